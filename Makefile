@@ -1,0 +1,40 @@
+# Each target sets up what it needs in $(VENV), from Python 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+PINS ?= --constraint requirements.lock
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench lock
+
+demo: $(VENV)/.installed
+	$(BIN)/rocfront demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.frontier
+	$(BIN)/python -m benchmarks.fit
+
+lock: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra dev \
+		--no-header --no-annotate --output-file requirements.lock pyproject.toml
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rocfront needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/.installed: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PINS) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PINS) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,64 @@
+"""rocfront: two-class decisions whose two errors matter unequally.
+
+Names load on first use, so that a command pays only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rocfront._version import __version__
+
+if TYPE_CHECKING:
+    from rocfront.core.errors import InputError, RocfrontWarning
+    from rocfront.core.frontier import Frontier
+    from rocfront.core.moments import Moments
+    from rocfront.core.objectives import MaxFPR, MinCost, Minimax, MinTPR, Tradeoff
+    from rocfront.core.rates import ScaleMixture, StudentT
+    from rocfront.core.rules import Curve, Rule
+    from rocfront.estimators.pareto import ParetoClassifier
+
+_HOMES = {
+    "InputError": "core.errors",
+    "RocfrontWarning": "core.errors",
+    "Frontier": "core.frontier",
+    "Moments": "core.moments",
+    "MaxFPR": "core.objectives",
+    "MinCost": "core.objectives",
+    "MinTPR": "core.objectives",
+    "Minimax": "core.objectives",
+    "Tradeoff": "core.objectives",
+    "ScaleMixture": "core.rates",
+    "StudentT": "core.rates",
+    "Curve": "core.rules",
+    "Rule": "core.rules",
+    "ParetoClassifier": "estimators.pareto",
+}
+
+__all__ = [
+    "Curve",
+    "Frontier",
+    "InputError",
+    "MaxFPR",
+    "MinCost",
+    "MinTPR",
+    "Minimax",
+    "Moments",
+    "ParetoClassifier",
+    "RocfrontWarning",
+    "Rule",
+    "ScaleMixture",
+    "StudentT",
+    "Tradeoff",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rocfront' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"rocfront.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The jobs, run over batches. Each returns a frozen summary."""

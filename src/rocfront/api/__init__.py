@@ -1,0 +1,1 @@
+"""The jobs as Python functions, and the model that they return."""

@@ -1,0 +1,57 @@
+"""The errors and warnings that rocfront raises on purpose."""
+
+import math
+import numbers
+
+
+class InputError(ValueError):
+    """Data or parameters that cannot be used. The message gives the fact, the value and the way out."""
+
+
+class TooFewRowsError(InputError):
+    """A class has too few rows for what was asked."""
+
+
+class UnattainableError(InputError):
+    """No useful rule meets the objective under the rates model."""
+
+
+class RocfrontWarning(UserWarning):
+    """The result stands, but something about it should be known."""
+
+
+def real(name: str, value: object) -> float:
+    """Return ``value`` as a float, refusing anything but a finite real number."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number; got {value!r}.")
+    return float(value)
+
+
+def above(name: str, value: object, bound: float = 0.0) -> float:
+    """Return ``value`` as a float greater than ``bound``."""
+    if (number := real(name, value)) <= bound:
+        raise InputError(f"{name} must be above {bound:g}; got {number:g}.")
+    return number
+
+
+def at_least_zero(name: str, value: object) -> float:
+    """Return ``value`` as a float that is not negative."""
+    if (number := real(name, value)) < 0:
+        raise InputError(f"{name} cannot be negative; got {number:g}.")
+    return number
+
+
+def proportion(name: str, value: object) -> float:
+    """Return ``value`` as a float strictly between 0 and 1."""
+    number = real(name, value)
+    if not 0 < number < 1:
+        hint = f" For {number:g}%, write {number / 100:g}." if 1 <= number < 100 else ""
+        raise InputError(f"{name} must lie strictly between 0 and 1; got {number:g}.{hint}")
+    return number
+
+
+def whole(name: str, value: object, least: int = 1) -> int:
+    """Return ``value`` as an integer no smaller than ``least``."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    return int(value)

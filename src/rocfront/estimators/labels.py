@@ -1,0 +1,49 @@
+"""Class labels to codes, without sorting a million of them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+
+from rocfront.core.arrays import Array
+from rocfront.core.errors import InputError
+
+
+def distinct(y: Array) -> Array:
+    """The sorted labels in ``y``, which must be class labels."""
+    others = y != y[0]
+    pair = y[[0, int(np.argmax(others))]]
+    few = np.count_nonzero(y == pair[1]) == np.count_nonzero(others) or not others.any()
+    labels = pair if few else y
+    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError(
+            "y mixes text with other values, or has missing labels. Give every row a label of one type."
+        )
+    check_classification_targets(labels)
+    return np.unique(labels)
+
+
+def codes_of(y: Array, classes: Array) -> Array:
+    """The place of each label in ``classes``."""
+    return (y == classes[1]).view(np.uint8) if len(classes) == 2 else np.searchsorted(classes, y)
+
+
+def require_two(classes: Array, *, at_most: bool) -> None:
+    """Refuse a single class, and more than two if ``at_most``."""
+    if len(classes) < 2:
+        raise InputError(f"y has one class, {classes.tolist()[0]!r}. Two are needed to tell apart.")
+    if at_most and len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported. y has {len(classes)} classes; "
+            "to set one against the rest, fit on y == label."
+        )
+
+
+def positive_index(classes: Array, pos_label: Any) -> int:
+    """Which of two classes is the positive one: by default the second."""
+    if pos_label is None:
+        return 1
+    labels = classes.tolist()
+    if pos_label not in labels:
+        raise InputError(f"pos_label is {pos_label!r}, but the classes are {labels}.")
+    return int(labels.index(pos_label))

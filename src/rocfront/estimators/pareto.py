@@ -1,0 +1,53 @@
+"""The Pareto optimal linear classifier."""
+
+from typing import Any
+
+from rocfront.core.frontier import Frontier
+from rocfront.core.moments import Moments
+from rocfront.core.objectives import Objective, checked_objective
+from rocfront.core.rates import RatesLike, rates_pair
+from rocfront.core.scorers import Linear
+from rocfront.core.shrinkage import Shrinkage, checked_shrinkage
+from rocfront.estimators.base import MomentClassifier
+
+
+class ParetoClassifier(MomentClassifier):
+    """The linear rule that best meets an objective, given each class's mean and covariance.
+
+    Parameters
+    ----------
+    objective : MaxFPR, MinTPR, MinCost, Minimax or Tradeoff, default least error
+    pos_label : the label that the objective calls positive, default ``classes_[1]``
+    rates : "gaussian", "chebyshev", a rates model, or a (negative, positive) pair of them
+    shrinkage : "auto", or from 0 (the sample's correlations) to 1 (none)
+
+    Attributes
+    ----------
+    frontier_ : Frontier, the whole trade-off curve
+    rule_ : Rule, the chosen point, facing the positive label. Its rates are the model's, not a promise.
+    coef_, intercept_ : the same rule, facing ``classes_[1]``
+    """
+
+    def __init__(
+        self,
+        objective: Objective | None = None,
+        *,
+        pos_label: Any = None,
+        rates: RatesLike = "gaussian",
+        shrinkage: Shrinkage = "auto",
+    ) -> None:
+        self.objective = objective
+        self.pos_label = pos_label
+        self.rates = rates
+        self.shrinkage = shrinkage
+
+    def _check_parameters(self) -> None:
+        checked_objective(self.objective, margins=True)
+        checked_shrinkage(self.shrinkage)
+        rates_pair(self.rates)
+
+    def _solve(self, moments: list[Moments]) -> None:
+        negative, positive = moments
+        self.frontier_ = Frontier(negative, positive, rates=self.rates, shrinkage=self.shrinkage)
+        self.rule_ = self.frontier_.select(self.objective)
+        self._scorer = Linear(self.rule_.intercept, self.rule_.coef)

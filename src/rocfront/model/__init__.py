@@ -1,0 +1,1 @@
+"""The saved model as plain data: scoring, the JSON file, and exports."""

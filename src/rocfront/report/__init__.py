@@ -1,0 +1,1 @@
+"""Summaries as text, plots and HTML. There is no arithmetic here."""

@@ -1,0 +1,1 @@
+"""Files to typed batches, and the encoding of their columns as numbers."""
