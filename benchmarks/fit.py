@@ -20,9 +20,7 @@ def moments(X, y):
         rf.ParetoClassifier(rf.MaxFPR(0.05)).fit(X, y)
 
     ours, product = best_time(fit, 10), peer_time(lambda: X.T @ X, 10)
-    lda = min(
-        peer_time(lambda s=s: LinearDiscriminantAnalysis(solver=s).fit(X, y), 2) for s in ("lsqr", "eigen")
-    )
+    lda = min(peer_time(lambda s=s: LinearDiscriminantAnalysis(solver=s).fit(X, y), 2) for s in ("lsqr", "eigen"))
     lda = min(lda, peer_time(lambda: LinearDiscriminantAnalysis().fit(X, y), 1))
     tracemalloc.start()
     fit()

@@ -10,9 +10,7 @@ from benchmarks.timing import best_time, peer_time, table
 
 def measure(d):
     rng = np.random.default_rng(d)
-    covariances = [
-        np.cov(rng.normal(size=(d, d)) @ rng.normal(size=(d, 5 * d))) / d + 0.1 * np.eye(d) for _ in "np"
-    ]
+    covariances = [np.cov(rng.normal(size=(d, d)) @ rng.normal(size=(d, 5 * d))) / d + 0.1 * np.eye(d) for _ in "np"]
     means = [np.zeros(d), rng.normal(size=d) * 1.5 / np.sqrt(d)]
     classes = [rf.Moments(*pair) for pair in zip(means, covariances, strict=True)]
 
@@ -40,6 +38,4 @@ def measure(d):
 
 
 if __name__ == "__main__":
-    table(
-        ["Features", "cvxpy + Clarabel", "rocfront", "Faster", "With input checks"], map(measure, (34, 200))
-    )
+    table(["Features", "cvxpy + Clarabel", "rocfront", "Faster", "With input checks"], map(measure, (34, 200)))

@@ -28,8 +28,7 @@ def gaussian_rows(seed=0, n=400, d=4, apart=2.0, prevalence=0.4):
 def gaussian_rates(negative, positive, coef, intercept):
     """(tnr, tpr) of a linear rule, straight from the definition."""
     below = [
-        stats.norm.cdf(0, m.mean @ coef + intercept, np.sqrt(coef @ m.covariance @ coef))
-        for m in (negative, positive)
+        stats.norm.cdf(0, m.mean @ coef + intercept, np.sqrt(coef @ m.covariance @ coef)) for m in (negative, positive)
     ]
     return below[0], 1 - below[1]
 

@@ -12,9 +12,7 @@ import rocfront as rf
 from tests.helpers import gaussian_rates, ionosphere, random_moments
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
-problems = st.builds(
-    random_moments, st.integers(0, 10_000), st.integers(1, 6), st.sampled_from([0, 0.3, 1, 4])
-)
+problems = st.builds(random_moments, st.integers(0, 10_000), st.integers(1, 6), st.sampled_from([0, 0.3, 1, 4]))
 OBJECTIVES = [rf.MaxFPR(0.05), rf.MinTPR(0.9), rf.MinCost(fn=2), rf.Minimax(), rf.Tradeoff(0.5)]
 
 FUKUNAGA = (
@@ -98,9 +96,7 @@ def test_a_curve_spans_the_range_evenly_with_true_rates(classes):
     steps = np.hypot(np.diff(curve.tnr), np.diff(curve.tpr))
     assert steps.max() < 2 * steps.mean()
     for rule in list(curve)[::7]:
-        assert gaussian_rates(*classes, rule.coef, rule.intercept) == pytest.approx(
-            (rule.tnr, rule.tpr), abs=1e-8
-        )
+        assert gaussian_rates(*classes, rule.coef, rule.intercept) == pytest.approx((rule.tnr, rule.tpr), abs=1e-8)
         assert rule.coef @ (classes[0].covariance + classes[1].covariance) @ rule.coef == pytest.approx(1)
 
 
@@ -111,9 +107,7 @@ def test_no_rule_beats_the_frontier(classes, seed):
     for rule in frontier.curve(8):
         coef = rule.coef + rng.normal(size=rule.coef.size) * rng.choice([1e-3, 1])
         rival = frontier.evaluate(coef, rule.intercept + rng.normal() * 0.1)
-        assert (rival.tnr, rival.tpr) == pytest.approx(
-            gaussian_rates(*classes, coef, rival.intercept), abs=1e-12
-        )
+        assert (rival.tnr, rival.tpr) == pytest.approx(gaussian_rates(*classes, coef, rival.intercept), abs=1e-12)
         if 1e-6 < rival.fpr < 1 - 1e-6:
             assert frontier.select(rf.MaxFPR(rival.fpr)).tpr >= rival.tpr - 1e-9
 
@@ -127,9 +121,7 @@ def test_no_rule_beats_the_frontier(classes, seed):
 def test_least_cost_is_global(classes, miss, rates):
     frontier = rf.Frontier(*classes, rates=rates)
     rule, curve = frontier.select(rf.MinCost(fn=miss)), frontier.curve(3000)
-    assert (
-        rule.fpr + miss * (1 - rule.tpr) <= min(1, miss, (curve.fpr + miss * (1 - curve.tpr)).min()) + 1e-12
-    )
+    assert rule.fpr + miss * (1 - rule.tpr) <= min(1, miss, (curve.fpr + miss * (1 - curve.tpr)).min()) + 1e-12
 
 
 @seeded
@@ -219,10 +211,7 @@ def test_a_class_without_spread_ends_the_curve_in_a_corner(others):
 def test_more_columns_than_rows_are_solved_in_the_span_of_the_rows():
     X = np.random.default_rng(0).normal(size=(20, 300))
     classes = rf.Moments.from_samples(X[:10]), rf.Moments.from_samples(X[10:] + 0.3)
-    assert (
-        rf.Frontier(*classes).select().predict(np.vstack([X[:10], X[10:] + 0.3])).tolist()
-        == [0] * 10 + [1] * 10
-    )
+    assert rf.Frontier(*classes).select().predict(np.vstack([X[:10], X[10:] + 0.3])).tolist() == [0] * 10 + [1] * 10
     rule = rf.Frontier(*classes, shrinkage=0.5).select(rf.Minimax())
     assert "covariance" not in vars(classes[0])
     shrunk = [rf.Moments(m.mean, (m.covariance + np.diag(m.variances)) / 2) for m in classes]

@@ -38,15 +38,11 @@ def test_a_refused_batch_loses_nothing():
     for rows, labels in ((np.full((2, 4), np.nan), [0, 1]), (X[:2], [0, 7]), (X[:2, :3], [0, 1])):
         with pytest.raises(ValueError):
             model.partial_fit(rows, labels)
-    assert_allclose(
-        model.partial_fit(X[200:], y[200:]).coef_, rf.ParetoClassifier().fit(X, y).coef_, rtol=1e-7
-    )
+    assert_allclose(model.partial_fit(X[200:], y[200:]).coef_, rf.ParetoClassifier().fit(X, y).coef_, rtol=1e-7)
 
 
 def test_automatic_shrinkage_fades_as_rows_grow():
-    few, many = (
-        rf.ParetoClassifier().fit(*gaussian_rows(n=n, d=10)).frontier_.shrinkage for n in (60, 60_000)
-    )
+    few, many = (rf.ParetoClassifier().fit(*gaussian_rows(n=n, d=10)).frontier_.shrinkage for n in (60, 60_000))
     assert min(few) > 0.1 and max(many) < 0.002
 
 

@@ -71,9 +71,7 @@ class Whitening:
         """A direction with no spread in which two means differ, scaled so that they differ by 1."""
         delta, scales, flat = second - first, self.scales, self.flat
         if not scales.all():
-            apart = (scales == 0) & (
-                np.abs(delta) > 4 * _CONSTANT * np.maximum(np.abs(first), np.abs(second))
-            )
+            apart = (scales == 0) & (np.abs(delta) > 4 * _CONSTANT * np.maximum(np.abs(first), np.abs(second)))
             if apart.any():
                 return np.divide(1 / apart.sum(), delta, out=np.zeros_like(delta), where=apart)
         if flat.size:
@@ -94,8 +92,7 @@ def whiten(matrix: Floats, scales: Floats | None = None) -> Whitening:
     else:
         live = scales.nonzero()[0]
         basis, flat = (
-            np.eye(len(matrix))[:, live] @ part
-            for part in _whiten_correlation(correlation[np.ix_(live, live)])
+            np.eye(len(matrix))[:, live] @ part for part in _whiten_correlation(correlation[np.ix_(live, live)])
         )
     return Whitening(basis * scales[:, None], flat * scales[:, None], scales)
 

@@ -44,9 +44,7 @@ class Frontier:
         ridge: float = 0.0,
     ) -> None:
         if not (isinstance(negative, Moments) and isinstance(positive, Moments)):
-            raise InputError(
-                "A frontier takes two Moments: Frontier(Moments(mean, covariance), Moments(...))."
-            )
+            raise InputError("A frontier takes two Moments: Frontier(Moments(mean, covariance), Moments(...)).")
         if negative.n_features != positive.n_features:
             raise InputError(
                 f"The classes must have the same features; got {negative.n_features} and {positive.n_features}."
@@ -56,9 +54,7 @@ class Frontier:
         ridge = at_least_zero("ridge", ridge)
         with one_blas_thread:
             self.shrinkage = tuple(shrinkage_amounts(classes, shrinkage))
-            self._covariances = [
-                Covariance(m, s, ridge) for m, s in zip(classes, self.shrinkage, strict=True)
-            ]
+            self._covariances = [Covariance(m, s, ridge) for m, s in zip(classes, self.shrinkage, strict=True)]
             self._pencil = Pencil(*self._covariances)
 
     @property
@@ -110,9 +106,10 @@ class Frontier:
         a, intercept = np.array(finite("coef", coef), ndmin=1), real("intercept", intercept)
         if a.shape != self.negative.mean.shape:
             raise InputError(f"coef must have shape {self.negative.mean.shape}; got {a.shape}.")
-        margins = []
+        margins: list[float] = []
         for covariance, sign in zip(self._covariances, (-1, 1), strict=True):
-            centre, variance = a @ covariance.moments.mean + intercept, covariance.within(a[:, None])[0, 0]
+            centre = float(a @ covariance.moments.mean) + intercept
+            variance = covariance.within(a[:, None])[0, 0]
             if variance > 4 * EPS * (a * a) @ covariance.variances:
                 margins.append(sign * centre / math.sqrt(variance))
             else:
@@ -126,9 +123,7 @@ class Frontier:
                 raise InputError(f"{name} must lie from 0 to 1; got {rate:g}.")
         if tnr == 0 or tpr == 0:
             return True
-        needed = [
-            math.inf if r == 1 else float(k.ppf(r)) for k, r in zip(self.rates, (tnr, tpr), strict=True)
-        ]
+        needed = [math.inf if r == 1 else float(k.ppf(r)) for k, r in zip(self.rates, (tnr, tpr), strict=True)]
         slack = 1e-9
         margins = self._pencil.margins(np.array(self._crossing(lambda u: u[0] >= needed[0] - slack)))
         return bool((margins >= np.array(needed)[:, None] - slack).all(axis=0).any())
@@ -180,9 +175,7 @@ class Frontier:
         fact = f"Under {other.describe()} rates, {objective.promise()} leaves a {('tpr', 'tnr')[k]} of 0."
         digits = 2 - math.floor(math.log10(max(cap, 1e-300)))
         if (cap := math.floor(cap * 10**digits + 1) / 10**digits) >= 1:
-            raise UnattainableError(
-                f"{fact} So does every other limit: the classes are too close for these rates."
-            )
+            raise UnattainableError(f"{fact} So does every other limit: the classes are too close for these rates.")
         limit = objective.with_cap(cap)
         raise UnattainableError(
             f"{fact} The strictest limit that does not is {limit.rate:.6g} ({percent(limit.rate)}). "
@@ -236,8 +229,8 @@ class Frontier:
         places = self._within_reach(_SURVEY)
         for _ in range(32):
             margins = self._pencil.margins(places)
-            first = min(max(np.count_nonzero(margins[0] >= most) - 1, 0), len(places) - 2)
-            last = max(np.count_nonzero(margins[0] > least), first + 1)
+            first = min(max(int(np.count_nonzero(margins[0] >= most)) - 1, 0), len(places) - 2)
+            last = max(int(np.count_nonzero(margins[0] > least)), first + 1)
             traced = places[first : last + 1], margins[:, first : last + 1]
             progress = np.arctan(traced[1][1] / 2) * 2 - np.arcsinh(traced[1][0])
             if (progress[1:] - progress[:-1]).max() < _PILOT_STEP:

@@ -111,9 +111,7 @@ class Moments:
         between = step * np.sqrt(self.count * (other.count / count))
         if self._root is not None and other._root is not None:
             return Moments._of(count, mean, scatter=None, root=np.vstack([self._root, other._root, between]))
-        return Moments._of(
-            count, mean, scatter=self.scatter + other.scatter + np.outer(between, between), root=None
-        )
+        return Moments._of(count, mean, scatter=self.scatter + other.scatter + np.outer(between, between), root=None)
 
     def __repr__(self) -> str:
         return f"Moments(n_features={self.n_features}, count={self.count})"
@@ -125,9 +123,7 @@ def _checked_covariance(covariance: ArrayLike, size: int) -> Floats:
         raise InputError(f"A mean of {size} features needs a {size} x {size} covariance; got {matrix.shape}.")
     variances = matrix.diagonal()
     if variances.min() < 0:
-        raise InputError(
-            f"covariance is not positive semidefinite: it has a variance of {variances.min():g}."
-        )
+        raise InputError(f"covariance is not positive semidefinite: it has a variance of {variances.min():g}.")
     # Judge the correlations, so that units do not decide what counts as rounding.
     spread = np.sqrt(variances)
     spread[spread == 0] = 1
@@ -194,9 +190,7 @@ def class_moments(X: Array, codes: Array, n_classes: int, weights: Floats | None
     if not healthy or (weights is not None and not weights.all()):
         refuse_non_finite("X", X)
     if not healthy:
-        raise InputError(
-            f"X has values too large to square, up to {np.abs(X).max():.3g}. Rescale its columns."
-        )
+        raise InputError(f"X has values too large to square, up to {np.abs(X).max():.3g}. Rescale its columns.")
     return result
 
 

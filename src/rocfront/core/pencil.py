@@ -20,7 +20,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from rocfront.core.arrays import EPS, Floats
+from rocfront.core.arrays import EPS, Bools, Floats
 from rocfront.core.covariance import Covariance, Whitening, whiten_mixture
 
 # In the hard case c vanishes along an extreme p. This floor lets the same formula carry the curve on.
@@ -89,7 +89,7 @@ class Pencil:
         if self._least < 1 and self._most > 0:
             self.reach = -self._limit(p == 1), self._limit(p == 0)
 
-    def _corner(self, flat: Floats, flat_class: int) -> End:
+    def _corner(self, flat: Bools, flat_class: int) -> End:
         """The limiting rule along the directions in which one class has no spread."""
         distance = float(np.linalg.norm(self._c[flat]))
         coef = self._basis[:, flat] @ (self._c[flat] / distance)
@@ -99,12 +99,12 @@ class Pencil:
             return End(coef, clearance - float(coef @ mean), distance - clearance, np.inf)
         return End(coef, -clearance - float(coef @ mean), np.inf, distance - clearance)
 
-    def _limit(self, flat: Floats) -> float:
+    def _limit(self, flat: Bools) -> float:
         """The last place worth visiting: short of a corner, before the rule rests on rounding errors."""
         if not flat.any():
             return _FARTHEST
         # The flat directions outgrow the rest by e^2x. Stop once they are 1 / _CLEARANCE times larger.
-        ratio = max(np.linalg.norm(self._c[~flat]) / np.linalg.norm(self._c[flat]), 1.0)
+        ratio = max(float(np.linalg.norm(self._c[~flat]) / np.linalg.norm(self._c[flat])), 1.0)
         return float(np.arcsinh(np.sinh(np.log(ratio / _CLEARANCE) / 2) / self._gap))
 
     def _solve(self, places: Floats) -> tuple[Floats, Floats]:

@@ -22,15 +22,9 @@ class Roc:
     tp: Floats
 
     @classmethod
-    def of(
-        cls, scores: Floats, positive: Array, weights: Floats | None = None, *, resolution: float = 0.0
-    ) -> "Roc":
+    def of(cls, scores: Floats, positive: Array, weights: Floats | None = None, *, resolution: float = 0.0) -> "Roc":
         """Scores that differ by less than ``resolution`` of the larger are tied, and never cut apart."""
-        order = (
-            np.argsort(-scores)
-            if weights is None
-            else np.flatnonzero(weights)[np.argsort(-scores[weights > 0])]
-        )
+        order = np.argsort(-scores) if weights is None else np.flatnonzero(weights)[np.argsort(-scores[weights > 0])]
         falling, hit = scores[order], positive[order].astype(bool)
         mass = np.ones(len(order)) if weights is None else weights[order]
         upper, lower = falling[:-1], falling[1:]

@@ -47,9 +47,7 @@ class Rows:
         """The moments of each class."""
         found = [moments for moments in self.class_moments() if moments]
         if len(found) < self.n_classes:
-            raise TooFewRowsError(
-                "A class has no rows, or none with a weight above zero. Every class needs some."
-            )
+            raise TooFewRowsError("A class has no rows, or none with a weight above zero. Every class needs some.")
         return found
 
     @property

@@ -35,8 +35,7 @@ def all_or_nothing(
         try:
             return method(self, *args, **kwargs)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     return guarded
@@ -100,9 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=False, dtype=np.float64)
 
     def _forget(self) -> None:
-        for name in [
-            name for name in vars(self) if name.endswith("_") or name in ("_scorer", "_waiting", "_declared")
-        ]:
+        for name in [name for name in vars(self) if name.endswith("_") or name in ("_scorer", "_waiting", "_declared")]:
             delattr(self, name)
 
     def _validated(
@@ -203,7 +200,7 @@ class MomentClassifier(Classifier):
             self._solve(_require_rows(order, [seen.get(label) for label in order]))
         except (TooFewRowsError, UnattainableError) as reason:
             for name in ("_scorer", "rule_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             self._waiting = str(reason)
         return self
 
@@ -216,16 +213,10 @@ class MomentClassifier(Classifier):
             require_two(self.classes_, at_most=not self._multi_class)
         elif not self._declared:
             if known and isinstance(known[0], str) != isinstance(present.tolist()[0], str):
-                raise InputError(
-                    f"This batch's labels, {present.tolist()}, are not of the same type as {known}."
-                )
+                raise InputError(f"This batch's labels, {present.tolist()}, are not of the same type as {known}.")
             self.classes_ = present if first else np.union1d(self.classes_, present)
-        if strangers := [
-            label for label in [*present.tolist(), *known] if label not in self.classes_.tolist()
-        ]:
-            raise InputError(
-                f"The label {strangers[0]!r} is not among the classes, {self.classes_.tolist()}."
-            )
+        if strangers := [label for label in [*present.tolist(), *known] if label not in self.classes_.tolist()]:
+            raise InputError(f"The label {strangers[0]!r} is not among the classes, {self.classes_.tolist()}.")
 
     def _rows(self, X: ArrayLike) -> Floats:
         if not self.__sklearn_is_fitted__() and hasattr(self, "_waiting"):

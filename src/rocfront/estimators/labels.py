@@ -16,9 +16,7 @@ def distinct(y: Array) -> Array:
     few = np.count_nonzero(y == pair[1]) == np.count_nonzero(others) or not others.any()
     labels = pair if few else y
     if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
-        raise InputError(
-            "y mixes text with other values, or has missing labels. Give every row a label of one type."
-        )
+        raise InputError("y mixes text with other values, or has missing labels. Give every row a label of one type.")
     check_classification_targets(labels)
     return np.unique(labels)
 

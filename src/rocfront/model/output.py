@@ -20,9 +20,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str] =
         if not path.absolute().parent.is_dir():
             raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
         if path.is_file() and any(source.exists() and path.samefile(source) for source in sources):
-            raise InputError(
-                f"{path} is an input, and would be overwritten. Choose another name for the output."
-            )
+            raise InputError(f"{path} is an input, and would be overwritten. Choose another name for the output.")
         if path.resolve() in seen:
             raise InputError(f"Two outputs are both named {path}. Give each its own name.")
         seen.add(path.resolve())

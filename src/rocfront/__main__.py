@@ -1,0 +1,3 @@
+from rocfront.cli import main
+
+main()

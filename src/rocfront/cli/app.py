@@ -1,0 +1,100 @@
+"""The list of commands, and what becomes of their errors and warnings."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from rocfront._version import __version__
+from rocfront.cli import fit, predict
+from rocfront.core.errors import InputError, RocfrontWarning
+
+COMMANDS: list[Callable[..., None]] = [fit.fit, predict.predict]
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"rocfront {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def rocfront(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Two-class decisions whose two errors matter unequally.
+
+    Exit status: 0 on success, 1 when a check fails, 2 on bad input.
+
+    \b
+    Example:
+      rocfront fit patients.csv --target ill --max-fpr 5% --out model.json
+    """
+
+
+def _fail(message: str, status: int = 2) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(status)
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    typer.echo(f"Warning: {message}", err=True)
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn bad input and a failing system into one message and an exit status."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", RocfrontWarning)
+                warnings.showwarning = _show_warning
+                command(**arguments)
+                sys.stdout.flush()
+        except InputError as error:
+            _fail(str(error))
+        except BrokenPipeError:
+            _abandon_output()
+            raise typer.Exit(141) from None
+        except OSError as error:
+            if error.filename is None:
+                _abandon_output()
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        except MemoryError:
+            _fail("There is not enough memory. Leave out columns with --ignore, or use a simpler --basis.")
+        except KeyboardInterrupt:
+            _fail("Interrupted.", 130)
+
+    return run
+
+
+def _abandon_output() -> None:
+    """Python flushes standard output at exit, which would fail again, aloud."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+for _command in COMMANDS:
+    app.command()(_guarded(_command))
+
+
+def main() -> None:
+    # Being told to stop cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app(prog_name="rocfront")

@@ -1,0 +1,78 @@
+"""The model file: versioned JSON, never a pickle."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from rocfront._version import __version__
+from rocfront.core.errors import InputError
+from rocfront.model.output import write_whole
+from rocfront.model.saved import SavedModel
+
+FORMAT = "rocfront-model"
+VERSION = 1
+MOST_BYTES = 512 * 2**20
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+    written_by: str = ""
+
+
+class _File(_Header, kw_only=True):
+    model: SavedModel
+
+
+def to_json(value: object) -> bytes:
+    """Indented JSON, with every float at full precision."""
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_plain), indent=1) + b"\n"
+
+
+def write_model(model: SavedModel, path: Path) -> None:
+    content = to_json(_File(FORMAT, VERSION, f"rocfront {__version__}", model=model))
+    _decode(content, "The model")  # Never write what could not be opened.
+    write_whole(path, content)
+
+
+def read_model(path: Path) -> SavedModel:
+    if (size := path.stat().st_size) > MOST_BYTES:
+        raise InputError(f"{path} has {size:,} bytes; a model file may have {MOST_BYTES:,}. Is it the right file?")
+    return _decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), str(path))
+
+
+def _decode(content: bytes, name: str) -> SavedModel:
+    try:
+        header = msgspec.json.decode(content, type=_Header)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if FORMAT.encode() in content[:200]:
+            raise InputError(f"{name} is cut off or damaged ({error}). Restore it, or fit again.") from None
+        header = _Header("", 0)
+    if header.format != FORMAT:
+        raise InputError(f"{name} is not a rocfront model file. `rocfront fit DATA --out MODEL.json` writes one.")
+    if header.version > VERSION:
+        raise InputError(
+            f"{name} has format version {header.version}, and rocfront {__version__} reads up to {VERSION}. "
+            "It was written by a newer release: upgrade rocfront."
+        )
+    try:
+        if header.version < 1:
+            raise ValueError(f"there is no format version {header.version}")
+        return msgspec.json.decode(content, type=_File, dec_hook=_array).model
+    except (msgspec.DecodeError, ValueError) as error:
+        raise InputError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise NotImplementedError(f"{type(value).__name__} is not plain data")
+
+
+def _array(kind: Any, value: Any) -> Any:
+    array = np.array(value)
+    if array.dtype.kind not in "if" or not np.isfinite(array).all():
+        raise ValueError("expected an array of finite numbers")
+    return array.astype(np.float64)
