@@ -9,15 +9,23 @@ from typing import TYPE_CHECKING, Any
 from rocfront._version import __version__
 
 if TYPE_CHECKING:
+    from rocfront.core.bayes import BayesRule
     from rocfront.core.errors import InputError, RocfrontWarning
     from rocfront.core.frontier import Frontier
     from rocfront.core.moments import Moments
     from rocfront.core.objectives import MaxFPR, MinCost, Minimax, MinTPR, Tradeoff
     from rocfront.core.rates import ScaleMixture, StudentT
     from rocfront.core.rules import Curve, Rule
+    from rocfront.core.uncertainty import Uncertainty
+    from rocfront.estimators.discriminant import LinearDiscriminant, QuadraticDiscriminant
+    from rocfront.estimators.kernel import KernelParetoClassifier
+    from rocfront.estimators.logistic import LogisticClassifier, SigmoidAdaline
     from rocfront.estimators.pareto import ParetoClassifier
+    from rocfront.estimators.plug_in import LeastSquaresClassifier, PlugInClassifier
+    from rocfront.tables.label_forms import convert_labels
 
 _HOMES = {
+    "BayesRule": "core.bayes",
     "InputError": "core.errors",
     "RocfrontWarning": "core.errors",
     "Frontier": "core.frontier",
@@ -31,25 +39,44 @@ _HOMES = {
     "StudentT": "core.rates",
     "Curve": "core.rules",
     "Rule": "core.rules",
+    "Uncertainty": "core.uncertainty",
+    "LinearDiscriminant": "estimators.discriminant",
+    "QuadraticDiscriminant": "estimators.discriminant",
+    "KernelParetoClassifier": "estimators.kernel",
+    "LogisticClassifier": "estimators.logistic",
+    "SigmoidAdaline": "estimators.logistic",
     "ParetoClassifier": "estimators.pareto",
+    "LeastSquaresClassifier": "estimators.plug_in",
+    "PlugInClassifier": "estimators.plug_in",
+    "convert_labels": "tables.label_forms",
 }
 
 __all__ = [
+    "BayesRule",
     "Curve",
     "Frontier",
     "InputError",
+    "KernelParetoClassifier",
+    "LeastSquaresClassifier",
+    "LinearDiscriminant",
+    "LogisticClassifier",
     "MaxFPR",
     "MinCost",
     "MinTPR",
     "Minimax",
     "Moments",
     "ParetoClassifier",
+    "PlugInClassifier",
+    "QuadraticDiscriminant",
     "RocfrontWarning",
     "Rule",
     "ScaleMixture",
+    "SigmoidAdaline",
     "StudentT",
     "Tradeoff",
+    "Uncertainty",
     "__version__",
+    "convert_labels",
 ]
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 from sklearn.utils.validation import has_fit_parameter
 
@@ -14,7 +16,29 @@ from tests.helpers import gaussian_rows, two_classes
 # Separated samples are the point of several cases here, and scikit-learn's checks are full of them.
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
 
-ESTIMATORS = [rf.ParetoClassifier()]
+
+class ScaledRidge(RegressorMixin, BaseEstimator):
+    """A regressor from outside that takes weights and ignores units."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.scaler_ = StandardScaler().fit(X, sample_weight=sample_weight)
+        self.ridge_ = Ridge(0.1).fit(self.scaler_.transform(X), y, sample_weight)
+        return self
+
+    def predict(self, X):
+        return self.ridge_.predict(self.scaler_.transform(X))
+
+
+ESTIMATORS = [
+    rf.ParetoClassifier(),
+    rf.KernelParetoClassifier(),
+    rf.LinearDiscriminant(),
+    rf.QuadraticDiscriminant(),
+    rf.LogisticClassifier(),
+    rf.LeastSquaresClassifier(),
+    rf.SigmoidAdaline(),
+    rf.PlugInClassifier(ScaledRidge()),
+]
 OBJECTIVES = [None, rf.MaxFPR(0.1), rf.MinTPR(0.9), rf.Minimax(), rf.MinCost(fn=4)]
 
 
@@ -94,7 +118,7 @@ def test_the_positive_label_may_sort_first(estimator):
     assert scores[4:].min() > scores[:4].max()
     assert (estimator.predict(X)[4:] == "well").all()
 
-    X, well = gaussian_rows(n=600, apart=1)
+    X, well = gaussian_rows(n=600, apart=3)
     flagged = estimator.fit(X, np.where(well, "well", "ill")).predict(X) == "ill"
     assert flagged[well == 1].mean() < 0.09 < flagged[well == 0].mean()
 

@@ -87,7 +87,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 def _abandon_output() -> None:
     """Python flushes standard output at exit, which would fail again, aloud."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 for _command in COMMANDS:

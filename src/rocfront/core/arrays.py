@@ -71,3 +71,10 @@ def frozen(array: Floats) -> Floats:
     """Mark ``array`` read-only, so that a value which shares it stays a value."""
     array.flags.writeable = False
     return array
+
+
+def check_shapes(*pairs: tuple[Floats, tuple[int, ...]]) -> None:
+    """Refuse plain data, as read from a file, whose arrays do not fit together."""
+    for array, shape in pairs:
+        if array.shape != shape:
+            raise ValueError(f"expected an array of shape {shape}, got {array.shape}")

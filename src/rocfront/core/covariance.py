@@ -28,6 +28,11 @@ class Covariance:
     def variances(self) -> Floats:
         return self.inflation * self.moments.variances + self.ridge
 
+    @property
+    def added(self) -> Floats:
+        """The diagonal matrix that shrinkage and ridge add."""
+        return self.inflation * self.shrinkage * self.moments.variances + self.ridge
+
     def matrix(self) -> Floats:
         if not self.shrinkage and self.inflation == 1 and not np.count_nonzero(self.ridge):
             return self.moments.covariance
@@ -40,8 +45,7 @@ class Covariance:
         if (factor := self.moments.factor) is None:
             return basis.T @ self.matrix() @ basis
         projected = factor @ basis
-        diagonal = self.inflation * self.shrinkage * self.moments.variances + self.ridge
-        return self.inflation * (1 - self.shrinkage) * projected.T @ projected + (basis.T * diagonal) @ basis
+        return self.inflation * (1 - self.shrinkage) * projected.T @ projected + (basis.T * self.added) @ basis
 
 
 def column_scales(variances: Floats, means: Sequence[Floats]) -> Floats:
@@ -67,19 +71,22 @@ class Whitening:
         """``C^-1 vectors``, within the directions that have spread."""
         return self.basis @ (self.basis.T @ vectors)
 
-    def separating(self, first: Floats, second: Floats) -> Floats | None:
-        """A direction with no spread in which two means differ, scaled so that they differ by 1."""
-        delta, scales, flat = second - first, self.scales, self.flat
-        if not scales.all():
-            apart = (scales == 0) & (np.abs(delta) > 4 * _CONSTANT * np.maximum(np.abs(first), np.abs(second)))
-            if apart.any():
-                return np.divide(1 / apart.sum(), delta, out=np.zeros_like(delta), where=apart)
-        if flat.size:
-            gap = flat.T @ delta
-            # A direction counts as flat with a spread of up to about 1e-6, so only a wider gap separates.
-            if np.linalg.norm(gap) > 1e-5 * max(1.0, float(np.linalg.norm(delta * scales))):
-                return flat @ gap / (gap @ gap)
-        return None
+    def separating(self, means: Sequence[Floats]) -> Floats:
+        """Directions with no spread along which the means differ, by about 1. Usually there are none."""
+        if self.scales.all() and not self.flat.size:
+            return self.flat
+        ranges = np.ptp(means, axis=0)
+        apart = np.flatnonzero((self.scales == 0) & (ranges > 4 * _CONSTANT * np.abs(means).max(axis=0)))
+        columns = np.zeros((len(ranges), len(apart)))
+        columns[apart, np.arange(len(apart))] = 1 / ranges[apart]
+        flat = np.hstack([columns, self.flat])
+        if not flat.size:
+            return flat
+        deltas = np.subtract(means[1:], means[0])
+        directions, gaps, _ = np.linalg.svd(flat.T @ deltas.T, full_matrices=False)
+        # A direction counts as flat with a spread of up to about 1e-6, so only a wider gap separates.
+        wide = gaps > 1e-5 * np.clip(np.linalg.norm(deltas * self.scales), 1, 1e4)
+        return flat @ (directions[:, wide] / gaps[wide])
 
 
 def whiten(matrix: Floats, scales: Floats | None = None) -> Whitening:
@@ -123,7 +130,7 @@ def is_wide(classes: Sequence[Moments]) -> bool:
 
 def row_span(classes: Sequence[Moments], scales: Floats) -> Floats:
     """A basis for the span of all rows about their centre, orthonormal in scaled columns."""
-    pieces = [np.array([moments.mean - classes[0].mean for moments in classes[1:]]) * scales]
+    pieces = [(moments.mean - classes[0].mean)[None] * scales for moments in classes[1:]]
     for moments in classes:
         if (factor := moments.factor) is None:
             values, vectors = np.linalg.eigh(moments.covariance * scales * scales[:, None])
@@ -143,7 +150,9 @@ def whiten_mixture(covariances: Sequence[Covariance], shares: Sequence[float]) -
         matrix = weighted_sum(shares, [covariance.matrix() for covariance in covariances])
         return whiten(matrix, column_scales(matrix.diagonal(), means))
     scales = column_scales(weighted_sum(shares, [covariance.variances for covariance in covariances]), means)
-    span = row_span(classes, scales)
+    # With a diagonal D added, the solution of (S + D) a = delta lies in D^-1 times the rows.
+    metric = column_scales(weighted_sum(shares, [covariance.added for covariance in covariances]), means)
+    span = row_span(classes, metric if metric[scales > 0].all() else scales)
     values, vectors = np.linalg.eigh(weighted_sum(shares, [part.within(span) for part in covariances]))
     keep = values > rank_tolerance(values)
     basis = span @ (vectors[:, keep] / np.sqrt(values[keep]))

@@ -17,6 +17,7 @@ from rocfront.core.rules import Curve, Rule
 from rocfront.core.search import boundary, local_minima
 from rocfront.core.shrinkage import Shrinkage, shrinkage_amounts
 from rocfront.core.threads import one_blas_thread
+from rocfront.core.uncertainty import Uncertainty, checked_uncertainty
 
 # The tnr between which a curve is drawn.
 _WINDOW = np.array([0.005, 0.9995])
@@ -31,7 +32,8 @@ class Frontier:
     """All linear rules that no other beats on both tnr and tpr.
 
     ``rates`` turns margins into rates; it changes the rates and not the rules. ``shrinkage`` pulls each
-    class's correlations towards zero, and ``ridge`` is added to every variance.
+    class's correlations towards zero, and ``ridge`` is added to every variance. With ``uncertainty``, rates
+    are the worst that errors in the moments allow.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Frontier:
         *,
         shrinkage: Shrinkage = 0.0,
         ridge: float = 0.0,
+        uncertainty: Uncertainty | None = None,
     ) -> None:
         if not (isinstance(negative, Moments) and isinstance(positive, Moments)):
             raise InputError("A frontier takes two Moments: Frontier(Moments(mean, covariance), Moments(...)).")
@@ -55,6 +58,8 @@ class Frontier:
         with one_blas_thread:
             self.shrinkage = tuple(shrinkage_amounts(classes, shrinkage))
             self._covariances = [Covariance(m, s, ridge) for m, s in zip(classes, self.shrinkage, strict=True)]
+            if (doubt := checked_uncertainty(uncertainty)) is not None:
+                self._covariances, self.rates = doubt.applied(self._covariances, self.rates)
             self._pencil = Pencil(*self._covariances)
 
     @property

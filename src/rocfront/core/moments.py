@@ -1,6 +1,5 @@
 """The count, mean and covariance of a class, in a form that merges."""
 
-from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import cached_property, reduce
 
@@ -16,7 +15,7 @@ from rocfront.core.threads import one_blas_thread, thread_map
 _ROUNDING = 1e-7
 # A block stays in a core's cache while it is gathered, shifted and multiplied.
 _BLOCK_CELLS = 100_000
-_BLOCKS_PER_TASK = 16
+_BLOCKS_PER_TASK = 12
 
 
 class Moments:
@@ -146,18 +145,14 @@ ClassMoments = list[Moments | None]
 """Moments by class, with None for a class that has no rows yet."""
 
 
-def merge_classes(parts: Iterable[ClassMoments]) -> ClassMoments:
-    """Merge several samples' moments, class by class."""
-
-    def merge(left: ClassMoments, right: ClassMoments) -> ClassMoments:
-        return [a.merge(b) if a and b else a or b for a, b in zip(left, right, strict=True)]
-
-    return reduce(merge, parts)
+def merge_classes(left: ClassMoments, right: ClassMoments) -> ClassMoments:
+    """Merge two samples' moments, class by class."""
+    return [a.merge(b) if a and b else a or b for a, b in zip(left, right, strict=True)]
 
 
 def block_rows(n_features: int) -> int:
     """How many rows of this width to handle at a time."""
-    return max(_BLOCK_CELLS // max(n_features, 1), 1024)
+    return min(max(_BLOCK_CELLS // max(n_features, 1), 1024), 4096)
 
 
 def row_tasks(X: Array) -> list[slice]:
@@ -184,7 +179,7 @@ def class_moments(X: Array, codes: Array, n_classes: int, weights: Floats | None
         return [total.moments() for total in sums]
 
     with np.errstate(invalid="ignore", over="ignore"):
-        result = merge_classes(thread_map(task, row_tasks(X)))
+        result = reduce(merge_classes, thread_map(task, row_tasks(X)))
         # The sums show a NaN, so X is searched only when there is one, or when weights hid some rows.
         healthy = all(_is_finite(moments) for moments in result if moments)
     if not healthy or (weights is not None and not weights.all()):

@@ -55,7 +55,8 @@ class Pencil:
         self.ends = self.nobody, self.everybody
 
         total = whiten_mixture([negative, positive], [1.0, 1.0])
-        if (direction := total.separating(*self._means)) is not None:
+        if (flat := total.separating(self._means)).size:
+            direction = flat[:, 0] / (flat[:, 0] @ (self._means[1] - self._means[0]))
             midway = direction @ (self._means[0] + self._means[1])
             self.ends = (End(2 * direction, -float(midway), np.inf, np.inf),) * 2
         elif total.basis.size:

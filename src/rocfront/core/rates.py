@@ -148,17 +148,22 @@ class ScaleMixture(Rates):
         return f"ScaleMixture(scales={self.scales}, weights={self.weights})"
 
 
+def atoms_of(discrete: Any) -> Floats:
+    """The values of a discrete scipy.stats distribution, leaving out tails of 1e-14."""
+    if (listed := getattr(getattr(discrete, "dist", discrete), "xk", None)) is not None:
+        return listed + (discrete.support()[0] - listed[0])
+    first, last = discrete.ppf(1e-14), discrete.isf(1e-14)
+    if not last - first < 1e7:
+        raise InputError(f"A discrete distribution may have 10,000,000 likely values; this has {last - first:,.0f}.")
+    return np.arange(first, last + 1)
+
+
 def _quadrature(mixing: Any) -> tuple[Floats, Floats]:
     """Nodes and weights for a mixing distribution: its own atoms, or a tanh-sinh rule over its quantiles."""
     if not np.isfinite(mixing.mean()) or mixing.ppf(1e-15) < 0:
         raise InputError("A mixing distribution must lie above 0 and have a finite mean.")
     if hasattr(mixing, "pmf"):
-        atoms = getattr(getattr(mixing, "dist", mixing), "xk", None)
-        if atoms is None:
-            atoms = np.arange(mixing.ppf(1e-15), mixing.isf(1e-15) + 1)
-        else:
-            atoms = atoms + (mixing.support()[0] - atoms[0])
-        return atoms, mixing.pmf(atoms)
+        return (atoms := atoms_of(mixing)), mixing.pmf(atoms)
     t = np.linspace(-4, 4, 257)
     tail = special.expit(-np.pi * np.abs(np.sinh(t)))
     nodes = np.where(t < 0, mixing.ppf(tail), mixing.isf(tail))

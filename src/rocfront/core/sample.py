@@ -1,6 +1,7 @@
 """Labelled rows, as the learners see them."""
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,9 +9,12 @@ import numpy as np
 from rocfront.core.arrays import Array, Floats
 from rocfront.core.errors import TooFewRowsError
 from rocfront.core.moments import ClassMoments, Moments, class_moments, merge_classes, row_tasks
+from rocfront.core.splits import Keys, row_keys, stratified
 from rocfront.core.threads import thread_map
 
 Result = TypeVar("Result")
+
+_CELLS_IN_MEMORY = 20_000_000
 
 
 class Rows:
@@ -20,9 +24,13 @@ class Rows:
         self.n_classes = n_classes
         self._memory: dict[Hashable, Any] = {}
 
-    def map(self, function: Callable[["Sample"], Result]) -> Iterator[Result]:
-        """Apply ``function`` to each block, in order. It must be picklable, to reach a cluster."""
+    def reduce(self, function: Callable[["Sample"], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        """Apply ``function`` to each block and combine the results in order. Both must be picklable."""
         raise NotImplementedError
+
+    def mapped(self, transform: Callable[[Array], Floats], width: int) -> "Rows":
+        """The same rows, described by the ``width`` columns that ``transform`` makes of theirs."""
+        return _Mapped(self, transform, width)
 
     @property
     def sample(self) -> "Sample":
@@ -40,7 +48,7 @@ class Rows:
         return self.remember("moments", self._measure)
 
     def _measure(self) -> ClassMoments:
-        return merge_classes(self.map(Sample.class_moments))
+        return self.reduce(Sample.class_moments, merge_classes)
 
     @property
     def moments(self) -> list[Moments]:
@@ -83,8 +91,52 @@ class Sample(Rows):
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def map(self, function: Callable[["Sample"], Result]) -> Iterator[Result]:
-        return thread_map(function, (self[rows] for rows in row_tasks(self.X)))
+    def thinned(self, most: int, keys: Keys) -> "Sample":
+        """At most ``most`` rows, sparing the rarer class, and weighted so that each class keeps its total."""
+        kept = self[stratified(self.codes, keys, most)]
+        totals = [np.bincount(rows.codes, rows.frequencies, self.n_classes) for rows in (self, kept)]
+        growth = np.divide(*totals, out=np.ones(self.n_classes), where=totals[1] > 0)
+        return Sample(kept.X, kept.codes, kept.frequencies * growth[kept.codes], self.n_classes)
+
+    def blocks(self, size: int) -> Iterator["Sample"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def reduce(self, function: Callable[["Sample"], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        return reduce(combine, thread_map(function, (self[rows] for rows in row_tasks(self.X))))
+
+    def mapped(self, transform: Callable[[Array], Floats], width: int) -> Rows:
+        if len(self) * width > _CELLS_IN_MEMORY:
+            return super().mapped(transform, width)
+        return self.with_columns(transform(self.X))
 
     def _measure(self) -> ClassMoments:
         return class_moments(self.X, self.codes, self.n_classes, self.weights)
+
+
+class _Mapped(Rows):
+    """Rows too wide to keep: their columns are made again, a block at a time, on every pass."""
+
+    def __init__(self, rows: Rows, transform: Callable[[Array], Floats], width: int) -> None:
+        super().__init__(rows.n_classes)
+        self._rows, self._transform, self._width = rows, transform, width
+
+    def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        return self._rows.reduce(partial(_in_blocks, self._transform, self._width, function, combine), combine)
+
+    @cached_property
+    def sample(self) -> Sample:
+        narrow = self._rows.sample
+        if (most := _CELLS_IN_MEMORY // self._width) < len(narrow):
+            narrow = narrow.thinned(most, row_keys(np.arange(len(narrow)), seed=0))
+        return narrow.with_columns(self._transform(narrow.X))
+
+
+def _in_blocks(
+    transform: Callable[[Array], Floats],
+    width: int,
+    function: Callable[[Sample], Result],
+    combine: Callable[[Result, Result], Result],
+    rows: Sample,
+) -> Result:
+    blocks = rows.blocks(max(2_000_000 // width, 1024))
+    return reduce(combine, (function(block.with_columns(transform(block.X))) for block in blocks))

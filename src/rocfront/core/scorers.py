@@ -8,7 +8,8 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from rocfront.core.arrays import Array, Floats
+from rocfront.core.arrays import Array, Floats, check_shapes
+from rocfront.core.kernels import Kernel, Warp
 
 
 class Scorer(msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unknown_fields=True):
@@ -32,12 +33,6 @@ class Scorer(msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unk
         return msgspec.structs.replace(self, intercept=float(self.intercept - threshold))
 
 
-def check_shapes(*pairs: tuple[Floats, tuple[int, ...]]) -> None:
-    for array, shape in pairs:
-        if array.shape != shape:
-            raise ValueError(f"expected an array of shape {shape}, got {array.shape}")
-
-
 class Linear(Scorer, frozen=True, tag="linear"):
     """``x @ coef + intercept``."""
 
@@ -52,3 +47,68 @@ class Linear(Scorer, frozen=True, tag="linear"):
 
     def raw(self, X: Array) -> Floats:
         return X @ self.coef
+
+
+class Quadratic(Scorer, frozen=True, tag="quadratic"):
+    """``z @ slope + z² @ curvature + intercept``, where ``z = (x - centre) @ axes``."""
+
+    centre: Floats
+    axes: Floats
+    slope: Floats
+    curvature: Floats
+
+    def __post_init__(self) -> None:
+        d, r = self.centre.size, self.slope.size
+        check_shapes((self.centre, (d,)), (self.axes, (d, r)), (self.slope, (r,)), (self.curvature, (r,)))
+
+    @property
+    def n_features(self) -> int:
+        return self.centre.size
+
+    def raw(self, X: Array) -> Floats:
+        z = (X - self.centre) @ self.axes
+        return z @ self.slope + np.square(z) @ self.curvature
+
+
+class Additive(Scorer, frozen=True, tag="additive"):
+    """A sum of one curve per column. Each joins (knots, values) by straight lines, and is level beyond them."""
+
+    knots: list[Floats]
+    values: list[Floats]
+
+    def __post_init__(self) -> None:
+        for knots, values in zip(self.knots, self.values, strict=True):
+            check_shapes((knots, (max(knots.size, 1),)), (values, knots.shape))
+            if (np.diff(knots) <= 0).any():
+                raise ValueError("knots must rise")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.knots)
+
+    def raw(self, X: Array) -> Floats:
+        total = np.zeros(len(X))
+        for column, knots, values in zip(X.T, self.knots, self.values, strict=True):
+            total += np.interp(column, knots, values)
+        return total
+
+
+class KernelExpansion(Scorer, frozen=True, tag="kernel"):
+    """``sum_i weights[i] k(z, landmarks[i]) + intercept``, where ``z`` is the row after ``warp``."""
+
+    kernel: Kernel
+    warp: Warp
+    landmarks: Floats
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        check_shapes((self.weights, (self.weights.size,)), (self.landmarks, (self.weights.size, self.n_features)))
+
+    @property
+    def n_features(self) -> int:
+        return self.warp.n_features
+
+    def raw(self, X: Array) -> Floats:
+        size = max(2_000_000 // self.weights.size, 1)
+        blocks = (self.warp(X[start : start + size]) for start in range(0, max(len(X), 1), size))
+        return np.concatenate([self.kernel(block, self.landmarks) @ self.weights for block in blocks])

@@ -38,3 +38,10 @@ def folds(codes: Array, keys: Keys, n_folds: int, salt: int = 0) -> Ints:
 def lowest(keys: Keys, count: int) -> Ints:
     """Where the ``count`` lowest keys are, in their original order: a random choice of that many."""
     return np.sort(np.argsort(keys, kind="stable")[:count])
+
+
+def stratified(codes: Array, keys: Keys, most: int) -> Ints:
+    """A random choice of at most ``most`` rows of two classes, with equal shares if both have enough."""
+    members = [np.flatnonzero(codes == code) for code in (0, 1)]
+    quotas = [max(most // 2, most - len(members[1])), max(most - most // 2, most - len(members[0]))]
+    return np.sort(np.concatenate([rows[lowest(keys[rows], n)] for rows, n in zip(members, quotas, strict=True)]))

@@ -3,12 +3,14 @@
 from typing import Any
 
 from rocfront.core.frontier import Frontier
+from rocfront.core.learners.learner import Fit
 from rocfront.core.moments import Moments
 from rocfront.core.objectives import Objective, checked_objective
 from rocfront.core.rates import RatesLike, rates_pair
 from rocfront.core.scorers import Linear
 from rocfront.core.shrinkage import Shrinkage, checked_shrinkage
-from rocfront.estimators.base import MomentClassifier
+from rocfront.core.uncertainty import Uncertainty, checked_uncertainty
+from rocfront.estimators.batches import MomentClassifier
 
 
 class ParetoClassifier(MomentClassifier):
@@ -20,6 +22,7 @@ class ParetoClassifier(MomentClassifier):
     pos_label : the label that the objective calls positive, default ``classes_[1]``
     rates : "gaussian", "chebyshev", a rates model, or a (negative, positive) pair of them
     shrinkage : "auto", or from 0 (the sample's correlations) to 1 (none)
+    uncertainty : an ``Uncertainty``, to allow for error in the estimated moments
 
     Attributes
     ----------
@@ -35,19 +38,24 @@ class ParetoClassifier(MomentClassifier):
         pos_label: Any = None,
         rates: RatesLike = "gaussian",
         shrinkage: Shrinkage = "auto",
+        uncertainty: Uncertainty | None = None,
     ) -> None:
         self.objective = objective
         self.pos_label = pos_label
         self.rates = rates
         self.shrinkage = shrinkage
+        self.uncertainty = uncertainty
 
     def _check_parameters(self) -> None:
         checked_objective(self.objective, margins=True)
         checked_shrinkage(self.shrinkage)
+        checked_uncertainty(self.uncertainty)
         rates_pair(self.rates)
 
     def _solve(self, moments: list[Moments]) -> None:
         negative, positive = moments
-        self.frontier_ = Frontier(negative, positive, rates=self.rates, shrinkage=self.shrinkage)
-        self.rule_ = self.frontier_.select(self.objective)
-        self._scorer = Linear(self.rule_.intercept, self.rule_.coef)
+        self.frontier_ = Frontier(
+            negative, positive, rates=self.rates, shrinkage=self.shrinkage, uncertainty=self.uncertainty
+        )
+        self.rule_ = rule = self.frontier_.select(self.objective)
+        self._fit = Fit(Linear(rule.intercept, rule.coef), model_rates=(rule.fpr, rule.tpr))

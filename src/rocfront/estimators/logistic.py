@@ -1,0 +1,74 @@
+"""The sigmoid of a linear score: by maximum likelihood, and by least squares."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rocfront.core.learners.learner import from_posterior
+from rocfront.core.learners.logistic import Adaline, Logistic, SigmoidFit
+from rocfront.core.objectives import Objective, checked_objective
+from rocfront.estimators.base import all_or_nothing
+from rocfront.estimators.posterior import PosteriorClassifier
+
+
+class _Sigmoid(PosteriorClassifier):
+    def __init__(self, objective: Objective | None = None, *, pos_label: Any = None, ridge: float = 0.0) -> None:
+        self.objective = objective
+        self.pos_label = pos_label
+        self.ridge = ridge
+
+    def _estimate(self, learner: Logistic, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> SigmoidFit:
+        objective = checked_objective(self.objective)
+        sample = self._sample(X, y, sample_weight)
+        fitted = learner.estimate(sample)
+        self._log_odds = fitted.log_odds
+        self._keep(from_posterior(fitted.log_odds, objective, sample.prevalence, fitted.notes), sample)
+        self.n_iter_ = fitted.solution.passes
+        self.separated_ = bool(fitted.notes) and not self.ridge
+        return fitted
+
+
+class LogisticClassifier(_Sigmoid):
+    """Logistic regression by maximum likelihood, unpenalised by default.
+
+    If the classes are separated there is no maximum. The fit then warns, names the columns, and uses a
+    weak ridge.
+
+    Parameters
+    ----------
+    objective : a cost is met through the posterior, anything else on the training scores. Default least error.
+    pos_label : the label that the objective calls positive, default ``classes_[1]``
+    ridge : adds ``ridge / 2 * sum (coef * sd)²`` to minus the log-likelihood, so units do not matter
+
+    Attributes
+    ----------
+    coef_, intercept_ : the log-odds of ``classes_[1]``, with the intercept moved to the objective's threshold
+    standard_errors_ : (1 + d,), intercept first; NaN for a constant or collinear column
+    odds_ratios_ : (d,), ``exp(coef_)``
+    log_likelihood_, n_iter_, separated_
+    """
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
+        fitted = self._estimate(Logistic(self.ridge), X, y, sample_weight)
+        self.standard_errors_ = fitted.standard_errors()
+        self.log_likelihood_ = -fitted.solution.loss
+        with np.errstate(over="ignore"):
+            self.odds_ratios_ = np.exp(self.coef_[0])
+        return self
+
+
+class SigmoidAdaline(_Sigmoid):
+    """One sigmoid neuron, fitted by least squares on labels 0 and 1.
+
+    It has the model and the parameters of ``LogisticClassifier``, and a loss that a far-off row cannot
+    dominate. ``squared_error_`` is the sum that it minimised.
+    """
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
+        self.squared_error_ = self._estimate(Adaline(self.ridge), X, y, sample_weight).solution.loss
+        return self
