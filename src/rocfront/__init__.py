@@ -10,22 +10,28 @@ from rocfront._version import __version__
 
 if TYPE_CHECKING:
     from rocfront.core.bayes import BayesRule
+    from rocfront.core.certificate import Certificate
     from rocfront.core.errors import InputError, RocfrontWarning
     from rocfront.core.frontier import Frontier
     from rocfront.core.moments import Moments
     from rocfront.core.objectives import MaxFPR, MinCost, Minimax, MinTPR, Tradeoff
     from rocfront.core.rates import ScaleMixture, StudentT
     from rocfront.core.rules import Curve, Rule
+    from rocfront.core.selection import Selection
     from rocfront.core.uncertainty import Uncertainty
+    from rocfront.estimators.auto import AutoClassifier
+    from rocfront.estimators.certified import CertifiedClassifier
     from rocfront.estimators.discriminant import LinearDiscriminant, QuadraticDiscriminant
     from rocfront.estimators.kernel import KernelParetoClassifier
     from rocfront.estimators.logistic import LogisticClassifier, SigmoidAdaline
     from rocfront.estimators.pareto import ParetoClassifier
     from rocfront.estimators.plug_in import LeastSquaresClassifier, PlugInClassifier
+    from rocfront.estimators.smoothed import SmoothedParetoClassifier
     from rocfront.tables.label_forms import convert_labels
 
 _HOMES = {
     "BayesRule": "core.bayes",
+    "Certificate": "core.certificate",
     "InputError": "core.errors",
     "RocfrontWarning": "core.errors",
     "Frontier": "core.frontier",
@@ -39,7 +45,10 @@ _HOMES = {
     "StudentT": "core.rates",
     "Curve": "core.rules",
     "Rule": "core.rules",
+    "Selection": "core.selection",
     "Uncertainty": "core.uncertainty",
+    "AutoClassifier": "estimators.auto",
+    "CertifiedClassifier": "estimators.certified",
     "LinearDiscriminant": "estimators.discriminant",
     "QuadraticDiscriminant": "estimators.discriminant",
     "KernelParetoClassifier": "estimators.kernel",
@@ -48,11 +57,15 @@ _HOMES = {
     "ParetoClassifier": "estimators.pareto",
     "LeastSquaresClassifier": "estimators.plug_in",
     "PlugInClassifier": "estimators.plug_in",
+    "SmoothedParetoClassifier": "estimators.smoothed",
     "convert_labels": "tables.label_forms",
 }
 
 __all__ = [
+    "AutoClassifier",
     "BayesRule",
+    "Certificate",
+    "CertifiedClassifier",
     "Curve",
     "Frontier",
     "InputError",
@@ -71,7 +84,9 @@ __all__ = [
     "RocfrontWarning",
     "Rule",
     "ScaleMixture",
+    "Selection",
     "SigmoidAdaline",
+    "SmoothedParetoClassifier",
     "StudentT",
     "Tradeoff",
     "Uncertainty",

@@ -40,12 +40,15 @@ class Covariance:
         matrix.flat[:: len(matrix) + 1] = self.variances
         return matrix
 
+    def times(self, vectors: Floats) -> Floats:
+        """``C @ vectors``, without forming ``C`` for a wide sample."""
+        if (factor := self.moments.factor) is None:
+            return self.matrix() @ vectors
+        return self.inflation * (1 - self.shrinkage) * factor.T @ (factor @ vectors) + self.added[:, None] * vectors
+
     def within(self, basis: Floats) -> Floats:
         """``B' C B``: the covariance of the projections on the columns of ``basis``."""
-        if (factor := self.moments.factor) is None:
-            return basis.T @ self.matrix() @ basis
-        projected = factor @ basis
-        return self.inflation * (1 - self.shrinkage) * projected.T @ projected + (basis.T * self.added) @ basis
+        return basis.T @ self.times(basis)
 
 
 def column_scales(variances: Floats, means: Sequence[Floats]) -> Floats:

@@ -4,13 +4,15 @@ Each is a linear loss in the two error rates, with at most one linear constraint
 serves every kind of curve: the frontier, a smoothed one, or the steps of a sample's scores.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from rocfront.core.arrays import Floats
 from rocfront.core.errors import InputError, above, proportion
+
+_BAND = np.geomspace(0.5, 2, 7)
 
 
 def percent(rate: float) -> str:
@@ -29,6 +31,14 @@ class Objective:
         """The loss at these error rates; infinite where they break a cap."""
         on_fpr, on_fnr = self.weights(prevalence)
         return on_fpr * fpr + on_fnr * fnr
+
+    def band(self) -> list["Objective"]:
+        """This objective and its neighbours. A sample's loss, averaged over them, is less noisy."""
+        return [self]
+
+    def at_prevalence(self, prevalence: float) -> "Objective":
+        """The objective to use on rows that were drawn, class by class, from a sample with this prevalence."""
+        return self
 
     def describe(self) -> str:
         """The objective in words."""
@@ -80,6 +90,10 @@ class Cap(Constrained):
         # 1 - 0.9 is a little under 0.1, and must still allow 1 error in 10.
         return np.where(capped <= self.cap * (1 + 1e-12), other, np.inf)
 
+    def band(self) -> list[Objective]:
+        odds = self.cap / (1 - self.cap) * _BAND
+        return [self.with_cap(cap) for cap in odds / (1 + odds)]
+
     def promise(self) -> str:
         """The limit as an inequality."""
         return f"tpr >= {percent(self.rate)}" if self.capped_class else f"fpr <= {percent(self.rate)}"
@@ -116,6 +130,9 @@ class Minimax(Constrained):
     def loss(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
         return np.maximum(fpr, fnr)
 
+    def band(self) -> list[Objective]:
+        return [self, MinCost(0.5, 1.5, 0.5), MinCost(1.5, 0.5, 0.5)]
+
     def describe(self) -> str:
         return "equal tpr and tnr, as great as possible"
 
@@ -141,6 +158,12 @@ class MinCost(Objective):
     def weights(self, prevalence: float) -> tuple[float, float]:
         share = prevalence if self.prevalence is None else self.prevalence
         return self.fp * (1 - share), self.fn * share
+
+    def band(self) -> list[Objective]:
+        return [replace(self, fp=self.fp * tilt, fn=self.fn / tilt) for tilt in np.sqrt(_BAND)]
+
+    def at_prevalence(self, prevalence: float) -> Objective:
+        return replace(self, prevalence=self.prevalence or prevalence)
 
     def describe(self) -> str:
         costs = f"least cost, with {self.fp:g} for a false positive and {self.fn:g} for a false negative"

@@ -59,10 +59,15 @@ class Rows:
         return found
 
     @property
+    def counts(self) -> Floats:
+        """The weighted number of rows in each class."""
+        return np.array([moments.count for moments in self.moments])
+
+    @property
     def prevalence(self) -> float:
         """The weighted share of class 1."""
-        counts = [moments.count or 0.0 for moments in self.moments]
-        return counts[1] / sum(counts)
+        counts = self.counts
+        return float(counts[1] / counts.sum())
 
 
 class Sample(Rows):
@@ -88,14 +93,17 @@ class Sample(Rows):
         return self
 
     @property
+    def counts(self) -> Floats:
+        return self.remember("counts", lambda: np.bincount(self.codes, self.weights, self.n_classes).astype(float))
+
+    @property
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def thinned(self, most: int, keys: Keys) -> "Sample":
         """At most ``most`` rows, sparing the rarer class, and weighted so that each class keeps its total."""
         kept = self[stratified(self.codes, keys, most)]
-        totals = [np.bincount(rows.codes, rows.frequencies, self.n_classes) for rows in (self, kept)]
-        growth = np.divide(*totals, out=np.ones(self.n_classes), where=totals[1] > 0)
+        growth = self.counts / np.maximum(kept.counts, 1e-300)
         return Sample(kept.X, kept.codes, kept.frequencies * growth[kept.codes], self.n_classes)
 
     def blocks(self, size: int) -> Iterator["Sample"]:
@@ -122,6 +130,10 @@ class _Mapped(Rows):
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
         return self._rows.reduce(partial(_in_blocks, self._transform, self._width, function, combine), combine)
+
+    @property
+    def counts(self) -> Floats:
+        return self._rows.counts
 
     @cached_property
     def sample(self) -> Sample:

@@ -3,7 +3,8 @@
 These are plain data. Their tags and field names are part of the model file's format.
 """
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -16,6 +17,7 @@ class Scorer(msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unk
     """``score(x) = raw(x) + intercept``, so moving the threshold changes one number."""
 
     intercept: float
+    _scaling: ClassVar[tuple[str, ...]] = ()  # The fields in which the score is linear.
 
     @property
     def n_features(self) -> int:
@@ -28,6 +30,15 @@ class Scorer(msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unk
     def __call__(self, X: Array) -> Floats:
         return self.raw(X) + self.intercept
 
+    def scaled(self, factor: float) -> Self:
+        """The score times ``factor``."""
+        terms = {name: np.multiply(getattr(self, name), factor) for name in self._scaling}
+        return msgspec.structs.replace(self, intercept=float(self.intercept * factor), **terms)
+
+    def plus(self, other: "Scorer") -> "Scorer | None":
+        """The sum of two scores as one of this form, if it can be."""
+        return None
+
     def cut_at(self, threshold: float) -> Self:
         """The same score, positive where it used to be above ``threshold``."""
         return msgspec.structs.replace(self, intercept=float(self.intercept - threshold))
@@ -37,6 +48,7 @@ class Linear(Scorer, frozen=True, tag="linear"):
     """``x @ coef + intercept``."""
 
     coef: Floats
+    _scaling = ("coef",)
 
     def __post_init__(self) -> None:
         check_shapes((self.coef, (np.size(self.coef),)))
@@ -48,6 +60,9 @@ class Linear(Scorer, frozen=True, tag="linear"):
     def raw(self, X: Array) -> Floats:
         return X @ self.coef
 
+    def plus(self, other: Scorer) -> Scorer | None:
+        return Linear(self.intercept + other.intercept, self.coef + other.coef) if isinstance(other, Linear) else None
+
 
 class Quadratic(Scorer, frozen=True, tag="quadratic"):
     """``z @ slope + z² @ curvature + intercept``, where ``z = (x - centre) @ axes``."""
@@ -56,6 +71,7 @@ class Quadratic(Scorer, frozen=True, tag="quadratic"):
     axes: Floats
     slope: Floats
     curvature: Floats
+    _scaling = ("slope", "curvature")
 
     def __post_init__(self) -> None:
         d, r = self.centre.size, self.slope.size
@@ -87,10 +103,18 @@ class Additive(Scorer, frozen=True, tag="additive"):
         return len(self.knots)
 
     def raw(self, X: Array) -> Floats:
-        total = np.zeros(len(X))
+        scores = np.zeros(len(X))
         for column, knots, values in zip(X.T, self.knots, self.values, strict=True):
-            total += np.interp(column, knots, values)
-        return total
+            scores += np.interp(column, knots, values)
+        return scores
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.intercept * factor, self.knots, [values * factor for values in self.values])
+
+    def plus(self, other: Scorer) -> Scorer | None:
+        if not isinstance(other, Additive) or not all(map(np.array_equal, self.knots, other.knots)):
+            return None
+        return Additive(self.intercept + other.intercept, self.knots, list(map(np.add, self.values, other.values)))
 
 
 class KernelExpansion(Scorer, frozen=True, tag="kernel"):
@@ -100,6 +124,7 @@ class KernelExpansion(Scorer, frozen=True, tag="kernel"):
     warp: Warp
     landmarks: Floats
     weights: Floats
+    _scaling = ("weights",)
 
     def __post_init__(self) -> None:
         check_shapes((self.weights, (self.weights.size,)), (self.landmarks, (self.weights.size, self.n_features)))
@@ -112,3 +137,39 @@ class KernelExpansion(Scorer, frozen=True, tag="kernel"):
         size = max(2_000_000 // self.weights.size, 1)
         blocks = (self.warp(X[start : start + size]) for start in range(0, max(len(X), 1), size))
         return np.concatenate([self.kernel(block, self.landmarks) @ self.weights for block in blocks])
+
+
+class Sum(Scorer, frozen=True, tag="sum"):
+    """Scores of different forms, added."""
+
+    parts: list[Linear | Additive | KernelExpansion]
+
+    def __post_init__(self) -> None:
+        if len({part.n_features for part in self.parts}) != 1:
+            raise ValueError("the parts of a sum must take the same columns")
+
+    @property
+    def n_features(self) -> int:
+        return self.parts[0].n_features
+
+    def raw(self, X: Array) -> Floats:
+        return np.sum([part(X) for part in self.parts], axis=0)
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.intercept * factor, [part.scaled(factor) for part in self.parts])
+
+
+AnyScorer: TypeAlias = Linear | Quadratic | Additive | KernelExpansion | Sum
+
+
+def total(scorers: Sequence[Scorer]) -> Scorer:
+    """The sum of some scores, in as few parts as their forms allow."""
+    parts: list[Any] = []
+    for scorer in scorers:
+        for i, part in enumerate(parts):
+            if (merged := part.plus(scorer)) is not None:
+                parts[i] = merged
+                break
+        else:
+            parts.append(scorer)
+    return parts[0] if len(parts) == 1 else Sum(0.0, parts)

@@ -1,12 +1,14 @@
-"""Class labels to codes, without sorting a million of them."""
+"""Class labels to codes, without sorting a million of them; and groups to keys."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
 from rocfront.core.arrays import Array
 from rocfront.core.errors import InputError
+from rocfront.core.splits import Keys, row_keys
 
 
 def distinct(y: Array) -> Array:
@@ -45,3 +47,14 @@ def positive_index(classes: Array, pos_label: Any) -> int:
     if pos_label not in labels:
         raise InputError(f"pos_label is {pos_label!r}, but the classes are {labels}.")
     return int(labels.index(pos_label))
+
+
+def unit_keys(groups: ArrayLike | None, n_rows: int, seed: int) -> Keys:
+    """A seeded key for each row, shared by the rows of a group."""
+    if groups is None:
+        return row_keys(np.arange(n_rows), seed)
+    names = np.asarray(groups)
+    if names.shape != (n_rows,) or (names != names).any():
+        raise InputError(f"groups must name a group for each of the {n_rows} rows, with none missing.")
+    _, first, inverse = np.unique(names.astype(str) if names.dtype == object else names, True, True)
+    return row_keys(first[inverse], seed)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rocfront.core.learners.learner import from_posterior
-from rocfront.core.learners.logistic import Adaline, Logistic, SigmoidFit
+from rocfront.core.learners.logistic import Adaline, Logistic, SigmoidFit, standard_errors
 from rocfront.core.objectives import Objective, checked_objective
+from rocfront.core.sample import Sample
 from rocfront.estimators.base import all_or_nothing
 from rocfront.estimators.posterior import PosteriorClassifier
 
@@ -18,9 +19,8 @@ class _Sigmoid(PosteriorClassifier):
         self.pos_label = pos_label
         self.ridge = ridge
 
-    def _estimate(self, learner: Logistic, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> SigmoidFit:
+    def _estimate(self, learner: Logistic, sample: Sample) -> SigmoidFit:
         objective = checked_objective(self.objective)
-        sample = self._sample(X, y, sample_weight)
         fitted = learner.estimate(sample)
         self._log_odds = fitted.log_odds
         self._keep(from_posterior(fitted.log_odds, objective, sample.prevalence, fitted.notes), sample)
@@ -52,8 +52,9 @@ class LogisticClassifier(_Sigmoid):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
-        fitted = self._estimate(Logistic(self.ridge), X, y, sample_weight)
-        self.standard_errors_ = fitted.standard_errors()
+        sample = self._sample(X, y, sample_weight)
+        fitted = self._estimate(Logistic(self.ridge), sample)
+        self.standard_errors_ = standard_errors(fitted, sample)
         self.log_likelihood_ = -fitted.solution.loss
         with np.errstate(over="ignore"):
             self.odds_ratios_ = np.exp(self.coef_[0])
@@ -70,5 +71,5 @@ class SigmoidAdaline(_Sigmoid):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
-        self.squared_error_ = self._estimate(Adaline(self.ridge), X, y, sample_weight).solution.loss
+        self.squared_error_ = self._estimate(Adaline(self.ridge), self._sample(X, y, sample_weight)).solution.loss
         return self

@@ -31,34 +31,34 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
 class SplineBasis(Basis):
     """One ramp, from 0 to 1, between each two neighbouring knots.
 
-    A ridge on the ramps penalises the rise of each piece, which depends on no units. ``trend`` makes a rise
-    shared by all of a column's pieces cheaper than a bend.
+    A ridge on the ramps penalises the rise of each piece, which depends on no units.
     """
 
     name = "spline"
     pieces: int = 6
-    trend: float = 1.0
 
     def learn(self, sample: Sample) -> FeatureMap:
         weights = sample.frequencies
-        return _Ramps([quantile_knots(column, weights, self.pieces) for column in sample.X.T], self.trend)
+        return _Ramps([quantile_knots(column, weights, self.pieces) for column in sample.X.T])
 
 
 class _Ramps(FeatureMap):
-    def __init__(self, knots: list[Floats], trend: float) -> None:
+    def __init__(self, knots: list[Floats]) -> None:
         self.knots = knots
-        # The value of each feature at each knot of its column. A constant column has one feature, always 0.
-        self._heights = [np.tri(len(k), n := max(len(k) - 1, 1), -1) @ (np.eye(n) + trend / n) for k in knots]
-        self._starts = np.cumsum([0] + [heights.shape[1] for heights in self._heights])
-        self.width = int(self._starts[-1])
+        # A constant column gets one ramp, which never leaves 0.
+        ends = [k if len(k) > 1 else np.append(k, np.inf) for k in knots]
+        self._counts = [len(k) - 1 for k in ends]
+        self._starts = np.concatenate([k[:-1] for k in ends])
+        self._lengths = np.concatenate([np.diff(k) for k in ends])
+        self.width = len(self._starts)
 
     def __call__(self, X: Array) -> Floats:
-        features = np.zeros((self.width, len(X)))
-        for column, knots, heights, start in zip(X.T, self.knots, self._heights, self._starts, strict=False):
-            ramps = np.clip((column - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1)
-            features[start : start + heights.shape[1]] = np.diff(heights, axis=0).T @ ramps
-        return np.ascontiguousarray(features.T)
+        ramps = np.repeat(X, self._counts, axis=1).astype(np.float64, copy=False)
+        ramps -= self._starts
+        ramps /= self._lengths
+        return np.clip(ramps, 0, 1, out=ramps)
 
     def _expansion(self, intercept: float, coef: Floats) -> Scorer:
-        parts = np.split(coef, self._starts[1:-1])
-        return Additive(intercept, self.knots, [h @ part for h, part in zip(self._heights, parts, strict=True)])
+        rises = np.split(coef, np.cumsum(self._counts[:-1]))
+        values = [np.append(0.0, np.cumsum(rise))[: len(k)] for rise, k in zip(rises, self.knots, strict=True)]
+        return Additive(intercept, self.knots, values)

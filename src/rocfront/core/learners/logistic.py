@@ -38,27 +38,31 @@ def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class SigmoidFit:
-    log_odds: Linear
     solution: Solution
     coordinates: Coordinates
-    whitening: Whitening
     notes: tuple[Note, ...] = ()
 
-    def standard_errors(self) -> Floats:
-        """From the inverse information, intercept first. NaN where the rows cannot tell a coefficient apart."""
-        axes, centre, white = self.coordinates.axes, self.coordinates.centre, self.whitening
-        lift = np.zeros((len(centre) + 1, axes.shape[1] + 1))
-        lift[0, 0], lift[0, 1:], lift[1:, 1:] = 1, -centre @ axes, axes
-        errors = np.sqrt(np.einsum("ij,ji->i", lift, np.linalg.solve(self.solution.hessian, lift.T)))
-        aliased = np.abs(white.flat).max(axis=1, initial=0.0) > 1e-6 * white.scales
-        wide = axes.shape[1] + white.flat.shape[1] < np.count_nonzero(white.scales)
-        errors[1:][aliased | wide | (white.scales == 0)] = np.nan
-        return errors
+    @property
+    def log_odds(self) -> Linear:
+        return self.coordinates.linear(self.solution.theta)
+
+
+def standard_errors(fitted: SigmoidFit, rows: Rows) -> Floats:
+    """From the inverse information, intercept first. NaN where the rows cannot tell a coefficient apart."""
+    white = _whitened(rows)[1]
+    lift = fitted.coordinates.lifted(np.eye(len(fitted.solution.theta)))
+    lift[:, 0] -= lift[:, 1:] @ fitted.coordinates.centre
+    errors = np.sqrt(np.einsum("ij,ij->j", lift, np.linalg.solve(fitted.solution.hessian, lift)))
+    aliased = np.abs(white.flat).max(axis=1, initial=0.0) > 1e-6 * white.scales
+    wide = white.basis.shape[1] + white.flat.shape[1] < np.count_nonzero(white.scales)
+    errors[1:][aliased | wide | (white.scales == 0)] = np.nan
+    return errors
 
 
 @dataclass(frozen=True)
 class Logistic(Learner):
-    """``ridge`` adds ``ridge / 2 * sum (coef * sd)²`` to the loss; without ``standardize``, ``sd`` is 1."""
+    """``ridge`` adds ``ridge / 2 * sum (coef * sd)²`` to the loss. Without ``standardize``, ``sd`` is 1: that
+    suits a basis, whose features share a unit."""
 
     name = "logistic"
     ridge: float = 0.0
@@ -82,39 +86,45 @@ class Logistic(Learner):
 
     @one_blas_thread
     def estimate(self, rows: Rows) -> SigmoidFit:
-        everyone, whitening = rows.remember("whitened", lambda: _whitened(rows))
-        axes = whitening.basis
-        penalty = None
-        if self.ridge:
-            variances = everyone.variances * everyone.degrees_of_freedom / (everyone.degrees_of_freedom + 1)
-            penalty = self.ridge * (axes.T * (variances if self.standardize else 1.0)) @ axes
-        coordinates = Coordinates(everyone.mean, axes, penalty)
+        coordinates = self._coordinates(rows)
         solution = self._solve(rows, coordinates)
         if solution.runaway is None:
-            return SigmoidFit(coordinates.linear(solution.theta), solution, coordinates, whitening)
+            return SigmoidFit(solution, coordinates)
         if self.ridge:
             note = Note(f"The {self.name} fit did not converge in {solution.passes} passes. Raise the ridge.")
-            return SigmoidFit(coordinates.linear(solution.theta), solution, coordinates, whitening, (note,))
-        weight = np.abs(axes @ solution.runaway[1:]) * np.sqrt(everyone.variances)
+            return SigmoidFit(solution, coordinates, (note,))
+        weight = np.abs(coordinates.lifted(solution.runaway)[1:]) * np.sqrt(_whitened(rows)[0].variances)
         return replace(replace(self, ridge=RESCUE_RIDGE).estimate(rows), notes=(self._separation(rows, weight),))
+
+    def _coordinates(self, rows: Rows) -> Coordinates:
+        if self.ridge and not self.standardize:
+            width = rows.sample.X.shape[1]
+            if width <= 2 * rows.counts.sum():
+                return Coordinates(np.zeros(width), None, self.ridge * np.eye(width))
+            span = np.linalg.qr(rows.sample.X.T)[0]
+            return Coordinates(np.zeros(width), span, self.ridge * np.eye(span.shape[1]))
+        everyone, whitening = _whitened(rows)
+        axes, variances = whitening.basis, everyone.variances / (1 + 1 / everyone.degrees_of_freedom)
+        return Coordinates(everyone.mean, axes, self.ridge * (axes.T * variances) @ axes if self.ridge else None)
 
     def _solve(self, rows: Rows, coordinates: Coordinates) -> Solution:
         start = self._start(rows, coordinates)
-        width, rank = coordinates.axes.shape
-        if 0 < 2 * rank < width:  # Project once, rather than form a wide Hessian at every step.
+        if 0 < 2 * (rank := len(start) - 1) < len(coordinates.centre):
+            # Project once, rather than form a wide Hessian at every step.
             rows = rows.mapped(coordinates.project, rank)
-            coordinates = Coordinates(np.zeros(rank), np.eye(rank), coordinates.penalty)
+            coordinates = Coordinates(np.zeros(rank), None, coordinates.penalty)
         return minimise(self._loss, rows, coordinates, start, self.tolerance)
 
     def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:
         """Fisher's discriminant, which is the answer for Gaussian classes, held back when it is steep."""
-        p = rows.prevalence
-        delta = (rows.moments[1].mean - rows.moments[0].mean) @ coordinates.axes
-        explained = min(p * (1 - p) * float(delta @ delta), 0.6)
-        slope = delta / (1 - explained)
-        if coordinates.penalty is not None:
-            information = p * (1 - p) * sum(moments.count or 0.0 for moments in rows.moments) * (1 - explained)
-            slope = np.linalg.solve(np.eye(len(delta)) + coordinates.penalty / information, slope)
+        p, penalty = rows.prevalence, coordinates.penalty
+        if penalty is not None and not self.standardize:
+            return np.append(math.log(p / (1 - p)), np.zeros(len(penalty)))
+        delta = coordinates.project(rows.moments[1].mean) - coordinates.project(rows.moments[0].mean)
+        within = 1 - min(p * (1 - p) * float(delta @ delta), 0.6)
+        slope = delta / within
+        if penalty is not None:
+            slope = np.linalg.solve(np.eye(len(delta)) + penalty / (p * (1 - p) * rows.counts.sum() * within), slope)
         return np.append(math.log(p / (1 - p)) - (0.5 - p) * (slope @ delta), slope)
 
     def _separation(self, rows: Rows, weight: Floats) -> Note:
@@ -147,5 +157,8 @@ class Adaline(Logistic):
 
 
 def _whitened(rows: Rows) -> tuple[Moments, Whitening]:
-    everyone = rows.moments[0].merge(rows.moments[1])
-    return everyone, whiten_mixture([Covariance(everyone)], [1.0])
+    def factorise() -> tuple[Moments, Whitening]:
+        everyone = rows.moments[0].merge(rows.moments[1])
+        return everyone, whiten_mixture([Covariance(everyone)], [1.0])
+
+    return rows.remember("whitened", factorise)

@@ -24,14 +24,23 @@ class Coordinates:
     """``score = theta[0] + (x - centre) @ axes @ theta[1:]``, with ``theta[1:]' penalty theta[1:] / 2`` added."""
 
     centre: Floats
-    axes: Floats
+    axes: Floats | None
+    """None for the columns themselves."""
     penalty: Floats | None = None
 
     def project(self, X: Floats) -> Floats:
-        return (X - self.centre) @ self.axes
+        return X - self.centre if self.axes is None else (X - self.centre) @ self.axes
+
+    def lifted(self, thetas: Floats) -> Floats:
+        """Rows of ``theta`` as an intercept and a coefficient for each centred column."""
+        return thetas if self.axes is None else np.concatenate([thetas[..., :1], thetas[..., 1:] @ self.axes.T], -1)
+
+    def lowered(self, slopes: Floats) -> Floats:
+        """Rows of derivatives in those coefficients, as derivatives in ``theta``."""
+        return slopes if self.axes is None else np.concatenate([slopes[..., :1], slopes[..., 1:] @ self.axes], -1)
 
     def linear(self, theta: Floats) -> Linear:
-        coef = self.axes @ theta[1:]
+        coef = self.lifted(theta)[1:]
         return Linear(float(theta[0] - coef @ self.centre), coef)
 
 
@@ -104,8 +113,6 @@ def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, to
     a step that helps some rows and harms none.
     """
     size = len(start)
-    lift = np.zeros((len(coordinates.centre) + 1, size))
-    lift[0, 0], lift[1:, 1:] = 1, coordinates.axes
     penalty = np.zeros((size, size))
     if coordinates.penalty is not None:
         penalty[1:, 1:] = coordinates.penalty
@@ -114,18 +121,19 @@ def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, to
     hessian, fitted = np.eye(size), np.inf
     for passes in range(1, _MOST_PASSES + 1):
         trial = theta + step
-        sums = rows.reduce(partial(_task, loss, coordinates.centre, np.array([trial, step]) @ lift.T), _Pass.__add__)
+        lines = coordinates.lifted(np.array([trial, step]))
+        sums = rows.reduce(partial(_task, loss, coordinates.centre, lines), _Pass.__add__)
         total = sums.loss + trial @ penalty @ trial / 2
         if not total <= best * (1 + 1e-13):
             step = step / (2 if total < 2 * best else 8)
             continue
-        theta, best, fitted, hessian = trial, total, sums.loss, lift.T @ sums.hessian @ lift + penalty
+        theta, best, fitted, hessian = trial, total, sums.loss, coordinates.lowered(coordinates.lowered(sums.hessian).T) + penalty
         if coordinates.penalty is None:
             if sums.least_margin > 0:
                 return Solution(theta, fitted, hessian, passes, runaway=theta)
             if sums.gain > 0.5 and sums.harm < 1e-8:
                 return Solution(theta, fitted, hessian, passes, runaway=step)
-        step = -_descent(hessian, sums.gradient @ lift + penalty @ theta)
+        step = -_descent(hessian, coordinates.lowered(sums.gradient) + penalty @ theta)
         length, scale = float(np.linalg.norm(step)), max(1.0, float(np.linalg.norm(theta)))
         if length <= tolerance * scale:
             return Solution(theta + step, fitted, hessian, passes)

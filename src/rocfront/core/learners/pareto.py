@@ -10,7 +10,7 @@ from rocfront.core.sample import Rows
 from rocfront.core.scorers import Linear
 from rocfront.core.shrinkage import Shrinkage
 
-KERNEL_RIDGE = 0.01
+KERNEL_RIDGE = 0.001
 
 
 @dataclass(frozen=True)

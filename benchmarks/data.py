@@ -1,0 +1,38 @@
+"""The public data sets, read from a folder given on the command line, and their splits."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
+from sklearn.model_selection import train_test_split
+
+TEN_SETS = (
+    "ionosphere sonar wdbc heart_statlog german_credit qsar_biodeg spambase phoneme magic mammography"
+).split()
+
+
+def folder():
+    if len(sys.argv) < 2:
+        sys.exit("Give the folder that holds the data sets: make bench DATA=folder. See docs/benchmarks.md.")
+    return Path(sys.argv[1])
+
+
+def load(data, name):
+    """Numeric columns, with categories one-hot, and 1 for the rarer class."""
+    table = pd.read_csv(next(data.glob(f"{name}.csv*"))).dropna()
+    labels = table.pop("label")
+    return pd.get_dummies(table).to_numpy(float), (labels == labels.value_counts().idxmin()).to_numpy(int)
+
+
+def split(X, y, seed, most=3000):
+    """A stratified 70/30 split with at most ``most`` training rows."""
+    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+    return X_train[:most], y_train[:most], X_test, y_test
+
+
+def tpr_at(y, scores, cap):
+    """The greatest tpr that a threshold on these scores has with an fpr of at most ``cap``."""
+    fpr, tpr, _ = roc_curve(y, scores, drop_intermediate=False)
+    return float(np.max(tpr[fpr <= cap]))

@@ -1,0 +1,144 @@
+"""Scores of rows by fits that never saw them, on a scale that carries over from one fit to another."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.arrays import Array, Bools, Floats, Ints
+from rocfront.core.objectives import Cap, Constrained, Objective
+from rocfront.core.progress import tracked
+from rocfront.core.roc import ROUNDING, Roc
+from rocfront.core.splits import Keys, folds
+
+N_FOLDS = 5
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Rows in memory that can be split. Rows that share a key belong together.
+
+    ``prepare(rows)`` learns any encoding from those rows alone, and returns the matrix of all the rows.
+    """
+
+    prepare: Callable[[Ints], Any]
+    codes: Array
+    keys: Keys
+    weights: Floats | None = None
+
+    @classmethod
+    def of(cls, X: Array, codes: Array, keys: Keys) -> "Data":
+        return cls(lambda rows: X, codes, keys)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def subset(self, index: Ints) -> "Data":
+        weights = None if self.weights is None else self.weights[index]
+        return Data(lambda rows: self.prepare(index[rows])[index], self.codes[index], self.keys[index], weights)
+
+    @property
+    def splittable(self) -> bool:
+        """Whether each class has a row, or a group, for every fold, and enough weight without it."""
+        if any(len(np.unique(self.keys[self.codes == code])) < N_FOLDS for code in (0, 1)):
+            return False
+        fold, weights = self.folds(), np.ones(len(self)) if self.weights is None else self.weights
+        return all(np.bincount(self.codes, weights * (fold != k), 2).min() > 1 for k in range(N_FOLDS))
+
+    def folds(self) -> Ints:
+        return folds(self.codes, self.keys, N_FOLDS)
+
+    def each_fold(self, function: Callable[[Ints], Result], mapper: Callable[..., Iterable[Result]] = map) -> list[Result]:
+        """``function(training rows)`` for each fold."""
+        fold = self.folds()
+        results = mapper(function, [np.flatnonzero(fold != k) for k in range(N_FOLDS)])
+        return list(tracked(results, "Cross-validating", N_FOLDS))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """``z = (score - centre) / spread``, set by a fit's own training scores."""
+
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, scores: Floats, codes: Array, objective: Objective) -> "Scale":
+        if isinstance(objective, Cap):
+            own = scores[codes == objective.capped_class]
+            if MODE[0] == "sd":
+                return cls(float(own.mean()), float(own.std()) or 1.0)
+            sign = 1 - 2 * objective.capped_class
+            top = np.quantile(sign * own, 1 - np.minimum(np.linspace(0.5, 1.5, 9) * objective.cap, 1)).mean() * sign
+            if MODE[0] == "q":
+                return cls(float(top), float(abs(top - np.median(own))) or 1.0)
+            if MODE[0] == "q2":
+                return cls(float(top), robust_spread(scores))
+            return cls(float(np.median(own)), robust_spread(scores))
+        return cls(float(np.mean([np.median(scores[codes == code]) for code in (0, 1)])), robust_spread(scores))
+
+    def standard(self, scores: Any) -> Any:
+        return (scores - self.centre) / self.spread
+
+    def original(self, z: float) -> float:
+        return self.centre + z * self.spread
+
+
+MODE = ["sd"]
+
+
+def robust_spread(scores: Floats) -> float:
+    """A standard deviation that a few far scores cannot inflate; 1 if the scores are all the same."""
+    for values in (np.clip(scores, *np.quantile(scores, [0.02, 0.98])), scores):
+        if (spread := float(values.std())) > ROUNDING * np.abs(values).max():
+            return spread
+    return 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Out-of-fold ``scores`` on the standard scale, and each fold's own decision for the same rows."""
+
+    scores: Floats
+    flagged: Bools
+    codes: Array
+    keys: Keys
+    fold: Ints
+    weights: Floats | None
+
+    @classmethod
+    def of(cls, data: Data, fold_scores: Iterable[Floats], objective: Objective) -> "Validation":
+        """``fold_scores`` holds, for each fold, the scores of all rows by the fit that left that fold out."""
+        fold, standard, flagged = data.folds(), np.empty(len(data)), np.empty(len(data), bool)
+        for k, scores in enumerate(fold_scores):
+            unseen = fold == k
+            standard[unseen] = Scale.of(scores[~unseen], data.codes[~unseen], objective).standard(scores[unseen])
+            flagged[unseen] = scores[unseen] > 0
+        return cls(standard, flagged, data.codes, data.keys, fold, data.weights)
+
+    def roc(self, rows: Bools | slice = slice(None)) -> Roc:
+        weights = None if self.weights is None else self.weights[rows]
+        return Roc.of(self.scores[rows], self.codes[rows], weights, resolution=ROUNDING)
+
+    def threshold(self, objective: Objective, rows: Bools | slice = slice(None)) -> float:
+        """Where these scores best meet ``objective``, on the standard scale."""
+        roc = self.roc(rows)
+        if isinstance(objective, Constrained):
+            return roc.threshold(objective)
+        # The least of a jagged cost falls wherever noise puts it, so blur each class's scores first.
+        candidates = roc.thresholds[np.unique(np.searchsorted(roc.fpr + roc.tpr, np.linspace(0, 2, 400)))]
+        scores, codes = self.scores[rows], self.codes[rows]
+        errors = []
+        for code in (0, 1):
+            own = np.quantile(scores[codes == code], (np.arange(n := min(np.sum(codes == code), 4000)) + 0.5) / n)
+            width = 0.8 * min(robust_spread(own), robust_spread(scores)) * np.sum(codes == code) ** -0.25
+            errors.append(special.ndtr((own - candidates[:, None]) * (1 - 2 * code) / width).mean(axis=1))
+        return float(candidates[np.argmin(objective.loss(errors[0], errors[1], roc.prevalence))])
+
+    def crossed(self, objective: Objective) -> Bools:
+        """Each row's decision at a threshold chosen without its fold."""
+        return self.scores > np.array([self.threshold(objective, self.fold != k) for k in range(N_FOLDS)])[self.fold]
