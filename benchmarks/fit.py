@@ -1,9 +1,11 @@
 """Fitting 1,000,000 x 50 rows in memory."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 
 import rocfront as rf
 from benchmarks.timing import best_time, peer_time, table
@@ -41,5 +43,37 @@ def moments(X, y):
     )
 
 
+def logistic(X, y):
+    """Each scikit-learn solver gets the loosest tolerance at which its coefficients are right to 1e-4."""
+    ours = best_time(lambda: rf.LogisticClassifier().fit(X, y), 3)
+    exact = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(X, y).coef_
+    rows = [["LogisticClassifier", f"{np.abs(rf.LogisticClassifier().fit(X, y).coef_ - exact).max():.0e}", ours]]
+    for solver in ("newton-cholesky", "lbfgs", "newton-cg"):
+        for tolerance in 10.0 ** np.arange(-3, -10, -1):
+            peer = LogisticRegression(C=np.inf, solver=solver, tol=tolerance, max_iter=1000)
+            if (error := np.abs(peer.fit(X, y).coef_ - exact).max()) < 1e-4:
+                break
+        rows.append([solver, f"{error:.0e}", peer_time(lambda p=peer: p.fit(X, y), 1)])
+    table(
+        ["Solver", "Coefficient error", "Time", "Ratio"], [[*row, f"{t:.2f} s", f"{t / ours:.1f}x"] for *row, t in rows]
+    )
+
+
+def kernel():
+    X, y = correlated_rows(100_000, 20)
+    tracemalloc.start()
+    seconds = best_time(lambda: rf.KernelParetoClassifier().fit(X, y).predict(X), 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    table(
+        ["KernelParetoClassifier, 100,000 x 20: fit and predict", "Extra memory"],
+        [[f"{seconds:.1f} s", f"{peak / 1e6:.0f} MB"]],
+    )
+
+
 if __name__ == "__main__":
-    moments(*correlated_rows())
+    warnings.simplefilter("ignore")
+    rows = correlated_rows()
+    moments(*rows)
+    logistic(*rows)
+    kernel()

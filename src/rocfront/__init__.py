@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rocfront._version import __version__
 
 if TYPE_CHECKING:
+    from rocfront.api.scores import certify, roc
     from rocfront.core.bayes import BayesRule
     from rocfront.core.certificate import Certificate
     from rocfront.core.errors import InputError, RocfrontWarning
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from rocfront.core.moments import Moments
     from rocfront.core.objectives import MaxFPR, MinCost, Minimax, MinTPR, Tradeoff
     from rocfront.core.rates import ScaleMixture, StudentT
+    from rocfront.core.roc import Roc
     from rocfront.core.rules import Curve, Rule
     from rocfront.core.selection import Selection
     from rocfront.core.uncertainty import Uncertainty
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from rocfront.tables.label_forms import convert_labels
 
 _HOMES = {
+    "certify": "api.scores",
+    "roc": "api.scores",
     "BayesRule": "core.bayes",
     "Certificate": "core.certificate",
     "InputError": "core.errors",
@@ -43,6 +47,7 @@ _HOMES = {
     "Tradeoff": "core.objectives",
     "ScaleMixture": "core.rates",
     "StudentT": "core.rates",
+    "Roc": "core.roc",
     "Curve": "core.rules",
     "Rule": "core.rules",
     "Selection": "core.selection",
@@ -81,6 +86,7 @@ __all__ = [
     "ParetoClassifier",
     "PlugInClassifier",
     "QuadraticDiscriminant",
+    "Roc",
     "RocfrontWarning",
     "Rule",
     "ScaleMixture",
@@ -91,7 +97,9 @@ __all__ = [
     "Tradeoff",
     "Uncertainty",
     "__version__",
+    "certify",
     "convert_labels",
+    "roc",
 ]
 
 

@@ -38,6 +38,8 @@ ESTIMATORS = [
     rf.LeastSquaresClassifier(),
     rf.SigmoidAdaline(),
     rf.PlugInClassifier(ScaledRidge()),
+    rf.SmoothedParetoClassifier(),
+    rf.AutoClassifier(),
 ]
 OBJECTIVES = [None, rf.MaxFPR(0.1), rf.MinTPR(0.9), rf.Minimax(), rf.MinCost(fn=4)]
 

@@ -14,7 +14,7 @@ from scipy import special
 
 from rocfront.core.arrays import Floats
 from rocfront.core.errors import InputError, TooFewRowsError
-from rocfront.core.intervals import Estimate
+from rocfront.core.intervals import Estimate, share_of
 from rocfront.core.objectives import Cap, MaxFPR, Objective, percent
 
 CLASS_NAMES = ("negatives", "positives")
@@ -130,6 +130,13 @@ def certify_scores(scores: Floats, objective: Cap, confidence: float, rivals: Fl
         assumption=f"The {CLASS_NAMES[objective.capped_class]} are independent, and future ones are like them.",
         threshold=threshold,
     )
+
+
+def with_held_out(certificate: Certificate, scores: Floats) -> Certificate:
+    """Add the other rate, from scores of the other class that are as new as those that certified."""
+    if not scores.size:
+        return certificate
+    return msgspec.structs.replace(certificate, other=share_of(scores > certificate.threshold), other_source="held-out")
 
 
 def autocorrelation_warning(scores: Floats) -> str | None:

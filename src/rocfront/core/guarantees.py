@@ -36,7 +36,9 @@ def holdout_size(rows: int, objective: Cap, confidence: float, asked: float | No
         errors = min(allowed_errors(rows // 2, cap, confidence), _ENOUGH_ERRORS - 1)
         sizes = [rows_needed(j, cap, confidence) for j in (max(errors, 0), errors + 1)]
         return min((n for n in sizes if n <= rows - LEAST_TO_FIT), key=lambda n: abs(n - rows / 2))
-    size = whole("holdout", asked) if isinstance(asked, numbers.Integral) else round(proportion("holdout", asked) * rows)
+    size = (
+        whole("holdout", asked) if isinstance(asked, numbers.Integral) else round(proportion("holdout", asked) * rows)
+    )
     if size < rows_needed(0, cap, confidence):
         raise lacking(objective, confidence, size, f", more than holdout={asked} gives", unit)
     if size > rows - LEAST_TO_FIT:
@@ -64,7 +66,9 @@ class Holdout:
         return cls(certifying, np.flatnonzero(~np.isin(keys, keys[certifying])))
 
 
-def exact(scores: Floats, objective: Cap, confidence: float, validation: Validation | None, scale: Scale) -> Certificate:
+def exact(
+    scores: Floats, objective: Cap, confidence: float, validation: Validation | None, scale: Scale
+) -> Certificate:
     """Certify on held-out ``scores``, and estimate the other rate from the fitting rows' out-of-fold scores."""
     certificate = certify_scores(scores, objective, confidence)
     return _with_other_rate(certificate, objective, validation, scale) if validation else certificate

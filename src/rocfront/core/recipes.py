@@ -67,10 +67,10 @@ def candidates(basis: str, seed: int) -> list[Recipe]:
         ]
         return [Recipe(LinearBasis(), learner) for learner in learners]
     if basis == "spline":
-        learners = [*(Logistic(ridge, False, 1e-2) for ridge in (3.0, 0.5)), Smoothed(0.5, 0.0, 0.003, 1e-3)]
+        learners = [*(Logistic(ridge, False, 0.05) for ridge in (3.0, 0.5)), Smoothed(0.5, 0.0, 0.003, 1e-3)]
         return [Recipe(SplineBasis(), learner) for learner in learners]
-    settings = [(True, 0.5, 0.05), (True, 1.5, 0.02), (False, 1.0, 0.02), (True, 4.0, 0.02)]
+    settings = [(True, 0.5, 0.05), (True, 2.0, 0.02), (False, 1.0, 0.02)]
     return [
-        Recipe(KernelBasis(n_components=500, seed=seed, sharpness=sharpness, ranks=ranks), Logistic(ridge, False, 1e-2))
+        Recipe(KernelBasis(n_components=500, seed=seed, sharpness=sharpness, ranks=ranks), Logistic(ridge, False, 0.05))
         for ranks, sharpness, ridge in settings
     ]

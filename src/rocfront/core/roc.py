@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rocfront.core.arrays import Array, Floats
-from rocfront.core.objectives import Objective
+from rocfront.core.objectives import Objective, checked_objective
 
 # Computed scores closer than this share of their size differ by rounding alone.
 ROUNDING = 1e-12
@@ -65,7 +65,7 @@ class Roc:
     def best(self, objective: Objective) -> int:
         """The cut that best meets ``objective``; among equals, the one with the fewest errors of any kind."""
         fpr, fnr = self.fpr, self.fnr
-        loss = objective.loss(fpr, fnr, self.prevalence)
+        loss = checked_objective(objective).loss(fpr, fnr, self.prevalence)
         return int(np.argmin(np.where(loss <= loss.min() * (1 + 1e-12), fpr + fnr, np.inf)))
 
     def threshold(self, objective: Objective) -> float:

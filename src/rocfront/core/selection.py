@@ -7,19 +7,20 @@ is kept, and its leading candidates are averaged, each weighted by how near it c
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import msgspec
 import numpy as np
 
 from rocfront.core.arrays import Array, Floats, Ints
 from rocfront.core.errors import UnattainableError
-from rocfront.core.learners.learner import Fit
+from rocfront.core.learners.learner import Fit, Learner
 from rocfront.core.objectives import Objective
 from rocfront.core.progress import tracked
 from rocfront.core.recipes import BASES, Recipe
 from rocfront.core.roc import Roc
 from rocfront.core.sample import Rows, Sample
-from rocfront.core.scorers import total
+from rocfront.core.scorers import Scorer, total
 from rocfront.core.threads import one_blas_thread, thread_map
 from rocfront.core.validation import Data, Validation, robust_spread
 
@@ -74,15 +75,17 @@ class Trial:
     validation: Validation
     selection: Selection | None
 
-    def refit(self, rows: Rows, objective: Objective) -> Fit:
-        """The chosen recipes, fitted to ``rows`` and averaged."""
+    def refit(self, rows: Rows, sample: Sample, objective: Objective) -> Fit:
+        """The chosen recipes, averaged. Each is fitted to ``rows``, but a kernel to the bounded ``sample``."""
         if self.selection is None:
             return self.recipes[0].fit(rows, objective)
         chosen = [(recipe, weight) for recipe, weight in zip(self.recipes, self.weights, strict=True) if weight]
-        sample, parts = rows.sample, []
-        for recipe, weight in tracked(chosen, "Fitting", len(chosen)):
+
+        def part(recipe: Recipe, weight: float) -> Scorer:
             scorer = recipe.fit(sample if recipe.basis.name == "kernel" else rows, objective).scorer
-            parts.append(scorer.scaled(weight / robust_spread(scorer(sample.X))))
+            return scorer.scaled(weight / robust_spread(scorer(sample.X)))
+
+        parts = [part(*pair) for pair in tracked(chosen, "Fitting", len(chosen))]
         return Fit(total(parts), placed=False)
 
 
@@ -93,7 +96,13 @@ def cross_validate(recipes: Sequence[Recipe], data: Data, objective: Objective) 
     def fold_scores(train: Ints) -> Floats:
         X = data.prepare(train)
         rows = Sample(X[train], data.codes[train], None if data.weights is None else data.weights[train])
-        scores = np.array([_scores(recipe, rows, X, objective) for recipe in recipes])
+        scores = np.empty((len(recipes), len(data)))
+        for basis, members in groupby(enumerate(recipes), key=lambda item: item[1].basis):
+            feature_map = basis.learn(rows)
+            features = feature_map(X)
+            mapped = rows.with_columns(features[train])
+            for i, recipe in members:
+                scores[i] = _scores(recipe.learner, mapped, features, objective)
         return scores / np.array([[robust_spread(row[train])] for row in scores])
 
     heavy = len(data) >= _ROWS_FOR_THREADS or any(recipe.basis.name != "linear" for recipe in recipes)
@@ -118,9 +127,9 @@ def cross_validate(recipes: Sequence[Recipe], data: Data, objective: Objective) 
     return Trial(recipes, weights, Validation.of(data, blends, objective), selection)
 
 
-def _scores(recipe: Recipe, rows: Sample, X: Array, objective: Objective) -> Floats:
+def _scores(learner: Learner, rows: Sample, X: Array, objective: Objective) -> Floats:
     try:
-        return recipe.fit(rows, objective).scorer(X)
+        return learner.fit(rows, objective).scorer(X)
     except UnattainableError:  # A worst-case cap that all the rows allow may be just beyond a fold's.
         return np.full(len(X), 1.0 if objective.weights(0.5)[0] else -1.0)
 

@@ -95,7 +95,9 @@ class SmoothedLoss:
         return Point(threshold, float(errors[0]), float(errors[1]), loss, gradient)
 
 
-def _meet(shadows: list[_Shadow], terms: list[float], level: float, low: float, high: float, guess: float | None) -> float:
+def _meet(
+    shadows: list[_Shadow], terms: list[float], level: float, low: float, high: float, guess: float | None
+) -> float:
     """Solve ``terms @ errors = level`` for the threshold, by Newton's method kept inside a bracket."""
     threshold = guess if guess is not None and low < guess < high else (low + high) / 2
     width = min(shadow.width for shadow, term in zip(shadows, terms, strict=True) if term)
@@ -121,7 +123,11 @@ def _cheapest(shadows: list[_Shadow], weights: Floats, low: float, high: float, 
 
     if guess is None:
         quantiles = special.ndtr(np.linspace(-3.5, 3.5, 29))
-        grid = [np.quantile(s.centres, quantiles, weights=s.cloud.weights, method="inverted_cdf") + s.width * np.linspace(-3.5, 3.5, 29) for s in shadows]
+        grid = [
+            np.quantile(s.centres, quantiles, weights=s.cloud.weights, method="inverted_cdf")
+            + s.width * np.linspace(-3.5, 3.5, 29)
+            for s in shadows
+        ]
         guess = float(min([*np.concatenate(grid), low, high], key=cost))
     threshold, stride = min(max(guess, low), high), min(shadow.width for shadow in shadows)
     for _ in range(200):

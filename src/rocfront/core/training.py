@@ -11,6 +11,8 @@ from rocfront.core.selection import Candidate, Selection, cross_validate, most_r
 from rocfront.core.splits import stratified
 from rocfront.core.validation import N_FOLDS, Data, Scale, Validation
 
+_MOST_ROWS = 40_000
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -34,13 +36,14 @@ class Trained:
 def train(recipes: Sequence[Recipe], rows: Rows, data: Data, objective: Objective) -> Trained:
     """Cross-validate on ``data``, which holds the rows of ``rows.sample``, and then fit to all of ``rows``."""
     objective = objective.at_prevalence(rows.prevalence)
-    sample, selection, validation = rows.sample, None, None
-    if len(data) > (most := most_rows(recipes)):
-        kept = stratified(data.codes, data.keys, most)
-        data, sample = data.subset(kept), sample[kept]
+    selection, validation = None, None
+    data, sample = _thinned(data, rows.sample, _MOST_ROWS)
+    # Drawn class by class, these rows no longer stand for the rest: only the user's own weights remain.
+    sample = sample if sample.weights is data.weights else Sample(sample.X, sample.codes, data.weights)
+    data, tried = _thinned(data, sample, most_rows(recipes))
     if data.splittable:
         trial = cross_validate(recipes, data, objective)
-        fit, selection, validation = trial.refit(rows, objective), trial.selection, trial.validation
+        fit, selection, validation = trial.refit(rows, sample, objective), trial.selection, trial.validation
     elif len(recipes) == 1:
         fit = recipes[0].fit(rows, objective)
     else:
@@ -48,4 +51,11 @@ def train(recipes: Sequence[Recipe], rows: Rows, data: Data, objective: Objectiv
         reason = f"A class has fewer than {N_FOLDS} rows, too few to compare candidates, so none was tried."
         selection = Selection([Candidate(fallback.describe(), fallback.basis.name, None, 1.0)], reason, len(data))
         fit = fallback.fit(rows, objective)
-    return Trained(fit, Scale.of(fit.scorer(sample.X), sample.codes, objective), objective, validation, selection)
+    return Trained(fit, Scale.of(fit.scorer(tried.X), tried.codes, objective), objective, validation, selection)
+
+
+def _thinned(data: Data, sample: Sample, most: int) -> tuple[Data, Sample]:
+    if len(data) <= most:
+        return data, sample
+    kept = stratified(data.codes, data.keys, most)
+    return data.subset(kept), sample[kept]

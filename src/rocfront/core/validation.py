@@ -52,7 +52,9 @@ class Data:
     def folds(self) -> Ints:
         return folds(self.codes, self.keys, N_FOLDS)
 
-    def each_fold(self, function: Callable[[Ints], Result], mapper: Callable[..., Iterable[Result]] = map) -> list[Result]:
+    def each_fold(
+        self, function: Callable[[Ints], Result], mapper: Callable[..., Iterable[Result]] = map
+    ) -> list[Result]:
         """``function(training rows)`` for each fold."""
         fold = self.folds()
         results = mapper(function, [np.flatnonzero(fold != k) for k in range(N_FOLDS)])
@@ -68,18 +70,9 @@ class Scale:
 
     @classmethod
     def of(cls, scores: Floats, codes: Array, objective: Objective) -> "Scale":
-        if isinstance(objective, Cap):
-            own = scores[codes == objective.capped_class]
-            if MODE[0] == "sd":
-                return cls(float(own.mean()), float(own.std()) or 1.0)
-            sign = 1 - 2 * objective.capped_class
-            top = np.quantile(sign * own, 1 - np.minimum(np.linspace(0.5, 1.5, 9) * objective.cap, 1)).mean() * sign
-            if MODE[0] == "q":
-                return cls(float(top), float(abs(top - np.median(own))) or 1.0)
-            if MODE[0] == "q2":
-                return cls(float(top), robust_spread(scores))
-            return cls(float(np.median(own)), robust_spread(scores))
-        return cls(float(np.mean([np.median(scores[codes == code]) for code in (0, 1)])), robust_spread(scores))
+        """Centred on the capped class, or between the classes. Medians, since scores have long tails."""
+        classes = [objective.capped_class] if isinstance(objective, Cap) else [0, 1]
+        return cls(float(np.mean([np.median(scores[codes == code]) for code in classes])), robust_spread(scores))
 
     def standard(self, scores: Any) -> Any:
         return (scores - self.centre) / self.spread
@@ -88,12 +81,11 @@ class Scale:
         return self.centre + z * self.spread
 
 
-MODE = ["sd"]
-
-
 def robust_spread(scores: Floats) -> float:
     """A standard deviation that a few far scores cannot inflate; 1 if the scores are all the same."""
-    for values in (np.clip(scores, *np.quantile(scores, [0.02, 0.98])), scores):
+    tail = len(scores) // 50
+    ends = np.partition(scores, [tail, -1 - tail])[[tail, -1 - tail]]
+    for values in (np.clip(scores, *ends), scores):
         if (spread := float(values.std())) > ROUNDING * np.abs(values).max():
             return spread
     return 1.0

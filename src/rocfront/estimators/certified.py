@@ -4,7 +4,6 @@ import warnings
 from dataclasses import replace
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -23,10 +22,10 @@ from rocfront.core.certificate import (
     certify_scores,
     lacking,
     rows_needed,
+    with_held_out,
 )
 from rocfront.core.errors import InputError, RocfrontWarning, TooFewRowsError, proportion
 from rocfront.core.guarantees import GUARANTEES, Guarantee, Holdout, holdout_size, representatives
-from rocfront.core.intervals import share_of
 from rocfront.core.learners.learner import Fit
 from rocfront.core.objectives import Cap, Objective
 from rocfront.core.roc import ROUNDING, Roc
@@ -97,7 +96,9 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
         data = Data(lambda rows: X, codes, unit_keys(groups, len(codes), seed))
         units = representatives(codes == objective.capped_class, data.keys)
-        job = _Job(self._inner(objective), X, labels, data, None if groups is None else np.asarray(groups), self._positive)
+        job = _Job(
+            self._inner(objective), X, labels, data, None if groups is None else np.asarray(groups), self._positive
+        )
         try:
             self.certificate_ = self._place(job, units, objective)
         except TooFewToCertifyError as error:
@@ -152,8 +153,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
                 self.threshold_ = Roc.of(scores, codes, resolution=ROUNDING).threshold(objective)
                 return None
             certificate = certify_scores(scores[units], objective, self.confidence)
-            other = share_of(scores[codes != objective.capped_class] > certificate.threshold)
-            return msgspec.structs.replace(certificate, other=other, other_source="held-out")
+            return with_held_out(certificate, scores[codes != objective.capped_class])
 
         if self.guarantee == "exact":
             size = holdout_size(len(units), objective, self.confidence, self.holdout, unit)
@@ -175,7 +175,11 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     def _scorer(self) -> Scorer:
         """The inner score as plain data when it is one of ours, so that the rule can be saved and exported."""
         inner = self.estimator_.estimator if isinstance(self.estimator_, FrozenEstimator) else self.estimator_
-        if isinstance(inner, Classifier) and not isinstance(inner, CertifiedClassifier) and inner._positive == self._positive:
+        if (
+            isinstance(inner, Classifier)
+            and not isinstance(inner, CertifiedClassifier)
+            and inner._positive == self._positive
+        ):
             return inner._fit.scorer
         return _Foreign(0.0, self.estimator_, self._positive)
 
@@ -192,7 +196,9 @@ class _Foreign(Scorer, frozen=True):
 
     def raw(self, X: Any) -> Floats:
         if hasattr(self.estimator, "decision_function"):
-            return finite("The estimator's score", self.estimator.decision_function(X)).ravel() * (2 * self.positive - 1)
+            return finite("The estimator's score", self.estimator.decision_function(X)).ravel() * (
+                2 * self.positive - 1
+            )
         if hasattr(self.estimator, "predict_proba"):
             return finite("The estimator's score", self.estimator.predict_proba(X))[:, self.positive]
         raise InputError(f"{type(self.estimator).__name__} has neither decision_function nor predict_proba.")

@@ -56,6 +56,9 @@ class LinearBasis(Basis):
 
     name = "linear"
 
+    def learn(self, sample: Sample) -> FeatureMap:
+        return _Identity()
+
     def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
         return _Identity(), rows
 

@@ -78,14 +78,14 @@ class _Pass:
         )
 
 
-def _task(loss: Loss, centre: Floats, lines: Floats, rows: Sample) -> _Pass:
+def _task(loss: Loss, rough: bool, centre: Floats, lines: Floats, rows: Sample) -> _Pass:
     blocks = rows.blocks(block_rows(len(centre)))
-    return reduce(_Pass.__add__, (_block(loss, centre, lines, block) for block in blocks))
+    return reduce(_Pass.__add__, (_block(loss, rough, centre, lines, block) for block in blocks))
 
 
-def _block(loss: Loss, centre: Floats, lines: Floats, block: Sample) -> _Pass:
+def _block(loss: Loss, rough: bool, centre: Floats, lines: Floats, block: Sample) -> _Pass:
     """``lines`` holds the current coefficients and the last step, each with its intercept first."""
-    centred = block.X - centre
+    centred = block.X if rough else block.X - centre
     signs = 2.0 * block.codes - 1
     margins, moves = (centred @ lines[0, 1:] + lines[0, 0]) * signs, (centred @ lines[1, 1:] + lines[1, 0]) * signs
     value, slope, curvature = loss(margins)
@@ -97,7 +97,10 @@ def _block(loss: Loss, centre: Floats, lines: Floats, block: Sample) -> _Pass:
     gradient[0], gradient[1:] = slope.sum(), slope @ centred
     hessian[0, 0] = curvature.sum()
     hessian[0, 1:] = hessian[1:, 0] = curvature @ centred
-    if curvature.min() >= 0:  # A matrix times its own transpose costs half.
+    if rough and curvature.min() >= 0:
+        scaled = np.multiply(centred, np.sqrt(curvature + 1e-20)[:, None], dtype=np.float32, casting="same_kind")
+        hessian[1:, 1:] = scaled.T @ scaled
+    elif curvature.min() >= 0:  # A matrix times its own transpose costs half.
         centred *= np.sqrt(curvature)[:, None]
         hessian[1:, 1:] = centred.T @ centred
     else:
@@ -117,17 +120,29 @@ def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, to
     if coordinates.penalty is not None:
         penalty[1:, 1:] = coordinates.penalty
 
+    # The Hessian only steers. For a penalised basis, whose features are near 1, single precision steers as well.
+    rough = (
+        coordinates.axes is None
+        and coordinates.penalty is not None
+        and not coordinates.centre.any()
+        and tolerance > 1e-4
+    )
     theta, step, best = start, np.zeros(size), np.inf
     hessian, fitted = np.eye(size), np.inf
     for passes in range(1, _MOST_PASSES + 1):
         trial = theta + step
         lines = coordinates.lifted(np.array([trial, step]))
-        sums = rows.reduce(partial(_task, loss, coordinates.centre, lines), _Pass.__add__)
+        sums = rows.reduce(partial(_task, loss, rough, coordinates.centre, lines), _Pass.__add__)
         total = sums.loss + trial @ penalty @ trial / 2
         if not total <= best * (1 + 1e-13):
             step = step / (2 if total < 2 * best else 8)
             continue
-        theta, best, fitted, hessian = trial, total, sums.loss, coordinates.lowered(coordinates.lowered(sums.hessian).T) + penalty
+        theta, best, fitted, hessian = (
+            trial,
+            total,
+            sums.loss,
+            coordinates.lowered(coordinates.lowered(sums.hessian).T) + penalty,
+        )
         if coordinates.penalty is None:
             if sums.least_margin > 0:
                 return Solution(theta, fitted, hessian, passes, runaway=theta)

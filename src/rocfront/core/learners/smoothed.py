@@ -16,10 +16,12 @@ from rocfront.core.sample import Rows
 from rocfront.core.scorers import Linear
 from rocfront.core.shrinkage import Shrinkage
 from rocfront.core.smoothing import Cloud, Point, SmoothedLoss
+from rocfront.core.splits import row_keys
 from rocfront.core.threads import one_blas_thread
 
 # The bandwidths through which the search descends. Fits to the same rows share these steps.
 LADDER = (0.7, 0.5, 0.35, 0.25, 0.17, 0.12, 0.08, 0.04, 0.02)
+_MOST_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +84,15 @@ class Smoothed(Learner):
         amounts, ridge = self._pareto.frontier(rows).shrinkage, self.ridge * mean_trace(rows)
         covariances = [Covariance(*pair, ridge) for pair in zip(rows.moments, amounts, strict=True)]
         axes, sample = whiten_mixture(covariances, [1.0, 1.0]).basis, rows.sample
+        if len(sample) > _MOST_ROWS:
+            sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), seed=0))
         centre, clouds = rows.moments[0].mean, []
         for code, covariance in enumerate(covariances):
             members, mean = sample[(sample.codes == code) & (sample.frequencies > 0)], covariance.moments.mean
             weights = members.frequencies / members.frequencies.sum()
-            clouds.append(Cloud((members.X - mean) @ axes, weights, (mean - centre) @ axes, covariance.within(axes), 1 - 2 * code))
+            clouds.append(
+                Cloud((members.X - mean) @ axes, weights, (mean - centre) @ axes, covariance.within(axes), 1 - 2 * code)
+            )
         total = covariances[0].times(axes) + covariances[1].times(axes)
         return _Space(centre, axes, total, (clouds[0], clouds[1]))
 

@@ -1,0 +1,78 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_circles
+
+import rocfront as rf
+from rocfront.core.splits import folds, row_keys
+from tests.helpers import gaussian_rows, two_classes
+
+
+def test_the_choice_is_shown_and_explained():
+    X, y = gaussian_rows()
+    model = rf.AutoClassifier(rf.MaxFPR(0.05)).fit(X, y)
+    selection = model.selection_
+    assert sum(candidate.weight for candidate in selection.candidates) == pytest.approx(1)
+    assert selection.winner.loss == min(candidate.loss for candidate in selection.candidates)
+    assert selection.winner.name in selection.reason
+    assert len(selection.best) == len(selection.fpr) and (np.diff(selection.tpr) >= 0).all()
+    assert_allclose(X @ model.coef_[0] + model.intercept_, pickle.loads(pickle.dumps(model)).decision_function(X))
+
+
+def u_shaped(n):
+    X = np.random.default_rng(0).normal(size=(n, 2))
+    return X, (np.abs(X[:, 0]) > 1).astype(int)
+
+
+def crossed(n):
+    X = np.random.default_rng(0).normal(size=(n, 2))
+    return X, (X[:, 0] * X[:, 1] > 0).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("make", "basis"), [(lambda n: gaussian_rows(n=n, apart=9), "linear"), (u_shaped, "spline"), (crossed, "kernel")]
+)
+def test_the_simplest_basis_that_does_the_job_wins(make, basis):
+    X, y = make(900)
+    model = rf.AutoClassifier(basis="auto").fit(X[:300], y[:300])
+    assert model.selection_.winner.basis == basis and hasattr(model, "coef_") == (basis == "linear")
+    assert model.score(X[300:], y[300:]) > 0.93
+
+
+@pytest.mark.parametrize("basis", ["spline", "kernel"])
+def test_curved_bases_ignore_units_and_constant_columns(basis):
+    X, y = make_circles(150, noise=0.2, factor=0.4, random_state=0)
+    changed = np.column_stack([X[:, 0] * 1e-6, X[:, 1] + 1e6, np.full(len(X), 0.1)])
+    first, second = (rf.AutoClassifier(basis=basis).fit(rows, y).predict(rows) for rows in (X, changed))
+    assert (first == second).all()
+
+
+def test_a_signal_between_nearly_collinear_columns_is_found():
+    rng = np.random.default_rng(0)
+    y, shared = rng.integers(0, 2, 10_000), rng.normal(size=10_000)
+    X = np.column_stack([shared, shared + 0.002 * (rng.normal(size=10_000) + 4 * y)])
+    assert rf.AutoClassifier().fit(X, y).score(X, y) > 0.96
+
+
+def test_a_cap_buys_no_false_positives_for_nothing():
+    X, y = two_classes(np.linspace(0, 0.3, 200), np.linspace(0.7, 1, 200))
+    assert rf.AutoClassifier(rf.MaxFPR(0.1)).fit(X, y).score(X, y) == 1
+
+
+def test_a_bounded_sample_keeps_the_prevalence_of_all_the_rows(monkeypatch):
+    monkeypatch.setattr("rocfront.core.training._MOST_ROWS", 1500)
+    rng = np.random.default_rng(0)
+    y = (rng.random(10_000) < 0.1).astype(int)
+    model = rf.AutoClassifier().fit(rng.normal(size=(10_000, 1)) + 3 * y[:, None], y)
+    assert model.selection_.rows == 1500
+    assert -model.intercept_[0] / model.coef_[0, 0] == pytest.approx(1.5 + np.log(9) / 3, abs=0.25)
+
+
+def test_folds_are_stratified_and_keep_groups_whole():
+    groups = np.arange(300) // 3
+    codes = (groups % 4 == 0).astype(int)
+    fold = folds(codes, row_keys(groups, 7), 5)
+    assert (fold.reshape(-1, 3) == fold[::3, None]).all()
+    assert np.bincount(fold, codes).tolist() == [15] * 5
