@@ -21,8 +21,13 @@ def test_the_choice_is_shown_and_explained():
     assert_allclose(X @ model.coef_[0] + model.intercept_, pickle.loads(pickle.dumps(model)).decision_function(X))
 
 
+def straight(n):
+    X = np.random.default_rng(0).normal(size=(n, 8))
+    return X, (X.sum(axis=1) > 0).astype(int)
+
+
 def u_shaped(n):
-    X = np.random.default_rng(0).normal(size=(n, 2))
+    X = np.random.default_rng(0).normal(size=(n, 8))
     return X, (np.abs(X[:, 0]) > 1).astype(int)
 
 
@@ -31,9 +36,7 @@ def crossed(n):
     return X, (X[:, 0] * X[:, 1] > 0).astype(int)
 
 
-@pytest.mark.parametrize(
-    ("make", "basis"), [(lambda n: gaussian_rows(n=n, apart=9), "linear"), (u_shaped, "spline"), (crossed, "kernel")]
-)
+@pytest.mark.parametrize(("make", "basis"), [(straight, "linear"), (u_shaped, "spline"), (crossed, "kernel")])
 def test_the_simplest_basis_that_does_the_job_wins(make, basis):
     X, y = make(900)
     model = rf.AutoClassifier(basis="auto").fit(X[:300], y[:300])

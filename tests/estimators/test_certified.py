@@ -15,19 +15,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import rocfront as rf
 from tests.helpers import gaussian_rates, gaussian_rows, random_moments
 
-TOO_SMALL = {
-    name: "Its sample has fewer than the 11 negatives that even this cap needs: 1 to certify and 10 to fit."
-    for name in ()
-}
 
-
+# A cap this loose can be certified on the smallest of scikit-learn's samples, so no check is waived.
 @pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
 @parametrize_with_checks(
     [
         rf.CertifiedClassifier(inner, rf.MaxFPR(0.5), confidence=0.5)
         for inner in (rf.ParetoClassifier(), LogisticRegression())
     ],
-    expected_failed_checks=lambda _: TOO_SMALL,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -120,7 +115,7 @@ def test_selection_inside_lends_its_out_of_fold_scores(guarantee):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({}, r"59 held-out negatives, and 10 more to fit; there are 47.*guarantee"),
+        ({}, r"59 held-out negatives, and more to fit; there are 47.*guarantee"),
         ({"guarantee": "cross-validated"}, "takes 59"),
         ({"objective": rf.Minimax()}, "Only a cap"),
         ({"confidence": 95}, "write 0.95"),

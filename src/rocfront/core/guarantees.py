@@ -13,12 +13,12 @@ from rocfront.core.errors import InputError, proportion, whole
 from rocfront.core.intervals import share_of
 from rocfront.core.objectives import Cap
 from rocfront.core.splits import Keys, lowest, scramble
-from rocfront.core.validation import N_FOLDS, Scale, Validation
+from rocfront.core.validation import Scale, Validation
 
 Guarantee: TypeAlias = Literal["exact", "cross-validated", "none"]
 GUARANTEES: tuple[Guarantee, ...] = ("exact", "cross-validated", "none")
 
-LEAST_TO_FIT = 2 * N_FOLDS
+LEAST_TO_FIT = 2
 # With this many errors allowed, the expected rate is within a tenth of the cap: more rows buy nothing.
 _ENOUGH_ERRORS = 270
 
@@ -31,11 +31,11 @@ def holdout_size(rows: int, objective: Cap, confidence: float, asked: float | No
     """
     cap = objective.cap
     if rows < rows_needed(0, cap, confidence) + LEAST_TO_FIT:
-        raise lacking(objective, confidence, rows, f", and {LEAST_TO_FIT} more to fit", unit)
+        raise lacking(objective, confidence, rows, ", and more to fit", unit)
     if asked is None:
         errors = min(allowed_errors(rows // 2, cap, confidence), _ENOUGH_ERRORS - 1)
         sizes = [rows_needed(j, cap, confidence) for j in (max(errors, 0), errors + 1)]
-        return min((n for n in sizes if n <= rows - LEAST_TO_FIT), key=lambda n: abs(n - rows / 2))
+        return min((n for n in sizes if n <= rows - LEAST_TO_FIT), default=sizes[0], key=lambda n: abs(n - rows / 2))
     size = (
         whole("holdout", asked) if isinstance(asked, numbers.Integral) else round(proportion("holdout", asked) * rows)
     )

@@ -69,7 +69,7 @@ def candidates(basis: str, seed: int) -> list[Recipe]:
     if basis == "spline":
         learners = [*(Logistic(ridge, False, 0.05) for ridge in (3.0, 0.5)), Smoothed(0.5, 0.0, 0.003, 1e-3)]
         return [Recipe(SplineBasis(), learner) for learner in learners]
-    settings = [(True, 0.5, 0.05), (True, 2.0, 0.02), (False, 1.0, 0.02)]
+    settings = [(True, 0.5, 0.05), (True, 1.5, 0.02), (True, 4.0, 0.02), (False, 1.0, 0.02)]
     return [
         Recipe(KernelBasis(n_components=500, seed=seed, sharpness=sharpness, ranks=ranks), Logistic(ridge, False, 0.05))
         for ranks, sharpness, ridge in settings

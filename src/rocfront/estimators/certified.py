@@ -10,7 +10,13 @@ from scipy import sparse
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    has_fit_parameter,
+    validate_data,
+)
 
 from rocfront.core import guarantees
 from rocfront.core.arrays import Array, Floats, Ints, finite
@@ -89,9 +95,13 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         """Fit and certify. Rows with the same value in ``groups`` stay together, and one of them certifies."""
         objective, seed = self._checked_objective(), seed_from(self.random_state)
         self._forget()
+        if isinstance(self.estimator, Classifier):
+            check_array(X, ensure_all_finite=False)  # Say what is wrong with X before counting its rows.
         X = X.tocsr() if sparse.issparse(X) else X if hasattr(X, "shape") or isinstance(X, list) else np.asarray(X)
         labels = validate_data(self, y=y)
         check_consistent_length(X, labels)
+        if not len(labels):
+            raise InputError("X and y have no rows.")
         self._set_classes(distinct(labels))
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
         data = Data(lambda rows: X, codes, unit_keys(groups, len(codes), seed))
