@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from joblib import Parallel, delayed
 from mapie.risk_control import BinaryClassificationController
-from scipy.special import expit
+from scipy import special
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -25,7 +25,7 @@ def mapie(X, y, population):
         "fpr",
         0.05,
         confidence_level=0.95,
-        list_predict_params=expit(np.linspace(-5, 30, 351)),
+        list_predict_params=special.expit(np.linspace(-5, 30, 351)),
         fwer_method="fixed_sequence",
     )
     controller.calibrate(X[half:], y[half:])

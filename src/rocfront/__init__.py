@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 from rocfront._version import __version__
 
 if TYPE_CHECKING:
+    from rocfront.api.jobs import compare, fit, inspect, plot_frontier, read_table
+    from rocfront.api.model import Model, load, save
+    from rocfront.api.results import Comparison, Evaluation, Inspection
     from rocfront.api.scores import certify, roc
     from rocfront.core.bayes import BayesRule
     from rocfront.core.certificate import Certificate
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from rocfront.estimators.auto import AutoClassifier
     from rocfront.estimators.certified import CertifiedClassifier
     from rocfront.estimators.discriminant import LinearDiscriminant, QuadraticDiscriminant
+    from rocfront.estimators.encoder import TableEncoder
     from rocfront.estimators.kernel import KernelParetoClassifier
     from rocfront.estimators.logistic import LogisticClassifier, SigmoidAdaline
     from rocfront.estimators.pareto import ParetoClassifier
@@ -32,6 +36,17 @@ if TYPE_CHECKING:
     from rocfront.tables.label_forms import convert_labels
 
 _HOMES = {
+    "compare": "api.jobs",
+    "fit": "api.jobs",
+    "inspect": "api.jobs",
+    "plot_frontier": "api.jobs",
+    "read_table": "api.jobs",
+    "Model": "api.model",
+    "load": "api.model",
+    "save": "api.model",
+    "Comparison": "api.results",
+    "Evaluation": "api.results",
+    "Inspection": "api.results",
     "certify": "api.scores",
     "roc": "api.scores",
     "BayesRule": "core.bayes",
@@ -56,6 +71,7 @@ _HOMES = {
     "CertifiedClassifier": "estimators.certified",
     "LinearDiscriminant": "estimators.discriminant",
     "QuadraticDiscriminant": "estimators.discriminant",
+    "TableEncoder": "estimators.encoder",
     "KernelParetoClassifier": "estimators.kernel",
     "LogisticClassifier": "estimators.logistic",
     "SigmoidAdaline": "estimators.logistic",
@@ -71,9 +87,12 @@ __all__ = [
     "BayesRule",
     "Certificate",
     "CertifiedClassifier",
+    "Comparison",
     "Curve",
+    "Evaluation",
     "Frontier",
     "InputError",
+    "Inspection",
     "KernelParetoClassifier",
     "LeastSquaresClassifier",
     "LinearDiscriminant",
@@ -82,6 +101,7 @@ __all__ = [
     "MinCost",
     "MinTPR",
     "Minimax",
+    "Model",
     "Moments",
     "ParetoClassifier",
     "PlugInClassifier",
@@ -94,12 +114,20 @@ __all__ = [
     "SigmoidAdaline",
     "SmoothedParetoClassifier",
     "StudentT",
+    "TableEncoder",
     "Tradeoff",
     "Uncertainty",
     "__version__",
     "certify",
+    "compare",
     "convert_labels",
+    "fit",
+    "inspect",
+    "load",
+    "plot_frontier",
+    "read_table",
     "roc",
+    "save",
 ]
 
 

@@ -11,10 +11,20 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from rocfront._version import __version__
-from rocfront.cli import fit, predict
+from rocfront.cli import certify, compare, demo, evaluate, export, fit, inspect, plan, predict
 from rocfront.core.errors import InputError, RocfrontWarning
 
-COMMANDS: list[Callable[..., None]] = [fit.fit, predict.predict]
+COMMANDS: list[Callable[..., None]] = [
+    demo.demo,
+    inspect.inspect,
+    fit.fit,
+    predict.predict,
+    evaluate.evaluate,
+    certify.certify,
+    compare.compare,
+    export.export,
+    plan.plan,
+]
 
 app = typer.Typer(
     add_completion=False,
@@ -97,4 +107,5 @@ for _command in COMMANDS:
 def main() -> None:
     # Being told to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="rocfront")

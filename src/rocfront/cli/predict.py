@@ -1,17 +1,56 @@
 """``rocfront predict``."""
 
 from pathlib import Path
+from typing import Annotated
 
-import typer
+from rocfront.cli import options as o
+from rocfront.cli.options import option
 
 
-def predict(model: Path, data: Path) -> None:
-    """Score rows with a saved model."""
+def predict(
+    model: o.ModelFile,
+    data: o.Data,
+    out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
+    keep: Annotated[
+        list[str] | None, option("--keep", "COLUMN", "Copy a column, such as an id. May be repeated.")
+    ] = None,
+    probability: Annotated[bool, option("--probability", None, "Add the probability of the positive label.")] = False,
+    prevalence: Annotated[
+        str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
+    ] = None,
+    explain: Annotated[int | None, option("--explain", "N", "Add the N columns that moved each score most.")] = None,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    sheet: o.Sheet = None,
+    na: o.Na = None,
+) -> None:
+    """Score rows with a saved model.
+
+    Writes CSV headed score,prediction, with one row for each input row, in order. Columns are matched by name.
+
+    \b
+    Example:
+      rocfront predict model.json new.csv --keep id --explain 2 --out decisions.csv
+    """
+    from rocfront.analysis.predict import Predictor
+    from rocfront.analysis.scoring import Oddities, open_for
+    from rocfront.analysis.settings import rate_of
     from rocfront.model.file import read_model
-    from rocfront.tables.plain import matrix, read_columns
+    from rocfront.model.output import check_outputs, whole_file, whole_standard_output
+    from rocfront.report.csv_rows import csv_header, csv_lines
+    from rocfront.report.progress import showing_progress
+    from rocfront.tables.options import ReadOptions
 
-    saved = read_model(model)
-    scores = saved.score(matrix(read_columns(data), saved.columns)).tolist()
-    typer.echo(
-        "\n".join(["score,prediction", *(f"{s!r},{saved.positive if s > 0 else saved.negative}" for s in scores)])
-    )
+    reading = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
+    check_outputs([out], [model, *data])
+    saved, oddities = read_model(model), Oddities()
+    share = None if prevalence is None else rate_of("--prevalence", prevalence)
+    predictor = Predictor(saved, tuple(keep or ()), probability, share, explain)
+    with whole_file(out) if out else whole_standard_output() as stream:
+        with showing_progress(), open_for(saved, data, reading) as runner:
+            stream.write(csv_header(predictor.header))
+            for lines in predictor.run(runner, csv_lines, oddities):
+                stream.write(lines)
+        o.warn(oddities.warnings(saved.encoding))

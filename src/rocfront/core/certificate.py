@@ -139,7 +139,7 @@ def with_held_out(certificate: Certificate, scores: Floats) -> Certificate:
     return msgspec.structs.replace(certificate, other=share_of(scores > certificate.threshold), other_source="held-out")
 
 
-def autocorrelation_warning(scores: Floats) -> str | None:
+def autocorrelation_warning(scores: Floats, way_out: str = "Group the rows that belong together") -> str | None:
     """Say so if one class's scores, in the order of their rows, follow one another more than chance allows."""
     _, inverse, counts = np.unique(scores, return_inverse=True, return_counts=True)
     ranks = (np.cumsum(counts) - counts / 2)[inverse] - len(scores) / 2
@@ -147,5 +147,5 @@ def autocorrelation_warning(scores: Floats) -> str | None:
         return None
     return (
         f"Neighbouring rows have similar scores (correlation {lag:.2f}). If they are not merely sorted, they are "
-        "not independent, and the cap may not hold. Group the rows that belong together, or thin them out."
+        f"not independent, and the cap may not hold. {way_out}, or thin the rows out."
     )

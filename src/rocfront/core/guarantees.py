@@ -1,5 +1,6 @@
 """The ways to place a fitted score's threshold: on held-out rows, on out-of-fold scores, or with no promise."""
 
+import math
 import numbers
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -7,10 +8,10 @@ from typing import Literal, TypeAlias
 import msgspec
 import numpy as np
 
-from rocfront.core.arrays import Array, Bools, Floats, Ints
+from rocfront.core.arrays import Bools, Floats, Ints
 from rocfront.core.certificate import Certificate, allowed_errors, certify_scores, lacking, rows_needed
 from rocfront.core.errors import InputError, proportion, whole
-from rocfront.core.intervals import share_of
+from rocfront.core.intervals import Estimate, share_of
 from rocfront.core.objectives import Cap
 from rocfront.core.splits import Keys, lowest, scramble
 from rocfront.core.validation import Scale, Validation
@@ -88,6 +89,18 @@ def cross_validated(validation: Validation, objective: Cap, confidence: float, s
 
 
 def _with_other_rate(certificate: Certificate, objective: Cap, validation: Validation, scale: Scale) -> Certificate:
-    others: Array = validation.scores[validation.codes != objective.capped_class]
-    other = share_of(others > scale.standard(certificate.threshold))
+    """Count the other class's out-of-fold scores above the threshold.
+
+    The folds' fits are not the final one, and where the curve is steep that matters more than the count's own
+    error. So the interval also allows for the threshold being off by a standard error of the capped rate.
+    """
+    capped = validation.codes == objective.capped_class
+    own, others = validation.scores[capped], validation.scores[~capped]
+    threshold = scale.standard(certificate.threshold)
+    counted, below = share_of(others > threshold), float(np.mean(own <= threshold))
+    slip = math.sqrt(objective.cap * (1 - objective.cap) / len(own))
+    looser, stricter = np.quantile(own, np.clip([below - slip, below + slip], 0, 1))
+    gained, lost = (np.mean(others > cut) - counted.value for cut in (min(looser, threshold), max(stricter, threshold)))
+    low, high = counted.value - math.hypot(counted.value - counted.low, lost), counted.value + math.hypot(counted.high - counted.value, gained)
+    other = Estimate(counted.value, max(low, 0.0), min(high, 1.0))
     return msgspec.structs.replace(certificate, other=other, other_source="cross-validated")

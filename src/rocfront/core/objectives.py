@@ -194,6 +194,10 @@ class Tradeoff(Objective):
         return f"a negative margin {self.ratio:g} times the positive one"
 
 
+OBJECTIVES: dict[str, type[Objective]] = {kind.__name__: kind for kind in (MaxFPR, MinTPR, MinCost, Minimax, Tradeoff)}
+"""By the names under which they are saved."""
+
+
 def checked_objective(objective: object, *, margins: bool = False) -> Objective:
     """Return ``objective``, or least error for None. ``margins`` says that ``Tradeoff`` applies."""
     if objective is None:

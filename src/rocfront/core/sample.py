@@ -15,6 +15,7 @@ from rocfront.core.threads import thread_map
 Result = TypeVar("Result")
 
 _CELLS_IN_MEMORY = 20_000_000
+_PILOT_ROWS = 60_000
 
 
 class Rows:
@@ -36,6 +37,10 @@ class Rows:
     def sample(self) -> "Sample":
         """The rows in memory, for methods that need them there: all, or a bounded sample."""
         raise NotImplementedError
+
+    def pilot(self) -> "Sample | None":
+        """A small weighted sample that stands for all the rows, or None if they are few themselves."""
+        return self.sample
 
     def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Compute something about these rows once, however many learners ask for it."""
@@ -99,6 +104,12 @@ class Sample(Rows):
     @property
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    def pilot(self) -> "Sample | None":
+        if (stride := len(self) // _PILOT_ROWS) < 3:
+            return None
+        few = self[::stride]
+        return Sample(np.ascontiguousarray(few.X), few.codes, few.frequencies * stride, self.n_classes)
 
     def thinned(self, most: int, keys: Keys) -> "Sample":
         """At most ``most`` rows, sparing the rarer class, and weighted so that each class keeps its total."""

@@ -30,6 +30,15 @@ class Scorer(msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unk
     def __call__(self, X: Array) -> Floats:
         return self.raw(X) + self.intercept
 
+    def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        """For each row and each run of features: the score, less what it is with those features typical."""
+        scores, changed, effects = self.raw(X), X.copy(), np.empty((len(X), len(columns)))
+        for j, features in enumerate(columns):
+            changed[:, features] = typical[features]
+            effects[:, j] = scores - self.raw(changed)
+            changed[:, features] = X[:, features]
+        return effects
+
     def scaled(self, factor: float) -> Self:
         """The score times ``factor``."""
         terms = {name: np.multiply(getattr(self, name), factor) for name in self._scaling}
@@ -44,7 +53,18 @@ class Scorer(msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unk
         return msgspec.structs.replace(self, intercept=float(self.intercept - threshold))
 
 
-class Linear(Scorer, frozen=True, tag="linear"):
+class Separable(Scorer, frozen=True):
+    """A score that is a sum of one term for each feature."""
+
+    def terms(self, X: Array) -> Floats:
+        raise NotImplementedError
+
+    def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        terms = self.terms(X) - self.terms(typical[None])
+        return np.column_stack([terms[:, features].sum(axis=1) for features in columns])
+
+
+class Linear(Separable, frozen=True, tag="linear"):
     """``x @ coef + intercept``."""
 
     coef: Floats
@@ -59,6 +79,9 @@ class Linear(Scorer, frozen=True, tag="linear"):
 
     def raw(self, X: Array) -> Floats:
         return X @ self.coef
+
+    def terms(self, X: Array) -> Floats:
+        return X * self.coef
 
     def plus(self, other: Scorer) -> Scorer | None:
         return Linear(self.intercept + other.intercept, self.coef + other.coef) if isinstance(other, Linear) else None
@@ -86,7 +109,7 @@ class Quadratic(Scorer, frozen=True, tag="quadratic"):
         return z @ self.slope + np.square(z) @ self.curvature
 
 
-class Additive(Scorer, frozen=True, tag="additive"):
+class Additive(Separable, frozen=True, tag="additive"):
     """A sum of one curve per column. Each joins (knots, values) by straight lines, and is level beyond them."""
 
     knots: list[Floats]
@@ -103,10 +126,10 @@ class Additive(Scorer, frozen=True, tag="additive"):
         return len(self.knots)
 
     def raw(self, X: Array) -> Floats:
-        scores = np.zeros(len(X))
-        for column, knots, values in zip(X.T, self.knots, self.values, strict=True):
-            scores += np.interp(column, knots, values)
-        return scores
+        return self.terms(X).sum(axis=1)
+
+    def terms(self, X: Array) -> Floats:
+        return np.array([np.interp(*curve) for curve in zip(X.T, self.knots, self.values, strict=True)]).T
 
     def scaled(self, factor: float) -> Self:
         return type(self)(self.intercept * factor, self.knots, [values * factor for values in self.values])

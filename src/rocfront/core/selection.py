@@ -54,6 +54,11 @@ class Selection(msgspec.Struct, frozen=True):
     best: list[str] = []
 
     @property
+    def basis(self) -> str:
+        """The least simple basis in the rule."""
+        return max((candidate.basis for candidate in self.candidates if candidate.weight), key=BASES.index)
+
+    @property
     def winner(self) -> Candidate:
         return max(self.candidates, key=lambda candidate: candidate.weight)
 

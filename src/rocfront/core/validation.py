@@ -77,7 +77,7 @@ class Scale:
     def standard(self, scores: Any) -> Any:
         return (scores - self.centre) / self.spread
 
-    def original(self, z: float) -> float:
+    def original(self, z: Any) -> Any:
         return self.centre + z * self.spread
 
 

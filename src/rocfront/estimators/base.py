@@ -4,7 +4,7 @@ import numbers
 import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,9 @@ from rocfront.core.objectives import Objective, checked_objective
 from rocfront.core.sample import Sample
 from rocfront.core.scorers import Linear
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two
+
+if TYPE_CHECKING:
+    from rocfront.model.saved import SavedModel
 
 Arguments = ParamSpec("Arguments")
 Estimator = TypeVar("Estimator", bound="Classifier")
@@ -98,6 +101,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         return validate_data(self, X, reset=False, dtype=np.float64)
+
+    def _stated_objective(self) -> Objective:
+        return checked_objective(self.objective, margins=True)
+
+    def _as_saved(self) -> "SavedModel":
+        """What ``rf.save`` writes."""
+        from rocfront.estimators.saving import as_saved  # Only saving needs Arrow.
+
+        check_is_fitted(self)
+        return as_saved(self)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") or name in ("_fit", "_waiting", "_declared")]:

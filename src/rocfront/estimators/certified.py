@@ -137,6 +137,9 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             raise InputError('A frozen estimator cannot be cross-validated. Use guarantee="exact".')
         if not hasattr(self.estimator, "get_params") or not hasattr(self.estimator, "predict"):
             raise InputError(f"estimator must be a scikit-learn classifier; got {self.estimator!r}.")
+        return self._stated_objective()
+
+    def _stated_objective(self) -> Cap:
         return certifiable(self.objective)
 
     def _inner(self, objective: Cap) -> Any:

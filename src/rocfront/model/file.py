@@ -8,7 +8,6 @@ import numpy as np
 
 from rocfront._version import __version__
 from rocfront.core.errors import InputError
-from rocfront.model.output import write_whole
 from rocfront.model.saved import SavedModel
 
 FORMAT = "rocfront-model"
@@ -28,13 +27,13 @@ class _File(_Header, kw_only=True):
 
 def to_json(value: object) -> bytes:
     """Indented JSON, with every float at full precision."""
-    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_plain), indent=1) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=plain), indent=1) + b"\n"
 
 
-def write_model(model: SavedModel, path: Path) -> None:
+def model_bytes(model: SavedModel) -> bytes:
     content = to_json(_File(FORMAT, VERSION, f"rocfront {__version__}", model=model))
     _decode(content, "The model")  # Never write what could not be opened.
-    write_whole(path, content)
+    return content
 
 
 def read_model(path: Path) -> SavedModel:
@@ -65,7 +64,7 @@ def _decode(content: bytes, name: str) -> SavedModel:
         raise InputError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise NotImplementedError(f"{type(value).__name__} is not plain data")

@@ -2,11 +2,14 @@
 
 import os
 import secrets
+import shutil
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from rocfront.core.errors import InputError
 
@@ -27,7 +30,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str] =
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """Write beside ``path``, and take its name only once everything is on disk."""
     if path.exists() and not path.is_file():  # A pipe or a device has no contents to protect.
         with path.open("wb") as stream:
@@ -51,6 +54,19 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, content: bytes | str) -> None:
-    with whole_file(path) as stream:
-        stream.write(content.encode() if isinstance(content, str) else content)
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """No file takes its name until all are on disk."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stream = stack.enter_context(whole_file(path))
+            stream.write(content)
+            stream.flush()
+
+
+@contextmanager
+def whole_standard_output() -> Iterator[IO[bytes]]:
+    """Hold output back, on disk once it is large, so that a late error leaves none."""
+    with tempfile.SpooledTemporaryFile(2**22) as held:
+        yield held
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)

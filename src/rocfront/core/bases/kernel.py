@@ -97,9 +97,10 @@ class _Nystroem(FeatureMap):
     def __init__(self, kernel: Kernel, warp: Warp, landmarks: Floats) -> None:
         gram = kernel(landmarks, landmarks)
         size = float(np.abs(gram).max())
-        if isinstance(kernel, CallableKernel):
-            if np.abs(gram - gram.T).max() > 1e-6 * size or np.linalg.eigvalsh(gram)[0] < -1e-6 * size * len(gram):
-                raise InputError("A kernel must be symmetric and positive semidefinite; on these rows it is not.")
+        if isinstance(kernel, CallableKernel) and (
+            np.abs(gram - gram.T).max() > 1e-6 * size or np.linalg.eigvalsh(gram)[0] < -1e-6 * size * len(gram)
+        ):
+            raise InputError("A kernel must be symmetric and positive semidefinite; on these rows it is not.")
         # Pivoted Cholesky gives the same span as the eigenvectors for a tenth of the work, and drops the
         # landmarks that the others already explain.
         factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_NEGLIGIBLE * size * len(gram))

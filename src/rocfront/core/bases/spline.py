@@ -37,12 +37,12 @@ class SplineBasis(Basis):
     name = "spline"
     pieces: int = 6
 
-    def learn(self, sample: Sample) -> FeatureMap:
+    def learn(self, sample: Sample) -> "Ramps":
         weights = sample.frequencies
-        return _Ramps([quantile_knots(column, weights, self.pieces) for column in sample.X.T])
+        return Ramps([quantile_knots(column, weights, self.pieces) for column in sample.X.T])
 
 
-class _Ramps(FeatureMap):
+class Ramps(FeatureMap):
     def __init__(self, knots: list[Floats]) -> None:
         self.knots = knots
         # A constant column gets one ramp, which never leaves 0.

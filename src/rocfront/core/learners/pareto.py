@@ -28,7 +28,7 @@ class Pareto(Learner):
             ridge = self.ridge * mean_trace(rows)
             return Frontier(negative, positive, self.rates, shrinkage=self.shrinkage, ridge=ridge)
 
-        return rows.remember(self, factorise) if isinstance(self.rates, str) else factorise()
+        return rows.remember((self.name, repr(self.rates), self.shrinkage, self.ridge), factorise)
 
     def fit(self, rows: Rows, objective: Objective) -> Fit:
         rule = self.frontier(rows).select(objective)

@@ -1,0 +1,98 @@
+"""Whether new rows look like the training rows, column by column.
+
+More positives shift every useful column, and that is no fault. So each column is compared with a mixture of
+the two training classes, at the one prevalence that fits all the columns best.
+"""
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from rocfront.core.arrays import Floats
+from rocfront.model.reference import MISSING, STRANGE, ColumnReference, Reference
+from rocfront.tables.encoding import CategoricalColumn, Encoding, NumericColumn
+
+# A change fails when chance would give it less often than this, for all columns together, and it is this large.
+_RISK = 0.001
+_LEAST_CHANGE = {"missing": 0.15, "strange": 0.1, "shift": 0.2}
+
+
+class ColumnDrift(Struct, frozen=True, kw_only=True):
+    name: str
+    weight: float
+    matters: bool
+    missing: float
+    expected_missing: float
+    unseen: float
+    """The share with a level never seen, or a number outside the training range."""
+    shift: float
+    """The widest gap between the two distribution functions; for levels, the total variation distance."""
+    problem: str | None
+
+
+def apparent_prevalence(reference: Reference, histograms: list[Floats]) -> float:
+    """Least absolute differences, so that one broken column cannot steer it."""
+    grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
+    for known, counts in zip(reference.columns, histograms, strict=True):
+        if usual := counts[:STRANGE].sum():
+            mixed = np.outer(1 - grid, known.shares[0, :STRANGE]) + np.outer(grid, known.shares[1, :STRANGE])
+            misfit += np.abs(
+                mixed / np.maximum(mixed.sum(axis=1, keepdims=True), 1e-12) - counts[:STRANGE] / usual
+            ).sum(axis=1)
+    return float(grid[np.argmin(misfit)])
+
+
+def column_drifts(
+    encoding: Encoding, reference: Reference, histograms: list[Floats], prevalence: float
+) -> list[ColumnDrift]:
+    risk, least_weight = _RISK / (3 * len(histograms)), min(0.05, 0.25 / len(histograms))
+    trained = 1 / ((1 - prevalence) ** 2 / reference.rows[0] + prevalence**2 / reference.rows[1])
+    return [
+        _drift(column, known, counts, prevalence, trained, risk, known.weight >= least_weight)
+        for column, known, counts in zip(encoding.columns, reference.columns, histograms, strict=True)
+    ]
+
+
+def _drift(
+    column: NumericColumn | CategoricalColumn,
+    known: ColumnReference,
+    counts: Floats,
+    prevalence: float,
+    trained: float,
+    risk: float,
+    matters: bool,
+) -> ColumnDrift:
+    rows, levels = counts.sum(), isinstance(column, CategoricalColumn)
+    seen, expected = counts / rows, np.array([1 - prevalence, prevalence]) @ known.shares
+
+    def grew(place: int, least: float) -> bool:
+        """The bin's count is beyond what its training share allows, even at the top of that share's interval."""
+        most = special.betaincinv(expected[place] * trained + 1, (1 - expected[place]) * trained + 1, 0.99)
+        chance = special.betainc(max(counts[place], 1e-9), rows - counts[place] + 1, most)
+        return bool(seen[place] - expected[place] > least and chance < risk)
+
+    shift, noise = 0.0, np.inf
+    if (usual := counts[:STRANGE].sum()) and (share := expected[:STRANGE].sum()):
+        gaps = counts[:STRANGE] / usual - expected[:STRANGE] / share
+        spread = np.sqrt(1 / usual + 1 / (trained * share))
+        shift = float(np.abs(gaps).sum() / 2 if levels else np.abs(gaps.cumsum()).max())
+        # Kolmogorov's bound; a total variation distance also has a mean that grows with the levels.
+        noise = spread * (np.sqrt(np.log(2 / risk) / 2) + levels * 0.4 * np.sqrt(expected[:STRANGE] / share).sum())
+
+    problem = None
+    if grew(MISSING, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING]) / 2)):
+        problem = f"missing in {seen[MISSING]:.0%} of rows, against {expected[MISSING]:.0%} in training"
+    elif grew(STRANGE, _LEAST_CHANGE["strange"]):
+        problem = f"{'a level never seen' if levels else 'outside the training range'} in {seen[STRANGE]:.0%} of rows"
+    elif shift > max(noise, _LEAST_CHANGE["shift"]):
+        problem = f"its values have shifted: {shift:.0%} of rows lie elsewhere than in training"
+    return ColumnDrift(
+        name=column.name,
+        weight=known.weight,
+        matters=matters,
+        missing=float(seen[MISSING]),
+        expected_missing=float(expected[MISSING]),
+        unseen=float(seen[STRANGE]),
+        shift=shift,
+        problem=problem,
+    )

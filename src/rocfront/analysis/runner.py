@@ -1,0 +1,38 @@
+"""Passes over a table's batches on this machine's threads. ``cluster`` has the same on Dask."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import TypeVar
+
+from rocfront.core.errors import InputError
+from rocfront.core.progress import tracked
+from rocfront.core.threads import thread_map
+from rocfront.tables.table import Batch, Request, Table
+
+Result = TypeVar("Result")
+
+
+class Runner:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+
+    def each(self, request: Request, function: Callable[[Batch], Result], task: str) -> Iterable[Result]:
+        """``function`` of each batch, in order, with only a few in memory at once."""
+        results = thread_map(function, (batch for batch in self.table.batches(request) if len(batch)))
+        return tracked(results, task, self.table.expected_batches())
+
+    def fold(
+        self,
+        request: Request,
+        function: Callable[[Batch], Result],
+        combine: Callable[[Result, Result], Result],
+        task: str,
+    ) -> Result:
+        """Combine ``function`` of each batch, in order. ``combine`` may reuse its first argument."""
+        return self._combined(self.each(request, function, task), combine)
+
+    def _combined(self, results: Iterable[Result], combine: Callable[[Result, Result], Result]) -> Result:
+        results = iter(results)
+        for first in results:
+            return reduce(combine, results, first)
+        raise InputError(f"{self.table.name} has no rows.")

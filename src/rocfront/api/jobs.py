@@ -1,0 +1,170 @@
+"""``fit``, ``compare`` and ``inspect``, and the reader behind them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+from msgspec import structs
+
+from rocfront.analysis.cluster import runner_for
+from rocfront.analysis.compare import compare_table
+from rocfront.analysis.fit import fit_table
+from rocfront.analysis.roles import Roles
+from rocfront.analysis.runner import Runner
+from rocfront.analysis.settings import Settings, objective_of, rate_of
+from rocfront.analysis.study import inspect_table
+from rocfront.api.model import Model
+from rocfront.api.plumbing import axes, job, label_text, names, read_options, warn, with_labels
+from rocfront.api.results import Comparison, Inspection
+from rocfront.core.errors import InputError, whole
+from rocfront.core.frontier import Frontier
+from rocfront.core.objectives import Objective
+from rocfront.core.rates import RatesLike
+from rocfront.model.saved import Labels, SavedModel
+from rocfront.tables.numbers import as_floats
+from rocfront.tables.table import Request, Table, open_table
+
+_OBJECTIVE_KEYWORDS = (
+    "max_fpr",
+    "min_tpr",
+    "min_specificity",
+    "min_sensitivity",
+    "cost_fp",
+    "cost_fn",
+    "prevalence",
+    "minimax",
+)
+
+
+def fit(
+    data: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    positive: Any = None,
+    objective: Objective | None = None,
+    method: str | None = None,
+    basis: str | None = None,
+    rates: RatesLike | None = None,
+    shrinkage: float | str | None = None,
+    guarantee: str | None = None,
+    confidence: float | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    categorical: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
+    **options: Any,
+) -> Model:
+    """``rocfront fit`` on a path, a list of paths, a data frame (pandas, polars, Arrow, Dask) or a matrix.
+
+    The labels are the column ``target``, or ``y``. Every flag of the command is a keyword here, with the
+    same default: so the objective is ``objective=MaxFPR(0.05)`` or ``max_fpr=0.05``, and the options of
+    ``read_table`` apply. ``scheduler`` is an address or a Dask client.
+    """
+    with job(progress):
+        stated = objective_of(**{name: options.pop(name) for name in _OBJECTIVE_KEYWORDS if name in options})
+        if stated is not None and objective is not None:
+            raise InputError(f"{objective} and {stated} are two objectives, and a rule can meet one. Give only one.")
+        settings = Settings.of(
+            objective or stated, method, basis, rates, shrinkage, guarantee, confidence, seed, weighted=bool(weight)
+        )
+        data, target = with_labels(data, y, target)
+        roles = Roles(label_text(target), label_text(positive), group, weight, names(categorical), names(ignore))
+        with (
+            open_table(data, read_options(options), roles.named) as table,
+            runner_for(table, workers, scheduler) as runner,
+        ):
+            saved = _with_typed_labels(fit_table(runner, roles, settings, baselines=True), table)
+    warn(saved.record.warnings if saved.record else ())
+    return Model(saved)
+
+
+def _with_typed_labels(saved: SavedModel, table: Table) -> SavedModel:
+    """Labels that came as numbers or booleans in memory go back as such. A file's labels are text."""
+    source = table.sources[0]
+    if source.path is not None or saved.labels.rest:
+        return saved
+    kind = source.types[table.lookup.place(saved.target or "")]
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
+        return saved
+    return structs.replace(saved, labels=Labels(*pa.array(saved.labels.texts).cast(kind).to_pylist()))
+
+
+def compare(
+    data: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    positive: Any = None,
+    methods: Sequence[str] | Mapping[str, Any] | None = None,
+    splits: int = 20,
+    max_fpr: float = 0.05,
+    group: str | None = None,
+    categorical: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    **reading: Any,
+) -> Comparison:
+    """The empirical trade-off of several methods on the same repeated 70/30 splits.
+
+    ``methods`` lists names such as "pareto", "kernel" or "logistic:spline". As a mapping it gives each method
+    a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
+    """
+    with job(progress):
+        data, target = with_labels(data, y, target)
+        roles = Roles(
+            target, label_text(positive), group, None, names(categorical), names(ignore), whole("seed", seed, 0)
+        )
+        with open_table(data, read_options(reading), roles.named) as table:
+            comparison = compare_table(Runner(table), roles, methods, splits, rate_of("max_fpr", max_fpr))
+    warn(comparison.reading.warnings)
+    return Comparison(comparison)
+
+
+def inspect(
+    data: Any,
+    *,
+    target: str | None = None,
+    categorical: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    **reading: Any,
+) -> Inspection:
+    """How a table is read, as ``rocfront inspect`` shows it."""
+    roles = Roles(target, categorical=names(categorical), ignore=names(ignore))
+    with job(), open_table(data, read_options(reading), roles.named) as table:
+        return Inspection(inspect_table(Runner(table), roles))
+
+
+def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **reading: Any) -> Any:
+    """Read files as the commands do, into a ``pyarrow.Table``: float64 for numeric columns, text for the rest.
+
+    Everything is detected. Where a file is ambiguous, the error names the option that settles it:
+    ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet`` or ``na``. Use the result's ``to_pandas()``,
+    or ``polars.from_arrow``, for a data frame.
+    """
+    roles = Roles(categorical=names(categorical))
+    with job(), open_table(data, read_options(reading), roles.named) as table:
+        read = inspect_table(Runner(table), roles, guess_target=False)
+        numeric = {column.name for column in read.columns if column.kind == "numeric"}
+        batches = [
+            {
+                name: pa.array(as_floats(batch[name])[0], from_pandas=True) if name in numeric else batch[name]
+                for name in table.names
+            }
+            for batch in table.batches(Request(tuple(table.names), frozenset(table.names) - numeric))
+        ]
+    warn(read.warnings)
+    return pa.concat_tables(map(pa.table, batches))
+
+
+def plot_frontier(frontier: Frontier, ax: Any = None) -> Any:
+    """Draw a frontier's model rates on matplotlib axes, and return the axes."""
+    from rocfront.report.plots import plot_curve
+
+    return plot_curve(axes(ax), frontier.curve())

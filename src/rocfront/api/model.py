@@ -1,0 +1,184 @@
+"""A fitted rule that takes tables as they are, and the file that keeps it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from rocfront.analysis.evaluate import evaluate_table
+from rocfront.analysis.predict import Predictor
+from rocfront.analysis.recertify import recertify
+from rocfront.analysis.roles import Roles
+from rocfront.analysis.scoring import Oddities, open_for
+from rocfront.analysis.settings import rate_of
+from rocfront.api.plumbing import job, names, read_options, warn, with_labels
+from rocfront.api.results import Evaluation, Reportable, draw
+from rocfront.core.arrays import Array, Floats
+from rocfront.core.certificate import Certificate
+from rocfront.core.errors import InputError
+from rocfront.core.objectives import Objective
+from rocfront.core.selection import Selection
+from rocfront.model.exports import exported
+from rocfront.model.file import model_bytes, plain, read_model
+from rocfront.model.output import check_outputs, write_together
+from rocfront.model.record import Assessment
+from rocfront.model.saved import Label, SavedModel
+from rocfront.report import pages, text
+from rocfront.report.summary import model_summary
+
+
+class Model(Reportable):
+    """What ``rf.fit`` and ``rf.load`` return. A row is ``positive`` where its score is above zero.
+
+    Wherever a method takes ``data``, that is a path, a list of paths, a data frame, a mapping of columns, a
+    list of dicts or a matrix; and ``**reading`` are the options of ``rf.read_table``.
+    """
+
+    def __init__(self, saved: SavedModel) -> None:
+        super().__init__(None)
+        self._saved = saved
+
+    @property
+    def negative(self) -> Label:
+        return self._saved.labels.negative
+
+    @property
+    def positive(self) -> Label:
+        return self._saved.labels.positive
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the rule reads."""
+        return self._saved.columns
+
+    @property
+    def objective(self) -> Objective:
+        return self._saved.objective.restored()
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return self._saved.certificate
+
+    @property
+    def assessment(self) -> Assessment | None:
+        """Counts, rates with intervals and the curve; its ``source`` says where they come from."""
+        return self._saved.record.assessment if self._saved.record else None
+
+    @property
+    def selection(self) -> Selection | None:
+        return self._saved.record.selection if self._saved.record else None
+
+    def decision_function(self, data: Any, **reading: Any) -> Floats:
+        """The score of each row."""
+        return self._columns(Predictor(self._saved), data, reading)["score"]
+
+    def predict(self, data: Any, **reading: Any) -> Array:
+        """The label of each row."""
+        return np.array([self.negative, self.positive])[(self.decision_function(data, **reading) > 0).astype(int)]
+
+    def probability(self, data: Any, *, prevalence: float | None = None, **reading: Any) -> Floats:
+        """The chance of the positive label, calibrated out of fold; at the model's prevalence, or at another."""
+        with job():
+            share = None if prevalence is None else rate_of("prevalence", prevalence)
+            predictor = Predictor(self._saved, probability=True, prevalence=share)
+        return self._columns(predictor, data, reading)["probability"]
+
+    def explain(self, data: Any, n: int = 3, **reading: Any) -> dict[str, Array]:
+        """The columns of ``predict --explain``: score, prediction, reason_1, effect_1, and so on."""
+        with job():
+            predictor = Predictor(self._saved, explain=n)
+        return self._columns(predictor, data, reading)
+
+    def _columns(self, predictor: Predictor, data: Any, reading: dict[str, Any]) -> dict[str, Array]:
+        oddities = Oddities()
+        with job(), open_for(self._saved, self._named(data), read_options(reading)) as runner:
+            parts = list(
+                predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], oddities)
+            )
+        warn(oddities.warnings(self._saved.encoding) if parts else ())
+        return {name: np.concatenate([part[j] for part in parts] or [[]]) for j, name in enumerate(predictor.header)}
+
+    def _named(self, data: Any) -> Any:
+        """A bare matrix with as many columns as the rule reads holds them in the rule's order."""
+        if isinstance(data, np.ndarray) and data.shape[1:] == (len(self.columns),):
+            return dict(zip(self.columns, data.T, strict=True))
+        return data
+
+    def evaluate(
+        self, data: Any, y: Any = None, *, target: str | None = None, progress: bool = False, **reading: Any
+    ) -> Evaluation:
+        """Check the rule on new rows, as ``rocfront evaluate`` does. Labels are ``y``, or a column, or absent."""
+        with job(progress):
+            data, target = with_labels(self._named(data), y, target)
+            with open_for(self._saved, data, read_options(reading)) as runner:
+                evaluation = evaluate_table(runner, self._saved, Roles(target))
+        warn(evaluation.reading.warnings)
+        return Evaluation(self._saved, evaluation)
+
+    def certify(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        objective: Objective | None = None,
+        confidence: float | None = None,
+        target: str | None = None,
+        group: str | None = None,
+        **reading: Any,
+    ) -> "Model":
+        """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does."""
+        with job():
+            level = None if confidence is None else rate_of("confidence", confidence)
+            data, target = with_labels(self._named(data), y, target)
+            with open_for(self._saved, data, read_options(reading)) as runner:
+                saved, read = recertify(runner, self._saved, Roles(target, group=group), objective, level)
+        warn(read.warnings)
+        return Model(saved)
+
+    def export(
+        self,
+        format: str,
+        *,
+        table: str | None = None,
+        schema: str | None = None,
+        keep: str | Iterable[str] | None = None,
+    ) -> str:
+        """The rule as "sql" or "python" source."""
+        with job():
+            return exported(self._saved, format, table=table, schema=schema, keep=names(keep) or None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, whole or not at all."""
+        check_outputs([Path(path)])
+        write_together({Path(path): model_bytes(self._saved)})
+
+    def plot(self, ax: Any = None, *, kind: str = "curve") -> Any:
+        """Draw the "curve", its "zoom", the "scores" or predictive values by "prevalence"; return the axes."""
+        return draw(ax, kind, self._saved, pages.recorded_assessment(self._saved))
+
+    def summary(self) -> str:
+        return text.model_text(self._saved)
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.to_builtins(model_summary(self._saved), enc_hook=plain)
+
+    def _page(self) -> bytes:
+        return pages.model_page(self._saved)
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a ``Model``, or one of rocfront's fitted two-class estimators, as JSON."""
+    if not isinstance(model, Model) and not hasattr(model, "_as_saved"):
+        raise InputError(
+            f"A {type(model).__name__} is code, and a model file holds only data. Save a rocfront model or estimator; "
+            "keep any other with its own library's tools."
+        )
+    (model if isinstance(model, Model) else Model(model._as_saved())).save(path)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file. It is plain data, so opening one runs no code."""
+    return Model(read_model(Path(path)))

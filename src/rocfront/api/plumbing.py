@@ -1,0 +1,87 @@
+"""What the Python functions share: Python's words in messages, labels beside rows, and axes to draw on."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.errors import InputError, RocfrontWarning
+from rocfront.report.progress import showing_progress
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.dask_frame import as_frame, is_dask
+from rocfront.tables.sources.memory import MemorySource, arrow_column
+from rocfront.tables.table import as_paths
+
+_READING = ("delimiter", "decimal", "encoding", "header", "sheet", "na")
+_FLAG = re.compile(r"(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)")
+
+
+def pythonic(message: str) -> str:
+    """The keywords here are the command line's flags, so one message serves both."""
+    return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+
+
+@contextmanager
+def job(progress: bool = False) -> Iterator[None]:
+    try:
+        with showing_progress(progress):
+            yield
+    except InputError as error:
+        error.args = (pythonic(str(error)),)
+        raise
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(pythonic(message), RocfrontWarning, stacklevel=3)
+
+
+def read_options(given: dict[str, Any]) -> ReadOptions:
+    if unknown := [name for name in given if name not in _READING]:
+        raise TypeError(
+            f"Unexpected keyword argument {unknown[0]!r}. The options for reading are {', '.join(_READING)}."
+        )
+    return ReadOptions.of(**given)
+
+
+def names(columns: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(map(str, columns or ()))
+
+
+def label_text(label: Any) -> str | None:
+    return None if label is None else str(label)
+
+
+def with_labels(data: Any, y: Any, target: str | None) -> tuple[Any, str | None]:
+    """The table with ``y`` as one more column, and that column's name."""
+    if y is None:
+        return data, target
+    if target is not None or isinstance(y, str) or as_paths(data):
+        raise InputError(
+            "y holds the labels of rows in memory. To name a column, or with a file, pass target= instead."
+        )
+    name = getattr(y, "name", None) if not is_dask(y) else None
+    if is_dask(data):
+        frame = as_frame(data)
+        if not hasattr(data, "divisions"):
+            frame = frame.rename(columns={place: f"column_{place + 1}" for place in frame.columns})
+            y = y.rechunk(data.chunks[:1])
+        return frame.assign(label=as_frame(y)), "label"
+    source, labels = MemorySource.of(data, ReadOptions()), arrow_column(y if hasattr(y, "name") else np.asarray(y))
+    if len(labels) != len(source.columns[0]):
+        raise InputError(f"There are {len(source.columns[0]):,} rows and {len(labels):,} labels.")
+    name = name if isinstance(name, str) and name else "label"
+    name += "_y" * (name in source.names)
+    return pa.table([*source.columns, labels], [*source.names, name]), name
+
+
+def axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]

@@ -1,0 +1,121 @@
+"""Summaries as Python returns them: their data as attributes, text in a terminal, and HTML in a notebook."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rocfront.analysis.compare import Comparison as ComparisonData
+from rocfront.analysis.evaluate import Evaluation as EvaluationData
+from rocfront.api.plumbing import axes
+from rocfront.core.errors import InputError
+from rocfront.model.file import plain
+from rocfront.model.output import check_outputs, write_together
+from rocfront.model.record import Assessment, Reading
+from rocfront.model.saved import SavedModel
+from rocfront.report import pages, text
+
+
+class Summary:
+    """Text from ``summary`` or ``print``, and plain data from ``to_dict``. The data's fields are attributes."""
+
+    def __init__(self, data: Any) -> None:
+        self._data = data
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in getattr(self._data, "__struct_fields__", ()):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._data, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *getattr(self._data, "__struct_fields__", ())]
+
+    def summary(self) -> str:
+        """What the command prints."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with ``--json``."""
+        return msgspec.to_builtins(self._data, enc_hook=plain)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+class Reportable(Summary):
+    def _page(self) -> bytes:
+        raise NotImplementedError
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The HTML report, which is also written to ``path`` if one is given."""
+        page = self._page()
+        if path is not None:
+            check_outputs([Path(path)])
+            write_together({Path(path): page})
+        return page.decode()
+
+    def _repr_html_(self) -> str:
+        from rocfront.report.html import in_notebook
+
+        return in_notebook(self.report())
+
+
+class Inspection(Summary):
+    """How a table was read: ``rows``, ``classes``, ``columns``, ``files``, ``warnings``."""
+
+    _data: Reading
+
+    def summary(self) -> str:
+        return text.reading_text(self._data)
+
+
+class Evaluation(Reportable):
+    """A model on new rows: ``passed``, ``failures``, ``tp``, ``fp``, ``tn``, ``fn``, ``tpr``, ``fpr``, ``cap``,
+    ``flagged`` and ``drift``."""
+
+    def __init__(self, model: SavedModel, data: EvaluationData) -> None:
+        super().__init__(data)
+        self._model = model
+
+    def summary(self) -> str:
+        return text.evaluation_text(self._data)
+
+    def _page(self) -> bytes:
+        return pages.evaluation_page(self._model, self._data)
+
+    def plot(self, ax: Any = None, *, kind: str = "curve") -> Any:
+        """As ``Model.plot``, for these rows. It needs labels of both classes."""
+        if self._data.assessment is None:
+            raise InputError("A plot takes labelled rows of both classes, and these are not.")
+        return draw(ax, kind, self._model, self._data.assessment)
+
+
+class Comparison(Reportable):
+    """Methods on the same splits. Each of ``methods`` has a ``name``, ``tpr``, ``auc``, ``curve`` and ``points``."""
+
+    _data: ComparisonData
+
+    def summary(self) -> str:
+        return text.comparison_text(self._data)
+
+    def _page(self) -> bytes:
+        return pages.comparison_page(self._data)
+
+    def plot(self, ax: Any = None, *, zoom: bool = False) -> Any:
+        """Draw the curves on matplotlib axes, and return the axes."""
+        from rocfront.report.plots import plot_comparison
+
+        return plot_comparison(axes(ax), self._data, zoom=zoom)
+
+
+def draw(ax: Any, kind: str, model: SavedModel, known: Assessment) -> Any:
+    from rocfront.report import plots
+
+    if kind in ("curve", "zoom"):
+        return plots.plot_tradeoff(axes(ax), model, known, zoom=kind == "zoom")
+    if kind == "scores":
+        return plots.plot_scores(axes(ax), model, known)
+    if kind == "prevalence":
+        return plots.plot_predictive_values(axes(ax), known)
+    raise InputError(f'kind must be "curve", "zoom", "scores" or "prevalence"; got {kind!r}.')

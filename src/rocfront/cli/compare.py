@@ -1,0 +1,71 @@
+"""``rocfront compare``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rocfront.cli import options as o
+from rocfront.cli.options import option
+
+
+def compare(
+    data: o.Data,
+    target: o.Target = None,
+    positive: o.Positive = None,
+    method: Annotated[
+        list[str] | None,
+        option(
+            "--method",
+            "NAME[:BASIS]",
+            "As in fit; kernel is pareto:kernel. May be repeated. Default: pareto, kernel, lda, logistic.",
+        ),
+    ] = None,
+    splits: Annotated[int, option("--splits", "N", "How many 70/30 splits. Default: 20.")] = 20,
+    max_fpr: Annotated[
+        str, option("--max-fpr", "RATE", "The test fpr at which the table compares. Default: 5%.")
+    ] = "5%",
+    group: o.Group = None,
+    seed: o.Seed = None,
+    plot: Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")] = None,
+    report: o.Report = None,
+    json: o.Json = False,
+    categorical: o.Categorical = None,
+    ignore: o.Ignore = None,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    sheet: o.Sheet = None,
+    na: o.Na = None,
+) -> None:
+    """Compare methods on repeated 70/30 splits.
+
+    Every method is fitted and tested on the same splits, which gives each an empirical trade-off curve.
+
+    \b
+    Example:
+      rocfront compare radar.csv --method pareto --method auto:spline --plot curves.png
+    """
+    from rocfront.analysis.compare import compare_table
+    from rocfront.analysis.roles import Roles
+    from rocfront.analysis.runner import Runner
+    from rocfront.analysis.settings import one_of, rate_of
+    from rocfront.core.errors import whole
+    from rocfront.model.output import check_outputs
+    from rocfront.report.pages import comparison_image, comparison_page
+    from rocfront.report.progress import showing_progress
+    from rocfront.report.text import comparison_text
+    from rocfront.tables.options import ReadOptions
+    from rocfront.tables.table import open_table
+
+    roles = Roles(
+        target, positive, group, None, tuple(categorical or ()), tuple(ignore or ()), whole("--seed", seed or 0, 0)
+    )
+    options, cap = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na), rate_of("--max-fpr", max_fpr)
+    suffix = one_of("--plot", plot.suffix.lower() if plot else ".png", (".png", ".svg", ".pdf"))
+    methods = [name for names in method or () for name in names.split(",")]
+    check_outputs([plot, report], data)
+    with showing_progress(), open_table(data, options, roles.named) as table:
+        comparison = compare_table(Runner(table), roles, methods, splits, cap)
+    o.warn(comparison.reading.warnings)
+    o.write_all({plot: lambda: comparison_image(comparison, suffix[1:]), report: lambda: comparison_page(comparison)})
+    o.show(comparison, comparison_text(comparison), as_json=json)

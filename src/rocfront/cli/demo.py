@@ -1,0 +1,61 @@
+"""``rocfront demo``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rocfront.cli import options as o
+from rocfront.cli.options import option
+
+
+def demo(
+    out: Annotated[Path, option("--out", "DIR", "The folder to write into. Default: rocfront-demo.")] = Path(
+        "rocfront-demo"
+    ),
+) -> None:
+    """Run the main job on built-in radar data.
+
+    Finds a rule that flags bad returns with at most 5% false alarms, guaranteed; then compares the linear and
+    the kernel frontier over 20 splits. Writes the data, the model, a report and two pictures.
+
+    \b
+    Example:
+      rocfront demo --out first-try
+    """
+    from rocfront.analysis.compare import compare_table
+    from rocfront.analysis.fit import fit_table
+    from rocfront.analysis.roles import Roles
+    from rocfront.analysis.runner import Runner
+    from rocfront.analysis.settings import Settings
+    from rocfront.core.objectives import MaxFPR
+    from rocfront.datasets import IONOSPHERE_CREDIT, ionosphere_path
+    from rocfront.model.file import model_bytes
+    from rocfront.report.pages import comparison_image, model_image, model_page
+    from rocfront.report.progress import showing_progress
+    from rocfront.report.text import comparison_text, model_text
+    from rocfront.tables.options import ReadOptions
+    from rocfront.tables.table import open_table
+
+    out.mkdir(parents=True, exist_ok=True)
+    data, roles = out / "ionosphere.csv", Roles("Class", "bad")
+    o.write_all({data: ionosphere_path().read_bytes})
+    with showing_progress(), open_table(data, ReadOptions()) as table:
+        model = fit_table(Runner(table), roles, Settings.of(MaxFPR(0.05)), baselines=True)
+        comparison = compare_table(Runner(table), roles, {"linear": "pareto", "kernel": "kernel"}, 20, 0.05)
+    typer.echo(
+        f"{IONOSPHERE_CREDIT}\n\n$ rocfront fit {data} --target Class --positive bad --max-fpr 5%\n\n{model_text(model)}\n"
+    )
+    typer.echo(
+        f"$ rocfront compare {data} --method pareto --method kernel\n\n{comparison_text(comparison, brief=True)}\n"
+    )
+    o.write_all(
+        {
+            out / "model.json": lambda: model_bytes(model),
+            out / "curve.png": lambda: model_image(
+                model, "Ionosphere: flagging bad radar returns, with at most 5% false alarms"
+            ),
+            out / "comparison.png": lambda: comparison_image(comparison, "png"),
+            out / "report.html": lambda: model_page(model),
+        }
+    )

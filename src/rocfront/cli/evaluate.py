@@ -1,0 +1,49 @@
+"""``rocfront evaluate``."""
+
+import typer
+
+from rocfront.cli import options as o
+
+
+def evaluate(
+    model: o.ModelFile,
+    data: o.Data,
+    target: o.NewTarget = None,
+    report: o.Report = None,
+    json: o.Json = False,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    sheet: o.Sheet = None,
+    na: o.Na = None,
+) -> None:
+    """Check that a model still works on new rows.
+
+    With labels, it gives counts and rates, and tests the model's limit. With or without, it looks for drift.
+    The exit status is 1 when the limit is significantly broken, or a column that matters has failed.
+
+    \b
+    Example:
+      rocfront evaluate model.json march.csv --report march.html
+    """
+    from rocfront.analysis.evaluate import evaluate_table
+    from rocfront.analysis.roles import Roles
+    from rocfront.analysis.scoring import open_for
+    from rocfront.model.file import read_model
+    from rocfront.model.output import check_outputs
+    from rocfront.report.pages import evaluation_page
+    from rocfront.report.progress import showing_progress
+    from rocfront.report.text import evaluation_text
+    from rocfront.tables.options import ReadOptions
+
+    options = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
+    check_outputs([report], [model, *data])
+    saved = read_model(model)
+    with showing_progress(), open_for(saved, data, options) as runner:
+        evaluation = evaluate_table(runner, saved, Roles(target))
+    o.warn(evaluation.reading.warnings)
+    o.write_all({report: lambda: evaluation_page(saved, evaluation)})
+    o.show(evaluation, evaluation_text(evaluation), as_json=json)
+    if not evaluation.passed:
+        raise typer.Exit(1)

@@ -1,0 +1,37 @@
+"""``rocfront export``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from rocfront.cli import options as o
+from rocfront.cli.options import option
+
+
+def export(
+    model: o.ModelFile,
+    language: Annotated[str, option("--format", "NAME", "sql (SQLite, DuckDB and PostgreSQL) or python.")],
+    table: Annotated[str | None, option("--table", "NAME", "For sql: the table to score. Default: data.")] = None,
+    schema: Annotated[str | None, option("--schema", "NAME", "For sql: the table's schema.")] = None,
+    keep: Annotated[
+        list[str] | None, option("--keep", "COLUMN", "For sql: also select a column. May be repeated.")
+    ] = None,
+    out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
+) -> None:
+    """Write a model as SQL or as plain Python.
+
+    Either takes the table's own columns, and gives the results of predict.
+
+    \b
+    Example:
+      rocfront export model.json --format sql --table loans --keep id --out score.sql
+    """
+    from rocfront.model.exports import exported
+    from rocfront.model.file import read_model
+    from rocfront.model.output import check_outputs
+
+    check_outputs([out], [model])
+    code = exported(read_model(model), language, table=table, schema=schema, keep=keep).encode()
+    if out is None:
+        sys.stdout.buffer.write(code)
+    o.write_all({out: lambda: code})

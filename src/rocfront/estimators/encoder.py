@@ -1,0 +1,95 @@
+"""The commands' column encoding, as a scikit-learn transformer."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from rocfront.analysis.roles import Roles
+from rocfront.analysis.runner import Runner
+from rocfront.analysis.scoring import Oddities
+from rocfront.analysis.study import inspect_table
+from rocfront.api.plumbing import job, names, warn
+from rocfront.core.arrays import Array, Floats
+from rocfront.core.errors import InputError
+from rocfront.tables.encoding import Encoding
+from rocfront.tables.frame import frame_of
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sampling import joined_columns
+from rocfront.tables.table import Request, open_table
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turns a pandas or polars frame into numbers, as ``rocfront fit`` does.
+
+    Gaps in numbers get the training median and an indicator. Levels get indicators, with rare ones pooled and
+    unseen ones counted and scored as the commonest. Identifiers, dates and free text are left out. Columns are
+    matched by name.
+
+    Parameters
+    ----------
+    categorical, ignore : names of columns to read as levels, and to leave out
+    na : more spellings of a gap
+
+    Attributes
+    ----------
+    columns_ : each column's ``name``, ``kind``, ``missing`` count and ``why``
+    """
+
+    def __init__(
+        self,
+        *,
+        categorical: Iterable[str] | None = None,
+        ignore: Iterable[str] | None = None,
+        na: Iterable[str] | None = None,
+    ) -> None:
+        self.categorical = categorical
+        self.ignore = ignore
+        self.na = na
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Judge each column, and learn its fill or its levels."""
+        X = self._table_like(X)
+        with job(), open_table(X, ReadOptions(na=names(self.na))) as table:
+            roles = Roles(categorical=names(self.categorical), ignore=names(self.ignore))
+            reading = inspect_table(Runner(table), roles, guess_target=False)
+            if not (kinds := [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]):
+                raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
+            batches = list(table.batches(Request.of(kinds)))
+        columns = {name: joined_columns([batch[name] for batch in batches]) for name, _ in kinds}
+        self._encoding, self.columns_ = Encoding.learn(frame_of(columns, kinds)), reading.columns
+        validate_data(self, X, skip_check_array=True)
+        warn(reading.warnings)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """One row of numbers for each row of ``X``."""
+        check_is_fitted(self)
+        X, oddities, parts = self._table_like(X), Oddities(), [np.empty((0, self._encoding.width))]
+        if isinstance(X, np.ndarray):
+            validate_data(self, X, skip_check_array=True, reset=False)
+            X = {column.name: cells for column, cells in zip(self.columns_, X.T, strict=True)}
+        with job(), open_table(X, ReadOptions(na=names(self.na))) as table:
+            for batch in table.batches(Request.of(self._encoding.kinds)):
+                frame = frame_of(batch, self._encoding.kinds)
+                oddities.merge(Oddities.of(self._encoding, batch, frame))
+                parts.append(self._encoding.transform(frame))
+        warn(oddities.warnings(self._encoding) if len(parts) > 1 else ())
+        return np.concatenate(parts)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Names such as "age", "age is missing" and "job = clerk"."""
+        check_is_fitted(self)
+        return np.array(self._encoding.features, dtype=object)
+
+    @staticmethod
+    def _table_like(X: Any) -> Any:
+        return X if hasattr(X, "columns") else check_array(X, dtype=None, ensure_all_finite=False)

@@ -1,0 +1,41 @@
+"""From a score to a probability, at any prevalence."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from rocfront.core.arrays import Array, Floats, check_shapes
+from rocfront.core.bases.spline import SplineBasis
+from rocfront.core.learners.logistic import Logistic
+from rocfront.core.sample import Sample
+
+
+class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """The log-likelihood ratio at some scores: straight between them, and level beyond."""
+
+    scores: Floats
+    log_ratios: Floats
+
+    def __post_init__(self) -> None:
+        check_shapes((self.scores, (max(self.scores.size, 1),)), (self.log_ratios, self.scores.shape))
+
+    @classmethod
+    def learn(cls, scores: Floats, codes: Array, weights: Floats | None) -> "Calibration":
+        """Logistic regression on a broken line of out-of-fold scores, with more pieces for more rows."""
+        sample = Sample(scores[:, None], codes, weights)
+        balanced = Sample(sample.X, codes, sample.frequencies / sample.counts[codes])
+        ramps = SplineBasis(pieces=int(np.clip(math.sqrt(sample.counts.min()) / 4, 1, 10))).learn(balanced)
+        log_odds = ramps.pull_back(Logistic(0.05, standardize=False).estimate(ramps.apply(sample)).log_odds)
+        knots = ramps.knots[0]
+        values = log_odds(knots[:, None]) - special.logit(sample.prevalence)
+        # A higher score must never mean a lower probability.
+        rising = (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
+        return cls(knots, rising)
+
+    def probability(self, scores: Floats, prevalence: float) -> Floats:
+        return special.expit(np.interp(scores, self.scores, self.log_ratios) + special.logit(prevalence))
+
+    def cut_at(self, threshold: float) -> "Calibration":
+        return Calibration(self.scores - threshold, self.log_ratios)

@@ -1,0 +1,22 @@
+"""A model as code that runs without rocfront. Each format is a module here."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from rocfront.core.errors import InputError
+from rocfront.model.exports.python import to_python
+from rocfront.model.exports.sql import to_sql
+from rocfront.model.saved import SavedModel
+
+FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python}
+
+
+def exported(model: SavedModel, language: str, **options: Any) -> str:
+    """Options that are None are left to the format; others that it lacks are refused."""
+    if language not in FORMATS:
+        raise InputError(f"--format takes {' or '.join(FORMATS)}; got {language!r}.")
+    given = {name: value for name, value in options.items() if value is not None}
+    if foreign := [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]:
+        raise InputError(f"--{foreign[0]} does not apply to --format {language}. Leave it out.")
+    return FORMATS[language](model, **given)

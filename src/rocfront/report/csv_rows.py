@@ -1,0 +1,32 @@
+"""Arrow columns as CSV lines that a spreadsheet will not take for formulas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+|%)?$"
+
+
+def csv_lines(columns: Sequence[Any]) -> bytes:
+    lines = pc.binary_join_element_wise(*map(_cells, columns), ",", null_handling="replace")
+    lines = pc.binary_join_element_wise(lines, "", "\n")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
+
+
+def csv_header(names: Sequence[str]) -> bytes:
+    return csv_lines([pa.array([name]) for name in names])
+
+
+def _cells(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        return _cells(column.dictionary).take(column.indices)
+    if pa.types.is_floating(column.type):
+        return column.cast(pa.string())  # The shortest digits that read back as the same float.
+    formula = pc.and_not(
+        pc.match_substring_regex(column, r"(?s)^(\s*[=@+-].|[\t\r])"), pc.match_substring_regex(column, _NUMBER)
+    )
+    column = pc.if_else(formula, pc.binary_join_element_wise("'", column, ""), column)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(column, '[",;\t\r\n]'), quoted, column)

@@ -1,0 +1,48 @@
+"""Reports and pictures as bytes. matplotlib and jinja2 are slow to import, so they load only when one is made."""
+
+from functools import partial
+
+from rocfront.analysis.compare import Comparison
+from rocfront.analysis.evaluate import Evaluation
+from rocfront.core.errors import InputError
+from rocfront.model.record import Assessment
+from rocfront.model.saved import SavedModel
+
+
+def model_page(model: SavedModel) -> bytes:
+    from rocfront.report.html import model_html
+
+    return model_html(model).encode()
+
+
+def evaluation_page(model: SavedModel, evaluation: Evaluation) -> bytes:
+    from rocfront.report.html import evaluation_html
+
+    return evaluation_html(model, evaluation).encode()
+
+
+def comparison_page(comparison: Comparison) -> bytes:
+    from rocfront.report.html import comparison_html
+
+    return comparison_html(comparison).encode()
+
+
+def recorded_assessment(model: SavedModel) -> Assessment:
+    if model.record is None or model.record.assessment is None:
+        raise InputError("This model holds no scores to draw. Evaluate it on labelled rows, and plot that.")
+    return model.record.assessment
+
+
+def model_image(model: SavedModel, title: str) -> bytes:
+    from rocfront.report.figures import side_by_side
+    from rocfront.report.plots import plot_tradeoff
+
+    return side_by_side(title, partial(plot_tradeoff, model=model, known=recorded_assessment(model)))
+
+
+def comparison_image(comparison: Comparison, image_format: str) -> bytes:
+    from rocfront.report.figures import side_by_side
+    from rocfront.report.plots import plot_comparison
+
+    title = f'Flagging "{comparison.positive}": rules from {comparison.splits} splits, on their test rows'
+    return side_by_side(title, partial(plot_comparison, comparison=comparison), image_format)

@@ -1,0 +1,61 @@
+"""Columns of known kinds, ready to encode: floats with NaN for gaps, or coded levels."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.arrays import Array, Floats, Ints
+from rocfront.tables.names import level_key
+from rocfront.tables.numbers import as_floats
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """``codes`` index ``keys``, with -1 for missing. ``spellings`` has the commonest spelling of each key."""
+
+    codes: Ints
+    keys: list[str]
+    spellings: list[str]
+
+    @classmethod
+    def of(cls, column: Any) -> "Levels":
+        coded = column.cast(pa.string()).dictionary_encode()
+        written, codes = coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
+        counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
+        first: dict[str, str] = {}
+        keys = list(map(level_key, written))
+        for _, spelling, key in sorted(zip((-counts).tolist(), written, keys, strict=True)):
+            first.setdefault(key, spelling)
+        index = {key: code for code, key in enumerate(first)}
+        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array | slice) -> "Levels":
+        return Levels(self.codes[rows], self.keys, self.spellings)
+
+    def counts(self, weights: Floats | None = None) -> Floats:
+        """The rows at each level, and last the missing ones."""
+        return np.roll(np.bincount(self.codes + 1, weights, len(self.keys) + 1), -1).astype(float)
+
+    def mapped(self, table: Mapping[str, int], otherwise: int, missing: int) -> Ints:
+        return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]
+
+
+Frame: TypeAlias = dict[str, Floats | Levels]
+
+
+def frame_of(columns: Any, kinds: Iterable[tuple[str, str]]) -> Frame:
+    """``kinds`` pairs each name in ``columns`` with "numeric" or "categorical"."""
+    return {
+        name: as_floats(columns[name], booleans=True)[0] if kind == "numeric" else Levels.of(columns[name])
+        for name, kind in kinds
+    }
+
+
+def take(frame: Frame, rows: Array | slice) -> Frame:
+    return {name: column[rows] for name, column in frame.items()}

@@ -1,0 +1,79 @@
+"""What each column is, and why: numbers, categories, or something to leave out."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pyarrow.compute as pc
+
+from rocfront.core.arrays import Floats, Ints
+from rocfront.tables.frame import Levels
+from rocfront.tables.numbers import as_floats, flags
+
+Kind: TypeAlias = Literal["numeric", "categorical", "ignored", "target"]
+
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)(\W*\d*$|[\W_])|[a-z](ID|Id)$|^(?i:customer|client|patient|user|row|case|account|sample)(?i:id)$")  # fmt: skip
+_INDEX_NAME = re.compile(r"(?i)^(unnamed: ?\d+|__index_level_\d+__|index|idx|row|row.?(names?|num(ber)?|no)|no\.?|nr\.?|#)$")  # fmt: skip
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"(?i)^(([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|(19|20)\d\d-(0\d|1[0-2])"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ,].*)?|\d\d?:\d\d:\d\d.*)$"
+)
+# More distinct numbers than this are a measurement; as few may be codes.
+_FEW_VALUES = 12
+
+
+def kind_of(name: str, column: Any, row_numbers: Ints) -> tuple[Kind, str]:
+    """Judge a column by a sample of its cells, which stood on ``row_numbers``."""
+    if column.null_count == len(column):
+        return "ignored", "empty"
+    values, stray = as_floats(column)
+    numbers = values[~np.isnan(values)]
+    if stray is None and numbers.size:
+        return _numeric_kind(name, values, row_numbers)
+    if stray is not None and numbers.size:
+        share, words = stray.sum() / (stray.sum() + numbers.size), len(pc.unique(column.filter(stray)))
+        measured = len(np.unique(numbers)) > _FEW_VALUES and (share <= 0.2 or words <= 3)
+        if measured or share <= 0.02 or (stray.sum() <= 2 and share <= 0.2):
+            kind, why = _numeric_kind(name, values, row_numbers)
+            return kind, why if kind == "ignored" else "numbers, with stray words read as missing"
+    return _text_kind(name, column.drop_null())
+
+
+def _numeric_kind(name: str, values: Floats, row_numbers: Ints) -> tuple[Kind, str]:
+    present = ~np.isnan(values)
+    numbers = values[present]
+    if (numbers != np.floor(numbers)).any():
+        return "numeric", "numbers"
+    distinct = len(np.unique(numbers))
+    offsets = numbers - row_numbers[present]
+    if distinct >= 10 and offsets[0] in (0, 1) and (offsets == offsets[0]).all():
+        return "ignored", "row numbers"
+    if _ID_NAME.search(name) and (distinct > 2 * _FEW_VALUES or distinct == len(numbers) > 2):
+        return "ignored", "an identifier, by its name and values"
+    if _INDEX_NAME.search(name) and distinct == len(numbers) > 2:
+        return "ignored", "row numbers"
+    if distinct > 2 and re.search("(?i)date|timestamp", name) and numbers.min() >= 19000101:
+        return "ignored", "dates"
+    return "numeric", "whole numbers" if distinct > 1 else "one value, so no use to a rule"
+
+
+def _text_kind(name: str, cells: Any) -> tuple[Kind, str]:
+    if flags(pc.match_substring_regex(cells, _DATE)).mean() > 0.8:
+        return "ignored", "dates"
+    distinct = len(Levels.of(cells).keys)
+    unique = distinct == len(cells) > 4 or (distinct > 2 * _FEW_VALUES and 2 * distinct > len(cells))
+    wordy = pc.mean(pc.count_substring(cells, " ")).as_py() >= 3
+    if unique or (distinct > 100 and (wordy or _ID_NAME.search(name))):
+        return "ignored", "free text" if wordy else f"an identifier or text: {distinct:,} different values"
+    return "categorical", f"words, with {distinct:,} level{'s' * (distinct != 1)}"
+
+
+def judge_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str, tuple[Kind, str]]:
+    """The kind of each column, and why."""
+    judged = {name: kind_of(name, column, row_numbers % 2**44) for name, column in columns.items()}
+    # A lone column that counts the rows may be a dose or a time, in a table sorted by it.
+    if len(judged) == 1 and ("ignored", "row numbers") in judged.values():
+        return dict.fromkeys(judged, ("numeric", "whole numbers"))
+    return judged

@@ -1,0 +1,160 @@
+"""Where a table begins in the first rows of a file or sheet: its titles, its header and its width."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.arrays import Bools
+from rocfront.core.errors import InputError
+from rocfront.tables import limits
+from rocfront.tables.names import distinct_names, name_key
+from rocfront.tables.numbers import MISSING_NUMBERS, Readings, flags, trimmed
+from rocfront.tables.options import FIRST_ROW, ReadOptions
+
+_MOST_TITLES = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    @property
+    def extent(self) -> int:
+        """The number of cells, less the empty ones at the end."""
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    header: Row | None
+    body: list[Row]
+    """The first rows of data."""
+    titles: int
+
+    def describe(self, unit: str) -> list[str]:
+        where = f"header on {unit} {self.header.line}" if self.header else "no header"
+        return [where] + [f"{self.titles} title {unit}{'s' * (self.titles > 1)} skipped"] * bool(self.titles)
+
+
+def find_layout(rows: Sequence[Row], source: str, options: ReadOptions, expected: Collection[str]) -> Layout:
+    """``expected`` are names that the header should hold; finding them settles where it is."""
+    rows = [row for row in rows if row.extent]
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    limits.check(
+        max(row.extent for row in rows), limits.MOST_COLUMNS, f"{source} has {{}} columns", "Is the delimiter right?"
+    )
+    start, headed = _start(rows, source, options, expected)
+    header, body = (rows[start], rows[start + 1 :]) if headed else (None, rows[start:])
+    if not body:
+        raise InputError(f"{source} has a header, on line {rows[start].line}, and no rows beneath it.")
+    length = _commonest([len(row.cells) for row in body])
+    width = max(row.extent for row in body if len(row.cells) == length)
+    if header is None:
+        return Layout(distinct_names([""] * width), None, body, start)
+    names = header.cells[: header.extent]
+    # R leaves its row names without a heading.
+    if len(header.cells) == width - 1 > 0 and len({row.cells[0] for row in body}) == len(body) > 1:
+        names = ["", *names]
+    elif len(header.cells) >= width:
+        names = header.cells[: max(header.extent, width)]
+    return Layout(distinct_names(names), header, body, start)
+
+
+def _commonest(lengths: list[int]) -> int:
+    return max(Counter(lengths).items(), key=lambda item: (item[1], item[0]))[0]
+
+
+def _start(rows: list[Row], source: str, options: ReadOptions, expected: Collection[str]) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that row is a header."""
+    if options.header and options.header != FIRST_ROW:
+        if (index := next((i for i, row in enumerate(rows) if row.line == options.header), None)) is None:
+            raise InputError(
+                f"--header {options.header} names a line of {source} that is blank or past its first rows."
+            )
+        return index, True
+    grid = _Grid(rows, options.na)
+    if options.header != 0 and (wanted := {name_key(name) for name in expected}):
+        hits = [
+            len(wanted & set(map(name_key, row.cells))) * grid.is_full(i) for i, row in enumerate(rows[:_MOST_TITLES])
+        ]
+        if 2 * max(hits) >= len(wanted) and not grid.is_data(best := int(np.argmax(hits)), sure=True):
+            return best, True
+    first_data = next((i for i in range(min(len(rows), _MOST_TITLES)) if grid.is_data(i)), 0)
+    above = [i for i in range(first_data) if grid.is_full(i)]
+    start = max(above, key=lambda i: (len(set(grid.cells[i][grid.words[i]])), -i)) if above else first_data
+    if options.header is not None:
+        return (above[0] if above else first_data, False) if options.header == 0 else (start, True)
+    if (headed := grid.is_header(start)) is None:
+        raise InputError(
+            f"{source}, line {rows[start].line} may be a header or a row of data. "
+            f"Pass --header {rows[start].line} or --header no."
+        )
+    return start, headed
+
+
+class _Grid:
+    """The first rows, with each cell known as a number, a word or a gap."""
+
+    def __init__(self, rows: list[Row], na: Sequence[str]) -> None:
+        self.rows = rows = rows[: max(_MOST_TITLES + 10, min(300, 300_000 // len(rows[-1].cells)))]
+        self.length = _commonest([len(row.cells) for row in rows[len(rows) // 4 :]])
+        self.width = width = max(row.extent for row in rows if len(row.cells) == self.length)
+        flat = [cell for row in rows for cell in (row.cells + [""] * width)[:width]]
+        cells = trimmed(pa.array(flat, pa.string()), na)
+        self.cells = np.array([cell.strip().lower() for cell in flat], object).reshape(-1, width)
+        self.numbers: Bools = Readings.of(cells).numeric.reshape(-1, width)
+        self.words: Bools = flags(cells.is_valid()).reshape(-1, width) & ~self.numbers
+        firm = self.words & ~np.isin(self.cells, MISSING_NUMBERS)
+        late = slice(len(rows) // 2, None)
+        self.numeric: Bools = self.numbers[late].sum(axis=0) > firm[late].sum(axis=0)
+        self.misplaced = (firm & self.numeric).sum(axis=1)
+        self.used = np.count_nonzero((self.cells[late] != "").any(axis=0))
+
+    def is_full(self, i: int) -> bool:
+        """Whether a row has enough cells to be a header. A title has one or two."""
+        filled = sum(bool(cell.strip()) for cell in self.rows[i].cells)
+        unnamed_index = self.used == 2 and not self.rows[i].cells[0].strip()
+        return bool(filled >= max(0.6 * self.used, min(2, self.used)) or unnamed_index)
+
+    def is_data(self, i: int, *, sure: bool = False) -> bool:
+        if sure:
+            return not self.misplaced[i] and self._novel(i) == 0 and bool(self.words[i].any())
+        if not self.numeric.any():
+            return self.is_full(i)
+        fits = len(self.rows[i].cells) == self.length or self.is_full(i)
+        return fits and not self.misplaced[i] and bool((self.numbers[i] & self.numeric).any())
+
+    def _novel(self, i: int) -> float | None:
+        """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""
+        below = [
+            list(column[words]) for column, words in zip(self.cells[i + 1 :].T, self.words[i + 1 :].T, strict=True)
+        ]
+        repeating = [
+            j
+            for j, cells in enumerate(below)
+            if not self.numeric[j] and self.words[i, j] and len(set(cells)) < 0.7 * len(cells)
+        ]
+        return float(np.mean([self.cells[i, j] not in below[j] for j in repeating])) if repeating else None
+
+    def is_header(self, i: int) -> bool | None:
+        """None when it could be either."""
+        novel, numbers = self._novel(i), self.numbers[i] & self.numeric
+        if not numbers.any():
+            return bool(self.misplaced[i]) or novel is None or novel > 0.5 or (False if novel < 0.5 else None)
+        if self.misplaced[i] > numbers.sum() and novel != 0:
+            return True
+        if novel is not None and novel < 1:
+            return False
+        # Names may be numbers: pandas's 0, 1, 2, or years, or wavelengths. They rise in even steps.
+        values = [cell for cell in self.cells[i][numbers] if cell.replace(".", "", 1).isdecimal()]
+        steps = np.diff(np.array(values, float))
+        counted = len(values) == numbers.sum() > 1 and steps[0] > 0 and np.allclose(steps, steps[0])
+        if not self.misplaced[i] and not novel:
+            return bool(counted and len(values) > 3 and values[0] in "01" and steps[0] == 1)
+        return True if counted else None

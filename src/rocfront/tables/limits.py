@@ -1,0 +1,18 @@
+"""Sizes well above real use, beyond which a table is refused at once. docs/tables.md lists them."""
+
+from rocfront.core.errors import InputError
+
+MOST_COLUMNS = 50_000
+MOST_FEATURES = 50_000
+# A covariance takes the square of the fewer of rows and encoded columns.
+MOST_RANK = 5_000
+MOST_CELL_CHARACTERS = 1_000_000
+MOST_LINE_BYTES = 16 * 2**20
+MOST_WORKBOOK_BYTES = 2**30
+MOST_SHEET_CELLS = 50_000_000
+
+
+def check(size: int, limit: int, what: str, way_out: str) -> None:
+    """``what`` has a ``{}`` for the size."""
+    if size > limit:
+        raise InputError(f"{what.replace('{}', f'{size:,}')}; the limit is {limit:,}. {way_out}")

@@ -1,0 +1,73 @@
+"""Column names, labels and levels: when two spellings are the same thing."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rocfront.core.errors import InputError
+
+_WHOLE = re.compile(r"(-?\d+)\.0*")
+
+
+def level_key(text: str) -> str:
+    """What a label or level is known by: no case, no outer spaces, and 1.0 is 1."""
+    key = text.strip().lower()
+    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+
+
+def name_key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+
+
+def distinct_names(header: Iterable[str]) -> list[str]:
+    """Trimmed names; ``column_N`` for a blank one, and ``name_2`` for a repeat."""
+    names = [" ".join(name.split()) or f"column_{place}" for place, name in enumerate(header, 1)]
+    taken, seen = set(names), Counter[str]()
+    for place, name in enumerate(names):
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name}_{seen[name]}" in taken:
+                seen[name] += 1
+            names[place] = f"{name}_{seen[name]}"
+            taken.add(names[place])
+    return names
+
+
+class Names:
+    """Finds columns by name: exactly if possible, else without regard to case and spaces."""
+
+    def __init__(self, names: Sequence[str], owner: str) -> None:
+        self._names, self._owner = names, owner
+        self._exact = {name: place for place, name in enumerate(names)}
+        self._loose: dict[str, list[int]] = {}
+        for place, name in enumerate(names):
+            self._loose.setdefault(name_key(name), []).append(place)
+
+    def get(self, name: str) -> int | None:
+        if name in self._exact:
+            return self._exact[name]
+        places = self._loose.get(name_key(name), [])
+        return places[0] if len(places) == 1 else None
+
+    def place(self, name: str, role: str = "") -> int:
+        if (place := self.get(name)) is None:
+            raise InputError(f"{self._owner} has no column {name!r}{role}. {nearest(name, self._names, 'columns')}")
+        return place
+
+    def resolve(self, name: str, role: str = "") -> str:
+        return self._names[self.place(name, role)]
+
+
+def nearest(wanted: str, choices: Sequence[str], what: str) -> str:
+    """A sentence that suggests the nearest choice, or lists a few."""
+    by_key = {name_key(choice)[:200]: choice for choice in choices}
+    if close := difflib.get_close_matches(name_key(wanted)[:200], by_key, 1):
+        return f"Did you mean {by_key[close[0]]!r}?"
+    return f"The {what} are {listed(choices)}."
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(repr(item[:60]) for item in items[:most]) + more

@@ -1,0 +1,177 @@
+"""Numbers and gaps as people write them.
+
+Everything that depends on a file's dialect ends here: a column leaves as floats, or as trimmed text in which
+any numbers are written plainly.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocfront.core.arrays import Bools, Floats
+
+MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "\\n", "<na>", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?")  # fmt: skip
+"""Missing in any column, in any case."""
+MISSING_NUMBERS = ("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "none", "nil", "missing", "unknown", "n.d.", "nd", "(blank)", "undefined")  # fmt: skip
+"""Missing among numbers, but a level like any other among words."""
+
+_PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_CURRENCY = "[$€£¥₹₩₽¢]|R\\$|US\\$|USD|EUR|GBP|CHF|JPY"
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
+# Rewrites that leave a sign, digits with their marks, and perhaps a percent sign.
+_UNDRESS = [
+    (r'^="(.*)"$|^\x27(.*?)\x27?$', r"\1\2"),
+    ("^[\N{MINUS SIGN}\N{EN DASH}]", "-"),
+    (f"^([(+-]?)[{_SPACES}]*(?:{_CURRENCY})[{_SPACES}]*", r"\1"),
+    (f"[{_SPACES}]*(?:{_CURRENCY})(\\)?)$", r"\1"),
+    (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
+    (f"[{_SPACES}]+%$", "%"),
+]
+
+
+def _pattern(mark: str) -> str:
+    point, group = re.escape(mark), "[" + ("," if mark == "." else ".") + _GROUPERS + "]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+" + (r"|[1-9]\d?(,\d\d)+,\d{3})" if mark == "." else ")")
+    return rf"^[+-]?(({whole}({point}\d*)?|{point}\d+)([eE][+-]?\d+|%)?|(?i:inf|infinity))$"
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+
+
+class CellError(Exception):
+    """A cell that cannot be read. The source, which knows where ``row`` is, turns it into a message."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
+
+
+def flags(condition: Any) -> Bools:
+    return condition.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def missing_words(na: Sequence[str]) -> list[str]:
+    """Every spelling of a gap, in lower case, with the user's own."""
+    return [*MISSING, *(spelling.strip().lower() for spelling in na)]
+
+
+def missing_codes(na: Sequence[str]) -> list[float]:
+    """The user's spellings that are finite numbers, such as -999."""
+    return [float(spelling) for spelling in na if re.fullmatch(_PLAIN, spelling.strip())]
+
+
+def trimmed(cells: Any, na: Sequence[str] = ()) -> Any:
+    """Text without outer spaces, and null where it is missing."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(missing_words(na))), None, cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Which of some trimmed cells are numbers with a decimal point, and which with a decimal comma."""
+
+    bare: Any
+    valid: dict[str, Bools]
+
+    @classmethod
+    def of(cls, cells: Any) -> "Readings":
+        if flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$")).any():
+            for pattern, replacement in _UNDRESS:
+                cells = pc.replace_substring_regex(cells, pattern, replacement)
+        return cls(cells, {mark: flags(pc.match_substring_regex(cells, _PATTERNS[mark])) for mark in ".,"})
+
+    def split(self, parts: int) -> list["Readings"]:
+        """The readings of equal runs of the cells."""
+        size = len(self.bare) // parts
+        runs = [slice(part * size, (part + 1) * size) for part in range(parts)]
+        return [Readings(self.bare[run], {mark: valid[run] for mark, valid in self.valid.items()}) for run in runs]
+
+    @property
+    def numeric(self) -> Bools:
+        return self.valid["."] | self.valid[","]
+
+    def mark(self) -> str | None:
+        """The decimal mark that most cells which allow only one call for."""
+        points, commas = np.sum(self.valid["."] & ~self.valid[","]), np.sum(self.valid[","] & ~self.valid["."])
+        return None if not points and not commas else "." if points >= commas else ","
+
+    def doubtful(self, mark: str) -> Bools:
+        """Cells such as 1,234, whose ``mark`` may be either."""
+        return self.valid["."] & self.valid[","] & flags(pc.match_substring(self.bare, mark))
+
+    def plain(self, mark: str) -> Any:
+        """The cells as Python would write them; meaningful where they are valid."""
+        cells = pc.replace_substring_regex(self.bare, f"[{',' if mark == '.' else '.'}{_GROUPERS}]", "")
+        return pc.replace_substring(pc.replace_substring(cells, ",", "."), "%", "e-2")
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    """What is known of a column's decimal mark: ``mark`` for sure, or else what the rest of the file suggests."""
+
+    mark: str | None = None
+    file_mark: str | None = None
+    delimiter: str | None = None
+
+    def settle(self, readings: Readings, cells: Any, *, strict: bool) -> str:
+        if mark := self.mark or readings.mark() or self.file_mark:
+            return mark
+        doubtful = readings.doubtful(",")
+        # Between commas, "1,234" beside 567 or with a dollar sign is a thousand. Between semicolons, "1.234" may be.
+        if self.delimiter == "," and (
+            (readings.numeric & ~doubtful).any() or flags(pc.match_substring_regex(cells, "[$£]")).any()
+        ):
+            return "."
+        if self.delimiter == ";":
+            doubtful = doubtful | readings.doubtful(".")
+        if strict and doubtful.any():
+            row = int(np.argmax(doubtful))
+            raise CellError(
+                row,
+                f"{cells[row].as_py()!r} may have a decimal mark or a thousands mark. Pass --decimal point or --decimal comma",
+            )
+        return "."
+
+
+def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
+    """Trimmed text as floats if it is all numbers, else as text with plain numbers; and whether it has changed."""
+    if not flags(pc.match_substring_regex(cells, r"\d|^(?i:[+-]?inf)")).any():
+        return cells, False
+    readings = Readings.of(cells)
+    if not readings.numeric.any():
+        return cells, False
+    words = flags(cells.is_valid()) & ~flags(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_NUMBERS)))
+    mostly_numbers = 2 * readings.numeric.sum() > words.sum()
+    mark = style.settle(readings, cells, strict=bool(mostly_numbers))
+    valid = readings.valid[mark]
+    if mostly_numbers and (other := readings.numeric & ~valid).any():
+        row, name = int(np.argmax(other)), "point" if mark == "." else "comma"
+        raise CellError(
+            row,
+            f"{cells[row].as_py()!r} is not a number with a decimal {name}, as this column is read. "
+            "Correct it, or pass --decimal or --categorical",
+        )
+    if (words & ~valid).any():
+        rewritten = pc.if_else(valid, readings.plain(mark), cells)
+        return rewritten, not rewritten.equals(cells)
+    return pc.if_else(valid, readings.plain(mark), None).cast(pa.float64()), True
+
+
+def as_floats(column: Any, *, booleans: bool = False) -> tuple[Floats, Bools | None]:
+    """A typed column's numbers, with NaN for gaps and for stray words; and where the stray words are, if any."""
+    if pa.types.is_floating(column.type):
+        return column.to_numpy(zero_copy_only=False), None
+    lower = pc.utf8_lower(column)
+    if booleans:
+        lower = pc.replace_substring_regex(pc.replace_substring_regex(lower, "^(true|yes)$", "1"), "^(false|no)$", "0")
+    numbers = pc.match_substring_regex(lower, f"^{_PLAIN}$")
+    values = pc.if_else(numbers, lower, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    values = np.where(np.isinf(values), np.nan, values)
+    stray = np.isnan(values) & flags(lower.is_valid()) & ~flags(pc.is_in(lower, pa.array(MISSING_NUMBERS)))
+    return values, stray if stray.any() else None

@@ -1,0 +1,84 @@
+"""A bounded random sample of each class of a stream: the rows with the lowest keys.
+
+It depends on the keys alone, so it is the same however the rows are batched, ordered or shared among workers.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.arrays import Array, Ints
+from rocfront.core.splits import Keys
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """Some rows: Arrow ``columns``, and for each row its place in the table, its key and its group's key."""
+
+    columns: dict[str, Any]
+    places: Ints
+    keys: Keys
+    units: Keys
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: Ints) -> "Drawn":
+        index = pa.array(rows)
+        columns = {name: column.take(index) for name, column in self.columns.items()}
+        return Drawn(columns, self.places[rows], self.keys[rows], self.units[rows])
+
+    @classmethod
+    def joined(cls, parts: list["Drawn"]) -> "Drawn":
+        if len(parts) == 1:
+            return parts[0]
+        columns = {name: joined_columns([part.columns[name] for part in parts]) for name in parts[0].columns}
+        arrays: list[Array] = [
+            np.concatenate([getattr(p, field) for p in parts]) for field in ("places", "keys", "units")
+        ]
+        return cls(columns, *arrays)
+
+    def in_order(self) -> "Drawn":
+        return self[np.argsort(self.places)]
+
+
+def joined_columns(columns: list[Any]) -> Any:
+    """A column may be numbers in one batch and hold a word in another."""
+    if len({column.type for column in columns}) > 1:
+        columns = [column.cast(pa.string()) for column in columns]
+    return pa.concat_arrays(columns)
+
+
+class Reservoir:
+    """The ``size`` rows with the lowest keys; with ``by_unit``, one row from each of the lowest groups."""
+
+    def __init__(self, size: int, *, by_unit: bool = False, bar: int = 2**64 - 1) -> None:
+        self.size, self._by_unit = size, by_unit
+        self._parts: list[Drawn] = []
+        self.bar = bar
+        """No key above this can enter."""
+
+    def add(self, rows: Drawn, among: Ints | None = None) -> None:
+        """Offer ``rows``, or those of them at ``among``."""
+        among = np.arange(len(rows)) if among is None else among
+        entering = among[(rows.units if self._by_unit else rows.keys)[among] <= self.bar]
+        if entering.size or not self._parts:
+            self._parts.append(rows[entering])
+        # Trimming copies every row, so wait until there is much to trim.
+        if sum(map(len, self._parts)) > 1.5 * self.size or len(self._parts) > 64:
+            self._parts = [self.rows()]
+
+    def merge(self, other: "Reservoir") -> None:
+        for rows in other._parts:
+            self.add(rows)
+
+    def rows(self) -> Drawn:
+        rows = Drawn.joined(self._parts)
+        order = np.argsort(rows.keys)
+        if self._by_unit:
+            order = order[np.unique(rows.units[order], return_index=True)[1]]
+        if len(order) >= self.size:
+            self.bar = int((rows.units if self._by_unit else rows.keys)[order[self.size - 1]])
+        return rows[order[: self.size]]

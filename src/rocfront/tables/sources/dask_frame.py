@@ -1,0 +1,48 @@
+"""A Dask data frame or array, a partition at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.memory import MemorySource
+from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
+
+
+def is_dask(data: object) -> bool:
+    return type(data).__module__.partition(".")[0] in ("dask", "dask_expr")
+
+
+def as_frame(data: Any) -> Any:
+    """A Dask array as a data frame whose columns are numbered; anything else as it is."""
+    if hasattr(data, "divisions"):
+        return data
+    from dask import dataframe
+
+    return dataframe.from_dask_array(data.rechunk({1: -1}) if data.ndim == 2 else data)
+
+
+class DaskSource(Source):
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        frame = as_frame(data)
+        empty = MemorySource.of(frame._meta, options)
+        self.name, self.names, self.categorical = "The Dask data frame", empty.names, empty.categorical
+        self.types = empty.types
+        self.options, self.details, self._partitions = options, ["Dask"], frame.to_delayed()
+
+    def spans(self) -> list[Span]:
+        return [(i, i + 1) for i in range(len(self._partitions))]
+
+    def portable(self, span: Span) -> tuple[Any, Span]:
+        from dask import delayed
+
+        return delayed(_in_memory)(
+            self._partitions[span[0] if span else 0], delayed(self.options, traverse=False)
+        ), None
+
+    def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        for partition in self._partitions[slice(*span) if span else slice(None)]:
+            yield from _in_memory(partition.compute(), self.options).chunks(wanted)
+
+
+def _in_memory(partition: Any, options: ReadOptions) -> MemorySource:
+    return MemorySource.of(partition, options)

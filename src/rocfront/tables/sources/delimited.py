@@ -1,0 +1,215 @@
+"""Delimited text. Arrow parses a piece when it is regular; anything else goes to a slower, forgiving parser."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from rocfront.core.errors import InputError
+from rocfront.tables import limits
+from rocfront.tables.layout import Row, find_layout
+from rocfront.tables.numbers import MISSING, flags
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.dialect import LongCellError, delimiter_name, find_delimiter, open_quote, split_rows
+from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
+from rocfront.tables.sources.text import TextFile, as_utf8, last_line_end, line_ends
+
+_NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
+_PIECES_PER_SPAN = 8
+
+
+class DelimitedSource(Source):
+    def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
+        options.refuse(f"{text.name}, which is delimited text", "sheet")
+        self.name, self.path, self.options, self._text = text.name, text.path, options, text
+        self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
+        rows = self._first_rows()
+        layout = find_layout(rows, self.name, options, expected)
+        self.names, self._length = layout.names, len(layout.body[-1].cells)
+        self._start = text.offset_of(layout.body[0].line)
+        kind = "gzip-packed delimited text" if text.packed else "delimited text"
+        self.details = [
+            kind,
+            text.described,
+            f"{delimiter_name(self._delimiter)} between cells",
+            *layout.describe("line"),
+        ]
+        width = len(self.names)
+        columns = list(zip(*((row.cells + [""] * width)[:width] for row in layout.body), strict=True))
+        self.learn_styles(columns, self._delimiter)
+        self._mark = "," if any(style.mark == "," for style in self.styles) else "."
+        self._plain = [self._is_plain(place, cells) for place, cells in enumerate(columns)]
+        self._text = text.without_head()
+
+    def _first_rows(self) -> list[Row]:
+        head, rows = self._text.head, list[Row]()
+        # A title may hold an odd quote, and must not swallow the table.
+        while (place := open_quote(data := head.encode(), self._delimiter)) is not None:
+            start = last_line_end(data, place)
+            line = data[start:].splitlines()[0]
+            if line_ends(data[:start]) > 10 or self._delimiter.encode() in line.rstrip(self._delimiter.encode()):
+                self._refuse_broken_quote(data, 0, final=self._text.whole)
+                head = data[:start].decode()
+            else:
+                head = (data[:start] + line.replace(b'"', b"'") + data[start + len(line) :]).decode()
+        try:
+            cells = 0
+            for row in islice(split_rows(head, self._delimiter), 5000):
+                rows.append(row)
+                if (cells := cells + len(row.cells)) > 100_000 and len(rows) > 20:
+                    break
+        except LongCellError as error:
+            self._refuse_long_cell(error.args[0])
+        return [row for row in rows if not (row.line == 1 and row.cells and row.cells[0].startswith("sep="))]
+
+    def _is_plain(self, place: int, cells: Sequence[str]) -> bool:
+        """Whether Arrow's own number parser may be tried on a column."""
+        style = self.styles[place]
+        mark = style.mark or style.file_mark or (None if self._delimiter == ";" else ".")
+        pattern = rf"[-+\deE {self._mark}]*" if mark == self._mark else r"[-+\d ]*"
+        return all(
+            re.fullmatch(pattern, cell) or cell in _NULLS for cell in set(cells[:50] if mark == self._mark else cells)
+        )
+
+    def _cut(self, data: bytes) -> int:
+        """How much of ``data`` is whole rows: a line end within quotes is not the end of one."""
+        end = last_line_end(data)
+        while end and (place := open_quote(data[:end], self._delimiter)) is not None:
+            if _CLOSED.match(data, place, end):  # It closes, in the wrong place. Parsing will say so.
+                break
+            end = last_line_end(data, place)
+        return end
+
+    def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        return (partial(self._parse, wanted, *piece) for piece in self._text.pieces(self._start, self._cut, span))
+
+    def spans(self) -> list[Span]:
+        if not self._text.seekable:
+            return [None]
+        pieces = [(offset, offset + len(data)) for offset, data in self._text.pieces(self._start, self._cut)]
+        groups = [pieces[i : i + _PIECES_PER_SPAN] for i in range(0, len(pieces), _PIECES_PER_SPAN)]
+        return [(group[0][0], group[-1][1]) for group in groups]
+
+    def expected_chunks(self) -> int | None:
+        return self._text.expected_pieces()
+
+    def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes) -> Chunk:
+        data, fallback = as_utf8(data)
+        self._refuse_broken_quote(data, offset, final=True)
+        if (zero := data.find(b"\0")) >= 0:
+            line = self._text.line_at(offset) + line_ends(data[:zero])
+            raise InputError(f"{self.name}, line {line} holds a zero byte. The file is damaged, or partly binary.")
+
+        def locate(row: int) -> str:
+            return f"line {self._text.line_at(offset) - 1 + self._rows(data, offset)[0][row].line}"
+
+        blank = 0
+        if (columns := self._with_arrow(wanted, data)) is None:
+            rows, blank = self._rows(data, offset)
+            columns = [pa.array([row.cells[want.place] for row in rows], pa.string()) for want in wanted]
+        chunk = self._finish(wanted, columns, len(columns[0]), locate)
+        chunk.blank_rows, chunk.fallback_encoding = blank, fallback
+        return chunk
+
+    def _with_arrow(self, wanted: Sequence[Wanted], data: bytes) -> list[Any] | None:
+        quoted = b'"' in data
+        if self._delimiter == " " or self._length < len(self.names) or (quoted and b' "' in data):
+            return None
+        extra = list(range(len(self.names), self._length))
+        places = [*dict.fromkeys(want.place for want in wanted), *extra]
+        plain = {w.place for w in wanted if self._plain[w.place]} - {w.place for w in wanted if w.as_text or w.verbatim}
+        for numbers in (plain, set()) if plain else (plain,):
+            try:
+                table = csv.read_csv(
+                    pa.BufferReader(data),
+                    csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(self._length)))),
+                    csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=quoted),
+                    csv.ConvertOptions(
+                        column_types={
+                            str(place): pa.float64() if place in numbers else pa.string() for place in places
+                        },
+                        include_columns=list(map(str, places)),
+                        null_values=_NULLS,
+                        decimal_point=self._mark,
+                        check_utf8=False,
+                    ),
+                )
+            except pa.ArrowInvalid:
+                continue
+            columns = {place: _one_array(column) for place, column in zip(places, table.columns, strict=True)}
+            regular = all(_empty(columns[place]).all() for place in extra) and _is_regular(list(columns.values()))
+            return [columns[want.place] for want in wanted] if regular else None
+        return None
+
+    def _rows(self, data: bytes, offset: int) -> tuple[list[Row], int]:
+        """The rows that are not blank, each of the table's width; and how many had only delimiters."""
+        rows, blank, width = [], 0, len(self.names)
+        try:
+            for row in split_rows(data.decode(), self._delimiter):
+                if not (extent := row.extent):
+                    blank += len(row.cells) > 1
+                elif len(row.cells) < width or extent > width:
+                    self._refuse_ragged(row, self._text.line_at(offset) - 1 + row.line)
+                else:
+                    rows.append(row)
+        except LongCellError as error:
+            self._refuse_long_cell(self._text.line_at(offset) - 1 + error.args[0])
+        return rows, blank
+
+    def _refuse_ragged(self, row: Row, line: int) -> NoReturn:
+        found, width = len(row.cells), len(self.names)
+        where = (
+            f"column {self.names[found]!r} is the first without one"
+            if found < width
+            else f"column {width + 1} has no name"
+        )
+        raise InputError(
+            f"{self.name}, line {line} has {found} cell{'s' * (found != 1)} where the table has {width}: {where}. "
+            "Correct the row, or pass --delimiter or --header."
+        )
+
+    def _refuse_broken_quote(self, data: bytes, offset: int, *, final: bool) -> None:
+        if (place := open_quote(data, self._delimiter)) is not None and (final or _CLOSED.match(data, place)):
+            before = list(split_rows(data[last_line_end(data, place) : place].decode() + "x", self._delimiter))
+            raise InputError(
+                f"{self.name}, line {self._text.line_at(offset) + line_ends(data[:place])}, column {len(before[-1].cells)}: "
+                'a quote opens and is not closed at the end of the cell. Close it, and double any "" within it.'
+            )
+
+    def _refuse_long_cell(self, line: int) -> NoReturn:
+        raise InputError(
+            f"{self.name}, line {line} has a cell beyond the limit of {limits.MOST_CELL_CHARACTERS:,} characters."
+        )
+
+
+_CLOSED = re.compile(rb'"(?:[^"]++|"")*+"')
+
+
+def _one_array(column: Any) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _empty(column: Any) -> Any:
+    return flags(
+        column.is_null() if pa.types.is_floating(column.type) else pc.equal(pc.utf8_trim_whitespace(column), "")
+    )
+
+
+def _is_regular(columns: list[Any]) -> bool:
+    """Whether no row may be blank, and no cell too long. Arrow cannot tell either."""
+    for column in columns:
+        if (
+            pa.types.is_string(column.type)
+            and (pc.max(pc.binary_length(column)).as_py() or 0) > limits.MOST_CELL_CHARACTERS
+        ):
+            return False
+    candidates = np.flatnonzero(_empty(columns[0]))
+    for column in columns[1:]:
+        candidates = candidates[_empty(column.take(candidates))] if candidates.size else candidates
+    return not candidates.size

@@ -1,0 +1,98 @@
+"""Splitting delimited text into cells, slowly and exactly; and finding its delimiter."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocfront.core.errors import InputError
+from rocfront.tables import limits
+from rocfront.tables.layout import Row
+from rocfront.tables.names import name_key
+from rocfront.tables.numbers import Readings, flags
+from rocfront.tables.options import DELIMITERS
+
+_WORDS = {character: word for word, character in DELIMITERS.items()}
+
+
+def delimiter_name(delimiter: str) -> str:
+    return _WORDS.get(delimiter, repr(delimiter))
+
+
+class LongCellError(Exception):
+    """A cell beyond the limit. The argument is its line."""
+
+
+def split_rows(text: str, delimiter: str) -> Iterator[Row]:
+    """Each row with the line on which it begins. Spaces as the delimiter means any run of spaces and tabs."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
+    lines: Iterator[str] = io.StringIO(text, newline="")
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise LongCellError(line) from None
+
+
+@cache
+def _well_quoted(delimiter: str) -> re.Pattern[bytes]:
+    """Matches up to the first quote that opens a cell and is not closed at that cell's end."""
+    edge = re.escape(delimiter.encode()) + (rb"\t" if delimiter == " " else b"") + rb"\r\n"
+    quoted = rb'"(?:[^"]++|"")*+" *(?=[%s]|\Z)' % edge
+    # A quote inside an unquoted cell, as in 5" disk, is just a character.
+    inside = rb'(?<=[^%s ])"[^%s]*+|(?<=[^%s ] )"[^%s]*+' % ((edge,) * 4)
+    return re.compile(rb'(?:[^"]++|%s|%s)*+' % (inside, quoted))
+
+
+def open_quote(data: bytes, delimiter: str) -> int | None:
+    """The offset of the first quote that is not properly closed within ``data``."""
+    if b'"' not in data:
+        return None
+    match = _well_quoted(delimiter).match(data)
+    return match.end() if match and match.end() < len(data) else None
+
+
+def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
+    """The delimiter that gives rows of one length, and cells that hold no other delimiter."""
+    first = head.lstrip().splitlines()[0] if head.strip() else ""
+    if declared := re.fullmatch(r'"?sep=(.)"?', first):
+        return declared[1]
+    if [name_key(name) for name in expected] == [name_key(first.strip('"'))]:
+        return ";"  # A single column: any commas in it are decimal.
+    scores = {delimiter: score for delimiter in DELIMITERS.values() if (score := _fitness(head, delimiter))}
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    if len(ranked) > 1 and scores[ranked[0]] - scores[ranked[1]] < 0.02:
+        best, rival = map(delimiter_name, ranked[:2])
+        raise InputError(
+            f"{source} splits equally well at {best} and at {rival}. Pass --delimiter {best} or --delimiter {rival}."
+        )
+    return ranked[0] if ranked else ","
+
+
+def _fitness(head: str, delimiter: str) -> float:
+    rows: list[list[str]] = []
+    if delimiter in head:
+        with suppress(LongCellError):
+            rows.extend(islice((row.cells for row in split_rows(head, delimiter) if row.extent), 100))
+    if not rows:
+        return 0.0
+    length, count = max(Counter(map(len, rows)).items(), key=lambda item: (item[1] * (item[0] > 1), item[0]))
+    if length < 2 or 4 * count < len(rows):
+        return 0.0
+    regular = [row[:200] for row in rows if len(row) == length]
+    cells = pc.utf8_trim_whitespace(pa.array([cell for row in regular for cell in row], pa.string()))
+    numbers = Readings.of(cells).numeric
+    clean = numbers | ~flags(pc.match_substring_regex(cells, '[,;|\t]|^"|"$'))
+    # Spaces are common inside cells, so they must split clearly better than anything else does.
+    return float(count / len(rows) + clean.mean() / 2 + numbers.mean() / 4 - 0.3 * (delimiter == " "))

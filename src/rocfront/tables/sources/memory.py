@@ -1,0 +1,122 @@
+"""Tables that are typed already: data frames, arrays, and whatever else Arrow holds."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.errors import InputError
+from rocfront.tables import limits
+from rocfront.tables.names import distinct_names
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
+
+CELLS_PER_CHUNK = 500_000
+
+
+class TypedSource(Source):
+    """A source whose columns arrive as Arrow arrays of any type."""
+
+    def _set_names(self, names: Sequence[str], types: Sequence[Any]) -> None:
+        limits.check(len(names), limits.MOST_COLUMNS, f"{self.name} has {{}} columns", "Leave some out.")
+        self.names, self.types = distinct_names(names), types
+        self.categorical = frozenset(
+            n for n, kind in zip(self.names, types, strict=True) if pa.types.is_dictionary(kind)
+        )
+
+    def _typed_chunk(self, wanted: Sequence[Wanted], columns: Sequence[Any], locate: Callable[[int], str]) -> Chunk:
+        plain = [_floats_or_text(column, want) for want, column in zip(wanted, columns, strict=True)]
+        return self._finish(wanted, plain, len(plain[0]), locate)
+
+    @property
+    def _rows_per_chunk(self) -> int:
+        return max(CELLS_PER_CHUNK // max(len(self.names), 1), 256)
+
+
+def _floats_or_text(column: Any, want: Wanted) -> Any:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary.cast(pa.string()).take(column.indices)
+    kind = column.type
+    if pa.types.is_decimal(kind):  # Arrow's own cast does not round to the nearest float.
+        column = column.cast(pa.string())
+    if (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and not (
+        want.as_text or want.verbatim
+    ):
+        return column.cast(pa.float64(), safe=False)
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, structures and raw bytes hold nothing to use.
+        return pa.nulls(len(column), pa.string())
+
+
+class MemorySource(TypedSource):
+    def __init__(self, names: Sequence[str], columns: Sequence[Any], name: str, options: ReadOptions) -> None:
+        self.name, self.options, self.columns = name, options, columns
+        self.details = ["in memory"]
+        self.places: Sequence[int] | None = None
+        """Each row's number where it came from, if that is not its place here."""
+        self._set_names(names, [column.type for column in columns])
+        if len({len(column) for column in columns}) != 1:
+            raise InputError(f"{name} needs at least one column, and columns of one length.")
+
+    @classmethod
+    def of(cls, data: Any, options: ReadOptions) -> "MemorySource":
+        """From a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or a matrix."""
+        options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet")
+        pandas = sys.modules.get("pandas")
+        if pandas and isinstance(data, pandas.DataFrame):
+            # pandas numbers the columns that have no names.
+            names = (
+                [""] * data.shape[1] if isinstance(data.columns, pandas.RangeIndex) else list(map(str, data.columns))
+            )
+            return cls(names, [arrow_column(column) for _, column in data.items()], "The data frame", options)
+        if isinstance(data, list) and data and isinstance(data[0], Mapping):
+            data = {name: [row.get(name) for row in data] for name in dict.fromkeys(n for row in data for n in row)}
+        if isinstance(data, Mapping):
+            return cls(list(map(str, data)), list(map(arrow_column, data.values())), "The table", options)
+        if hasattr(data, "to_arrow") or hasattr(data, "__arrow_c_stream__"):
+            table = data.to_arrow() if hasattr(data, "to_arrow") else data
+            if hasattr(table, "schema"):
+                table = pa.table(table)
+                return cls(table.column_names, table.columns, "The data frame", options)
+        matrix = np.asarray(data, dtype=None if hasattr(data, "shape") else object)
+        if matrix.ndim != 2:
+            raise InputError(
+                f"Expected a path, a data frame, or rows and columns; got {type(data).__name__} of shape {matrix.shape}."
+            )
+        return cls([""] * matrix.shape[1], list(map(arrow_column, matrix.T)), "The array", options)
+
+    def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        return (partial(self._slice, wanted, start) for start in range(0, len(self.columns[0]), self._rows_per_chunk))
+
+    def expected_chunks(self) -> int:
+        return len(self.columns[0]) // self._rows_per_chunk + 1
+
+    def _slice(self, wanted: Sequence[Wanted], start: int) -> Chunk:
+        columns = [self.columns[want.place].slice(start, self._rows_per_chunk) for want in wanted]
+        return self._typed_chunk(
+            wanted, columns, lambda row: f"row {self.places[start + row] if self.places else start + row + 1}"
+        )
+
+
+def arrow_column(values: Any) -> Any:
+    """An Arrow array of ``values``; of their text if they are of mixed types."""
+    if isinstance(values, str) or not hasattr(values, "__len__"):
+        raise InputError(f"A column is a list of values; got {values!r}. For one row, pass a list of one dict.")
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([None if value is None else cell_text(value) for value in values], pa.string())
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text that no rule for decimal marks can misread."""
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(float(value)).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text

@@ -1,0 +1,139 @@
+"""One table, from one source or many, as numbered batches of typed columns."""
+
+import hashlib
+import operator
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rocfront.core.arrays import Ints
+from rocfront.core.errors import InputError
+from rocfront.core.threads import thread_map
+from rocfront.tables.names import Names
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources import open_source
+from rocfront.tables.sources.dask_frame import DaskSource, is_dask
+from rocfront.tables.sources.memory import MemorySource
+from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read, by name. Those in ``text`` keep their spelling; ``verbatim`` ones come as "=name"."""
+
+    columns: tuple[str, ...]
+    text: frozenset[str] = frozenset()
+    verbatim: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, kinds: Iterable[tuple[str, str]], text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> "Request":
+        """Columns of known kinds, and more as text."""
+        wanted = dict(kinds) | dict.fromkeys(text, "categorical")
+        return cls(
+            tuple(wanted), frozenset(name for name, kind in wanted.items() if kind == "categorical"), tuple(verbatim)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """A chunk that knows where it stands: rows are numbered from 0 within each file."""
+
+    chunk: Chunk
+    file: int
+    first_row: int
+
+    def __len__(self) -> int:
+        return self.chunk.rows
+
+    def __getitem__(self, name: str) -> Any:
+        return self.chunk.columns[name]
+
+    @property
+    def row_numbers(self) -> Ints:
+        return np.arange(self.first_row, self.first_row + len(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A run of one source, which can be read anywhere that its file can."""
+
+    source: Source
+    file: int
+    span: Span = None
+    first_row: int = 0
+
+    def wanted(self, request: Request) -> list[Wanted]:
+        names = Names(self.source.names, self.source.name)
+        typed = [Wanted(names.place(name), name, as_text=name in request.text) for name in request.columns]
+        return typed + [Wanted(names.place(name), f"={name}", verbatim=True) for name in request.verbatim]
+
+    def batches(self, request: Request, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
+        row = self.first_row
+        for chunk in mapper(operator.call, self.source.chunks(self.wanted(request), self.span)):
+            yield Batch(chunk, self.file, row)
+            row += chunk.rows
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Sources with the same columns, in any order. The first names them."""
+
+    sources: list[Source]
+
+    @property
+    def name(self) -> str:
+        return self.sources[0].name
+
+    @property
+    def names(self) -> list[str]:
+        return self.sources[0].names
+
+    @property
+    def lookup(self) -> Names:
+        return Names(self.names, self.name)
+
+    def parts(self, request: Request) -> list[Part]:
+        """A part for each source, once each is known to have the columns."""
+        parts = [Part(source, file) for file, source in enumerate(self.sources)]
+        for part in parts:
+            part.wanted(request)
+        return parts
+
+    def batches(self, request: Request) -> Iterator[Batch]:
+        return (batch for part in self.parts(request) for batch in part.batches(request))
+
+    def expected_batches(self) -> int | None:
+        counts = [source.expected_chunks() for source in self.sources]
+        return None if None in counts else sum(filter(None, counts))
+
+    def digests(self) -> list[str | None]:
+        """The SHA-256 of each file."""
+        return [_digest(source.path) if source.path else None for source in self.sources]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def as_paths(data: Any) -> list[Path] | None:
+    """``data`` as paths, if it is a path or a list of them."""
+    items = data if isinstance(data, list | tuple) else [data]
+    return [Path(item) for item in items] if items and all(isinstance(i, str | os.PathLike) for i in items) else None
+
+
+@contextmanager
+def open_table(data: Any, options: ReadOptions, expected: Collection[str] = ()) -> Iterator[Table]:
+    """Open paths, or a table in memory. ``expected`` names help to find a header."""
+    with ExitStack() as scratch:
+        if (paths := as_paths(data)) is None:
+            yield Table([DaskSource(data, options) if is_dask(data) else MemorySource.of(data, options)])
+            return
+        if [str(path) for path in paths].count("-") > 1:
+            raise InputError("Standard input can be read only once. Give - once.")
+        yield Table([open_source(path, options, expected, scratch) for path in paths])
