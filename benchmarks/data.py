@@ -8,7 +8,18 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 from sklearn.model_selection import train_test_split
 
-TEN_SETS = ["ionosphere", "sonar", "wdbc", "heart_statlog", "german_credit", "qsar_biodeg", "spambase", "phoneme", "magic", "mammography"]
+TEN_SETS = [
+    "ionosphere",
+    "sonar",
+    "wdbc",
+    "heart_statlog",
+    "german_credit",
+    "qsar_biodeg",
+    "spambase",
+    "phoneme",
+    "magic",
+    "mammography",
+]
 
 
 def folder():

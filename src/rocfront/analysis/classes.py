@@ -79,3 +79,14 @@ def _default_positive(counts: dict[str, int]) -> tuple[str, str]:
 def label_codes(labels: Labels) -> LabelCodes:
     negative, positive = map(level_key, labels.texts)
     return LabelCodes(positive, None if labels.rest else negative)
+
+
+def misspelt_labels(counts: dict[str, int]) -> list[str]:
+    """One label against the rest would quietly count a slip of the pen among the rest."""
+    if not 2 < len(counts) <= 20 or not (
+        lone := [label for label, count in counts.items() if 200 * count < sum(counts.values()) or count == 1]
+    ):
+        return []
+    return [
+        f"Some labels are very rare, and count as classes of their own: {listed(lone)}. Correct any that are misspelt."
+    ]

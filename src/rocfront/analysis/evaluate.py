@@ -11,6 +11,7 @@ from rocfront.core.intervals import Estimate, share
 from rocfront.core.objectives import Cap, MinCost
 from rocfront.model.record import Assessment, RateSource, Reading
 from rocfront.model.saved import SavedModel
+from rocfront.tables.names import level_key
 
 SIGNIFICANCE = 0.01
 
@@ -118,7 +119,7 @@ def _flagging(model: SavedModel, flagged: Estimate, prevalence: float | None) ->
         return float(share * getattr(known.tpr, end) + (1 - share) * getattr(known.fpr, end))
 
     counts = model.record.reading.classes
-    trained = counts[next(label for label in counts if label.lower() == model.labels.texts[1].lower())] / sum(
+    trained = sum(n for label, n in counts.items() if level_key(label) == level_key(model.labels.texts[1])) / sum(
         counts.values()
     )
     changed = flagged.low > expected(prevalence, "high") + 0.02 or flagged.high < expected(prevalence, "low") - 0.02

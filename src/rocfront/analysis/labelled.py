@@ -43,7 +43,7 @@ class Observed:
 
     def scores(self, code: int) -> Floats:
         """A class's sampled scores, in the order of the files."""
-        return self.samples[code].rows().in_order().columns["score"].to_numpy()
+        return self.samples[code].rows().in_order().columns["score"].to_numpy() if self.samples[code] else np.empty(0)
 
     def assessment(self, counts: Floats, objective: Objective, prevalence: float, threshold: float = 0.0) -> Assessment:
         sides = [self.scores(code) - threshold for code in (0, 1)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from rocfront.analysis.classes import Classes, merged_spellings
+from rocfront.analysis.classes import Classes, merged_spellings, misspelt_labels
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.survey import MOST_LABELS, Stratum, Survey, Surveyor, Tally
@@ -153,7 +153,7 @@ def _read(
         classes=counts,
         columns=columns,
         defaults=defaults,
-        warnings=_warnings(table, tally, columns),
+        warnings=_warnings(table, tally, columns) + (misspelt_labels(counts) if classes else []),
     )
     return reading, roles, survey, classes
 

@@ -1,6 +1,7 @@
 """The first pass over a table: counts, gaps, and a bounded sample of each class."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from rocfront.analysis.roles import Roles
 from rocfront.core.arrays import Floats, Ints
+from rocfront.core.errors import InputError
 from rocfront.core.moments import Moments
 from rocfront.tables.frame import Levels
 from rocfront.tables.names import level_key
@@ -157,8 +159,9 @@ class Surveyor:
             )
         own = None if weights is None else weights[members]
         moments = None
-        if matrix is not None and np.abs(matrix).max() < 1e150:
-            moments = Moments.from_samples(matrix.take(members, axis=1).T, own)
+        if matrix is not None:
+            with suppress(InputError):  # A column too large to square may yet be ignored.
+                moments = Moments.from_samples(matrix.take(members, axis=1).T, own)
         return Stratum(len(members), float(len(members) if own is None else own.sum()), sample, ordered, moments)
 
     def merge(self, survey: Survey, other: Survey) -> Survey:

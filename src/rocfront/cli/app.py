@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from importlib.abc import MetaPathFinder
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -104,7 +105,16 @@ for _command in COMMANDS:
     app.command()(_guarded(_command))
 
 
+class _WithoutPandas(MetaPathFinder):
+    """Arrow imports pandas wherever it is installed, which takes longer than most commands. None uses it."""
+
+    def find_spec(self, name: str, *details: Any) -> None:  # type: ignore[override]
+        if name == "pandas":
+            raise ModuleNotFoundError("The command line runs without pandas.", name=name)
+
+
 def main() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
     # Being told to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -101,6 +101,9 @@ def _with_other_rate(certificate: Certificate, objective: Cap, validation: Valid
     slip = math.sqrt(objective.cap * (1 - objective.cap) / len(own))
     looser, stricter = np.quantile(own, np.clip([below - slip, below + slip], 0, 1))
     gained, lost = (np.mean(others > cut) - counted.value for cut in (min(looser, threshold), max(stricter, threshold)))
-    low, high = counted.value - math.hypot(counted.value - counted.low, lost), counted.value + math.hypot(counted.high - counted.value, gained)
+    low, high = (
+        counted.value - math.hypot(counted.value - counted.low, lost),
+        counted.value + math.hypot(counted.high - counted.value, gained),
+    )
     other = Estimate(counted.value, max(low, 0.0), min(high, 1.0))
     return msgspec.structs.replace(certificate, other=other, other_source="cross-validated")

@@ -8,17 +8,20 @@ from collections.abc import Iterable, Sequence
 
 from rocfront.core.errors import InputError
 
-_WHOLE = re.compile(r"(-?\d+)\.0*")
+_ENDING = re.compile(r"^(-?\d+)\.0*$|(?<=\w)\.$")
+_INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
 
 
 def level_key(text: str) -> str:
-    """What a label or level is known by: no case, no outer spaces, and 1.0 is 1."""
-    key = text.strip().lower()
-    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+    """What a label or level is known by: as for a name, and with no final full stop; 1.0 is 1."""
+    return _ENDING.sub(r"\1", name_key(text))
 
 
 def name_key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    """No case, no stray or invisible spaces, and one way to write each accent."""
+    if not name.isascii():
+        name = _INVISIBLE.sub("", unicodedata.normalize("NFKC", name))
+    return " ".join(name.split()).lower()
 
 
 def distinct_names(header: Iterable[str]) -> list[str]:

@@ -82,6 +82,8 @@ class Readings:
     @classmethod
     def of(cls, cells: Any) -> "Readings":
         if flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$")).any():
+            if not pc.all(pc.string_is_ascii(cells)).as_py():
+                cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[\u200b-\u200f\ufeff]", "")
             for pattern, replacement in _UNDRESS:
                 cells = pc.replace_substring_regex(cells, pattern, replacement)
         return cls(cells, {mark: flags(pc.match_substring_regex(cells, _PATTERNS[mark])) for mark in ".,"})

@@ -26,8 +26,8 @@ class Drawn:
         return len(self.keys)
 
     def __getitem__(self, rows: Ints) -> "Drawn":
-        index = pa.array(rows)
-        columns = {name: column.take(index) for name, column in self.columns.items()}
+        taken = pa.record_batch(self.columns).take(rows).columns if self.columns else []
+        columns = dict(zip(self.columns, taken, strict=True))
         return Drawn(columns, self.places[rows], self.keys[rows], self.units[rows])
 
     @classmethod
@@ -62,17 +62,20 @@ class Reservoir:
 
     def add(self, rows: Drawn, among: Ints | None = None) -> None:
         """Offer ``rows``, or those of them at ``among``."""
-        among = np.arange(len(rows)) if among is None else among
-        entering = among[(rows.units if self._by_unit else rows.keys)[among] <= self.bar]
-        if entering.size or not self._parts:
-            self._parts.append(rows[entering])
+        keys = rows.units if self._by_unit else rows.keys
+        entering = np.flatnonzero(keys <= self.bar) if among is None else among[keys[among] <= self.bar]
+        if entering.size:
+            self._parts.append(rows if entering.size == len(rows) else rows[entering])
         # Trimming copies every row, so wait until there is much to trim.
-        if sum(map(len, self._parts)) > 1.5 * self.size or len(self._parts) > 64:
+        if sum(map(len, self._parts)) > 2 * self.size or len(self._parts) > 200:
             self._parts = [self.rows()]
 
     def merge(self, other: "Reservoir") -> None:
         for rows in other._parts:
             self.add(rows)
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
 
     def rows(self) -> Drawn:
         rows = Drawn.joined(self._parts)

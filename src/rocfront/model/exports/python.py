@@ -21,7 +21,8 @@ is above 0. predict(row) gives the label.
 """
 
 import math
-import re'''
+import re
+import unicodedata'''
 
 
 def to_python(model: SavedModel) -> str:

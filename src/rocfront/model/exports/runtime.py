@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 FORMS: dict[str, Any] = {}
@@ -26,7 +27,7 @@ def encode(row: dict[str, Any]) -> list[float]:
     features = []
     for column in COLUMNS:
         if (name := column["name"]) not in row:
-            name = next((given for given in row if " ".join(str(given).split()).lower() == name.lower()), name)
+            name = next((given for given in row if key(given) == key(name)), name)
         if "slots" in column:
             level = key(row[name])
             gap = column["width"] - 1 if column["indicator"] else -1
@@ -41,7 +42,9 @@ def encode(row: dict[str, Any]) -> list[float]:
 
 
 def key(cell: Any) -> str:
-    return "" if cell is None else re.sub(r"^(-?\d+)\.0*$", r"\1", str(cell).strip().lower())
+    text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
+    text = " ".join(re.sub(r"[\u200b-\u200f\u2060\ufeff]", "", text).split()).lower()
+    return text if text in MISSING else re.sub(r"^(-?\d+)\.0*$|(?<=\w)\.$", r"\1", text)
 
 
 def number(name: str, cell: Any) -> float | None:

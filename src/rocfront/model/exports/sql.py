@@ -98,7 +98,7 @@ def _levels(term: LevelTerm, na: Sequence[str]) -> str:
 def _forms(key: str, spelling: str) -> Iterable[str]:
     """What a level may look like after an engine's CAST and LOWER. SQLite lowers only ASCII letters."""
     cased = ("".join(c.lower() if c.isascii() else c for c in form) for form in (spelling, key.upper(), key.title()))
-    return dict.fromkeys([key, *cased, *[f"{key}.0"] * key.removeprefix("-").isdecimal()])
+    return dict.fromkeys([key, spelling.lower(), *cased, *[f"{key}.0"] * key.removeprefix("-").isdecimal()])
 
 
 def _case(branches: list[str]) -> str:

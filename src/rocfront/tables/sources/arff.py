@@ -53,9 +53,7 @@ class ArffSource(Source):
             if line.lower().startswith("@relation"):
                 continue
             if not (match := _ATTRIBUTE.match(line)) or match[2].lower().startswith("relational"):
-                raise InputError(
-                    f"{self.name}, line {number} is not a numeric, nominal, string or date @attribute."
-                )
+                raise InputError(f"{self.name}, line {number} is not a numeric, nominal, string or date @attribute.")
             levels = _split(match[2][1:].rpartition("}")[0]) if match[2].startswith("{") else None
             names.append(_unquoted(match[1]))
             nominal.append(bool(levels))

@@ -128,7 +128,9 @@ class DelimitedSource(Source):
             try:
                 table = csv.read_csv(
                     pa.BufferReader(data),
-                    csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(self._length)))),
+                    csv.ReadOptions(
+                        use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(self._length)))
+                    ),
                     csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=quoted),
                     csv.ConvertOptions(
                         column_types={

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -117,8 +118,10 @@ class Source:
 
 def _finite(column: Any, na: Sequence[str]) -> Any:
     """NaN, and numbers named by ``--na``, become null. Infinity is refused."""
-    codes = missing_codes(na) + [float(word) for word in ("inf", "-inf") if word in missing_words(na)]
-    if not codes and pc.all(pc.is_finite(column), min_count=0).as_py():
+    codes = missing_codes(na) + [float(word) for word in ("inf", "-inf") if word in missing_words(na)] if na else []
+    if not codes and np.count_nonzero(np.isfinite(column.to_numpy(zero_copy_only=False))) + column.null_count == len(
+        column
+    ):
         return column
     column = pc.if_else(pc.or_(pc.is_nan(column), pc.is_in(column, pa.array(codes, pa.float64()))), None, column)
     if (infinite := flags(pc.is_inf(column))).any():

@@ -127,13 +127,14 @@ class TextFile:
         offset, stop = span or (start, None)
         rest = b""
         for block in self._blocks(offset, size or BLOCK_BYTES):
-            data = rest + block
-            if stop is not None and offset + len(data) >= stop:
-                rest = data[: stop - offset]
+            if stop is not None and offset + len(rest) + len(block) >= stop:
+                rest = (rest + block)[: stop - offset]
                 break
-            if end := cut(data):
-                yield offset, data[:end]
-            offset, rest = offset + end, data[end:]
+            if b'"' in rest or b'"' in block or b"\n" not in block:  # Where to cut depends on what came before.
+                rest, block = b"", rest + block
+            if end := cut(block):
+                yield offset, b"".join([rest, memoryview(block)[:end]])
+            offset, rest = offset + len(rest) + end, block[end:]
             if len(rest) > limits.MOST_LINE_BYTES:
                 what = f"{self.name}, line {self.line_at(offset)} runs on for over {{}} bytes"
                 limits.check(len(rest), limits.MOST_LINE_BYTES, what, "Is a quote left open?")

@@ -1,0 +1,71 @@
+"""Whole processes on a CSV of 2,000,000 x 30, and the time that --help takes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.timing import table
+
+ROCFRONT = [str(Path(sys.executable).with_name("rocfront"))]
+MAKE = """
+import sys, numpy as np, polars as pl
+rng = np.random.default_rng(0)
+y = rng.random(2_000_000) < 0.3
+X = (rng.normal(size=(len(y), 30)) + 0.3 * y[:, None]).round(5)
+rows = pl.DataFrame(X).with_columns(label=pl.Series(np.where(y, "yes", "no")))
+rows.write_csv("big.csv"), rows.head(len(y) // 10).write_csv("tenth.csv"), rows.write_parquet("big.parquet")
+"""
+PEER = """
+import {0} as library
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+rows = library.read_{1}("big.{1}")
+X = rows[[name for name in rows.columns if name != "label"]].to_numpy()
+LinearDiscriminantAnalysis(solver="lsqr").fit(X, (rows["label"] == "yes").to_numpy())
+"""
+
+
+def run(command, folder):
+    """Seconds, and peak memory in MB. This process stays small, since a child's peak starts from its parent's."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1000
+
+
+def python(code):
+    return [sys.executable, "-c", code]
+
+
+def measure(title, commands, folder, repeats):
+    """The best of several rounds, each of which runs every command in turn. The first command is the yardstick."""
+    rounds = [[run(command, folder) for command in commands.values()] for _ in range(repeats)]
+    best = [min(results) for results in zip(*rounds, strict=True)]
+    rows = [
+        [name, f"{t:.2f} s", f"{t / best[0][0]:.2f}x", f"{mb:.0f} MB"]
+        for name, (t, mb) in zip(commands, best, strict=True)
+    ]
+    table([title, "Time", "Ratio", "Peak memory"], rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        run(python(MAKE), folder)
+        fit = [*ROCFRONT, "fit", "--method", "pareto"]
+        csv = {
+            "rocfront fit --method pareto": [*fit, "big.csv", "--out", "model.json"],
+            "pandas + LDA": python(PEER.format("pandas", "csv")),
+            "polars + LDA": python(PEER.format("polars", "csv")),
+            "rocfront, a tenth of the rows": [*fit, "tenth.csv"],
+            "rocfront predict": [*ROCFRONT, "predict", "model.json", "big.csv"],
+        }
+        measure(f"CSV, {(Path(folder) / 'big.csv').stat().st_size / 1e6:.0f} MB", csv, folder, 3)
+        parquet = {name: python(PEER.format(name.split()[0], "parquet")) for name in ("pandas + LDA", "polars + LDA")}
+        measure("Parquet", {"rocfront fit --method pareto": [*fit, "big.parquet"], **parquet}, folder, 3)
+        measure(
+            "Start-up", {"import numpy": python("import numpy"), "rocfront --help": [*ROCFRONT, "--help"]}, folder, 10
+        )
