@@ -13,7 +13,7 @@ from tests.helpers import gaussian_rows, two_classes
 BOTH = [rf.LinearDiscriminant, rf.QuadraticDiscriminant]
 
 
-@pytest.mark.parametrize(("kind", "expected"), zip(BOTH, [r.LDA_POSTERIOR, r.QDA_POSTERIOR], strict=True))
+@pytest.mark.parametrize(("kind", "expected"), [(BOTH[0], r.LDA_POSTERIOR), (BOTH[1], r.QDA_POSTERIOR)])
 def test_posteriors_match_r(kind, expected):
     X, y = r.breast_cancer()
     assert_allclose(kind(shrinkage=0).fit(X, y).posterior(X[r.ROWS])[:, 1], expected, atol=1e-9)

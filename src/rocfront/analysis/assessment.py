@@ -64,7 +64,7 @@ def trace(fpr: Floats, *rest: Floats) -> Trace:
 
 def banded(roc: Roc, objective: Objective) -> Trace:
     """The curve with a pointwise 95% band, which allows for both classes' sampling error."""
-    near_cap = objective.rate * np.arange(1, 9) / 4 if isinstance(objective, MaxFPR) else []
+    near_cap = objective.rate * np.arange(1, 9) / 4 if isinstance(objective, MaxFPR) else np.empty(0)
     grid = np.unique(np.append(FPR_GRID, near_cap).clip(max=1).round(9))
     tpr, negatives, positives = roc.tpr_at(grid), roc.fp[-1], roc.tp[-1]
     own = np.array([[(e := share(rate * positives, positives)).low, e.high] for rate in tpr])

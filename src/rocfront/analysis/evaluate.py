@@ -85,10 +85,8 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluatio
         chance = float(special.betainc(errors, rows - errors + 1, objective.cap)) if errors else 1.0
         cap = CapTest(objective.promise(), errors, rows, chance, chance < SIGNIFICANCE)
         if cap.broken:
-            failures.insert(
-                0,
-                f"The limit {cap.limit} is broken: {errors:,} errors in {rows:,} rows ({errors / rows:.1%}, p = {chance:.2g}).",
-            )
+            found = f"{errors:,} errors in {rows:,} rows ({errors / rows:.1%}, p = {chance:.2g})"
+            failures.insert(0, f"The limit {cap.limit} is broken: {found}.")
 
     assessment = None
     if tn + fp and fn + tp:
@@ -119,8 +117,6 @@ def _flagging(model: SavedModel, flagged: Estimate, prevalence: float | None) ->
         return float(share * getattr(known.tpr, end) + (1 - share) * getattr(known.fpr, end))
 
     counts = model.record.reading.classes
-    trained = sum(n for label, n in counts.items() if level_key(label) == level_key(model.labels.texts[1])) / sum(
-        counts.values()
-    )
+    positives = sum(n for label, n in counts.items() if level_key(label) == level_key(model.labels.texts[1]))
     changed = flagged.low > expected(prevalence, "high") + 0.02 or flagged.high < expected(prevalence, "low") - 0.02
-    return Flagging(flagged, prevalence, expected(prevalence), expected(trained), changed)
+    return Flagging(flagged, prevalence, expected(prevalence), expected(positives / sum(counts.values())), changed)

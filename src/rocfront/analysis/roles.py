@@ -74,8 +74,8 @@ class Roles:
         weights = as_floats(batch[self.weight])[0]
         if (bad := np.flatnonzero(~(weights >= 0))).size:
             raise InputError(
-                f"Row {batch.first_row + bad[0] + 1:,}, column {self.weight!r}: a weight is a frequency, so it must be a "
-                f"number, 0 or more; got {batch[self.weight][int(bad[0])].as_py()!r}."
+                f"Row {batch.first_row + bad[0] + 1:,}, column {self.weight!r}: a weight is a frequency, so it must "
+                f"be a number, 0 or more; got {batch[self.weight][int(bad[0])].as_py()!r}."
             )
         return weights
 

@@ -92,8 +92,7 @@ class Scored:
         features = model.encoding.transform(frame)
         with np.errstate(over="ignore", invalid="ignore"):
             scores = model.score(features)
-        if not np.isfinite(scores).all():
-            raise InputError(
-                f"Row {batch.first_row + int(np.argmin(np.isfinite(scores))) + 1:,} has values too large to score. Correct it."
-            )
+        if not (finite := np.isfinite(scores)).all():
+            row = batch.first_row + int(np.argmin(finite)) + 1
+            raise InputError(f"Row {row:,} has values too large to score. Correct it.")
         return cls(frame, features, scores, Oddities.of(model.encoding, batch, frame))

@@ -1,6 +1,7 @@
 """The options of a fit, checked against one another, with the defaults that were taken."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from rocfront.core.guarantees import GUARANTEES, Guarantee
 from rocfront.core.objectives import Cap, MaxFPR, MinCost, Minimax, MinTPR, Objective, checked_objective
 from rocfront.core.rates import RatesLike, StudentT, rates_pair
 from rocfront.core.recipes import BASES, METHODS, Recipe, candidates, named_recipe
-from rocfront.core.shrinkage import checked_shrinkage
+from rocfront.core.shrinkage import Shrinkage, checked_shrinkage
 
 
 def rate_of(flag: str, value: str | float) -> float:
@@ -106,7 +107,8 @@ class Settings:
         *,
         weighted: bool = False,
     ) -> "Settings":
-        given = {"method": method, "basis": basis, "rates": rates, "shrinkage": shrinkage, "guarantee": guarantee, "confidence": confidence, "seed": seed}  # fmt: skip
+        given: dict[str, Any] = {"method": method, "basis": basis, "rates": rates, "shrinkage": shrinkage}
+        given |= {"guarantee": guarantee, "confidence": confidence, "seed": seed}
         defaults = ["objective least error"] * (objective is None)
         objective = checked_objective(objective, margins=method == "pareto")
 
@@ -142,12 +144,7 @@ class Settings:
                 raise InputError(
                     "--shrinkage is for --method pareto, smoothed, lda or qda, in the linear basis. Leave it out."
                 )
-            amount = (
-                float(shrinkage)
-                if re.fullmatch(r"[\d.]*\d(e-?\d+)?", str(shrinkage)) and str(shrinkage).count(".") < 2
-                else shrinkage
-            )
-            recipes = [_adjusted(recipes[0], shrinkage=checked_shrinkage(amount))]
+            recipes = [_adjusted(recipes[0], shrinkage=_shrinkage(shrinkage))]
         flags = [
             word
             for name, value in given.items()
@@ -159,6 +156,13 @@ class Settings:
 
 def _adjusted(recipe: Recipe, **changes: Any) -> Recipe:
     return replace(recipe, learner=replace(recipe.learner, **changes))  # type: ignore[type-var]
+
+
+def _shrinkage(shrinkage: str | float) -> Shrinkage:
+    if isinstance(shrinkage, str):
+        with suppress(ValueError):
+            shrinkage = float(shrinkage)
+    return checked_shrinkage(shrinkage)
 
 
 def _rates(rates: RatesLike) -> RatesLike:

@@ -88,8 +88,9 @@ class Tally:
         if not (count := self.strays[name]):
             return []
         return [
-            f"The numeric column {name!r} has {count:,} cell{'s' * (count > 1)} with words, read as missing; the first is "
-            f"{self.examples[name]}. Pass --na to confirm a spelling, or --categorical if the column holds levels."
+            f"The numeric column {name!r} has {count:,} cell{'s' * (count > 1)} with words, read as missing; "
+            f"the first is {self.examples[name]}. "
+            "Pass --na to confirm a spelling, or --categorical if the column holds levels."
         ]
 
 
@@ -115,7 +116,8 @@ class Surveyor:
     def __call__(self, batch: Batch) -> Survey:
         roles, labels = self.roles, Counter[str]()
         weights = roles.weights(batch)
-        strata, names = np.zeros(len(batch), np.intp), [""]
+        strata: Ints = np.zeros(len(batch), np.intp)
+        names = [""]
         if roles.target is not None:
             counted = batch[roles.target].drop_null().value_counts()[: MOST_LABELS + 1]
             labels.update(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))

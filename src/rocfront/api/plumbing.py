@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rocfront.core.arrays import is_dask
 from rocfront.core.errors import InputError, RocfrontWarning
 from rocfront.report.progress import showing_progress
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.dask_frame import as_frame, is_dask
+from rocfront.tables.sources.dask_frame import as_frame
 from rocfront.tables.sources.memory import MemorySource, arrow_column
 from rocfront.tables.table import as_paths
 
@@ -64,19 +65,29 @@ def with_labels(data: Any, y: Any, target: str | None) -> tuple[Any, str | None]
         raise InputError(
             "y holds the labels of rows in memory. To name a column, or with a file, pass target= instead."
         )
-    name = getattr(y, "name", None) if not is_dask(y) else None
     if is_dask(data):
-        frame = as_frame(data)
-        if not hasattr(data, "divisions"):
-            frame = frame.rename(columns={place: f"column_{place + 1}" for place in frame.columns})
-            y = y.rechunk(data.chunks[:1])
-        return frame.assign(label=as_frame(y)), "label"
-    source, labels = MemorySource.of(data, ReadOptions()), arrow_column(y if hasattr(y, "name") else np.asarray(y))
+        return _with_dask_labels(data, y), "label"
+    y = y.compute() if is_dask(y) else y
+    source, labels = MemorySource.of(data, ReadOptions()), arrow_column(y if hasattr(y, "dtype") else np.asarray(y))
     if len(labels) != len(source.columns[0]):
         raise InputError(f"There are {len(source.columns[0]):,} rows and {len(labels):,} labels.")
-    name = name if isinstance(name, str) and name else "label"
+    name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "label"
     name += "_y" * (name in source.names)
     return pa.table([*source.columns, labels], [*source.names, name]), name
+
+
+def _with_dask_labels(data: Any, y: Any) -> Any:
+    from dask import array
+
+    frame = as_frame(data)
+    if hasattr(data, "divisions"):
+        if not hasattr(y, "divisions") or "label" in frame.columns:
+            raise InputError("Make the labels a column of the Dask data frame, and name it with target=.")
+        return frame.assign(label=y)
+    frame = frame.rename(columns={place: f"column_{place + 1}" for place in frame.columns})
+    if (y := array.asarray(y)).shape != data.shape[:1]:
+        raise InputError(f"There are {data.shape[0]:,} rows and labels of shape {y.shape}.")
+    return frame.assign(label=as_frame(y.rechunk(data.chunks[:1])))
 
 
 def axes(ax: Any) -> Any:

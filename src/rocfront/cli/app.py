@@ -108,7 +108,7 @@ for _command in COMMANDS:
 class _WithoutPandas(MetaPathFinder):
     """Arrow imports pandas wherever it is installed, which takes longer than most commands. None uses it."""
 
-    def find_spec(self, name: str, *details: Any) -> None:  # type: ignore[override]
+    def find_spec(self, name: str, *details: Any) -> None:
         if name == "pandas":
             raise ModuleNotFoundError("The command line runs without pandas.", name=name)
 

@@ -48,8 +48,8 @@ def compare(
     from rocfront.analysis.compare import compare_table
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.runner import Runner
-    from rocfront.analysis.settings import one_of, rate_of
-    from rocfront.core.errors import whole
+    from rocfront.analysis.settings import rate_of
+    from rocfront.core.errors import InputError, whole
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import comparison_image, comparison_page
     from rocfront.report.progress import showing_progress
@@ -61,7 +61,8 @@ def compare(
         target, positive, group, None, tuple(categorical or ()), tuple(ignore or ()), whole("--seed", seed or 0, 0)
     )
     options, cap = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na), rate_of("--max-fpr", max_fpr)
-    suffix = one_of("--plot", plot.suffix.lower() if plot else ".png", (".png", ".svg", ".pdf"))
+    if (suffix := plot.suffix.lower() if plot else ".png") not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {plot}.")
     methods = [name for names in method or () for name in names.split(",")]
     check_outputs([plot, report], data)
     with showing_progress(), open_table(data, options, roles.named) as table:

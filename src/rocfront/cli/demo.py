@@ -43,12 +43,14 @@ def demo(
     with showing_progress(), open_table(data, ReadOptions()) as table:
         model = fit_table(Runner(table), roles, Settings.of(MaxFPR(0.05)), baselines=True)
         comparison = compare_table(Runner(table), roles, {"linear": "pareto", "kernel": "kernel"}, 20, 0.05)
-    typer.echo(
-        f"{IONOSPHERE_CREDIT}\n\n$ rocfront fit {data} --target Class --positive bad --max-fpr 5%\n\n{model_text(model)}\n"
-    )
-    typer.echo(
-        f"$ rocfront compare {data} --method pareto --method kernel\n\n{comparison_text(comparison, brief=True)}\n"
-    )
+    transcript = [
+        IONOSPHERE_CREDIT,
+        f"$ rocfront fit {data} --target Class --positive bad --max-fpr 5%",
+        model_text(model),
+        f"$ rocfront compare {data} --method pareto --method kernel",
+        comparison_text(comparison, brief=True),
+    ]
+    typer.echo("\n\n".join(transcript) + "\n")
     o.write_all(
         {
             out / "model.json": lambda: model_bytes(model),

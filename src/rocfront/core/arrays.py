@@ -15,6 +15,11 @@ Array: TypeAlias = NDArray[Any]
 EPS = float(np.finfo(np.float64).eps)
 
 
+def is_dask(data: object) -> bool:
+    """Whether ``data`` is a Dask collection, found without importing Dask."""
+    return type(data).__module__.partition(".")[0] in ("dask", "dask_expr")
+
+
 def numeric(name: str, values: ArrayLike) -> Array:
     """Return ``values`` as an array of real numbers, without copying one that already is."""
     try:

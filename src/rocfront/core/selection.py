@@ -111,7 +111,7 @@ def cross_validate(recipes: Sequence[Recipe], data: Data, objective: Objective) 
         return scores / np.array([[robust_spread(row[train])] for row in scores])
 
     heavy = len(data) >= _ROWS_FOR_THREADS or any(recipe.basis.name != "linear" for recipe in recipes)
-    by_fold = data.each_fold(fold_scores, thread_map if heavy else map)
+    by_fold: list[Floats] = data.each_fold(fold_scores, thread_map if heavy else map)
     if len(recipes) == 1:
         return Trial(recipes, np.ones(1), Validation.of(data, (s[0] for s in by_fold), objective), None)
 
@@ -128,7 +128,7 @@ def cross_validate(recipes: Sequence[Recipe], data: Data, objective: Objective) 
     caps = [cap for cap in _CAPS if cap * rocs[0].fp[-1] >= 1]
     reached = np.array([roc.tpr_at(caps) for roc in rocs])
     names = [table[i].name for i in reached.argmax(axis=0)]
-    selection = Selection(table, _reason(table, noise), len(data), caps, reached.max(axis=0).tolist(), names)
+    selection = Selection(table, _reason(table, losses, noise), len(data), caps, reached.max(axis=0).tolist(), names)
     return Trial(recipes, weights, Validation.of(data, blends, objective), selection)
 
 
@@ -162,11 +162,11 @@ def _weigh(recipes: Sequence[Recipe], rocs: list[Roc], objective: Objective) -> 
     return weights / weights.sum(), losses, noise
 
 
-def _reason(table: list[Candidate], noise: float) -> str:
-    best, winner = min(table, key=lambda c: c.loss), max(table, key=lambda c: c.weight)
+def _reason(table: list[Candidate], losses: Floats, noise: float) -> str:
+    best, winner = table[int(np.argmin(losses))], max(table, key=lambda candidate: candidate.weight)
     others = sum(candidate.weight > 0 for candidate in table) - 1
     reason = f'"{best.name}" had the least cross-validated loss, {best.loss:.3g} with a standard error of {noise:.2g}.'
-    if winner.loss > best.loss:
+    if winner.loss != best.loss:
         reason += f' "{winner.name}" is simpler and within half a standard error, so it leads.'
     if others:
         return f"{reason} The rule averages it with {others} more that came too close to tell apart."

@@ -1,5 +1,6 @@
 """What every estimator shares: validation, the direction of the score, and all-or-nothing fitting."""
 
+import math
 import numbers
 import warnings
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rocfront.core.arrays import Array, Floats, as_weights
+from rocfront.core.arrays import Array, Floats, as_weights, is_dask
 from rocfront.core.errors import InputError, RocfrontWarning, TooFewRowsError, whole
 from rocfront.core.learners.learner import Fit, Note
 from rocfront.core.moments import ClassMoments, Moments
@@ -20,6 +21,7 @@ from rocfront.core.objectives import Objective, checked_objective
 from rocfront.core.sample import Sample
 from rocfront.core.scorers import Linear
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two
+from rocfront.estimators.partitions import each_partition
 
 if TYPE_CHECKING:
     from rocfront.model.saved import SavedModel
@@ -65,6 +67,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The score of each row: above zero for ``classes_[1]``."""
+        if is_dask(X):
+            return np.concatenate(each_partition(self.decision_function, X))
         rows = self._rows(X)
         return self._facing_second_class(self._fit.scorer(rows))
 
@@ -161,7 +165,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 def require_rows(labels: list[Any], moments: ClassMoments) -> list[Moments]:
     for label, found in zip(labels, moments, strict=True):
-        if (count := found.count or 0 if found else 0) <= 1:
+        # Moments without a count are exact.
+        if (count := (found.count or math.inf) if found else 0) <= 1:
             raise TooFewRowsError(
                 f"The class {label!r} has {count:g} sample{'' if count == 1 else 's'}, and each class needs more "
                 "than 1. Weights are frequencies, so a class's must sum to more than 1."

@@ -1,19 +1,21 @@
 """Learning from batches, for the estimators that need only moments."""
 
 import copy
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from rocfront.core.arrays import Array, Floats
+from rocfront.core.arrays import Array, Floats, as_weights, is_dask
 from rocfront.core.errors import InputError, TooFewRowsError, UnattainableError
 from rocfront.core.moments import Moments, class_moments
 from rocfront.core.objectives import Objective
 from rocfront.estimators.base import Classifier, all_or_nothing, require_rows
 from rocfront.estimators.labels import codes_of, distinct, require_two
+from rocfront.estimators.partitions import each_partition
 
 
 class MomentClassifier(Classifier):
@@ -34,13 +36,23 @@ class MomentClassifier(Classifier):
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
+        """Fit to the rows of ``X``, each counted ``sample_weight`` times. Dask's rows stay where they are."""
         self._check_parameters()
+        if is_dask(X):
+            return self._fit_partitions(X, y, sample_weight)
         sample = self._sample(X, y, sample_weight)
         self._seen = dict(zip(self._by_role(self.classes_.tolist()), sample.moments, strict=True))
         self._solve(sample.moments)
         self._keep(self._fit, sample)
         return self
+
+    def _fit_partitions(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+        self._forget()
+        batches = each_partition(_checked_batch, X, y, sample_weight)
+        validate_data(self, X._meta if hasattr(X, "columns") else np.empty((1, X.shape[1])), skip_check_array=True)
+        self.classes_ = np.unique(np.concatenate([present for present, _ in batches]))
+        self._seen = reduce(_merged, (moments for _, moments in batches))
+        return self._resolved()
 
     @all_or_nothing
     def partial_fit(
@@ -61,18 +73,11 @@ class MomentClassifier(Classifier):
         rows, labels, weights = self._validated(X, y, sample_weight, reset=first)
         present = distinct(labels)
         self._admit(present, classes, first=first)
-        seen = {} if first else dict(self._seen)
-        batch = class_moments(rows, codes_of(labels, present), len(present), weights)
-        for label, moments in zip(present.tolist(), batch, strict=True):
-            if moments:
-                seen[label] = seen[label].merge(moments) if label in seen else moments
-        self._seen = seen
+        self._seen = _merged({} if first else self._seen, _by_label(rows, labels, present, weights))
         try:
             if len(self.classes_) < 2:
                 raise TooFewRowsError(f"The batches so far hold one class, {self.classes_.tolist()[0]!r}.")
-            self._set_classes(self.classes_)
-            order = self._by_role(self.classes_.tolist())
-            self._solve(require_rows(order, [seen.get(label) for label in order]))
+            self._resolved()
         except (TooFewRowsError, UnattainableError) as reason:
             for name in ("_fit", "rule_"):
                 self.__dict__.pop(name, None)
@@ -110,5 +115,20 @@ class MomentClassifier(Classifier):
         self._check_parameters()
         self._check_moments_suffice()
         self._set_classes(self.classes_)
-        self._solve([self._seen[label] for label in self._by_role(self.classes_.tolist())])
+        order = self._by_role(self.classes_.tolist())
+        self._solve(require_rows(order, [self._seen.get(label) for label in order]))
         return self
+
+
+def _by_label(rows: Array, labels: Array, present: Array, weights: Floats | None) -> dict[Any, Moments]:
+    batch = class_moments(rows, codes_of(labels, present), len(present), weights)
+    return {label: moments for label, moments in zip(present.tolist(), batch, strict=True) if moments}
+
+
+def _checked_batch(X: Any, y: Any, sample_weight: Any) -> tuple[Array, dict[Any, Moments]]:
+    rows, labels = check_X_y(X, y, ensure_all_finite=False)
+    return (present := distinct(labels)), _by_label(rows, labels, present, as_weights(sample_weight, len(rows)))
+
+
+def _merged(left: dict[Any, Moments], right: dict[Any, Moments]) -> dict[Any, Moments]:
+    return left | {label: left[label].merge(moments) if label in left else moments for label, moments in right.items()}

@@ -11,16 +11,16 @@ from rocfront.model.saved import Labels, SavedModel, SavedObjective
 from rocfront.tables.encoding import Encoding, NumericColumn
 from rocfront.tables.names import distinct_names
 
+_BASES: dict[type, str] = {KernelExpansion: "kernel", Sum: "kernel", Additive: "spline"}
+
 
 def as_saved(estimator: Any) -> SavedModel:
     name, score = type(estimator).__name__, estimator._fit.scorer
-    if len(estimator.classes_) != 2:
-        raise InputError(
-            f"A model file holds a rule for two classes, and this {name} has {len(estimator.classes_)}. Pickle it instead."
-        )
+    if (classes := len(estimator.classes_)) != 2:
+        raise InputError(f"A model file holds a rule for two classes, and this {name} has {classes}. Pickle it.")
     if not isinstance(score, get_args(AnyScorer)) or isinstance(getattr(score, "kernel", None), CallableKernel):
         raise InputError(
-            f"This {name} holds a function or another library's estimator, and a model file holds only data. Pickle it instead."
+            f"This {name} holds a function or another library's estimator, and a model file holds only data. Pickle it."
         )
     columns = distinct_names(getattr(estimator, "feature_names_in_", [""] * score.n_features))
     certificate = getattr(estimator, "certificate_", None)
@@ -29,11 +29,7 @@ def as_saved(estimator: Any) -> SavedModel:
         labels=Labels(*estimator._by_role(estimator.classes_.tolist())),
         objective=SavedObjective.of(estimator._stated_objective()),
         method=name,
-        basis="kernel"
-        if isinstance(score, KernelExpansion | Sum)
-        else "spline"
-        if isinstance(score, Additive)
-        else "linear",
+        basis=_BASES.get(type(score), "linear"),
         certificate=certificate and structs.replace(certificate, threshold=0.0),
         encoding=Encoding([NumericColumn(column) for column in columns]),
         score=score,

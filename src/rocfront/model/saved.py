@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from rocfront.core.arrays import Floats
 from rocfront.core.certificate import Certificate
 from rocfront.core.errors import InputError
 from rocfront.core.objectives import OBJECTIVES, Objective
@@ -14,7 +13,6 @@ from rocfront.model.calibration import Calibration
 from rocfront.model.record import Record
 from rocfront.model.reference import Reference
 from rocfront.tables.encoding import Encoding
-from rocfront.tables.frame import Frame
 
 Label: TypeAlias = str | bool | int | float
 
@@ -80,6 +78,3 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     @property
     def columns(self) -> list[str]:
         return [column.name for column in self.encoding.columns]
-
-    def scores(self, frame: Frame) -> Floats:
-        return self.score(self.encoding.transform(frame))

@@ -54,7 +54,10 @@ def comparison_html(comparison: Comparison) -> str:
 
 def in_notebook(page: str) -> str:
     """A page in a frame of its own, so that its styles and the notebook's leave each other alone."""
-    frame = '<iframe srcdoc="{{ page|e }}" sandbox="allow-scripts" title="rocfront report" style="width:100%;height:760px;border:0"></iframe>'
+    frame = (
+        '<iframe srcdoc="{{ page|e }}" sandbox="allow-scripts" title="rocfront report" '
+        'style="width:100%;height:760px;border:0"></iframe>'
+    )
     return jinja2.Template(frame).render(page=page)
 
 

@@ -20,12 +20,8 @@ _MOST_COLUMNS = 12
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def printable(text: str) -> str:
-    return _CONTROLS.sub(" ", text)
-
-
 def _page(*blocks: str | None) -> str:
-    return printable("\n\n".join(filter(None, blocks)))
+    return _CONTROLS.sub(" ", "\n\n".join(filter(None, blocks)))
 
 
 def _prose(text: str | None, indent: str = "") -> str:
@@ -82,8 +78,8 @@ def certified_text(model: SavedModel, reading: Reading) -> str:
 
 
 def _rule(model: SavedModel) -> str:
-    more = f"... and {words.plural(len(model.columns) - _MOST_COLUMNS, 'more column')}; `rocfront export` gives the whole rule"
-    tail = [f"  {more}"] * (len(model.columns) > _MOST_COLUMNS)
+    hidden = len(model.columns) - _MOST_COLUMNS
+    tail = [f"  ... and {words.plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] * (hidden > 0)
     if (formula := formula_of(model)) is None:
         rows = [[name, f"{weight:.0%}"] for name, weight in words.column_weights(model)[:_MOST_COLUMNS]]
         return (
@@ -128,8 +124,9 @@ def comparison_grid(comparison: Comparison) -> Grid:
 
 def comparison_words(comparison: Comparison) -> str:
     return (
-        f"Held-out rates: means over {comparison.splits} stratified 70/30 splits of {comparison.rows:,} rows (seed "
-        f"{comparison.seed}), the same for every method. The splits share rows, so sd is their spread, not a standard error."
+        f"Held-out rates: means over {comparison.splits} stratified 70/30 splits of {comparison.rows:,} rows "
+        f"(seed {comparison.seed}), the same for every method. "
+        "The splits share rows, so sd is their spread, not a standard error."
     )
 
 
@@ -147,10 +144,9 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
 
 def plan_text(plan: Plan) -> str:
     rows = [[f"{step.rows:,}", f"{step.allowed_errors:,}", rate(step.expected)] for step in plan.steps]
+    aim = f"Certifying {plan.limit} at {percent(plan.confidence)} confidence"
     return _page(
-        _prose(
-            f"Certifying {plan.limit} at {percent(plan.confidence)} confidence takes at least {plan.rows:,} held-out {plan.capped_class}."
-        ),
+        _prose(f"{aim} takes at least {plan.rows:,} held-out {plan.capped_class}."),
         _grid(Grid([f"Held-out {plan.capped_class}", "errors allowed", f"expected {plan.rate}"], rows, (0, 1, 2))),
         _prose(
             "More rows let the rule come closer to the limit, and so do better on the other class. `rocfront fit` "

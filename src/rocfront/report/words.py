@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rocfront.analysis.evaluate import Evaluation
+from rocfront.analysis.evaluate import SIGNIFICANCE, Evaluation
 from rocfront.core.certificate import CLASS_NAMES
 from rocfront.core.intervals import Estimate
 from rocfront.core.objectives import Cap, percent
@@ -26,7 +26,7 @@ class Grid:
 def rate(value: float | None) -> str:
     if value is None:
         return "n/a"
-    return f"{value:.1%}" if value in (0, 1) or 0.005 < value < 0.995 else f"{value:.2%}"
+    return f"{value:.1%}" if value in (0, 1) or 0.00995 < value < 0.995 else f"{value:.2%}"
 
 
 def interval(estimate: Estimate | None, style: str = "") -> str:
@@ -74,13 +74,9 @@ def rates_grid(model: SavedModel) -> Grid:
     rows, record = [], model.record
     if (certificate := model.certificate) is not None:
         source = "guaranteed" if certificate.guaranteed else "cross-validated aim"
-        bound = f"{'at most' if certificate.rate == 'fpr' else 'at least'} {percent(certificate.bound)} (expect {rate(certificate.expected)})"
-        rows.append(
-            [
-                f"{source}, {percent(certificate.confidence)} confidence",
-                *([bound, ""][:: 1 if certificate.rate == "fpr" else -1]),
-            ]
-        )
+        bound = f"{percent(certificate.bound)} (expect {rate(certificate.expected)})"
+        cells = [f"at most {bound}", ""] if certificate.rate == "fpr" else ["", f"at least {bound}"]
+        rows.append([f"{source}, {percent(certificate.confidence)} confidence", *cells])
     rates: dict[str, Estimate | None] = {}
     if known := record.assessment if record else None:
         rates = {"fpr": known.fpr, "tpr": known.tpr}
@@ -99,7 +95,8 @@ def certificate_words(model: SavedModel) -> str | None:
     kind = "held-out" if certificate.guaranteed else "out-of-fold"
     return (
         f"The threshold leaves {certificate.allowed_errors:,} of {certificate.rows:,} {kind} "
-        f"{CLASS_NAMES[certificate.rate == 'tpr']} on the wrong side. It assumes: {certificate.assumption[0].lower()}{certificate.assumption[1:]}"
+        f"{CLASS_NAMES[certificate.rate == 'tpr']} on the wrong side. "
+        f"It assumes: {certificate.assumption[0].lower()}{certificate.assumption[1:]}"
     )
 
 
@@ -132,7 +129,8 @@ def candidates_grid(model: SavedModel) -> Grid | None:
 def loss_words(model: SavedModel) -> str:
     objective = model.objective.restored()
     if isinstance(objective, Cap):
-        return f"The loss is the {('share of positives missed', 'fpr')[objective.capped_class]}, averaged over limits near the stated one."
+        loss = ("share of positives missed", "fpr")[objective.capped_class]
+        return f"The loss is the {loss}, averaged over limits near the stated one."
     return "The loss is the objective's own, averaged over objectives near it."
 
 
@@ -173,12 +171,8 @@ def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[s
         facts.append(("Classes", f"in {reading.target}: {'; '.join(shown)}{'; ...' * (len(reading.classes) > 12)}"))
     if reading.columns:
         kinds = Counter(column.kind for column in reading.columns)
-        facts.append(
-            (
-                "Columns",
-                ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("numeric", "categorical", "ignored") if kinds[kind]),
-            )
-        )
+        counts = [f"{kinds[kind]:,} {kind}" for kind in ("numeric", "categorical", "ignored") if kinds[kind]]
+        facts.append(("Columns", ", ".join(counts)))
     return facts
 
 
@@ -188,10 +182,8 @@ def column_facts(reading: Reading) -> list[tuple[str, str]]:
     if ignored := [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored"]:
         facts.append(("Ignored", "; ".join(ignored[:12]) + "; ..." * (len(ignored) > 12)))
     if gaps := [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]:
-        cells, names = (
-            plural(sum(c.missing for c in gaps), "cell"),
-            ", ".join(c.name for c in gaps[:6]) + ", ..." * (len(gaps) > 6),
-        )
+        cells = plural(sum(c.missing for c in gaps), "cell")
+        names = ", ".join(c.name for c in gaps[:6]) + ", ..." * (len(gaps) > 6)
         facts.append(("Missing", f"{cells} in {names}; filled from the training rows, with an indicator"))
     return facts
 
@@ -230,16 +222,13 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         ]
     if cap := evaluation.cap:
         state = "broken" if cap.broken else "not significantly broken"
-        facts.append(
-            (
-                "Limit",
-                f"{cap.limit}: {plural(cap.errors, 'error')} in {cap.rows:,} rows, p = {cap.p_value:.2g}; {state} at the 1% level",
-            )
-        )
+        test = f"{plural(cap.errors, 'error')} in {cap.rows:,} rows, p = {cap.p_value:.2g}"
+        facts.append(("Limit", f"{cap.limit}: {test}; {state} at the {percent(SIGNIFICANCE)} level"))
     text = f"{rate(flagged.share.value)} of rows"
     if flagged.expected is not None:
         kind = "this" if evaluation.source else "the columns' apparent"
-        text += f", against {rate(flagged.in_training)} in training and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
+        text += f", against {rate(flagged.in_training)} in training"
+        text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
         text += "; more than chance explains" * flagged.changed
     return [*facts, ("Flagged", text)]
 

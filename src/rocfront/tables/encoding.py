@@ -49,7 +49,7 @@ class NumericColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="numeric"
         if (gaps := np.isnan(values)).any():
             if self.fill is None:
                 raise InputError(
-                    f"The column {self.name!r} has a gap or a word, and this model, fitted on an array, has no fill for it."
+                    f"The column {self.name!r} has a gap or a word, and a model saved from an estimator has no fill."
                 )
             out[0, gaps] = self.fill
         if self.indicator:

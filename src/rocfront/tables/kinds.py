@@ -13,8 +13,13 @@ from rocfront.tables.numbers import as_floats, flags
 
 Kind: TypeAlias = Literal["numeric", "categorical", "ignored", "target"]
 
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)(\W*\d*$|[\W_])|[a-z](ID|Id)$|^(?i:customer|client|patient|user|row|case|account|sample)(?i:id)$")  # fmt: skip
-_INDEX_NAME = re.compile(r"(?i)^(unnamed: ?\d+|__index_level_\d+__|index|idx|row|row.?(names?|num(ber)?|no)|no\.?|nr\.?|#)$")  # fmt: skip
+_ID_NAME = re.compile(
+    r"(^|[\W_])(?i:id|uuid|guid)(\W*\d*$|[\W_])|[a-z](ID|Id)$"
+    r"|^(?i:customer|client|patient|user|row|case|account|sample)(?i:id)$"
+)
+_INDEX_NAME = re.compile(
+    r"(?i)^(unnamed: ?\d+|__index_level_\d+__|index|idx|row|row.?(names?|num(ber)?|no)|no\.?|nr\.?|#)$"
+)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?i)^(([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|(19|20)\d\d-(0\d|1[0-2])"

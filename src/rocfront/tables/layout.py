@@ -114,7 +114,7 @@ class _Grid:
         late = slice(len(rows) // 2, None)
         self.numeric: Bools = self.numbers[late].sum(axis=0) > firm[late].sum(axis=0)
         self.misplaced = (firm & self.numeric).sum(axis=1)
-        self.used = np.count_nonzero((self.cells[late] != "").any(axis=0))
+        self.used = int(np.count_nonzero((self.cells[late] != "").any(axis=0)))
 
     def is_full(self, i: int) -> bool:
         """Whether a row has enough cells to be a header. A title has one or two."""
@@ -128,7 +128,7 @@ class _Grid:
         if not self.numeric.any():
             return self.is_full(i)
         fits = len(self.rows[i].cells) == self.length or self.is_full(i)
-        return fits and not self.misplaced[i] and bool((self.numbers[i] & self.numeric).any())
+        return bool(fits and not self.misplaced[i] and (self.numbers[i] & self.numeric).any())
 
     def _novel(self, i: int) -> float | None:
         """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""

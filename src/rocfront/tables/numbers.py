@@ -15,9 +15,15 @@ import pyarrow.compute as pc
 
 from rocfront.core.arrays import Bools, Floats
 
-MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "\\n", "<na>", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?")  # fmt: skip
+MISSING = (
+    "", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "\\n", "<na>",
+    "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?",
+)  # fmt: skip
 """Missing in any column, in any case."""
-MISSING_NUMBERS = ("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "none", "nil", "missing", "unknown", "n.d.", "nd", "(blank)", "undefined")  # fmt: skip
+MISSING_NUMBERS = (
+    "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..",
+    "none", "nil", "missing", "unknown", "n.d.", "nd", "(blank)", "undefined",
+)  # fmt: skip
 """Missing among numbers, but a level like any other among words."""
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
@@ -134,10 +140,8 @@ class NumberStyle:
             doubtful = doubtful | readings.doubtful(".")
         if strict and doubtful.any():
             row = int(np.argmax(doubtful))
-            raise CellError(
-                row,
-                f"{cells[row].as_py()!r} may have a decimal mark or a thousands mark. Pass --decimal point or --decimal comma",
-            )
+            problem = f"{cells[row].as_py()!r} may have a decimal mark or a thousands mark"
+            raise CellError(row, f"{problem}. Pass --decimal point or --decimal comma")
         return "."
 
 

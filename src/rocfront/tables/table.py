@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from rocfront.core.arrays import Ints
+from rocfront.core.arrays import Ints, is_dask
 from rocfront.core.errors import InputError
 from rocfront.core.threads import thread_map
 from rocfront.tables.names import Names
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources import open_source
-from rocfront.tables.sources.dask_frame import DaskSource, is_dask
+from rocfront.tables.sources.dask_frame import DaskSource
 from rocfront.tables.sources.memory import MemorySource
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 

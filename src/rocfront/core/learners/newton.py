@@ -133,16 +133,12 @@ def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, to
         trial = theta + step
         lines = coordinates.lifted(np.array([trial, step]))
         sums = rows.reduce(partial(_task, loss, rough, coordinates.centre, lines), _Pass.__add__)
-        total = sums.loss + trial @ penalty @ trial / 2
+        total = sums.loss + float(trial @ penalty @ trial) / 2
         if not total <= best * (1 + 1e-13):
             step = step / (2 if total < 2 * best else 8)
             continue
-        theta, best, fitted, hessian = (
-            trial,
-            total,
-            sums.loss,
-            coordinates.lowered(coordinates.lowered(sums.hessian).T) + penalty,
-        )
+        theta, best, fitted = trial, total, sums.loss
+        hessian = coordinates.lowered(coordinates.lowered(sums.hessian).T) + penalty
         if coordinates.penalty is None:
             if sums.least_margin > 0:
                 return Solution(theta, fitted, hessian, passes, runaway=theta)

@@ -8,6 +8,7 @@ from rocfront.core.errors import InputError
 from rocfront.core.scorers import Quadratic
 from rocfront.model.formula import LevelTerm, NumberTerm, formula_of
 from rocfront.model.saved import SavedModel
+from rocfront.tables.encoding import CategoricalColumn, NumericColumn
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import missing_codes, missing_words
 
@@ -22,25 +23,34 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
             f"Only linear and spline rules go to SQL, and this is a {kind} rule. "
             "Use --format python, or fit again with --basis spline."
         )
-    terms = [f"CAST({_number(formula.intercept)} AS DOUBLE PRECISION)"]
-    terms += [
-        _levels(term, model.na) if isinstance(term, LevelTerm) else _numbers(term, model.na) for term in formula.terms
+    cleaned = [
+        f"{_level_key(column) if isinstance(column, CategoricalColumn) else _value(column, model.na)} "
+        f"AS {_name(column.name)}"
+        for column in model.encoding.columns
     ]
+    terms = [f"CAST({_number(formula.intercept)} AS DOUBLE PRECISION)"]
+    terms += [_levels(term, model.na) if isinstance(term, LevelTerm) else _numbers(term) for term in formula.terms]
     negative, positive = map(_text, model.labels.texts)
+    decision = f"CASE WHEN t.score > 0 THEN {positive} ELSE {negative} END AS prediction"
+    kept = [(_name(name), _name(f"kept: {name}")) for name in keep]
     source = ".".join(map(_name, filter(None, (schema, table))))
-    outer = "".join(f",\n  s.kept_{i} AS {_name(name)}" for i, name in enumerate(keep))
-    inner = "".join(f",\n    t.{_name(name)} AS kept_{i}" for i, name in enumerate(keep))
-    return (
-        f"-- Written by rocfront {__version__}. A row is positive where its score is above 0.\n"
-        f"SELECT\n  s.score AS score,\n  CASE WHEN s.score > 0 THEN {positive} ELSE {negative} END AS prediction{outer}\n"
-        f"FROM (\n  SELECT\n    {_sum(terms)} AS score{inner}\n  FROM {source} AS t\n) AS s\n"
+    source = _select([*cleaned, *(f"t.{name} AS {alias}" for name, alias in kept)], source)
+    source = _select([f"{_sum(terms)} AS score", *(f"t.{alias} AS {alias}" for _, alias in kept)], f"(\n{source}\n)")
+    query = _select(
+        ["t.score AS score", decision, *(f"t.{alias} AS {name}" for name, alias in kept)], f"(\n{source}\n)"
     )
+    return f"-- Written by rocfront {__version__}. A row is positive where its score is above 0.\n{query}\n"
+
+
+def _select(columns: list[str], source: str) -> str:
+    # The alias matters: SQLite reads an unknown bare "name" as text, and would score it 0.
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source} AS t"
 
 
 def _sum(terms: list[str]) -> str:
     while len(terms) > _TERMS_PER_GROUP:
         terms = [f"({_sum(terms[i : i + _TERMS_PER_GROUP])})" for i in range(0, len(terms), _TERMS_PER_GROUP)]
-    return "\n    + ".join(terms)
+    return "\n  + ".join(terms)
 
 
 def _name(name: str) -> str:
@@ -57,11 +67,24 @@ def _number(value: float) -> str:
     return text if "e" in text else f"{text}e0"
 
 
-def _numbers(term: NumberTerm, na: Sequence[str]) -> str:
-    # The alias matters: SQLite reads an unknown bare "name" as text, and would score it 0.
-    value = f"CAST(t.{_name(term.column.name)} AS DOUBLE PRECISION)"
-    for gap in ["'NaN'", *map(_number, missing_codes(na))]:
-        value = f"NULLIF({value}, {gap})"
+def _value(column: NumericColumn, na: Sequence[str]) -> str:
+    """NULL for a gap. SQLite keeps an imported '' or 'NA' as text in a numeric column, and would cast it to 0."""
+    cell = f"t.{_name(column.name)}"
+    text, value = f"CAST({cell} AS TEXT)", f"CAST({cell} AS DOUBLE PRECISION)"
+    for code in missing_codes(na):
+        value = f"NULLIF({value}, {_number(code)})"
+    cases = f"WHEN SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9' THEN {value}"
+    if column.fill in (0, 1, None):  # A column of 0 and 1 may be stored as booleans.
+        cases += f" WHEN {text} = 'true' THEN 1e0 WHEN {text} = 'false' THEN 0e0"
+    return f"CASE {cases} END"
+
+
+def _level_key(column: CategoricalColumn) -> str:
+    return f"COALESCE(LOWER(TRIM(CAST(t.{_name(column.name)} AS TEXT))), '')"
+
+
+def _numbers(term: NumberTerm) -> str:
+    value = f"t.{_name(term.column.name)}"
     x = value if term.column.fill is None else f"COALESCE({value}, {_number(term.column.fill)})"
     if term.knots is None or term.values is None:
         sql = f"{_number(term.slope or 0)} * {x}"
@@ -80,9 +103,9 @@ def _numbers(term: NumberTerm, na: Sequence[str]) -> str:
 
 def _levels(term: LevelTerm, na: Sequence[str]) -> str:
     column = term.column
-    key = f"COALESCE(LOWER(TRIM(CAST(t.{_name(column.name)} AS TEXT))), '')"
+    key = f"t.{_name(column.name)}"
     spelling = {level_key(level): level for level in [*column.levels, *column.rare]}
-    groups = defaultdict(list)
+    groups = defaultdict[int, list[str]](list)
     for known, slot in column.slots().items():
         if slot >= 0:
             groups[slot] += _forms(known, spelling.get(known, known))
@@ -102,4 +125,4 @@ def _forms(key: str, spelling: str) -> Iterable[str]:
 
 
 def _case(branches: list[str]) -> str:
-    return "\n        ".join(["CASE", *branches]) + "\n      END"
+    return "\n      ".join(["CASE", *branches]) + "\n    END"

@@ -8,10 +8,6 @@ from rocfront.tables.sources.memory import MemorySource
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 
 
-def is_dask(data: object) -> bool:
-    return type(data).__module__.partition(".")[0] in ("dask", "dask_expr")
-
-
 def as_frame(data: Any) -> Any:
     """A Dask array as a data frame whose columns are numbered; anything else as it is."""
     if hasattr(data, "divisions"):

@@ -179,8 +179,9 @@ class DelimitedSource(Source):
     def _refuse_broken_quote(self, data: bytes, offset: int, *, final: bool) -> None:
         if (place := open_quote(data, self._delimiter)) is not None and (final or _CLOSED.match(data, place)):
             before = list(split_rows(data[last_line_end(data, place) : place].decode() + "x", self._delimiter))
+            line = self._text.line_at(offset) + line_ends(data[:place])
             raise InputError(
-                f"{self.name}, line {self._text.line_at(offset) + line_ends(data[:place])}, column {len(before[-1].cells)}: "
+                f"{self.name}, line {line}, column {len(before[-1].cells)}: "
                 'a quote opens and is not closed at the end of the cell. Close it, and double any "" within it.'
             )
 

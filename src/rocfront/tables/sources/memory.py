@@ -44,9 +44,8 @@ def _floats_or_text(column: Any, want: Wanted) -> Any:
     kind = column.type
     if pa.types.is_decimal(kind):  # Arrow's own cast does not round to the nearest float.
         column = column.cast(pa.string())
-    if (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and not (
-        want.as_text or want.verbatim
-    ):
+    numbers = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    if numbers and not (want.as_text or want.verbatim):
         return column.cast(pa.float64(), safe=False)
     try:
         return column.cast(pa.string())
@@ -86,9 +85,8 @@ class MemorySource(TypedSource):
                 return cls(table.column_names, table.columns, "The data frame", options)
         matrix = np.asarray(data, dtype=None if hasattr(data, "shape") else object)
         if matrix.ndim != 2:
-            raise InputError(
-                f"Expected a path, a data frame, or rows and columns; got {type(data).__name__} of shape {matrix.shape}."
-            )
+            found = f"{type(data).__name__} of shape {matrix.shape}"
+            raise InputError(f"Expected a path, a data frame, or rows and columns; got {found}.")
         return cls([""] * matrix.shape[1], list(map(arrow_column, matrix.T)), "The array", options)
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:

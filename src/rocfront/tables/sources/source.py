@@ -119,9 +119,8 @@ class Source:
 def _finite(column: Any, na: Sequence[str]) -> Any:
     """NaN, and numbers named by ``--na``, become null. Infinity is refused."""
     codes = missing_codes(na) + [float(word) for word in ("inf", "-inf") if word in missing_words(na)] if na else []
-    if not codes and np.count_nonzero(np.isfinite(column.to_numpy(zero_copy_only=False))) + column.null_count == len(
-        column
-    ):
+    finite = np.count_nonzero(np.isfinite(column.to_numpy(zero_copy_only=False)))
+    if not codes and finite + column.null_count == len(column):
         return column
     column = pc.if_else(pc.or_(pc.is_nan(column), pc.is_in(column, pa.array(codes, pa.float64()))), None, column)
     if (infinite := flags(pc.is_inf(column))).any():
