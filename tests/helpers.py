@@ -1,9 +1,22 @@
 """Data and independent calculations that several tests share."""
 
+import io
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
+import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
 import rocfront as rf
+from rocfront.cli.app import app
+
+ROCFRONT = [sys.executable, "-m", "rocfront"]
 
 
 def random_moments(seed, d=5, apart=1.0):
@@ -45,3 +58,67 @@ def ionosphere():
 
     cells = np.loadtxt(ionosphere_path(), delimiter=",", skiprows=1, dtype=str)
     return cells[:, :-1].astype(float), cells[:, -1] == "bad"
+
+
+def loans(n=800, seed=0, prevalence=0.3, gaps=True):
+    """A table with an identifier, numbers, levels and gaps. Each class's distribution is the same for any seed."""
+    rng = np.random.default_rng(seed)
+    bad = rng.random(n) < prevalence
+    table = pd.DataFrame(
+        {
+            "id": [f"L{seed}-{i:06}" for i in range(n)],
+            "income": np.exp(rng.normal(10.5 - 0.45 * bad, 0.4)).round(2),
+            "debt": rng.normal(0.3 + 0.15 * bad, 0.1 + 0.05 * bad).round(4),
+            "age": rng.integers(20, 70, n),
+            "job": np.where(rng.random(n) < 0.1 + 0.3 * bad, "none yet", rng.choice(["clerk", "Café", "nurse"], n)),
+            "owner": np.where(rng.random(n) < 0.6 - 0.2 * bad, "yes", "no"),
+            "status": np.where(bad, "bad", "good"),
+        }
+    )
+    if gaps:
+        for name in ("debt", "job"):
+            table.loc[rng.random(n) < 0.05, name] = None
+    return table
+
+
+def write(table, name="data.csv"):
+    table.to_csv(name, index=False)
+    return name
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def table(self):
+        return pd.read_csv(io.StringIO(self.out), converters={"score": float})
+
+
+def run(*words, status=0, stdin=None):
+    """A command, in this process. The first argument is split at spaces."""
+    words = words[0].split() + [str(word) for word in words[1:]]
+    result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return Outcome(result.exit_code, result.stdout, result.stderr)
+
+
+def refusal(*words):
+    """The message of a command that must exit 2, print no result and leave the folder as it was."""
+    before = set(Path().iterdir())
+    outcome = run(*words, status=2)
+    assert not outcome.out and set(Path().iterdir()) == before
+    return outcome.err
+
+
+def installed(program, name):
+    """Skip a test whose program is not on this machine, except in CI."""
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return program

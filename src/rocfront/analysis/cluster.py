@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
@@ -16,6 +18,7 @@ from rocfront.tables.sources.source import Source, Span
 from rocfront.tables.table import Batch, Part, Request, Table
 
 _LOOPBACK = "127.0.0.1"
+_PATIENCE_SECONDS = 15
 
 
 @contextmanager
@@ -35,27 +38,61 @@ def runner_for(table: Table, workers: int | None = None, scheduler: Any = None) 
         ) from None
     with ExitStack() as stack:
         if workers is not None:
-            # Dask binds every interface unless it is told otherwise, its dashboard included.
-            cluster = distributed.LocalCluster(
-                n_workers=whole("--workers", workers),
-                threads_per_worker=1,
-                processes=True,
-                host=_LOOPBACK,
-                dashboard_address=f"{_LOOPBACK}:0",
-                worker_dashboard_address=f"{_LOOPBACK}:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-            scheduler = stack.enter_context(cluster)
+            with _interrupts_deferred():
+                scheduler = stack.enter_context(_local_cluster(whole("--workers", workers)))
         if not isinstance(scheduler, distributed.Client):
             try:
-                scheduler = stack.enter_context(distributed.Client(scheduler, timeout=15, set_as_default=False))
+                scheduler = stack.enter_context(
+                    distributed.Client(scheduler, timeout=_PATIENCE_SECONDS, set_as_default=False)
+                )
             except (OSError, ValueError) as error:
                 raise InputError(f"There is no Dask scheduler at {scheduler}: {error}") from None
         try:
             yield ClusterRunner(table, scheduler)
         except distributed.KilledWorker as error:
             raise InputError(f"Workers kept dying on one part of the table; they may lack memory. {error}") from None
+
+
+def _local_cluster(workers: int) -> Any:
+    """Dask binds every interface unless it is told otherwise, its dashboard included."""
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host=_LOOPBACK,
+        dashboard_address=f"{_LOOPBACK}:0",
+        worker_dashboard_address=f"{_LOOPBACK}:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A half-started cluster cannot be closed, so an interrupt waits until the end of this block.
+
+    A terminal sends Ctrl-C to the workers too. They inherit it blocked, and leave the closing to this process.
+    """
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    caught: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(stop, lambda number, frame: caught.append(number)) for stop in stops]
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for stop, handler in zip(stops, handlers, strict=True):
+            signal.signal(stop, handler)
+        for number in caught[:1]:
+            signal.raise_signal(number)
 
 
 class ClusterRunner(Runner):

@@ -79,14 +79,14 @@ def with_labels(data: Any, y: Any, target: str | None) -> tuple[Any, str | None]
 def _with_dask_labels(data: Any, y: Any) -> Any:
     from dask import array
 
-    frame = as_frame(data)
     if hasattr(data, "divisions"):
-        if not hasattr(y, "divisions") or "label" in frame.columns:
+        if not hasattr(y, "divisions") or "label" in data.columns:
             raise InputError("Make the labels a column of the Dask data frame, and name it with target=.")
-        return frame.assign(label=y)
-    frame = frame.rename(columns={place: f"column_{place + 1}" for place in frame.columns})
-    if (y := array.asarray(y)).shape != data.shape[:1]:
+        return data.assign(label=y)
+    data, y = (a.copy().compute_chunk_sizes() if np.isnan(a.shape[0]) else a for a in (data, array.asarray(y)))
+    if y.shape != data.shape[:1]:
         raise InputError(f"There are {data.shape[0]:,} rows and labels of shape {y.shape}.")
+    frame = as_frame(data).rename(columns={place: f"column_{place + 1}" for place in range(data.shape[1])})
     return frame.assign(label=as_frame(y.rechunk(data.chunks[:1])))
 
 

@@ -33,7 +33,7 @@ class Layout:
     names: list[str]
     header: Row | None
     body: list[Row]
-    """The first rows of data."""
+    """The first rows of data, if there are any."""
     titles: int
 
     def describe(self, unit: str) -> list[str]:
@@ -52,7 +52,7 @@ def find_layout(rows: Sequence[Row], source: str, options: ReadOptions, expected
     start, headed = _start(rows, source, options, expected)
     header, body = (rows[start], rows[start + 1 :]) if headed else (None, rows[start:])
     if not body:
-        raise InputError(f"{source} has a header, on line {rows[start].line}, and no rows beneath it.")
+        return Layout(distinct_names(rows[start].cells[: rows[start].extent]), header, body, start)
     length = _commonest([len(row.cells) for row in body])
     width = max(row.extent for row in body if len(row.cells) == length)
     if header is None:

@@ -136,4 +136,5 @@ def open_table(data: Any, options: ReadOptions, expected: Collection[str] = ()) 
             return
         if [str(path) for path in paths].count("-") > 1:
             raise InputError("Standard input can be read only once. Give - once.")
-        yield Table([open_source(path, options, expected, scratch) for path in paths])
+        first = open_source(paths[0], options, expected, scratch)
+        yield Table([first, *(open_source(path, options, expected or first.names, scratch) for path in paths[1:])])

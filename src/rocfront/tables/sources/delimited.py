@@ -1,6 +1,7 @@
 """Delimited text. Arrow parses a piece when it is regular; anything else goes to a slower, forgiving parser."""
 
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -31,8 +32,10 @@ class DelimitedSource(Source):
         self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
         rows = self._first_rows()
         layout = find_layout(rows, self.name, options, expected)
-        self.names, self._length = layout.names, len(layout.body[-1].cells)
-        self._start = text.offset_of(layout.body[0].line)
+        if not (layout.body or text.whole):
+            raise InputError(f"{self.name} has no rows near its header. Remove the blank lines.")
+        self.names, self._length = layout.names, len((layout.body or rows)[-1].cells)
+        self._start = text.offset_of(layout.body[0].line if layout.body else sys.maxsize)
         kind = "gzip-packed delimited text" if text.packed else "delimited text"
         self.details = [
             kind,
@@ -41,7 +44,7 @@ class DelimitedSource(Source):
             *layout.describe("line"),
         ]
         width = len(self.names)
-        columns = list(zip(*((row.cells + [""] * width)[:width] for row in layout.body), strict=True))
+        columns = list(zip(*((row.cells + [""] * width)[:width] for row in layout.body), strict=True)) or [()] * width
         self.learn_styles(columns, self._delimiter)
         self._mark = "," if any(style.mark == "," for style in self.styles) else "."
         self._plain = [self._is_plain(place, cells) for place, cells in enumerate(columns)]

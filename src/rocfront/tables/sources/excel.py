@@ -44,6 +44,8 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
         options,
         expected,
     )
+    if not layout.body:
+        raise InputError(f"{name}, sheet {sheet!r} has a header and no rows beneath it.")
     numbers, rows = zip(*((n, row[left:]) for n, row in filled if n >= layout.body[0].line), strict=True)
     columns = list(zip(*rows, strict=True))
     while len(columns) > len(layout.names) and not any(str(cell).strip() for cell in columns[-1]):

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+import rocfront as rf
+from tests.helpers import loans, refusal, run, write
+
+
+def test_counts_intervals_and_the_test_of_the_cap(capped):
+    table, model = loans(2000, seed=1), rf.load(capped)
+    found = run("evaluate --json", capped, write(table)).json
+    tn, fp, fn, tp = confusion_matrix(table.status, model.predict(table), labels=["good", "bad"]).ravel()
+    assert [found[name] for name in ("tn", "fp", "fn", "tp")] == [tn, fp, fn, tp] and found["source"] == "held-out"
+    assert [found["tpr"]["low"], found["tpr"]["high"]] == pytest.approx(stats.binomtest(tp, tp + fn).proportion_ci())
+    assert found["cap"]["p_value"] == pytest.approx(stats.binomtest(fp, fp + tn, 0.05, "greater").pvalue)
+    auc = roc_auc_score(table.status == "bad", model.decision_function(table))
+    assert found["assessment"]["auc"]["value"] == pytest.approx(auc)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize("prevalence", [0.0, 0.02, 0.3, 0.8])
+@pytest.mark.parametrize("n", [15, 300, 20_000])
+def test_rows_like_the_training_rows_pass_at_any_prevalence(n, prevalence, labelled, capped):
+    table = loans(n, seed=n, prevalence=prevalence)
+    assert run("evaluate --json", capped, write(table if labelled else table.drop(columns="status"))).json["passed"]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize(
+    ("name", "fault", "said"),
+    [
+        ("income", lambda table: None, "missing in 100%"),
+        ("income", lambda table: table.income / 1000, "outside the training range"),
+        ("income", lambda table: table.income * 1.6, "shifted"),
+        ("debt", lambda table: 0.3, "shifted"),
+        ("job", lambda table: table.job + " (new code)", "never seen"),
+    ],
+)
+def test_a_column_that_matters_fails(name, fault, said, labelled, capped):
+    table = loans(1000, seed=1).assign(**{name: fault})
+    found = run("evaluate --json", capped, write(table if labelled else table.drop(columns="status")), status=1).json
+    assert any(f"'{name}'" in failure and said in failure for failure in found["failures"])
+
+
+def test_a_column_without_weight_is_reported_and_does_not_fail(capped):
+    outcome = run("evaluate", capped, write(loans(1000, seed=1).assign(age=None)))
+    assert "changed, but has little weight" in outcome.out
+
+
+def test_a_broken_cap_fails(capped):
+    table = loans(2000, seed=1)
+    table.loc[:400, "status"] = "good"
+    assert "fpr <= 5% is broken" in run("evaluate --report r.html", capped, write(table), status=1).out
+
+
+def test_the_training_file_gives_training_rates_and_cannot_certify(capped):
+    train = capped.with_name("train.csv")
+    assert run("evaluate --json", capped, train).json["source"] == "training"
+    assert "never seen" in refusal("certify --out new.json", capped, train)
+
+
+def test_a_label_that_the_model_does_not_know_is_refused(capped):
+    assert "'Paid' is neither" in refusal("evaluate", capped, write(loans(50).replace("good", "Paid")))
+
+
+@pytest.mark.parametrize(("flag", "label", "cap"), [("--max-fpr 2%", "good", 0.02), ("--min-tpr 90%", "bad", 0.1)])
+def test_certify_moves_only_the_threshold_to_the_order_statistic(flag, label, cap, capped):
+    table = loans(1500, seed=1)
+    run(f"certify {flag} --confidence 0.99 --out new.json", capped, write(table))
+    old, new, members = rf.load(capped), rf.load("new.json"), table[table.status == label]
+    assert np.ptp(old.decision_function(table) - new.decision_function(table)) < 1e-12
+    assert new.probability(table) == pytest.approx(old.probability(table))
+    errors = (new.predict(members) != label).sum()
+    assert stats.binom.cdf(errors, len(members), cap) <= 0.01 < stats.binom.cdf(errors + 1, len(members), cap)
+
+
+def test_certify_needs_enough_rows_and_only_the_capped_class(capped):
+    assert "takes 59" in refusal("certify --out new.json", capped, write(loans(47, prevalence=0)))
+    found = run("certify --out new.json --json", capped, write(loans(59, seed=1, prevalence=0))).json
+    assert (found["certificate"]["rows"], found["certificate"]["other"]) == (59, None)
+    assert "guaranteed" in rf.load("new.json").report()

@@ -1,0 +1,54 @@
+import json
+import pickle
+
+import pytest
+from matplotlib.figure import Figure
+
+import rocfront as rf
+from tests.helpers import gaussian_rows, loans, random_moments, run, write
+
+
+def test_fit_on_a_frame_is_the_command_on_its_file_and_prints_nothing(capsys):
+    table = loans()
+    model = rf.fit(table, target="status", positive="bad", objective=rf.MaxFPR(0.05))
+    assert capsys.readouterr() == ("", "")
+    printed = run("fit --max-fpr 5% --json", write(table)).json
+    assert json.loads(json.dumps(model.to_dict()))["rule"] == printed["rule"]
+    assert model.certificate.guaranteed and model.objective == rf.MaxFPR(0.05) and printed["promise"][:30] in str(model)
+
+
+@pytest.mark.parametrize("labels", [[-1, 1], [False, True], [0.0, 1.0], ["a", "b"]])
+def test_labels_in_memory_keep_their_type_through_a_file(labels):
+    X, y = gaussian_rows()
+    rf.fit(X, [labels[code] for code in y], method="lda", positive=labels[1]).save("m.json")
+    predicted = rf.load("m.json").predict(X).tolist()
+    assert predicted == [labels[code] for code in rf.LinearDiscriminant().fit(X, y).predict(X)]
+    assert type(predicted[0]) is type(labels[0]) and rf.load("m.json").evaluate(X, predicted).fp == 0
+
+
+def test_messages_name_keywords_and_not_flags():
+    with pytest.raises(rf.InputError, match="`max_fpr` and `minimax` are two objectives"):
+        rf.fit(loans(50), max_fpr=0.05, minimax=True)
+    with pytest.raises(TypeError, match="'max_frp'"):
+        rf.fit(loans(50), max_frp=0.05)
+
+
+def test_results_pickle_and_show_themselves_in_a_notebook(capped):
+    model, table = rf.load(capped), loans(300, seed=1)
+    for result in (model, model.evaluate(table), rf.compare(table, methods=["lda"], splits=2)):
+        assert pickle.loads(pickle.dumps(result)).summary() == result.summary()
+        assert result._repr_html_().startswith("<iframe") and "&lt;svg" in result._repr_html_()
+
+
+def test_plots_take_and_return_axes(capped):
+    model, table = rf.load(capped), loans(300, seed=1)
+    plots = [model.plot, model.evaluate(table).plot, rf.compare(table, methods=["lda"], splits=2).plot]
+    plots += [lambda ax, kind=kind: model.plot(ax, kind=kind) for kind in ("zoom", "scores", "prevalence")]
+    for plot in [*plots, lambda ax: rf.plot_frontier(rf.Frontier(*random_moments(0)), ax)]:
+        ax = Figure().subplots()
+        assert plot(ax) is ax and ax.lines
+
+
+def test_every_public_name_loads_and_is_documented():
+    assert set(rf.__all__) == {*rf._HOMES, "__version__"}
+    assert all(getattr(rf, name).__doc__ for name in rf._HOMES)
