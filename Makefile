@@ -19,8 +19,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-dev
-	$(BIN)/python -m benchmarks.frontier
-	$(BIN)/python -m benchmarks.fit
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

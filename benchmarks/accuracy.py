@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import rocfront as rf
-from benchmarks.data import TEN_SETS, folder, load, split, tpr_at
+from benchmarks.data import TEN_SETS, load, split, tpr_at
 from benchmarks.timing import table
 
 CAPS = (0.05, 0.01)
@@ -59,8 +59,7 @@ def one_split(data, name, seed):
     return reached, delivered
 
 
-if __name__ == "__main__":
-    data = folder()
+def main(data):
     runs = Parallel(2)(delayed(one_split)(data, name, seed) for name in TEN_SETS for seed in range(5))
     methods = list(dict.fromkeys(method for method, _ in runs[0][0]))
     for cap in CAPS:

@@ -1,6 +1,5 @@
-"""The public data sets, read from a folder given on the command line, and their splits."""
+"""The public data sets, read from a folder, and their splits."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +21,9 @@ TEN_SETS = [
 ]
 
 
-def folder():
-    if len(sys.argv) < 2:
-        sys.exit("Give the folder that holds the data sets: make bench DATA=folder. See docs/benchmarks.md.")
-    return Path(sys.argv[1])
-
-
 def load(data, name):
     """Numeric columns, with categories one-hot, and 1 for the rarer class."""
-    table = pd.read_csv(next(data.glob(f"{name}.csv*"))).dropna()
+    table = pd.read_csv(next(Path(data).glob(f"{name}.csv*"))).dropna()
     labels = table.pop("label")
     return pd.get_dummies(table).to_numpy(float), (labels == labels.value_counts().idxmin()).to_numpy(int)
 

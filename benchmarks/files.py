@@ -52,7 +52,7 @@ def measure(title, commands, folder, repeats):
     table([title, "Time", "Ratio", "Peak memory"], rows)
 
 
-if __name__ == "__main__":
+def main():
     with tempfile.TemporaryDirectory() as folder:
         run(python(MAKE), folder)
         fit = [*ROCFRONT, "fit", "--method", "pareto"]

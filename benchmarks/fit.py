@@ -71,7 +71,7 @@ def kernel():
     )
 
 
-if __name__ == "__main__":
+def main():
     warnings.simplefilter("ignore")
     rows = correlated_rows()
     moments(*rows)

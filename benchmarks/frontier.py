@@ -37,5 +37,5 @@ def measure(d):
     )
 
 
-if __name__ == "__main__":
+def main():
     table(["Features", "cvxpy + Clarabel", "rocfront", "Faster", "With input checks"], map(measure, (34, 200)))

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rocfront as rf
-from benchmarks.data import folder, load
+from benchmarks.data import load
 from benchmarks.timing import table
 
 RUNS = 200
@@ -45,10 +45,10 @@ def one_sample(X, y, size, seed):
     return results
 
 
-if __name__ == "__main__":
+def main(data):
     names, means = [], []
     for name in ("magic", "phoneme", "spambase"):
-        X, y = load(folder(), name)
+        X, y = load(data, name)
         for size in (500, 2000):
             names.append(f"{name}, {size:,}")
             means.append(np.mean(Parallel(2)(delayed(one_sample)(X, y, size, seed) for seed in range(RUNS)), axis=0))

@@ -8,12 +8,13 @@ from sklearn.preprocessing import scale
 
 import rocfront as rf
 from benchmarks.accuracy import svm_search
-from benchmarks.data import folder, load, split
+from benchmarks.data import load, split
 from benchmarks.timing import best_time, peer_time, table
 
-if __name__ == "__main__":
+
+def main(data):
     warnings.simplefilter("ignore")
-    X, y, _, _ = split(*load(folder(), "spambase"), 0)
+    X, y, _, _ = split(*load(data, "spambase"), 0)
     Z, rows = scale(X), []
     for basis, name, peer, repeats in (
         ("linear", "TunedThresholdClassifierCV", TunedThresholdClassifierCV(LogisticRegression()), 5),

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Where the axes lie within an inline figure: left, bottom, width, height.
-_BOX = (0.145, 0.135, 0.815, 0.845)
+_BOX = (0.155, 0.135, 0.8, 0.845)
 
 
 @dataclass(frozen=True)

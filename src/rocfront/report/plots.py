@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rocfront.analysis.compare import Comparison
 from rocfront.core.objectives import Cap, MaxFPR, percent
@@ -33,9 +33,9 @@ def _legend(ax: Axes, where: Any) -> None:
 
 
 def _rates_axes(ax: Axes, widest: float = 1.0) -> Axes:
-    _style(ax, "False positive rate", "True positive rate").set(
-        xlim=(-0.01 * widest, 1.01 * widest), ylim=(-0.01, 1.01)
-    )
+    _style(ax, "False positive rate", "True positive rate")
+    ax.set(xlim=(-0.01 * widest, 1.01 * widest), ylim=(-0.01, 1.01))
+    ax.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(_PERCENT)
     return ax
 
@@ -79,20 +79,13 @@ def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
         ("positive", ORANGE, "Flagged rows that are positive (PPV)"),
         ("negative", BLUE, "Other rows that are negative (NPV)"),
     ):
-        ax.plot(
-            known.elsewhere.prevalence, _gapped(getattr(known.elsewhere, side)), color=colour, linewidth=2, label=label
-        )
-        ax.plot(
-            known.here.prevalence,
-            _gapped(getattr(known.here, side)),
-            "o",
-            color=colour,
-            markeredgecolor="white",
-            markersize=8,
-        )
-    ax.set(xscale="log", ylim=(-0.01, 1.02))
+        curve, dot = ((values.prevalence, _gapped(getattr(values, side))) for values in (known.elsewhere, known.here))
+        ax.plot(*curve, color=colour, linewidth=2, label=label)
+        ax.plot(*dot, "o", color=colour, markeredgecolor="white", markersize=8)
+    # The two curves cross the whole plot, so the legend gets a strip above them.
+    ax.set(xscale="log", ylim=(-0.01, 1.22), yticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
     ax.xaxis.set_major_formatter(_PERCENT)
-    _legend(_style(ax, "Prevalence", f"Predictive value, {known.source}"), "best")
+    _legend(_style(ax, "Prevalence", f"Predictive value, {known.source}"), "upper left")
     return ax
 
 
