@@ -174,7 +174,7 @@ class _Job:
             note.worded(self.encoding.features if settings.basis == "linear" else None) for note in trained.fit.notes
         ]
         if self.cap is not None:
-            ordered = self.study.strata[self.cap.capped_class].ordered.rows().in_order()
+            ordered = self.study.strata[self.cap.capped_class].ordered.rows()
             warnings += filter(
                 None, [autocorrelation_warning(self._scores(ordered), "Name a column of groups with --group")]
             )

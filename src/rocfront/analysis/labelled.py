@@ -43,7 +43,7 @@ class Observed:
 
     def scores(self, code: int) -> Floats:
         """A class's sampled scores, in the order of the files."""
-        return self.samples[code].rows().in_order().columns["score"].to_numpy() if self.samples[code] else np.empty(0)
+        return self.samples[code].rows().columns["score"].to_numpy() if self.samples[code] else np.empty(0)
 
     def assessment(self, counts: Floats, objective: Objective, prevalence: float, threshold: float = 0.0) -> Assessment:
         sides = [self.scores(code) - threshold for code in (0, 1)]
@@ -85,10 +85,11 @@ def observe(runner: Runner, model: SavedModel, roles: Roles, least_rows: int = 0
             scored.oddities, int(flagged.sum()), confusion(flagged[codes >= 0], codes[codes >= 0]), histograms, samples
         )
 
+    digests = table.start_digests()
     observed = runner.fold(Request.of(model.encoding.kinds, roles.special), job, Observed.merge, "Scoring")
     tally, sizes = observed.oddities.tally, observed.counts.reshape(2, 2).sum(axis=1).astype(int).tolist()
     return observed, Reading(
-        files=file_records(table, tally, table.digests()),
+        files=file_records(table, tally, digests),
         rows=tally.rows,
         dropped=0 if roles.target is None else tally.rows - sum(sizes),
         target=roles.target,

@@ -1,6 +1,5 @@
 """A table after its survey: what each column is, and a sample of labelled rows to work on."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from rocfront.core.splits import Keys
 from rocfront.core.validation import Data
 from rocfront.model.record import ColumnRecord, FileRecord, Reading
 from rocfront.model.saved import Labels
+from rocfront.tables.digests import Digests
 from rocfront.tables.encoding import Encoding
 from rocfront.tables.frame import Frame, Levels, frame_of, take
 from rocfront.tables.kinds import Kind, judge_columns
@@ -115,9 +115,8 @@ def _read(
         roles = replace(roles, target=next((name for name in table.names[::-1] if name not in roles.named), None))
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
-    with ThreadPoolExecutor(1) as background:
-        digests = background.submit(table.digests)
-        survey, judged = _survey(runner, roles, by_label, least_rows)
+    digests = table.start_digests()
+    survey, judged = _survey(runner, roles, by_label, least_rows)
     counts, classes, defaults = merged_spellings(survey.labels), None, []
     if by_label and roles.target is not None:
         classes = Classes.of(counts, roles.target, roles.positive, guessed_target=guessed)
@@ -146,7 +145,7 @@ def _read(
         for name, (kind, why) in ((name, judged[name]) for name in table.names)
     ]
     reading = Reading(
-        files=file_records(table, tally, digests.result()),
+        files=file_records(table, tally, digests),
         rows=tally.rows,
         dropped=tally.gaps[roles.target or ""],
         target=roles.target,
@@ -182,11 +181,11 @@ def _survey(
         text += respelt
 
 
-def file_records(table: Table, tally: Tally, digests: list[str | None]) -> list[FileRecord]:
+def file_records(table: Table, tally: Tally, digests: Digests) -> list[FileRecord]:
     records = []
-    for file, (source, digest) in enumerate(zip(table.sources, digests, strict=True)):
+    for file, source in enumerate(table.sources):
         details = ["cp1252" if word == "utf-8" and file in tally.cp1252_files else word for word in source.details]
-        records.append(FileRecord(source.name, details, digest))
+        records.append(FileRecord(source.name, details, digests.of(source.path) if source.path else None))
     return records
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from rocfront.analysis.roles import Roles
 from rocfront.core.arrays import Floats, Ints
 from rocfront.core.errors import InputError
-from rocfront.core.moments import Moments
+from rocfront.core.moments import ClassMoments, Moments, class_moments
 from rocfront.tables.frame import Levels
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import as_floats
@@ -127,9 +127,9 @@ class Surveyor:
             strata = np.where(weights > 0, strata, -1)
         columns = {name: batch[name] for name in [*self.features, *filter(None, [roles.weight])]}
         rows = Drawn(columns, batch.row_numbers + (batch.file << 44), *roles.keys(batch))
-        matrix = self._matrix(batch)
+        moments = self._moments(batch, strata, len(names), weights)
         found = {
-            name: self._stratum(name, rows, members, weights, matrix)
+            name: self._stratum(name, rows, members, weights, moments[code])
             for code, name in enumerate(names)
             if (members := np.flatnonzero(strata == code)).size
         }
@@ -141,14 +141,17 @@ class Surveyor:
         # More than two labels will be refused, so their rows need not be kept.
         return labels.codes, labels.keys if len(labels.keys) <= 2 else []
 
-    def _matrix(self, batch: Batch) -> Floats | None:
+    def _moments(self, batch: Batch, strata: Ints, n_strata: int, weights: Floats | None) -> ClassMoments:
         columns = [batch[name] for name in self.features]
-        if not self.by_label or not 0 < len(columns) <= _MOST_COLUMNS_FOR_MOMENTS:
-            return None
         plain = all(pa.types.is_floating(column.type) and not column.null_count for column in columns)
-        return np.array([column.to_numpy() for column in columns]) if plain else None
+        if plain and self.by_label and 0 < len(columns) <= _MOST_COLUMNS_FOR_MOMENTS:
+            with suppress(InputError):  # A column too large to square may yet be ignored.
+                return class_moments(np.array([column.to_numpy() for column in columns]).T, strata, n_strata, weights)
+        return [None] * n_strata
 
-    def _stratum(self, name: str, rows: Drawn, members: Ints, weights: Floats | None, matrix: Floats | None) -> Stratum:
+    def _stratum(
+        self, name: str, rows: Drawn, members: Ints, weights: Floats | None, moments: Moments | None
+    ) -> Stratum:
         sample = Reservoir(self.sample_size, bar=self._bars.get(name, 2**64 - 1))
         sample.add(rows, members)
         if self.roles.group is not None:
@@ -159,12 +162,8 @@ class Surveyor:
             ordered.add(
                 Drawn(rows.columns, rows.places, rows.places.astype(np.uint64), rows.units), members[:_LEADING_ROWS]
             )
-        own = None if weights is None else weights[members]
-        moments = None
-        if matrix is not None:
-            with suppress(InputError):  # A column too large to square may yet be ignored.
-                moments = Moments.from_samples(matrix.take(members, axis=1).T, own)
-        return Stratum(len(members), float(len(members) if own is None else own.sum()), sample, ordered, moments)
+        weight = len(members) if weights is None else weights[members].sum()
+        return Stratum(len(members), float(weight), sample, ordered, moments)
 
     def merge(self, survey: Survey, other: Survey) -> Survey:
         survey.tally.merge(other.tally)
@@ -172,12 +171,9 @@ class Surveyor:
             survey.labels.update(other.labels)
         for name, stratum in other.strata.items():
             if name in survey.strata:
-                survey.strata[name].merge(stratum)
+                (merged := survey.strata[name]).merge(stratum)
                 # Later batches need not offer rows that could no longer enter.
-                self._bars[name], self._bars[f"first {name}"] = (
-                    survey.strata[name].sample.bar,
-                    survey.strata[name].ordered.bar,
-                )
+                self._bars[name], self._bars[f"first {name}"] = merged.sample.bar, merged.ordered.bar
             elif len(survey.strata) < 2:
                 survey.strata[name] = stratum
         return survey

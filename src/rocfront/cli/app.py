@@ -1,5 +1,6 @@
 """The list of commands, and what becomes of their errors and warnings."""
 
+import gc
 import os
 import signal
 import sys
@@ -118,4 +119,11 @@ def main() -> None:
     # Being told to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="rocfront")
+    # The commands use the cores through threads of their own. BLAS's would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage; searching them, as they come and at exit, takes a tenth of a second.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="rocfront")
+    finally:
+        gc.freeze()

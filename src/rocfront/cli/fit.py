@@ -5,6 +5,7 @@ from typing import Annotated
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
+from rocfront.tables.digests import Digests
 
 
 def fit(
@@ -61,6 +62,8 @@ def fit(
       rocfront fit mail.csv --target label --positive spam --max-fpr 5% --out model.json
       rocfront fit loans.xlsx --cost-fn 5 --prevalence 3% --basis spline --report report.html
     """
+    digests = Digests(data)  # Work for the second core, while the first imports.
+
     from rocfront.analysis.cluster import runner_for
     from rocfront.analysis.fit import fit_table
     from rocfront.analysis.roles import Roles
@@ -83,7 +86,7 @@ def fit(
     check_outputs([out, report], data)
     with (
         showing_progress(),
-        open_table(data, reading, roles.named) as table,
+        open_table(data, reading, roles.named, digests) as table,
         runner_for(table, workers, scheduler) as runner,
     ):
         model = fit_table(runner, roles, settings, baselines=report is not None)

@@ -175,7 +175,7 @@ def class_moments(X: Array, codes: Array, n_classes: int, weights: Floats | None
                 if weights is not None:
                     members &= weights[block] > 0
                 if (index := members.nonzero()[0]).size:
-                    total.add(_gather(X[block], index), None if weights is None else weights[block][index])
+                    total.add(_gather(X, block, index), None if weights is None else weights[block][index])
         return [total.moments() for total in sums]
 
     with np.errstate(invalid="ignore", over="ignore"):
@@ -194,10 +194,12 @@ def _is_finite(moments: Moments) -> bool:
     return bool(np.isfinite(squares).all())
 
 
-def _gather(block: Array, index: Array) -> Floats:
-    """A fresh float64 copy of some rows, read in the order in which ``block`` lies in memory."""
-    by_column = abs(block.strides[0]) < abs(block.strides[1])
-    rows = block.T.take(index, axis=1).T if by_column else block.take(index, axis=0)
+def _gather(X: Array, block: slice, index: Array) -> Floats:
+    """A fresh float64 copy of some of a block's rows, read in the order in which they lie in memory."""
+    # ``take`` first copies an array that is not contiguous, as a block of a table stored by column is not.
+    X, index = (X, index + block.start) if X.flags.f_contiguous else (X[block], index)
+    by_column = abs(X.strides[0]) < abs(X.strides[1])
+    rows = X.T.take(index, axis=1, mode="clip").T if by_column else X.take(index, axis=0)
     return rows.astype(np.float64, copy=False)
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from rocfront.core.arrays import Array, Floats, Ints, check_shapes
 from rocfront.core.bases.spline import quantile_knots
 from rocfront.core.scorers import Scorer
+from rocfront.core.threads import thread_map
 from rocfront.tables.encoding import CategoricalColumn, Encoding, NumericColumn
 from rocfront.tables.frame import Frame, Levels
 
@@ -54,14 +55,15 @@ class Reference(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     ) -> "Reference":
         typical, some = weights @ X / weights.sum(), slice(None, None, len(X) // _ROWS_FOR_WEIGHTS + 1)
         influence = weights[some] @ np.abs(score.effects(X[some], typical, encoding.slices()))
-        columns = []
-        for column, weight in zip(encoding.columns, influence / (influence.sum() or 1), strict=True):
-            edges = _edges(cells := frame[column.name])
-            size = bin_count(column, edges)
-            counts = np.bincount(bins(column, edges, cells) + size * codes.astype(int), weights, 2 * size).reshape(
-                2, size
-            )
-            columns.append(ColumnReference(float(weight), edges, (counts / counts.sum(axis=1, keepdims=True)).round(6)))
+
+        def describe(place: int) -> ColumnReference:
+            column = encoding.columns[place]
+            size = bin_count(column, edges := _edges(cells := frame[column.name]))
+            counts = np.bincount(bins(column, edges, cells) + size * codes.astype(int), weights, 2 * size)
+            shares = counts.reshape(2, size) / np.bincount(codes, weights, 2)[:, None]
+            return ColumnReference(float(influence[place] / (influence.sum() or 1)), edges, shares.round(6))
+
+        columns = list(thread_map(describe, range(len(encoding.columns))))
         return cls((int(np.sum(codes == 0)), int(np.sum(codes == 1))), typical, columns)
 
     def check(self, encoding: Encoding) -> None:

@@ -87,11 +87,13 @@ class Readings:
 
     @classmethod
     def of(cls, cells: Any) -> "Readings":
-        if flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$")).any():
-            if not pc.all(pc.string_is_ascii(cells)).as_py():
-                cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[\u200b-\u200f\ufeff]", "")
+        if (dressed := flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$"))).any():
+            bare = cells.filter(dressed)
+            if not pc.all(pc.string_is_ascii(bare)).as_py():
+                bare = pc.replace_substring_regex(pc.utf8_normalize(bare, "NFKC"), "[\u200b-\u200f\ufeff]", "")
             for pattern, replacement in _UNDRESS:
-                cells = pc.replace_substring_regex(cells, pattern, replacement)
+                bare = pc.replace_substring_regex(bare, pattern, replacement)
+            cells = pc.replace_with_mask(cells, pa.array(dressed), bare)
         return cls(cells, {mark: flags(pc.match_substring_regex(cells, _PATTERNS[mark])) for mark in ".,"})
 
     def split(self, parts: int) -> list["Readings"]:

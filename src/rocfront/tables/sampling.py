@@ -40,9 +40,6 @@ class Drawn:
         ]
         return cls(columns, *arrays)
 
-    def in_order(self) -> "Drawn":
-        return self[np.argsort(self.places)]
-
 
 def joined_columns(columns: list[Any]) -> Any:
     """A column may be numbers in one batch and hold a word in another."""
@@ -78,10 +75,11 @@ class Reservoir:
         return bool(self._parts)
 
     def rows(self) -> Drawn:
+        """In the order in which they were offered."""
         rows = Drawn.joined(self._parts)
         order = np.argsort(rows.keys)
         if self._by_unit:
             order = order[np.unique(rows.units[order], return_index=True)[1]]
         if len(order) >= self.size:
             self.bar = int((rows.units if self._by_unit else rows.keys)[order[self.size - 1]])
-        return rows[order[: self.size]]
+        return rows[np.sort(order[: self.size])]

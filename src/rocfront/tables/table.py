@@ -1,6 +1,5 @@
 """One table, from one source or many, as numbered batches of typed columns."""
 
-import hashlib
 import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -14,6 +13,7 @@ import numpy as np
 from rocfront.core.arrays import Ints, is_dask
 from rocfront.core.errors import InputError
 from rocfront.core.threads import thread_map
+from rocfront.tables.digests import Digests
 from rocfront.tables.names import Names
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources import open_source
@@ -84,6 +84,8 @@ class Table:
     """Sources with the same columns, in any order. The first names them."""
 
     sources: list[Source]
+    digests: Digests | None = None
+    """If they were started before the table was opened."""
 
     @property
     def name(self) -> str:
@@ -111,14 +113,8 @@ class Table:
         counts = [source.expected_chunks() for source in self.sources]
         return None if None in counts else sum(filter(None, counts))
 
-    def digests(self) -> list[str | None]:
-        """The SHA-256 of each file."""
-        return [_digest(source.path) if source.path else None for source in self.sources]
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    def start_digests(self) -> Digests:
+        return self.digests or Digests(source.path for source in self.sources if source.path)
 
 
 def as_paths(data: Any) -> list[Path] | None:
@@ -128,7 +124,9 @@ def as_paths(data: Any) -> list[Path] | None:
 
 
 @contextmanager
-def open_table(data: Any, options: ReadOptions, expected: Collection[str] = ()) -> Iterator[Table]:
+def open_table(
+    data: Any, options: ReadOptions, expected: Collection[str] = (), digests: Digests | None = None
+) -> Iterator[Table]:
     """Open paths, or a table in memory. ``expected`` names help to find a header."""
     with ExitStack() as scratch:
         if (paths := as_paths(data)) is None:
@@ -137,4 +135,5 @@ def open_table(data: Any, options: ReadOptions, expected: Collection[str] = ()) 
         if [str(path) for path in paths].count("-") > 1:
             raise InputError("Standard input can be read only once. Give - once.")
         first = open_source(paths[0], options, expected, scratch)
-        yield Table([first, *(open_source(path, options, expected or first.names, scratch) for path in paths[1:])])
+        others = [open_source(path, options, expected or first.names, scratch) for path in paths[1:]]
+        yield Table([first, *others], digests)

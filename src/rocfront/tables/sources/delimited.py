@@ -104,7 +104,8 @@ class DelimitedSource(Source):
 
     def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes) -> Chunk:
         data, fallback = as_utf8(data)
-        self._refuse_broken_quote(data, offset, final=True)
+        if quoted := b'"' in data:
+            self._refuse_broken_quote(data, offset, final=True)
         if (zero := data.find(b"\0")) >= 0:
             line = self._text.line_at(offset) + line_ends(data[:zero])
             raise InputError(f"{self.name}, line {line} holds a zero byte. The file is damaged, or partly binary.")
@@ -113,38 +114,35 @@ class DelimitedSource(Source):
             return f"line {self._text.line_at(offset) - 1 + self._rows(data, offset)[0][row].line}"
 
         blank = 0
-        if (columns := self._with_arrow(wanted, data)) is None:
+        if (columns := self._with_arrow(wanted, data, quoted=quoted)) is None:
             rows, blank = self._rows(data, offset)
             columns = [pa.array([row.cells[want.place] for row in rows], pa.string()) for want in wanted]
         chunk = self._finish(wanted, columns, len(columns[0]), locate)
         chunk.blank_rows, chunk.fallback_encoding = blank, fallback
         return chunk
 
-    def _with_arrow(self, wanted: Sequence[Wanted], data: bytes) -> list[Any] | None:
-        quoted = b'"' in data
+    def _with_arrow(self, wanted: Sequence[Wanted], data: bytes, *, quoted: bool) -> list[Any] | None:
         if self._delimiter == " " or self._length < len(self.names) or (quoted and b' "' in data):
             return None
         extra = list(range(len(self.names), self._length))
         places = [*dict.fromkeys(want.place for want in wanted), *extra]
         plain = {w.place for w in wanted if self._plain[w.place]} - {w.place for w in wanted if w.as_text or w.verbatim}
+        names = list(map(str, range(self._length)))
+        blocks = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
+        dialect = csv.ParseOptions(
+            delimiter=self._delimiter, quote_char='"' if quoted else False, newlines_in_values=quoted
+        )
         for numbers in (plain, set()) if plain else (plain,):
+            types = {str(place): pa.float64() if place in numbers else pa.string() for place in places}
+            cells = csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=_NULLS,
+                decimal_point=self._mark,
+                check_utf8=False,
+            )
             try:
-                table = csv.read_csv(
-                    pa.BufferReader(data),
-                    csv.ReadOptions(
-                        use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(self._length)))
-                    ),
-                    csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=quoted),
-                    csv.ConvertOptions(
-                        column_types={
-                            str(place): pa.float64() if place in numbers else pa.string() for place in places
-                        },
-                        include_columns=list(map(str, places)),
-                        null_values=_NULLS,
-                        decimal_point=self._mark,
-                        check_utf8=False,
-                    ),
-                )
+                table = csv.read_csv(pa.BufferReader(data), blocks, dialect, cells)
             except pa.ArrowInvalid:
                 continue
             columns = {place: _one_array(column) for place, column in zip(places, table.columns, strict=True)}

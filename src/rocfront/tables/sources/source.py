@@ -106,7 +106,8 @@ class Source:
         if want.verbatim:
             return column.cast(pa.string())
         if want.as_text:
-            return trimmed(column.cast(pa.string()), self.options.na)
+            coded = column.cast(pa.string()).dictionary_encode()  # Levels repeat, so each is trimmed once.
+            return trimmed(coded.dictionary, self.options.na).take(coded.indices)
         respelt = True
         if not pa.types.is_floating(column.type):
             style = self.styles[want.place] if self.styles else NumberStyle(self.options.decimal)

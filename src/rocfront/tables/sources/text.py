@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from io import BufferedIOBase
 from pathlib import Path
 
 from rocfront.core.errors import InputError
@@ -98,7 +99,7 @@ class TextFile:
     def _raw(self, start: int, size: int) -> Iterator[bytes]:
         with unpacking(self.name), gzip.open(self.path) if self.packed else self.path.open("rb") as stream:
             stream.seek(start)
-            while block := stream.read(size):
+            while block := stream.read(size if self.packed else _up_to_line_end(stream, size)):
                 yield block
 
     def _blocks(self, start: int, size: int) -> Iterator[bytes]:
@@ -132,8 +133,11 @@ class TextFile:
                 break
             if b'"' in rest or b'"' in block or b"\n" not in block:  # Where to cut depends on what came before.
                 rest, block = b"", rest + block
-            if end := cut(block):
-                yield offset, b"".join([rest, memoryview(block)[:end]])
+                end = cut(block)
+            else:
+                end = last_line_end(block)
+            if end:
+                yield offset, rest + block[:end]
             offset, rest = offset + len(rest) + end, block[end:]
             if len(rest) > limits.MOST_LINE_BYTES:
                 what = f"{self.name}, line {self.line_at(offset)} runs on for over {{}} bytes"
@@ -165,6 +169,15 @@ class TextFile:
 
     def expected_pieces(self) -> int | None:
         return self.path.stat().st_size // BLOCK_BYTES + 1 if self.seekable else None
+
+
+def _up_to_line_end(stream: BufferedIOBase, size: int) -> int:
+    """``size``, and the rest of the line there. A block of whole lines reaches the parser without being copied."""
+    start = stream.tell()
+    stream.seek(start + size)
+    more = len(stream.readline(2**16))
+    stream.seek(start)
+    return size + more
 
 
 def _wide_encoding(raw: bytes) -> str | None:
