@@ -1,6 +1,7 @@
 import pytest
 
 from rocfront.analysis import study
+from rocfront.tables import digests
 from rocfront.tables.sources import memory, text
 from tests.helpers import loans, run, write
 
@@ -15,6 +16,7 @@ def small_batches(monkeypatch):
     """Treat a small table as a large one is treated: in many batches, with a sample that leaves most rows out."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 8192)
     monkeypatch.setattr(memory, "CELLS_PER_CHUNK", 1)
+    monkeypatch.setattr(digests, "_BLOCK_BYTES", 8192)
     monkeypatch.setattr(study, "SAMPLE_ROWS", 300)
 
 

@@ -75,4 +75,5 @@ def test_memory_does_not_grow_with_the_rows():
         tracemalloc.stop()
         return size
 
-    assert peak(3000) and peak(100_000) < 1.25 * peak(20_000)
+    peak(3000)  # The first fit also imports.
+    assert peak(200_000) < 1.25 * peak(60_000)

@@ -99,7 +99,11 @@ class Study:
 
     def data(self) -> Data:
         """The sample, to be split, with the encoding learnt afresh from each split's training rows."""
-        return Data(lambda rows: self.encoding(rows).transform(self.frame), self.codes, self.units, self.weights)
+
+        def encode(train: Ints, shown: Ints | slice) -> Floats:
+            return self.encoding(train).transform(take(self.frame, shown))
+
+        return Data(encode, self.codes, self.units, self.weights)
 
 
 def _request(features: list[str], roles: Roles, categorical: list[str]) -> Request:

@@ -22,24 +22,29 @@ Result = TypeVar("Result")
 class Data:
     """Rows in memory that can be split. Rows that share a key belong together.
 
-    ``prepare(rows)`` learns any encoding from those rows alone, and returns the matrix of all the rows.
+    ``encode(train, shown)`` learns any encoding from the rows ``train`` alone, and returns the matrix of ``shown``.
     """
 
-    prepare: Callable[[Ints], Any]
+    encode: Callable[[Ints, Ints | slice], Array]
     codes: Array
     keys: Keys
     weights: Floats | None = None
 
     @classmethod
     def of(cls, X: Array, codes: Array, keys: Keys) -> "Data":
-        return cls(lambda rows: X, codes, keys)
+        return cls(lambda train, shown: X[shown], codes, keys)
 
     def __len__(self) -> int:
         return len(self.codes)
 
+    def prepare(self, train: Ints) -> Array:
+        """All the rows, encoded as ``train`` suggests."""
+        return self.encode(train, slice(None))
+
     def subset(self, index: Ints) -> "Data":
         weights = None if self.weights is None else self.weights[index]
-        return Data(lambda rows: self.prepare(index[rows])[index], self.codes[index], self.keys[index], weights)
+        codes, keys = self.codes[index], self.keys[index]
+        return Data(lambda train, shown: self.encode(index[train], index[shown]), codes, keys, weights)
 
     @property
     def splittable(self) -> bool:

@@ -104,7 +104,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             raise InputError("X and y have no rows.")
         self._set_classes(distinct(labels))
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
-        data = Data(lambda rows: X, codes, unit_keys(groups, len(codes), seed))
+        data = Data.of(X, codes, unit_keys(groups, len(codes), seed))
         units = representatives(codes == objective.capped_class, data.keys)
         job = _Job(
             self._inner(objective), X, labels, data, None if groups is None else np.asarray(groups), self._positive

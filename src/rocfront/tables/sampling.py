@@ -54,22 +54,32 @@ class Reservoir:
     def __init__(self, size: int, *, by_unit: bool = False, bar: int = 2**64 - 1) -> None:
         self.size, self._by_unit = size, by_unit
         self._parts: list[Drawn] = []
+        self._fresh = 0
         self.bar = bar
         """No key above this can enter."""
 
     def add(self, rows: Drawn, among: Ints | None = None) -> None:
         """Offer ``rows``, or those of them at ``among``."""
-        keys = rows.units if self._by_unit else rows.keys
+        keys = self._keys(rows)
         entering = np.flatnonzero(keys <= self.bar) if among is None else among[keys[among] <= self.bar]
         if entering.size:
-            self._parts.append(rows if entering.size == len(rows) else rows[entering])
-        # Trimming copies every row, so wait until there is much to trim.
-        if sum(map(len, self._parts)) > 2 * self.size or len(self._parts) > 200:
-            self._parts = [self.rows()]
+            # Rows above the bar do no harm, and a few are not worth copying the rest for.
+            self._parts.append(rows if among is None and 2 * entering.size > len(rows) else rows[entering])
+            self._fresh += entering.size
 
     def merge(self, other: "Reservoir") -> None:
         for rows in other._parts:
             self.add(rows)
+        # Keys alone are cheap, so the bar falls often. Trimming copies every cell, so it waits until there is much.
+        if 4 * self._fresh > self.size:
+            self._fresh, keys = 0, np.concatenate([self._keys(rows) for rows in self._parts])
+            if len(low := np.unique(keys) if self._by_unit else keys[keys <= self.bar]) >= self.size:
+                self.bar = int(np.partition(low, self.size - 1)[self.size - 1])
+        if sum(map(len, self._parts)) > 4 * self.size or len(self._parts) > 200:
+            self._parts = [self.rows()]
+
+    def _keys(self, rows: Drawn) -> Keys:
+        return rows.units if self._by_unit else rows.keys
 
     def __bool__(self) -> bool:
         return bool(self._parts)
@@ -80,6 +90,4 @@ class Reservoir:
         order = np.argsort(rows.keys)
         if self._by_unit:
             order = order[np.unique(rows.units[order], return_index=True)[1]]
-        if len(order) >= self.size:
-            self.bar = int((rows.units if self._by_unit else rows.keys)[order[self.size - 1]])
         return rows[np.sort(order[: self.size])]
