@@ -144,7 +144,7 @@ def term_lines(term: NumberTerm | LevelTerm, style: str = ".4g") -> Iterator[tup
     if term.knots is None or term.values is None:
         yield f"{term.slope:+{style}}", f"* {name}"
     else:
-        points = ", ".join(f"{k:.4g}: {v:.3g}" for k, v in zip(term.knots, term.values, strict=True))
+        points = ", ".join(f"{k:.6g}: {v:.3g}" for k, v in zip(term.knots, term.values, strict=True))
         yield "+ curve", f"of {name}, through {points}"
     if term.column.indicator:
         yield f"{term.when_missing:+{style}}", f"if {name} is missing (and it counts as {term.column.fill:.6g})"
