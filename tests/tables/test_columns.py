@@ -38,6 +38,14 @@ def test_inspect_gives_each_kind_and_the_missing_counts():
     assert "'refused' in row 1" in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "kind"),
+    [("start_date", 45_000, "ignored"), ("OrderDate", 20240101, "ignored"), ("consolidated", 2e7, "numeric")],
+)
+def test_whole_numbers_are_dates_only_under_the_name_of_one(name, first, kind):
+    assert rf.inspect({name: first + np.arange(40) % 9, "y": [0, 1] * 20}).columns[0].kind == kind
+
+
 def test_the_encoding_by_hand():
     train = pd.DataFrame({"x": [1.5, 2.5, 9, None] * 2, "c": ["a", "A ", "a", "b", "b", "p", "q", None]})
     encoder = rf.TableEncoder().fit(train)

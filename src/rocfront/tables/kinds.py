@@ -20,6 +20,9 @@ _ID_NAME = re.compile(
 _INDEX_NAME = re.compile(
     r"(?i)^(unnamed: ?\d+|__index_level_\d+__|index|idx|row|row.?(names?|num(ber)?|no)|no\.?|nr\.?|#)$"
 )
+_DATE_NAME = re.compile(r"((^|[\W_])(?i:date|datetime|timestamp)|[a-z](Date|Timestamp))(?![a-z])")
+# A spreadsheet's count of days reached this in 1927. Dates written as 20240131, or in seconds, are greater still.
+_LEAST_DATE = 10_000
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?i)^(([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|(19|20)\d\d-(0\d|1[0-2])"
@@ -59,8 +62,8 @@ def _numeric_kind(name: str, values: Floats, row_numbers: Ints) -> tuple[Kind, s
         return "ignored", "an identifier, by its name and values"
     if _INDEX_NAME.search(name) and distinct == len(numbers) > 2:
         return "ignored", "row numbers"
-    if distinct > 2 and re.search("(?i)date|timestamp", name) and numbers.min() >= 19000101:
-        return "ignored", "dates"
+    if distinct > 2 and _DATE_NAME.search(name) and numbers.min() >= _LEAST_DATE:
+        return "ignored", "dates, by its name and values"
     return "numeric", "whole numbers" if distinct > 1 else "one value, so no use to a rule"
 
 
