@@ -80,3 +80,41 @@ def test_certify_needs_enough_rows_and_only_the_capped_class(capped):
     found = run("certify --out new.json --json", capped, write(loans(59, seed=1, prevalence=0))).json
     assert (found["certificate"]["rows"], found["certificate"]["other"]) == (59, None)
     assert "guaranteed" in rf.load("new.json").report()
+
+
+def test_groups_are_remembered_by_certify_and_evaluate():
+    def visits(seed):
+        people = loans(600, seed)
+        return people.loc[people.index.repeat(4)].sample(frac=1, random_state=0), (people.status == "good").sum()
+
+    run("fit --group id --max-fpr 10% --method lda --out m.json", write(visits(0)[0], "train.csv"))
+    table, negatives = visits(1)
+    assert run("certify m.json --out new.json --json", write(table)).json["certificate"]["rows"] == negatives
+    assert run("evaluate m.json data.csv --json").json["cap"]["rows"] == negatives
+    assert "each row counts once" in run("certify m.json --out new.json", write(table.drop(columns="id"))).err
+
+
+def test_weights_are_remembered_by_evaluate_and_refused_by_certify():
+    table = loans(300).assign(n=np.arange(300) % 4)
+    run("fit --target status --weight n --method lda --out m.json", write(table, "train.csv"))
+    weighted = run("evaluate m.json --json", write(table[::-1])).json
+    assert "holds weights" in refusal("certify m.json data.csv --max-fpr 5% --out new.json")
+    repeated = run("evaluate m.json --json", write(table.loc[table.index.repeat(table.n)].assign(n=1))).json
+    assert [weighted[name] for name in ("tp", "fpr", "drift")] == [repeated[name] for name in ("tp", "fpr", "drift")]
+
+
+def test_the_same_file_twice_gets_no_guarantee(capped):
+    write(loans(seed=1))
+    assert "the same rows" in refusal("fit data.csv data.csv --max-fpr 5%")
+    assert "the same rows" in refusal("certify --out new.json", capped, "data.csv", "data.csv")
+
+
+@pytest.mark.parametrize(("factor", "said"), [(1, None), (0, "stopped varying"), (100, "outside the training range")])
+def test_a_column_that_is_mostly_zero_can_fail(factor, said):
+    def with_arrears(seed, factor=1):
+        table, rng = loans(4000, seed), np.random.default_rng(seed + 10)
+        owing = rng.random(4000) < np.where(table.status == "bad", 0.2, 0.02)
+        return table.assign(arrears=factor * owing * rng.uniform(100, 900, 4000))
+
+    failures = rf.fit(with_arrears(0), target="status").evaluate(with_arrears(1, factor)).failures
+    assert [said in failure for failure in failures] == [True] * bool(said)

@@ -1,6 +1,8 @@
 import json
 import pickle
 
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -52,3 +54,40 @@ def test_plots_take_and_return_axes(capped):
 def test_every_public_name_loads_and_is_documented():
     assert set(rf.__all__) == {*rf._HOMES, "__version__"}
     assert all(getattr(rf, name).__doc__ for name in rf._HOMES)
+
+
+def test_the_training_rows_are_known_again_in_memory():
+    table = loans()
+    model = rf.fit(table, method="lda")
+    with pytest.raises(rf.InputError, match="never seen"):
+        model.certify(table[table.columns[::-1]].copy(), max_fpr=0.05)
+    with pytest.warns(rf.RocfrontWarning, match="training rates"):
+        assert model.evaluate(table.drop(columns="status"), table.status).source == "training"
+    assert model.certify(loans(seed=1), max_fpr=0.02).certificate.bound == 0.02
+
+
+def test_columns_without_names_are_never_matched_wrongly():
+    X, y = gaussian_rows()
+    model = rf.fit(pd.DataFrame(np.c_[X, y]), target=4, method="lda")
+    assert model.decision_function(pd.DataFrame(X)[[3, 2, 1, 0]]) == pytest.approx(model.decision_function(X))
+    with pytest.raises(rf.InputError, match="5 columns without names, and the model was fitted on 4"):
+        rf.fit(X, y[:, None], method="lda").predict(np.c_[y, X])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X, y: rf.fit(X, np.eye(2)[y]),
+        lambda X, y: rf.fit(X, y, minimax="no"),
+        lambda X, y: rf.fit(X, y, group=y),
+        lambda X, y: rf.fit(X, y, weight=y, method="lda"),
+        lambda X, y: rf.compare(X, y, methods=[]),
+        lambda X, y: rf.roc(X[:, 0], [None, *y[1:]]),
+        lambda X, y: rf.plot_frontier(rf.ParetoClassifier().fit(X, y)),
+        lambda X, y: rf.KernelParetoClassifier(standardize="no").fit(X, y),
+        lambda X, y: rf.PlugInClassifier(rf.LogisticClassifier()).fit(X, y),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_refused(call):
+    with pytest.raises(rf.InputError):
+        call(*gaussian_rows())

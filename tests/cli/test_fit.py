@@ -95,7 +95,8 @@ def test_a_tie_goes_to_the_last_label_in_sorted_order():
     [
         ("--max-fpr 5", "Did you mean 0.05, or 5%?"),
         ("--max-fpr 5% --minimax", "two objectives"),
-        ("--max-fpr 5% --prevalence 3%", "two objectives"),
+        ("--max-fpr 5% --prevalence 3%", "belongs to costs"),
+        ("--max-fpr 5% --cost-fn 3", "two objectives"),
         ("--max-fpr nan", "finite"),
         ("--cost-fn 0", "above 0"),
         ("--guarantee exact", "for a cap or a floor"),

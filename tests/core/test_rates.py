@@ -51,7 +51,7 @@ def test_a_two_point_distribution_attains_the_chebyshev_bound():
 
 @pytest.mark.parametrize("df", [2.5, 4, 30])
 def test_an_inverse_gamma_mixture_is_student_t(df):
-    mixture = rf.ScaleMixture.from_distribution(stats.invgamma(df / 2, scale=df / 2))
+    mixture = rf.ScaleMixture(stats.invgamma(df / 2, scale=df / 2))
     u, p = np.linspace(-6, 6, 25), np.array([1e-4, 0.05, 0.5, 0.7, 0.999])
     assert_allclose(mixture.cdf(u), rf.StudentT(df).cdf(u), atol=1e-7)
     assert_allclose(mixture.ppf(p), rf.StudentT(df).ppf(p), atol=1e-6)

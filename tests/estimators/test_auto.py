@@ -79,3 +79,11 @@ def test_folds_are_stratified_and_keep_groups_whole():
     fold = folds(codes, row_keys(groups, 7), 5)
     assert (fold.reshape(-1, 3) == fold[::3, None]).all()
     assert np.bincount(fold, codes).tolist() == [15] * 5
+
+
+@pytest.mark.parametrize("basis", ["spline", "kernel"])
+def test_a_difference_of_rounding_is_no_signal(basis):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    X = np.column_stack([rng.normal(size=400), np.where(y, 0.1 + 0.2, 0.3)])
+    assert rf.AutoClassifier(basis=basis).fit(X[:200], y[:200]).score(X[200:], y[200:]) < 0.65

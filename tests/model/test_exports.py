@@ -32,7 +32,7 @@ def awkward(seed=0):
     table = loans(700, seed).assign(owner=lambda t: t.owner == "yes", far=lambda t: 1e9 + t.age % 7 * 0.5)
     table.loc[::97, "job"] = [f"rare {i // 2}" for i in range(8)]
     table.loc[3::11, "job"] = "o'clock"
-    names = {"income": 'the "income"', "debt": "debt'); DROP TABLE data; --", "age": "score"}
+    names = {"income": 'the "income"', "debt": "debt'); DROP TABLE data; --", "age": "score", "far": "far  off "}
     return table.rename(columns=names).replace({"status": {"bad": "won't pay"}})
 
 
@@ -69,6 +69,13 @@ def test_sql_knows_numeric_levels_codes_for_gaps_and_nan(database):
     model = rf.fit(table, categorical="age", na="-999", method="lda")
     table = table.assign(age=table.age.astype(float))
     agrees(model, table, *zip(*database(table, model.export("sql")), strict=True))
+
+
+def test_codes_that_have_lost_their_zeros_are_the_same_levels(database):
+    table = loans().assign(age=lambda t: t.age // 20)
+    model = rf.fit(table.assign(age=table.age.map("{:03}".format)), categorical="age", method="lda")
+    expected = rf.fit(table, categorical="age", method="lda")
+    agrees(expected, table, *zip(*database(table, model.export("sql")), strict=True))
 
 
 def test_sqlite_takes_imported_blanks_as_gaps_and_refuses_a_missing_column(capped):

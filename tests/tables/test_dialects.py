@@ -76,7 +76,7 @@ def read(content, **options):
         (["1,234.5", "2,000", "7.1"], [1234.5, 2000, 7.1]),
         (["1 234,5", "1'000", "7,1"], [1234.5, 1000, 7.1]),
         (["12.5%", "3 %", "100%"], [0.125, 0.03, 1]),
-        (["$1,200.50", "($30.00)", "-$5"], [1200.5, -30, -5]),
+        (["$1,200.50", "($30.00)", "-$5", " $-   "], [1200.5, -30, -5, 0]),
         (["1e-3", "2.5E+2", "+.5"], [0.001, 250, 0.5]),
         (["1.5", "-", "n/a", " ", "2.5", "missing"], [1.5, None, None, None, 2.5, None]),
         (["\N{MINUS SIGN}1.5", "2.5-", "3.5"], [-1.5, -2.5, 3.5]),
@@ -89,6 +89,19 @@ def test_numbers_as_people_write_them(cells, values):
 def test_runs_of_spaces_and_no_header():
     expected = {"column_1": [1.5, 22.0, 3.5], "column_2": ["A1", "A2", "A1"], "column_3": [0, 1, 0]}
     assert read("  1.5  A1 0\n 22.0  A2 1\n  3.5  A1 0\n") == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["# exported today, site A\nx,y\n1.5,0\n2.5,1\n", "x,y\n-,-\n1.5,0\n2.5,1\n", "# x y\n1.5 0\n2.5 1\n"],
+)
+def test_comments_and_rules_around_the_header(content):
+    assert read(content) == {"x": [1.5, 2.5], "y": [0, 1]}
+
+
+def test_a_shuffled_index_is_no_feature():
+    loans(100).sample(frac=0.7, random_state=0).to_csv("t.csv")
+    assert rf.inspect("t.csv").columns[0].kind == "ignored"
 
 
 def test_repeated_and_blank_names_are_made_distinct():

@@ -60,6 +60,8 @@ def test_every_form_gives_the_model_of_the_csv(form):
 def test_the_largest_sheet_is_read_and_named():
     workbook("book.xlsx", Small=[["a", "b"], [1, 2]], Large=as_rows(loans(20)))
     assert "sheet 'Large' (the largest)" in run("inspect book.xlsx").out
+    run("fit book.xlsx --method lda --out m.json")
+    assert "sheet 'Large' (the largest)" in run("predict m.json book.xlsx").err
     assert rf.read_table("book.xlsx", sheet="small").to_pydict() == {"a": [1], "b": [2]}
     assert "Did you mean 'Large'?" in refusal("inspect book.xlsx --sheet Lrge")
 

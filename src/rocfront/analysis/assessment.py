@@ -22,6 +22,11 @@ def confusion(flagged: Bools, codes: Array, weights: Floats | None = None) -> Fl
     return np.bincount(2 * codes.astype(int) + flagged, weights, 4).astype(float)
 
 
+def whole_if_possible(counts: Floats) -> list[int | float]:
+    """Only weights make a count fractional."""
+    return [int(count) if count.is_integer() else count for count in counts.tolist()]
+
+
 def assess(
     source: RateSource,
     counts: Floats,
@@ -32,7 +37,7 @@ def assess(
     prevalence: float,
 ) -> Assessment:
     """``counts`` are the rule's decisions. ``scores``, for the curve, may be of a sample of the same rows."""
-    tn, fp, fn, tp = (int(count) if count.is_integer() else count for count in counts.tolist())
+    tn, fp, fn, tp = whole_if_possible(counts)
     tpr, fpr = share(tp, tp + fn), share(fp, fp + tn)
     roc = Roc.of(scores, codes, weights, resolution=ROUNDING)
     costs = objective if isinstance(objective, MinCost) else MinCost()

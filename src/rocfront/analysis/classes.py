@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from rocfront.analysis.roles import LabelCodes
 from rocfront.analysis.survey import MOST_LABELS
 from rocfront.core.errors import InputError
 from rocfront.model.saved import Labels
@@ -64,6 +63,11 @@ class Classes:
         negative = f"not {positive}" if rest else next(name for name in names if name != positive)
         return cls(Labels(negative, positive, rest), why)
 
+    def warnings(self) -> list[str]:
+        if not self.why or level_key(self.labels.texts[0]) not in ("positive", "pos"):
+            return []
+        return [f"The positive label is {self.labels.positive!r}, as {self.why}. To flag the other, pass --positive."]
+
 
 def _default_positive(counts: dict[str, int]) -> tuple[str, str]:
     by_key = {level_key(label): label for label in counts}
@@ -74,11 +78,6 @@ def _default_positive(counts: dict[str, int]) -> tuple[str, str]:
     if counts[first] == counts[last]:
         return last, "the last in sorted order"
     return min(counts, key=counts.__getitem__), "the rarer class"
-
-
-def label_codes(labels: Labels) -> LabelCodes:
-    negative, positive = map(level_key, labels.texts)
-    return LabelCodes(positive, None if labels.rest else negative)
 
 
 def misspelt_labels(counts: dict[str, int]) -> list[str]:

@@ -110,7 +110,7 @@ class ClusterRunner(Runner):
     ) -> Result:
         self.table.parts(request)
         results = self._run(self._numbered_parts(request), partial(_fold_part, request, function, combine), task)
-        return self._combined((result for found in results for result in found), combine)
+        return self._combined(results, combine)
 
     def _numbered_parts(self, request: Request) -> list[Part]:
         """Rows are chosen by their numbers, so each part must know how many rows come before it."""

@@ -80,7 +80,9 @@ def compare_table(
     runner: Runner, roles: Roles, methods: Sequence[str] | Mapping[str, Any] | None, splits: int, max_fpr: float
 ) -> Comparison:
     """A method is "name", "name:basis" or "kernel"; in a mapping, it may be a scikit-learn classifier."""
-    named = dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods or DEFAULT_METHODS}
+    methods = DEFAULT_METHODS if methods is None else methods
+    if not (named := dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}):
+        raise InputError("There is no method to compare. Name some, or leave the list out.")
     entrants = [_entrant(method, roles.seed) for method in named.values()]
     splits, study = whole("--splits", splits, 2), Study.of(runner, roles)
     data = study.data().subset(stratified(study.codes, study.units, _MOST_ROWS))

@@ -71,6 +71,10 @@ def _drift(
         chance = special.betainc(max(counts[place], 1e-9), rows - counts[place] + 1, most)
         return bool(seen[place] - expected[place] > least and chance < risk)
 
+    # A column that is mostly one value, such as 0, acts through its other rows. Changes are measured against those.
+    commonest = int(np.argmax(expected[:STRANGE]))
+    others = 1 - expected[commonest]
+
     shift, noise = 0.0, np.inf
     if (usual := counts[:STRANGE].sum()) and (share := expected[:STRANGE].sum()):
         gaps = counts[:STRANGE] / usual - expected[:STRANGE] / share
@@ -82,10 +86,12 @@ def _drift(
     problem = None
     if grew(MISSING, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING]) / 2)):
         problem = f"missing in {seen[MISSING]:.0%} of rows, against {expected[MISSING]:.0%} in training"
-    elif grew(STRANGE, _LEAST_CHANGE["strange"]):
+    elif grew(STRANGE, np.clip(others / 2, 0.01, _LEAST_CHANGE["strange"])):
         problem = f"{'a level never seen' if levels else 'outside the training range'} in {seen[STRANGE]:.0%} of rows"
     elif shift > max(noise, _LEAST_CHANGE["shift"]):
         problem = f"its values have shifted: {shift:.0%} of rows lie elsewhere than in training"
+    elif others > 0.02 and grew(commonest, 0.9 * others):
+        problem = f"it has stopped varying: {1 - seen[commonest]:.1%} of rows differ, against {others:.1%} in training"
     return ColumnDrift(
         name=column.name,
         weight=known.weight,

@@ -1,12 +1,15 @@
 """Whether a model still works on new rows."""
 
+import numpy as np
 from msgspec import Struct, structs
 from scipy import special
 
+from rocfront.analysis.assessment import whole_if_possible
 from rocfront.analysis.drift import ColumnDrift, apparent_prevalence, column_drifts
-from rocfront.analysis.labelled import observe, training_files
+from rocfront.analysis.labelled import Observed, observe, training_files
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
+from rocfront.core.errors import InputError
 from rocfront.core.intervals import Estimate, share
 from rocfront.core.objectives import Cap, MinCost
 from rocfront.model.record import Assessment, RateSource, Reading
@@ -44,10 +47,10 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failures: list[str]
     rows: int
     source: RateSource | None = None
-    tp: int | None = None
-    fp: int | None = None
-    tn: int | None = None
-    fn: int | None = None
+    tp: int | float | None = None
+    fp: int | float | None = None
+    tn: int | float | None = None
+    fn: int | float | None = None
     tpr: Estimate | None = None
     fpr: Estimate | None = None
     cap: CapTest | None = None
@@ -59,16 +62,18 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluation:
     observed, reading = observe(runner, model, roles)
-    objective, (tn, fp, fn, tp) = model.objective.restored(), observed.counts.astype(int).tolist()
+    objective, (tn, fp, fn, tp) = model.objective.restored(), whole_if_possible(observed.counts)
+    if not (total := float(observed.decisions.sum())):
+        raise InputError(f"Every weight in {runner.table.name} is 0, so there is nothing to check.")
     labelled = tn + fp + fn + tp
     warnings, reused = list(reading.warnings), training_files(model, reading)
-    warnings += [f"{name} is a file that the model was fitted on, so its rates are training rates." for name in reused]
+    warnings += [f"{name} is what the model was fitted on, so its rates are training rates." for name in reused]
     if model.reference is None:
         warnings.append(
             "This model was saved from an estimator, without its training rows' shape, so drift is not checked."
         )
 
-    prevalence = (tp + fn) / labelled if 2 * labelled > reading.rows else None
+    prevalence = (tp + fn) / labelled if 2 * labelled > total else None
     drift = []
     if model.reference is not None:
         prevalence = apparent_prevalence(model.reference, observed.histograms) if prevalence is None else prevalence
@@ -79,14 +84,10 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluatio
         if column.problem and column.matters
     ]
 
-    cap = None
-    if isinstance(objective, Cap) and (rows := (tn + fp, fn + tp)[objective.capped_class]):
-        errors = (fp, fn)[objective.capped_class]
-        chance = float(special.betainc(errors, rows - errors + 1, objective.cap)) if errors else 1.0
-        cap = CapTest(objective.promise(), errors, rows, chance, chance < SIGNIFICANCE)
-        if cap.broken:
-            found = f"{errors:,} errors in {rows:,} rows ({errors / rows:.1%}, p = {chance:.2g})"
-            failures.insert(0, f"The limit {cap.limit} is broken: {found}.")
+    cap = _cap_test(observed, objective) if isinstance(objective, Cap) else None
+    if cap and cap.broken:
+        found = f"{cap.errors:,} errors in {cap.rows:,} rows ({cap.errors / cap.rows:.1%}, p = {cap.p_value:.2g})"
+        failures.insert(0, f"The limit {cap.limit} is broken: {found}.")
 
     assessment = None
     if tn + fp and fn + tp:
@@ -98,7 +99,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluatio
         failures=failures,
         rows=reading.rows,
         cap=cap,
-        flagged=_flagging(model, share(observed.flagged, reading.rows), prevalence),
+        flagged=_flagging(model, share(observed.decisions[1], total), prevalence),
         drift=drift,
         reading=structs.replace(reading, warnings=warnings),
         assessment=assessment,
@@ -107,6 +108,19 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluatio
         return evaluation
     rates = {"tpr": share(tp, tp + fn) if tp + fn else None, "fpr": share(fp, fp + tn) if fp + tn else None}
     return structs.replace(evaluation, source="training" if reused else "held-out", tp=tp, fp=fp, tn=tn, fn=fn, **rates)
+
+
+def _cap_test(observed: Observed, objective: Cap) -> CapTest | None:
+    """With groups, the test counts one row of each, as the guarantee does."""
+    k = objective.capped_class
+    sides = observed.counts.reshape(2, 2)[k]
+    if observed.roles.group is not None:
+        sides = np.bincount(observed.scores(k) > 0, minlength=2)
+    if not (rows := round(sides.sum())):
+        return None
+    errors = round(sides[1 - k])
+    chance = float(special.betainc(errors, rows - errors + 1, objective.cap)) if errors else 1.0
+    return CapTest(objective.promise(), errors, rows, chance, chance < SIGNIFICANCE)
 
 
 def _flagging(model: SavedModel, flagged: Estimate, prevalence: float | None) -> Flagging:

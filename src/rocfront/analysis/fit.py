@@ -14,7 +14,14 @@ from rocfront.analysis.streamed import StreamedRows
 from rocfront.analysis.study import Study
 from rocfront.core import guarantees
 from rocfront.core.arrays import Bools, Floats, Ints
-from rocfront.core.certificate import Certificate, TooFewToCertifyError, autocorrelation_warning, lacking, rows_needed
+from rocfront.core.certificate import (
+    Certificate,
+    TooFewToCertifyError,
+    autocorrelation_warning,
+    futility_warning,
+    lacking,
+    rows_needed,
+)
 from rocfront.core.errors import InputError, TooFewRowsError
 from rocfront.core.frontier import Frontier
 from rocfront.core.learners.pareto import Pareto
@@ -28,7 +35,7 @@ from rocfront.core.threads import one_blas_thread
 from rocfront.core.training import Trained, train
 from rocfront.core.validation import N_FOLDS, Data
 from rocfront.model.calibration import Calibration
-from rocfront.model.record import Assessment, ModelRates, Record, Trace
+from rocfront.model.record import Assessment, FileRecord, ModelRates, Reading, Record, Trace
 from rocfront.model.reference import Reference
 from rocfront.model.saved import SavedModel, SavedObjective
 from rocfront.tables import limits
@@ -36,6 +43,7 @@ from rocfront.tables.encoding import Encoding
 from rocfront.tables.frame import frame_of, take
 from rocfront.tables.sampling import Drawn
 from rocfront.tables.sources import STANDARD_INPUT
+from rocfront.tables.sources.source import Source
 from rocfront.tables.table import Table
 
 
@@ -46,17 +54,26 @@ def with_ways_out(error: TooFewToCertifyError, objective: Cap, *, may_decline: b
     )
 
 
+def refuse_repeats(reading: Reading) -> None:
+    """Rows that are there twice are not independent, and would make a guarantee false."""
+    first: dict[str | None, FileRecord] = {}
+    for file in reading.files:
+        if file.sha256 and (same := first.setdefault(file.sha256, file)) is not file:
+            raise InputError(f"{same.name} and {file.name} are the same rows. A guarantee takes each only once.")
+
+
 def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bool = False) -> SavedModel:
     """``baselines`` also cross-validates Fisher's and the logistic rule, for a report to draw."""
     objective = settings.objective
     cap = objective if isinstance(objective, Cap) and settings.guarantee != "none" else None
     least = 3 * rows_needed(0, cap.cap, settings.confidence) if cap else 0
     study = Study.of(runner, replace(roles, seed=settings.seed), least)
+    if cap:
+        refuse_repeats(study.reading)
     try:
         with one_blas_thread:
-            return _Job.of(runner, study, settings, cap).model(
-                baselines, _command(runner.table, study) + settings.flags
-            )
+            job = _Job.of(runner, study, settings, cap)
+            return job.model(baselines, _command(runner.table, study) + settings.flags)
     except TooFewToCertifyError as error:
         raise with_ways_out(error, cap) if cap else error from None
 
@@ -74,11 +91,11 @@ class _Job:
     rows: Rows
     data: Data
     trained: Trained
-    na: list[str]
+    source: Source
 
     @classmethod
     def of(cls, runner: Runner, study: Study, settings: Settings, cap: Cap | None) -> "_Job":
-        certifying = _held_out(study, settings, cap) if cap else None
+        source, certifying = runner.table.sources[0], _held_out(study, settings, cap) if cap else None
         held = np.empty(0, np.uint64) if certifying is None else certifying.units
         fitting = np.flatnonzero(~np.isin(study.units, held))
         if np.bincount(study.codes[fitting], minlength=2).min() < 2:
@@ -89,29 +106,13 @@ class _Job:
         if not encoding.width:
             raise InputError("No column varies, so there is nothing to learn from. Add one.")
         rank = min(study.reading.rows, encoding.width * (6 if settings.basis in ("spline", "auto") else 1))
-        limits.check(
-            rank,
-            limits.MOST_RANK,
-            "The table has {} or more of both rows and features",
-            "Leave columns out with --ignore.",
-        )
+        what = "The table has {} or more of both rows and features"
+        limits.check(rank, limits.MOST_RANK, what, "Leave columns out with --ignore.")
         sample = Sample(encoding.transform(take(study.frame, fitting)), data.codes, data.weights)
         rows = sample if study.complete else StreamedRows(runner, study, encoding, sample, held)
         # The held-out rows were of one class, and must not change what counts as the sample's prevalence.
         trained = train(settings.recipes, rows, data, settings.objective.at_prevalence(study.prevalence))
-        return cls(
-            study,
-            settings,
-            cap,
-            certifying,
-            fitting,
-            encoding,
-            sample,
-            rows,
-            data,
-            trained,
-            list(runner.table.sources[0].options.na),
-        )
+        return cls(study, settings, cap, certifying, fitting, encoding, sample, rows, data, trained, source)
 
     def model(self, baselines: bool, command: list[str]) -> SavedModel:
         study, settings, trained, sample = self.study, self.settings, self.trained, self.sample
@@ -139,18 +140,21 @@ class _Job:
         frame, weights = take(study.frame, self.fitting), self.rows.sample.frequencies
         return SavedModel(
             target=study.roles.target,
+            group=study.roles.group,
+            weight=study.roles.weight,
             labels=study.labels,
             objective=SavedObjective.of(settings.objective),
             method=settings.method,
             basis=trained.selection.basis if trained.selection else settings.basis,
             prevalence=prevalence,
             certificate=certificate and structs.replace(certificate, threshold=0.0),
-            na=self.na,
+            na=list(self.source.options.na),
+            headings=self.source.headings,
             encoding=self.encoding,
             score=score,  # type: ignore[arg-type]
             calibration=calibration,
             reference=Reference.learn(self.encoding, score, frame, sample.X, sample.codes, weights),
-            record=self._record(score, assessment, baselines, command),
+            record=self._record(score, certificate, assessment, baselines, command),
         )
 
     def _scores(self, rows: Drawn) -> Floats:
@@ -168,20 +172,29 @@ class _Job:
             raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} rows, or groups, of each class. Add rows.")
         return guarantees.cross_validated(trained.validation, self.cap, confidence, trained.scale)
 
-    def _record(self, score: Scorer, assessment: Assessment, baselines: bool, command: list[str]) -> Record:
-        trained, settings = self.trained, self.settings
-        warnings = [
-            note.worded(self.encoding.features if settings.basis == "linear" else None) for note in trained.fit.notes
-        ]
-        if self.cap is not None:
-            ordered = self.study.strata[self.cap.capped_class].ordered.rows()
-            warnings += filter(
-                None, [autocorrelation_warning(self._scores(ordered), "Name a column of groups with --group")]
-            )
-        if trained.validation is None:
+    def _warnings(self, certificate: Certificate | None) -> list[str]:
+        features = self.encoding.features if self.settings.basis == "linear" else None
+        warnings: list[str | None] = [note.worded(features) for note in self.trained.fit.notes]
+        if self.cap is not None and certificate is not None:
+            scores = self._scores(self.study.strata[self.cap.capped_class].ordered.rows())
+            warnings.append(autocorrelation_warning(scores, "Name a column of groups with --group"))
+            warnings.append(futility_warning(certificate))
+        if self.trained.validation is None:
             warnings.append(
                 f"A class has under {N_FOLDS} rows to fit, too few to cross-validate. Training rates flatter a rule."
             )
+        return [*self.study.reading.warnings, *filter(None, warnings)]
+
+    def _record(
+        self,
+        score: Scorer,
+        certificate: Certificate | None,
+        assessment: Assessment,
+        baselines: bool,
+        command: list[str],
+    ) -> Record:
+        trained, settings = self.trained, self.settings
+        drawn = baselines or settings.method == "pareto" or isinstance(score, Linear)
         return Record(
             reading=self.study.reading,
             version=__version__,
@@ -189,12 +202,10 @@ class _Job:
             fitted_rows=round(float(self.rows.counts.sum())),
             defaults=self.study.reading.defaults + settings.defaults,
             notes=self._notes(),
-            warnings=self.study.reading.warnings + warnings,
+            warnings=self._warnings(certificate),
             assessment=assessment,
             model_rates=self._model_rates(score),
-            model_curve=self._model_curve()
-            if baselines or settings.method == "pareto" or isinstance(score, Linear)
-            else None,
+            model_curve=self._model_curve() if drawn else None,
             baselines=self._baselines() if baselines and trained.validation else {},
             selection=trained.selection,
             command=command,

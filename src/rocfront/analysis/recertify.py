@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.analysis.assessment import confusion
-from rocfront.analysis.fit import with_ways_out
+from rocfront.analysis.fit import refuse_repeats, with_ways_out
 from rocfront.analysis.labelled import observe, training_files
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
@@ -40,13 +40,18 @@ def recertify(
         )
     if reused := training_files(model, reading):
         raise InputError(
-            f"{reused[0]} is a file that the model was fitted on. Only rows that it has never seen can certify it."
+            f"{reused[0]} is what the model was fitted on. Only rows that it has never seen can certify it."
         )
+    refuse_repeats(reading)
+    if weight := observed.roles.weight:
+        raise InputError(f"The column {weight!r} holds weights, and a guarantee counts rows. Repeat the rows instead.")
     scores = [observed.scores(code) for code in (0, 1)]
     capped, others = scores[cap.capped_class], scores[1 - cap.capped_class]
     if len(capped) < needed:
         raise with_ways_out(
-            lacking(cap, confidence, len(capped), unit="groups of " * bool(roles.group)), cap, may_decline=False
+            lacking(cap, confidence, len(capped), unit="groups of " * bool(observed.roles.group)),
+            cap,
+            may_decline=False,
         )
     certificate = with_held_out(certify_scores(capped, cap, confidence), others)
     threshold, record = certificate.threshold, model.record
@@ -58,6 +63,7 @@ def recertify(
         record = structs.replace(record, assessment=assessment, model_rates=None, recertified=reading)
     return structs.replace(
         model,
+        group=observed.roles.group or model.group,
         objective=SavedObjective.of(cap),
         certificate=structs.replace(certificate, threshold=0.0),
         score=model.score.cut_at(threshold),

@@ -2,13 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from rocfront.core.arrays import Floats, Ints
 from rocfront.core.errors import InputError
 from rocfront.core.splits import Keys, row_keys, scramble
+from rocfront.model.saved import Labels
 from rocfront.tables.frame import Levels
+from rocfront.tables.names import level_key
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Batch, Table
 
@@ -80,21 +83,15 @@ class Roles:
         return weights
 
 
-@dataclass(frozen=True)
-class LabelCodes:
-    """Label keys to 1, 0, or -1 for none. With ``negative`` None, every label but the positive one is 0."""
-
-    positive: str
-    negative: str | None = None
-
-    def of(self, labels: Levels) -> Ints:
-        if self.negative is None:
-            return labels.mapped({self.positive: 1}, 0, -1)
-        codes = labels.mapped({self.positive: 1, self.negative: 0}, -2, -1)
-        if (codes == -2).any():
-            stranger = labels.spellings[labels.codes[np.argmin(codes)]]
-            raise InputError(
-                f"The label {stranger!r} is neither of the model's, {self.negative!r} and {self.positive!r}. "
-                "Spell the labels as in training."
-            )
-        return codes
+def label_codes(labels: Labels, column: Any) -> Ints:
+    """1 for the positive label, 0 for the negative one or the rest, and -1 for none."""
+    found, (negative, positive) = Levels.of(column), labels.texts
+    if labels.rest:
+        return found.mapped({level_key(positive): 1}, 0, -1)
+    codes = found.mapped({level_key(positive): 1, level_key(negative): 0}, -2, -1)
+    if (codes == -2).any():
+        stranger = found.spellings[found.codes[np.argmin(codes)]]
+        raise InputError(
+            f"The label {stranger!r} is neither of the model's, {negative!r} and {positive!r}. Spell it as in training."
+        )
+    return codes

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from itertools import chain
 from typing import TypeVar
 
 from rocfront.core.errors import InputError
@@ -18,8 +19,7 @@ class Runner:
 
     def each(self, request: Request, function: Callable[[Batch], Result], task: str) -> Iterable[Result]:
         """``function`` of each batch, in order, with only a few in memory at once."""
-        results = thread_map(function, (batch for batch in self.table.batches(request) if len(batch)))
-        return tracked(results, task, self.table.expected_batches())
+        return tracked(thread_map(function, self.table.batches(request)), task, self.table.expected_batches())
 
     def fold(
         self,
@@ -29,10 +29,12 @@ class Runner:
         task: str,
     ) -> Result:
         """Combine ``function`` of each batch, in order. ``combine`` may reuse its first argument."""
-        return self._combined(self.each(request, function, task), combine)
+        found = self.each(request, lambda batch: [function(batch)] if len(batch) else [], task)
+        return self._combined(found, combine)
 
-    def _combined(self, results: Iterable[Result], combine: Callable[[Result, Result], Result]) -> Result:
-        results = iter(results)
+    def _combined(self, found: Iterable[list[Result]], combine: Callable[[Result, Result], Result]) -> Result:
+        """Each list holds a result, or nothing where there were no rows."""
+        results = chain.from_iterable(found)
         for first in results:
             return reduce(combine, results, first)
         raise InputError(f"{self.table.name} has no rows.")

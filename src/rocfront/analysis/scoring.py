@@ -17,6 +17,7 @@ from rocfront.tables.encoding import CategoricalColumn, Encoding
 from rocfront.tables.frame import Frame, Levels, frame_of
 from rocfront.tables.names import listed
 from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.source import Source
 from rocfront.tables.table import Batch, open_table
 
 
@@ -24,7 +25,22 @@ from rocfront.tables.table import Batch, open_table
 def open_for(model: SavedModel, data: Any, options: ReadOptions) -> Iterator[Runner]:
     """Open new data, with the model's columns to look for and its spellings of a gap."""
     with open_table(data, replace(options, na=(*model.na, *options.na)), model.columns) as table:
+        for source in table.sources:
+            _refuse_more_unnamed_columns(model, source)
         yield Runner(table)
+
+
+def _refuse_more_unnamed_columns(model: SavedModel, source: Source) -> None:
+    """Columns without names are matched by place, and one more of them may have moved all the rest."""
+    known = [column.name for column in model.record.reading.columns] if model.record else model.columns
+    trained, found = ([n for i, n in enumerate(names, 1) if n == f"column_{i}"] for names in (known, source.names))
+    # A saved estimator does not know the column that held its labels, which a file is likely to have.
+    spare = model.record is None and source.path is not None
+    if set(model.columns) <= set(trained) and len(found) > len(trained) + spare:
+        raise InputError(
+            f"{source.name} has {len(found):,} columns without names, and the model was fitted on {len(trained):,}. "
+            "Give the same columns, in the same order."
+        )
 
 
 @dataclass(eq=False)
@@ -32,6 +48,8 @@ class Oddities:
     tally: Tally = field(default_factory=Tally)
     unseen: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
+    displaced: bool = False
+    """Whether the first of some columns without names counts the rows, where the model expects a measurement."""
 
     @classmethod
     def of(cls, encoding: Encoding, batch: Batch, frame: Frame) -> "Oddities":
@@ -45,11 +63,14 @@ class Oddities:
             ):
                 oddities.unseen[column.name] = int(unseen.sum())
                 oddities.examples[column.name] = cells.spellings[cells.codes[unseen.argmax()]][:40]
+        if isinstance(first := frame.get("column_1"), np.ndarray) and len(frame) > 1 and len(batch) >= 10:
+            oddities.displaced = any((first == batch.row_numbers + start).all() for start in (0, 1))
         return oddities
 
     def merge(self, other: "Oddities") -> None:
         self.tally.merge(other.tally)
         self.unseen.update(other.unseen)
+        self.displaced |= other.displaced
         self.examples = other.examples | self.examples
 
     def warnings(self, encoding: Encoding) -> list[str]:
@@ -59,7 +80,7 @@ class Oddities:
             gaps = (tally.gaps if isinstance(column, CategoricalColumn) else tally.number_gaps)[name]
             if tally.strays[name]:
                 warnings.append(tally.stray_warning(name)[0].partition(" Pass --na")[0])
-            elif gaps == tally.rows:
+            elif 0 < gaps == tally.rows:
                 warnings.append(
                     f"The column {name!r} is empty in every row, so each is scored with the fill from training."
                 )
@@ -74,8 +95,12 @@ class Oddities:
             warnings.append(
                 f"Gaps were filled with typical values in columns that had none in training: {listed(filled)}."
             )
+        if self.displaced:
+            warnings.append("The first column holds row numbers, unlike in training. Have the columns moved?")
         if tally.blank_rows:
-            warnings.append(f"Lines with only delimiters are not rows, and were skipped: {tally.blank_rows:,}.")
+            warnings.append(
+                f"Blank lines, and lines of delimiters alone, are not rows, and were skipped: {tally.blank_rows:,}."
+            )
         return warnings
 
 

@@ -53,8 +53,10 @@ def objective_of(
     if minimax:
         stated["--minimax"] = Minimax()
     if len(stated) > 1:
-        why = " --prevalence belongs to the costs." * ("--prevalence" in stated)
-        raise InputError(f"{' and '.join(stated)} are two objectives, and a rule can meet one. Give only one.{why}")
+        if "--prevalence" in stated:
+            other = next(iter(stated.keys() - {"--prevalence"}))
+            raise InputError(f"--prevalence belongs to costs, and {other} does not depend on it. Leave one out.")
+        raise InputError(f"{' and '.join(stated)} are two objectives, and a rule can meet one. Give only one.")
     return next(iter(stated.values()), None)
 
 

@@ -7,27 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from rocfront.analysis.classes import label_codes
-from rocfront.analysis.roles import LabelCodes, Roles
+from rocfront.analysis.roles import Roles, label_codes
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.study import Study
 from rocfront.core.moments import ClassMoments
 from rocfront.core.sample import Result, Rows, Sample
 from rocfront.core.splits import Keys
+from rocfront.model.saved import Labels
 from rocfront.tables.encoding import Encoding
-from rocfront.tables.frame import Levels, frame_of
+from rocfront.tables.frame import frame_of
 from rocfront.tables.table import Batch
 
 
 @dataclass(frozen=True, eq=False)
 class _Encoder:
     roles: Roles
-    labels: LabelCodes
+    labels: Labels
     encoding: Encoding
     held_out: Keys
 
     def __call__(self, function: Callable[[Sample], Result], batch: Batch) -> list[Result]:
-        codes = self.labels.of(Levels.of(batch[self.roles.target or ""]))
+        codes = label_codes(self.labels, batch[self.roles.target or ""])
         rows = Sample(self.encoding.transform(frame_of(batch, self.encoding.kinds)), codes, self.roles.weights(batch))
         if not (used := (codes >= 0) & ~np.isin(self.roles.keys(batch)[1], self.held_out)).all():
             rows = rows[used]
@@ -44,7 +44,7 @@ class StreamedRows(Rows):
     def __init__(self, runner: Runner, study: Study, encoding: Encoding, sample: Sample, held_out: Keys) -> None:
         super().__init__()
         self._runner, self._study, self._sample = runner, study, sample
-        self._encoder = _Encoder(study.roles, label_codes(study.labels), encoding, held_out)
+        self._encoder = _Encoder(study.roles, study.labels, encoding, held_out)
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
         job = partial(self._encoder, function)

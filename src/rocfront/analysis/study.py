@@ -156,7 +156,7 @@ def _read(
         classes=counts,
         columns=columns,
         defaults=defaults,
-        warnings=_warnings(table, tally, columns) + (misspelt_labels(counts) if classes else []),
+        warnings=_warnings(table, tally, columns) + (misspelt_labels(counts) + classes.warnings() if classes else []),
     )
     return reading, roles, survey, classes
 
@@ -189,7 +189,7 @@ def file_records(table: Table, tally: Tally, digests: Digests) -> list[FileRecor
     records = []
     for file, source in enumerate(table.sources):
         details = ["cp1252" if word == "utf-8" and file in tally.cp1252_files else word for word in source.details]
-        records.append(FileRecord(source.name, details, digests.of(source.path) if source.path else None))
+        records.append(FileRecord(source.name, details, source.digest(digests)))
     return records
 
 

@@ -1,6 +1,7 @@
 """``fit``, ``compare`` and ``inspect``, and the reader behind them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -11,10 +12,10 @@ from rocfront.analysis.compare import compare_table
 from rocfront.analysis.fit import fit_table
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
-from rocfront.analysis.settings import Settings, objective_of, rate_of
+from rocfront.analysis.settings import Settings, rate_of
 from rocfront.analysis.study import inspect_table
 from rocfront.api.model import Model
-from rocfront.api.plumbing import axes, job, label_text, names, read_options, warn, with_labels
+from rocfront.api.plumbing import axes, job, labelled, names, read_options, stated_objective, warn
 from rocfront.api.results import Comparison, Inspection
 from rocfront.core.errors import InputError, whole
 from rocfront.core.frontier import Frontier
@@ -23,17 +24,6 @@ from rocfront.core.rates import RatesLike
 from rocfront.model.saved import Labels, SavedModel
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Request, Table, open_table
-
-_OBJECTIVE_KEYWORDS = (
-    "max_fpr",
-    "min_tpr",
-    "min_specificity",
-    "min_sensitivity",
-    "cost_fp",
-    "cost_fn",
-    "prevalence",
-    "minimax",
-)
 
 
 def fit(
@@ -66,14 +56,11 @@ def fit(
     ``read_table`` apply. ``scheduler`` is an address or a Dask client.
     """
     with job(progress):
-        stated = objective_of(**{name: options.pop(name) for name in _OBJECTIVE_KEYWORDS if name in options})
-        if stated is not None and objective is not None:
-            raise InputError(f"{objective} and {stated} are two objectives, and a rule can meet one. Give only one.")
+        objective = stated_objective(objective, options)
+        data, roles = labelled(data, y, target, positive, categorical, ignore, group=group, weight=weight)
         settings = Settings.of(
-            objective or stated, method, basis, rates, shrinkage, guarantee, confidence, seed, weighted=bool(weight)
+            objective, method, basis, rates, shrinkage, guarantee, confidence, seed, weighted=weight is not None
         )
-        data, target = with_labels(data, y, target)
-        roles = Roles(label_text(target), label_text(positive), group, weight, names(categorical), names(ignore))
         with (
             open_table(data, read_options(options), roles.named) as table,
             runner_for(table, workers, scheduler) as runner,
@@ -117,10 +104,8 @@ def compare(
     a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
     """
     with job(progress):
-        data, target = with_labels(data, y, target)
-        roles = Roles(
-            target, label_text(positive), group, None, names(categorical), names(ignore), whole("seed", seed, 0)
-        )
+        data, roles = labelled(data, y, target, positive, categorical, ignore, group=group)
+        roles, methods = replace(roles, seed=whole("seed", seed, 0)), [methods] if isinstance(methods, str) else methods
         with open_table(data, read_options(reading), roles.named) as table:
             comparison = compare_table(Runner(table), roles, methods, splits, rate_of("max_fpr", max_fpr))
     warn(comparison.reading.warnings)
@@ -136,7 +121,7 @@ def inspect(
     **reading: Any,
 ) -> Inspection:
     """How a table is read, as ``rocfront inspect`` shows it."""
-    roles = Roles(target, categorical=names(categorical), ignore=names(ignore))
+    data, roles = labelled(data, None, target, None, categorical, ignore)
     with job(), open_table(data, read_options(reading), roles.named) as table:
         return Inspection(inspect_table(Runner(table), roles))
 
@@ -148,7 +133,7 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet`` or ``na``. Use the result's ``to_pandas()``,
     or ``polars.from_arrow``, for a data frame.
     """
-    roles = Roles(categorical=names(categorical))
+    roles = Roles(categorical=names(categorical, data))
     with job(), open_table(data, read_options(reading), roles.named) as table:
         read = inspect_table(Runner(table), roles, guess_target=False)
         numeric = {column.name for column in read.columns if column.kind == "numeric"}
@@ -167,4 +152,6 @@ def plot_frontier(frontier: Frontier, ax: Any = None) -> Any:
     """Draw a frontier's model rates on matplotlib axes, and return the axes."""
     from rocfront.report.plots import plot_curve
 
+    if not isinstance(frontier, Frontier):
+        raise InputError(f"Expected a Frontier, such as an estimator's frontier_; got {type(frontier).__name__}.")
     return plot_curve(axes(ax), frontier.curve())

@@ -11,10 +11,9 @@ import numpy as np
 from rocfront.analysis.evaluate import evaluate_table
 from rocfront.analysis.predict import Predictor
 from rocfront.analysis.recertify import recertify
-from rocfront.analysis.roles import Roles
 from rocfront.analysis.scoring import Oddities, open_for
 from rocfront.analysis.settings import rate_of
-from rocfront.api.plumbing import job, names, read_options, warn, with_labels
+from rocfront.api.plumbing import job, labelled, names, read_options, stated_objective, warn
 from rocfront.api.results import Evaluation, Reportable, draw
 from rocfront.core.arrays import Array, Floats
 from rocfront.core.certificate import Certificate
@@ -98,7 +97,7 @@ class Model(Reportable):
             parts = list(
                 predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], oddities)
             )
-        warn(oddities.warnings(self._saved.encoding) if parts else ())
+        warn(oddities.warnings(self._saved.encoding))
         return {name: np.concatenate([part[j] for part in parts] or [[]]) for j, name in enumerate(predictor.header)}
 
     def _named(self, data: Any) -> Any:
@@ -112,9 +111,9 @@ class Model(Reportable):
     ) -> Evaluation:
         """Check the rule on new rows, as ``rocfront evaluate`` does. Labels are ``y``, or a column, or absent."""
         with job(progress):
-            data, target = with_labels(self._named(data), y, target)
+            data, roles = labelled(self._named(data), y, target)
             with open_for(self._saved, data, read_options(reading)) as runner:
-                evaluation = evaluate_table(runner, self._saved, Roles(target))
+                evaluation = evaluate_table(runner, self._saved, roles)
         warn(evaluation.reading.warnings)
         return Evaluation(self._saved, evaluation)
 
@@ -127,14 +126,18 @@ class Model(Reportable):
         confidence: float | None = None,
         target: str | None = None,
         group: str | None = None,
-        **reading: Any,
+        **options: Any,
     ) -> "Model":
-        """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does."""
+        """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does.
+
+        The limit is ``objective``, or a keyword such as ``max_fpr``; by default the model's own.
+        """
         with job():
             level = None if confidence is None else rate_of("confidence", confidence)
-            data, target = with_labels(self._named(data), y, target)
-            with open_for(self._saved, data, read_options(reading)) as runner:
-                saved, read = recertify(runner, self._saved, Roles(target, group=group), objective, level)
+            objective = stated_objective(objective, options)
+            data, roles = labelled(self._named(data), y, target, group=group)
+            with open_for(self._saved, data, read_options(options)) as runner:
+                saved, read = recertify(runner, self._saved, roles, objective, level)
         warn(read.warnings)
         return Model(saved)
 

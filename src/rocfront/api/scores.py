@@ -28,7 +28,7 @@ def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight
 
 def certify(
     scores: ArrayLike,
-    y: ArrayLike | None = None,
+    y: ArrayLike | Objective | None = None,
     objective: Objective | None = None,
     *,
     confidence: float = 0.95,
@@ -37,8 +37,12 @@ def certify(
     """A threshold at which a cap or floor, by default ``MaxFPR(0.05)``, holds with the stated confidence.
 
     Flag rows with ``score > certificate.threshold``. The scores must be of independent rows that played no
-    part in making the score. Without ``y`` they all belong to the capped class.
+    part in making the score. Without ``y`` they all belong to the capped class, and the objective may come second.
     """
+    if isinstance(y, Objective):
+        if objective is not None:
+            raise InputError(f"{y} and {objective} are two objectives. Give only one.")
+        y, objective = None, y
     cap, values = certifiable(objective), _vector(scores)
     confidence = proportion("confidence", confidence)
     if y is None and pos_label is not None:
@@ -59,9 +63,12 @@ def _vector(scores: ArrayLike) -> Floats:
 
 def _positives(y: ArrayLike, n_rows: int, pos_label: Any) -> Bools:
     labels = np.asarray(y)
-    if labels.shape != (n_rows,) or (labels != labels).any():
-        raise InputError(f"y must hold a label for each of the {n_rows} scores, with none missing.")
-    classes = np.unique(labels).tolist()
+    try:
+        classes = np.unique(labels).tolist() if labels.shape == (n_rows,) and (labels == labels).all() else None
+    except TypeError:  # None and pandas's NA cannot be sorted, nor text among numbers.
+        classes = None
+    if classes is None:
+        raise InputError(f"y must hold a label for each of the {n_rows} scores, of one type and with none missing.")
     if len(classes) > 2:
         raise InputError(f"y has {len(classes)} classes. To set one against the rest, pass y == label.")
     if len(classes) == 1 and pos_label is None:

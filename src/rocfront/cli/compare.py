@@ -63,7 +63,7 @@ def compare(
     options, cap = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na), rate_of("--max-fpr", max_fpr)
     if (suffix := plot.suffix.lower() if plot else ".png") not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {plot}.")
-    methods = [name for names in method or () for name in names.split(",")]
+    methods = [name for names in method or () for name in names.split(",")] or None
     check_outputs([plot, report], data)
     with showing_progress(), open_table(data, options, roles.named) as table:
         comparison = compare_table(Runner(table), roles, methods, splits, cap)

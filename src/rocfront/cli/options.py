@@ -18,7 +18,7 @@ def option(flag: str, metavar: str | None, text: str) -> Any:
 Data = Annotated[
     list[Path],
     typer.Argument(
-        metavar="DATA...",
+        metavar="DATA",
         help="Tables: delimited text, gzip, Parquet, Excel or ARFF; - for standard input.",
         readable=False,
     ),

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
+from rocfront.core.errors import InputError
 
 
 def predict(
@@ -45,11 +46,16 @@ def predict(
 
     reading = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
     check_outputs([out], [model, *data])
+    if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".json"):
+        raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")
     saved, oddities = read_model(model), Oddities()
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
     predictor = Predictor(saved, tuple(keep or ()), probability, share, explain)
     with whole_file(out) if out else whole_standard_output() as stream:
         with showing_progress(), open_for(saved, data, reading) as runner:
+            for source in runner.table.sources:
+                if source.chosen:
+                    o.say(f"Reading {source.name}, {source.chosen}. --sheet names another.")
             stream.write(csv_header(predictor.header))
             for lines in predictor.run(runner, csv_lines, oddities):
                 stream.write(lines)

@@ -39,8 +39,11 @@ class BayesRule:
         self.densities = list(densities)
         c = len(self.densities)
         self._discrete = all(hasattr(d, "logpmf") for d in self.densities)
-        if c < 2 or not (self._discrete or all(hasattr(d, "logpdf") for d in self.densities)):
-            raise InputError("Give two or more frozen scipy.stats distributions, all continuous or all discrete.")
+        usable = all(hasattr(d, "rvs") and (self._discrete or hasattr(d, "logpdf")) for d in self.densities)
+        if c < 2 or not usable:
+            raise InputError(
+                "Give two or more frozen scipy.stats distributions, such as norm(0, 1), all continuous or all discrete."
+            )
         shapes = {np.shape(d.rvs(size=2, random_state=0))[1:] for d in self.densities}
         if len(shapes) > 1:
             raise InputError("The densities must all describe the same number of columns.")
@@ -68,6 +71,8 @@ class BayesRule:
 
     def likelihood_ratio(self, X: ArrayLike, numerator: int = 1, denominator: int = 0) -> Floats:
         """``p(x | second class) / p(x | first class)``, or the same for two other classes by their places."""
+        if not {numerator, denominator} <= set(range(len(self.densities))):
+            raise InputError(f"The classes are 0 to {len(self.densities) - 1}; got {numerator} and {denominator}.")
         logs = self._possible(X)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.exp(logs[:, numerator] - logs[:, denominator])

@@ -16,9 +16,10 @@ from rocfront.core.arrays import Floats
 from rocfront.core.errors import InputError, TooFewRowsError
 from rocfront.core.intervals import Estimate, share_of
 from rocfront.core.objectives import Cap, MaxFPR, Objective, percent
+from rocfront.core.roc import ROUNDING
 
 CLASS_NAMES = ("negatives", "positives")
-# The gap beside the deciding score, as a share of the scores' size: far above the rounding of any export.
+# The gap beside the deciding score, as a share of the scores' spread: far above the rounding of any export.
 _GAP = 1e-7
 
 
@@ -112,7 +113,8 @@ def certify_scores(scores: Floats, objective: Cap, confidence: float, rivals: Fl
         raise lacking(objective, confidence, len(scores))
     sign = 1 - 2 * objective.capped_class
     deciding = -float(np.partition(-sign * scores, errors)[errors])
-    gap = _GAP * (max(abs(deciding), float(np.median(np.abs(scores)))) or float(np.abs(scores).max()) or 1.0)
+    spread = float(np.median(np.abs(sign * scores - deciding))) or float(np.abs(scores).max()) or 1.0
+    gap = max(_GAP * spread, ROUNDING * abs(deciding))
     if rivals is not None:
         gap = min(gap, float((sign * rivals[sign * rivals > deciding] - deciding).min(initial=np.inf)) / 4)
     threshold = sign * (deciding + gap)
@@ -137,6 +139,16 @@ def with_held_out(certificate: Certificate, scores: Floats) -> Certificate:
     if not scores.size:
         return certificate
     return msgspec.structs.replace(certificate, other=share_of(scores > certificate.threshold), other_source="held-out")
+
+
+def futility_warning(certificate: Certificate) -> str | None:
+    """Say so if the limit is kept only by flagging nobody, or everybody."""
+    if certificate.other is None or certificate.other.value != (certificate.rate == "tpr"):
+        return None
+    return (
+        f"The limit holds, but the rule flags {'every' if certificate.rate == 'tpr' else 'no'} row of the other class. "
+        "Too many scores are tied, or they tell the classes apart too little for this limit."
+    )
 
 
 def autocorrelation_warning(scores: Floats, way_out: str = "Group the rows that belong together") -> str | None:

@@ -10,7 +10,7 @@ from rocfront.core.arrays import EPS, Floats
 from rocfront.core.moments import Moments
 
 # A spread below this share of the mean is what rounding leaves of a constant.
-_CONSTANT = 1e-13
+CONSTANT = 1e-13
 # Cholesky's factor is trusted while the inverse correlation matrix has a trace below this.
 _WELL_CONDITIONED = 1e10
 
@@ -54,7 +54,7 @@ class Covariance:
 def column_scales(variances: Floats, means: Sequence[Floats]) -> Floats:
     """``1 / spread`` of each column, and 0 for a column that has none."""
     spread = np.sqrt(np.maximum(variances, 0))
-    varies = spread > _CONSTANT * np.abs(means).max(axis=0)
+    varies = spread > CONSTANT * np.abs(means).max(axis=0)
     return np.divide(1.0, spread, out=np.zeros_like(spread), where=varies)
 
 
@@ -79,7 +79,7 @@ class Whitening:
         if self.scales.all() and not self.flat.size:
             return self.flat
         ranges = np.ptp(means, axis=0)
-        apart = np.flatnonzero((self.scales == 0) & (ranges > 4 * _CONSTANT * np.abs(means).max(axis=0)))
+        apart = np.flatnonzero((self.scales == 0) & (ranges > 4 * CONSTANT * np.abs(means).max(axis=0)))
         columns = np.zeros((len(ranges), len(apart)))
         columns[apart, np.arange(len(apart))] = 1 / ranges[apart]
         flat = np.hstack([columns, self.flat])

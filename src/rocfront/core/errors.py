@@ -50,6 +50,13 @@ def proportion(name: str, value: object) -> float:
     return number
 
 
+def boolean(name: str, value: object) -> bool:
+    """Return ``value`` if it is true or false. Any text, "no" included, would otherwise count as true."""
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def whole(name: str, value: object, least: int = 1) -> int:
     """Return ``value`` as an integer no smaller than ``least``."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:

@@ -112,10 +112,12 @@ class Frontier:
         if a.shape != self.negative.mean.shape:
             raise InputError(f"coef must have shape {self.negative.mean.shape}; got {a.shape}.")
         margins: list[float] = []
+        size = float(np.abs(a).max()) or 1.0
+        unit = a / size  # Its squares neither overflow nor vanish.
         for covariance, sign in zip(self._covariances, (-1, 1), strict=True):
-            centre = float(a @ covariance.moments.mean) + intercept
-            variance = covariance.within(a[:, None])[0, 0]
-            if variance > 4 * EPS * (a * a) @ covariance.variances:
+            centre = (float(a @ covariance.moments.mean) + intercept) / size
+            variance = covariance.within(unit[:, None])[0, 0]
+            if variance > 4 * EPS * (unit * unit) @ covariance.variances:
                 margins.append(sign * centre / math.sqrt(variance))
             else:
                 margins.append(sign * (math.inf if centre > 0 else -math.inf))

@@ -100,7 +100,7 @@ class Moments:
 
     def merge(self, other: "Moments") -> "Moments":
         """The moments of both samples together (Chan, Golub and LeVeque's update)."""
-        if self.count is None or other.count is None:
+        if not isinstance(other, Moments) or self.count is None or other.count is None:
             raise InputError("Only moments with counts can be merged: Moments(mean, covariance, count).")
         if self.n_features != other.n_features:
             raise InputError(f"Cannot merge moments of {self.n_features} and {other.n_features} features.")

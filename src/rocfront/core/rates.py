@@ -118,13 +118,6 @@ class ScaleMixture(Rates):
         object.__setattr__(self, "scales", tuple((nodes / (mass @ nodes)).tolist()))
         object.__setattr__(self, "weights", tuple(mass.tolist()))
 
-    @classmethod
-    def from_distribution(cls, mixing: Any) -> "ScaleMixture":
-        """The mixture whose scale follows a frozen scipy.stats distribution, continuous or discrete."""
-        if not hasattr(mixing, "ppf"):
-            raise InputError(f"Expected a frozen scipy.stats distribution; got {mixing!r}.")
-        return cls(mixing)
-
     def cdf(self, u: ArrayLike) -> Floats:
         return np.minimum(special.ndtr(np.divide.outer(u, np.sqrt(self.scales))) @ self.weights, 1.0)
 

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,18 +14,18 @@ from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
     check_is_fitted,
-    has_fit_parameter,
     validate_data,
 )
 
 from rocfront.core import guarantees
-from rocfront.core.arrays import Array, Floats, Ints, finite
+from rocfront.core.arrays import Array, Ints
 from rocfront.core.certificate import (
     Certificate,
     TooFewToCertifyError,
     autocorrelation_warning,
     certifiable,
     certify_scores,
+    futility_warning,
     lacking,
     rows_needed,
     with_held_out,
@@ -35,11 +35,11 @@ from rocfront.core.guarantees import GUARANTEES, Guarantee, Holdout, holdout_siz
 from rocfront.core.learners.learner import Fit
 from rocfront.core.objectives import Cap, Objective
 from rocfront.core.roc import ROUNDING, Roc
-from rocfront.core.scorers import Scorer
-from rocfront.core.validation import N_FOLDS, Data, Scale, Validation
-from rocfront.estimators.auto import AutoClassifier
+from rocfront.core.scorers import AnyScorer, Scorer
+from rocfront.core.validation import N_FOLDS, Data
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import codes_of, distinct, unit_keys
+from rocfront.estimators.wrapped import Foreign, Job, decider
 
 
 class CertifiedClassifier(MetaEstimatorMixin, Classifier):
@@ -49,7 +49,8 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     ----------
     estimator : a scikit-learn classifier or pipeline with ``decision_function`` or ``predict_proba``. Wrap one
         that is already fitted in ``sklearn.frozen.FrozenEstimator``: then all the rows certify, and they must be
-        new to it. The objective and ``pos_label`` pass to rocfront estimators inside that have none.
+        new to it. The objective and ``pos_label`` pass to a rocfront estimator that has none, also at the
+        end of a pipeline or within a search.
     objective : MaxFPR or MinTPR, default ``MaxFPR(0.05)``
     pos_label : the label that the objective calls positive, default ``classes_[1]``
     confidence : the chance, over samples, that the limit holds
@@ -102,11 +103,11 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         check_consistent_length(X, labels)
         if not len(labels):
             raise InputError("X and y have no rows.")
-        self._set_classes(distinct(labels))
+        self._set_classes(self._classes(distinct(labels)))
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
         data = Data.of(X, codes, unit_keys(groups, len(codes), seed))
         units = representatives(codes == objective.capped_class, data.keys)
-        job = _Job(
+        job = Job(
             self._inner(objective), X, labels, data, None if groups is None else np.asarray(groups), self._positive
         )
         try:
@@ -116,7 +117,8 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             raise TooFewToCertifyError(error.fact, ways_out) from None
         if self.certificate_ is not None:
             self.threshold_ = self.certificate_.threshold
-            if warning := autocorrelation_warning(job.scores(self.estimator_, units[:20_000])):
+            autocorrelated = autocorrelation_warning(job.scores(self.estimator_, units[:20_000]))
+            for warning in filter(None, [autocorrelated, futility_warning(self.certificate_)]):
                 warnings.warn(warning, RocfrontWarning, stacklevel=3)
         self._fit = Fit(self._scorer().cut_at(self.threshold_))
         for name in ("n_features_in_", "feature_names_in_"):
@@ -142,21 +144,26 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     def _stated_objective(self) -> Cap:
         return certifiable(self.objective)
 
+    def _classes(self, present: Array) -> Array:
+        """A frozen estimator knows its classes, so rows of the capped one are enough to certify it."""
+        if not isinstance(self.estimator, FrozenEstimator):
+            return present
+        check_is_fitted(self.estimator.estimator)
+        known = np.asarray(self.estimator.classes_)
+        if not set(present.tolist()) <= set(known.tolist()):
+            raise InputError(f"The estimator knows {known.tolist()}, but y has {present.tolist()}.")
+        return present if self.guarantee == "none" else known
+
     def _inner(self, objective: Cap) -> Any:
         """An unfitted copy of the estimator, with our objective and positive label where they are wanted."""
         inner = clone(self.estimator)
-        if isinstance(inner, FrozenEstimator):
-            if list(inner.classes_) != self.classes_.tolist():
-                raise InputError(f"The estimator knows {inner.classes_.tolist()}, but y has {self.classes_.tolist()}.")
-            return inner
-        for part in [inner, *inner.get_params().values()]:
-            if isinstance(part, Classifier):
-                if part.pos_label not in (None, self.classes_[self._positive]):
-                    raise InputError(f"The inner pos_label is {part.pos_label!r}. Give CertifiedClassifier the same.")
-                part.set_params(objective=part.objective or objective, pos_label=self.pos_label)
+        if not isinstance(inner, FrozenEstimator) and isinstance(part := decider(inner), Classifier):
+            if part.pos_label not in (None, self.classes_[self._positive]):
+                raise InputError(f"The inner pos_label is {part.pos_label!r}. Give CertifiedClassifier the same.")
+            part.set_params(objective=part.objective or objective, pos_label=self.pos_label)
         return inner
 
-    def _place(self, job: "_Job", units: Ints, objective: Cap) -> Certificate | None:
+    def _place(self, job: Job, units: Ints, objective: Cap) -> Certificate | None:
         """Fit ``estimator_``, and certify it; under "none", set ``threshold_`` instead."""
         everyone, codes = np.arange(len(job.data)), job.data.codes
         unit = "" if job.groups is None else "groups of "
@@ -188,69 +195,11 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     def _scorer(self) -> Scorer:
         """The inner score as plain data when it is one of ours, so that the rule can be saved and exported."""
         inner = self.estimator_.estimator if isinstance(self.estimator_, FrozenEstimator) else self.estimator_
-        if (
-            isinstance(inner, Classifier)
-            and not isinstance(inner, CertifiedClassifier)
-            and inner._positive == self._positive
-        ):
-            return inner._fit.scorer
-        return _Foreign(0.0, self.estimator_, self._positive)
+        ours = isinstance(inner, Classifier) and not isinstance(inner, CertifiedClassifier)
+        if ours and isinstance(scorer := inner._fit.scorer, get_args(AnyScorer)):
+            return scorer.scaled(1.0 if inner._positive == self._positive else -1.0)
+        return Foreign(0.0, self.estimator_, self._positive)
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        return X if isinstance(self._fit.scorer, _Foreign) else super()._rows(X)
-
-
-class _Foreign(Scorer, frozen=True):
-    """Any classifier's score, facing the positive label."""
-
-    estimator: Any
-    positive: int
-
-    def raw(self, X: Any) -> Floats:
-        if hasattr(self.estimator, "decision_function"):
-            return finite("The estimator's score", self.estimator.decision_function(X)).ravel() * (
-                2 * self.positive - 1
-            )
-        if hasattr(self.estimator, "predict_proba"):
-            return finite("The estimator's score", self.estimator.predict_proba(X))[:, self.positive]
-        raise InputError(f"{type(self.estimator).__name__} has neither decision_function nor predict_proba.")
-
-
-class _Job:
-    """An unfitted estimator and the user's own X, which is sliced and never converted."""
-
-    def __init__(self, estimator: Any, X: Any, labels: Array, data: Data, groups: Array | None, positive: int) -> None:
-        self.estimator, self.X, self.labels = estimator, X, labels
-        self.data, self.groups, self.positive = data, groups, positive
-
-    def take(self, rows: Ints) -> Any:
-        if isinstance(self.X, list):
-            return [self.X[row] for row in rows]
-        return self.X.take(rows) if hasattr(self.X, "take") and not isinstance(self.X, np.ndarray) else self.X[rows]
-
-    def fitted(self, rows: Ints) -> Any:
-        if len(np.unique(self.data.codes[rows])) < 2:
-            raise TooFewRowsError("The held-out groups hold every row of one class. Lower holdout, or add groups.")
-        grouped = self.groups is not None and has_fit_parameter(self.estimator, "groups")
-        groups = {"groups": self.groups[rows]} if grouped and self.groups is not None else {}
-        return clone(self.estimator).fit(self.take(rows), self.labels[rows], **groups)
-
-    def scores(self, fitted: Any, rows: Ints) -> Floats:
-        return _Foreign(0.0, fitted, self.positive)(self.take(rows))
-
-    def train(self, rows: Ints, objective: Cap) -> tuple[Any, Validation | None, Scale]:
-        """The estimator fitted to ``rows``, their out-of-fold scores, and the scale that links the two."""
-        fitted, data = self.fitted(rows), self.data.subset(rows)
-        if isinstance(fitted, AutoClassifier) and fitted.objective == objective:
-            # It has cross-validated itself already, with the choice of candidates repeated for each fold.
-            trained = fitted._trained
-            moved = fitted._fit.scorer.intercept - trained.fit.scorer.intercept
-            return fitted, trained.validation, replace(trained.scale, centre=trained.scale.centre + moved)
-        validation = None
-        if data.splittable:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RocfrontWarning)  # The fit to all the rows has had its say.
-                by_fold = data.each_fold(lambda train: self.scores(self.fitted(rows[train]), rows))
-            validation = Validation.of(data, by_fold, objective)
-        return fitted, validation, Scale.of(self.scores(fitted, rows), data.codes, objective)
+        return X if isinstance(self._fit.scorer, Foreign) else super()._rows(X)

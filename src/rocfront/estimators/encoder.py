@@ -59,7 +59,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Judge each column, and learn its fill or its levels."""
         X = self._table_like(X)
         with job(), open_table(X, ReadOptions(na=names(self.na))) as table:
-            roles = Roles(categorical=names(self.categorical), ignore=names(self.ignore))
+            roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
             reading = inspect_table(Runner(table), roles, guess_target=False)
             if not (kinds := [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]):
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
@@ -82,7 +82,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 frame = frame_of(batch, self._encoding.kinds)
                 oddities.merge(Oddities.of(self._encoding, batch, frame))
                 parts.append(self._encoding.transform(frame))
-        warn(oddities.warnings(self._encoding) if len(parts) > 1 else ())
+        warn(oddities.warnings(self._encoding))
         return np.concatenate(parts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

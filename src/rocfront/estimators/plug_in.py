@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from rocfront.core.arrays import Array, Floats, finite
@@ -78,7 +78,8 @@ class PlugInClassifier(_Regression):
         self.pos_label = pos_label
 
     def _regress(self, sample: Sample) -> Scorer:
-        if not (hasattr(self.regressor, "fit") and hasattr(self.regressor, "predict")):
+        usable = hasattr(self.regressor, "fit") and hasattr(self.regressor, "predict")
+        if not usable or (hasattr(self.regressor, "__sklearn_tags__") and is_classifier(self.regressor)):
             raise InputError(f"regressor must be a scikit-learn regressor; got {self.regressor!r}.")
         weights = {} if sample.weights is None else {"sample_weight": sample.weights}
         if weights and not has_fit_parameter(self.regressor, "sample_weight"):

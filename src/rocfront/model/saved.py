@@ -49,6 +49,8 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     """A row is positive where ``score`` of its encoded columns is above zero."""
 
     target: str | None
+    group: str | None = None
+    weight: str | None = None
     labels: Labels
     objective: SavedObjective
     method: str
@@ -58,6 +60,8 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     certificate: Certificate | None = None
     na: list[str] = []
     """Further spellings of a gap, as given in training."""
+    headings: dict[str, str] = {}
+    """The names that had stray spaces in the training table, as written there."""
     encoding: Encoding
     score: AnyScorer
     calibration: Calibration | None = None

@@ -74,7 +74,11 @@ def _promise(model: SavedModel) -> str:
 
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
-    return _page(_facts(words.reading_facts(reading, model.labels.texts[1])), _promise(model))
+    return _page(_facts([*words.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]), _promise(model))
+
+
+def _defaults(reading: Reading) -> tuple[str, str]:
+    return "Defaults", "; ".join(reading.defaults)
 
 
 def _rule(model: SavedModel) -> str:
@@ -98,15 +102,15 @@ def _rule(model: SavedModel) -> str:
 
 def reading_text(reading: Reading) -> str:
     rows = [[column.name, column.kind, f"{column.missing:,}", column.why] for column in reading.columns]
-    facts = [*words.reading_facts(reading), ("Defaults", "; ".join(reading.defaults))]
+    facts = [*words.reading_facts(reading), _defaults(reading)]
     return _page(_facts(facts), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
-    drift = words.drift_grid(evaluation, 8)
+    reading, drift = evaluation.reading, words.drift_grid(evaluation, 8)
     others = len(evaluation.drift) - len(drift.rows)
     return _page(
-        _facts(words.reading_facts(evaluation.reading) + words.evaluation_facts(evaluation)),
+        _facts([*words.reading_facts(reading), _defaults(reading), *words.evaluation_facts(evaluation)]),
         _grid(drift) + f"\n  ... and {words.plural(others, 'more column')} with less drift" * bool(others),
         _prose(words.verdict(evaluation)),
     )
@@ -135,7 +139,7 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
     facts = [
         *words.reading_facts(reading, comparison.positive),
         *words.column_facts(reading),
-        ("Defaults", "; ".join(reading.defaults)),
+        _defaults(reading),
     ]
     return _page(
         None if brief else _facts(facts), _grid(comparison_grid(comparison)), _prose(comparison_words(comparison))

@@ -202,11 +202,10 @@ def verdict(evaluation: Evaluation) -> str:
         return "FAILED. " + " ".join(evaluation.failures)
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
     checks += ["no column that matters has failed"] * bool(evaluation.drift)
-    return (
-        f"Passed: {', and '.join(checks)}."
-        if checks
-        else "Nothing could be checked: there is no limit to test, and no record of the columns."
-    )
+    unlabelled = " There are no labels, so no rate was tested." * (evaluation.source is None)
+    if not checks:
+        return f"Nothing could be checked: no limit, and no record of the columns.{unlabelled}"
+    return f"Passed: {', and '.join(checks)}.{unlabelled}"
 
 
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:

@@ -92,6 +92,10 @@ class CategoricalColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="cate
         """The feature that each known key sets; -1 for the reference."""
         slots = {level_key(self.reference): -1} | dict.fromkeys(map(level_key, self.rare), len(self.levels))
         slots |= {level_key(level): slot for slot, level in enumerate(self.levels)}
+        # A code such as 007 may come back from a database as the number 7.
+        bare = {key: key.lstrip("0") or "0" for key in slots if key.isdecimal()}
+        if len(set(bare.values())) == len(bare):
+            slots |= {number: slots[key] for key, number in bare.items()}
         # A column of yes and no may come back from a database as true and false, or as 1 and 0.
         sides = [[key for key in slots if key in words] for words in _SYNONYMS]
         if all(len(side) <= 1 for side in sides) and sum(map(len, sides)) == len(slots):

@@ -81,6 +81,11 @@ def _text_kind(name: str, cells: Any) -> tuple[Kind, str]:
 def judge_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str, tuple[Kind, str]]:
     """The kind of each column, and why."""
     judged = {name: kind_of(name, column, row_numbers % 2**44) for name, column in columns.items()}
+    # A data frame's index is saved without a name beside columns that have one, and may have been shuffled.
+    unnamed = judged.get("column_1") == ("numeric", "whole numbers")
+    named = any(not name.startswith("column_") for name in judged)
+    if unnamed and named and len(pc.unique(columns["column_1"])) == len(row_numbers) > _FEW_VALUES:
+        judged["column_1"] = "ignored", "row numbers"
     # A lone column that counts the rows may be a dose or a time, in a table sorted by it.
     if len(judged) == 1 and ("ignored", "row numbers") in judged.values():
         return dict.fromkeys(judged, ("numeric", "whole numbers"))

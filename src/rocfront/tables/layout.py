@@ -1,5 +1,7 @@
 """Where a table begins in the first rows of a file or sheet: its titles, its header and its width."""
 
+import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,7 +12,7 @@ import pyarrow as pa
 from rocfront.core.arrays import Bools
 from rocfront.core.errors import InputError
 from rocfront.tables import limits
-from rocfront.tables.names import distinct_names, name_key
+from rocfront.tables.names import name_key
 from rocfront.tables.numbers import MISSING_NUMBERS, Readings, flags, trimmed
 from rocfront.tables.options import FIRST_ROW, ReadOptions
 
@@ -31,10 +33,13 @@ class Row:
 @dataclass(frozen=True)
 class Layout:
     names: list[str]
+    """As written, and blank where there is none."""
     header: Row | None
     body: list[Row]
     """The first rows of data, if there are any."""
     titles: int
+    first_line: int
+    """Where the data begins, blank rows included."""
 
     def describe(self, unit: str) -> list[str]:
         where = f"header on {unit} {self.header.line}" if self.header else "no header"
@@ -43,7 +48,7 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], source: str, options: ReadOptions, expected: Collection[str]) -> Layout:
     """``expected`` are names that the header should hold; finding them settles where it is."""
-    rows = [row for row in rows if row.extent]
+    every, rows = rows, [row for row in rows if row.extent]
     if not rows:
         raise InputError(f"{source} is empty.")
     limits.check(
@@ -51,19 +56,25 @@ def find_layout(rows: Sequence[Row], source: str, options: ReadOptions, expected
     )
     start, headed = _start(rows, source, options, expected)
     header, body = (rows[start], rows[start + 1 :]) if headed else (None, rows[start:])
-    if not body:
-        return Layout(distinct_names(rows[start].cells[: rows[start].extent]), header, body, start)
-    length = _commonest([len(row.cells) for row in body])
-    width = max(row.extent for row in body if len(row.cells) == length)
+    above = header
+    if header and body and all(re.fullmatch("[-=+]+", cell.strip()) for cell in body[0].cells):
+        above, body = body[0], body[1:]  # A database's client underlines its header.
+    first_line = next((row.line for row in every if row.line > above.line), sys.maxsize) if above else body[0].line
+    return Layout(_names(header, body), header, body, start, first_line)
+
+
+def _names(header: Row | None, body: list[Row]) -> list[str]:
+    length = _commonest([len(row.cells) for row in body] or [0])
+    width = max((row.extent for row in body if len(row.cells) == length), default=0)
     if header is None:
-        return Layout(distinct_names([""] * width), None, body, start)
-    names = header.cells[: header.extent]
+        return [""] * width
+    # NumPy writes its header as a comment.
+    if header.cells[0] == "#" and header.extent == length + 1:
+        return header.cells[1 : header.extent]
     # R leaves its row names without a heading.
     if len(header.cells) == width - 1 > 0 and len({row.cells[0] for row in body}) == len(body) > 1:
-        names = ["", *names]
-    elif len(header.cells) >= width:
-        names = header.cells[: max(header.extent, width)]
-    return Layout(distinct_names(names), header, body, start)
+        return ["", *header.cells[: header.extent]]
+    return header.cells[: max(header.extent, width if len(header.cells) >= width else 0)]
 
 
 def _commonest(lengths: list[int]) -> int:
@@ -87,7 +98,7 @@ def _start(rows: list[Row], source: str, options: ReadOptions, expected: Collect
             return best, True
     first_data = next((i for i in range(min(len(rows), _MOST_TITLES)) if grid.is_data(i)), 0)
     above = [i for i in range(first_data) if grid.is_full(i)]
-    start = max(above, key=lambda i: (len(set(grid.cells[i][grid.words[i]])), -i)) if above else first_data
+    start = max(above, key=grid.likeness_to_header, default=first_data)
     if options.header is not None:
         return (above[0] if above else first_data, False) if options.header == 0 else (start, True)
     if (headed := grid.is_header(start)) is None:
@@ -121,6 +132,10 @@ class _Grid:
         filled = sum(bool(cell.strip()) for cell in self.rows[i].cells)
         unnamed_index = self.used == 2 and not self.rows[i].cells[0].strip()
         return bool(filled >= max(0.6 * self.used, min(2, self.used)) or unnamed_index)
+
+    def likeness_to_header(self, i: int) -> tuple[int, bool, int]:
+        """The most different words; then not a comment; then the first, since units may stand beneath it."""
+        return len(set(self.cells[i][self.words[i]])), not self.cells[i, 0].startswith("# "), -i
 
     def is_data(self, i: int, *, sure: bool = False) -> bool:
         if sure:

@@ -34,6 +34,7 @@ _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 _UNDRESS = [
     (r'^="(.*)"$|^\x27(.*?)\x27?$', r"\1\2"),
     ("^[\N{MINUS SIGN}\N{EN DASH}]", "-"),
+    (f"^(?:{_CURRENCY})[{_SPACES}]*-$|^-[{_SPACES}]*(?:{_CURRENCY})$", "0"),  # An accountant's zero.
     (f"^([(+-]?)[{_SPACES}]*(?:{_CURRENCY})[{_SPACES}]*", r"\1"),
     (f"[{_SPACES}]*(?:{_CURRENCY})(\\)?)$", r"\1"),
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),

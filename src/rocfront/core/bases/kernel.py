@@ -15,7 +15,7 @@ from rocfront.core.arrays import Array, Floats
 from rocfront.core.bases.basis import Basis, FeatureMap
 from rocfront.core.bases.spline import quantile_knots
 from rocfront.core.covariance import column_scales
-from rocfront.core.errors import InputError, above, at_least_zero, whole
+from rocfront.core.errors import InputError, above, at_least_zero, boolean, whole
 from rocfront.core.kernels import CallableKernel, Kernel, Warp
 from rocfront.core.moments import block_rows
 from rocfront.core.sample import Sample
@@ -47,6 +47,7 @@ class KernelBasis(Basis):
             raise InputError(f'kernel must be "rbf", "polynomial", "linear" or a function; got {self.kernel!r}.')
         if self.gamma is not None:
             above("gamma", self.gamma)
+        boolean("standardize", self.standardize)
         whole("degree", self.degree)
         at_least_zero("coef0", self.coef0)
         whole("n_components", self.n_components)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rocfront.core.arrays import Array, Floats
 from rocfront.core.bases.basis import Basis, FeatureMap
+from rocfront.core.covariance import CONSTANT
 from rocfront.core.sample import Sample
 from rocfront.core.scorers import Additive, Scorer
 
@@ -17,14 +18,17 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
     among its other values. The ends stop short of the extremes, where a few rows would steer the line.
     """
     values, inverse = np.unique(column[weights > 0], return_inverse=True)
+    values = values.astype(np.float64)
+    if values[-1] - values[0] <= CONSTANT * abs(values[0]):
+        return values[:1]  # A constant, to rounding.
     if len(values) <= pieces + 1:
-        return values.astype(np.float64)
+        return values
     mass = np.bincount(inverse, weights[weights > 0])
     mass = np.minimum(mass, max((mass.sum() - mass.max()) / pieces, np.median(mass)))
     # Irrational levels keep rounding in the sums from deciding between two neighbouring values.
     levels = np.linspace(np.pi / 300, 1 - np.pi / 300, pieces + 1) + np.e * 1e-9
     knots = np.unique(values[np.searchsorted(np.cumsum(mass), levels * mass.sum())])
-    return (knots if len(knots) > 1 else values[[0, -1]]).astype(np.float64)
+    return knots if len(knots) > 1 else values[[0, -1]]
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,11 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
             f"Only linear and spline rules go to SQL, and this is a {kind} rule. "
             "Use --format python, or fit again with --basis spline."
         )
-    cleaned = [
-        f"{_level_key(column) if isinstance(column, CategoricalColumn) else _value(column, model.na)} "
-        f"AS {_name(column.name)}"
-        for column in model.encoding.columns
-    ]
+    cleaned = []
+    for column in model.encoding.columns:
+        cell = f"t.{_name(model.headings.get(column.name, column.name))}"
+        value = _level_key(cell) if isinstance(column, CategoricalColumn) else _value(cell, column, model.na)
+        cleaned.append(f"{value} AS {_name(column.name)}")
     terms = [f"CAST({_number(formula.intercept)} AS DOUBLE PRECISION)"]
     terms += [_levels(term, model.na) if isinstance(term, LevelTerm) else _numbers(term) for term in formula.terms]
     negative, positive = map(_text, model.labels.texts)
@@ -67,20 +67,20 @@ def _number(value: float) -> str:
     return text if "e" in text else f"{text}e0"
 
 
-def _value(column: NumericColumn, na: Sequence[str]) -> str:
+def _value(cell: str, column: NumericColumn, na: Sequence[str]) -> str:
     """NULL for a gap. SQLite keeps an imported '' or 'NA' as text in a numeric column, and would cast it to 0."""
-    cell = f"t.{_name(column.name)}"
     text, value = f"CAST({cell} AS TEXT)", f"CAST({cell} AS DOUBLE PRECISION)"
     for code in missing_codes(na):
         value = f"NULLIF({value}, {_number(code)})"
-    cases = f"WHEN SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9' THEN {value}"
+    # Text such as $5 is no gap. It goes on to the cast, which refuses it wherever the engine can.
+    cases = f"WHEN SUBSTR(LTRIM({text}, ' +-.($€£'), 1, 1) BETWEEN '0' AND '9' THEN {value}"
     if column.fill in (0, 1, None):  # A column of 0 and 1 may be stored as booleans.
         cases += f" WHEN {text} = 'true' THEN 1e0 WHEN {text} = 'false' THEN 0e0"
     return f"CASE {cases} END"
 
 
-def _level_key(column: CategoricalColumn) -> str:
-    return f"COALESCE(LOWER(TRIM(CAST(t.{_name(column.name)} AS TEXT))), '')"
+def _level_key(cell: str) -> str:
+    return f"COALESCE(LOWER(TRIM(CAST({cell} AS TEXT))), '')"
 
 
 def _numbers(term: NumberTerm) -> str:

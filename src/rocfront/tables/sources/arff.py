@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from rocfront.core.errors import InputError
 from rocfront.tables import limits
-from rocfront.tables.names import distinct_names
 from rocfront.tables.numbers import NumberStyle
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
@@ -61,7 +60,7 @@ class ArffSource(Source):
             limits.check(len(names), limits.MOST_COLUMNS, f"{self.name} has over {{}} columns", "")
         else:
             raise InputError(f"{self.name} has no @data line.")
-        self.names = distinct_names(names)
+        self.name_columns(names)
         self.categorical = frozenset(name for name, flag in zip(self.names, nominal, strict=True) if flag)
         self.styles = [NumberStyle(".")] * len(names)
 

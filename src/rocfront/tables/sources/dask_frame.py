@@ -22,7 +22,7 @@ class DaskSource(Source):
         frame = as_frame(data)
         empty = MemorySource.of(frame._meta, options)
         self.name, self.names, self.categorical = "The Dask data frame", empty.names, empty.categorical
-        self.types = empty.types
+        self.types, self.headings = empty.types, empty.headings
         self.options, self.details, self._partitions = options, ["Dask"], frame.to_delayed()
 
     def spans(self) -> list[Span]:

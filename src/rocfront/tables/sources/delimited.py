@@ -1,7 +1,6 @@
 """Delimited text. Arrow parses a piece when it is regular; anything else goes to a slower, forgiving parser."""
 
 import re
-import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -32,10 +31,8 @@ class DelimitedSource(Source):
         self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
         rows = self._first_rows()
         layout = find_layout(rows, self.name, options, expected)
-        if not (layout.body or text.whole):
-            raise InputError(f"{self.name} has no rows near its header. Remove the blank lines.")
-        self.names, self._length = layout.names, len((layout.body or rows)[-1].cells)
-        self._start = text.offset_of(layout.body[0].line if layout.body else sys.maxsize)
+        self.name_columns(layout.names)
+        self._length, self._start = len((layout.body or rows)[-1].cells), text.offset_of(layout.first_line)
         kind = "gzip-packed delimited text" if text.packed else "delimited text"
         self.details = [
             kind,
@@ -130,7 +127,10 @@ class DelimitedSource(Source):
         names = list(map(str, range(self._length)))
         blocks = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
         dialect = csv.ParseOptions(
-            delimiter=self._delimiter, quote_char='"' if quoted else False, newlines_in_values=quoted
+            delimiter=self._delimiter,
+            quote_char='"' if quoted else False,
+            newlines_in_values=quoted,
+            ignore_empty_lines=self._length > 1,
         )
         for numbers in (plain, set()) if plain else (plain,):
             types = {str(place): pa.float64() if place in numbers else pa.string() for place in places}
@@ -151,12 +151,13 @@ class DelimitedSource(Source):
         return None
 
     def _rows(self, data: bytes, offset: int) -> tuple[list[Row], int]:
-        """The rows that are not blank, each of the table's width; and how many had only delimiters."""
+        """The rows that are not blank, each of the table's width; and how many of the others looked like rows."""
         rows, blank, width = [], 0, len(self.names)
         try:
             for row in split_rows(data.decode(), self._delimiter):
-                if not (extent := row.extent):
-                    blank += len(row.cells) > 1
+                # In a table of one column, "" is a row with a gap, and an empty line may have been meant as one.
+                if not (extent := row.extent) and not len(row.cells) == width == 1:
+                    blank += len(row.cells) > 1 or width == 1
                 elif len(row.cells) < width or extent > width:
                     self._refuse_ragged(row, self._text.line_at(offset) - 1 + row.line)
                 else:

@@ -53,8 +53,8 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
     names = layout.names + [""] * (len(columns) - len(layout.names))
     source = MemorySource(names, list(map(_column, columns)), name, options)
     source.path, source.places = path, numbers
-    largest = " (the largest)" * (len(sheets) > 1)
-    source.details = ["Excel", f"sheet {sheet!r}{largest}", *layout.describe("row")]
+    source.chosen = f"sheet {sheet!r} (the largest)" if len(sheets) > 1 else None
+    source.details = ["Excel", source.chosen or f"sheet {sheet!r}", *layout.describe("row")]
     source.learn_styles([[cell if isinstance(cell, str) else "" for cell in column[:300]] for column in columns])
     return source
 

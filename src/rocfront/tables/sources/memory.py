@@ -1,16 +1,20 @@
 """Tables that are typed already: data frames, arrays, and whatever else Arrow holds."""
 
+import hashlib
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rocfront.core.errors import InputError
+from rocfront.core.threads import thread_map
 from rocfront.tables import limits
-from rocfront.tables.names import distinct_names
+from rocfront.tables.digests import Digests
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 
@@ -22,7 +26,8 @@ class TypedSource(Source):
 
     def _set_names(self, names: Sequence[str], types: Sequence[Any]) -> None:
         limits.check(len(names), limits.MOST_COLUMNS, f"{self.name} has {{}} columns", "Leave some out.")
-        self.names, self.types = distinct_names(names), types
+        self.name_columns(names)
+        self.types = types
         self.categorical = frozenset(
             n for n, kind in zip(self.names, types, strict=True) if pa.types.is_dictionary(kind)
         )
@@ -69,10 +74,7 @@ class MemorySource(TypedSource):
         options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet")
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(data, pandas.DataFrame):
-            # pandas numbers the columns that have no names.
-            names = (
-                [""] * data.shape[1] if isinstance(data.columns, pandas.RangeIndex) else list(map(str, data.columns))
-            )
+            names = [f"column_{j + 1}" for j in data.columns] if _is_numbered(data) else list(map(str, data.columns))
             return cls(names, [arrow_column(column) for _, column in data.items()], "The data frame", options)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
             data = {name: [row.get(name) for row in data] for name in dict.fromkeys(n for row in data for n in row)}
@@ -95,11 +97,34 @@ class MemorySource(TypedSource):
     def expected_chunks(self) -> int:
         return len(self.columns[0]) // self._rows_per_chunk + 1
 
+    def digest(self, files: Digests) -> str | None:
+        """In memory, that of the columns' cells, whatever their names and order."""
+        if self.path:
+            return super().digest(files)
+        return hashlib.sha256(b"".join(sorted(thread_map(_column_digest, self.columns)))).hexdigest()
+
     def _slice(self, wanted: Sequence[Wanted], start: int) -> Chunk:
         columns = [self.columns[want.place].slice(start, self._rows_per_chunk) for want in wanted]
         return self._typed_chunk(
             wanted, columns, lambda row: f"row {self.places[start + row] if self.places else start + row + 1}"
         )
+
+
+def _column_digest(column: Any) -> bytes:
+    cells = _floats_or_text(column, Wanted(0, ""))
+    cells = cells.fill_null(math.nan if pa.types.is_floating(cells.type) else "")
+    return hashlib.sha256(pa.record_batch([cells], [""]).serialize()).digest()
+
+
+def column_name(data: Any, label: object) -> str:
+    """The name under which a column is read. A matrix numbers its columns from 0, as pandas does by default."""
+    if not isinstance(label, str | Integral):
+        raise InputError(f"Expected the name of a column; got {type(label).__name__}. Add the values to the table.")
+    return f"column_{int(label) + 1}" if isinstance(label, Integral) and _is_numbered(data) else str(label)
+
+
+def _is_numbered(data: Any) -> bool:
+    return set(data.columns) == set(range(len(data.columns))) if hasattr(data, "columns") else hasattr(data, "shape")
 
 
 def arrow_column(values: Any) -> Any:

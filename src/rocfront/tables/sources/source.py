@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.core.errors import InputError
+from rocfront.tables.digests import Digests
+from rocfront.tables.names import distinct_names
 from rocfront.tables.numbers import (
     CellError,
     NumberStyle,
@@ -52,15 +54,24 @@ class Chunk:
 class Source:
     name: str
     names: list[str]
+    headings: dict[str, str]
+    """The names that lost stray spaces, as they were written."""
     details: list[str]
     """How it is read, in words: format, encoding, delimiter, header."""
     options: ReadOptions
     path: Path | None = None
+    chosen: str | None = None
+    """Which table was taken, if the file holds several and nobody said."""
     categorical: frozenset[str] = frozenset()
     """Columns that the source itself declares to be categories."""
     styles: Sequence[NumberStyle] = ()
     types: Sequence[Any] = ()
     """The Arrow type of each column, if the source has types."""
+
+    def name_columns(self, header: Sequence[str]) -> None:
+        self.names = distinct_names(header)
+        pairs = zip(self.names, header, strict=True)
+        self.headings = {name: written for name, written in pairs if name == " ".join(written.split()) != written}
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
         """Cheap to iterate; the work is done when an item is called, on any thread."""
@@ -75,6 +86,10 @@ class Source:
 
     def expected_chunks(self) -> int | None:
         return None
+
+    def digest(self, files: Digests) -> str | None:
+        """A SHA-256 by which the same rows are known again."""
+        return files.of(self.path) if self.path else None
 
     def learn_styles(self, columns: Sequence[Sequence[str]], delimiter: str | None = None) -> None:
         """Settle each column's decimal mark from its first cells, and the file's from all of them."""
