@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from benchmarks.timing import table
 
@@ -42,30 +43,35 @@ def python(code):
 
 
 def measure(title, commands, folder, repeats):
-    """The best of several rounds, each of which runs every command in turn. The first command is the yardstick."""
+    """Medians over rounds, each of which runs every command in turn. The first command is the yardstick.
+
+    A shared machine's speed drifts within a minute, so ratios are taken within a round.
+    """
     rounds = [[run(command, folder) for command in commands.values()] for _ in range(repeats)]
-    best = [min(results) for results in zip(*rounds, strict=True)]
-    rows = [
-        [name, f"{t:.2f} s", f"{t / best[0][0]:.2f}x", f"{mb:.0f} MB"]
-        for name, (t, mb) in zip(commands, best, strict=True)
-    ]
-    table([title, "Time", "Ratio", "Peak memory"], rows)
+    rows = []
+    for i, name in enumerate(commands):
+        seconds, memory = zip(*(results[i] for results in rounds), strict=True)
+        ratios = [results[i][0] / results[0][0] for results in rounds]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}" * bool(i)
+        rows.append([name, f"{median(seconds):.2f} s", f"{median(ratios):.2f}x", spread, f"{max(memory):.0f} MB"])
+    table([title, "Time", "Ratio", "Its range", "Peak memory"], rows)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         run(python(MAKE), folder)
+        os.sync()  # Or the first to be timed would wait for these files to reach the disk.
         fit = [*ROCFRONT, "fit", "--method", "pareto"]
         csv = {
             "rocfront fit --method pareto": [*fit, "big.csv", "--out", "model.json"],
             "pandas + LDA": python(PEER.format("pandas", "csv")),
             "polars + LDA": python(PEER.format("polars", "csv")),
-            "rocfront, a tenth of the rows": [*fit, "tenth.csv"],
+            "rocfront, a tenth of the rows": [*fit, "tenth.csv", "--out", "tenth.json"],
             "rocfront predict": [*ROCFRONT, "predict", "model.json", "big.csv"],
         }
-        measure(f"CSV, {(Path(folder) / 'big.csv').stat().st_size / 1e6:.0f} MB", csv, folder, 3)
+        measure(f"CSV, {(Path(folder) / 'big.csv').stat().st_size / 1e6:.0f} MB", csv, folder, 7)
         parquet = {name: python(PEER.format(name.split()[0], "parquet")) for name in ("pandas + LDA", "polars + LDA")}
-        measure("Parquet", {"rocfront fit --method pareto": [*fit, "big.parquet"], **parquet}, folder, 3)
+        measure("Parquet", {"rocfront fit --method pareto": [*fit, "big.parquet"], **parquet}, folder, 7)
         measure(
             "Start-up", {"import numpy": python("import numpy"), "rocfront --help": [*ROCFRONT, "--help"]}, folder, 10
         )
