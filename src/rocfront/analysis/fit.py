@@ -11,7 +11,7 @@ from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.settings import Settings
 from rocfront.analysis.streamed import StreamedRows
-from rocfront.analysis.study import Study
+from rocfront.analysis.study import SampleSize, Study
 from rocfront.core import guarantees
 from rocfront.core.arrays import Bools, Floats, Ints
 from rocfront.core.certificate import (
@@ -46,6 +46,8 @@ from rocfront.tables.sources import STANDARD_INPUT
 from rocfront.tables.sources.source import Source
 from rocfront.tables.table import Table
 
+_MOMENT_METHODS = ("pareto", "lda")
+
 
 def with_ways_out(error: TooFewToCertifyError, objective: Cap, *, may_decline: bool = True) -> TooFewToCertifyError:
     loosen = "Lower --min-tpr" if objective.capped_class else "Raise --max-fpr"
@@ -67,7 +69,8 @@ def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bo
     objective = settings.objective
     cap = objective if isinstance(objective, Cap) and settings.guarantee != "none" else None
     least = 3 * rows_needed(0, cap.cap, settings.confidence) if cap else 0
-    study = Study.of(runner, replace(roles, seed=settings.seed), least)
+    by_moments = settings.method in _MOMENT_METHODS and settings.basis == "linear" and cap is None
+    study = Study.of(runner, replace(roles, seed=settings.seed), SampleSize(least, fitted=not by_moments))
     if cap:
         refuse_repeats(study.reading)
     try:

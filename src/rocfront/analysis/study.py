@@ -30,9 +30,21 @@ SAMPLE_ROWS = 40_000
 _SAMPLE_CELLS = 4_000_000
 
 
+@dataclass(frozen=True)
+class SampleSize:
+    least: int = 0
+    fitted: bool = True
+    """Whether a rule or its threshold may come from the sample. If not, cross-validation uses only half as many."""
+
+    def rows(self, columns: int) -> int:
+        """Of each class, if it has them."""
+        most = SAMPLE_ROWS if self.fitted else SAMPLE_ROWS // 2
+        return max(min(most, max(_SAMPLE_CELLS // max(columns, 1), 500)), self.least)
+
+
 def inspect_table(runner: Runner, roles: Roles, *, guess_target: bool = True) -> Reading:
     """How the table is read. Without a target, the last column is one if it has two values."""
-    return _read(runner, roles, by_label=False, guess_target=guess_target)[0]
+    return _read(runner, roles, SampleSize(), by_label=False, guess_target=guess_target)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +62,8 @@ class Study:
     weights: Floats | None
 
     @classmethod
-    def of(cls, runner: Runner, roles: Roles, least_rows: int = 0) -> "Study":
-        """``least_rows`` of each class are sampled, if it has them."""
-        reading, roles, survey, classes = _read(runner, roles, by_label=True, least_rows=least_rows)
+    def of(cls, runner: Runner, roles: Roles, size: SampleSize | None = None) -> "Study":
+        reading, roles, survey, classes = _read(runner, roles, size or SampleSize(), by_label=True)
         assert classes is not None
         kinds = [
             (column.name, str(column.kind)) for column in reading.columns if column.kind in ("numeric", "categorical")
@@ -111,7 +122,7 @@ def _request(features: list[str], roles: Roles, categorical: list[str]) -> Reque
 
 
 def _read(
-    runner: Runner, roles: Roles, *, by_label: bool, least_rows: int = 0, guess_target: bool = True
+    runner: Runner, roles: Roles, size: SampleSize, *, by_label: bool, guess_target: bool = True
 ) -> tuple[Reading, Roles, Survey, Classes | None]:
     table = runner.table
     roles = roles.resolved(table)
@@ -120,13 +131,13 @@ def _read(
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
     digests = table.start_digests()
-    survey, judged = _survey(runner, roles, by_label, least_rows)
+    survey, judged = _survey(runner, roles, by_label, size)
     counts, classes, defaults = merged_spellings(survey.labels), None, []
     if by_label and roles.target is not None:
         classes = Classes.of(counts, roles.target, roles.positive, guessed_target=guessed)
     elif guessed and len(counts) != 2 and roles.target is not None:
         roles, counts = replace(roles, target=None), {}
-        survey, judged = _survey(runner, roles, by_label, least_rows)
+        survey, judged = _survey(runner, roles, by_label, size)
     if guessed and roles.target is not None:
         defaults.append(f"target {roles.target!r} (the last column)")
     if classes and classes.why:
@@ -162,16 +173,15 @@ def _read(
 
 
 def _survey(
-    runner: Runner, roles: Roles, by_label: bool, least_rows: int
+    runner: Runner, roles: Roles, by_label: bool, size: SampleSize
 ) -> tuple[Survey, dict[str, tuple[Kind, str]]]:
     skipped = {*roles.special, *roles.ignore}
     features = [name for name in runner.table.names if name not in skipped]
     declared = dict.fromkeys(roles.categorical, "by --categorical")
     declared |= dict.fromkeys(runner.table.sources[0].categorical - skipped - set(declared), "declared as levels")
-    size = max(min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(len(features), 1), 500)), least_rows)
     text = list(declared)
     while True:
-        surveyor = Surveyor(roles, features, size, by_label)
+        surveyor = Surveyor(roles, features, size.rows(len(features)), by_label)
         survey = runner.fold(_request(features, roles, text), surveyor, surveyor.merge, "Reading")
         if not survey.strata:
             return survey, dict.fromkeys(features, ("ignored", "no labelled rows"))
