@@ -76,4 +76,5 @@ def test_memory_does_not_grow_with_the_rows():
         return size
 
     peak(3000)  # The first fit also imports.
-    assert peak(200_000) < 1.25 * peak(60_000)
+    # A sample gathers up to 200 scraps before it is trimmed, which takes about 150,000 of these rows.
+    assert peak(600_000) < 1.25 * peak(200_000)
