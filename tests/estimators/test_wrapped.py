@@ -54,6 +54,12 @@ def test_a_frozen_rule_is_certified_on_one_class_and_saved_facing_either_label()
     assert model.coef_ == pytest.approx(fitted.coef_)
 
 
+def test_a_frozen_step_of_a_pipeline_is_left_as_it_was():
+    fitted = rf.LinearDiscriminant().fit(*gaussian_rows(apart=8.0))
+    rf.CertifiedClassifier(make_pipeline(FrozenEstimator(fitted))).fit(*gaussian_rows(n=500, apart=8.0))
+    assert fitted.objective is None
+
+
 def test_the_gap_beside_the_threshold_follows_the_spread_of_the_scores():
     scores, cap = np.random.default_rng(0).normal(size=500), rf.MaxFPR(0.1)
     assert rf.certify(scores + 1.7e9, cap).threshold - 1.7e9 == pytest.approx(

@@ -157,7 +157,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     def _inner(self, objective: Cap) -> Any:
         """An unfitted copy of the estimator, with our objective and positive label where they are wanted."""
         inner = clone(self.estimator)
-        if not isinstance(inner, FrozenEstimator) and isinstance(part := decider(inner), Classifier):
+        if isinstance(part := decider(inner), Classifier):
             if part.pos_label not in (None, self.classes_[self._positive]):
                 raise InputError(f"The inner pos_label is {part.pos_label!r}. Give CertifiedClassifier the same.")
             part.set_params(objective=part.objective or objective, pos_label=self.pos_label)

@@ -18,11 +18,16 @@ from rocfront.core.validation import Data, Scale, Validation
 from rocfront.estimators.auto import AutoClassifier
 
 
-def decider(estimator: Any) -> Any:
-    """The estimator whose score is this one's: within pipelines and searches, but not within ensembles."""
-    if isinstance(estimator, FrozenEstimator) or _is_search(estimator):
-        return decider(estimator.estimator)
-    return decider(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+def decider(estimator: Any, *, thaw: bool = False) -> Any:
+    """The estimator whose score is this one's: within pipelines and searches, but not within ensembles.
+
+    What is frozen is the user's own object, never a copy, so only a caller that changes nothing may ``thaw`` it.
+    """
+    if isinstance(estimator, FrozenEstimator):
+        return decider(estimator.estimator, thaw=True) if thaw else estimator
+    if _is_search(estimator):
+        return decider(estimator.estimator, thaw=thaw)
+    return decider(estimator.steps[-1][1], thaw=thaw) if isinstance(estimator, Pipeline) else estimator
 
 
 def _is_search(estimator: Any) -> bool:
@@ -47,7 +52,8 @@ class Foreign(Scorer, frozen=True):
         estimator = self.estimator
         if hasattr(estimator, "decision_function"):
             scores = np.ravel(estimator.decision_function(X)) * (2 * self.positive - 1)
-        elif hasattr(decider(estimator), "predict_joint_log_proba"):  # Naive Bayes, whose probabilities round to 1.
+        elif hasattr(decider(estimator, thaw=True), "predict_joint_log_proba"):
+            # Naive Bayes, whose probabilities round to 1.
             logs = estimator.predict_log_proba(X)
             scores = np.clip(logs[:, self.positive] - logs[:, 1 - self.positive], -1e100, 1e100)
         elif hasattr(estimator, "predict_proba"):
