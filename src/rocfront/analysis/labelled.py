@@ -1,7 +1,7 @@
 """A pass over new rows that may have labels: the counts, and a bounded sample of each class's scores."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -44,13 +44,18 @@ class Observed:
 
     def scores(self, code: int) -> Floats:
         """A class's sampled scores, in the order of the files; with groups, one row of each."""
-        return self._sampled(code, "score")
+        return self._sampled[code]["score"]
 
-    def _sampled(self, code: int, name: str) -> Floats:
-        return self.samples[code].rows().columns[name].to_numpy() if self.samples[code] else np.empty(0)
+    @cached_property
+    def _sampled(self) -> list[dict[str, Floats]]:
+        """Each class's sampled columns. Drawing them sorts and copies, so it is done once, after the last merge."""
+        drawn = [sample.rows().columns if sample else None for sample in self.samples]
+        return [
+            {name: rows[name].to_numpy() if rows else np.empty(0) for name in ("score", "weight")} for rows in drawn
+        ]
 
     def assessment(self, counts: Floats, objective: Objective, prevalence: float, threshold: float = 0.0) -> Assessment:
-        scores, weights = ([self._sampled(code, name) for code in (0, 1)] for name in ("score", "weight"))
+        scores, weights = ([rows[name] for rows in self._sampled] for name in ("score", "weight"))
         codes, cut = np.repeat([0, 1], list(map(len, scores))), np.concatenate(scores) - threshold
         return assess("held-out", counts, cut, codes, np.concatenate(weights), objective, prevalence)
 

@@ -15,7 +15,7 @@ from rocfront.core.errors import InputError
 from rocfront.model.saved import SavedModel
 from rocfront.tables.encoding import CategoricalColumn, Encoding
 from rocfront.tables.frame import Frame, Levels, frame_of
-from rocfront.tables.names import listed
+from rocfront.tables.names import listed, unnamed
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Source
 from rocfront.tables.table import Batch, open_table
@@ -33,7 +33,7 @@ def open_for(model: SavedModel, data: Any, options: ReadOptions) -> Iterator[Run
 def _refuse_more_unnamed_columns(model: SavedModel, source: Source) -> None:
     """Columns without names are matched by place, and one more of them may have moved all the rest."""
     known = [column.name for column in model.record.reading.columns] if model.record else model.columns
-    trained, found = ([n for i, n in enumerate(names, 1) if n == f"column_{i}"] for names in (known, source.names))
+    trained, found = ([n for i, n in enumerate(names) if n == unnamed(i)] for names in (known, source.names))
     # A saved estimator does not know the column that held its labels, which a file is likely to have.
     spare = model.record is None and source.path is not None
     if set(model.columns) <= set(trained) and len(found) > len(trained) + spare:
@@ -63,7 +63,7 @@ class Oddities:
             ):
                 oddities.unseen[column.name] = int(unseen.sum())
                 oddities.examples[column.name] = cells.spellings[cells.codes[unseen.argmax()]][:40]
-        if isinstance(first := frame.get("column_1"), np.ndarray) and len(frame) > 1 and len(batch) >= 10:
+        if isinstance(first := frame.get(unnamed(0)), np.ndarray) and len(frame) > 1 and len(batch) >= 10:
             oddities.displaced = any((first == batch.row_numbers + start).all() for start in (0, 1))
         return oddities
 

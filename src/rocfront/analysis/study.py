@@ -42,9 +42,14 @@ class SampleSize:
         return max(min(most, max(_SAMPLE_CELLS // max(columns, 1), 500)), self.least)
 
 
-def inspect_table(runner: Runner, roles: Roles, *, guess_target: bool = True) -> Reading:
+def inspect_table(runner: Runner, roles: Roles) -> Reading:
     """How the table is read. Without a target, the last column is one if it has two values."""
-    return _read(runner, roles, SampleSize(), by_label=False, guess_target=guess_target)[0]
+    return _read(runner, roles, SampleSize(), runner.table.start_digests(), by_label=False)[0]
+
+
+def inspect_columns(runner: Runner, roles: Roles) -> Reading:
+    """What each column is, for a caller that only converts them: no target is guessed, and nothing is hashed."""
+    return _read(runner, roles, SampleSize(), None, by_label=False, guess_target=False)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,8 @@ class Study:
 
     @classmethod
     def of(cls, runner: Runner, roles: Roles, size: SampleSize | None = None) -> "Study":
-        reading, roles, survey, classes = _read(runner, roles, size or SampleSize(), by_label=True)
+        digests = runner.table.start_digests()
+        reading, roles, survey, classes = _read(runner, roles, size or SampleSize(), digests, by_label=True)
         assert classes is not None
         kinds = [
             (column.name, str(column.kind)) for column in reading.columns if column.kind in ("numeric", "categorical")
@@ -122,7 +128,13 @@ def _request(features: list[str], roles: Roles, categorical: list[str]) -> Reque
 
 
 def _read(
-    runner: Runner, roles: Roles, size: SampleSize, *, by_label: bool, guess_target: bool = True
+    runner: Runner,
+    roles: Roles,
+    size: SampleSize,
+    digests: Digests | None,
+    *,
+    by_label: bool,
+    guess_target: bool = True,
 ) -> tuple[Reading, Roles, Survey, Classes | None]:
     table = runner.table
     roles = roles.resolved(table)
@@ -130,7 +142,6 @@ def _read(
         roles = replace(roles, target=next((name for name in table.names[::-1] if name not in roles.named), None))
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
-    digests = table.start_digests()
     survey, judged = _survey(runner, roles, by_label, size)
     counts, classes, defaults = merged_spellings(survey.labels), None, []
     if by_label and roles.target is not None:
@@ -195,11 +206,11 @@ def _survey(
         text += respelt
 
 
-def file_records(table: Table, tally: Tally, digests: Digests) -> list[FileRecord]:
+def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[FileRecord]:
     records = []
     for file, source in enumerate(table.sources):
         details = ["cp1252" if word == "utf-8" and file in tally.cp1252_files else word for word in source.details]
-        records.append(FileRecord(source.name, details, source.digest(digests)))
+        records.append(FileRecord(source.name, details, source.digest(digests) if digests else None))
     return records
 
 

@@ -13,7 +13,7 @@ from rocfront.analysis.fit import fit_table
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.settings import Settings, rate_of
-from rocfront.analysis.study import inspect_table
+from rocfront.analysis.study import inspect_columns, inspect_table
 from rocfront.api.model import Model
 from rocfront.api.plumbing import axes, job, labelled, names, read_options, stated_objective, warn
 from rocfront.api.results import Comparison, Inspection
@@ -135,7 +135,7 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     """
     roles = Roles(categorical=names(categorical, data))
     with job(), open_table(data, read_options(reading), roles.named) as table:
-        read = inspect_table(Runner(table), roles, guess_target=False)
+        read = inspect_columns(Runner(table), roles)
         numeric = {column.name for column in read.columns if column.kind == "numeric"}
         batches = [
             {

@@ -17,6 +17,7 @@ from rocfront.core.arrays import is_dask
 from rocfront.core.errors import InputError, RocfrontWarning, boolean
 from rocfront.core.objectives import Objective
 from rocfront.report.progress import showing_progress
+from rocfront.tables.names import unnamed
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.dask_frame import as_frame
 from rocfront.tables.sources.memory import MemorySource, arrow_column, column_name
@@ -107,7 +108,7 @@ def _with_dask_labels(data: Any, y: Any) -> Any:
     data, y = (a.copy().compute_chunk_sizes() if np.isnan(a.shape[0]) else a for a in (data, array.asarray(y)))
     if y.shape != data.shape[:1]:
         raise InputError(f"There are {data.shape[0]:,} rows and labels of shape {y.shape}.")
-    frame = as_frame(data).rename(columns={place: f"column_{place + 1}" for place in range(data.shape[1])})
+    frame = as_frame(data).rename(columns={place: unnamed(place) for place in range(data.shape[1])})
     return frame.assign(label=as_frame(y.rechunk(data.chunks[:1])))
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.scoring import Oddities
-from rocfront.analysis.study import inspect_table
+from rocfront.analysis.study import inspect_columns
 from rocfront.api.plumbing import job, names, warn
 from rocfront.core.arrays import Array, Floats
 from rocfront.core.errors import InputError
@@ -60,7 +60,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X = self._table_like(X)
         with job(), open_table(X, ReadOptions(na=names(self.na))) as table:
             roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
-            reading = inspect_table(Runner(table), roles, guess_target=False)
+            reading = inspect_columns(Runner(table), roles)
             if not (kinds := [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]):
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
             batches = list(table.batches(Request.of(kinds)))

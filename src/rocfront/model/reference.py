@@ -55,12 +55,13 @@ class Reference(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     ) -> "Reference":
         typical, some = weights @ X / weights.sum(), slice(None, None, len(X) // _ROWS_FOR_WEIGHTS + 1)
         influence = weights[some] @ np.abs(score.effects(X[some], typical, encoding.slices()))
+        totals = np.bincount(codes, weights, 2)[:, None]
 
         def describe(place: int) -> ColumnReference:
             column = encoding.columns[place]
             size = bin_count(column, edges := _edges(cells := frame[column.name]))
             counts = np.bincount(bins(column, edges, cells) + size * codes.astype(int), weights, 2 * size)
-            shares = counts.reshape(2, size) / np.bincount(codes, weights, 2)[:, None]
+            shares = counts.reshape(2, size) / totals
             return ColumnReference(float(influence[place] / (influence.sum() or 1)), edges, shares.round(6))
 
         columns = list(thread_map(describe, range(len(encoding.columns))))

@@ -24,9 +24,14 @@ def name_key(name: str) -> str:
     return " ".join(name.split()).lower()
 
 
+def unnamed(place: int) -> str:
+    """The name of a column that has none, from its place counted from 0."""
+    return f"column_{place + 1}"
+
+
 def distinct_names(header: Iterable[str]) -> list[str]:
     """Trimmed names; ``column_N`` for a blank one, and ``name_2`` for a repeat."""
-    names = [" ".join(name.split()) or f"column_{place}" for place, name in enumerate(header, 1)]
+    names = [" ".join(name.split()) or unnamed(place) for place, name in enumerate(header)]
     taken, seen = set(names), Counter[str]()
     for place, name in enumerate(names):
         seen[name] += 1

@@ -15,6 +15,7 @@ from rocfront.core.errors import InputError
 from rocfront.core.threads import thread_map
 from rocfront.tables import limits
 from rocfront.tables.digests import Digests
+from rocfront.tables.names import unnamed
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 
@@ -74,7 +75,7 @@ class MemorySource(TypedSource):
         options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet")
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(data, pandas.DataFrame):
-            names = [f"column_{j + 1}" for j in data.columns] if _is_numbered(data) else list(map(str, data.columns))
+            names = list(map(unnamed if _is_numbered(data) else str, data.columns))
             return cls(names, [arrow_column(column) for _, column in data.items()], "The data frame", options)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
             data = {name: [row.get(name) for row in data] for name in dict.fromkeys(n for row in data for n in row)}
@@ -120,7 +121,7 @@ def column_name(data: Any, label: object) -> str:
     """The name under which a column is read. A matrix numbers its columns from 0, as pandas does by default."""
     if not isinstance(label, str | Integral):
         raise InputError(f"Expected the name of a column; got {type(label).__name__}. Add the values to the table.")
-    return f"column_{int(label) + 1}" if isinstance(label, Integral) and _is_numbered(data) else str(label)
+    return unnamed(int(label)) if isinstance(label, Integral) and _is_numbered(data) else str(label)
 
 
 def _is_numbered(data: Any) -> bool:
