@@ -6,6 +6,7 @@ Names load on first use, so that a command pays only for what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rocfront._pickles import find_old_modules
 from rocfront._version import __version__
 
 if TYPE_CHECKING:
@@ -13,17 +14,20 @@ if TYPE_CHECKING:
     from rocfront.api.model import Model, load, save
     from rocfront.api.results import Comparison, Evaluation, Inspection
     from rocfront.api.scores import certify, roc
-    from rocfront.core.bayes import BayesRule
-    from rocfront.core.certificate import Certificate
-    from rocfront.core.errors import InputError, RocfrontWarning
-    from rocfront.core.frontier import Frontier
-    from rocfront.core.moments import Moments
-    from rocfront.core.objectives import MaxFPR, MinCost, Minimax, MinTPR, Tradeoff
-    from rocfront.core.rates import ScaleMixture, StudentT
-    from rocfront.core.roc import Roc
-    from rocfront.core.rules import Curve, Rule
-    from rocfront.core.selection import Selection
-    from rocfront.core.uncertainty import Uncertainty
+    from rocfront.core.decisions.caps import MaxFlagged, MaxFPR, MinTPR
+    from rocfront.core.decisions.certificate import Certificate
+    from rocfront.core.decisions.grey_zone import GreyZone
+    from rocfront.core.decisions.objective import MinCost, Minimax, Tradeoff
+    from rocfront.core.decisions.predictive import MinNPV, MinPrecision
+    from rocfront.core.decisions.roc import Roc
+    from rocfront.core.ground.errors import InputError, RocfrontWarning
+    from rocfront.core.learning.selection import Selection
+    from rocfront.core.theory.bayes import BayesRule
+    from rocfront.core.theory.frontier import Frontier
+    from rocfront.core.theory.moments import Moments
+    from rocfront.core.theory.rates import ScaleMixture, StudentT
+    from rocfront.core.theory.rules import Curve, Rule
+    from rocfront.core.theory.uncertainty import Uncertainty
     from rocfront.estimators.auto import AutoClassifier
     from rocfront.estimators.certified import CertifiedClassifier
     from rocfront.estimators.discriminant import LinearDiscriminant, QuadraticDiscriminant
@@ -31,7 +35,7 @@ if TYPE_CHECKING:
     from rocfront.estimators.kernel import KernelParetoClassifier
     from rocfront.estimators.logistic import LogisticClassifier, SigmoidAdaline
     from rocfront.estimators.pareto import ParetoClassifier
-    from rocfront.estimators.plug_in import LeastSquaresClassifier, PlugInClassifier
+    from rocfront.estimators.regression import LeastSquaresClassifier, PlugInClassifier
     from rocfront.estimators.smoothed import SmoothedParetoClassifier
     from rocfront.tables.label_forms import convert_labels
 
@@ -49,24 +53,28 @@ _HOMES = {
     "Inspection": "api.results",
     "certify": "api.scores",
     "roc": "api.scores",
-    "BayesRule": "core.bayes",
-    "Certificate": "core.certificate",
-    "InputError": "core.errors",
-    "RocfrontWarning": "core.errors",
-    "Frontier": "core.frontier",
-    "Moments": "core.moments",
-    "MaxFPR": "core.objectives",
-    "MinCost": "core.objectives",
-    "MinTPR": "core.objectives",
-    "Minimax": "core.objectives",
-    "Tradeoff": "core.objectives",
-    "ScaleMixture": "core.rates",
-    "StudentT": "core.rates",
-    "Roc": "core.roc",
-    "Curve": "core.rules",
-    "Rule": "core.rules",
-    "Selection": "core.selection",
-    "Uncertainty": "core.uncertainty",
+    "BayesRule": "core.theory.bayes",
+    "Certificate": "core.decisions.certificate",
+    "InputError": "core.ground.errors",
+    "RocfrontWarning": "core.ground.errors",
+    "Frontier": "core.theory.frontier",
+    "Moments": "core.theory.moments",
+    "MaxFPR": "core.decisions.caps",
+    "MaxFlagged": "core.decisions.caps",
+    "MinPrecision": "core.decisions.predictive",
+    "MinNPV": "core.decisions.predictive",
+    "GreyZone": "core.decisions.grey_zone",
+    "MinCost": "core.decisions.objective",
+    "MinTPR": "core.decisions.caps",
+    "Minimax": "core.decisions.objective",
+    "Tradeoff": "core.decisions.objective",
+    "ScaleMixture": "core.theory.rates",
+    "StudentT": "core.theory.rates",
+    "Roc": "core.decisions.roc",
+    "Curve": "core.theory.rules",
+    "Rule": "core.theory.rules",
+    "Selection": "core.learning.selection",
+    "Uncertainty": "core.theory.uncertainty",
     "AutoClassifier": "estimators.auto",
     "CertifiedClassifier": "estimators.certified",
     "LinearDiscriminant": "estimators.discriminant",
@@ -76,8 +84,8 @@ _HOMES = {
     "LogisticClassifier": "estimators.logistic",
     "SigmoidAdaline": "estimators.logistic",
     "ParetoClassifier": "estimators.pareto",
-    "LeastSquaresClassifier": "estimators.plug_in",
-    "PlugInClassifier": "estimators.plug_in",
+    "LeastSquaresClassifier": "estimators.regression",
+    "PlugInClassifier": "estimators.regression",
     "SmoothedParetoClassifier": "estimators.smoothed",
     "convert_labels": "tables.label_forms",
 }
@@ -91,6 +99,7 @@ __all__ = [
     "Curve",
     "Evaluation",
     "Frontier",
+    "GreyZone",
     "InputError",
     "Inspection",
     "KernelParetoClassifier",
@@ -98,7 +107,10 @@ __all__ = [
     "LinearDiscriminant",
     "LogisticClassifier",
     "MaxFPR",
+    "MaxFlagged",
     "MinCost",
+    "MinNPV",
+    "MinPrecision",
     "MinTPR",
     "Minimax",
     "Model",
@@ -140,3 +152,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+find_old_modules()

@@ -19,7 +19,7 @@ import psutil
 import pytest
 
 import rocfront as rf
-from rocfront.core.progress import listening
+from rocfront.core.ground.progress import listening
 from tests.helpers import ROCFRONT, gaussian_rows, loans, refusal, run, write
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
@@ -58,7 +58,7 @@ def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(client, small_ba
                 yield item
 
     expected = rf.fit(write(table), method="logistic")
-    monkeypatch.setattr("rocfront.api.plumbing.showing_progress", lambda shown: listening(Killer()))
+    monkeypatch.setattr("rocfront.api.arguments.showing_progress", lambda shown: listening(Killer()))
     same(rf.fit("data.csv", method="logistic", scheduler=client), expected, table)
     assert killed and killed[0] not in client.run(os.getpid).values()
 

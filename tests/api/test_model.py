@@ -25,7 +25,9 @@ def test_labels_in_memory_keep_their_type_through_a_file(labels):
     rf.fit(X, [labels[code] for code in y], method="lda", positive=labels[1]).save("m.json")
     predicted = rf.load("m.json").predict(X).tolist()
     assert predicted == [labels[code] for code in rf.LinearDiscriminant().fit(X, y).predict(X)]
-    assert type(predicted[0]) is type(labels[0]) and rf.load("m.json").evaluate(X, predicted).fp == 0
+    assert type(predicted[0]) is type(labels[0])
+    with pytest.warns(rf.RocfrontWarning, match="fitted on"):
+        assert rf.load("m.json").evaluate(X, predicted).fp == 0
 
 
 def test_messages_name_keywords_and_not_flags():

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import rocfront as rf
-from rocfront.core.recipes import METHODS
+from rocfront.core.learning.recipes import METHODS
 from tests.helpers import gaussian_rows, loans, refusal, run, write
 
 
@@ -158,7 +158,7 @@ def test_a_failed_fit_leaves_an_earlier_model_whole():
     run("fit --method lda --out model.json", write(numbers()))
     before = Path("model.json").read_bytes()
     refusal("fit --method lda --out model.json", write(numbers().assign(a=np.inf)))
-    assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == 1
+    assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == 2
 
 
 def test_groups_certify_once_each_and_their_repeats_are_noticed_without_the_flag():

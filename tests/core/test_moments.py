@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rocfront as rf
-from rocfront.core.moments import class_moments
+from rocfront.core.theory.moments import class_moments
 
 
 @pytest.mark.parametrize("shape", [(50, 3), (70_000, 30), (6, 40)])

@@ -5,9 +5,8 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
 import rocfront as rf
-from rocfront.core.certificate import allowed_errors, rows_needed
-from rocfront.core.guarantees import holdout_size
-from rocfront.core.intervals import delong, share
+from rocfront.core.decisions.guarantees import Exact
+from rocfront.core.decisions.intervals import auc_and_variance, share
 from tests import r_values as r
 
 
@@ -30,8 +29,8 @@ def test_the_area_matches_scikit_learn_with_ties_and_weights():
 def test_intervals_match_r_and_statsmodels():
     X, y = r.breast_cancer()
     roc = rf.roc(X @ r.LOGISTIC[1:], y)
-    area = delong(roc.fp, roc.tp)
-    assert (area.value, area.low, area.high) == pytest.approx((r.AUC, *r.AUC_DELONG_95), abs=1e-9)
+    area, variance = auc_and_variance(roc.fp, roc.tp)
+    assert (area, *stats.norm.interval(0.95, area, variance**0.5)) == pytest.approx((r.AUC, *r.AUC_DELONG_95), abs=1e-9)
     for count in (0, 7, 40):
         estimate = share(count, 40)
         assert (estimate.low, estimate.high) == pytest.approx(proportion_confint(count, 40, method="beta"))
@@ -51,11 +50,12 @@ def test_without_a_guarantee_the_threshold_lies_in_the_gap():
 
 
 def test_the_rows_needed_are_the_binomials():
-    assert [rows_needed(j, 0.05, 0.95) for j in range(4)] == [59, 93, 124, 153]
+    assert [Exact(0.95).rows_needed(j, 0.05) for j in range(4)] == [59, 93, 124, 153]
     for n in (10, 58, 59, 500, 12_345):
-        assert allowed_errors(n, 0.05, 0.95) == np.sum(stats.binom.cdf(np.arange(n), n, 0.05) <= 0.05) - 1
-    assert [holdout_size(n, rf.MaxFPR(0.05), 0.95) for n in (70, 200, 300)] == [59, 93, 153]
-    assert holdout_size(10**7, rf.MaxFPR(0.05), 0.95) < 6000
+        assert Exact(0.95).allowed_errors(n, 0.05) == np.sum(stats.binom.cdf(np.arange(n), n, 0.05) <= 0.05) - 1
+    demand = rf.MaxFPR(0.05).demand(Exact(0.95))
+    assert [demand.holdout_size(n) for n in (70, 200, 300)] == [59, 93, 153]
+    assert demand.holdout_size(10**7) < 6000
 
 
 @pytest.mark.parametrize("objective", [rf.MaxFPR(0.05), rf.MinTPR(0.95)])

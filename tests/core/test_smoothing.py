@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 import rocfront as rf
-from rocfront.core.smoothing import Cloud, SmoothedLoss
+from rocfront.core.theory.smoothing import Cloud, SmoothedLoss
 from tests.helpers import gaussian_rows
 
 OBJECTIVES = [rf.MaxFPR(0.05), rf.MinTPR(0.9), rf.Minimax(), rf.MinCost(fn=3)]

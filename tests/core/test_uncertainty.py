@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import rocfront as rf
-from rocfront.core.uncertainty import gaussian_bounds
+from rocfront.core.theory.uncertainty import gaussian_bounds
 from tests.helpers import gaussian_rates, gaussian_rows, random_moments
 
 

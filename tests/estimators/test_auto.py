@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_circles
 
 import rocfront as rf
-from rocfront.core.splits import folds, row_keys
+from rocfront.core.ground.keys import folds, row_keys
 from tests.helpers import gaussian_rows, two_classes
 
 
@@ -65,7 +65,7 @@ def test_a_cap_buys_no_false_positives_for_nothing():
 
 
 def test_a_bounded_sample_keeps_the_prevalence_of_all_the_rows(monkeypatch):
-    monkeypatch.setattr("rocfront.core.training._MOST_ROWS", 1500)
+    monkeypatch.setattr("rocfront.core.learning.fit_rule._MOST_ROWS", 1500)
     rng = np.random.default_rng(0)
     y = (rng.random(10_000) < 0.1).astype(int)
     model = rf.AutoClassifier().fit(rng.normal(size=(10_000, 1)) + 3 * y[:, None], y)
@@ -86,4 +86,5 @@ def test_a_difference_of_rounding_is_no_signal(basis):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=400)
     X = np.column_stack([rng.normal(size=400), np.where(y, 0.1 + 0.2, 0.3)])
-    assert rf.AutoClassifier(basis=basis).fit(X[:200], y[:200]).score(X[200:], y[200:]) < 0.65
+    with pytest.warns(rf.RocfrontWarning, match="no better than chance"):
+        assert rf.AutoClassifier(basis=basis).fit(X[:200], y[:200]).score(X[200:], y[200:]) < 0.65

@@ -17,7 +17,7 @@ from tests.helpers import gaussian_rates, gaussian_rows, random_moments
 
 
 # A cap this loose can be certified on the smallest of scikit-learn's samples, so no check is waived.
-@pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
+@pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 @parametrize_with_checks(
     [
         rf.CertifiedClassifier(inner, rf.MaxFPR(0.5), confidence=0.5)
@@ -81,10 +81,12 @@ def test_groups_stay_whole_and_one_row_of_each_certifies():
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_pipeline_gets_the_frame_as_it_is(frame):
-    X, y = gaussian_rows()
+    X, y = gaussian_rows(apart=8.0)
     table = frame({"x": X[:, 0], "sign": np.where(X[:, 1] > 0, "up", "down").tolist()})
     encode = make_column_transformer((OneHotEncoder(), ["sign"]), remainder="passthrough")
-    model = rf.CertifiedClassifier(make_pipeline(encode, RandomForestClassifier(10, random_state=0))).fit(table, y)
+    model = rf.CertifiedClassifier(
+        make_pipeline(encode, RandomForestClassifier(10, min_samples_leaf=5, random_state=0))
+    ).fit(table, y)
     assert model.predict(table)[y == 0].mean() <= 0.05 and list(model.feature_names_in_) == ["x", "sign"]
 
 

@@ -14,7 +14,7 @@ import rocfront as rf
 from tests.helpers import gaussian_rows, two_classes
 
 # Separated samples are the point of several cases here, and scikit-learn's checks are full of them.
-pytestmark = pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
 
 class ScaledRidge(RegressorMixin, BaseEstimator):

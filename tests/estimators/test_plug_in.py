@@ -67,7 +67,8 @@ def test_there_is_no_hidden_penalty_and_log_probabilities_do_not_underflow(dtype
 
 def test_collinear_and_constant_columns_have_no_standard_error():
     X, y = gaussian_rows()
-    errors = rf.LogisticClassifier().fit(np.column_stack([X, 2 * X[:, 0], np.ones(len(X))]), y).standard_errors_
+    with pytest.warns(rf.RocfrontWarning, match="column 0, column 4 are exact combinations"):
+        errors = rf.LogisticClassifier().fit(np.column_stack([X, 2 * X[:, 0], np.ones(len(X))]), y).standard_errors_
     assert np.isnan(errors).tolist() == [False, True, False, False, False, True, True]
     assert_allclose(errors[2:5], rf.LogisticClassifier().fit(X, y).standard_errors_[2:], rtol=1e-6)
 

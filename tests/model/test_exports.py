@@ -14,7 +14,7 @@ import rocfront as rf
 from tests.helpers import loans, refusal, run, write
 from tests.model import engines
 
-pytestmark = pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
 
 @pytest.fixture(scope="module", params=[engines.sqlite, engines.duck, engines.postgresql], ids=lambda f: f.__name__)

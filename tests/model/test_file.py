@@ -14,7 +14,7 @@ from rocfront.model.file import VERSION
 from tests.helpers import gaussian_rows, run, write
 
 SAVED = Path(__file__).with_name("saved")
-pytestmark = pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
 
 def test_every_format_version_has_its_files():

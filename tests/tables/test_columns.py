@@ -67,7 +67,7 @@ def test_the_encoder_in_a_pipeline_gives_the_commands_rule(frame):
 
 
 @parametrize_with_checks([rf.TableEncoder()])
-@pytest.mark.filterwarnings("ignore::rocfront.core.errors.RocfrontWarning")
+@pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 def test_the_encoder_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -75,9 +75,9 @@ def test_the_encoder_passes_scikit_learns_checks(estimator, check):
 def test_no_encoding_sees_the_rows_that_it_is_judged_on(monkeypatch):
     table, learn, seen = loans(600, gaps=False), Encoding.learn, []
 
-    def recording(frame, weights=None):
+    def recording(frame, *details):
         seen.append(set(frame["income"]))
-        return learn(frame, weights)
+        return learn(frame, *details)
 
     monkeypatch.setattr(Encoding, "learn", recording)
     model = rf.fit(table, max_fpr=0.05, method="lda")
@@ -108,7 +108,8 @@ def test_rows_without_a_label_are_dropped_and_counted():
 def test_weights_are_frequencies(method):
     table = loans(300).drop(columns="id")
     table.insert(0, "n", np.random.default_rng(0).integers(0, 4, 300))
-    repeated = rf.fit(table.loc[table.index.repeat(table.n)].drop(columns="n"), method=method)
+    with pytest.warns(rf.RocfrontWarning, match="copies of others"):
+        repeated = rf.fit(table.loc[table.index.repeat(table.n)].drop(columns="n"), method=method)
     weighted = rf.fit(table, method=method, weight="n")
     assert weighted.decision_function(table) == pytest.approx(repeated.decision_function(table), abs=1e-6)
 

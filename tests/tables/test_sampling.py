@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rocfront.core.splits import row_keys
+from rocfront.core.ground.keys import row_keys
 from rocfront.tables.sampling import Drawn, Reservoir
 
 
@@ -11,9 +11,12 @@ from rocfront.tables.sampling import Drawn, Reservoir
 def test_a_reservoir_keeps_the_lowest_keys_however_the_rows_arrive(batch, by_unit):
     places = np.arange(5000)
     keys, units = row_keys(places, 0), row_keys(places % 900, 1)
-    rows, reservoir = Drawn({"x": pa.array(places)}, places, keys, units), Reservoir(50, by_unit=by_unit)
+    rows, reservoir = (
+        Drawn({"x": pa.array(places)}, places, keys, units),
+        Reservoir(50, by="units" if by_unit else "keys"),
+    )
     for start in range(0, 5000, batch):
-        part = Reservoir(50, by_unit=by_unit)
+        part = Reservoir(50, by="units" if by_unit else "keys")
         part.add(rows, places[start : start + batch])
         reservoir.merge(part)
     if by_unit:

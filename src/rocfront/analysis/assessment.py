@@ -1,25 +1,29 @@
 """Every figure that is reported about a rule on labelled rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
-from rocfront.core.arrays import Array, Bools, Floats
-from rocfront.core.intervals import delong, ratio_of_shares, share
-from rocfront.core.objectives import MaxFPR, MinCost, Objective
-from rocfront.core.roc import ROUNDING, Roc
-from rocfront.model.record import Assessment, Costs, Histogram, PredictiveValues, RateSource, Trace
+from rocfront.core.decisions.decision import POSITIVE, UNDECIDED, Decision
+from rocfront.core.decisions.intervals import Estimate, ratio_of_shares, share, share_among
+from rocfront.core.decisions.limit import Limit
+from rocfront.core.decisions.objective import MinCost, Objective
+from rocfront.core.decisions.roc import Roc
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.learning.splitters import periods
+from rocfront.core.learning.validation import Judgement
+from rocfront.model.fit_summary import Assessment, Breakdown, Costs, Histogram, PredictiveValues, Trace, Undecided
+from rocfront.tables.times import Calendar
 
 FPR_GRID = np.unique(
     np.concatenate(
         [np.arange(0, 10) / 1000, np.arange(10, 100, 2.5) / 1000, np.arange(10, 30) / 100, np.arange(30, 101, 2) / 100]
     )
 )
+_PERIODS = 6
 _PREVALENCES = special.expit(np.linspace(special.logit(0.001), special.logit(0.9), 60))
-
-
-def confusion(flagged: Bools, codes: Array, weights: Floats | None = None) -> Floats:
-    """(tn, fp, fn, tp)."""
-    return np.bincount(2 * codes.astype(int) + flagged, weights, 4).astype(float)
 
 
 def whole_if_possible(counts: Floats) -> list[int | float]:
@@ -27,71 +31,104 @@ def whole_if_possible(counts: Floats) -> list[int | float]:
     return [int(count) if count.is_integer() else count for count in counts.tolist()]
 
 
-def assess(
-    source: RateSource,
-    counts: Floats,
-    scores: Floats,
-    codes: Array,
-    weights: Floats | None,
-    objective: Objective,
-    prevalence: float,
-) -> Assessment:
-    """``counts`` are the rule's decisions. ``scores``, for the curve, may be of a sample of the same rows."""
-    tn, fp, fn, tp = whole_if_possible(counts)
-    tpr, fpr = share(tp, tp + fn), share(fp, fp + tn)
-    roc = Roc.of(scores, codes, weights, resolution=ROUNDING)
+def assess(judgement: Judgement, objective: Objective, prevalence: float) -> Assessment:
+    (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = map(whole_if_possible, judgement.counts)
+    negatives, positives = judgement.counts.sum(axis=1)
+    tpr, fpr = judgement.tpr, judgement.fpr
+    tnr = Estimate(1 - fpr.value, 1 - fpr.high, 1 - fpr.low)
+    fnr = Estimate(1 - tpr.value, 1 - tpr.high, 1 - tpr.low)
+
+    undecided = None
+    if unsure_negatives or unsure_positives:
+        tnr, fnr = share(tn, negatives), share(fn, positives)
+        unsure = (1 - prevalence) * unsure_negatives / negatives + prevalence * unsure_positives / positives
+        undecided = Undecided(unsure_negatives, unsure_positives, float(unsure))
+
     costs = objective if isinstance(objective, MinCost) else MinCost()
     on_fpr, on_fnr = costs.weights(prevalence)
+    rows = judgement.rows
     return Assessment(
-        source=source,
+        source=judgement.source,
         tp=tp,
         fp=fp,
         tn=tn,
         fn=fn,
         tpr=tpr,
         fpr=fpr,
-        tnr=share(tn, fp + tn),
-        positive_likelihood_ratio=ratio_of_shares(tp, tp + fn, fp, fp + tn),
-        negative_likelihood_ratio=ratio_of_shares(fn, tp + fn, tn, fp + tn),
-        auc=delong(roc.fp, roc.tp),
-        curve=banded(roc, objective),
+        tnr=tnr,
+        positive_likelihood_ratio=_likelihood_ratio(tpr.value, fpr.value, judgement.worth),
+        negative_likelihood_ratio=_likelihood_ratio(fnr.value, tnr.value, judgement.worth),
+        auc=judgement.auc,
+        curve=banded(rows.roc(), judgement.worth, objective),
         prevalence=prevalence,
-        here=_predictive_values(tpr.value, fpr.value, np.array([prevalence])),
-        elsewhere=_predictive_values(tpr.value, fpr.value, _PREVALENCES),
-        costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * (1 - tpr.value), on_fnr, on_fpr),
-        scores=_histogram(scores, codes, weights),
+        here=_predictive_values(tpr, fpr, tnr, fnr, np.array([prevalence])),
+        elsewhere=_predictive_values(tpr, fpr, tnr, fnr, _PREVALENCES),
+        costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * fnr.value, on_fnr, on_fpr),
+        scores=_histogram(rows.scores, rows.codes, rows.weights),
+        undecided=undecided,
     )
+
+
+def _likelihood_ratio(of_positives: float, of_negatives: float, worth: tuple[float, float]) -> Estimate | None:
+    negatives, positives = worth
+    return ratio_of_shares(of_positives * positives, positives, of_negatives * negatives, negatives)
 
 
 def trace(fpr: Floats, *rest: Floats) -> Trace:
     return Trace(np.round(fpr, 9).tolist(), *(np.round(values, 5).tolist() for values in rest))
 
 
-def banded(roc: Roc, objective: Objective) -> Trace:
+def table_caps(objective: Objective) -> list[float]:
+    """The false positive rates at which a curve is tabled: around the objective's own, if it has one."""
+    stated = dict(objective.guides()).get("fpr") if isinstance(objective, Limit) else None
+    if stated is None:
+        return [0.01, 0.02, 0.05, 0.1, 0.2, 0.5]
+    return [round(stated * factor, 9) for factor in (0.2, 0.4, 1, 2, 4, 10) if stated * factor < 1]
+
+
+def banded(roc: Roc, worth: tuple[float, float], objective: Objective) -> Trace:
     """The curve with a pointwise 95% band, which allows for both classes' sampling error."""
-    near_cap = objective.rate * np.arange(1, 9) / 4 if isinstance(objective, MaxFPR) else np.empty(0)
-    grid = np.unique(np.append(FPR_GRID, near_cap).clip(max=1).round(9))
-    tpr, negatives, positives = roc.tpr_at(grid), roc.fp[-1], roc.tp[-1]
-    own = np.array([[(e := share(rate * positives, positives)).low, e.high] for rate in tpr])
-    moved = roc.tpr_at([[(e := share(rate * negatives, negatives)).low, e.high] for rate in grid])
+    caps = table_caps(objective)
+    near_cap = caps[2] * np.arange(1, 9) / 4
+    grid = np.unique(np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9))
+    negatives, positives = worth
+    tpr = roc.tpr_at(grid)
+
+    own = np.array([_ends(share_among(rate, positives)) for rate in tpr])
+    moved = roc.tpr_at([_ends(share_among(rate, negatives)) for rate in grid])
     below, above = np.hypot(own - tpr[:, None], moved - tpr[:, None]).T
-    low, high = (
-        np.maximum.accumulate(np.maximum(tpr - below, 0)),
-        np.minimum.accumulate(np.minimum(tpr + above, 1)[::-1])[::-1],
-    )
+    low = np.maximum.accumulate(np.maximum(tpr - below, 0))
+    high = np.minimum.accumulate(np.minimum(tpr + above, 1)[::-1])[::-1]
+    # With hardly a negative above the threshold, the rows cannot show that any positive would be.
+    low[grid < 2 / negatives] = 0
     return trace(grid, tpr, low, high)
 
 
-def _predictive_values(tpr: float, fpr: float, prevalence: Floats) -> PredictiveValues:
-    def shares(right: Floats, wrong: Floats) -> list[float | None]:
-        return [round(a / (a + b), 5) if a + b else None for a, b in zip(right.tolist(), wrong.tolist(), strict=True)]
+def _ends(estimate: Estimate) -> tuple[float, float]:
+    return estimate.low, estimate.high
 
-    positive, negative = prevalence, 1 - prevalence
-    return PredictiveValues(
-        prevalence.round(6).tolist(),
-        shares(positive * tpr, negative * fpr),
-        shares(negative * (1 - fpr), positive * (1 - tpr)),
-    )
+
+def _predictive_values(
+    tpr: Estimate, fpr: Estimate, tnr: Estimate, fnr: Estimate, prevalence: Floats
+) -> PredictiveValues:
+    positive, positive_band = _deserved(tpr, fpr, prevalence)
+    negative, negative_band = _deserved(tnr, fnr, 1 - prevalence)
+    return PredictiveValues(prevalence.round(6).tolist(), positive, negative, positive_band, negative_band)
+
+
+def _deserved(
+    right: Estimate, wrong: Estimate, deserving: Floats
+) -> tuple[list[float | None], list[tuple[float, float]]]:
+    """The share of a verdict's rows that deserve it, by Bayes' rule; and its range within the rates' intervals."""
+
+    def shares(right_rate: float, wrong_rate: float) -> list[float]:
+        good, bad = deserving * right_rate, (1 - deserving) * wrong_rate
+        return (good / np.maximum(good + bad, 1e-300)).round(5).tolist()
+
+    band = list(zip(shares(right.low, wrong.high), shares(right.high, wrong.low), strict=True))
+    if not (right.value or wrong.value):
+        return [None] * len(deserving), band
+    return list(shares(right.value, wrong.value)), band
 
 
 def _histogram(scores: Floats, codes: Array, weights: Floats | None) -> Histogram:
@@ -103,3 +140,36 @@ def _histogram(scores: Floats, codes: Array, weights: Floats | None) -> Histogra
     counts = np.bincount(place + (len(edges) - 1) * codes.astype(int), weights, 2 * (len(edges) - 1)).reshape(2, -1)
     negative, positive = (counts / counts.sum(axis=1, keepdims=True)).round(5).tolist()
     return Histogram(edges.tolist(), negative, positive)
+
+
+def breakdown(counts: Floats) -> Breakdown:
+    """``counts`` has a line of verdicts for the negatives, one for the positives, and perhaps one without labels."""
+    (tn, fp, _), (fn, tp, _) = map(whole_if_possible, counts[:2])
+    negatives, positives = counts[:2].sum(axis=1)
+    verdicts = counts.sum(axis=0)
+    rows, flagged, undecided = whole_if_possible(np.array([verdicts.sum(), verdicts[POSITIVE], verdicts[UNDECIDED]]))
+    return Breakdown(
+        rows=rows,
+        flagged=flagged,
+        tp=tp,
+        fp=fp,
+        tn=tn,
+        fn=fn,
+        undecided=undecided,
+        tpr=share(tp, positives) if positives else None,
+        fpr=share(fp, negatives) if negatives else None,
+    )
+
+
+def by_level(decision: Decision, rows: ScoredRows, levels: Ints, names: Sequence[str]) -> dict[str, Breakdown]:
+    return {name: breakdown(decision.counts(rows[levels == level])) for level, name in enumerate(names)}
+
+
+def by_period(decision: Decision, rows: ScoredRows, times: Floats, calendar: Calendar) -> dict[str, Breakdown]:
+    period = np.unique(periods(times, _PERIODS), return_inverse=True)[1]
+    names = []
+    for level in range(period.max() + 1):
+        within = times[period == level]
+        ends = dict.fromkeys(map(calendar.written, (within.min(), within.max())))
+        names.append(" to ".join(ends))
+    return by_level(decision, rows, period, names)

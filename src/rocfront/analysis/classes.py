@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from rocfront.analysis.survey import MOST_LABELS
-from rocfront.core.errors import InputError
-from rocfront.model.saved import Labels
+from rocfront.analysis.first_pass import MOST_LABELS
+from rocfront.core.ground.errors import InputError
+from rocfront.model.schema import Labels
 from rocfront.tables.names import level_key, listed, nearest
 
 _CONVENTIONS = [("0", "1"), ("-1", "1"), ("-1", "+1"), ("false", "true"), ("no", "yes")]

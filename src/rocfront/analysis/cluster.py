@@ -11,8 +11,8 @@ from itertools import accumulate
 from typing import Any
 
 from rocfront.analysis.runner import Result, Runner
-from rocfront.core.errors import InputError, whole
-from rocfront.core.progress import tracked
+from rocfront.core.ground.errors import InputError, whole
+from rocfront.core.ground.progress import tracked
 from rocfront.tables.sources.dask_frame import DaskSource
 from rocfront.tables.sources.source import Source, Span
 from rocfront.tables.table import Batch, Part, Request, Table

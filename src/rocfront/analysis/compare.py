@@ -1,10 +1,8 @@
 """The empirical trade-off: several methods' rules, fitted and tested on the same repeated 70/30 splits."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -13,21 +11,20 @@ from scipy import special
 from rocfront.analysis.assessment import FPR_GRID, trace
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
-from rocfront.analysis.settings import recipes_for
-from rocfront.analysis.study import Study
-from rocfront.core.arrays import Array, Bools, Floats
-from rocfront.core.errors import InputError, TooFewRowsError, whole
-from rocfront.core.learners.pareto import Pareto
-from rocfront.core.objectives import MaxFPR, MinTPR
-from rocfront.core.progress import listening, tracked
-from rocfront.core.recipes import Recipe
-from rocfront.core.roc import ROUNDING, Roc
-from rocfront.core.sample import Sample
-from rocfront.core.splits import folds, stratified
-from rocfront.core.threads import thread_map
-from rocfront.core.training import train
-from rocfront.core.validation import Data
-from rocfront.model.record import Reading, Trace
+from rocfront.analysis.training_table import TrainingTable
+from rocfront.core.decisions.caps import MaxFPR, MinTPR
+from rocfront.core.ground.arrays import Array, Bools, Floats
+from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
+from rocfront.core.ground.keys import folds
+from rocfront.core.ground.progress import listening, tracked
+from rocfront.core.ground.threads import thread_map
+from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.fit_rule import FittedRule, fit_rule
+from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.recipe import Recipe, Single
+from rocfront.core.learning.recipes import recipe_for
+from rocfront.core.learning.splitters import RandomSplitter
+from rocfront.model.fit_summary import Reading, Trace
 
 DEFAULT_METHODS = ("pareto", "kernel", "lda", "logistic")
 _MOST_ROWS = 10_000
@@ -77,18 +74,26 @@ class _Outcome:
 
 
 def compare_table(
-    runner: Runner, roles: Roles, methods: Sequence[str] | Mapping[str, Any] | None, splits: int, max_fpr: float
+    runner: Runner,
+    roles: Roles,
+    methods: Sequence[str] | Mapping[str, str | Recipe] | None,
+    splits: int,
+    max_fpr: float,
 ) -> Comparison:
-    """A method is "name", "name:basis" or "kernel"; in a mapping, it may be a scikit-learn classifier."""
+    """A method is "name", "name:basis" or "kernel"; in a mapping, it may be any recipe."""
     methods = DEFAULT_METHODS if methods is None else methods
-    if not (named := dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}):
+    named = dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}
+    if not named:
         raise InputError("There is no method to compare. Name some, or leave the list out.")
-    entrants = [_entrant(method, roles.seed) for method in named.values()]
-    splits, study = whole("--splits", splits, 2), Study.of(runner, roles)
-    data = study.data().subset(stratified(study.codes, study.units, _MOST_ROWS))
-    if min(len(np.unique(data.keys[data.codes == code])) for code in (0, 1)) < 10:
+    recipes = [_recipe(method, roles.seed) for method in named.values()]
+    splits = whole("--splits", splits, 2)
+
+    table = TrainingTable.of(runner, roles).sample_alone()
+    cohort = table.cohort[np.flatnonzero(table.cohort.in_sample)].thinned(_MOST_ROWS)
+    if cohort.fewest_units() < 10:
         raise TooFewRowsError("A comparison takes 10 rows, or groups, of each class. Add rows.")
-    work = thread_map(partial(_one_split, data, entrants, MaxFPR(max_fpr)), range(splits))
+
+    work = thread_map(partial(_one_split, cohort, recipes, MaxFPR(max_fpr)), range(splits))
     outcomes = list(tracked(work, "Comparing", splits))
     reached = np.array([[outcome.tpr for outcome in split] for split in outcomes])
     best = reached == reached.max(axis=1, keepdims=True)
@@ -99,54 +104,51 @@ def compare_table(
         max_fpr=max_fpr,
         splits=splits,
         seed=roles.seed,
-        rows=len(data),
-        positive=study.labels.texts[1],
-        reading=study.reading,
+        rows=len(cohort),
+        positive=table.labels.texts[1],
+        reading=table.reading,
     )
 
 
-def _entrant(method: Any, seed: int) -> Any:
-    if isinstance(method, str):
-        name, _, basis = ("pareto:kernel" if method == "kernel" else method).partition(":")
-        return recipes_for(name, basis or "linear", seed)
-    if not hasattr(method, "fit") or not (hasattr(method, "decision_function") or hasattr(method, "predict_proba")):
-        raise InputError(
-            f"A method is a name, or a classifier with decision_function or predict_proba; got {method!r}."
-        )
-    return method
+def _recipe(method: str | Recipe, seed: int) -> Recipe:
+    if isinstance(method, Recipe):
+        return method
+    name, _, basis = ("pareto:kernel" if method == "kernel" else method).partition(":")
+    return recipe_for(name, basis or "linear", seed)
 
 
-def _one_split(data: Data, entrants: list[Any], cap: MaxFPR, split: int) -> list[_Outcome]:
-    test = np.isin(folds(data.codes, data.keys, 10, salt=split + 1), (1, 4, 7))
-    train_rows = np.flatnonzero(~test)
-    X = data.prepare(train_rows)
-    rows, outcomes = Sample(X[~test], data.codes[~test]), []
-    for entrant in entrants:
+def _one_split(cohort: Cohort, recipes: list[Recipe], cap: MaxFPR, split: int) -> list[_Outcome]:
+    is_test = np.isin(folds(cohort.codes, cohort.units, 10, salt=split + 1), (1, 4, 7))
+    train, test = cohort[np.flatnonzero(~is_test)], cohort[np.flatnonzero(is_test)]
+    X = test.encoded(train)
+
+    outcomes = []
+    for recipe in recipes:
+        splitter = RandomSplitter() if recipe.selects else RandomSplitter(n_folds=0)
         with listening(None):
-            scores = _scores(entrant, rows, Data.of(rows.X, rows.codes, data.keys[~test]), X, cap)
-        if isinstance(entrant, list) and len(entrant) == 1 and isinstance(entrant[0].learner, Pareto):
-            flagged = _frontier_decisions(entrant[0], rows, X[test])
-        else:  # One direction: its rules are thresholds, spread over each class's training scores.
-            levels = special.ndtr(np.linspace(-2.5, 2.5, 25))
-            cuts = np.concatenate([np.quantile(scores[~test][rows.codes == code], levels) for code in (0, 1)])
-            flagged = scores[test, None] > cuts
-        roc = Roc.of(scores[test], data.codes[test], resolution=ROUNDING)
-        points = np.array([flagged[data.codes[test] == code].mean(axis=0) for code in (0, 1)])
+            rule = fit_rule(train, recipe, cap, None, splitter)
+        scores = rule.fit.scorer(X)
+        roc = test.scored(scores).roc()
+        flagged = _rules_flag(recipe, rule, X, scores)
+        points = np.array([flagged[test.codes == code].mean(axis=0) for code in (0, 1)])
         outcomes.append(_Outcome(float(roc.tpr_at(cap.rate)), roc.auc, points))
     return outcomes
 
 
-def _scores(entrant: Any, rows: Sample, data: Data, X: Array, cap: MaxFPR) -> Floats:
-    if isinstance(entrant, list):
-        return (entrant[0].fit(rows, cap) if len(entrant) == 1 else train(entrant, rows, data, cap).fit).scorer(X)
-    fitted = copy.deepcopy(entrant).fit(rows.X, rows.codes)
-    return fitted.decision_function(X) if hasattr(fitted, "decision_function") else fitted.predict_proba(X)[:, 1]
+def _rules_flag(recipe: Recipe, rule: FittedRule, X: Array, scores: Floats) -> Bools:
+    """For each test row, whether each of a method's rules flags it."""
+    if isinstance(recipe, Single) and isinstance(recipe.learner, Pareto):
+        feature_map, features = recipe.basis.features(rule.task.rows)
+        mapped = feature_map(X)
+        fits = [recipe.learner.fit(features, objective) for objective in _LADDER]
+        return np.column_stack([fit.scorer(mapped) > (fit.suggested or 0.0) for fit in fits])
 
-
-def _frontier_decisions(recipe: Recipe, rows: Sample, X: Array) -> Bools:
-    feature_map, features = recipe.basis.features(rows)
-    mapped = feature_map(X)
-    return np.column_stack([recipe.learner.fit(features, objective).scorer(mapped) > 0 for objective in _LADDER])
+    # One direction: its rules are thresholds, spread over each class's training scores.
+    sample = rule.task.sample
+    training = rule.fit.scorer(sample.X)
+    levels = special.ndtr(np.linspace(-2.5, 2.5, 25))
+    cuts = np.concatenate([np.quantile(training[sample.codes == code], levels) for code in (0, 1)])
+    return scores[:, None] > cuts
 
 
 def monotone_curve(points: Floats) -> Floats:

@@ -4,13 +4,17 @@ More positives shift every useful column, and that is no fault. So each column i
 the two training classes, at the one prevalence that fits all the columns best.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.arrays import Floats
-from rocfront.model.reference import MISSING, STRANGE, ColumnReference, Reference
-from rocfront.tables.encoding import CategoricalColumn, Encoding, NumericColumn
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.wording import rate
+from rocfront.model.drift_baseline import MISSING, STRANGE, ColumnBaseline, DriftBaseline
+from rocfront.model.schema import SavedModel
+from rocfront.tables.encoding import CategoricalColumn, NumericColumn
 
 # A change fails when chance would give it less often than this, for all columns together, and it is this large.
 _RISK = 0.001
@@ -30,7 +34,7 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
     problem: str | None
 
 
-def apparent_prevalence(reference: Reference, histograms: list[Floats]) -> float:
+def apparent_prevalence(reference: DriftBaseline, histograms: list[Floats]) -> float:
     """Least absolute differences, so that one broken column cannot steer it."""
     grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
     for known, counts in zip(reference.columns, histograms, strict=True):
@@ -42,26 +46,46 @@ def apparent_prevalence(reference: Reference, histograms: list[Floats]) -> float
     return float(grid[np.argmin(misfit)])
 
 
-def column_drifts(
-    encoding: Encoding, reference: Reference, histograms: list[Floats], prevalence: float
-) -> list[ColumnDrift]:
-    risk, least_weight = _RISK / (3 * len(histograms)), min(0.05, 0.25 / len(histograms))
+@dataclass(frozen=True)
+class _Yardstick:
+    """What the training rows lead one to expect of these."""
+
+    prevalence: float
+    least_prevalence: float
+    """Below this, a fall in the share of positives is no excuse for gaps that have gone."""
+    trained: float
+    """How many rows the expected shares rest on."""
+    risk: float
+
+
+def drift_of(
+    model: SavedModel, reference: DriftBaseline, histograms: list[Floats], prevalence: float | None, independence: float
+) -> tuple[float, list[ColumnDrift]]:
+    """The prevalence, estimated if it is not known, and each column's drift. A row is worth ``independence`` rows."""
+    least = prevalence
+    if prevalence is None:
+        prevalence = apparent_prevalence(reference, histograms)
+        least = max(prevalence, model.prevalence / 2)
     trained = 1 / ((1 - prevalence) ** 2 / reference.rows[0] + prevalence**2 / reference.rows[1])
-    return [
-        _drift(column, known, counts, prevalence, trained, risk, known.weight >= least_weight)
-        for column, known, counts in zip(encoding.columns, reference.columns, histograms, strict=True)
+    yardstick = _Yardstick(prevalence, least or 0.0, trained, _RISK / (3 * len(histograms)))
+
+    least_weight = min(0.05, 0.25 / len(histograms))
+    columns = zip(model.encoding.columns, reference.columns, histograms, strict=True)
+    return prevalence, [
+        _drift(column, known, counts * independence, yardstick, matters=known.weight >= least_weight)
+        for column, known, counts in columns
     ]
 
 
 def _drift(
     column: NumericColumn | CategoricalColumn,
-    known: ColumnReference,
+    known: ColumnBaseline,
     counts: Floats,
-    prevalence: float,
-    trained: float,
-    risk: float,
+    yardstick: _Yardstick,
+    *,
     matters: bool,
 ) -> ColumnDrift:
+    prevalence, trained, risk = yardstick.prevalence, yardstick.trained, yardstick.risk
     rows, levels = counts.sum(), isinstance(column, CategoricalColumn)
     seen, expected = counts / rows, np.array([1 - prevalence, prevalence]) @ known.shares
 
@@ -86,6 +110,8 @@ def _drift(
     problem = None
     if grew(MISSING, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING]) / 2)):
         problem = f"missing in {seen[MISSING]:.0%} of rows, against {expected[MISSING]:.0%} in training"
+    elif _gaps_have_gone(known, counts, yardstick):
+        problem = f"missing in {rate(seen[MISSING])} of rows, far fewer than in training: are its gaps filled upstream?"
     elif grew(STRANGE, np.clip(others / 2, 0.01, _LEAST_CHANGE["strange"])):
         problem = f"{'a level never seen' if levels else 'outside the training range'} in {seen[STRANGE]:.0%} of rows"
     elif shift > max(noise, _LEAST_CHANGE["shift"]):
@@ -102,3 +128,16 @@ def _drift(
         shift=shift,
         problem=problem,
     )
+
+
+def _gaps_have_gone(known: ColumnBaseline, counts: Floats, yardstick: _Yardstick) -> bool:
+    """Whether gaps that told the classes apart are now a fraction of what they were, beyond chance."""
+    of_negatives, of_positives = known.shares[:, MISSING]
+    prevalence = yardstick.least_prevalence
+    expected = (1 - prevalence) * of_negatives + prevalence * of_positives
+    rows, gaps = counts.sum(), counts[MISSING]
+    if abs(of_positives - of_negatives) < _LEAST_CHANGE["strange"] or gaps >= expected * rows / 3:
+        return False
+    trained = yardstick.trained
+    least = special.betaincinv(expected * trained + 1, (1 - expected) * trained + 1, 0.01)
+    return bool(special.betainc(rows - gaps, gaps + 1, 1 - least) < yardstick.risk)

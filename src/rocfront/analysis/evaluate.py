@@ -1,32 +1,24 @@
 """Whether a model still works on new rows."""
 
-import numpy as np
 from msgspec import Struct, structs
-from scipy import special
 
-from rocfront.analysis.assessment import whole_if_possible
-from rocfront.analysis.drift import ColumnDrift, apparent_prevalence, column_drifts
-from rocfront.analysis.labelled import Observed, observe, training_files
+from rocfront.analysis.assessment import assess, breakdown
+from rocfront.analysis.drift import ColumnDrift, drift_of
+from rocfront.analysis.labelled import Observed, observe, reused_rows
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
-from rocfront.core.errors import InputError
-from rocfront.core.intervals import Estimate, share
-from rocfront.core.objectives import Cap, MinCost
-from rocfront.model.record import Assessment, RateSource, Reading
-from rocfront.model.saved import SavedModel
+from rocfront.analysis.scoring import segment_columns
+from rocfront.core.decisions.intervals import Estimate, share_among
+from rocfront.core.decisions.limit import CapTest, Limit
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.keys import even_units
+from rocfront.core.ground.wording import rate
+from rocfront.core.learning.validation import Judgement, RateSource
+from rocfront.model.fit_summary import Assessment, Breakdown, Reading
+from rocfront.model.schema import SavedModel
 from rocfront.tables.names import level_key
-
-SIGNIFICANCE = 0.01
-
-
-class CapTest(Struct, frozen=True):
-    """A one-sided exact binomial test of the limit. ``p_value`` is the chance of so many errors at the limit."""
-
-    limit: str
-    errors: int
-    rows: int
-    p_value: float
-    broken: bool
+from rocfront.tables.table import Table
 
 
 class Flagging(Struct, frozen=True):
@@ -53,8 +45,12 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fn: int | float | None = None
     tpr: Estimate | None = None
     fpr: Estimate | None = None
+    undecided: int | float | None = None
     cap: CapTest | None = None
+    """Of ``limits``, the one nearest to being broken."""
+    limits: list[CapTest] = []
     flagged: Flagging
+    by: dict[str, dict[str, Breakdown]] = {}
     drift: list[ColumnDrift]
     reading: Reading
     assessment: Assessment | None = None
@@ -62,65 +58,91 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluation:
     observed, reading = observe(runner, model, roles)
-    objective, (tn, fp, fn, tp) = model.objective.restored(), whole_if_possible(observed.counts)
-    if not (total := float(observed.decisions.sum())):
-        raise InputError(f"Every weight in {runner.table.name} is 0, so there is nothing to check.")
-    labelled = tn + fp + fn + tp
-    warnings, reused = list(reading.warnings), training_files(model, reading)
-    warnings += [f"{name} is what the model was fitted on, so its rates are training rates." for name in reused]
-    if model.reference is None:
-        warnings.append(
-            "This model was saved from an estimator, without its training rows' shape, so drift is not checked."
-        )
+    total = breakdown(observed.counts.sum(axis=0))
+    if not total.rows:
+        raise InputError(f"No row of {runner.table.name} has both a score and a weight, so there is nothing to check.")
 
-    prevalence = (tp + fn) / labelled if 2 * labelled > total else None
-    drift = []
+    fact, reused = reused_rows(model, observed, reading)
+    source: RateSource = "training" if reused > 0.5 else "held-out"
+    warnings = [*reading.warnings, *_unchecked(model, runner.table)]
+    if reused:
+        warnings.insert(0, f"{fact}, so its rates are training rates, which flatter it.")
+
+    negatives, positives = observed.verdicts.sum(axis=1)
+    labelled = negatives + positives
+    prevalence = float(positives / labelled) if 2 * labelled > total.rows else None
+    drift: list[ColumnDrift] = []
     if model.reference is not None:
-        prevalence = apparent_prevalence(model.reference, observed.histograms) if prevalence is None else prevalence
-        drift = column_drifts(model.encoding, model.reference, observed.histograms, prevalence)
-    failures = [
-        f"The column {column.name!r} has failed: {column.problem}."
-        for column in drift
-        if column.problem and column.matters
-    ]
+        prevalence, drift = drift_of(model, model.reference, observed.histograms, prevalence, _independence(observed))
 
-    cap = _cap_test(observed, objective) if isinstance(objective, Cap) else None
-    if cap and cap.broken:
-        found = f"{cap.errors:,} errors in {cap.rows:,} rows ({cap.errors / cap.rows:.1%}, p = {cap.p_value:.2g})"
-        failures.insert(0, f"The limit {cap.limit} is broken: {found}.")
+    sentence = model.sentence()
+    limits = _limit_tests(observed, model, sentence, runner.table)
+    failures = [_broken(test) for test in limits if test.broken]
+    failures += [f"The column {c.name!r} has failed: {c.problem}." for c in drift if c.problem and c.matters]
 
     assessment = None
-    if tn + fp and fn + tp:
-        stated = objective.prevalence if isinstance(objective, MinCost) else None
-        assessment = observed.assessment(observed.counts, objective, stated or (tp + fn) / labelled)
-        assessment = structs.replace(assessment, source="training") if reused else assessment
+    if negatives and positives:
+        judgement = Judgement.counted(source, model.decision, observed.scored(observed.labelled()), observed.verdicts)
+        assessment = assess(judgement, sentence, sentence.stated_prevalence or float(positives / labelled))
+
+    by = {}
+    if model.per is not None and segment_columns(model, runner.table):
+        by[model.per.name] = dict(zip(model.per.levels, map(breakdown, observed.counts), strict=False))
+
     evaluation = Evaluation(
         passed=not failures,
         failures=failures,
         rows=reading.rows,
-        cap=cap,
-        flagged=_flagging(model, share(observed.decisions[1], total), prevalence),
+        undecided=total.undecided if model.decision.grey_width else None,
+        cap=min(limits, key=lambda test: test.p_value, default=None),
+        limits=limits,
+        flagged=_flagging(
+            model, share_among(total.flagged / total.rows, total.rows * _independence(observed)), prevalence
+        ),
+        by=by,
         drift=drift,
         reading=structs.replace(reading, warnings=warnings),
         assessment=assessment,
     )
     if not labelled:
         return evaluation
-    rates = {"tpr": share(tp, tp + fn) if tp + fn else None, "fpr": share(fp, fp + tn) if fp + tn else None}
-    return structs.replace(evaluation, source="training" if reused else "held-out", tp=tp, fp=fp, tn=tn, fn=fn, **rates)
+    rates = assessment or total
+    return structs.replace(
+        evaluation, source=source, tp=total.tp, fp=total.fp, tn=total.tn, fn=total.fn, tpr=rates.tpr, fpr=rates.fpr
+    )
 
 
-def _cap_test(observed: Observed, objective: Cap) -> CapTest | None:
-    """With groups, the test counts one row of each, as the guarantee does."""
-    k = objective.capped_class
-    sides = observed.counts.reshape(2, 2)[k]
-    if observed.roles.group is not None:
-        sides = np.bincount(observed.scores(k) > 0, minlength=2)
-    if not (rows := round(sides.sum())):
-        return None
-    errors = round(sides[1 - k])
-    chance = float(special.betainc(errors, rows - errors + 1, objective.cap)) if errors else 1.0
-    return CapTest(objective.promise(), errors, rows, chance, chance < SIGNIFICANCE)
+def _unchecked(model: SavedModel, table: Table) -> list[str]:
+    warnings = []
+    if model.reference is None:
+        warnings.append(
+            "This model was saved from an estimator, without its training rows' shape, so drift is not checked."
+        )
+    if model.per is not None and not segment_columns(model, table):
+        warnings.append(f"{table.name} has no column {model.per.name!r}, so the limit is tested on all rows together.")
+    return warnings
+
+
+def _independence(observed: Observed) -> float:
+    """What share of an independent row each row is worth."""
+    cohort = observed.sampled[1] if observed.roles.group is not None else None
+    if cohort is None:
+        return 1.0
+    return even_units(cohort.units[cohort.in_sample]) / float(observed.counts.sum())
+
+
+def _limit_tests(observed: Observed, model: SavedModel, sentence: Objective, table: Table) -> list[CapTest]:
+    """With groups, the tests count one row of each, as the guarantee does."""
+    if not segment_columns(model, table):
+        sentence = model.objective.restored()
+    if not isinstance(sentence, Limit):
+        return []
+    return sentence.tests(observed.independent_counts(model.decision, sentence.only_class))
+
+
+def _broken(test: CapTest) -> str:
+    found = f"{test.errors:,} errors in {test.rows:,} rows ({rate(test.errors / test.rows)}, p = {test.p_value:.2g})"
+    return f"The limit {test.limit} is broken: {found}."
 
 
 def _flagging(model: SavedModel, flagged: Estimate, prevalence: float | None) -> Flagging:

@@ -1,288 +1,263 @@
-"""From a table to a model: hold out, encode, train, place the threshold, and record how it went."""
+"""From a table to a saved model: read it, run the pipeline, and record how it went."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
+from functools import reduce
+from typing import cast
 
 import numpy as np
 from msgspec import structs
 
 from rocfront._version import __version__
-from rocfront.analysis.assessment import FPR_GRID, assess, confusion, trace
+from rocfront.analysis.assessment import assess, by_level, by_period
+from rocfront.analysis.certifying import in_segments, refuse_repeats, refuse_undecided_label, worded_for
+from rocfront.analysis.reading import SampleSize
+from rocfront.analysis.rivals import behind_logistic, model_curve, model_frontier, model_rates, rival_curves
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.settings import Settings
-from rocfront.analysis.streamed import StreamedRows
-from rocfront.analysis.study import SampleSize, Study
-from rocfront.core import guarantees
-from rocfront.core.arrays import Bools, Floats, Ints
-from rocfront.core.certificate import (
-    Certificate,
-    TooFewToCertifyError,
-    autocorrelation_warning,
-    futility_warning,
-    lacking,
-    rows_needed,
-)
-from rocfront.core.errors import InputError, TooFewRowsError
-from rocfront.core.frontier import Frontier
-from rocfront.core.learners.pareto import Pareto
-from rocfront.core.objectives import Cap, MinCost, Objective, Tradeoff
-from rocfront.core.recipes import named_recipe
-from rocfront.core.sample import Rows, Sample
-from rocfront.core.scorers import Linear, Scorer
-from rocfront.core.selection import cross_validate
-from rocfront.core.splits import lowest, stratified
-from rocfront.core.threads import one_blas_thread
-from rocfront.core.training import Trained, train
-from rocfront.core.validation import N_FOLDS, Data
+from rocfront.analysis.suspects import are_counts, far_values, not_counts_warning
+from rocfront.analysis.training_table import TrainingTable
+from rocfront.core.decisions.decision import AnyDecision
+from rocfront.core.decisions.guarantees import Guarantee
+from rocfront.core.decisions.limit import Limit
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.decisions.sentences import certifiable
+from rocfront.core.ground.keys import even_units
+from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.learning.bases.basis import LinearBasis
+from rocfront.core.learning.checks import Finding
+from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
+from rocfront.core.learning.repeats import Fingerprints, check_copies
+from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.splitters import demands_on
 from rocfront.model.calibration import Calibration
-from rocfront.model.record import Assessment, FileRecord, ModelRates, Reading, Record, Trace
-from rocfront.model.reference import Reference
-from rocfront.model.saved import SavedModel, SavedObjective
+from rocfront.model.drift_baseline import DriftBaseline
+from rocfront.model.fit_summary import Breakdown, FitSummary
+from rocfront.model.schema import SavedModel, SavedObjective
 from rocfront.tables import limits
-from rocfront.tables.encoding import Encoding
-from rocfront.tables.frame import frame_of, take
-from rocfront.tables.sampling import Drawn
+from rocfront.tables.encoding import least_width
+from rocfront.tables.frame import as_numbers, take
 from rocfront.tables.sources import STANDARD_INPUT
-from rocfront.tables.sources.source import Source
-from rocfront.tables.table import Table
+from rocfront.tables.table import ChangedError, Table
 
-_MOMENT_METHODS = ("pareto", "lda")
-
-
-def with_ways_out(error: TooFewToCertifyError, objective: Cap, *, may_decline: bool = True) -> TooFewToCertifyError:
-    loosen = "Lower --min-tpr" if objective.capped_class else "Raise --max-fpr"
-    return TooFewToCertifyError(
-        error.fact, f"{loosen}, lower --confidence, or {'pass --guarantee none' if may_decline else 'add rows'}."
-    )
-
-
-def refuse_repeats(reading: Reading) -> None:
-    """Rows that are there twice are not independent, and would make a guarantee false."""
-    first: dict[str | None, FileRecord] = {}
-    for file in reading.files:
-        if file.sha256 and (same := first.setdefault(file.sha256, file)) is not file:
-            raise InputError(f"{same.name} and {file.name} are the same rows. A guarantee takes each only once.")
+# A larger sample is drawn where one would starve a guarantee, up to this many cells of each class.
+_MOST_CELLS = 25_000_000
+_AMPLE_DEMAND = 6
+_AMPLE_RARE_ROWS = 4000
 
 
 def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bool = False) -> SavedModel:
-    """``baselines`` also cross-validates Fisher's and the logistic rule, for a report to draw."""
-    objective = settings.objective
-    cap = objective if isinstance(objective, Cap) and settings.guarantee != "none" else None
-    least = 3 * rows_needed(0, cap.cap, settings.confidence) if cap else 0
-    by_moments = settings.method in _MOMENT_METHODS and settings.basis == "linear" and cap is None
-    study = Study.of(runner, replace(roles, seed=settings.seed), SampleSize(least, fitted=not by_moments))
-    if cap:
-        refuse_repeats(study.reading)
-    try:
-        with one_blas_thread:
-            job = _Job.of(runner, study, settings, cap)
-            return job.model(baselines, _command(runner.table, study) + settings.flags)
-    except TooFewToCertifyError as error:
-        raise with_ways_out(error, cap) if cap else error from None
+    """``baselines`` also tries other methods, for a report to draw."""
+    with runner.table.unchanged():
+        table = _read(runner, replace(roles, seed=settings.seed), settings)
+        objective = _sentence(table, settings)
+        _refuse_unfit(table, settings, objective)
+        try:
+            return _fitted(runner.table, table, settings, objective, baselines=baselines)
+        except ChangedError:
+            if runner.table.sources[0].path is not None:
+                raise
+        return _fitted(runner.table, _with_unstable_order(table), settings, objective, baselines=baselines)
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    study: Study
-    settings: Settings
-    cap: Cap | None
-    """The objective, if it is to be guaranteed."""
-    certifying: Drawn | None
-    fitting: Ints
-    encoding: Encoding
-    sample: Sample
-    rows: Rows
-    data: Data
-    trained: Trained
-    source: Source
+def _read(runner: Runner, roles: Roles, settings: Settings) -> TrainingTable:
+    least = rows_to_keep(settings.objective, settings.guarantee)
+    fitted = not settings.needs_moments_alone or roles.per is not None
+    table = TrainingTable.of(runner, roles, SampleSize(least, fitted))
+    if table.complete or settings.guarantee is None:
+        return table
 
-    @classmethod
-    def of(cls, runner: Runner, study: Study, settings: Settings, cap: Cap | None) -> "_Job":
-        source, certifying = runner.table.sources[0], _held_out(study, settings, cap) if cap else None
-        held = np.empty(0, np.uint64) if certifying is None else certifying.units
-        fitting = np.flatnonzero(~np.isin(study.units, held))
-        if np.bincount(study.codes[fitting], minlength=2).min() < 2:
-            raise TooFewRowsError(
-                "The held-out groups hold nearly every row of one class. Add groups, or pass --guarantee none."
-            )
-        encoding, data = study.encoding(fitting), study.data().subset(fitting)
-        if not encoding.width:
-            raise InputError("No column varies, so there is nothing to learn from. Add one.")
-        rank = min(study.reading.rows, encoding.width * (6 if settings.basis in ("spline", "auto") else 1))
-        what = "The table has {} or more of both rows and features"
-        limits.check(rank, limits.MOST_RANK, what, "Leave columns out with --ignore.")
-        sample = Sample(encoding.transform(take(study.frame, fitting)), data.codes, data.weights)
-        rows = sample if study.complete else StreamedRows(runner, study, encoding, sample, held)
-        # The held-out rows were of one class, and must not change what counts as the sample's prevalence.
-        trained = train(settings.recipes, rows, data, settings.objective.at_prevalence(study.prevalence))
-        return cls(study, settings, cap, certifying, fitting, encoding, sample, rows, data, trained, source)
+    growth = _shortfall(table.cohort, certifiable(_sentence(table, settings)), settings.guarantee)
+    drawn = int(np.bincount(table.cohort.codes[table.cohort.in_sample]).max())
+    wanted = min(round(growth * drawn), _MOST_CELLS // len(table.columns.frame))
+    if wanted < 1.5 * drawn:
+        return table
+    return TrainingTable.of(runner, roles, SampleSize(wanted))
 
-    def model(self, baselines: bool, command: list[str]) -> SavedModel:
-        study, settings, trained, sample = self.study, self.settings, self.trained, self.sample
-        certificate = self._certificate()
-        score = trained.rule(sample).scorer if certificate is None else trained.fit.scorer.cut_at(certificate.threshold)
-        threshold = trained.fit.scorer.intercept - score.intercept
-        stated = settings.objective.prevalence if isinstance(settings.objective, MinCost) else None
-        prevalence, validation, calibration = stated or study.prevalence, trained.validation, None
-        if validation is None:
-            scores = score(sample.X)
-            counts = confusion(scores > 0, sample.codes, sample.weights)
-            assessment = assess(
-                "training", counts, scores, sample.codes, sample.weights, settings.objective, prevalence
-            )
-        else:
-            scores = trained.scale.original(validation.scores) - threshold
-            flagged: Bools = scores > 0
-            if certificate is None:
-                flagged = validation.flagged if trained.fit.placed else validation.crossed(trained.objective)
-            counts = confusion(flagged, validation.codes, validation.weights)
-            assessment = assess(
-                "cross-validated", counts, scores, validation.codes, validation.weights, settings.objective, prevalence
-            )
-            calibration = Calibration.learn(scores, validation.codes, validation.weights)
-        frame, weights = take(study.frame, self.fitting), self.rows.sample.frequencies
-        return SavedModel(
-            target=study.roles.target,
-            group=study.roles.group,
-            weight=study.roles.weight,
-            labels=study.labels,
-            objective=SavedObjective.of(settings.objective),
-            method=settings.method,
-            basis=trained.selection.basis if trained.selection else settings.basis,
-            prevalence=prevalence,
-            certificate=certificate and structs.replace(certificate, threshold=0.0),
-            na=list(self.source.options.na),
-            headings=self.source.headings,
-            encoding=self.encoding,
-            score=score,  # type: ignore[arg-type]
-            calibration=calibration,
-            reference=Reference.learn(self.encoding, score, frame, sample.X, sample.codes, weights),
-            record=self._record(score, certificate, assessment, baselines, command),
+
+def _shortfall(cohort: Cohort, limit: Limit, guarantee: Guarantee) -> float:
+    """How many times larger the sample should be: for a small segment, or for a rare class among rows drawn blind."""
+    growth = 1.0
+    for demand, pool in demands_on(cohort, limit, guarantee):
+        growth = max(growth, _AMPLE_DEMAND * demand.least / max(len(pool), 1))
+        if demand.share is not None and demand.code is None:
+            rarer = np.bincount(cohort.codes[pool], minlength=2).min()
+            growth = max(growth, min(_AMPLE_RARE_ROWS, cohort.totals.min()) / max(rarer, 1))
+    return growth
+
+
+def _sentence(table: TrainingTable, settings: Settings) -> Objective:
+    return in_segments(settings.objective, table.segmentation, own_thresholds=settings.own_thresholds)
+
+
+def _refuse_unfit(table: TrainingTable, settings: Settings, objective: Objective) -> None:
+    if settings.guarantee is not None:
+        refuse_repeats(table.reading)
+    refuse_undecided_label(table.labels, objective)
+    width = least_width(table.columns.frame)
+    rank = min(table.reading.rows, width * settings.recipe.features_per_column)
+    what = "The table has {} or more of both rows and features"
+    limits.check(rank, limits.MOST_RANK, what, "Leave columns out with --ignore.")
+
+
+def _with_unstable_order(table: TrainingTable) -> TrainingTable:
+    warning = (
+        "The frame gave its rows in another order when it was read again, so held-out rows could not be told from "
+        "the rest. The rule was fitted to the first pass's sample alone. Persist the frame to use every row."
+    )
+    reading = structs.replace(table.reading, warnings=[*table.reading.warnings, warning])
+    return replace(table.sample_alone(), reading=reading)
+
+
+@one_blas_thread
+def _fitted(
+    source: Table, table: TrainingTable, settings: Settings, objective: Objective, *, baselines: bool
+) -> SavedModel:
+    cohort, findings = _examined(table, settings)
+    with worded_for(objective, may_decline=True):
+        rule = fit_rule(cohort, settings.recipe, objective, settings.guarantee, settings.splitter, findings)
+
+    # A given score has no fitting rows of its own. Its baseline is all the rows.
+    task = rule.task
+    seen = task.fitting if settings.recipe.learns else cohort[np.flatnonzero(cohort.in_sample)]
+    sample = task.rows.sample if settings.recipe.learns else _weighted_to_totals(seen)
+    encoding = table.columns.encoding(task.fitting.places)
+    prevalence = objective.stated_prevalence or cohort.prevalence
+    reference = DriftBaseline.learn(
+        encoding, rule.fit.form, take(table.columns.frame, seen.places), sample, _worth(seen)
+    )
+
+    roles, first = table.roles, source.sources[0]
+    record = _record(table, settings, rule, objective, prevalence, baselines=baselines)
+    return SavedModel(
+        target=roles.target,
+        group=roles.group,
+        weight=roles.weight,
+        time=roles.time,
+        per=table.segmentation,
+        labels=table.labels,
+        objective=SavedObjective.of(settings.objective),
+        method=settings.method,
+        basis=rule.selection.basis if rule.selection else settings.basis,
+        prevalence=prevalence,
+        certificate=rule.certificate.for_margins() if rule.certificate else None,
+        na=list(first.options.na),
+        headings=first.headings,
+        encoding=encoding,
+        score=rule.fit.form,
+        decision=cast(AnyDecision, rule.decision),
+        calibration=_calibration(rule, learnt=settings.recipe.learns),
+        reference=reference,
+        fingerprints=Fingerprints.of(sample.X, round(task.rows.counts.sum())) if settings.recipe.learns else None,
+        record=structs.replace(record, command=_command(source, table) + settings.flags),
+    )
+
+
+def _examined(table: TrainingTable, settings: Settings) -> tuple[Cohort, list[Finding]]:
+    """The rows, with what their copies and weights say about how independent they are."""
+    cohort = table.cohort
+    if not settings.recipe.learns:
+        return cohort, []
+    hashed = as_numbers(table.columns.frame)
+    if cohort.weights is None:
+        return cohort, check_copies(hashed, cohort.codes, cohort.units)
+    if cohort.grouped or are_counts(cohort.weights, hashed, cohort.codes):
+        return cohort, []
+    return replace(cohort, grouped=True), [Finding(not_counts_warning(table.roles.weight or ""))]
+
+
+def _weighted_to_totals(cohort: Cohort) -> Sample:
+    sample = cohort.as_sample()
+    return Sample(sample.X, sample.codes, sample.frequencies * (cohort.totals / sample.counts)[sample.codes])
+
+
+def _worth(cohort: Cohort) -> tuple[int, int]:
+    negatives, positives = (round(even_units(cohort.units[cohort.codes == code])) for code in (0, 1))
+    return negatives, positives
+
+
+def _calibration(rule: FittedRule, *, learnt: bool) -> Calibration | None:
+    """From out-of-fold scores; a given score's are all as good as those."""
+    rows = rule.validation.rows if rule.validation else None
+    if not learnt:
+        rows = rule.honest[0][1] if rule.honest else rule.task.trial.scored(rule.fit.scorer(rule.task.features))
+    if rows is None:
+        return None
+    return Calibration.learn(rows.scores, rows.codes, rows.weights)
+
+
+def _record(
+    table: TrainingTable,
+    settings: Settings,
+    rule: FittedRule,
+    objective: Objective,
+    prevalence: float,
+    *,
+    baselines: bool,
+) -> FitSummary:
+    task, learns = rule.task, settings.recipe.learns
+    features = table.columns.encoding(task.fitting.places).features
+    is_linear = learns and settings.basis == LinearBasis.name
+    warnings = [*table.reading.warnings]
+    if is_linear:
+        warnings += far_values(table.columns.frame, table.roles.log)
+    warnings += [note.worded(features if is_linear else None) for note in rule.fit.notes]
+    warnings += rule.warnings
+
+    rivals = rival_curves(rule, settings.splitter) if baselines and learns else {}
+    if learns and not settings.recipe.selects:
+        warnings += behind_logistic(rule, settings.recipe, settings.splitter)
+    frontier = model_frontier(rule, settings.recipe, wanted=baselines) if learns else None
+    return FitSummary(
+        reading=table.reading,
+        version=__version__,
+        seed=settings.seed,
+        fitted_rows=round(float(task.rows.counts.sum())) if learns else 0,
+        defaults=table.reading.defaults + settings.defaults,
+        notes=_notes(table, rule, learns=learns),
+        warnings=warnings,
+        assessment=assess(rule.judgement, objective, prevalence) if rule.judgement else None,
+        model_rates=model_rates(rule, frontier),
+        model_curve=model_curve(frontier) if frontier else None,
+        baselines=rivals,
+        selection=rule.selection,
+        by=_breakdowns(table, rule),
+    )
+
+
+def _notes(table: TrainingTable, rule: FittedRule, *, learns: bool) -> list[str]:
+    notes = []
+    drawn = np.count_nonzero(table.cohort.in_sample)
+    if not table.complete and not learns:
+        notes.append(f"The threshold and the rates come from a seeded, stratified sample of {drawn:,} rows.")
+    if not table.complete and learns:
+        what = "The encoding, and any smoothing, kernels or trees,"
+        notes.append(f"{what} used a seeded, stratified sample of {len(rule.task.fitting):,} rows.")
+    if rule.validation is not None and (not table.complete or rule.task.tried < len(rule.task.fitting)):
+        notes.append(
+            f"Cross-validation and the rates shown used a seeded, stratified sample of {rule.task.tried:,} rows."
         )
-
-    def _scores(self, rows: Drawn) -> Floats:
-        return self.trained.fit.scorer(self.encoding.transform(frame_of(rows.columns, self.study.kinds)))
-
-    def _certificate(self) -> Certificate | None:
-        trained, confidence = self.trained, self.settings.confidence
-        if self.cap is None:
-            return None
-        if self.certifying is not None:
-            return guarantees.exact(
-                self._scores(self.certifying), self.cap, confidence, trained.validation, trained.scale
-            )
-        if trained.validation is None:
-            raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} rows, or groups, of each class. Add rows.")
-        return guarantees.cross_validated(trained.validation, self.cap, confidence, trained.scale)
-
-    def _warnings(self, certificate: Certificate | None) -> list[str]:
-        features = self.encoding.features if self.settings.basis == "linear" else None
-        warnings: list[str | None] = [note.worded(features) for note in self.trained.fit.notes]
-        if self.cap is not None and certificate is not None:
-            scores = self._scores(self.study.strata[self.cap.capped_class].ordered.rows())
-            warnings.append(autocorrelation_warning(scores, "Name a column of groups with --group"))
-            warnings.append(futility_warning(certificate))
-        if self.trained.validation is None:
-            warnings.append(
-                f"A class has under {N_FOLDS} rows to fit, too few to cross-validate. Training rates flatter a rule."
-            )
-        return [*self.study.reading.warnings, *filter(None, warnings)]
-
-    def _record(
-        self,
-        score: Scorer,
-        certificate: Certificate | None,
-        assessment: Assessment,
-        baselines: bool,
-        command: list[str],
-    ) -> Record:
-        trained, settings = self.trained, self.settings
-        drawn = baselines or settings.method == "pareto" or isinstance(score, Linear)
-        return Record(
-            reading=self.study.reading,
-            version=__version__,
-            seed=settings.seed,
-            fitted_rows=round(float(self.rows.counts.sum())),
-            defaults=self.study.reading.defaults + settings.defaults,
-            notes=self._notes(),
-            warnings=self._warnings(certificate),
-            assessment=assessment,
-            model_rates=self._model_rates(score),
-            model_curve=self._model_curve() if drawn else None,
-            baselines=self._baselines() if baselines and trained.validation else {},
-            selection=trained.selection,
-            command=command,
-        )
-
-    def _frontier(self) -> tuple[str, Frontier]:
-        """The frontier of the Pareto method, or else the Gaussian one of the encoded columns; and its model."""
-        recipe = self.settings.recipes[0]
-        if self.settings.method != "pareto" or not isinstance(recipe.learner, Pareto):
-            return "Gaussian", Pareto().frontier(self.rows)
-        frontier = recipe.learner.frontier(recipe.basis.features(self.rows)[1])
-        return " and ".join(dict.fromkeys(rates.describe() for rates in frontier.rates)), frontier
-
-    def _model_rates(self, score: Scorer) -> ModelRates | None:
-        if self.cap is None and (own := self.trained.fit.model_rates) is not None:
-            names = {"smoothed": "smoothed rows", "lda": "Gaussian, one covariance"}
-            return ModelRates(names.get(self.settings.method) or self._frontier()[0], *own)
-        if not isinstance(score, Linear):
-            return None
-        name, frontier = self._frontier()
-        rule = frontier.evaluate(score.coef, score.intercept)
-        return ModelRates(name, rule.fpr, rule.tpr)
-
-    def _model_curve(self) -> tuple[str, Trace]:
-        name, frontier = self._frontier()
-        curve, grid = frontier.curve(400), FPR_GRID[1:-1]
-        return name, trace(grid, np.interp(grid, curve.fpr[::-1], curve.tpr[::-1]))
-
-    def _baselines(self) -> dict[str, Trace]:
-        data, curves = self.data.subset(stratified(self.data.codes, self.data.keys, 20_000)), {}
-        objective: Objective = MinCost() if isinstance(self.trained.objective, Tradeoff) else self.trained.objective
-        for name, method in (("Fisher", "lda"), ("Logistic", "logistic")):
-            if (recipe := named_recipe(method, "linear", 0)) and data.splittable:
-                curves[name] = trace(
-                    FPR_GRID, cross_validate([recipe], data, objective).validation.roc().tpr_at(FPR_GRID)
-                )
-        return curves
-
-    def _notes(self) -> list[str]:
-        notes, validation = [], self.trained.validation
-        if not self.study.complete:
-            smoothing = ", and smoothing," * (self.settings.method in ("auto", "smoothed"))
-            notes.append(f"The encoding{smoothing} used a seeded, stratified sample of {len(self.sample):,} rows.")
-        if validation is not None and len(validation.scores) < sum(s.rows for s in self.study.strata) - (
-            len(self.study.codes) - len(self.sample)
-        ):
-            what = "Selection, kernels" if self.settings.method == "auto" else "Cross-validation"
-            notes.append(
-                f"{what} and the rates shown used a seeded, stratified sample of {len(validation.scores):,} rows."
-            )
-        return notes
+    return notes
 
 
-def _held_out(study: Study, settings: Settings, cap: Cap) -> Drawn | None:
-    """The rows that are to certify: the capped class's with the lowest keys, one from each group."""
-    stratum, grouped = study.strata[cap.capped_class], study.roles.group is not None
-    candidates, unit = (stratum.ordered if grouped else stratum.sample).rows(), "groups of " * grouped
-    if settings.guarantee == "exact":
-        return candidates[
-            lowest(candidates.units, guarantees.holdout_size(len(candidates), cap, settings.confidence, unit=unit))
-        ]
-    if len(candidates) < rows_needed(0, cap.cap, settings.confidence):
-        raise lacking(cap, settings.confidence, len(candidates), unit=unit)
-    return None
+def _breakdowns(table: TrainingTable, rule: FittedRule) -> dict[str, dict[str, Breakdown]]:
+    """By segment and by period, on rows that were scored by a fit that never saw them."""
+    if not rule.honest:
+        return {}
+    cohort = reduce(Cohort.followed_by, (cohort for cohort, _ in rule.honest))
+    rows = reduce(ScoredRows.followed_by, (rows for _, rows in rule.honest))
+    found = {}
+    if table.segmentation is not None and rows.segments is not None:
+        found[table.segmentation.name] = by_level(rule.decision, rows, rows.segments, table.segmentation.levels)
+    if table.calendar is not None and cohort.times is not None:
+        found[table.calendar.name] = by_period(rule.decision, rows, cohort.times, table.calendar)
+    return found
 
 
-def _command(table: Table, study: Study) -> list[str]:
+def _command(source: Table, table: TrainingTable) -> list[str]:
     """The words of a ``rocfront fit`` that reads the same table in the same way."""
-    files = [source.name if source.path and source.name != STANDARD_INPUT else "DATA" for source in table.sources]
-    flags = {**asdict(study.roles), "positive": study.labels.texts[1], "seed": None, **table.sources[0].options.flags()}
-    pairs = [(name, item) for name, value in flags.items() for item in (value if isinstance(value, tuple) else [value])]
-    return [
-        "rocfront",
-        "fit",
-        *files,
-        *(word for name, item in pairs if item is not None for word in (f"--{name}", str(item))),
-    ]
+    files = [each.name if each.path and each.name != STANDARD_INPUT else "DATA" for each in source.sources]
+    roles = replace(table.roles, positive=table.labels.texts[1])
+    return ["rocfront", "fit", *files, *roles.flags(), *source.sources[0].options.flags()]

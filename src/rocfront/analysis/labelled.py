@@ -6,19 +6,24 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from rocfront.analysis.assessment import assess, confusion
+from rocfront.analysis.reading import file_records
 from rocfront.analysis.roles import Roles, label_codes
 from rocfront.analysis.runner import Runner
-from rocfront.analysis.scoring import Oddities, Scored
-from rocfront.analysis.study import file_records
-from rocfront.core.arrays import Floats
-from rocfront.core.objectives import Objective
-from rocfront.model.record import Assessment, Reading
-from rocfront.model.reference import bin_count, bins
-from rocfront.model.saved import SavedModel
-from rocfront.tables.sampling import Drawn, Reservoir
+from rocfront.analysis.scoring import Oddities, Scored, segment_columns
+from rocfront.analysis.strata import Stratum, drawn_cohort
+from rocfront.core.decisions.decision import Decision
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.cohort import Cohort, Matrix
+from rocfront.model.drift_baseline import bin_count, bins
+from rocfront.model.fit_summary import Reading
+from rocfront.model.schema import SavedModel
+from rocfront.tables.sampling import Drawn
 from rocfront.tables.table import Batch, Request
 
+UNLABELLED = 2
+"""The code of a row without a label, after the two classes'."""
 _SCORES_KEPT = 100_000
 
 
@@ -26,53 +31,90 @@ _SCORES_KEPT = 100_000
 class Observed:
     oddities: Oddities
     roles: Roles
-    decisions: Floats
-    """All the rows, labelled or not: those passed, and those flagged. Like every count here, it is weighted."""
     counts: Floats
-    """(tn, fp, fn, tp) over the rows with a label."""
+    """By segment, class and verdict; the last segment is none, and the last class no label. All are weighted."""
     histograms: list[Floats]
     """Each column's rows in the bins of the model's reference."""
-    samples: list[Reservoir]
+    strata: list[Stratum]
+    matches: int
+    """The rows whose fingerprints are among those of the rows that were fitted."""
 
     def merge(self, other: "Observed") -> "Observed":
         self.oddities.merge(other.oddities)
-        self.decisions, self.counts = self.decisions + other.decisions, self.counts + other.counts
+        self.counts = self.counts + other.counts
         self.histograms = list(map(np.add, self.histograms, other.histograms))
-        for mine, theirs in zip(self.samples, other.samples, strict=True):
+        self.matches += other.matches
+        for mine, theirs in zip(self.strata, other.strata, strict=True):
             mine.merge(theirs)
         return self
 
-    def scores(self, code: int) -> Floats:
-        """A class's sampled scores, in the order of the files; with groups, one row of each."""
-        return self._sampled[code]["score"]
+    @property
+    def verdicts(self) -> Floats:
+        """By class and verdict, for the rows with a label."""
+        return self.counts.sum(axis=0)[:UNLABELLED]
 
     @cached_property
-    def _sampled(self) -> list[dict[str, Floats]]:
-        """Each class's sampled columns. Drawing them sorts and copies, so it is done once, after the last merge."""
-        drawn = [sample.rows().columns if sample else None for sample in self.samples]
-        return [
-            {name: rows[name].to_numpy() if rows else np.empty(0) for name in ("score", "weight")} for rows in drawn
-        ]
+    def sampled(self) -> tuple[Drawn, Cohort]:
+        """The sampled rows, with their scores as the one feature. Ask only after the last merge."""
+        drawn, cohort = drawn_cohort(self.strata, grouped=self.roles.group is not None)
+        columns = {name: drawn.columns[name].to_numpy() for name in ("score", "weight", "segment")}
+        return drawn, replace(
+            cohort,
+            columns=Matrix(columns["score"][:, None]),
+            weights=None if self.roles.weight is None else columns["weight"],
+            segments=columns["segment"],
+        )
 
-    def assessment(self, counts: Floats, objective: Objective, prevalence: float, threshold: float = 0.0) -> Assessment:
-        scores, weights = ([rows[name] for rows in self._sampled] for name in ("score", "weight"))
-        codes, cut = np.repeat([0, 1], list(map(len, scores))), np.concatenate(scores) - threshold
-        return assess("held-out", counts, cut, codes, np.concatenate(weights), objective, prevalence)
+    def scored(self, rows: Ints) -> ScoredRows:
+        some = self.sampled[1][rows]
+        return some.scored(some.encoded(some)[:, 0])
+
+    def labelled(self) -> Ints:
+        """Where the random sample of labelled rows is."""
+        cohort = self.sampled[1]
+        return np.flatnonzero(cohort.in_sample & (cohort.codes != UNLABELLED))
+
+    def independent_counts(self, decision: Decision, only_class: int | None) -> Floats:
+        """``counts``, of one row from each group."""
+        cohort = self.sampled[1]
+        if not cohort.grouped:
+            return self.counts
+        chosen = cohort.independent(only_class)
+        bar = min(cohort.bars) if only_class is None else cohort.bars[only_class]
+        rows = self.scored(chosen[cohort.units[chosen] <= bar])
+        verdicts = decision.verdicts(rows.scores, rows.segments)
+        return _tabled(rows.segments, rows.codes, verdicts, None, len(self.counts))
+
+
+def _tabled(segments: Ints | None, codes: Ints, verdicts: Ints, weights: Floats | None, lines: int) -> Floats:
+    line = lines - 1 if segments is None else segments % lines
+    cells = 9 * line + 3 * codes.astype(int) + verdicts
+    return np.bincount(cells, weights, 9 * lines).astype(float).reshape(lines, 3, 3)
 
 
 def observe(runner: Runner, model: SavedModel, roles: Roles, least_rows: int = 0) -> tuple[Observed, Reading]:
     """The target, groups and weights are those of ``roles``, or else the model's if the table has them."""
     table, warnings = runner.table, []
     for role in ("target", "group", "weight"):
-        if getattr(roles, role) is None and (name := getattr(model, role)) is not None:
-            if table.lookup.get(name) is not None:
-                roles = replace(roles, **{role: name})
-            elif role != "target":
-                warnings.append(f"The model's --{role}, {name!r}, is not in {table.name}, so each row counts once.")
-    roles, digests = roles.resolved(table), table.start_digests()
-    job = partial(_observe_batch, model, roles, max(_SCORES_KEPT, least_rows))
-    observed = runner.fold(Request.of(model.encoding.kinds, roles.special), job, Observed.merge, "Scoring")
-    tally, sizes = observed.oddities.tally, observed.counts.reshape(2, 2).sum(axis=1).round().astype(int).tolist()
+        name = getattr(model, role)
+        if getattr(roles, role) is not None or name is None:
+            continue
+        if table.lookup.get(name) is not None:
+            roles = replace(roles, **{role: name})
+        elif role != "target":
+            warnings.append(f"The model's --{role}, {name!r}, is not in {table.name}, so each row counts once.")
+    roles = roles.resolved(table)
+    if roles.per in model.score_columns:
+        raise InputError(f"The score uses {roles.per!r}, so it cannot be the column for --per. Fit again with --per.")
+
+    with table.unchanged():
+        digests = table.start_digests()
+        request = Request.of(model.encoding.kinds, [*roles.special, *segment_columns(model, table)])
+        job = partial(_observe_batch, model, roles, max(_SCORES_KEPT, least_rows))
+        observed = runner.fold(request, job, Observed.merge, "Scoring")
+
+    tally = observed.oddities.tally
+    sizes = observed.verdicts.sum(axis=1).round().astype(int).tolist()
     return observed, Reading(
         files=file_records(table, tally, digests),
         rows=tally.rows,
@@ -80,30 +122,47 @@ def observe(runner: Runner, model: SavedModel, roles: Roles, least_rows: int = 0
         target=roles.target,
         classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) else {},
         columns=[],
-        defaults=[f"{role} {name!r}" for role in ("group", "weight") if (name := getattr(roles, role))],
+        defaults=[f"{role} {getattr(roles, role)!r}" for role in ("group", "weight") if getattr(roles, role)],
         warnings=warnings + observed.oddities.warnings(model.encoding),
     )
 
 
 def _observe_batch(model: SavedModel, roles: Roles, sample_size: int, batch: Batch) -> Observed:
-    scored, weights = Scored.of(model, batch), roles.weights(batch)
-    weights = np.ones(len(batch)) if weights is None else weights
-    codes = np.full(len(batch), -1) if roles.target is None else label_codes(model.labels, batch[roles.target])
-    columns = {"score": pa.array(scored.scores), "weight": pa.array(weights)}
-    rows = Drawn(columns, batch.row_numbers + (batch.file << 44), *roles.keys(batch))
-    samples = [Reservoir(sample_size, by_unit=roles.group is not None) for _ in range(2)]
-    for code, sample in enumerate(samples):
-        sample.add(rows, np.flatnonzero((codes == code) & (weights > 0)))
+    scored = Scored.of(model, batch)
+    given = roles.weights(batch)
+    weights = np.ones(len(batch)) if given is None else given
+    codes = np.full(len(batch), UNLABELLED)
+    if roles.target is not None:
+        codes = label_codes(model.labels, batch[roles.target]) % 3
+
     histograms = []
     for column, known in zip(model.encoding.columns, model.reference.columns if model.reference else (), strict=False):
-        places = bins(column, known.edges, scored.frame[column.name])
+        places = bins(column, known.edges, scored.frame[column.name], discrete=known.discrete)
         histograms.append(np.bincount(places, weights, bin_count(column, known.edges)).astype(float))
-    flagged, labelled = scored.scores > 0, codes >= 0
-    counts = confusion(flagged[labelled], codes[labelled], weights[labelled])
-    return Observed(scored.oddities, roles, np.bincount(flagged, weights, 2).astype(float), counts, histograms, samples)
+
+    weights = np.where(np.isnan(scored.scores), 0.0, weights)
+    segments = np.full(len(batch), -1) if scored.segments is None else scored.segments
+    columns = {"score": pa.array(scored.scores), "weight": pa.array(weights), "segment": pa.array(segments)}
+    if roles.per is not None:
+        columns["per"] = batch[roles.per]
+    rows = Drawn(columns, batch.places, *roles.keys(batch))
+    strata = [
+        Stratum.of(
+            rows, np.flatnonzero((codes == code) & (weights > 0)), weights, sample_size, grouped=roles.group is not None
+        )
+        for code in range(3)
+    ]
+
+    counts = _tabled(segments, codes, scored.verdicts, weights, len(model.per.levels) + 1 if model.per else 1)
+    matches = model.fingerprints.matches(scored.features) if model.fingerprints else 0
+    return Observed(scored.oddities, roles, counts, histograms, strata, matches)
 
 
-def training_files(model: SavedModel, reading: Reading) -> list[str]:
-    """The files or frames of ``reading`` that are exactly ones that the model was fitted on."""
+def reused_rows(model: SavedModel, observed: Observed, reading: Reading) -> tuple[str, float]:
+    """Whether these are rows that the model was fitted on: the fact in words, and about what share of them are."""
     seen = {file.sha256 for file in model.record.reading.files} - {None} if model.record else set()
-    return [file.name for file in reading.files if file.sha256 in seen]
+    for file in reading.files:
+        if file.sha256 in seen:
+            return f"{file.name} is what the model was fitted on", 1.0
+    share = model.fingerprints.reused_share(observed.matches, reading.rows) if model.fingerprints else 0.0
+    return f"About {share:.0%} of these rows are ones that the model was fitted on", share

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from rocfront.analysis.runner import Runner
-from rocfront.analysis.scoring import Oddities, Scored
-from rocfront.core.errors import InputError, whole
-from rocfront.model.saved import SavedModel
+from rocfront.analysis.scoring import Oddities, Scored, segment_columns
+from rocfront.core.ground.errors import InputError, whole
+from rocfront.model.schema import SavedModel
 from rocfront.tables.table import Batch, Request
 
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ class Predictor:
 
     @property
     def _reasons(self) -> int:
-        return min(self.explain or 0, len(self.model.columns))
+        return min(self.explain or 0, len(self.model.score_columns))
 
     @property
     def header(self) -> list[str]:
@@ -54,18 +54,21 @@ class Predictor:
             scored = Scored.of(self.model, batch)
             return finish([*self._columns(scored), *(batch[f"={name}"] for name in self.keep)]), scored.oddities
 
-        for result, found in runner.each(Request.of(self.model.encoding.kinds, verbatim=self.keep), job, "Scoring"):
+        request = Request.of(self.model.encoding.kinds, segment_columns(self.model, runner.table), self.keep)
+        for result, found in runner.each(request, job, "Scoring"):
             oddities.merge(found)
             yield result
 
     def _columns(self, scored: Scored) -> Iterator[Any]:
         model = self.model
-        yield pa.array(scored.scores)
-        yield pa.DictionaryArray.from_arrays((scored.scores > 0).astype(np.int8), pa.array(model.labels.texts))
+        yield pa.array(scored.margins, from_pandas=True)
+        yield pa.DictionaryArray.from_arrays(scored.verdicts.astype(np.int8), pa.array(model.answers))
         if self.probability and model.calibration is not None:
-            yield pa.array(model.calibration.probability(scored.scores, self.prevalence or model.prevalence))
+            yield pa.array(
+                model.calibration.probability(scored.scores, self.prevalence or model.prevalence), from_pandas=True
+            )
         if self._reasons and model.reference is not None:
-            effects = model.score.effects(scored.features, model.reference.typical, model.encoding.slices())
+            effects = model.form.effects(scored.features, model.reference.typical, model.encoding.slices())
             for chosen in np.argsort(-np.abs(effects), axis=1, kind="stable")[:, : self._reasons].T:
-                yield pa.DictionaryArray.from_arrays(chosen.astype(np.int32), pa.array(model.columns))
-                yield pa.array(effects[np.arange(len(effects)), chosen])
+                yield pa.DictionaryArray.from_arrays(chosen.astype(np.int32), pa.array(model.score_columns))
+                yield pa.array(effects[np.arange(len(effects)), chosen], from_pandas=True)

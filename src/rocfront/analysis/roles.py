@@ -1,19 +1,23 @@
-"""Which columns are the target, the groups and the weights; and what those say of each row."""
+"""Which columns are the target, the groups, the weights and so on; and what those say of each row."""
 
-import hashlib
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rocfront.core.arrays import Floats, Ints
-from rocfront.core.errors import InputError
-from rocfront.core.splits import Keys, row_keys, scramble
-from rocfront.model.saved import Labels
+from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.keys import Keys, group_keys, row_keys
+from rocfront.core.ground.wording import flag
+from rocfront.model.schema import Labels
 from rocfront.tables.frame import Levels
 from rocfront.tables.names import level_key
-from rocfront.tables.numbers import as_floats
+from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch, Table
+
+_SINGLE = ("target", "group", "weight", "per", "time", "score")
+SEVERAL = ("categorical", "ignore", "columns", "log")
 
 
 @dataclass(frozen=True)
@@ -22,44 +26,65 @@ class Roles:
     positive: str | None = None
     group: str | None = None
     weight: str | None = None
+    per: str | None = None
+    time: str | None = None
+    score: str | None = None
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    """If there are any, no other column is a feature."""
+    log: tuple[str, ...] = ()
     seed: int = 0
 
     @property
     def special(self) -> list[str]:
-        return [name for name in (self.target, self.group, self.weight) if name is not None]
+        """The columns that are read, and are no features."""
+        return [name for name in (self.target, self.group, self.weight, self.per, self.time) if name is not None]
+
+    @property
+    def as_text(self) -> list[str]:
+        return [name for name in (self.target, self.group, self.per) if name is not None]
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The only columns that may be features, if the user has said."""
+        return self.columns if self.score is None else (self.score,)
 
     @property
     def named(self) -> list[str]:
-        return [*self.special, *self.categorical, *self.ignore]
+        return list(dict.fromkeys([*self.special, *self.categorical, *self.ignore, *self.chosen, *self.log]))
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles, with names spelt as in the table."""
         lookup = table.lookup
+        names: dict[str, Any] = {}
+        for role in _SINGLE:
+            if getattr(self, role) is not None:
+                names[role] = lookup.resolve(getattr(self, role), f" for --{role}")
+        for role in SEVERAL:
+            names[role] = lookup.resolve_all(getattr(self, role), f" for --{role}")
 
-        def one(flag: str) -> str | None:
-            return None if (name := getattr(self, flag)) is None else lookup.resolve(name, f" for --{flag}")
-
-        def many(flag: str) -> tuple[str, ...]:
-            names = [
-                part
-                for name in getattr(self, flag)
-                for part in (name.split(",") if lookup.get(name) is None else [name])
-            ]
-            return tuple(dict.fromkeys(lookup.resolve(name, f" for --{flag}") for name in names))
-
-        roles = replace(
-            self,
-            target=one("target"),
-            group=one("group"),
-            weight=one("weight"),
-            categorical=many("categorical"),
-            ignore=many("ignore"),
-        )
-        if twice := [name for name in roles.named if roles.named.count(name) > 1]:
-            raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
+        roles = replace(self, **names)
+        roles._refuse_two_roles()
         return roles
+
+    def _refuse_two_roles(self) -> None:
+        features = {*self.categorical, *self.chosen, *self.log}
+        twice = [name for name, count in Counter([*self.special, *self.ignore, *features]).items() if count > 1]
+        twice += [name for name in self.categorical if name in self.log or name == self.score]
+        if twice:
+            raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
+
+    def flags(self) -> list[str]:
+        """The words of a command that give these roles."""
+        words = []
+        for role in ("positive", *_SINGLE):
+            if getattr(self, role) is not None:
+                words += [flag(role), getattr(self, role)]
+        for role in SEVERAL:
+            for name in getattr(self, role):
+                words += [flag(role), name]
+        return words
 
     def keys(self, batch: Batch) -> tuple[Keys, Keys]:
         """Each row's own key, and its group's. A row without a group is a group by itself."""
@@ -67,20 +92,29 @@ class Roles:
         if self.group is None:
             return own, own
         groups = Levels.of(batch[self.group])
-        digests = b"".join(hashlib.blake2b(key.encode(), digest_size=8).digest() for key in [*groups.keys, ""])
-        shared = scramble(np.frombuffer(digests, "<u8"), self.seed)[groups.codes]
+        shared = group_keys([*groups.keys, ""], self.seed)[groups.codes]
         return own, np.where(groups.codes < 0, own, shared)
 
     def weights(self, batch: Batch) -> Floats | None:
         if self.weight is None:
             return None
         weights = as_floats(batch[self.weight])[0]
-        if (bad := np.flatnonzero(~(weights >= 0))).size:
+        bad = np.flatnonzero(~(weights >= 0))
+        if bad.size:
             raise InputError(
                 f"Row {batch.first_row + bad[0] + 1:,}, column {self.weight!r}: a weight is a frequency, so it must "
                 f"be a number, 0 or more; got {batch[self.weight][int(bad[0])].as_py()!r}."
             )
         return weights
+
+    def usable(self, batch: Batch) -> Bools:
+        """The rows that have a time and a score, where there are such columns."""
+        usable = np.ones(len(batch), bool)
+        if self.time is not None:
+            usable &= flags(batch[self.time].is_valid())
+        if self.score is not None:
+            usable &= ~np.isnan(as_floats(batch[self.score], booleans=True)[0])
+        return usable
 
 
 def label_codes(labels: Labels, column: Any) -> Ints:

@@ -5,9 +5,9 @@ from functools import reduce
 from itertools import chain
 from typing import TypeVar
 
-from rocfront.core.errors import InputError
-from rocfront.core.progress import tracked
-from rocfront.core.threads import thread_map
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.progress import tracked
+from rocfront.core.ground.threads import thread_map
 from rocfront.tables.table import Batch, Request, Table
 
 Result = TypeVar("Result")

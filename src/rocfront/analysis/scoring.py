@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from rocfront.analysis.first_pass import Tally
 from rocfront.analysis.runner import Runner
-from rocfront.analysis.survey import Tally
-from rocfront.core.arrays import Floats
-from rocfront.core.errors import InputError
-from rocfront.model.saved import SavedModel
-from rocfront.tables.encoding import CategoricalColumn, Encoding
+from rocfront.core.decisions.decision import UNDECIDED
+from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import plural
+from rocfront.model.schema import SavedModel
+from rocfront.tables.encoding import CategoricalColumn, Encoding, NumericColumn
 from rocfront.tables.frame import Frame, Levels, frame_of
 from rocfront.tables.names import listed, unnamed
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Source
-from rocfront.tables.table import Batch, open_table
+from rocfront.tables.table import Batch, Table, open_table
 
 
 @contextmanager
@@ -50,6 +52,8 @@ class Oddities:
     examples: dict[str, str] = field(default_factory=dict)
     displaced: bool = False
     """Whether the first of some columns without names counts the rows, where the model expects a measurement."""
+    strangers: Counter[str] = field(default_factory=Counter)
+    """Rows in no known segment."""
 
     @classmethod
     def of(cls, encoding: Encoding, batch: Batch, frame: Frame) -> "Oddities":
@@ -70,15 +74,23 @@ class Oddities:
     def merge(self, other: "Oddities") -> None:
         self.tally.merge(other.tally)
         self.unseen.update(other.unseen)
+        self.strangers.update(other.strangers)
         self.displaced |= other.displaced
         self.examples = other.examples | self.examples
+
+    def note_strangers(self, name: str, cells: Any, strange: Bools) -> None:
+        if strange.any():
+            self.strangers[name] = int(strange.sum())
+            self.examples[name] = (cells[int(strange.argmax())].as_py() or "")[:40]
 
     def warnings(self, encoding: Encoding) -> list[str]:
         tally, warnings, filled = self.tally, [], []
         for column in encoding.columns:
             name = column.name
             gaps = (tally.gaps if isinstance(column, CategoricalColumn) else tally.number_gaps)[name]
-            if tally.strays[name]:
+            if gaps and isinstance(column, NumericColumn) and column.keeps_gaps:
+                warnings.append(f"{plural(gaps, 'row')} had no number in {name!r}, and so no score and no decision.")
+            elif tally.strays[name]:
                 warnings.append(tally.stray_warning(name)[0].partition(" Pass --na")[0])
             elif 0 < gaps == tally.rows:
                 warnings.append(
@@ -95,6 +107,11 @@ class Oddities:
             warnings.append(
                 f"Gaps were filled with typical values in columns that had none in training: {listed(filled)}."
             )
+        for name, count in self.strangers.items():
+            warnings.append(
+                f"{plural(count, 'row')} had a {name!r} not seen in training, such as {self.examples[name]!r}. "
+                "An unseen segment is outside the promise, and gets the strictest threshold."
+            )
         if self.displaced:
             warnings.append("The first column holds row numbers, unlike in training. Have the columns moved?")
         if tally.blank_rows:
@@ -109,6 +126,10 @@ class Scored:
     frame: Frame
     features: Floats
     scores: Floats
+    """NaN where a given score is missing."""
+    segments: Ints | None
+    margins: Floats
+    verdicts: Ints
     oddities: Oddities
 
     @classmethod
@@ -117,7 +138,23 @@ class Scored:
         features = model.encoding.transform(frame)
         with np.errstate(over="ignore", invalid="ignore"):
             scores = model.score(features)
-        if not (finite := np.isfinite(scores)).all():
-            row = batch.first_row + int(np.argmin(finite)) + 1
+        unscored = ~np.isfinite(scores)
+        if unscored.any() and not model.is_given:
+            row = batch.first_row + int(np.argmax(unscored)) + 1
             raise InputError(f"Row {row:,} has values too large to score. Correct it.")
-        return cls(frame, features, scores, Oddities.of(model.encoding, batch, frame))
+
+        oddities = Oddities.of(model.encoding, batch, frame)
+        segments = None
+        if model.per is not None and model.per.name in batch.chunk.columns:
+            segments = model.per.segments(Levels.of(batch[model.per.name]))
+            oddities.note_strangers(model.per.name, batch[model.per.name], segments < 0)
+
+        verdicts = np.where(unscored, UNDECIDED, model.decision.verdicts(scores, segments))
+        return cls(frame, features, scores, segments, model.decision.margins(scores, segments), verdicts, oddities)
+
+
+def segment_columns(model: SavedModel, table: Table) -> list[str]:
+    """The column of segments, if the decision needs it or the table has it."""
+    if model.per is None or not (model.decision.reads_segments or table.lookup.get(model.per.name) is not None):
+        return []
+    return [model.per.name]

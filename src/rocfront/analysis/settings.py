@@ -1,162 +1,179 @@
-"""The options of a fit, checked against one another, with the defaults that were taken."""
+"""The options of a fit, parsed once into the values that the pipeline takes, with the defaults that were taken."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
-from rocfront.core.errors import InputError, proportion, whole
-from rocfront.core.guarantees import GUARANTEES, Guarantee
-from rocfront.core.objectives import Cap, MaxFPR, MinCost, Minimax, MinTPR, Objective, checked_objective
-from rocfront.core.rates import RatesLike, StudentT, rates_pair
-from rocfront.core.recipes import BASES, METHODS, Recipe, candidates, named_recipe
-from rocfront.core.shrinkage import Shrinkage, checked_shrinkage
-
-
-def rate_of(flag: str, value: str | float) -> float:
-    """A share, written as 0.05 or as 5%."""
-    text = str(value).strip()
-    try:
-        number = float(text[:-1] + "e-2") if text.endswith("%") else float(text)
-    except ValueError:
-        raise InputError(f"{flag} takes a share such as 0.05 or 5%; got {text!r}.") from None
-    if 1 <= number < 100 and not text.endswith("%"):
-        raise InputError(f"{flag} {text} is not between 0 and 1. Did you mean {number / 100:g}, or {number:g}%?")
-    return proportion(flag, number)
+from rocfront.analysis.roles import Roles
+from rocfront.core.decisions.guarantees import Guarantee, guarantee_of
+from rocfront.core.decisions.limit import Limit
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.decisions.segments import limit_for_segments
+from rocfront.core.ground.errors import InputError, boolean, one_of, whole
+from rocfront.core.ground.wording import flag, percent
+from rocfront.core.learning.recipe import BareScores, Recipe, Single
+from rocfront.core.learning.recipes import recipe_for
+from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
+from rocfront.core.theory.rates import RatesLike, StudentT, rates_pair
+from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage
+from rocfront.model.schema import GIVEN
 
 
-def objective_of(
-    max_fpr: str | float | None = None,
-    min_tpr: str | float | None = None,
-    min_specificity: str | float | None = None,
-    min_sensitivity: str | float | None = None,
-    cost_fp: float | None = None,
-    cost_fn: float | None = None,
-    prevalence: str | float | None = None,
-    minimax: bool = False,
-) -> Objective | None:
-    """The one objective that the flags state, if they state any."""
-    stated: dict[str, Objective] = {}
-    for flag, value, kind in (
-        ("--max-fpr", max_fpr, MaxFPR),
-        ("--min-tpr", min_tpr, MinTPR),
-        ("--min-sensitivity", min_sensitivity, MinTPR),
-    ):
-        if value is not None:
-            stated[flag] = kind(rate_of(flag, value))
-    if min_specificity is not None:
-        stated["--min-specificity"] = MaxFPR(round(1 - rate_of("--min-specificity", min_specificity), 15))
-    costs = {"--cost-fp": cost_fp, "--cost-fn": cost_fn, "--prevalence": prevalence}
-    if given := [flag for flag, value in costs.items() if value is not None]:
-        share = None if prevalence is None else rate_of("--prevalence", prevalence)
-        stated[given[0]] = MinCost(1 if cost_fp is None else cost_fp, 1 if cost_fn is None else cost_fn, share)
-    if minimax:
-        stated["--minimax"] = Minimax()
-    if len(stated) > 1:
-        if "--prevalence" in stated:
-            other = next(iter(stated.keys() - {"--prevalence"}))
-            raise InputError(f"--prevalence belongs to costs, and {other} does not depend on it. Leave one out.")
-        raise InputError(f"{' and '.join(stated)} are two objectives, and a rule can meet one. Give only one.")
-    return next(iter(stated.values()), None)
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """As the user gave them. Each is a flag of ``rocfront fit`` and a keyword of ``rf.fit``."""
+
+    method: str | None = None
+    basis: str | None = None
+    rates: RatesLike | None = None
+    shrinkage: str | float | None = None
+    guarantee: str | None = None
+    confidence: str | float | None = None
+    own_thresholds: bool = False
+    low_is_positive: bool = False
+    seed: int | None = None
+
+    def flags(self) -> list[str]:
+        words = []
+        for name, value in vars(self).items():
+            if value is True:
+                words.append(flag(name))
+            elif value is not None and value is not False:
+                words += [flag(name), _written(value)]
+        return words
 
 
-def one_of(flag: str, value: str, choices: tuple[str, ...]) -> Any:
-    if value not in choices:
-        raise InputError(f"{flag} takes {', '.join(choices[:-1])} or {choices[-1]}; got {value!r}.")
-    return value
-
-
-def recipes_for(method: str, basis: str, seed: int) -> list[Recipe]:
-    one_of("--method", method, ("auto", *METHODS))
-    one_of("--basis", basis, (*BASES, "auto"))
-    if method == "auto":
-        return [recipe for name in BASES if basis in (name, "auto") for recipe in candidates(name, seed)]
-    if basis == "auto":
-        raise InputError(
-            f"--basis auto is a selection, which --method {method} does not make. Use --method auto, or name a basis."
-        )
-    if (recipe := named_recipe(method, basis, seed)) is None:
-        raise InputError(
-            f"--method {method} is curved already, and takes no --basis {basis}. Use --method lda with it."
-        )
-    return [recipe]
+def _written(value: Any) -> str:
+    """A value as its flag takes it. One that no flag takes is written as in Python, so that it is not lost."""
+    if isinstance(value, StudentT):
+        return f"t:{value.df:g}"
+    return str(value)
 
 
 @dataclass(frozen=True)
 class Settings:
     objective: Objective
+    recipe: Recipe
+    guarantee: Guarantee | None
+    splitter: Splitter
     method: str
     basis: str
-    recipes: list[Recipe]
-    guarantee: Guarantee
-    confidence: float
+    own_thresholds: bool
     seed: int
     defaults: list[str]
     flags: list[str]
     """The words that repeat these settings, less the objective."""
 
     @classmethod
-    def of(
-        cls,
-        objective: Objective | None = None,
-        method: str | None = None,
-        basis: str | None = None,
-        rates: RatesLike | None = None,
-        shrinkage: str | float | None = None,
-        guarantee: str | None = None,
-        confidence: str | float | None = None,
-        seed: int | None = None,
-        *,
-        weighted: bool = False,
-    ) -> "Settings":
-        given: dict[str, Any] = {"method": method, "basis": basis, "rates": rates, "shrinkage": shrinkage}
-        given |= {"guarantee": guarantee, "confidence": confidence, "seed": seed}
-        defaults = ["objective least error"] * (objective is None)
-        objective = checked_objective(objective, margins=method == "pareto")
+    def of(cls, objective: Objective | None, options: FitOptions, roles: Roles) -> "Settings":
+        defaults = []
+        if objective is None:
+            defaults.append("objective least error")
+        if not isinstance(objective, Limit):
+            objective = checked_objective(objective, margins=options.method == "pareto")
+        check_segments(objective, roles, own_thresholds=options.own_thresholds)
+        seed = whole("--seed", 0 if options.seed is None else options.seed, 0)
 
-        def taken(name: str, default: Any, shown: str = "") -> Any:
-            if given[name] is None:
-                defaults.append(f"{name} {shown or default}")
-            return default if given[name] is None else given[name]
+        if roles.score is None:
+            method = "auto" if options.method is None else options.method
+            basis = "linear" if options.basis is None else options.basis
+            recipe = _recipe(method, basis, seed, options)
+            splitter: Splitter = RandomSplitter() if roles.time is None else TimeSplitter()
+            defaults += [
+                f"{name} {value}"
+                for name, value in (("method", method), ("basis", basis))
+                if getattr(options, name) is None
+            ]
+        else:
+            method, basis = GIVEN, "linear"
+            recipe = _given(options, roles)
+            splitter = NothingToFit()
 
-        chosen, space = taken("method", "auto"), taken("basis", "linear")
-        kind = one_of("--guarantee", taken("guarantee", "exact" if isinstance(objective, Cap) else "none"), GUARANTEES)
-        if kind != "none" and not isinstance(objective, Cap):
-            raise InputError(
-                f"--guarantee {kind} is for a cap or a floor. Give --max-fpr or --min-tpr, or leave it out."
-            )
-        if kind == "none" and confidence is not None:
-            raise InputError("--confidence belongs to a guarantee, and there is none. Leave it out.")
-        level = 0.95 if kind == "none" else rate_of("--confidence", taken("confidence", 0.95, "95%"))
-        if weighted and (chosen == "auto" or kind != "none"):
+        guarantee = _guarantee(objective, options, defaults)
+        if guarantee is not None and not (guarantee.holds_out or recipe.learns):
+            raise InputError("--score fits nothing, so there is nothing to cross-validate. Use --guarantee exact.")
+        if roles.weight is not None and (recipe.selects or guarantee is not None):
             raise InputError(
                 "--weight cannot go with selection or a guarantee, which count rows. Use --method logistic (or "
                 "another by name) with --guarantee none, or repeat each row as often as it occurred."
             )
-        number = whole("--seed", taken("seed", 0), 0)
-        recipes = recipes_for(chosen, space, number)
-        if rates is not None:
-            if chosen != "pareto":
-                raise InputError(
-                    f"--rates is for --method pareto, and the method is {chosen}. Add that, or leave it out."
-                )
-            recipes = [_adjusted(recipes[0], rates=_rates(rates))]
-        if shrinkage is not None:
-            if chosen == "auto" or space != "linear" or not hasattr(recipes[0].learner, "shrinkage"):
-                raise InputError(
-                    "--shrinkage is for --method pareto, smoothed, lda or qda, in the linear basis. Leave it out."
-                )
-            recipes = [_adjusted(recipes[0], shrinkage=_shrinkage(shrinkage))]
-        flags = [
-            word
-            for name, value in given.items()
-            if isinstance(value, str | int | float)
-            for word in (f"--{name}", str(value))
-        ]
-        return cls(objective, chosen, space, recipes, kind, level, number, defaults, flags)
+        if options.seed is None:
+            defaults.append("seed 0")
+        return cls(
+            objective,
+            recipe,
+            guarantee,
+            splitter,
+            method,
+            basis,
+            options.own_thresholds,
+            seed,
+            defaults,
+            options.flags(),
+        )
+
+    @property
+    def needs_moments_alone(self) -> bool:
+        """Whether the rule owes nothing to the sample that is kept in memory."""
+        by_moments = isinstance(self.recipe, Single) and self.recipe.needs_moments_alone
+        return by_moments and self.guarantee is None and self.objective.takes_one_threshold
 
 
-def _adjusted(recipe: Recipe, **changes: Any) -> Recipe:
+def check_segments(objective: Objective, roles: Roles, *, own_thresholds: bool) -> None:
+    if roles.per is not None:
+        limit_for_segments(objective)
+    elif boolean("own_thresholds", own_thresholds):
+        raise InputError("--own-thresholds gives each segment a threshold. Name the column of segments with --per.")
+
+
+def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -> Guarantee | None:
+    name = options.guarantee
+    if name is None:
+        name = "exact" if isinstance(objective, Limit) else "none"
+        defaults.append(f"guarantee {name}")
+    guarantee = guarantee_of(name, options.confidence)
+    if guarantee is None:
+        return None
+
+    if not isinstance(objective, Limit):
+        raise InputError(
+            f"--guarantee {name} is for a cap or a floor. Give --max-fpr, --min-tpr, --min-precision, --min-npv or "
+            "--max-flagged, or leave it out."
+        )
+    objective.demands(guarantee)  # Some limits cannot have some guarantees.
+    if options.confidence is None and guarantee.confidence is not None:
+        defaults.append(f"confidence {percent(guarantee.confidence)}")
+    return guarantee
+
+
+def _given(options: FitOptions, roles: Roles) -> Recipe:
+    given = vars(options) | vars(roles)
+    for name in ("method", "basis", "rates", "shrinkage", "columns", "log"):
+        if given[name] is not None and given[name] != ():
+            raise InputError(f"--score fits nothing, so {flag(name)} has nothing to act on. Leave one out.")
+    return BareScores(-1.0 if boolean("low_is_positive", options.low_is_positive) else 1.0)
+
+
+def _recipe(method: str, basis: str, seed: int, options: FitOptions) -> Recipe:
+    if boolean("low_is_positive", options.low_is_positive):
+        raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
+    recipe = recipe_for(method, basis, seed)
+
+    if options.rates is not None:
+        if not (isinstance(recipe, Single) and hasattr(recipe.learner, "rates")):
+            raise InputError(f"--rates is for --method pareto, and the method is {method}. Add that, or leave it out.")
+        recipe = _adjusted(recipe, rates=_rates(options.rates))
+    if options.shrinkage is not None:
+        if not (isinstance(recipe, Single) and getattr(recipe.learner, "shrinkage", None) == "auto"):
+            raise InputError(
+                "--shrinkage is for --method pareto, smoothed, lda or qda, in the linear basis. Leave it out."
+            )
+        recipe = _adjusted(recipe, shrinkage=_shrinkage(options.shrinkage))
+    return recipe
+
+
+def _adjusted(recipe: Single, **changes: Any) -> Single:
     return replace(recipe, learner=replace(recipe.learner, **changes))  # type: ignore[type-var]
 
 
@@ -168,9 +185,10 @@ def _shrinkage(shrinkage: str | float) -> Shrinkage:
 
 
 def _rates(rates: RatesLike) -> RatesLike:
-    if isinstance(rates, str):
-        if match := re.fullmatch(r"t:(\d+\.?\d*)", rates):
-            return StudentT(float(match[1]))
-        return one_of("--rates", rates, ("gaussian", "chebyshev", "t:DF"))
-    rates_pair(rates)
-    return rates
+    if not isinstance(rates, str):
+        rates_pair(rates)
+        return rates
+    student = re.fullmatch(r"t:(\d+\.?\d*)", rates)
+    if student:
+        return StudentT(float(student[1]))
+    return cast("RatesLike", one_of("--rates", rates, ("gaussian", "chebyshev", "t:DF")))

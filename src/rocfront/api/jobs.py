@@ -10,18 +10,19 @@ from msgspec import structs
 from rocfront.analysis.cluster import runner_for
 from rocfront.analysis.compare import compare_table
 from rocfront.analysis.fit import fit_table
+from rocfront.analysis.reading import inspect_columns, inspect_table
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
-from rocfront.analysis.settings import Settings, rate_of
-from rocfront.analysis.study import inspect_columns, inspect_table
+from rocfront.analysis.settings import FitOptions, Settings
+from rocfront.api.arguments import axes, labelled, names, python_call, read_options, stated_objective, warn
 from rocfront.api.model import Model
-from rocfront.api.plumbing import axes, job, labelled, names, read_options, stated_objective, warn
 from rocfront.api.results import Comparison, Inspection
-from rocfront.core.errors import InputError, whole
-from rocfront.core.frontier import Frontier
-from rocfront.core.objectives import Objective
-from rocfront.core.rates import RatesLike
-from rocfront.model.saved import Labels, SavedModel
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.errors import InputError, rate_of, whole
+from rocfront.core.learning.recipe import Recipe
+from rocfront.core.theory.frontier import Frontier
+from rocfront.core.theory.rates import RatesLike
+from rocfront.model.schema import Labels, SavedModel
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Request, Table, open_table
 
@@ -43,6 +44,13 @@ def fit(
     weight: str | None = None,
     categorical: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
+    per: str | None = None,
+    own_thresholds: bool = False,
+    time: str | None = None,
+    score: str | None = None,
+    low_is_positive: bool = False,
+    columns: str | Iterable[str] | None = None,
+    log: str | Iterable[str] | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: Any = None,
@@ -55,12 +63,35 @@ def fit(
     same default: so the objective is ``objective=MaxFPR(0.05)`` or ``max_fpr=0.05``, and the options of
     ``read_table`` apply. ``scheduler`` is an address or a Dask client.
     """
-    with job(progress):
+    with python_call(progress):
         objective = stated_objective(objective, options)
-        data, roles = labelled(data, y, target, positive, categorical, ignore, group=group, weight=weight)
-        settings = Settings.of(
-            objective, method, basis, rates, shrinkage, guarantee, confidence, seed, weighted=weight is not None
+        data, roles = labelled(
+            data,
+            y,
+            positive,
+            target=target,
+            categorical=categorical,
+            ignore=ignore,
+            group=group,
+            weight=weight,
+            per=per,
+            time=time,
+            score=score,
+            columns=columns,
+            log=log,
         )
+        chosen = FitOptions(
+            method=method,
+            basis=basis,
+            rates=rates,
+            shrinkage=shrinkage,
+            guarantee=guarantee,
+            confidence=confidence,
+            own_thresholds=own_thresholds,
+            low_is_positive=low_is_positive,
+            seed=seed,
+        )
+        settings = Settings.of(objective, chosen, roles)
         with (
             open_table(data, read_options(options), roles.named) as table,
             runner_for(table, workers, scheduler) as runner,
@@ -103,13 +134,27 @@ def compare(
     ``methods`` lists names such as "pareto", "kernel" or "logistic:spline". As a mapping it gives each method
     a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
     """
-    with job(progress):
-        data, roles = labelled(data, y, target, positive, categorical, ignore, group=group)
-        roles, methods = replace(roles, seed=whole("seed", seed, 0)), [methods] if isinstance(methods, str) else methods
+    with python_call(progress):
+        data, roles = labelled(data, y, positive, target=target, categorical=categorical, ignore=ignore, group=group)
+        roles = replace(roles, seed=whole("seed", seed, 0))
+        if isinstance(methods, str):
+            methods = [methods]
+        if isinstance(methods, Mapping):
+            methods = {title: _method(method) for title, method in methods.items()}
+        elif methods is not None and not all(isinstance(method, str) for method in methods):
+            raise InputError("methods lists names. To compare a classifier, give a mapping from titles to methods.")
         with open_table(data, read_options(reading), roles.named) as table:
             comparison = compare_table(Runner(table), roles, methods, splits, rate_of("max_fpr", max_fpr))
     warn(comparison.reading.warnings)
     return Comparison(comparison)
+
+
+def _method(method: Any) -> str | Recipe:
+    if isinstance(method, str):
+        return method
+    from rocfront.foreign import entrant  # Whoever has a classifier has loaded scikit-learn.
+
+    return entrant(method)
 
 
 def inspect(
@@ -121,8 +166,8 @@ def inspect(
     **reading: Any,
 ) -> Inspection:
     """How a table is read, as ``rocfront inspect`` shows it."""
-    data, roles = labelled(data, None, target, None, categorical, ignore)
-    with job(), open_table(data, read_options(reading), roles.named) as table:
+    data, roles = labelled(data, None, target=target, categorical=categorical, ignore=ignore)
+    with python_call(), open_table(data, read_options(reading), roles.named) as table:
         return Inspection(inspect_table(Runner(table), roles))
 
 
@@ -134,7 +179,7 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     or ``polars.from_arrow``, for a data frame.
     """
     roles = Roles(categorical=names(categorical, data))
-    with job(), open_table(data, read_options(reading), roles.named) as table:
+    with python_call(), open_table(data, read_options(reading), roles.named) as table:
         read = inspect_columns(Runner(table), roles)
         numeric = {column.name for column in read.columns if column.kind == "numeric"}
         batches = [

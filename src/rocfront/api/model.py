@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +11,22 @@ import numpy as np
 
 from rocfront.analysis.evaluate import evaluate_table
 from rocfront.analysis.predict import Predictor
-from rocfront.analysis.recertify import recertify
+from rocfront.analysis.recertify import CertifyOptions, recertify
 from rocfront.analysis.scoring import Oddities, open_for
-from rocfront.analysis.settings import rate_of
-from rocfront.api.plumbing import job, labelled, names, read_options, stated_objective, warn
+from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective, warn
 from rocfront.api.results import Evaluation, Reportable, draw
-from rocfront.core.arrays import Array, Floats
-from rocfront.core.certificate import Certificate
-from rocfront.core.errors import InputError
-from rocfront.core.objectives import Objective
-from rocfront.core.selection import Selection
+from rocfront.core.decisions.certificate import Certificate
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.errors import InputError, rate_of, whole
+from rocfront.core.learning.selection import Selection
 from rocfront.model.exports import exported
 from rocfront.model.file import model_bytes, plain, read_model
+from rocfront.model.fit_summary import Assessment
 from rocfront.model.output import check_outputs, write_together
-from rocfront.model.record import Assessment
-from rocfront.model.saved import Label, SavedModel
+from rocfront.model.schema import Label, SavedModel
 from rocfront.report import pages, text
-from rocfront.report.summary import model_summary
+from rocfront.report.summary import decision_summary, model_summary
 
 
 class Model(Reportable):
@@ -58,6 +58,13 @@ class Model(Reportable):
         return self._saved.objective.restored()
 
     @property
+    def threshold(self) -> float | dict[str, float]:
+        """The cut-off, or each segment's. Under ``score`` it is in that column's own units, and otherwise it is 0,
+        since the score shown is the score less its threshold."""
+        shown = decision_summary(self._saved)
+        return shown.get("thresholds", shown["threshold"])
+
+    @property
     def certificate(self) -> Certificate | None:
         return self._saved.certificate
 
@@ -75,25 +82,33 @@ class Model(Reportable):
         return self._columns(Predictor(self._saved), data, reading)["score"]
 
     def predict(self, data: Any, **reading: Any) -> Array:
-        """The label of each row."""
-        return np.array([self.negative, self.positive])[(self.decision_function(data, **reading) > 0).astype(int)]
+        """The label of each row; "undecided" in a grey zone, and where a given score is missing."""
+        answers = self._columns(Predictor(self._saved), data, reading)["prediction"]
+        negative, positive, undecided = self._saved.answers
+        labels = np.array([self.negative, self.positive])[(answers == positive).astype(int)]
+        abstained = (answers != positive) & (answers != negative)
+        if not (abstained.any() or self._saved.decision.grey_width):
+            return labels
+        labels = labels.astype(object)
+        labels[abstained] = undecided
+        return labels
 
     def probability(self, data: Any, *, prevalence: float | None = None, **reading: Any) -> Floats:
         """The chance of the positive label, calibrated out of fold; at the model's prevalence, or at another."""
-        with job():
+        with python_call():
             share = None if prevalence is None else rate_of("prevalence", prevalence)
             predictor = Predictor(self._saved, probability=True, prevalence=share)
         return self._columns(predictor, data, reading)["probability"]
 
     def explain(self, data: Any, n: int = 3, **reading: Any) -> dict[str, Array]:
         """The columns of ``predict --explain``: score, prediction, reason_1, effect_1, and so on."""
-        with job():
+        with python_call():
             predictor = Predictor(self._saved, explain=n)
         return self._columns(predictor, data, reading)
 
     def _columns(self, predictor: Predictor, data: Any, reading: dict[str, Any]) -> dict[str, Array]:
         oddities = Oddities()
-        with job(), open_for(self._saved, self._named(data), read_options(reading)) as runner:
+        with python_call(), open_for(self._saved, self._named(data), read_options(reading)) as runner:
             parts = list(
                 predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], oddities)
             )
@@ -110,8 +125,8 @@ class Model(Reportable):
         self, data: Any, y: Any = None, *, target: str | None = None, progress: bool = False, **reading: Any
     ) -> Evaluation:
         """Check the rule on new rows, as ``rocfront evaluate`` does. Labels are ``y``, or a column, or absent."""
-        with job(progress):
-            data, roles = labelled(self._named(data), y, target)
+        with python_call(progress):
+            data, roles = labelled(self._named(data), y, target=target)
             with open_for(self._saved, data, read_options(reading)) as runner:
                 evaluation = evaluate_table(runner, self._saved, roles)
         warn(evaluation.reading.warnings)
@@ -126,18 +141,23 @@ class Model(Reportable):
         confidence: float | None = None,
         target: str | None = None,
         group: str | None = None,
+        guarantee: str | None = None,
+        per: str | None = None,
+        own_thresholds: bool = False,
+        seed: int = 0,
         **options: Any,
     ) -> "Model":
         """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does.
 
         The limit is ``objective``, or a keyword such as ``max_fpr``; by default the model's own.
         """
-        with job():
-            level = None if confidence is None else rate_of("confidence", confidence)
+        with python_call():
+            chosen = CertifyOptions(guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds)
             objective = stated_objective(objective, options)
-            data, roles = labelled(self._named(data), y, target, group=group)
+            data, roles = labelled(self._named(data), y, target=target, group=group, per=per)
+            roles = replace(roles, seed=whole("seed", seed, 0))
             with open_for(self._saved, data, read_options(options)) as runner:
-                saved, read = recertify(runner, self._saved, roles, objective, level)
+                saved, read = recertify(runner, self._saved, roles, objective, chosen)
         warn(read.warnings)
         return Model(saved)
 
@@ -150,7 +170,7 @@ class Model(Reportable):
         keep: str | Iterable[str] | None = None,
     ) -> str:
         """The rule as "sql" or "python" source."""
-        with job():
+        with python_call():
             return exported(self._saved, format, table=table, schema=schema, keep=names(keep) or None)
 
     def save(self, path: str | os.PathLike[str]) -> None:

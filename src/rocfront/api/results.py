@@ -8,12 +8,12 @@ import msgspec
 
 from rocfront.analysis.compare import Comparison as ComparisonData
 from rocfront.analysis.evaluate import Evaluation as EvaluationData
-from rocfront.api.plumbing import axes
-from rocfront.core.errors import InputError
+from rocfront.api.arguments import axes
+from rocfront.core.ground.errors import InputError
 from rocfront.model.file import plain
+from rocfront.model.fit_summary import Assessment, Reading
 from rocfront.model.output import check_outputs, write_together
-from rocfront.model.record import Assessment, Reading
-from rocfront.model.saved import SavedModel
+from rocfront.model.schema import SavedModel
 from rocfront.report import pages, text
 
 

@@ -14,7 +14,8 @@ import typer
 
 from rocfront._version import __version__
 from rocfront.cli import certify, compare, demo, evaluate, export, fit, inspect, plan, predict
-from rocfront.core.errors import InputError, RocfrontWarning
+from rocfront.cli.options import with_groups_expanded
+from rocfront.core.ground.errors import InputError, RocfrontWarning
 
 COMMANDS: list[Callable[..., None]] = [
     demo.demo,
@@ -103,7 +104,7 @@ def _abandon_output() -> None:
 
 
 for _command in COMMANDS:
-    app.command()(_guarded(_command))
+    app.command()(_guarded(with_groups_expanded(_command)))
 
 
 class _WithoutPandas(MetaPathFinder):

@@ -10,21 +10,18 @@ from rocfront.cli.options import option
 def certify(
     model: o.ModelFile,
     data: o.Data,
+    *,
     out: Annotated[Path, option("--out", "FILE", "Write the certified model here.")],
-    max_fpr: o.MaxFpr = None,
-    min_tpr: o.MinTpr = None,
-    min_specificity: o.MinSpecificity = None,
-    min_sensitivity: o.MinSensitivity = None,
+    limits: o.Limits,
+    per: o.Per = None,
+    own_thresholds: o.OwnThresholds = False,
+    guarantee: Annotated[str | None, option("--guarantee", "KIND", "exact (default) or average.")] = None,
     confidence: o.Confidence = None,
     target: o.NewTarget = None,
     group: o.Group = None,
+    seed: o.Seed = None,
     json: o.Json = False,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    na: o.Na = None,
+    written: o.Format,
 ) -> None:
     """Set a model's threshold on new rows, with a guarantee.
 
@@ -35,10 +32,11 @@ def certify(
     Example:
       rocfront certify model.json site2.csv --max-fpr 2% --out site2.json
     """
-    from rocfront.analysis.recertify import recertify
+    from rocfront.analysis.recertify import CertifyOptions, recertify
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.scoring import open_for
-    from rocfront.analysis.settings import objective_of, rate_of
+    from rocfront.core.decisions.sentences import objective_of
+    from rocfront.core.ground.errors import whole
     from rocfront.model.file import model_bytes, read_model
     from rocfront.model.output import check_outputs
     from rocfront.report.progress import showing_progress
@@ -46,13 +44,14 @@ def certify(
     from rocfront.report.text import certified_text
     from rocfront.tables.options import ReadOptions
 
-    objective = objective_of(max_fpr, min_tpr, min_specificity, min_sensitivity)
-    level = None if confidence is None else rate_of("--confidence", confidence)
-    options = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
+    objective = objective_of(**limits)
+    chosen = CertifyOptions(guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds)
+    roles = Roles(target, group=group, per=per, seed=whole("--seed", seed or 0, 0))
+    options = ReadOptions.of(**written)
     check_outputs([out], [model, *data])
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        certified, reading = recertify(runner, saved, Roles(target, group=group), objective, level)
+        certified, reading = recertify(runner, saved, roles, objective, chosen)
     o.warn(reading.warnings)
     o.write_all({out: lambda: model_bytes(certified)})
     o.show(model_summary(certified), certified_text(certified, reading), as_json=json)

@@ -9,6 +9,7 @@ from rocfront.cli.options import option
 
 def compare(
     data: o.Data,
+    *,
     target: o.Target = None,
     positive: o.Positive = None,
     method: Annotated[
@@ -30,12 +31,7 @@ def compare(
     json: o.Json = False,
     categorical: o.Categorical = None,
     ignore: o.Ignore = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    na: o.Na = None,
+    written: o.Format,
 ) -> None:
     """Compare methods on repeated 70/30 splits.
 
@@ -48,8 +44,7 @@ def compare(
     from rocfront.analysis.compare import compare_table
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.runner import Runner
-    from rocfront.analysis.settings import rate_of
-    from rocfront.core.errors import InputError, whole
+    from rocfront.core.ground.errors import InputError, rate_of, whole
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import comparison_image, comparison_page
     from rocfront.report.progress import showing_progress
@@ -58,9 +53,14 @@ def compare(
     from rocfront.tables.table import open_table
 
     roles = Roles(
-        target, positive, group, None, tuple(categorical or ()), tuple(ignore or ()), whole("--seed", seed or 0, 0)
+        target,
+        positive,
+        group,
+        categorical=tuple(categorical or ()),
+        ignore=tuple(ignore or ()),
+        seed=whole("--seed", seed or 0, 0),
     )
-    options, cap = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na), rate_of("--max-fpr", max_fpr)
+    options, cap = ReadOptions.of(**written), rate_of("--max-fpr", max_fpr)
     if (suffix := plot.suffix.lower() if plot else ".png") not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {plot}.")
     methods = [name for names in method or () for name in names.split(",")] or None

@@ -8,15 +8,11 @@ from rocfront.cli import options as o
 def evaluate(
     model: o.ModelFile,
     data: o.Data,
+    *,
     target: o.NewTarget = None,
     report: o.Report = None,
     json: o.Json = False,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    na: o.Na = None,
+    written: o.Format,
 ) -> None:
     """Check that a model still works on new rows.
 
@@ -37,7 +33,7 @@ def evaluate(
     from rocfront.report.text import evaluation_text
     from rocfront.tables.options import ReadOptions
 
-    options = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
+    options = ReadOptions.of(**written)
     check_outputs([report], [model, *data])
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:

@@ -1,43 +1,52 @@
 """``rocfront fit``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
 from rocfront.tables.digests import Digests
 
 
-def fit(
-    data: o.Data,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    max_fpr: o.MaxFpr = None,
-    min_tpr: o.MinTpr = None,
-    min_specificity: o.MinSpecificity = None,
-    min_sensitivity: o.MinSensitivity = None,
-    cost_fp: Annotated[float | None, option("--cost-fp", "COST", "What a false positive costs. Default: 1.")] = None,
-    cost_fn: Annotated[float | None, option("--cost-fn", "COST", "What a false negative costs. Default: 1.")] = None,
-    prevalence: Annotated[
-        str | None, option("--prevalence", "RATE", "With costs: the share of positives in use.")
-    ] = None,
-    minimax: Annotated[bool, option("--minimax", None, "Make tpr and tnr equal, and as great as possible.")] = False,
+class Choices(TypedDict):
+    """The flags that say how the rule is made."""
+
     method: Annotated[
         str | None,
         option("--method", "NAME", "auto (default), pareto, smoothed, lda, qda, logistic, least-squares or adaline."),
-    ] = None,
-    basis: Annotated[str | None, option("--basis", "NAME", "linear (default), spline, kernel or auto.")] = None,
-    rates: Annotated[
-        str | None, option("--rates", "NAME", "For pareto: gaussian (default), chebyshev or t:DF.")
-    ] = None,
-    shrinkage: Annotated[str | None, option("--shrinkage", "S", "Of correlations: auto (default), or 0 to 1.")] = None,
+    ]
+    basis: Annotated[str | None, option("--basis", "NAME", "linear (default), spline, kernel or auto.")]
+    rates: Annotated[str | None, option("--rates", "NAME", "For pareto: gaussian (default), chebyshev or t:DF.")]
+    shrinkage: Annotated[str | None, option("--shrinkage", "S", "Of correlations: auto (default), or 0 to 1.")]
     guarantee: Annotated[
-        str | None, option("--guarantee", "KIND", "exact (default under a cap or floor), cross-validated or none.")
+        str | None, option("--guarantee", "KIND", "exact (default under a limit), cross-validated, average or none.")
+    ]
+    confidence: o.Confidence
+    own_thresholds: o.OwnThresholds
+    low_is_positive: Annotated[bool, option("--low-is-positive", None, "With --score: flag the low values.")]
+    seed: o.Seed
+
+
+def fit(
+    data: o.Data,
+    *,
+    target: o.Target = None,
+    positive: o.Positive = None,
+    sentence: o.Objectives,
+    per: o.Per = None,
+    score: Annotated[
+        str | None, option("--score", "COLUMN", "Fit nothing: find the cut-off of this marker or score.")
     ] = None,
-    confidence: o.Confidence = None,
+    time: Annotated[
+        str | None, option("--time", "COLUMN", "Dates or numbers. Folds run forward, and the latest rows certify.")
+    ] = None,
     group: o.Group = None,
     weight: Annotated[str | None, option("--weight", "COLUMN", "How many times each row counts.")] = None,
-    seed: o.Seed = None,
+    choices: Choices,
+    columns: Annotated[
+        list[str] | None, option("--columns", "COLUMN", "Use only these columns. May be repeated.")
+    ] = None,
+    log: Annotated[list[str] | None, option("--log", "COLUMN", "Use a column's logarithm. May be repeated.")] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write the model, as JSON.")] = None,
     report: o.Report = None,
     json: o.Json = False,
@@ -45,16 +54,12 @@ def fit(
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Join a Dask cluster.")] = None,
     categorical: o.Categorical = None,
     ignore: o.Ignore = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    na: o.Na = None,
+    written: o.Format,
 ) -> None:
     """Find the best rule for an objective.
 
-    Give one objective: a cap, a floor, costs, or --minimax. Without one, the rule makes the fewest errors. The
+    Give one objective: a cap, a floor or both, a precision, an NPV, a budget, costs, or --minimax.
+    Without one, the rule makes the fewest errors. The
     options from --delimiter on are needed only when the file is ambiguous.
 
     \b
@@ -67,7 +72,8 @@ def fit(
     from rocfront.analysis.cluster import runner_for
     from rocfront.analysis.fit import fit_table
     from rocfront.analysis.roles import Roles
-    from rocfront.analysis.settings import Settings, objective_of
+    from rocfront.analysis.settings import FitOptions, Settings
+    from rocfront.core.decisions.sentences import objective_of
     from rocfront.model.file import model_bytes
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import model_page
@@ -77,12 +83,21 @@ def fit(
     from rocfront.tables.options import ReadOptions
     from rocfront.tables.table import open_table
 
-    objective = objective_of(max_fpr, min_tpr, min_specificity, min_sensitivity, cost_fp, cost_fn, prevalence, minimax)
-    settings = Settings.of(
-        objective, method, basis, rates, shrinkage, guarantee, confidence, seed, weighted=bool(weight)
+    roles = Roles(
+        target=target,
+        positive=positive,
+        group=group,
+        weight=weight,
+        per=per,
+        time=time,
+        score=score,
+        categorical=tuple(categorical or ()),
+        ignore=tuple(ignore or ()),
+        columns=tuple(columns or ()),
+        log=tuple(log or ()),
     )
-    roles = Roles(target, positive, group, weight, tuple(categorical or ()), tuple(ignore or ()))
-    reading = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
+    settings = Settings.of(objective_of(**sentence), FitOptions(**choices), roles)
+    reading = ReadOptions.of(**written)
     check_outputs([out, report], data)
     with (
         showing_progress(),

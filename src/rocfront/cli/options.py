@@ -1,14 +1,16 @@
 """Options that several commands share, and the plumbing around a command's work."""
 
+import inspect
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict, get_args, is_typeddict
 
 import typer
 
-from rocfront.core.errors import RocfrontWarning
+from rocfront.core.ground.errors import RocfrontWarning
 
 
 def option(flag: str, metavar: str | None, text: str) -> Any:
@@ -47,18 +49,72 @@ Categorical = Annotated[
 ]
 Ignore = Annotated[list[str] | None, option("--ignore", "COLUMN", "Leave a column out. May be repeated.")]
 
-MaxFpr = Annotated[str | None, option("--max-fpr", "RATE", "Flag at most this share of negatives: 0.05 or 5%.")]
-MinTpr = Annotated[str | None, option("--min-tpr", "RATE", "Catch at least this share of positives.")]
-MinSpecificity = Annotated[str | None, option("--min-specificity", "RATE", "The same as --max-fpr of 1 - RATE.")]
-MinSensitivity = Annotated[str | None, option("--min-sensitivity", "RATE", "The same as --min-tpr.")]
 Confidence = Annotated[str | None, option("--confidence", "LEVEL", "The chance that the limit holds. Default: 95%.")]
 
-Delimiter = Annotated[str | None, option("--delimiter", "CHAR", "comma, semicolon, tab, bar, spaces, or a character.")]
-Decimal = Annotated[str | None, option("--decimal", "MARK", "point or comma.")]
-Encoding = Annotated[str | None, option("--encoding", "NAME", "Such as utf-8, utf-16 or cp1252.")]
-Header = Annotated[str | None, option("--header", "LINE", "The line that holds the names; or yes, or no.")]
-Sheet = Annotated[str | None, option("--sheet", "NAME", "A workbook's sheet, by name or number. Default: the largest.")]
-Na = Annotated[list[str] | None, option("--na", "TEXT", "Another spelling of a missing value. May be repeated.")]
+Per = Annotated[str | None, option("--per", "COLUMN", "Keep the cap, floor or budget in every level of this column.")]
+OwnThresholds = Annotated[bool, option("--own-thresholds", None, "Give each segment a threshold of its own.")]
+
+
+class Limits(TypedDict):
+    """The flags that state an objective with a promise in it."""
+
+    max_fpr: Annotated[str | None, option("--max-fpr", "RATE", "Flag at most this share of negatives: 0.05 or 5%.")]
+    min_tpr: Annotated[
+        str | None, option("--min-tpr", "RATE", "Catch at least this share of positives. With --max-fpr: a grey zone.")
+    ]
+    min_specificity: Annotated[str | None, option("--min-specificity", "RATE", "The same as --max-fpr of 1 - RATE.")]
+    min_sensitivity: Annotated[str | None, option("--min-sensitivity", "RATE", "The same as --min-tpr.")]
+    min_precision: Annotated[str | None, option("--min-precision", "RATE", "At least this share of flags are right.")]
+    min_ppv: Annotated[str | None, option("--min-ppv", "RATE", "The same as --min-precision.")]
+    min_npv: Annotated[str | None, option("--min-npv", "RATE", "At least this share of cleared rows are right.")]
+    max_flagged: Annotated[str | None, option("--max-flagged", "RATE", "Flag at most this share of all rows.")]
+    prevalence: Annotated[
+        str | None, option("--prevalence", "RATE", "The share of positives in use: for costs, a precision or an NPV.")
+    ]
+
+
+class Objectives(Limits):
+    cost_fp: Annotated[float | None, option("--cost-fp", "COST", "What a false positive costs. Default: 1.")]
+    cost_fn: Annotated[float | None, option("--cost-fn", "COST", "What a false negative costs. Default: 1.")]
+    minimax: Annotated[bool, option("--minimax", None, "Make tpr and tnr equal, and as great as possible.")]
+
+
+class Format(TypedDict):
+    """The flags that say how a file is written."""
+
+    delimiter: Annotated[
+        str | None, option("--delimiter", "CHAR", "comma, semicolon, tab, bar, spaces, or a character.")
+    ]
+    decimal: Annotated[str | None, option("--decimal", "MARK", "point or comma.")]
+    encoding: Annotated[str | None, option("--encoding", "NAME", "Such as utf-8, utf-16 or cp1252.")]
+    header: Annotated[str | None, option("--header", "LINE", "The line that holds the names; or yes, or no.")]
+    sheet: Annotated[
+        str | None, option("--sheet", "NAME", "A workbook's sheet, by name or number. Default: the largest.")
+    ]
+    na: Annotated[list[str] | None, option("--na", "TEXT", "Another spelling of a missing value. May be repeated.")]
+
+
+def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
+    """A parameter whose type is a TypedDict stands for that dict's flags, and receives their values."""
+    parameters, groups = [], {}
+    for parameter in inspect.signature(command).parameters.values():
+        if not is_typeddict(parameter.annotation):
+            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
+            continue
+        groups[parameter.name] = parameter.annotation.__annotations__
+        for name, kind in groups[parameter.name].items():
+            default = False if get_args(kind)[0] is bool else None
+            parameters.append(inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind))
+
+    @wraps(command)
+    def expanded(**arguments: Any) -> None:
+        for group, flags in groups.items():
+            arguments[group] = {name: arguments.pop(name) for name in flags}
+        command(**arguments)
+
+    vars(expanded)["__signature__"] = inspect.Signature(parameters)
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded
 
 
 def warn(messages: Iterable[str]) -> None:

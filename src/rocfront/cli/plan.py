@@ -1,14 +1,18 @@
 """``rocfront plan``."""
 
+from typing import Annotated
+
 from rocfront.cli import options as o
-from rocfront.core.errors import InputError
+from rocfront.cli.options import option
+from rocfront.core.ground.errors import InputError, one_of
 
 
 def plan(
-    max_fpr: o.MaxFpr = None,
-    min_tpr: o.MinTpr = None,
-    min_specificity: o.MinSpecificity = None,
-    min_sensitivity: o.MinSensitivity = None,
+    *,
+    limits: o.Limits,
+    segments: Annotated[int | None, option("--segments", "N", "The number of levels under --per.")] = None,
+    own_thresholds: o.OwnThresholds = False,
+    guarantee: Annotated[str, option("--guarantee", "KIND", "exact (default) or average.")] = "exact",
     confidence: o.Confidence = None,
     json: o.Json = False,
 ) -> None:
@@ -19,11 +23,15 @@ def plan(
       rocfront plan --max-fpr 1% --confidence 99%
     """
     from rocfront.analysis.plan import plan_rows
-    from rocfront.analysis.settings import objective_of, rate_of
-    from rocfront.core.certificate import certifiable
+    from rocfront.core.decisions.guarantees import guarantee_of
+    from rocfront.core.decisions.sentences import certifiable, objective_of
     from rocfront.report.text import plan_text
 
-    if (objective := objective_of(max_fpr, min_tpr, min_specificity, min_sensitivity)) is None:
-        raise InputError("A plan is for a limit. Give --max-fpr or --min-tpr.")
-    planned = plan_rows(certifiable(objective), rate_of("--confidence", confidence or 0.95))
+    objective = objective_of(**limits)
+    sureness = guarantee_of(one_of("--guarantee", guarantee, ("exact", "cross-validated", "average")), confidence)
+    if objective is None or sureness is None:
+        raise InputError(
+            "A plan is for a limit. Give --max-fpr, --min-tpr, --min-precision, --min-npv or --max-flagged."
+        )
+    planned = plan_rows(certifiable(objective), sureness, segments, own_thresholds=own_thresholds)
     o.show(planned, plan_text(planned), as_json=json)

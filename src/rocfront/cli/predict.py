@@ -5,12 +5,13 @@ from typing import Annotated
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 
 
 def predict(
     model: o.ModelFile,
     data: o.Data,
+    *,
     out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
     keep: Annotated[
         list[str] | None, option("--keep", "COLUMN", "Copy a column, such as an id. May be repeated.")
@@ -20,12 +21,7 @@ def predict(
         str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
     ] = None,
     explain: Annotated[int | None, option("--explain", "N", "Add the N columns that moved each score most.")] = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    na: o.Na = None,
+    written: o.Format,
 ) -> None:
     """Score rows with a saved model.
 
@@ -37,14 +33,14 @@ def predict(
     """
     from rocfront.analysis.predict import Predictor
     from rocfront.analysis.scoring import Oddities, open_for
-    from rocfront.analysis.settings import rate_of
+    from rocfront.core.ground.errors import rate_of
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs, whole_file, whole_standard_output
     from rocfront.report.csv_rows import csv_header, csv_lines
     from rocfront.report.progress import showing_progress
     from rocfront.tables.options import ReadOptions
 
-    reading = ReadOptions.of(delimiter, decimal, encoding, header, sheet, na)
+    reading = ReadOptions.of(**written)
     check_outputs([out], [model, *data])
     if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".json"):
         raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")

@@ -4,12 +4,15 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from rocfront.core.errors import InputError
-from rocfront.core.objectives import Objective, checked_objective
-from rocfront.core.recipes import BASES, candidates
-from rocfront.core.training import train
-from rocfront.core.validation import Data
-from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
+from rocfront.core.decisions.guarantees import Guarantee
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.ground.errors import one_of
+from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
+from rocfront.core.learning.recipes import basis_names, recipe_for
+from rocfront.core.learning.repeats import copies_in
+from rocfront.core.learning.splitters import RandomSplitter
+from rocfront.estimators.base import Classifier, all_or_nothing, seed_from, warn_of
 from rocfront.estimators.labels import unit_keys
 
 
@@ -48,13 +51,28 @@ class AutoClassifier(Classifier):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold."""
-        objective, seed = checked_objective(self.objective), seed_from(self.random_state)
-        if not isinstance(self.basis, str) or self.basis not in (*BASES, "auto"):
-            raise InputError(f'basis must be "linear", "spline", "kernel" or "auto"; got {self.basis!r}.')
-        recipes = [recipe for basis in BASES if self.basis in (basis, "auto") for recipe in candidates(basis, seed)]
-        sample = self._sample(X, y)
-        data = Data.of(sample.X, sample.codes, unit_keys(groups, len(sample), seed))
-        trained = train(recipes, sample, data, objective)
-        self._fit, self.selection_ = trained.rule(sample), trained.selection
-        self._trained = trained
+        rule = self._fit_rule(X, y, groups, seed_from(self.random_state))
+        warn_of(rule.warnings)
         return self
+
+    def _fit_rule(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None,
+        seed: int,
+        guarantee: Guarantee | None = None,
+        holdout: float | None = None,
+    ) -> FittedRule:
+        """As ``rf.fit`` does, on the same rows."""
+        objective = checked_objective(self.objective)
+        recipe = recipe_for("auto", one_of("basis", self.basis, basis_names()), seed)
+        sample = self._sample(X, y)
+        units = unit_keys(groups, len(sample), seed)
+        cohort = Cohort.sampled(sample.X, sample.codes, seed, units, rows_to_keep(objective, guarantee))
+
+        known = [] if guarantee is None else copies_in(cohort)
+        rule = fit_rule(cohort, recipe, objective, guarantee, RandomSplitter(holdout), known)
+        self._adopt(rule.fit.scorer, rule.decision.threshold)
+        self.selection_ = rule.selection
+        return rule

@@ -13,18 +13,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rocfront.core.arrays import Array, Floats, as_weights, is_dask
-from rocfront.core.errors import InputError, RocfrontWarning, TooFewRowsError, whole
-from rocfront.core.learners.learner import Fit, Note
-from rocfront.core.moments import ClassMoments, Moments
-from rocfront.core.objectives import Objective, checked_objective
-from rocfront.core.sample import Sample
-from rocfront.core.scorers import Linear
+from rocfront._pickles import upgraded_state
+from rocfront.core.decisions.decision import Threshold
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask, warn_of_two_orders
+from rocfront.core.ground.errors import InputError, RocfrontWarning, TooFewRowsError, whole
+from rocfront.core.ground.wording import for_arrays
+from rocfront.core.learning.learners.learner import Fit, Note
+from rocfront.core.learning.rows import Sample
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.scorer import Scorer
+from rocfront.core.theory.moments import ClassMoments, Moments
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two
 from rocfront.estimators.partitions import each_partition
 
 if TYPE_CHECKING:
-    from rocfront.model.saved import SavedModel
+    from rocfront.model.schema import SavedModel
 
 Arguments = ParamSpec("Arguments")
 Estimator = TypeVar("Estimator", bound="Classifier")
@@ -48,12 +53,13 @@ def all_or_nothing(
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose ``_fit`` points to the positive label, while its public face points to ``classes_[1]``."""
+    """A classifier whose ``_scorer`` points to the positive label, while its public face points to ``classes_[1]``."""
 
     objective: Objective | None
     pos_label: Any
     classes_: Array
-    _fit: Fit
+    _scorer: Scorer
+    _decision: Threshold
     _positive: int
     _multi_class = False
 
@@ -63,14 +69,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fit")
+        return hasattr(self, "_scorer")
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The score of each row: above zero for ``classes_[1]``."""
         if is_dask(X):
             return np.concatenate(each_partition(self.decision_function, X))
         rows = self._rows(X)
-        return self._facing_second_class(self._fit.scorer(rows))
+        return self._facing_second_class(self._decision.margins(self._scorer(rows)))
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row."""
@@ -85,13 +91,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def intercept_(self) -> Floats:
         """The (1,) intercept that goes with ``coef_``."""
-        return self._sign * np.array([self._linear("intercept_").intercept])
+        return self._sign * np.array([self._linear("intercept_").intercept - self._decision.value])
 
     def _linear(self, name: str) -> Linear:
         check_is_fitted(self)
-        if not isinstance(self._fit.scorer, Linear):
+        if not isinstance(self._scorer, Linear):
             raise AttributeError(f"Only a linear rule has {name}, and this one is not linear.")
-        return self._fit.scorer
+        return self._scorer
 
     @property
     def _sign(self) -> float:
@@ -117,12 +123,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return as_saved(self)
 
     def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") or name in ("_fit", "_waiting", "_declared")]:
-            delattr(self, name)
+        for name in list(vars(self)):
+            if name.endswith("_") or name in ("_scorer", "_decision", "_waiting", "_declared"):
+                delattr(self, name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgraded_state(state))
 
     def _validated(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
     ) -> tuple[Array, Array, Floats | None]:
+        warn_of_two_orders(X, y)
         # The moments show a NaN, so there is no need for a pass that looks for one.
         rows, labels = validate_data(self, X, y, reset=reset, dtype="numeric", ensure_all_finite=False)
         return rows, labels, as_weights(sample_weight, len(rows))
@@ -149,10 +160,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         require_rows(self._by_role(self.classes_.tolist()), sample.class_moments())
         return sample
 
-    def _keep(self, fit: Fit, sample: Sample) -> None:
-        """Finish a fit: place the threshold on the training scores if the method has not, and pass on its notes."""
-        self._fit = fit if fit.placed else fit.cut_on(sample, checked_objective(self.objective))
+    def _keep(self, fit: Fit, sample: Sample | None = None) -> None:
+        """Finish a fit: take the method's threshold, or else decide on the training scores; and pass on its notes."""
+        threshold = fit.suggested
+        if threshold is None and sample is not None:
+            rows = ScoredRows(fit.scorer(sample.X), sample.codes, sample.weights)
+            threshold = checked_objective(self.objective).decide(rows).threshold
+        self._adopt(fit.scorer, threshold)
         self._warn(fit.notes)
+
+    def _adopt(self, scorer: Scorer, threshold: float | None) -> None:
+        if threshold is None:
+            raise InputError(f"{self.objective} has no single threshold, and an estimator has just one. Use rf.fit.")
+        self._scorer = scorer
+        self._decision = Threshold(float(threshold))
 
     def _warn(self, notes: Iterable[Note]) -> None:
         for note in notes:
@@ -179,3 +200,8 @@ def seed_from(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, numbers.Integral):
         return whole("random_state", random_state or 0, 0)
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def warn_of(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(for_arrays(message), RocfrontWarning, stacklevel=4)

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from rocfront.core.arrays import Array, Floats, as_weights, is_dask
-from rocfront.core.errors import InputError, TooFewRowsError, UnattainableError
-from rocfront.core.moments import Moments, class_moments
-from rocfront.core.objectives import Objective
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask
+from rocfront.core.ground.errors import InputError, TooFewRowsError, UnattainableError
+from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.theory.moments import Moments, class_moments
 from rocfront.estimators.base import Classifier, all_or_nothing, require_rows
 from rocfront.estimators.labels import codes_of, distinct, require_two
 from rocfront.estimators.partitions import each_partition
@@ -23,7 +24,7 @@ class MomentClassifier(Classifier):
 
     _seen: dict[Any, Moments]
 
-    def _solve(self, moments: list[Moments]) -> None:
+    def _solve(self, moments: list[Moments]) -> Fit:
         """Fit to the moments: (negative, positive), or in the order of ``classes_`` when there are more."""
         raise NotImplementedError
 
@@ -42,8 +43,7 @@ class MomentClassifier(Classifier):
             return self._fit_partitions(X, y, sample_weight)
         sample = self._sample(X, y, sample_weight)
         self._seen = dict(zip(self._by_role(self.classes_.tolist()), sample.moments, strict=True))
-        self._solve(sample.moments)
-        self._keep(self._fit, sample)
+        self._keep(self._solve(sample.moments), sample)
         return self
 
     def _fit_partitions(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
@@ -79,7 +79,7 @@ class MomentClassifier(Classifier):
                 raise TooFewRowsError(f"The batches so far hold one class, {self.classes_.tolist()[0]!r}.")
             self._resolved()
         except (TooFewRowsError, UnattainableError) as reason:
-            for name in ("_fit", "rule_"):
+            for name in ("_scorer", "rule_"):
                 self.__dict__.pop(name, None)
             self._waiting = str(reason)
         return self
@@ -116,7 +116,8 @@ class MomentClassifier(Classifier):
         self._check_moments_suffice()
         self._set_classes(self.classes_)
         order = self._by_role(self.classes_.tolist())
-        self._solve(require_rows(order, [self._seen.get(label) for label in order]))
+        moments = require_rows(order, [self._seen.get(label) for label in order])
+        self._keep(self._solve(moments))
         return self
 
 

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rocfront.core.arrays import Floats
-from rocfront.core.bayes import checked_priors
-from rocfront.core.errors import InputError
-from rocfront.core.gaussians import Gaussians, own_covariances, shared_covariance
-from rocfront.core.learners.discriminant import fisher_rule
-from rocfront.core.learners.learner import Fit, from_posterior
-from rocfront.core.moments import Moments
-from rocfront.core.objectives import Constrained, MinCost, Objective, checked_objective
-from rocfront.core.shrinkage import Shrinkage, checked_shrinkage
+from rocfront.core.decisions.objective import MinCost, Objective, checked_objective
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.learners.discriminant import fisher_rule, log_odds
+from rocfront.core.learning.learners.learner import Fit, from_posterior
+from rocfront.core.theory.bayes import checked_priors
+from rocfront.core.theory.gaussians import Gaussians, own_covariances, shared_covariance
+from rocfront.core.theory.moments import Moments
+from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage
 from rocfront.estimators.batches import MomentClassifier
 from rocfront.estimators.posterior import PosteriorClassifier
 
@@ -60,7 +60,7 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
         if self.priors is not None and isinstance(objective, MinCost) and objective.prevalence is not None:
             raise InputError("priors and the objective's prevalence both say how common the classes are. Give one.")
 
-    def _solve(self, moments: list[Moments]) -> None:
+    def _solve(self, moments: list[Moments]) -> Fit:
         priors = None
         if self.priors is not None:
             priors = np.array(self._by_role(checked_priors(self.priors, len(moments)).tolist()))
@@ -68,8 +68,8 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
         self._gaussians = self._model(moments, priors, 0.0 if exact else self.shrinkage)
         self.priors_ = np.array(self._by_role(self._gaussians.priors.tolist()))
         self.means_ = np.array(self._by_role([m.mean for m in moments]))
-        self._log_odds = self._gaussians.log_odds()
-        self._fit = self._rule(checked_objective(self.objective))
+        self._log_odds = log_odds(self._gaussians)
+        return self._rule(checked_objective(self.objective))
 
     def _model(self, moments: list[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:
         raise NotImplementedError
@@ -150,7 +150,7 @@ class QuadraticDiscriminant(_Discriminant):
         return from_posterior(self._log_odds, objective, float(self._gaussians.priors[1]))
 
     def _check_moments_suffice(self) -> None:
-        if isinstance(self.objective, Constrained):
+        if not checked_objective(self.objective).is_cost:
             raise InputError(
                 f"A quadratic discriminant meets {self.objective} on its training scores, which moments do not "
                 "keep. Call fit on the rows, or use MinCost."

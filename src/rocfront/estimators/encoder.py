@@ -8,13 +8,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from rocfront.analysis.reading import inspect_columns
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.scoring import Oddities
-from rocfront.analysis.study import inspect_columns
-from rocfront.api.plumbing import job, names, warn
-from rocfront.core.arrays import Array, Floats
-from rocfront.core.errors import InputError
+from rocfront.api.arguments import names, python_call, warn
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.errors import InputError
 from rocfront.tables.encoding import Encoding
 from rocfront.tables.frame import frame_of
 from rocfront.tables.options import ReadOptions
@@ -58,7 +58,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Judge each column, and learn its fill or its levels."""
         X = self._table_like(X)
-        with job(), open_table(X, ReadOptions(na=names(self.na))) as table:
+        with python_call(), open_table(X, ReadOptions(na=names(self.na))) as table:
             roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
             reading = inspect_columns(Runner(table), roles)
             if not (kinds := [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]):
@@ -77,7 +77,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if isinstance(X, np.ndarray):
             validate_data(self, X, skip_check_array=True, reset=False)
             X = {column.name: cells for column, cells in zip(self.columns_, X.T, strict=True)}
-        with job(), open_table(X, ReadOptions(na=names(self.na))) as table:
+        with python_call(), open_table(X, ReadOptions(na=names(self.na))) as table:
             for batch in table.batches(Request.of(self._encoding.kinds)):
                 frame = frame_of(batch, self._encoding.kinds)
                 oddities.merge(Oddities.of(self._encoding, batch, frame))

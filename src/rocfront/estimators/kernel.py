@@ -7,14 +7,13 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from rocfront.core.arrays import Floats
-from rocfront.core.bases.kernel import KernelBasis
-from rocfront.core.errors import InputError, at_least_zero
-from rocfront.core.learners.learner import Fit
-from rocfront.core.learners.pareto import KERNEL_RIDGE, Pareto
-from rocfront.core.objectives import Objective, checked_objective
-from rocfront.core.rates import RatesLike
-from rocfront.core.scorers import Linear
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.errors import InputError, at_least_zero
+from rocfront.core.learning.bases.kernel import KernelBasis
+from rocfront.core.learning.learners.pareto import KERNEL_RIDGE, Pareto
+from rocfront.core.scores.linear import Linear
+from rocfront.core.theory.rates import RatesLike
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 
 
@@ -97,10 +96,8 @@ class KernelParetoClassifier(Classifier):
         return basis
 
     def _select(self) -> Self:
-        self.rule_ = rule = self.frontier_.select(self.objective)
-        self._fit = Fit(
-            self._feature_map.pull_back(Linear(rule.intercept, rule.coef)), model_rates=(rule.fpr, rule.tpr)
-        )
+        self.rule_ = self.frontier_.select(self.objective)
+        self._adopt(self._feature_map.pull_back(Linear(self.rule_.intercept, self.rule_.coef)), 0.0)
         return self
 
     def features(self, X: ArrayLike) -> Floats:

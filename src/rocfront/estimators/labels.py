@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
-from rocfront.core.arrays import Array
-from rocfront.core.errors import InputError
-from rocfront.core.splits import Keys, row_keys
+from rocfront.core.ground.arrays import Array
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.keys import Keys, group_keys
+from rocfront.tables.names import level_key
 
 
 def distinct(y: Array) -> Array:
@@ -49,12 +50,12 @@ def positive_index(classes: Array, pos_label: Any) -> int:
     return int(labels.index(pos_label))
 
 
-def unit_keys(groups: ArrayLike | None, n_rows: int, seed: int) -> Keys:
-    """A seeded key for each row, shared by the rows of a group."""
+def unit_keys(groups: ArrayLike | None, n_rows: int, seed: int) -> Keys | None:
+    """A seeded key for each row's group: the one that the same name would have in a table."""
     if groups is None:
-        return row_keys(np.arange(n_rows), seed)
+        return None
     names = np.asarray(groups)
     if names.shape != (n_rows,) or (names != names).any():
         raise InputError(f"groups must name a group for each of the {n_rows} rows, with none missing.")
-    _, first, inverse = np.unique(names.astype(str) if names.dtype == object else names, True, True)
-    return row_keys(first[inverse], seed)
+    distinct_names, place = np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)
+    return group_keys([level_key(str(name)) for name in distinct_names.tolist()], seed)[place]

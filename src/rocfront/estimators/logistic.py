@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocfront.core.learners.learner import from_posterior
-from rocfront.core.learners.logistic import Adaline, Logistic, SigmoidFit, standard_errors
-from rocfront.core.objectives import Objective, checked_objective
-from rocfront.core.sample import Sample
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.learning.learners.learner import from_posterior
+from rocfront.core.learning.learners.logistic import Adaline, Logistic, SigmoidFit, standard_errors
+from rocfront.core.learning.rows import Sample
 from rocfront.estimators.base import all_or_nothing
 from rocfront.estimators.posterior import PosteriorClassifier
 
@@ -25,7 +25,7 @@ class _Sigmoid(PosteriorClassifier):
         self._log_odds = fitted.log_odds
         self._keep(from_posterior(fitted.log_odds, objective, sample.prevalence, fitted.notes), sample)
         self.n_iter_ = fitted.solution.passes
-        self.separated_ = bool(fitted.notes) and not self.ridge
+        self.separated_ = fitted.separated
         return fitted
 
 

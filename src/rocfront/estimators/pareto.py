@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from rocfront.core.frontier import Frontier
-from rocfront.core.learners.learner import Fit
-from rocfront.core.moments import Moments
-from rocfront.core.objectives import Objective, checked_objective
-from rocfront.core.rates import RatesLike, rates_pair
-from rocfront.core.scorers import Linear
-from rocfront.core.shrinkage import Shrinkage, checked_shrinkage
-from rocfront.core.uncertainty import Uncertainty, checked_uncertainty
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.scores.linear import Linear
+from rocfront.core.theory.frontier import Frontier
+from rocfront.core.theory.moments import Moments
+from rocfront.core.theory.rates import RatesLike, rates_pair
+from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage
+from rocfront.core.theory.uncertainty import Uncertainty, checked_uncertainty
 from rocfront.estimators.batches import MomentClassifier
 
 
@@ -52,10 +52,10 @@ class ParetoClassifier(MomentClassifier):
         checked_uncertainty(self.uncertainty)
         rates_pair(self.rates)
 
-    def _solve(self, moments: list[Moments]) -> None:
+    def _solve(self, moments: list[Moments]) -> Fit:
         negative, positive = moments
         self.frontier_ = Frontier(
             negative, positive, rates=self.rates, shrinkage=self.shrinkage, uncertainty=self.uncertainty
         )
-        self.rule_ = rule = self.frontier_.select(self.objective)
-        self._fit = Fit(Linear(rule.intercept, rule.coef), model_rates=(rule.fpr, rule.tpr))
+        self.rule_ = self.frontier_.select(self.objective)
+        return Fit(Linear(self.rule_.intercept, self.rule_.coef), suggested=0.0)

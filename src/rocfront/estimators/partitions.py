@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rocfront.core.arrays import is_dask
-from rocfront.core.errors import InputError
+from rocfront.core.ground.arrays import is_dask
+from rocfront.core.ground.errors import InputError
 
 Result = TypeVar("Result")
 

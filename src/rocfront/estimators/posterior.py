@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.metaestimators import available_if
 
-from rocfront.core.arrays import Floats
-from rocfront.core.scorers import Scorer
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.scores.scorer import Scorer
 from rocfront.estimators.base import Classifier
 
 

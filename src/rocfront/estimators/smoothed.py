@@ -4,10 +4,12 @@ from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
 
-from rocfront.core.learners.smoothed import Smoothed
-from rocfront.core.objectives import Objective, checked_objective
-from rocfront.core.rules import Rule
-from rocfront.core.shrinkage import Shrinkage
+from rocfront.core.decisions.decision import POSITIVE
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.learning.learners.smoothed import Smoothed
+from rocfront.core.theory.rules import Rule
+from rocfront.core.theory.shrinkage import Shrinkage
 from rocfront.estimators.base import Classifier, all_or_nothing
 
 
@@ -44,10 +46,18 @@ class SmoothedParetoClassifier(Classifier):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
-        objective, learner = checked_objective(self.objective), Smoothed(self.bandwidth, self.shrinkage)
+        objective = checked_objective(self.objective)
+        learner = Smoothed(self.bandwidth, self.shrinkage)
         sample = self._sample(X, y, sample_weight)
-        self._fit = learner.fit(sample, objective)
+        fit = learner.fit(sample, objective)
+        self._keep(fit, sample)
         self.bandwidth_ = learner.bandwidth_for(sample)
-        line, (fpr, tpr) = self._linear("rule_"), self._fit.model_rates or (0, 0)
-        self.rule_ = Rule(line.coef, line.intercept, tpr, 1 - fpr)
+
+        line = self._linear("rule_")
+        if fit.model_rates is None:
+            counts = self._decision.counts(ScoredRows(line(sample.X), sample.codes, sample.weights))
+            fpr, tpr = counts[:, POSITIVE] / sample.counts
+        else:
+            fpr, tpr = fit.model_rates.fpr, fit.model_rates.tpr
+        self.rule_ = Rule(line.coef, line.intercept - self._decision.value, float(tpr), float(1 - fpr))
         return self

@@ -6,10 +6,10 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.arrays import Array, Floats, check_shapes
-from rocfront.core.bases.spline import SplineBasis
-from rocfront.core.learners.logistic import Logistic
-from rocfront.core.sample import Sample
+from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.learning.bases.spline import SplineBasis
+from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.rows import Sample
 
 
 class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -36,6 +36,3 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def probability(self, scores: Floats, prevalence: float) -> Floats:
         return special.expit(np.interp(scores, self.scores, self.log_ratios) + special.logit(prevalence))
-
-    def cut_at(self, threshold: float) -> "Calibration":
-        return Calibration(self.scores - threshold, self.log_ratios)

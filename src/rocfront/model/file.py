@@ -7,11 +7,13 @@ import msgspec
 import numpy as np
 
 from rocfront._version import __version__
-from rocfront.core.errors import InputError
-from rocfront.model.saved import SavedModel
+from rocfront.core.ground.errors import InputError
+from rocfront.core.scores.forms import FORMS
+from rocfront.core.scores.scorer import Scorer
+from rocfront.model.schema import SavedModel
 
 FORMAT = "rocfront-model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 512 * 2**20
 
 
@@ -23,6 +25,19 @@ class _Header(msgspec.Struct):
 
 class _File(_Header, kw_only=True):
     model: SavedModel
+
+
+class _Unread(_Header, kw_only=True):
+    model: dict[str, Any]
+
+
+def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 kept its threshold in the score's intercept."""
+    return model | {"decision": {"kind": "threshold", "value": 0.0}}
+
+
+_MIGRATIONS = {1: _from_version_1}
+"""From each older version to the next."""
 
 
 def to_json(value: object) -> bytes:
@@ -59,8 +74,11 @@ def _decode(content: bytes, name: str) -> SavedModel:
     try:
         if header.version < 1:
             raise ValueError(f"there is no format version {header.version}")
-        return msgspec.json.decode(content, type=_File, dec_hook=_array).model
-    except (msgspec.DecodeError, ValueError) as error:
+        model = msgspec.json.decode(content, type=_Unread).model
+        for version in range(header.version, VERSION):
+            model = _MIGRATIONS[version](model)
+        return msgspec.convert(model, SavedModel, dec_hook=_decoded)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
 
 
@@ -70,7 +88,14 @@ def plain(value: Any) -> Any:
     raise NotImplementedError(f"{type(value).__name__} is not plain data")
 
 
-def _array(kind: Any, value: Any) -> Any:
+def _decoded(kind: Any, value: Any) -> Any:
+    """The two types that JSON has no word for: a score in any of its forms, and an array."""
+    if kind is Scorer:
+        tag = value.get("form") if isinstance(value, dict) else None
+        if not isinstance(tag, str) or tag not in FORMS:
+            raise ValueError(f"there is no form of score {tag!r}")
+        return msgspec.convert(value, FORMS[tag], dec_hook=_decoded)
+
     array = np.array(value)
     if array.dtype.kind not in "if" or not np.isfinite(array).all():
         raise ValueError("expected an array of finite numbers")

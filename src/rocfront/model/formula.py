@@ -1,60 +1,93 @@
-"""A linear or additive rule as one term for each of the user's own columns."""
+"""A rule whose columns act one by one, as lines that a reader can add up to get the score that ``predict`` shows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.core.arrays import Floats
-from rocfront.core.scorers import Additive, Linear
-from rocfront.model.saved import SavedModel
+from rocfront.core.decisions.decision import PerSegment
+from rocfront.core.scores.scorer import Separable
+from rocfront.model.schema import SavedModel
 from rocfront.tables.encoding import CategoricalColumn, NumericColumn
+from rocfront.tables.names import listed
+
+_LEAST_DIGITS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class NumberTerm:
-    """``slope * x``, or the broken line through (knots, values). A gap is filled, and adds ``when_missing``."""
+@dataclass(frozen=True)
+class Term:
+    """One column's part: pairs of what is added, and when or of what."""
 
-    column: NumericColumn
+    name: str
     weight: float | None
-    when_missing: float
-    slope: float | None = None
-    knots: Floats | None = None
-    values: Floats | None = None
+    lines: list[tuple[str, str]]
 
 
-@dataclass(frozen=True, eq=False)
-class LevelTerm:
-    """What each of the column's features adds. The reference level, and any unseen one, add nothing."""
-
-    column: CategoricalColumn
-    weight: float | None
-    values: list[float]
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Formula:
-    intercept: float
-    terms: list[NumberTerm | LevelTerm]
-
-    def by_weight(self) -> list[NumberTerm | LevelTerm]:
-        return sorted(self.terms, key=lambda term: -(term.weight or 0))
+    start: str
+    """What every row begins with: the intercept less the threshold."""
+    terms: list[Term]
+    """The weightiest first."""
 
 
 def formula_of(model: SavedModel) -> Formula | None:
-    """None for a rule whose columns do not act one by one."""
-    if not isinstance(score := model.score, Linear | Additive):
+    """None for a rule whose columns act together."""
+    form = model.form
+    if not isinstance(form, Separable):
         return None
-    off, on = score.terms(np.outer([0.0, 1.0], np.ones(score.n_features)))
-    intercept, terms = score.intercept, list[NumberTerm | LevelTerm]()
-    for j, (column, features) in enumerate(zip(model.encoding.columns, model.encoding.slices(), strict=True)):
-        weight, first = model.reference.columns[j].weight if model.reference else None, features.start
-        indicators = slice(first + isinstance(column, NumericColumn), features.stop)
-        intercept += float(off[indicators].sum())
-        steps = (on[indicators] - off[indicators]).tolist()
-        if isinstance(column, CategoricalColumn):
-            terms.append(LevelTerm(column, weight, steps))
-        elif isinstance(score, Linear):
-            terms.append(NumberTerm(column, weight, sum(steps), slope=float(score.coef[first])))
+
+    digits = _digits(model, form)
+    off, on = form.switched()
+    start = form.intercept - (model.decision.threshold or 0.0)
+    terms = []
+    for place, (column, features) in enumerate(zip(model.encoding.columns, model.encoding.slices(), strict=True)):
+        first = features.start
+        indicators = slice(first + 1 if isinstance(column, NumericColumn) else first, features.stop)
+        start += float(off[indicators].sum())
+        steps = [f"{step:+.{digits}g}" for step in on[indicators] - off[indicators]]
+        if isinstance(column, NumericColumn):
+            lines = form.formula_lines(first, column.features[0], digits) + _number_notes(column, steps)
         else:
-            terms.append(NumberTerm(column, weight, sum(steps), knots=score.knots[first], values=score.values[first]))
-    return Formula(intercept, terms)
+            lines = _level_lines(column, steps)
+        terms.append(Term(column.name, model.reference.columns[place].weight if model.reference else None, lines))
+
+    terms.sort(key=lambda term: -(term.weight or 0))
+    return Formula(f"{start:+.{digits}g}", _segment_terms(model, digits) + terms)
+
+
+def _digits(model: SavedModel, form: Separable) -> int:
+    """Large terms that cancel, as for a latitude, need as many more digits as they lose."""
+    if model.reference is None or model.calibration is None or model.is_given:
+        return 12
+    largest = max(abs(form.intercept), float(np.abs(form.terms(model.reference.typical[None])).max()))
+    spread = float(np.ptp(model.calibration.scores)) or 1.0
+    lost = math.ceil(math.log10(max(largest / spread, 1.0)))
+    return min(_LEAST_DIGITS + lost, 17)
+
+
+def _number_notes(column: NumericColumn, steps: list[str]) -> list[tuple[str, str]]:
+    notes = []
+    if column.log_floor is not None:
+        notes.append(("", f"where a {column.name} below {column.log_floor:.12g}, such as 0, counts as that"))
+    if column.indicator:
+        notes.append((steps[0], f"if {column.name} is missing (and it counts as {column.fill:.12g})"))
+    return notes
+
+
+def _level_lines(column: CategoricalColumn, steps: list[str]) -> list[tuple[str, str]]:
+    conditions = [f"if {feature}" for feature in column.features]
+    if column.rare:
+        conditions[len(column.levels)] += f": {listed(column.rare, 20)}"
+    otherwise = "or is a level never seen" if column.indicator else "or is missing, or a level never seen"
+    return [("+0", f"if {column.name} = {column.reference}, {otherwise}"), *zip(steps, conditions, strict=True)]
+
+
+def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
+    if model.per is None or not isinstance(model.decision, PerSegment):
+        return []
+    name = model.per.name
+    pairs = zip(model.per.levels, model.decision.thresholds, strict=True)
+    lines = [(f"{-threshold:+.{digits}g}", f"if {name} = {level} (its threshold)") for level, threshold in pairs]
+    lines.append((f"{-model.decision.otherwise:+.{digits}g}", f"for any other {name}"))
+    return [Term(name, None, lines)]

@@ -8,11 +8,12 @@ import jinja2
 from rocfront._version import __version__
 from rocfront.analysis.compare import Comparison
 from rocfront.analysis.evaluate import Evaluation
-from rocfront.core.objectives import MaxFPR, percent
-from rocfront.model.formula import formula_of
-from rocfront.model.record import Assessment
-from rocfront.model.saved import SavedModel
-from rocfront.report import plots, text, words
+from rocfront.core.decisions.caps import MaxFPR
+from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.model.fit_summary import Assessment
+from rocfront.model.formula import Term, formula_of
+from rocfront.model.schema import SavedModel
+from rocfront.report import phrases, plots, promise, text
 from rocfront.report.figures import inline
 
 # This keeps a report under 1 MB however wide the table is.
@@ -29,8 +30,10 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: value[:2000] if type(value) is str else value,
     )
-    environment.globals.update(words=words, text=text, version=__version__, most_rows=_MOST_ROWS)
-    environment.filters.update(rate=words.rate, interval=words.interval, percent=percent, count="{:,.10g}".format)
+    environment.globals.update(
+        phrases=phrases, promise=promise, plural=plural, text=text, version=__version__, most_rows=_MOST_ROWS
+    )
+    environment.filters.update(rate=rate, interval=phrases.interval, percent=percent, count="{:,.10g}".format)
     return environment
 
 
@@ -68,7 +71,7 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
     whole, close = (inline(partial(plots.plot_tradeoff, model=model, known=known, zoom=zoom)) for zoom in (False, True))
     curve = known.curve
     points = [
-        {"x": x, "y": y, "cap": percent(x), "tpr": f"{words.rate(y)} ({words.rate(low)} to {words.rate(high)})"}
+        {"x": x, "y": y, "cap": percent(x), "tpr": f"{rate(y)} ({rate(low)} to {rate(high)})"}
         for x, y, low, high in zip(curve.fpr, curve.tpr, curve.low, curve.high, strict=True)
         if 0 < x < 1
     ]
@@ -84,15 +87,14 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
     }
 
 
-def _formula_rows(model: SavedModel) -> list[tuple[str, float | None, list[tuple[str, str]]]]:
-    """(column, weight, lines) for the weightiest columns; the first is the intercept, when there is a formula."""
-    if (formula := formula_of(model)) is None:
-        return [(name, weight, []) for name, weight in words.column_weights(model)[:_MOST_ROWS]]
-    rows: list[tuple[str, float | None, list[tuple[str, str]]]] = [
-        ("", None, [(f"{formula.intercept:+.6g}", "to begin with")])
-    ]
-    for term in formula.by_weight():
-        if sum(len(lines) for *_, lines in rows) > _MOST_ROWS:
+def _formula_rows(model: SavedModel) -> list[Term]:
+    """The weightiest columns; the first is what every row begins with, when there is a formula."""
+    formula = formula_of(model)
+    if formula is None:
+        return [Term(name, weight, []) for name, weight in phrases.column_weights(model)[:_MOST_ROWS]]
+    terms = [Term("", None, [(formula.start, "to begin with")])]
+    for term in formula.terms:
+        if sum(len(shown.lines) for shown in terms) > _MOST_ROWS:
             break
-        rows.append((term.column.name, term.weight, list(words.term_lines(term, ".6g"))))
-    return rows
+        terms.append(term)
+    return terms

@@ -4,9 +4,9 @@ from functools import partial
 
 from rocfront.analysis.compare import Comparison
 from rocfront.analysis.evaluate import Evaluation
-from rocfront.core.errors import InputError
-from rocfront.model.record import Assessment
-from rocfront.model.saved import SavedModel
+from rocfront.core.ground.errors import InputError
+from rocfront.model.fit_summary import Assessment
+from rocfront.model.schema import SavedModel
 
 
 def model_page(model: SavedModel) -> bytes:

@@ -7,10 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rocfront.analysis.compare import Comparison
-from rocfront.core.objectives import Cap, MaxFPR, percent
-from rocfront.core.rules import Curve
-from rocfront.model.record import Assessment
-from rocfront.model.saved import SavedModel
+from rocfront.core.decisions.caps import MaxFPR
+from rocfront.core.decisions.limit import Limit
+from rocfront.core.ground.wording import percent
+from rocfront.core.theory.rules import Curve
+from rocfront.model.fit_summary import Assessment
+from rocfront.model.schema import SavedModel
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
 _PALETTE = [BLUE, ORANGE, GREEN, PURPLE, "#b3922b", "#4aa3c7", "#b5334a", GREY]
@@ -62,9 +64,9 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
         ax.plot(frontier.fpr, frontier.tpr, color=INK, linewidth=1.3, linestyle="--", label=f"Frontier, model ({name})")
     for (name, other), colour in zip(record.baselines.items() if record else (), (GREEN, PURPLE), strict=False):
         ax.plot(other.fpr, other.tpr, color=colour, linewidth=1.1, label=f"{name}, cross-validated")
-    if isinstance(objective, Cap):
-        line = ax.axhline if objective.capped_class else ax.axvline
-        line(objective.rate, color=ORANGE, linewidth=1.1, linestyle=":", label=f"Limit, {objective.promise()}")
+    for axis, value in objective.guides() if isinstance(objective, Limit) else ():
+        line = ax.axvline if axis == "fpr" else ax.axhline
+        line(value, color=ORANGE, linewidth=1.1, linestyle=":", label=f"Limit on {axis}, {percent(value)}")
     point = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
     ax.plot(known.fpr.value, known.tpr.value, "o", label=f"The rule, {known.source}", **point)  # type: ignore[arg-type]
     _rates_axes(ax, zoom_of(model, known) if zoom else 1.0)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from rocfront.core.progress import Item, listening
+from rocfront.core.ground.progress import Item, listening
 
 _BAR_AFTER_SECONDS = 0.5
 _SECONDS_BETWEEN_LINES = 2.0

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from rocfront.analysis.compare import Comparison
 from rocfront.analysis.evaluate import Evaluation
 from rocfront.analysis.plan import Plan
-from rocfront.core.objectives import percent
+from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.model.fit_summary import Reading
 from rocfront.model.formula import formula_of
-from rocfront.model.record import Reading
-from rocfront.model.saved import SavedModel
-from rocfront.report import words
-from rocfront.report.words import Grid, rate
+from rocfront.model.schema import SavedModel
+from rocfront.report import phrases, promise
+from rocfront.report.phrases import Grid
 
 _WIDTH = 100
 _MOST_COLUMNS = 12
+_MOST_LINES = 15
 # A file's cells must not be able to move the cursor or clear the screen.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -55,26 +56,33 @@ def _grid(grid: Grid | None) -> str:
 def model_text(model: SavedModel) -> str:
     record, facts = model.record, []
     if record:
-        facts = words.reading_facts(record.reading, model.labels.texts[1]) + words.column_facts(record.reading)
+        facts = phrases.reading_facts(record.reading, model.labels.texts[1]) + phrases.column_facts(record.reading)
         facts += [("Defaults", "; ".join(record.defaults)), ("Sampling", " ".join(record.notes))]
-    facts += [("Objective", model.objective.restored().describe()), ("Method", words.method_words(model))]
-    reason = record and record.selection and f"{words.loss_words(model)} {record.selection.reason}"
+    facts += [("Objective", model.sentence().describe()), ("Method", phrases.method_words(model))]
+    reason = record and record.selection and f"{model.sentence().describe_loss()} {record.selection.reason}"
     return _page(
         _facts(facts),
-        _grid(words.candidates_grid(model)),
+        _grid(phrases.candidates_grid(model)),
         _prose(reason or None),
         _rule(model),
-        _grid(words.curve_grid(model)),
+        _grid(phrases.curve_grid(model)),
         _promise(model),
     )
 
 
 def _promise(model: SavedModel) -> str:
-    return _page(_grid(words.rates_grid(model)), _prose(words.certificate_words(model)), _prose(words.headline(model)))
+    by = phrases.breakdown_grids(model.record.by) if model.record else []
+    return _page(
+        _grid(promise.thresholds_grid(model)),
+        *map(_grid, by),
+        _grid(promise.rates_grid(model)),
+        _prose(promise.certificate_words(model)),
+        _prose(promise.headline(model)),
+    )
 
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
-    return _page(_facts([*words.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]), _promise(model))
+    return _page(_facts([*phrases.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]), _promise(model))
 
 
 def _defaults(reading: Reading) -> tuple[str, str]:
@@ -82,37 +90,42 @@ def _defaults(reading: Reading) -> tuple[str, str]:
 
 
 def _rule(model: SavedModel) -> str:
+    if model.is_given:
+        return ""
     hidden = len(model.columns) - _MOST_COLUMNS
-    tail = [f"  ... and {words.plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] * (hidden > 0)
-    if (formula := formula_of(model)) is None:
-        rows = [[name, f"{weight:.0%}"] for name, weight in words.column_weights(model)[:_MOST_COLUMNS]]
+    tail = [f"  ... and {plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] if hidden > 0 else []
+    formula = formula_of(model)
+    if formula is None:
+        rows = [[name, f"{weight:.0%}"] for name, weight in phrases.column_weights(model)[:_MOST_COLUMNS]]
         return (
             "\n".join([_grid(Grid(["Rule (its columns act together)", "weight"], rows, (1,))), *tail]) if rows else ""
         )
-    rows = [["", f"{formula.intercept:+.4g}", ""]]
-    for term in formula.by_weight()[:_MOST_COLUMNS]:
-        lines = list(words.term_lines(term))
-        lines[6:] = [("", f"... and {len(lines) - 6} more levels")] if len(lines) > 7 else lines[6:]
+
+    rows = [["", formula.start, ""]]
+    for term in formula.terms[:_MOST_COLUMNS]:
+        lines = term.lines
+        if len(lines) > _MOST_LINES + 1:
+            lines = [*lines[:_MOST_LINES], ("", f"... and {len(lines) - _MOST_LINES} more lines")]
         weight = "" if term.weight is None else f"{term.weight:.0%}"
-        rows += [[weight * (i == 0), *line] for i, line in enumerate(lines)]
-    levels = any(kind == "categorical" for _, kind in model.encoding.kinds)
-    note = ["  A column's commonest level adds 0, and so does a level that was never seen."] * levels
-    return "\n".join([_grid(Grid(["Rule: weight", "score =", ""], rows, (0, 1))), *tail, *note])
+        rows.append([weight, *lines[0]])
+        rows += [["", *line] for line in lines[1:]]
+    return "\n".join([_grid(Grid(["Rule: weight", "score =", ""], rows, (0, 1))), *tail])
 
 
 def reading_text(reading: Reading) -> str:
     rows = [[column.name, column.kind, f"{column.missing:,}", column.why] for column in reading.columns]
-    facts = [*words.reading_facts(reading), _defaults(reading)]
+    facts = [*phrases.reading_facts(reading), _defaults(reading)]
     return _page(_facts(facts), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
-    reading, drift = evaluation.reading, words.drift_grid(evaluation, 8)
+    reading, drift = evaluation.reading, phrases.drift_grid(evaluation, 8)
     others = len(evaluation.drift) - len(drift.rows)
     return _page(
-        _facts([*words.reading_facts(reading), _defaults(reading), *words.evaluation_facts(evaluation)]),
-        _grid(drift) + f"\n  ... and {words.plural(others, 'more column')} with less drift" * bool(others),
-        _prose(words.verdict(evaluation)),
+        _facts([*phrases.reading_facts(reading), _defaults(reading), *phrases.evaluation_facts(evaluation)]),
+        _grid(drift) + f"\n  ... and {plural(others, 'more column')} with less drift" * bool(others),
+        *map(_grid, phrases.breakdown_grids(evaluation.by)),
+        _prose(phrases.verdict(evaluation)),
     )
 
 
@@ -137,8 +150,8 @@ def comparison_words(comparison: Comparison) -> str:
 def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
     reading = comparison.reading
     facts = [
-        *words.reading_facts(reading, comparison.positive),
-        *words.column_facts(reading),
+        *phrases.reading_facts(reading, comparison.positive),
+        *phrases.column_facts(reading),
         _defaults(reading),
     ]
     return _page(
@@ -147,13 +160,21 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
 
 
 def plan_text(plan: Plan) -> str:
-    rows = [[f"{step.rows:,}", f"{step.allowed_errors:,}", rate(step.expected)] for step in plan.steps]
-    aim = f"Certifying {plan.limit} at {percent(plan.confidence)} confidence"
+    sureness = "on average" if plan.confidence is None else f"at {percent(plan.confidence)} confidence"
+    parts = plan.parts or [plan]
+    needs = " and ".join(f"{part.rows:,} held-out {part.capped_class}" for part in parts)
+    grids = []
+    for part in parts:
+        rows = [[f"{step.rows:,}", f"{step.allowed_errors:,}", rate(step.expected)] for step in part.steps]
+        grids.append(
+            Grid([f"Held-out {part.capped_class}", "errors allowed", f"expected {part.rate}"], rows, (0, 1, 2))
+        )
     return _page(
-        _prose(f"{aim} takes at least {plan.rows:,} held-out {plan.capped_class}."),
-        _grid(Grid([f"Held-out {plan.capped_class}", "errors allowed", f"expected {plan.rate}"], rows, (0, 1, 2))),
+        _prose(f"Certifying {plan.limit} {sureness} takes at least {needs}. {plan.note}"),
+        *map(_grid, grids),
         _prose(
-            "More rows let the rule come closer to the limit, and so do better on the other class. `rocfront fit` "
-            "holds out about half of the class, so collect twice these numbers; `rocfront certify` uses every row."
+            "More rows let the rule come closer to the limit, and so do better otherwise. `rocfront fit` holds out "
+            f"about {plan.share:.0%} of such rows, so collect {1 / plan.share:.2g} times these numbers; "
+            "`rocfront certify` and `--score` use nearly every row."
         ),
     )

@@ -3,19 +3,21 @@
 These are plain data. Their tags and field names are part of the model file's format.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import ClassVar
 
 import msgspec
 import numpy as np
 
-from rocfront.core.arrays import Bools, Floats
-from rocfront.core.errors import InputError
+from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.frame import Frame, Levels
 from rocfront.tables.names import level_key
 
 MOST_LEVELS = 100
+MOST_SEGMENTS = 500
+_ALWAYS_COMMON = 10
 _MOST_RARE_LEVELS = 10_000
 _SYNONYMS = (("true", "yes", "1", "y", "t"), ("false", "no", "0", "n", "f"))
 
@@ -27,31 +29,49 @@ class NumericColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="numeric"
     name: str
     fill: float | None = None
     indicator: bool = False
+    keeps_gaps: bool = False
+    """Whether a gap is left as it is, so that its row has no score."""
+    log_floor: float | None = None
+    """If there is one, the feature is the natural logarithm of the value, and no value counts as less than this."""
+
+    def __post_init__(self) -> None:
+        if self.log_floor is not None and not self.log_floor > 0:
+            raise ValueError("the floor of a logarithm must be above 0")
 
     @classmethod
-    def learn(cls, name: str, values: Floats, weights: Floats | None) -> "NumericColumn":
-        """The fill is the median, which is a value that occurs."""
+    def learn(cls, name: str, values: Floats, weights: Floats | None, *, log: bool = False) -> "NumericColumn":
+        """The fill is the median, which is a value that occurs. A logarithm's floor is half the least value above 0."""
         present = ~np.isnan(values)
         if not present.any():
             return cls(name, 0.0)
         if weights is None:
             middle = (np.count_nonzero(present) - 1) // 2
-            return cls(name, float(np.partition(values, middle)[middle]), not present.all())
-        median = np.quantile(values[present], 0.5, weights=weights[present], method="inverted_cdf")
-        return cls(name, float(median), not present.all())
+            median = np.partition(values, middle)[middle]
+        else:
+            median = np.quantile(values[present], 0.5, weights=weights[present], method="inverted_cdf")
+
+        above_zero = values[values > 0]
+        floor = float(above_zero.min() / 2) if log and above_zero.size else None
+        return cls(name, float(median), not present.all(), log_floor=floor)
 
     @property
     def features(self) -> list[str]:
-        return [self.name] + [f"{self.name} is missing"] * self.indicator
+        names = [self.name if self.log_floor is None else f"ln({self.name})"]
+        if self.indicator:
+            names.append(f"{self.name} is missing")
+        return names
 
     def encode(self, values: Floats, out: Floats) -> None:
         out[0] = values
-        if (gaps := np.isnan(values)).any():
+        gaps = np.isnan(values)
+        if gaps.any() and not self.keeps_gaps:
             if self.fill is None:
                 raise InputError(
                     f"The column {self.name!r} has a gap or a word, and a model saved from an estimator has no fill."
                 )
             out[0, gaps] = self.fill
+        if self.log_floor is not None:
+            out[0] = np.log(np.maximum(out[0], self.log_floor))
         if self.indicator:
             out[1] = gaps
 
@@ -75,7 +95,7 @@ class CategoricalColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="cate
         seen = sorted(np.flatnonzero(counts[:-1]).tolist(), key=lambda code: (-counts[code], column.keys[code]))
         if not seen:
             return cls(name, "")
-        least = min(max(counts.sum() // 100, 2), 10)
+        least = min(max(counts.sum() // 100, 2), _ALWAYS_COMMON)
         common = [code for code in seen[1:MOST_LEVELS] if counts[code] >= least]
         rare = seen[1 + len(common) :][:_MOST_RARE_LEVELS]
         if len(rare) == 1:
@@ -112,16 +132,45 @@ class CategoricalColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="cate
         return column.mapped(self.slots(), -2, -1) == -2
 
 
+class Segmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A column whose ``levels`` each have a limit of their own."""
+
+    name: str
+    levels: list[str]
+
+    def __post_init__(self) -> None:
+        if not self.levels:
+            raise ValueError("a column of segments needs a level")
+
+    @classmethod
+    def learn(cls, name: str, column: Levels) -> "Segmentation":
+        seen = np.flatnonzero(column.counts()[:-1])
+        if not seen.size:
+            raise InputError(f"The column {name!r} for --per is empty. Name another.")
+        what = f"The column {name!r} for --per has {{}} levels"
+        limits.check(seen.size, MOST_SEGMENTS, what, "Merge them, or name a coarser column.")
+        return cls(name, sorted((column.spellings[code] for code in seen), key=level_key))
+
+    def slots(self) -> dict[str, int]:
+        """The segment that each known key names."""
+        as_column = CategoricalColumn(self.name, self.levels[0], self.levels[1:])
+        return {key: slot + 1 for key, slot in as_column.slots().items()}
+
+    def segments(self, column: Levels) -> Ints:
+        """-1 for a gap, and for a level never seen."""
+        return column.mapped(self.slots(), -1, -1)
+
+
 class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     columns: list[NumericColumn | CategoricalColumn]
 
     @classmethod
-    def learn(cls, frame: Frame, weights: Floats | None = None) -> "Encoding":
+    def learn(cls, frame: Frame, weights: Floats | None = None, logs: Collection[str] = ()) -> "Encoding":
         encoding = cls(
             [
                 CategoricalColumn.learn(name, column, weights)
                 if isinstance(column, Levels)
-                else NumericColumn.learn(name, column, weights)
+                else NumericColumn.learn(name, column, weights, log=name in logs)
                 for name, column in frame.items()
             ]
         )
@@ -152,3 +201,15 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for column, features in zip(self.columns, slices, strict=True):
             column.encode(frame[column.name], out[features])  # type: ignore[arg-type]
         return out.T
+
+
+def least_width(frame: Frame) -> int:
+    """How many features the columns give at least, without learning their encoding."""
+    width = 0
+    for column in frame.values():
+        if isinstance(column, Levels):
+            common = np.count_nonzero(column.counts()[:-1] >= _ALWAYS_COMMON)
+            width += min(max(int(common) - 1, 0), MOST_LEVELS - 1)
+        else:
+            width += 1
+    return width

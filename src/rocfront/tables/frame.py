@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from rocfront.core.arrays import Array, Floats, Ints
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import as_floats
 
@@ -59,3 +59,9 @@ def frame_of(columns: Any, kinds: Iterable[tuple[str, str]]) -> Frame:
 
 def take(frame: Frame, rows: Array | slice) -> Frame:
     return {name: column[rows] for name, column in frame.items()}
+
+
+def as_numbers(frame: Frame) -> Floats:
+    """One number for each cell, equal where the cells are: enough to tell rows apart."""
+    columns = [column.codes if isinstance(column, Levels) else column for column in frame.values()]
+    return np.array(columns, np.float64).T

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pyarrow.compute as pc
 
-from rocfront.core.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.tables.frame import Levels
 from rocfront.tables.numbers import as_floats, flags
 

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocfront.core.arrays import Array
-from rocfront.core.errors import InputError
+from rocfront.core.ground.arrays import Array
+from rocfront.core.ground.errors import InputError
 
 
 def convert_labels(

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from rocfront.core.arrays import Bools
-from rocfront.core.errors import InputError
+from rocfront.core.ground.arrays import Bools
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.names import name_key
 from rocfront.tables.numbers import MISSING_NUMBERS, Readings, flags, trimmed

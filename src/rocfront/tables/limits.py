@@ -1,6 +1,6 @@
 """Sizes well above real use, beyond which a table is refused at once. docs/tables.md lists them."""
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 
 MOST_COLUMNS = 50_000
 MOST_FEATURES = 50_000

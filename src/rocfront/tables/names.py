@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 
 _ENDING = re.compile(r"^(-?\d+)\.0*$|(?<=\w)\.$")
 _INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
@@ -66,6 +66,13 @@ class Names:
 
     def resolve(self, name: str, role: str = "") -> str:
         return self._names[self.place(name, role)]
+
+    def resolve_all(self, names: Iterable[str], role: str = "") -> tuple[str, ...]:
+        """Each once. A name that is no column's may be several, with commas between them."""
+        parts = []
+        for name in names:
+            parts += name.split(",") if self.get(name) is None else [name]
+        return tuple(dict.fromkeys(self.resolve(name, role) for name in parts))
 
 
 def nearest(wanted: str, choices: Sequence[str], what: str) -> str:

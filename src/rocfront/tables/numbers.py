@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.core.arrays import Bools, Floats
+from rocfront.core.ground.arrays import Bools, Floats
 
 MISSING = (
     "", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "\\n", "<na>",

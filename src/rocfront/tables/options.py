@@ -2,9 +2,9 @@
 
 import codecs
 from dataclasses import asdict, dataclass
-from typing import Any
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import flag
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
 _ALIASES = {**DELIMITERS, "\\t": "\t", "pipe": "|", "space": " ", "whitespace": " "}
@@ -50,9 +50,15 @@ class ReadOptions:
         spellings = (na,) if isinstance(na, str) else tuple(map(str, na or ()))
         return cls(delimiter, decimal, encoding, _header_line(header), None if sheet is None else str(sheet), spellings)
 
-    def flags(self) -> dict[str, Any]:
-        """The values that ``of`` takes to give these options."""
-        return asdict(self) | {"header": "yes" if self.header == FIRST_ROW else self.header}
+    def flags(self) -> list[str]:
+        """The words of a command that give these options."""
+        values = asdict(self) | {"header": "yes" if self.header == FIRST_ROW else self.header}
+        words = []
+        for name, value in values.items():
+            for item in value if isinstance(value, tuple) else [value]:
+                if item is not None:
+                    words += [flag(name), str(item)]
+        return words
 
     def refuse(self, source: str, *names: str) -> None:
         """Refuse options that mean nothing for this kind of source."""

@@ -4,13 +4,13 @@ It depends on the keys alone, so it is the same however the rows are batched, or
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
-from rocfront.core.arrays import Array, Ints
-from rocfront.core.splits import Keys
+from rocfront.core.ground.arrays import Array, Ints
+from rocfront.core.ground.keys import LAST_KEY, Keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,10 @@ def joined_columns(columns: list[Any]) -> Any:
 
 
 class Reservoir:
-    """The ``size`` rows with the lowest keys; with ``by_unit``, one row from each of the lowest groups."""
+    """The ``size`` rows with the lowest keys, or the first places; or one row from each of the lowest units."""
 
-    def __init__(self, size: int, *, by_unit: bool = False, bar: int = 2**64 - 1) -> None:
-        self.size, self._by_unit = size, by_unit
+    def __init__(self, size: int, *, by: Literal["keys", "units", "places"] = "keys", bar: int = LAST_KEY) -> None:
+        self.size, self._by = size, by
         self._parts: list[Drawn] = []
         self._fresh = 0
         self.bar = bar
@@ -73,13 +73,13 @@ class Reservoir:
         # Keys alone are cheap, so the bar falls often. Trimming copies every cell, so it waits until there is much.
         if 4 * self._fresh > self.size:
             self._fresh, keys = 0, np.concatenate([self._keys(rows) for rows in self._parts])
-            if len(low := np.unique(keys) if self._by_unit else keys[keys <= self.bar]) >= self.size:
+            if len(low := np.unique(keys) if self._by == "units" else keys[keys <= self.bar]) >= self.size:
                 self.bar = int(np.partition(low, self.size - 1)[self.size - 1])
         if sum(map(len, self._parts)) > 4 * self.size or len(self._parts) > 200:
             self._parts = [self.rows()]
 
     def _keys(self, rows: Drawn) -> Keys:
-        return rows.units if self._by_unit else rows.keys
+        return getattr(rows, self._by).astype(np.uint64, copy=False)
 
     def __bool__(self) -> bool:
         return bool(self._parts)
@@ -87,7 +87,7 @@ class Reservoir:
     def rows(self) -> Drawn:
         """In the order in which they were offered."""
         rows = Drawn.joined(self._parts)
-        order = np.argsort(rows.keys)
-        if self._by_unit:
+        order = np.argsort(rows.places if self._by == "places" else rows.keys)
+        if self._by == "units":
             order = order[np.unique(rows.units[order], return_index=True)[1]]
         return rows[np.sort(order[: self.size])]

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from rocfront.core.arrays import Ints, is_dask
-from rocfront.core.errors import InputError
-from rocfront.core.threads import thread_map
+from rocfront.core.ground.arrays import Ints, is_dask
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.threads import thread_map
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import Names
 from rocfront.tables.options import ReadOptions
@@ -56,6 +56,11 @@ class Batch:
     @property
     def row_numbers(self) -> Ints:
         return np.arange(self.first_row, self.first_row + len(self))
+
+    @property
+    def places(self) -> Ints:
+        """Numbers that rise through all the files."""
+        return self.row_numbers + (self.file << 44)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +120,29 @@ class Table:
 
     def start_digests(self) -> Digests:
         return self.digests or Digests(source.path for source in self.sources if source.path)
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse a result that may mix two versions of a file."""
+        paths = [source.path for source in self.sources if source.path]
+        before = [_version(path) for path in paths]
+        try:
+            yield
+        finally:
+            for path, version in zip(paths, before, strict=True):
+                if _version(path) != version:
+                    raise ChangedError(f"{path} changed while it was read. Run this again once it is complete.")
+
+
+class ChangedError(InputError):
+    """Two passes over a table did not meet the same rows."""
+
+
+def _version(path: Path) -> tuple[int, int, int] | None:
+    if not path.exists():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def as_paths(data: Any) -> list[Path] | None:

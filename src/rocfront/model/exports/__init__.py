@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.model.exports.python import to_python
 from rocfront.model.exports.sql import to_sql
-from rocfront.model.saved import SavedModel
+from rocfront.model.schema import SavedModel
 
 FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python}
 

@@ -1,128 +1,132 @@
-"""One SELECT, in the SQL that SQLite, DuckDB and PostgreSQL share."""
+"""One SELECT, in the SQL that SQLite, DuckDB and PostgreSQL share: clean the columns, score them, and decide."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from rocfront._version import __version__
-from rocfront.core.errors import InputError
-from rocfront.core.scorers import Quadratic
-from rocfront.model.formula import LevelTerm, NumberTerm, formula_of
-from rocfront.model.saved import SavedModel
+from rocfront.core.ground import sql
+from rocfront.core.scores.scorer import SqlFeature
+from rocfront.model.schema import SavedModel
 from rocfront.tables.encoding import CategoricalColumn, NumericColumn
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import missing_codes, missing_words
 
-# A flat sum of 1,000 terms is too deep an expression for SQLite and DuckDB.
-_TERMS_PER_GROUP = 40
-
 
 def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, keep: Sequence[str] = ()) -> str:
-    if (formula := formula_of(model)) is None:
-        kind = "quadratic" if isinstance(model.score, Quadratic) else "kernel"
-        raise InputError(
-            f"Only linear and spline rules go to SQL, and this is a {kind} rule. "
-            "Use --format python, or fit again with --basis spline."
-        )
-    cleaned = []
+    cleaned, features = {}, []
     for column in model.encoding.columns:
-        cell = f"t.{_name(model.headings.get(column.name, column.name))}"
-        value = _level_key(cell) if isinstance(column, CategoricalColumn) else _value(cell, column, model.na)
-        cleaned.append(f"{value} AS {_name(column.name)}")
-    terms = [f"CAST({_number(formula.intercept)} AS DOUBLE PRECISION)"]
-    terms += [_levels(term, model.na) if isinstance(term, LevelTerm) else _numbers(term) for term in formula.terms]
-    negative, positive = map(_text, model.labels.texts)
-    decision = f"CASE WHEN t.score > 0 THEN {positive} ELSE {negative} END AS prediction"
-    kept = [(_name(name), _name(f"kept: {name}")) for name in keep]
-    source = ".".join(map(_name, filter(None, (schema, table))))
-    source = _select([*cleaned, *(f"t.{name} AS {alias}" for name, alias in kept)], source)
-    source = _select([f"{_sum(terms)} AS score", *(f"t.{alias} AS {alias}" for _, alias in kept)], f"(\n{source}\n)")
-    query = _select(
-        ["t.score AS score", decision, *(f"t.{alias} AS {name}" for name, alias in kept)], f"(\n{source}\n)"
-    )
+        cell = _cell(model, column.name)
+        if isinstance(column, CategoricalColumn):
+            cleaned[column.name] = _level_key(cell)
+            features += _level_features(column, model.na)
+        else:
+            cleaned[column.name] = _value(cell, column, model.na)
+            features += _number_features(column)
+
+    in_segment = []
+    if model.per is not None and model.decision.reads_segments:
+        cleaned[model.per.name] = _level_key(_cell(model, model.per.name))
+        in_segment = _conditions(model.per.name, model.per.slots(), model.per.levels, len(model.per.levels))
+
+    terms = [f"CAST({sql.double(model.form.intercept)} AS DOUBLE PRECISION)", *model.form.sql_terms(features)]
+    margin = f"{sql.added(terms)}\n  - ({model.decision.sql_threshold(in_segment)})"
+
+    kept = {f"kept: {name}": name for name in keep}
+    cleaned |= {alias: _cell(model, name) for alias, name in kept.items()}
+    scored = {"score": margin} | {alias: _of(alias) for alias in kept}
+    decided = {"score": _of("score"), "prediction": _prediction(model)}
+    decided |= {f"kept_{name}" if name.lower() in decided else name: _of(alias) for alias, name in kept.items()}
+
+    source = ".".join(sql.identifier(name) for name in (schema, table) if name)
+    # Without this, SQLite and PostgreSQL would clean a column, and add up the score, again wherever it is named.
+    steps = [
+        f"rocfront_cleaned AS MATERIALIZED (\n{_select(cleaned, source)}\n)",
+        f"rocfront_scored AS MATERIALIZED (\n{_select(scored, 'rocfront_cleaned')}\n)",
+    ]
+    query = f"WITH {', '.join(steps)}\n{_select(decided, 'rocfront_scored')}"
     return f"-- Written by rocfront {__version__}. A row is positive where its score is above 0.\n{query}\n"
 
 
-def _select(columns: list[str], source: str) -> str:
+def _select(columns: dict[str, str], source: str) -> str:
     # The alias matters: SQLite reads an unknown bare "name" as text, and would score it 0.
-    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source} AS t"
+    items = [f"{value} AS {sql.identifier(name)}" for name, value in columns.items()]
+    return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source} AS t"
 
 
-def _sum(terms: list[str]) -> str:
-    while len(terms) > _TERMS_PER_GROUP:
-        terms = [f"({_sum(terms[i : i + _TERMS_PER_GROUP])})" for i in range(0, len(terms), _TERMS_PER_GROUP)]
-    return "\n  + ".join(terms)
+def _of(name: str) -> str:
+    return f"t.{sql.identifier(name)}"
 
 
-def _name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def _cell(model: SavedModel, name: str) -> str:
+    return _of(model.headings.get(name, name))
 
 
-def _text(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def _number(value: float) -> str:
-    """With an exponent, or DuckDB would read a decimal of limited width."""
-    text = repr(float(value))
-    return text if "e" in text else f"{text}e0"
+def _prediction(model: SavedModel) -> str:
+    negative, positive, undecided = map(sql.string, model.answers)
+    flagged = (f"{_of('score')} > 0", positive)
+    if not model.may_abstain:
+        return sql.case([flagged], negative)
+    cleared = (f"{_of('score')} <= {sql.double(-model.decision.grey_width)}", negative)
+    return sql.case([flagged, cleared], undecided)
 
 
 def _value(cell: str, column: NumericColumn, na: Sequence[str]) -> str:
     """NULL for a gap. SQLite keeps an imported '' or 'NA' as text in a numeric column, and would cast it to 0."""
-    text, value = f"CAST({cell} AS TEXT)", f"CAST({cell} AS DOUBLE PRECISION)"
+    text = f"CAST({cell} AS TEXT)"
+    value = f"CAST({cell} AS DOUBLE PRECISION)"
     for code in missing_codes(na):
-        value = f"NULLIF({value}, {_number(code)})"
+        value = f"NULLIF({value}, {sql.double(code)})"
+
     # Text such as $5 is no gap. It goes on to the cast, which refuses it wherever the engine can.
-    cases = f"WHEN SUBSTR(LTRIM({text}, ' +-.($€£'), 1, 1) BETWEEN '0' AND '9' THEN {value}"
+    branches = [(f"SUBSTR(LTRIM({text}, ' +-.($€£'), 1, 1) BETWEEN '0' AND '9'", value)]
     if column.fill in (0, 1, None):  # A column of 0 and 1 may be stored as booleans.
-        cases += f" WHEN {text} = 'true' THEN 1e0 WHEN {text} = 'false' THEN 0e0"
-    return f"CASE {cases} END"
+        branches += [(f"{text} = 'true'", "1e0"), (f"{text} = 'false'", "0e0")]
+    return sql.case(branches, "NULL")
+
+
+def _number_features(column: NumericColumn) -> list[SqlFeature]:
+    cell = _of(column.name)
+    value = cell if column.fill is None else f"COALESCE({cell}, {sql.double(column.fill)})"
+    if column.log_floor is not None:
+        floor = sql.double(column.log_floor)
+        value = f"LN({sql.case([(f'{value} > {floor}', value)], floor)})"
+
+    features = [SqlFeature(value)]
+    if column.indicator:
+        features.append(SqlFeature.indicator(f"{cell} IS NULL"))
+    return features
 
 
 def _level_key(cell: str) -> str:
     return f"COALESCE(LOWER(TRIM(CAST({cell} AS TEXT))), '')"
 
 
-def _numbers(term: NumberTerm) -> str:
-    value = f"t.{_name(term.column.name)}"
-    x = value if term.column.fill is None else f"COALESCE({value}, {_number(term.column.fill)})"
-    if term.knots is None or term.values is None:
-        sql = f"{_number(term.slope or 0)} * {x}"
-    else:
-        k, v = term.knots, term.values
-        cases = [f"WHEN {x} <= {_number(k[0])} THEN {_number(v[0])}"] + [
-            f"WHEN {x} <= {_number(k[i + 1])} THEN {_number(v[i])} + "
-            f"{_number((v[i + 1] - v[i]) / (k[i + 1] - k[i]))} * ({x} - {_number(k[i])})"
-            for i in range(len(k) - 1)
-        ]
-        sql = _case([*cases, f"WHEN {x} > {_number(k[-1])} THEN {_number(v[-1])}"])
-    if term.column.indicator:
-        sql = f"({sql} + CASE WHEN {value} IS NULL THEN {_number(term.when_missing)} ELSE 0e0 END)"
-    return sql
-
-
-def _levels(term: LevelTerm, na: Sequence[str]) -> str:
-    column = term.column
-    key = f"t.{_name(column.name)}"
-    spelling = {level_key(level): level for level in [*column.levels, *column.rare]}
-    groups = defaultdict[int, list[str]](list)
-    for known, slot in column.slots().items():
-        if slot >= 0:
-            groups[slot] += _forms(known, spelling.get(known, known))
+def _level_features(column: CategoricalColumn, na: Sequence[str]) -> list[SqlFeature]:
+    slots = len(column.levels) + bool(column.rare)
+    conditions = _conditions(column.name, column.slots(), [*column.levels, *column.rare], slots)
     if column.indicator:
-        groups[len(term.values) - 1] += missing_words(na)
-    cases = [
-        f"WHEN {key} IN ({', '.join(map(_text, groups[slot]))}) THEN {_number(term.values[slot])}"
-        for slot in sorted(groups)
-    ]
-    return _case([*cases, "ELSE 0e0"]) if cases else "0e0"
+        conditions.append(_among(column.name, missing_words(na)))
+    return [SqlFeature.indicator(condition) for condition in conditions]
 
 
-def _forms(key: str, spelling: str) -> Iterable[str]:
+def _conditions(name: str, slots: dict[str, int], levels: list[str], count: int) -> list[str]:
+    """For each slot from 0, the condition under which a cleaned cell names it."""
+    spelling = {level_key(level): level for level in levels}
+    forms = defaultdict[int, list[str]](list)
+    for key, slot in slots.items():
+        forms[slot] += _forms(key, spelling.get(key, key))
+    return [_among(name, forms[slot]) for slot in range(count)]
+
+
+def _among(name: str, texts: Iterable[str]) -> str:
+    return f"{_of(name)} IN ({', '.join(map(sql.string, texts))})"
+
+
+def _forms(key: str, spelling: str) -> list[str]:
     """What a level may look like after an engine's CAST and LOWER. SQLite lowers only ASCII letters."""
-    cased = ("".join(c.lower() if c.isascii() else c for c in form) for form in (spelling, key.upper(), key.title()))
-    return dict.fromkeys([key, spelling.lower(), *cased, *[f"{key}.0"] * key.removeprefix("-").isdecimal()])
-
-
-def _case(branches: list[str]) -> str:
-    return "\n      ".join(["CASE", *branches]) + "\n    END"
+    forms = [key, spelling.lower()]
+    for written in (spelling, key.upper(), key.title()):
+        forms.append("".join(letter.lower() if letter.isascii() else letter for letter in written))
+    if key.removeprefix("-").isdecimal():
+        forms.append(f"{key}.0")
+    return list(dict.fromkeys(forms))

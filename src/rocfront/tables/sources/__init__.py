@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Source

@@ -8,7 +8,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.numbers import NumberStyle
 from rocfront.tables.options import ReadOptions

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.layout import Row, find_layout
 from rocfront.tables.numbers import MISSING, flags

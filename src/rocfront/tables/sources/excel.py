@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.layout import Row, find_layout
 from rocfront.tables.names import name_key, nearest

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rocfront.core.errors import InputError
-from rocfront.core.threads import thread_map
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.threads import thread_map
 from rocfront.tables import limits
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import unnamed

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.memory import TypedSource
 from rocfront.tables.sources.source import Chunk, Span, Wanted

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import distinct_names
 from rocfront.tables.numbers import (

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from io import BufferedIOBase
 from pathlib import Path
 
-from rocfront.core.errors import InputError
+from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.sources.source import Span
 

@@ -1,0 +1,93 @@
+"""What a rule is shown beside: a model's frontier, and other methods on the same rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rocfront.analysis.assessment import FPR_GRID, trace
+from rocfront.core.decisions.objective import MinCost
+from rocfront.core.learning.bases.basis import LinearBasis
+from rocfront.core.learning.cohort import InMemory
+from rocfront.core.learning.fit_rule import FittedRule, fit_rule
+from rocfront.core.learning.learners.discriminant import Fisher
+from rocfront.core.learning.learners.learner import ModelRates
+from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.recipe import Recipe, Single
+from rocfront.core.learning.splitters import Splitter
+from rocfront.core.learning.validation import Judgement
+from rocfront.core.scores.linear import Linear
+from rocfront.core.theory.frontier import Frontier
+from rocfront.model.fit_summary import Trace
+
+_ROWS_FOR_CURVES = 20_000
+_ROWS_FOR_A_CHECK = 2000
+_MOST_FEATURES_FOR_A_CHECK = 300
+_CLEARLY_BEHIND = 0.07
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrontier:
+    frontier: Frontier
+    of_the_columns: bool
+    """Whether its rules are linear in the encoded columns, and not in some basis."""
+
+
+def model_frontier(rule: FittedRule, recipe: Recipe, *, wanted: bool) -> ModelFrontier | None:
+    """The Pareto method's own frontier, or else the Gaussian one if the rule is linear or it is ``wanted``."""
+    rows = rule.task.rows
+    if isinstance(recipe, Single) and isinstance(recipe.learner, Pareto):
+        features = recipe.basis.features(rows)[1]
+        return ModelFrontier(recipe.learner.frontier(features), features is rows)
+    if wanted or isinstance(rule.fit.scorer, Linear):
+        return ModelFrontier(Pareto().frontier(rows), of_the_columns=True)
+    return None
+
+
+def model_rates(rule: FittedRule, model: ModelFrontier | None) -> ModelRates | None:
+    threshold, line = rule.decision.threshold, rule.fit.scorer
+    if threshold == rule.fit.suggested and rule.fit.model_rates is not None:
+        return rule.fit.model_rates
+    if model is None or threshold is None or not (model.of_the_columns and isinstance(line, Linear)):
+        return None
+    rates = model.frontier.evaluate(line.coef, line.intercept - threshold)
+    return ModelRates(model.frontier.assumption, rates.fpr, rates.tpr)
+
+
+def model_curve(model: ModelFrontier) -> tuple[str, Trace]:
+    curve = model.frontier.curve(400)
+    grid = FPR_GRID[1:-1]
+    return model.frontier.assumption, trace(grid, np.interp(grid, curve.fpr[::-1], curve.tpr[::-1]))
+
+
+def out_of_fold(recipe: Recipe, rule: FittedRule, splitter: Splitter, most: int) -> Judgement | None:
+    """Another recipe on at most ``most`` of the rule's own fitting rows."""
+    fitting = rule.task.fitting
+    cohort = replace(fitting.thinned(most), columns=InMemory(fitting.columns))
+    judgement = fit_rule(cohort, recipe, MinCost(prevalence=0.5), None, splitter).judgement
+    return judgement if judgement and judgement.source == "cross-validated" else None
+
+
+def rival_curves(rule: FittedRule, splitter: Splitter) -> dict[str, Trace]:
+    curves = {}
+    for name, learner in (("Fisher", Fisher()), ("Logistic", Logistic())):
+        judgement = out_of_fold(Single(LinearBasis(), learner), rule, splitter, _ROWS_FOR_CURVES)
+        if judgement is not None:
+            curves[name] = trace(FPR_GRID, judgement.rows.roc().tpr_at(FPR_GRID))
+    return curves
+
+
+def behind_logistic(rule: FittedRule, recipe: Recipe, splitter: Splitter) -> list[str]:
+    """Warn if a method that was named does much worse than the plainest one."""
+    rival = Single(LinearBasis(), Logistic(1.0, tolerance=1e-2))
+    if rule.judgement is None or rule.task.sample.X.shape[1] > _MOST_FEATURES_FOR_A_CHECK:
+        return []
+    if rule.judgement.auc.value > 1 - _CLEARLY_BEHIND or recipe == Single(LinearBasis(), Logistic()):
+        return []
+    plain = out_of_fold(rival, rule, splitter, _ROWS_FOR_A_CHECK)
+    if plain is None or plain.auc.value - rule.judgement.auc.value < _CLEARLY_BEHIND:
+        return []
+    return [
+        f"This method does not suit these rows: its AUC is {rule.judgement.auc.value:.2f}, where plain logistic "
+        f"regression has {plain.auc.value:.2f}. Leave --method out, to let cross-validation choose."
+    ]

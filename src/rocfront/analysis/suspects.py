@@ -1,0 +1,93 @@
+"""Columns and weights that would mislead a fit, or the figures stated about it."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from rocfront.core.decisions.roc import Roc
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.wording import plural
+from rocfront.core.learning.repeats import row_hashes
+from rocfront.tables.frame import Frame, Levels, take
+
+_SOME_ROWS = 5000
+# Values are far off when the gap to the others is this many times the others' whole range. A code such as -9999
+# need not be so far.
+_FAR, _FAR_FOR_A_CODE = 20, 3
+
+
+def leaks(frame: Frame, codes: Array) -> list[str]:
+    """Warn of each column that tells the classes apart by itself, all but perfectly."""
+    if np.bincount(codes).min() < 10:
+        return []
+    some = slice(None, None, len(codes) // _SOME_ROWS + 1)
+    if len(np.unique(codes[some])) < 2:
+        some = slice(None)
+    leaking = [name for name, column in take(frame, some).items() if _gives_away(column, codes[some])]
+    return [
+        f"The column {name!r} all but gives the label away. If it will not be known when the decision is made, "
+        "leave it out with --ignore."
+        for name in leaking[:10]
+    ]
+
+
+def _gives_away(column: Floats | Levels, codes: Array) -> bool:
+    if isinstance(column, Levels) and 5 * len(column.keys) > len(column):
+        return False
+    cells = column.codes + 1 if isinstance(column, Levels) else np.isnan(column).astype(int)
+    scores = []
+    if cells.any():  # Each level, or the presence of a number, scores as its share of positives.
+        shares = np.bincount(cells, codes) / np.maximum(np.bincount(cells), 1)
+        scores.append(shares[cells])
+    if not isinstance(column, Levels) and not cells.all():
+        scores.append(np.where(cells, np.nanmedian(column), column))
+    return any(abs(Roc.of(score, codes).auc - 0.5) > 0.495 for score in scores)
+
+
+def far_values(frame: Frame, logs: Collection[str]) -> list[str]:
+    """Warn of values so far from the rest of their column that a straight line through it sees nothing else."""
+    warnings = []
+    for name, column in frame.items():
+        if isinstance(column, Levels) or name in logs:
+            continue
+        distinct = np.unique(column[~np.isnan(column)])
+        value = _far_top(distinct)
+        if value is None:
+            mirrored = _far_top(-distinct[::-1])
+            value = None if mirrored is None else -mirrored
+        if value is not None:
+            rows = plural(int(np.count_nonzero(column == value)), "row")
+            warnings.append(
+                f"The column {name!r} has {value:.15g} in {rows}, far from its other values, which a linear rule "
+                f"then barely uses. If it is a code or a slip, pass --na {value:.15g}; if it is real, --basis spline."
+            )
+    return warnings[:10]
+
+
+def _far_top(distinct: Floats) -> float | None:
+    """The greatest of some rising values, if it and at most two more lie far above the rest."""
+    for count in range(1, min(len(distinct) - 4, 4)):
+        rest = distinct[:-count]
+        is_code = re.fullmatch(r"-?9{2,}[789]?", f"{distinct[-1]:.15g}") is not None
+        if distinct[-count] - rest[-1] > (_FAR_FOR_A_CODE if is_code else _FAR) * (rest[-1] - rest[0]):
+            return float(distinct[-1])
+    return None
+
+
+def are_counts(weights: Floats, X: Array, codes: Array) -> bool:
+    """Whether weights look like numbers of rows. Lines that each stood for many would occur with both labels."""
+    if (weights != weights.round()).any():
+        return False
+    if np.median(weights) <= 10:
+        return True
+    hashes = row_hashes(X)
+    return bool(np.isin(hashes[codes == 1], hashes[codes == 0]).mean() > 0.1)
+
+
+def not_counts_warning(name: str) -> str:
+    return (
+        f"--weight counts rows, and {name!r} looks like amounts or survey weights. The fit treats each line as that "
+        "many rows; the rates shown are shares of the total weight, with intervals for the lines that there are. "
+        "To make errors cost unequally, use --cost-fp and --cost-fn."
+    )

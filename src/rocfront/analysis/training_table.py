@@ -1,0 +1,156 @@
+"""A table after its first pass: a cohort of labelled rows, whose columns are encoded as each fit needs them."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from msgspec import structs
+
+from rocfront.analysis.reading import ReadTable, SampleSize, read_once
+from rocfront.analysis.roles import Roles
+from rocfront.analysis.runner import Runner
+from rocfront.analysis.strata import Stratum, drawn_cohort
+from rocfront.analysis.streamed import Stream, StreamedRows, Witnesses
+from rocfront.analysis.suspects import leaks
+from rocfront.core.ground.arrays import Floats, Ints, part_of
+from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.cohort import Cohort, Columns, Exclusion
+from rocfront.core.learning.rows import Rows, Sample, Sampled
+from rocfront.model.fit_summary import Reading
+from rocfront.model.schema import Labels
+from rocfront.tables.encoding import Encoding, NumericColumn, Segmentation
+from rocfront.tables.frame import Frame, Levels, frame_of, take
+from rocfront.tables.names import level_key
+from rocfront.tables.numbers import as_floats
+from rocfront.tables.times import Calendar
+
+
+@dataclass(frozen=True, eq=False)
+class TableColumns(Columns):
+    """The usable columns of the rows in memory, and the way back to the table for the others."""
+
+    frame: Frame
+    weights: Floats | None
+    roles: Roles
+    stream: Stream | None = None
+    _encodings: dict[bytes, Encoding] = field(default_factory=dict)
+
+    def encoding(self, train: Ints) -> Encoding:
+        if self.roles.score is not None:
+            return Encoding([NumericColumn(self.roles.score, keeps_gaps=True)])
+        key = hashlib.blake2b(train.tobytes()).digest()
+        if key not in self._encodings:
+            encoding = Encoding.learn(take(self.frame, train), part_of(self.weights, train), self.roles.log)
+            if not encoding.width:
+                raise InputError("No column varies, so there is nothing to learn from. Add one.")
+            self._encodings[key] = encoding
+        return self._encodings[key]
+
+    def encode(self, train: Ints, shown: Ints) -> Floats:
+        return self.encoding(train).transform(take(self.frame, shown))
+
+    def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
+        if self.stream is None:
+            return sample
+        return Sampled(StreamedRows(self.stream, self.encoding(train), left_out), sample)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTable:
+    reading: Reading
+    roles: Roles
+    labels: Labels
+    columns: TableColumns
+    cohort: Cohort
+    rows: int
+    """How many labelled rows the table has."""
+    segmentation: Segmentation | None
+    calendar: Calendar | None
+
+    @classmethod
+    def of(cls, runner: Runner, roles: Roles, size: SampleSize | None = None) -> "TrainingTable":
+        read = read_once(runner, roles, size or SampleSize(), runner.table.start_digests(), by_label=True)
+        assert read.classes is not None
+        roles, labels = read.roles, read.classes.labels
+        kinds = _feature_kinds(read.reading, roles, runner.table.name)
+        strata = _two_strata(read, labels)
+        drawn, cohort = drawn_cohort(strata, grouped=roles.group is not None)
+
+        frame = frame_of(drawn.columns, kinds)
+        _refuse_bad_logs(frame, roles)
+        if roles.weight is not None:
+            cohort = replace(cohort, weights=as_floats(drawn.columns[roles.weight])[0])
+        segmentation = calendar = None
+        if roles.per is not None:
+            levels = Levels.of(drawn.columns[roles.per])
+            segmentation = Segmentation.learn(roles.per, levels)
+            cohort = replace(cohort, segments=segmentation.segments(levels))
+        if roles.time is not None:
+            calendar = Calendar.learn(roles.time, drawn.columns[roles.time])
+            cohort = replace(cohort, times=calendar.times(drawn.columns[roles.time]))
+
+        rows = sum(stratum.rows for stratum in strata)
+        stream = None
+        if np.count_nonzero(cohort.in_sample) < rows:
+            moments = [stratum.moments for stratum in strata]
+            stream = Stream(runner, roles, labels, calendar, kinds, moments, Witnesses.of(frame, cohort))
+        columns = TableColumns(frame, cohort.weights, roles, stream)
+
+        warnings = read.reading.warnings + ([] if roles.score else leaks(frame, cohort.codes))
+        reading = structs.replace(read.reading, warnings=warnings)
+        return cls(reading, roles, labels, columns, replace(cohort, columns=columns), rows, segmentation, calendar)
+
+    @property
+    def complete(self) -> bool:
+        """Whether the sample is every labelled row."""
+        return int(np.count_nonzero(self.cohort.in_sample)) == self.rows
+
+    def sample_alone(self) -> "TrainingTable":
+        """The same, never going back to the table."""
+        columns = replace(self.columns, stream=None)
+        return replace(self, columns=columns, cohort=replace(self.cohort, columns=columns))
+
+
+def _feature_kinds(reading: Reading, roles: Roles, table: str) -> list[tuple[str, str]]:
+    for column in reading.columns:
+        if column.kind == "ignored" and column.name in roles.columns:
+            raise InputError(
+                f"The column {column.name!r} in --columns cannot be used: it is {column.why}. "
+                "Leave it out, or pass --categorical to use it as levels."
+            )
+    kinds = [(column.name, str(column.kind)) for column in reading.columns if column.kind in ("numeric", "categorical")]
+    if kinds:
+        return kinds
+    ignored = [f"{column.name!r}: {column.why}" for column in reading.columns[:6] if column.kind == "ignored"]
+    reasons = f" ({'; '.join(ignored)})" if ignored else ""
+    raise InputError(
+        f"{table} has no column to learn from{reasons}. Add one, or pass --categorical to use one as levels."
+    )
+
+
+def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum]:
+    """The negatives' and the positives'."""
+    positive = level_key(labels.texts[1])
+    strata = [read.strata[key] for key in sorted(read.strata, key=lambda key: key == positive)]
+    if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
+        return strata
+
+    condition = ""
+    if read.roles.weight is not None:
+        condition = ", with weights that sum to more than 1"
+    if read.roles.score is not None:
+        condition = f" with a number in {read.roles.score!r}"
+    counts = ", ".join(f"{label!r} has {count:,}" for label, count in list(read.reading.classes.items())[:6])
+    raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
+
+
+def _refuse_bad_logs(frame: Frame, roles: Roles) -> None:
+    for name in roles.log:
+        column = frame.get(name)
+        if not isinstance(column, np.ndarray):
+            raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
+        if (column < 0).any():
+            raise InputError(
+                f"--log {name!r}: the column has values below 0, such as {np.nanmin(column):g}. "
+                "If that is a code, pass it to --na; otherwise use --basis spline."
+            )

@@ -1,0 +1,1 @@
+"""From scores to labels: ROC curves, intervals, objectives, decisions and certificates."""

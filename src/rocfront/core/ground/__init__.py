@@ -1,0 +1,1 @@
+"""Errors, arrays, threads, progress, keys and searches: what every other room stands on."""

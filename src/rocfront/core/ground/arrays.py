@@ -1,0 +1,130 @@
+"""Names for arrays, and the checks that turn a user's values into them."""
+
+import warnings
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rocfront.core.ground.errors import InputError, RocfrontWarning
+
+Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Array: TypeAlias = NDArray[Any]
+
+EPS = float(np.finfo(np.float64).eps)
+# Computed scores closer than this share of their size differ by rounding alone.
+ROUNDING = 1e-12
+
+
+def is_dask(data: object) -> bool:
+    """Whether ``data`` is a Dask collection, found without importing Dask."""
+    return type(data).__module__.partition(".")[0] in ("dask", "dask_expr")
+
+
+def numeric(name: str, values: ArrayLike) -> Array:
+    """Return ``values`` as an array of real numbers, without copying one that already is."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise TypeError("it is complex")
+        return array if array.dtype.kind in "biuf" else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers: {error}.") from None
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    """Return ``values`` as float64, refusing NaN and infinity."""
+    array = numeric(name, values).astype(np.float64, copy=False)
+    refuse_non_finite(name, array)
+    return array
+
+
+def refuse_non_finite(name: str, array: Array) -> None:
+    """Name the first NaN or infinity in ``array``, if there is one."""
+    good = np.isfinite(array)
+    if not good.all():
+        place = np.unravel_index(np.argmin(good), array.shape)
+        what = "NaN" if np.isnan(array[place]) else "infinity"
+        where = f" at [{', '.join(map(str, place))}]" if place else ""
+        raise InputError(f"{name} contains {what}{where}. Remove or replace such values.")
+
+
+def as_rows(X: ArrayLike, n_features: int) -> Floats:
+    """Return ``X`` as finite rows of ``n_features`` columns. A vector is one row, or the only column."""
+    rows = finite("X", X)
+    if rows.ndim < 2:
+        rows = rows.reshape((-1, 1) if n_features == 1 else (1, -1))
+    if rows.ndim != 2 or rows.shape[1] != n_features:
+        raise InputError(f"X must have {n_features} columns; its shape is {np.shape(X)}.")
+    return rows
+
+
+def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
+    """Return frequencies for ``n_rows`` rows, or None when every row counts once."""
+    if sample_weight is None:
+        return None
+    weights = finite("sample_weight", sample_weight)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight must have shape ({n_rows},), one per row; got {weights.shape}.")
+    if (weights < 0).any():
+        raise InputError(f"Weights are frequencies and cannot be negative; got {weights.min():g}.")
+    return weights
+
+
+def frozen(array: Floats) -> Floats:
+    """Mark ``array`` read-only, so that a value which shares it stays a value."""
+    array.flags.writeable = False
+    return array
+
+
+def check_shapes(*pairs: tuple[Floats, tuple[int, ...]]) -> None:
+    """Refuse plain data, as read from a file, whose arrays do not fit together."""
+    for array, shape in pairs:
+        if array.shape != shape:
+            raise ValueError(f"expected an array of shape {shape}, got {array.shape}")
+
+
+def robust_spread(values: Floats) -> float:
+    """A standard deviation that a few far values cannot inflate; 1 if the values are all the same."""
+    tail = len(values) // 50
+    low, high = np.partition(values, [tail, -1 - tail])[[tail, -1 - tail]]
+    for kept in (np.clip(values, low, high), values):
+        spread = float(kept.std())
+        if spread > ROUNDING * np.abs(values).max():
+            return spread
+    return 1.0
+
+
+def midranks(values: Floats) -> Floats:
+    """For each value, how many are below it, with ties counting half."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[place]
+
+
+def part_of(values: Array | None, rows: Array | slice) -> Any:
+    """Some rows of an array that may be absent."""
+    return None if values is None else values[rows]
+
+
+def joined(first: Array | None, second: Array | None) -> Any:
+    """Two arrays end to end, unless they are absent."""
+    return None if first is None or second is None else np.concatenate([first, second])
+
+
+def warn_of_two_orders(rows: Any, labels: Any) -> None:
+    """Rows meet their labels by position. Say so if both have one pandas index, in different orders."""
+    first, second = (getattr(data, "index", None) for data in (rows, labels))
+    if is_dask(rows) or is_dask(labels) or not (hasattr(first, "equals") and hasattr(second, "equals")):
+        return
+    assert first is not None and second is not None
+    if len(first) == len(second) and not first.equals(second) and first.isin(second).all():
+        warnings.warn(
+            "The rows and y have the same index in different orders, and are matched by position. "
+            "If the index is what pairs them, pass y.loc[X.index].",
+            RocfrontWarning,
+            stacklevel=4,
+        )

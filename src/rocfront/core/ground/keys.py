@@ -1,0 +1,69 @@
+"""Seeded choices of rows, by a hash of where a row is and never of what it holds."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocfront.core.ground.arrays import Array, Ints
+
+Keys: TypeAlias = NDArray[np.uint64]
+LAST_KEY = 2**64 - 1
+
+
+def scramble(keys: Array, salt: int) -> Keys:
+    """SplitMix64 of ``keys``: one to one, and unrelated from one ``salt`` to the next."""
+    z = (keys.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z += np.uint64(salt * 0xD1342543DE82EF95 % 2**64)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+def row_keys(rows: Array, seed: int, file_index: int = 0) -> Keys:
+    """A random-looking key for each (file index, row number)."""
+    return scramble(rows.astype(np.uint64) + np.uint64(file_index << 44), seed)
+
+
+def folds(codes: Array, keys: Keys, n_folds: int, salt: int = 0) -> Ints:
+    """A fold for each row, with the classes dealt out evenly. Rows that share a key stay together."""
+    units, unit_of_row = np.unique(scramble(keys, salt + 1), return_inverse=True)
+    share = np.bincount(unit_of_row, codes) / np.bincount(unit_of_row)
+    # Units that hold both classes are dealt between the pure ones, so each class meets the folds in turn.
+    order = np.argsort(np.sign(share) + (share == 1), kind="stable")
+    fold = np.empty(len(units), np.intp)
+    fold[order] = np.arange(len(units)) % n_folds
+    return fold[unit_of_row]
+
+
+def lowest(keys: Keys, count: int) -> Ints:
+    """Where the ``count`` lowest keys are, in their original order: a random choice of that many."""
+    return np.sort(np.argsort(keys, kind="stable")[:count])
+
+
+def stratified(codes: Array, keys: Keys, most: int) -> Ints:
+    """A random choice of at most ``most`` rows of two classes, with equal shares if both have enough."""
+    members = [np.flatnonzero(codes == code) for code in (0, 1)]
+    quotas = [max(most // 2, most - len(members[1])), max(most - most // 2, most - len(members[0]))]
+    return np.sort(np.concatenate([rows[lowest(keys[rows], n)] for rows, n in zip(members, quotas, strict=True)]))
+
+
+def group_keys(names: Iterable[str], seed: int) -> Keys:
+    """A random-looking key for each group, from its name."""
+    digests = b"".join(hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
+    return scramble(np.frombuffer(digests, "<u8"), seed)
+
+
+def one_per_unit(keys: Keys, units: Keys) -> Ints:
+    """Where each unit's row with the lowest key is, in their original order: a random row of each."""
+    by_key = np.argsort(keys, kind="stable")
+    _, first = np.unique(units[by_key], return_index=True)
+    return np.sort(by_key[first])
+
+
+def even_units(units: Keys) -> float:
+    """How many units of equal size these rows are worth, by Kish's formula."""
+    sizes = np.unique(units, return_counts=True)[1].astype(float)
+    return float(sizes.sum() ** 2 / max(sizes @ sizes, 1))

@@ -1,0 +1,30 @@
+"""What a Python export is made of: functions that need only the standard library, and their arguments."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+
+class Call:
+    """``functools.partial(function, **arguments)``, to be written out as source.
+
+    An argument is plain data, another call, or a list of calls. The export copies the function's source, and that
+    of each function that it names.
+    """
+
+    def __init__(self, function: Callable[..., Any], **arguments: Any) -> None:
+        self.function = function
+        self.arguments = arguments
+
+
+def dot(left: Any, right: Any) -> float:
+    return math.fsum(a * b for a, b in zip(left, right, strict=True))
+
+
+def interpolate(x: float, knots: list[float], values: list[float]) -> float:
+    if x <= knots[0]:
+        return values[0]
+    for i in range(1, len(knots)):
+        if x <= knots[i]:
+            return values[i - 1] + (values[i] - values[i - 1]) * (x - knots[i - 1]) / (knots[i] - knots[i - 1])
+    return values[-1]

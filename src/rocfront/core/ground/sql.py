@@ -1,0 +1,39 @@
+"""Pieces of the SQL that SQLite, DuckDB and PostgreSQL share."""
+
+from collections.abc import Iterable
+
+# A flat sum of 1,000 terms is too deep an expression for SQLite and DuckDB.
+_TERMS_PER_GROUP = 40
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def string(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def double(value: float) -> str:
+    """With an exponent, or DuckDB would read a decimal of limited width."""
+    digits = repr(float(value))
+    if "e" in digits:
+        return digits
+    return f"{digits}e0"
+
+
+def case(branches: Iterable[tuple[str, str]], otherwise: str) -> str:
+    """The value of the first (condition, value) whose condition holds."""
+    lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
+    if not lines:
+        return otherwise
+    if len(lines) == 1:
+        return f"CASE {lines[0]} ELSE {otherwise} END"
+    return "\n      ".join(["CASE", *lines, f"ELSE {otherwise}"]) + "\n    END"
+
+
+def added(terms: list[str]) -> str:
+    while len(terms) > _TERMS_PER_GROUP:
+        starts = range(0, len(terms), _TERMS_PER_GROUP)
+        terms = [f"({added(terms[start : start + _TERMS_PER_GROUP])})" for start in starts]
+    return "\n  + ".join(terms)

@@ -1,0 +1,107 @@
+"""What a basis is, and the simplest one."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.learning.learners.learner import Learner, Ridges
+from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.learners.smoothed import Smoothed
+from rocfront.core.learning.rows import Rows, Sample
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.scorer import Scorer
+
+
+class FeatureMap:
+    """A basis fitted to some rows."""
+
+    width: int
+
+    def __call__(self, X: Array) -> Floats:
+        raise NotImplementedError
+
+    def apply(self, rows: Rows) -> Rows:
+        return rows.mapped(self, self.width)
+
+    def pull_back(self, scorer: Scorer) -> Scorer:
+        """A score of the features, rewritten as a score of the original columns."""
+        if not isinstance(scorer, Linear):
+            raise TypeError("Only a linear score can be taken out of a basis.")
+        return self._expansion(scorer.intercept, scorer.coef)
+
+    def _expansion(self, intercept: float, coef: Floats) -> Scorer:
+        raise NotImplementedError
+
+
+class Basis:
+    """The settings of a feature map: a frozen value."""
+
+    name: ClassVar[str]
+    ridges: ClassVar[Ridges]
+    """A curved basis's features share a unit, so a ridge regularises them."""
+    most_rows: ClassVar[int] = 40_000
+    """How many rows cross-validation uses at most."""
+    features_per_column: ClassVar[int] = 1
+    is_slow: ClassVar[bool] = True
+    """Whether even a few rows are worth a thread for each fold."""
+    takes_every_row: ClassVar[bool] = True
+    """Whether selection's final fit uses every row of a large table, or only the sample."""
+    takes_others: ClassVar[bool] = False
+    """Whether its rules may be averaged with those of other bases. A rule that can be read keeps its form."""
+
+    def learn(self, sample: Sample) -> FeatureMap:
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        return self.name
+
+    def seeded(self, seed: int) -> "Basis":
+        return self
+
+    def adapted(self, learner: Learner) -> Learner:
+        """A method's settings for this basis."""
+        return learner.with_ridge(self.ridges)
+
+    def candidates(self) -> list[tuple["Basis", Learner]]:
+        """What selection tries. Tolerances are loose: the noise of a sample is far larger."""
+        return [(self, self.adapted(Logistic(tolerance=1e-3)))]
+
+    def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
+        """The fitted map and the mapped rows, shared by every learner that fits to ``rows``."""
+
+        def make() -> tuple[FeatureMap, Rows]:
+            feature_map = self.learn(rows.sample)
+            return feature_map, feature_map.apply(rows)
+
+        return rows.remember(self, make)
+
+
+@dataclass(frozen=True)
+class LinearBasis(Basis):
+    """The columns as they are."""
+
+    name = "linear"
+    is_slow = False
+
+    def adapted(self, learner: Learner) -> Learner:
+        return learner
+
+    def candidates(self) -> list[tuple[Basis, Learner]]:
+        logistic = [Logistic(ridge, tolerance=1e-3) for ridge in (1.0, 0.05, 16.0)]
+        smoothed = [Smoothed(bandwidth, shrinkage=0.3, tolerance=1e-4) for bandwidth in (0.7, 0.5, 0.25, 0.12)]
+        return [(self, learner) for learner in (*logistic, Pareto(), *smoothed)]
+
+    def learn(self, sample: Sample) -> FeatureMap:
+        return _Identity()
+
+    def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
+        return _Identity(), rows
+
+
+class _Identity(FeatureMap):
+    def __call__(self, X: Array) -> Floats:
+        return X
+
+    def pull_back(self, scorer: Scorer) -> Scorer:
+        return scorer

@@ -1,0 +1,80 @@
+"""The additive basis: for each column, a broken line through a few of its quantiles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.learning.bases.basis import Basis, FeatureMap
+from rocfront.core.learning.learners.learner import Learner, Ridges
+from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.smoothed import Smoothed
+from rocfront.core.learning.rows import Sample
+from rocfront.core.scores.additive import Additive
+from rocfront.core.scores.scorer import Scorer
+from rocfront.core.theory.covariance import CONSTANT
+
+
+def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
+    """Up to ``pieces + 1`` values of the column, at evenly spaced quantiles.
+
+    No one value counts for more than a piece's share, so a column that is mostly zeros still has knots
+    among its other values. The ends stop short of the extremes, where a few rows would steer the line.
+    """
+    values, inverse = np.unique(column[weights > 0], return_inverse=True)
+    values = values.astype(np.float64)
+    if values[-1] - values[0] <= CONSTANT * abs(values[0]):
+        return values[:1]  # A constant, to rounding.
+    if len(values) <= pieces + 1:
+        return values
+    mass = np.bincount(inverse, weights[weights > 0])
+    mass = np.minimum(mass, max((mass.sum() - mass.max()) / pieces, np.median(mass)))
+    # Irrational levels keep rounding in the sums from deciding between two neighbouring values.
+    levels = np.linspace(np.pi / 300, 1 - np.pi / 300, pieces + 1) + np.e * 1e-9
+    knots = np.unique(values[np.searchsorted(np.cumsum(mass), levels * mass.sum())])
+    return knots if len(knots) > 1 else values[[0, -1]]
+
+
+@dataclass(frozen=True)
+class SplineBasis(Basis):
+    """One ramp, from 0 to 1, between each two neighbouring knots.
+
+    A ridge on the ramps penalises the rise of each piece, which depends on no units.
+    """
+
+    name = "spline"
+    ridges = Ridges(moments=0.001, likelihood=3.0)
+    most_rows = 20_000
+    features_per_column = 6
+    pieces: int = 6
+
+    def candidates(self) -> list[tuple[Basis, Learner]]:
+        logistic = [Logistic(ridge, standardize=False, tolerance=0.05) for ridge in (3.0, 0.5)]
+        smoothed = Smoothed(0.5, shrinkage=0.0, ridge=0.003, tolerance=1e-3)
+        return [(self, learner) for learner in (*logistic, smoothed)]
+
+    def learn(self, sample: Sample) -> "Ramps":
+        weights = sample.frequencies
+        return Ramps([quantile_knots(column, weights, self.pieces) for column in sample.X.T])
+
+
+class Ramps(FeatureMap):
+    def __init__(self, knots: list[Floats]) -> None:
+        self.knots = knots
+        # A constant column gets one ramp, which never leaves 0.
+        ends = [k if len(k) > 1 else np.append(k, np.inf) for k in knots]
+        self._counts = [len(k) - 1 for k in ends]
+        self._starts = np.concatenate([k[:-1] for k in ends])
+        self._lengths = np.concatenate([np.diff(k) for k in ends])
+        self.width = len(self._starts)
+
+    def __call__(self, X: Array) -> Floats:
+        ramps = np.repeat(X, self._counts, axis=1).astype(np.float64, copy=False)
+        ramps -= self._starts
+        ramps /= self._lengths
+        return np.clip(ramps, 0, 1, out=ramps)
+
+    def _expansion(self, intercept: float, coef: Floats) -> Scorer:
+        rises = np.split(coef, np.cumsum(self._counts[:-1]))
+        values = [np.append(0.0, np.cumsum(rise))[: len(k)] for rise, k in zip(rises, self.knots, strict=True)]
+        return Additive(intercept, self.knots, values)

@@ -1,0 +1,169 @@
+"""Choosing among recipes by cross-validation on the user's own objective.
+
+Picking the best of several noisy scores mostly picks noise. So the simplest basis within noise of the best
+is kept, and its leading candidates are averaged, each weighted by how near it came.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rocfront.core.decisions.limit import Limit
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.roc import Roc
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.ground.arrays import Floats, robust_spread
+from rocfront.core.ground.progress import tracked
+from rocfront.core.learning.bases.registry import BASES
+from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.recipe import Recipe, Single, Task, Trained, scores_in_fold
+from rocfront.core.learning.selection import Candidate, Selection
+from rocfront.core.learning.splitters import Fold
+from rocfront.core.scores.sum import total
+
+# A candidate's weight falls by a factor e for each this many standard errors that it trails the best.
+_TEMPERATURE = 0.5
+_LEAST_WEIGHT = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Weighing:
+    weights: Floats
+    losses: Floats
+    noise: float
+    """The standard error of the least loss."""
+
+
+@dataclass(frozen=True)
+class Blend(Recipe):
+    """An average of the best of ``members``, each on the scale of its own scores."""
+
+    members: Sequence[Single]
+
+    selects = True
+
+    @property
+    def most_rows(self) -> int:
+        return min(member.most_rows for member in self.members)
+
+    @property
+    def features_per_column(self) -> int:
+        return max(member.features_per_column for member in self.members)
+
+    def train(self, task: Task) -> Trained:
+        if not task.folds:
+            return self._untried(task)
+
+        slow = any(member.basis.is_slow for member in self.members)
+        by_fold = task.each_fold(partial(self._standard_scores, task), slow=slow)
+        tested = np.concatenate([fold.test for fold in task.folds])
+        fold_of_row = np.repeat(np.arange(len(task.folds)), [len(fold.test) for fold in task.folds])
+        unseen = np.hstack([scores[:, fold.test] for scores, fold in zip(by_fold, task.folds, strict=True)])
+        rows = [task.trial[tested].scored(scores) for scores in unseen]
+
+        # Each fold is scored with weights chosen on the other folds, so the choice flatters no row.
+        chosen = self._weigh(rows, task.aim)
+        fold_scores = []
+        for k, scores in enumerate(by_fold):
+            others = [member[fold_of_row != k] for member in rows]
+            weighing = self._weigh(others, task.aim) if others[0].totals.all() else chosen
+            fold_scores.append(weighing.weights @ scores)
+
+        return Trained(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.tried))
+
+    def _untried(self, task: Task) -> Trained:
+        basis = self.members[0].basis
+        first = Single(basis, basis.adapted(Pareto()))
+        reason = f"A class has too few {task.trial.unit_name} to compare candidates, so none was tried."
+        selection = Selection([Candidate(first.describe(), first.basis.name, None, 1.0)], reason, task.tried)
+        return Trained(first.fit(task.rows, task.aim), [], selection)
+
+    def _standard_scores(self, task: Task, fold: Fold) -> Floats:
+        """Each member's scores on a scale set by its training rows, so that folds and members can be pooled."""
+        scores = scores_in_fold(self.members, task, fold)
+        codes = task.trial.codes[fold.train]
+        classes = [0, 1]
+        if isinstance(task.aim, Limit) and task.aim.only_class is not None:
+            classes = [task.aim.only_class]
+        for row in scores:
+            training = row[fold.train]
+            row -= np.mean([np.median(training[codes == code]) for code in classes])
+            row /= _spread(training)
+        return scores
+
+    def _weigh(self, rows: list[ScoredRows], aim: Objective) -> Weighing:
+        curves = [member.roc() for member in rows]
+        losses = np.array([band_loss(curve, aim) for curve in curves])
+        noise = _standard_error(curves[int(np.argmin(losses))], aim)
+
+        levels = np.array([list(BASES).index(member.basis.name) for member in self.members])
+        simplest = levels[losses <= losses.min() + _TEMPERATURE * noise].min()
+        allowed = levels == simplest
+        if self.members[int(np.argmax(allowed))].basis.takes_others:
+            allowed[:] = True
+
+        best = int(np.argmin(np.where(allowed, losses, np.inf)))
+        behind = np.maximum(losses - losses[best], 0)
+        weights = allowed * np.exp(-behind / (_TEMPERATURE * noise))
+        weights[weights < _LEAST_WEIGHT] = 0
+        weights /= weights.sum()
+
+        # An average can be far worse than its members, as when one of them is all but constant.
+        averaged = replace(rows[0], scores=weights @ np.array([member.scores for member in rows]))
+        if band_loss(averaged.roc(), aim) > weights @ losses + noise:
+            weights = np.eye(len(weights))[best]
+        return Weighing(weights, losses, noise)
+
+    def _refit(self, task: Task, weights: Floats) -> Fit:
+        chosen = [(member, weight) for member, weight in zip(self.members, weights, strict=True) if weight]
+        parts = []
+        for member, weight in tracked(chosen, "Fitting", len(chosen)):
+            rows = task.rows if member.basis.takes_every_row else task.sample
+            form = member.fit(rows, task.aim).form
+            parts.append(form.scaled(weight / _spread(form(task.features[: task.tried]))))
+        return Fit(total(parts))
+
+    def _selection(self, weighing: Weighing, rows: list[ScoredRows], tried: int) -> Selection:
+        candidates = [
+            Candidate(member.describe(), member.basis.name, float(loss), float(weight))
+            for member, loss, weight in zip(self.members, weighing.losses, weighing.weights, strict=True)
+        ]
+        return Selection.of(candidates, _reason(candidates, weighing), tried, [member.roc() for member in rows])
+
+
+def _spread(scores: Floats) -> float:
+    """Far scores may not inflate the spread. But nor may a score that is constant in most rows have none."""
+    return max(robust_spread(scores), min(float(scores.std()), float(np.abs(scores - np.median(scores)).mean())) / 10)
+
+
+def band_loss(curve: Roc, aim: Objective) -> float:
+    """The least loss on a curve, averaged over the aim and its neighbours."""
+    fpr, fnr = curve.fpr, curve.fnr
+    return float(np.mean([neighbour.loss(fpr, fnr, curve.prevalence).min() for neighbour in aim.band()]))
+
+
+def _standard_error(curve: Roc, aim: Objective) -> float:
+    """Of the loss at the curve's best cut, from the binomial error of each class's rate."""
+    cut = int(np.argmin(aim.loss(curve.fpr, curve.fnr, curve.prevalence)))
+    rows = np.array([curve.fp[-1], curve.tp[-1]])
+    errors = np.array([curve.fp[cut], curve.tp[-1] - curve.tp[cut]])
+    rates = (errors + 0.5) / (rows + 1)
+    return math.sqrt(np.square(aim.weights(curve.prevalence)) @ (rates * (1 - rates) / rows))
+
+
+def _reason(candidates: list[Candidate], weighing: Weighing) -> str:
+    best = candidates[int(np.argmin(weighing.losses))]
+    winner = candidates[int(np.argmax(weighing.weights))]
+    others = np.count_nonzero(weighing.weights) - 1
+
+    reason = f'"{best.name}" had the least cross-validated loss, {best.loss:.3g}'
+    reason += f" with a standard error of {weighing.noise:.2g}."
+    if winner.loss != best.loss:
+        reason += f' "{winner.name}" is simpler and within half a standard error, so it leads.'
+    if others:
+        return f"{reason} The rule averages it with {others} more that came too close to tell apart."
+    return f"{reason} The rule is that one alone."

@@ -1,0 +1,101 @@
+"""What a learner is, and what it returns."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.rows import Rows
+from rocfront.core.scores.scorer import Form, Scorer
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the user should be told. ``{columns}`` in the text stands for the columns' names."""
+
+    text: str
+    columns: tuple[int, ...] = ()
+
+    def worded(self, names: Sequence[str] | None) -> str:
+        named = [f"column {j}" if names is None else repr(str(names[j])) for j in self.columns]
+        more = f" and {len(named) - 4} more" if len(named) > 4 else ""
+        return self.text.replace("{columns}", ", ".join(named[:4]) + more)
+
+
+class ModelRates(Struct, frozen=True):
+    """Rates that hold if the classes follow ``assumption``. They are no promise."""
+
+    assumption: str
+    fpr: float
+    tpr: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    scorer: Scorer
+    suggested: float | None = None
+    """The threshold that meets the objective under the method's own model, if it has one."""
+    notes: tuple[Note, ...] = ()
+    model_rates: ModelRates | None = None
+    """At the suggested threshold."""
+
+    @property
+    def form(self) -> Form:
+        if not isinstance(self.scorer, Form):
+            raise TypeError("This score is code, not plain data.")
+        return self.scorer
+
+
+@dataclass(frozen=True)
+class Ridges:
+    """The ridge for methods that use moments, and the one for those that use a likelihood."""
+
+    moments: float
+    likelihood: float
+
+
+class Learner:
+    """The settings of a method: a frozen value."""
+
+    name: ClassVar[str]
+    needs_moments_alone: ClassVar[bool] = False
+    """Whether the classes' moments give both its score and its threshold."""
+
+    def fit(self, rows: Rows, objective: Objective) -> Fit:
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        return self.name
+
+    def with_ridge(self, ridges: Ridges) -> "Learner":
+        """The same method, for the features of a curved basis."""
+        raise InputError(
+            f"--method {self.name} is curved already, and takes no other --basis. Use --method lda with it."
+        )
+
+
+def log_odds_cut(objective: Objective, prevalence: float) -> float:
+    """The log-odds above which flagging costs less, for a posterior learnt at ``prevalence``."""
+    on_fpr, on_fnr = objective.weights(prevalence)
+    return math.log(on_fpr / (1 - prevalence)) - math.log(on_fnr / prevalence)
+
+
+def from_posterior(
+    scorer: Scorer, objective: Objective, prevalence: float, notes: tuple[Note, ...] = (), *, odds: bool = True
+) -> Fit:
+    """Meet a cost through a posterior, which ``scorer`` gives as log-odds or else as a probability."""
+    if not objective.is_cost:
+        return Fit(scorer, notes=notes)
+    cut = log_odds_cut(objective, prevalence)
+    return Fit(scorer, cut if odds else float(special.expit(cut)), notes)
+
+
+def mean_trace(rows: Rows) -> float:
+    """The classes' mean total variance: the unit in which a basis's ridge is given."""
+    return float(np.mean([moments.variances.sum() for moments in rows.moments]))

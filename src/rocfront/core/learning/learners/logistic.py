@@ -1,0 +1,192 @@
+"""A sigmoid of a linear score, fitted by maximum likelihood or by least squares."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.errors import at_least_zero
+from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.learning.learners.learner import Fit, Learner, Note, Ridges, from_posterior
+from rocfront.core.learning.learners.newton import Coordinates, Loss, Solution, minimise
+from rocfront.core.learning.rows import Rows
+from rocfront.core.scores.linear import Linear
+from rocfront.core.theory.covariance import Covariance, Whitening, whiten_mixture
+from rocfront.core.theory.moments import Moments
+
+# The penalty that stands in when the loss has no minimum: a normal prior, of standard deviation 10, on the
+# log-odds per standard deviation of each column.
+RESCUE_RIDGE = 0.01
+
+
+def cross_entropy(margins: Floats) -> tuple[Floats, Floats, Floats]:
+    small = np.exp(-np.abs(margins))
+    likelier = 1 / (1 + small)
+    rarer = small * likelier
+    return np.log1p(small) - np.minimum(margins, 0), -np.where(margins > 0, rarer, likelier), rarer * likelier
+
+
+def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
+    wrong, right = special.expit(-margins), special.expit(margins)
+    loss = wrong * wrong
+    return loss, -2 * loss * right, 2 * loss * right * (2 * right - wrong)
+
+
+@dataclass(frozen=True, eq=False)
+class SigmoidFit:
+    solution: Solution
+    coordinates: Coordinates
+    notes: tuple[Note, ...] = ()
+    separated: bool = False
+
+    @property
+    def log_odds(self) -> Linear:
+        return self.coordinates.linear(self.solution.theta)
+
+
+def standard_errors(fitted: SigmoidFit, rows: Rows) -> Floats:
+    """From the inverse information, intercept first. NaN where the rows cannot tell a coefficient apart."""
+    white = _whitened(rows)[1]
+    lift = fitted.coordinates.lifted(np.eye(len(fitted.solution.theta)))
+    lift[:, 0] -= lift[:, 1:] @ fitted.coordinates.centre
+    errors = np.sqrt(np.einsum("ij,ij->j", lift, np.linalg.solve(fitted.solution.hessian, lift)))
+    wide = white.basis.shape[1] + white.flat.shape[1] < np.count_nonzero(white.scales)
+    errors[1:][_aliased(white) | wide | (white.scales == 0)] = np.nan
+    return errors
+
+
+def _aliased(white: Whitening) -> Bools:
+    """The columns that are exact combinations of one another."""
+    return np.abs(white.flat).max(axis=1, initial=0.0) > 1e-6 * white.scales
+
+
+def _collinearity(rows: Rows) -> tuple[Note, ...]:
+    white = _whitened(rows)[1]
+    aliased = np.flatnonzero(_aliased(white) & (white.scales > 0))
+    if not aliased.size:
+        return ()
+    text = (
+        "{columns} are exact combinations of one another. The rule is unaffected, but their separate coefficients "
+        "and odds ratios are arbitrary, and have no standard errors. Leave one of them out."
+    )
+    return (Note(text, tuple(aliased.tolist())),)
+
+
+@dataclass(frozen=True)
+class Logistic(Learner):
+    """``ridge`` adds ``ridge / 2 * sum (coef * sd)²`` to the loss. Without ``standardize``, ``sd`` is 1: that
+    suits a basis, whose features share a unit."""
+
+    name = "logistic"
+    ridge: float = 0.0
+    standardize: bool = True
+    tolerance: float = 1e-7
+    _no_minimum: ClassVar[str] = "the likelihood has no maximum"
+
+    def __post_init__(self) -> None:
+        at_least_zero("ridge", self.ridge)
+
+    @property
+    def _loss(self) -> Loss:
+        return cross_entropy
+
+    def fit(self, rows: Rows, objective: Objective) -> Fit:
+        fitted = self.estimate(rows)
+        return from_posterior(fitted.log_odds, objective, rows.prevalence, fitted.notes)
+
+    def describe(self) -> str:
+        return f"{self.name}, ridge {self.ridge:g}" if self.ridge else self.name
+
+    def with_ridge(self, ridges: Ridges) -> Learner:
+        return replace(self, ridge=ridges.likelihood, standardize=False)
+
+    @one_blas_thread
+    def estimate(self, rows: Rows) -> SigmoidFit:
+        coordinates = self._coordinates(rows)
+        solution = self._solve(rows, coordinates)
+        if solution.runaway is None:
+            return SigmoidFit(solution, coordinates, () if self.ridge else _collinearity(rows))
+        if self.ridge:
+            note = Note(f"The {self.name} fit did not converge in {solution.passes} passes. Raise the ridge.")
+            return SigmoidFit(solution, coordinates, (note,))
+        weight = np.abs(coordinates.lifted(solution.runaway)[1:]) * np.sqrt(_whitened(rows)[0].variances)
+        rescued = replace(self, ridge=RESCUE_RIDGE).estimate(rows)
+        return replace(rescued, notes=(self._separation(rows, weight),), separated=True)
+
+    def _coordinates(self, rows: Rows) -> Coordinates:
+        if self.ridge and not self.standardize:
+            width = rows.sample.X.shape[1]
+            if width <= 2 * rows.counts.sum():
+                return Coordinates(np.zeros(width), None, self.ridge * np.eye(width))
+            span = np.linalg.qr(rows.sample.X.T)[0]
+            return Coordinates(np.zeros(width), span, self.ridge * np.eye(span.shape[1]))
+        everyone, whitening = _whitened(rows)
+        axes, variances = whitening.basis, everyone.variances / (1 + 1 / everyone.degrees_of_freedom)
+        return Coordinates(everyone.mean, axes, self.ridge * (axes.T * variances) @ axes if self.ridge else None)
+
+    def _solve(self, rows: Rows, coordinates: Coordinates) -> Solution:
+        start = self._start(rows, coordinates)
+        if (pilot := rows.pilot()) is not None:
+            # Most of Newton's steps can be taken on a few of the rows.
+            rough = minimise(self._loss, pilot, coordinates, start, max(self.tolerance, 1e-3))
+            start = rough.theta if rough.runaway is None else start
+        if 0 < 2 * (rank := len(start) - 1) < len(coordinates.centre):
+            # Project once, rather than form a wide Hessian at every step.
+            rows = rows.mapped(coordinates.project, rank)
+            coordinates = Coordinates(np.zeros(rank), None, coordinates.penalty)
+        return minimise(self._loss, rows, coordinates, start, self.tolerance)
+
+    def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:
+        """Fisher's discriminant, which is the answer for Gaussian classes, held back when it is steep."""
+        p, penalty = rows.prevalence, coordinates.penalty
+        if penalty is not None and not self.standardize:
+            return np.append(math.log(p / (1 - p)), np.zeros(len(penalty)))
+        delta = coordinates.project(rows.moments[1].mean) - coordinates.project(rows.moments[0].mean)
+        within = 1 - min(p * (1 - p) * float(delta @ delta), 0.6)
+        slope = delta / within
+        if penalty is not None:
+            slope = np.linalg.solve(np.eye(len(delta)) + penalty / (p * (1 - p) * rows.counts.sum() * within), slope)
+        return np.append(math.log(p / (1 - p)) - (0.5 - p) * (slope @ delta), slope)
+
+    def _separation(self, rows: Rows, weight: Floats) -> Note:
+        sample = rows.sample
+        sides = [sample.X[(sample.codes == code) & (sample.frequencies > 0)] for code in (0, 1)]
+        (low, high), (least, most) = ((side.min(axis=0), side.max(axis=0)) for side in sides)
+        alone = np.flatnonzero(((high <= least) & (low < most)) | ((most <= low) & (least < high)))
+        chief = np.argsort(-weight)[: min(3, np.count_nonzero(weight > 0.1 * weight.max()))]
+        return Note(
+            f"The classes are separated, wholly or in part, by {'' if alone.size else 'a combination led by '}"
+            f"{{columns}}, so {self._no_minimum}. A weak ridge penalty ({RESCUE_RIDGE:g}) was used instead, to keep "
+            "the coefficients finite; their sizes and standard errors reflect that penalty.",
+            tuple((alone if alone.size else chief).tolist()),
+        )
+
+
+@dataclass(frozen=True)
+class Adaline(Logistic):
+    """Least squares through the sigmoid. The loss is not convex, so it starts from the logistic fit."""
+
+    name = "adaline"
+    _no_minimum: ClassVar[str] = "the squared error has no minimum"
+
+    @property
+    def _loss(self) -> Loss:
+        return squared_error
+
+    def with_ridge(self, ridges: Ridges) -> Learner:
+        return replace(self, ridge=ridges.likelihood / 2, standardize=False)
+
+    def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:
+        return Logistic(self.ridge, self.standardize, 1e-4).estimate(rows).solution.theta
+
+
+def _whitened(rows: Rows) -> tuple[Moments, Whitening]:
+    def factorise() -> tuple[Moments, Whitening]:
+        everyone = rows.moments[0].merge(rows.moments[1])
+        return everyone, whiten_mixture([Covariance(everyone)], [1.0])
+
+    return rows.remember("whitened", factorise)

@@ -1,0 +1,46 @@
+"""The rule on the Gaussian, or worst-case, frontier."""
+
+from dataclasses import dataclass, replace
+
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.learning.learners.learner import Fit, Learner, ModelRates, Ridges, mean_trace
+from rocfront.core.learning.rows import Rows
+from rocfront.core.scores.linear import Linear
+from rocfront.core.theory.frontier import Frontier
+from rocfront.core.theory.rates import RatesLike
+from rocfront.core.theory.shrinkage import Shrinkage
+
+KERNEL_RIDGE = 0.001
+
+
+@dataclass(frozen=True)
+class Pareto(Learner):
+    """``ridge`` is a share of the classes' mean total variance, for columns that share a unit."""
+
+    name = "pareto"
+    needs_moments_alone = True
+    rates: RatesLike = "gaussian"
+    shrinkage: Shrinkage = "auto"
+    ridge: float = 0.0
+
+    def frontier(self, rows: Rows) -> Frontier:
+        def factorise() -> Frontier:
+            negative, positive = rows.moments
+            ridge = self.ridge * mean_trace(rows)
+            return Frontier(negative, positive, self.rates, shrinkage=self.shrinkage, ridge=ridge)
+
+        return rows.remember((self.name, repr(self.rates), self.shrinkage, self.ridge), factorise)
+
+    def fit(self, rows: Rows, objective: Objective) -> Fit:
+        frontier = self.frontier(rows)
+        rule = frontier.select(objective)
+        rates = ModelRates(frontier.assumption, rule.fpr, rule.tpr)
+        return Fit(Linear(rule.intercept, rule.coef), 0.0, model_rates=rates)
+
+    def with_ridge(self, ridges: Ridges) -> Learner:
+        return replace(self, shrinkage=0.0, ridge=ridges.moments)
+
+    def describe(self) -> str:
+        if self.ridge:
+            return f"pareto, ridge {self.ridge:g}"
+        return "pareto" if self.shrinkage == "auto" else f"pareto, shrinkage {self.shrinkage:g}"

@@ -1,0 +1,53 @@
+"""The record of a choice among candidates. Field names are part of the model file's format."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from rocfront.core.decisions.roc import Roc
+from rocfront.core.learning.bases.registry import BASES
+
+_CAPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
+
+
+class Candidate(msgspec.Struct, frozen=True):
+    """A recipe's cross-validated ``loss``, and its ``weight`` in the final rule."""
+
+    name: str
+    basis: str
+    loss: float | None
+    weight: float
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """The candidates, why the weights are as they are, and the best candidate's tpr at each of some fpr.
+
+    Each point of that curve picks its own winner, so it is a little optimistic.
+    """
+
+    candidates: list[Candidate]
+    reason: str
+    rows: int
+    fpr: list[float] = []
+    tpr: list[float] = []
+    best: list[str] = []
+
+    @classmethod
+    def of(cls, candidates: list[Candidate], reason: str, rows: int, curves: Sequence[Roc]) -> "Selection":
+        """``curves`` are the candidates' own, out of fold."""
+        negatives = curves[0].fp[-1]
+        caps = [cap for cap in _CAPS if cap * negatives >= 1]
+        reached = np.array([curve.tpr_at(caps) for curve in curves])
+        names = [candidates[best].name for best in reached.argmax(axis=0)]
+        return cls(candidates, reason, rows, caps, reached.max(axis=0).tolist(), names)
+
+    @property
+    def basis(self) -> str:
+        """The least simple basis in the rule."""
+        used = (candidate.basis for candidate in self.candidates if candidate.weight)
+        return max(used, key=list(BASES).index)
+
+    @property
+    def winner(self) -> Candidate:
+        return max(self.candidates, key=lambda candidate: candidate.weight)

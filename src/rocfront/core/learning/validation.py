@@ -1,0 +1,177 @@
+"""Scores of rows by fits that never saw them, on the scale of the final fit; and the rates that they foretell.
+
+A fold's fit has its own scale. Its scores are carried over by rank: one that is above so many of some reference rows
+becomes the final fit's score that is above as many of the same rows. So tied rows stay tied, and the saved decision
+can be applied to every fold.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from rocfront.core.decisions.decision import POSITIVE, Decision
+from rocfront.core.decisions.intervals import Estimate, auc_interval, effective_rows, share, share_among
+from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.ground.arrays import Floats, midranks, part_of
+from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.recipe import Task
+from rocfront.core.learning.splitters import Fold
+
+RateSource: TypeAlias = Literal["training", "cross-validated", "held-out"]
+
+# The folds' fits are not the final one. So a rate's interval allows for a threshold that is off by this many
+# standard errors of the other class's rate.
+_SLIP = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """What a decision does to the rows of each class."""
+
+    source: RateSource
+    rows: ScoredRows
+    """With the margins as their scores."""
+    counts: Floats
+    """The rows of each class (down) with each verdict (across)."""
+    fpr: Estimate
+    tpr: Estimate
+
+    @classmethod
+    def counted(
+        cls, source: RateSource, decision: Decision, rows: ScoredRows, counts: Floats | None = None
+    ) -> "Judgement":
+        """On ``rows``, or by the ``counts`` of a larger set of which they are a sample."""
+        counts = decision.counts(rows) if counts is None else counts
+        margins = replace(rows, scores=decision.margins(rows.scores, rows.segments))
+        fpr, tpr = (flagged_share(counts[code], margins.of_class(code)) for code in (0, 1))
+        return cls(source, margins, counts, fpr, tpr)
+
+    @cached_property
+    def auc(self) -> Estimate:
+        roc = self.rows.roc()
+        return auc_interval(roc.fp, roc.tp, self.worth)
+
+    @cached_property
+    def worth(self) -> tuple[float, float]:
+        """How many independent rows each class's scores are worth."""
+        return self._worth(0), self._worth(1)
+
+    def _worth(self, code: int) -> float:
+        rows = self.rows.of_class(code)
+        if rows.groups is None:
+            return float(rows.frequencies.sum())
+        return effective_rows(midranks(rows.scores), rows.frequencies, rows.groups)
+
+
+def flagged_share(verdicts: Floats, margins: ScoredRows) -> Estimate:
+    """One class's share of positive verdicts, with an interval that allows for groups."""
+    count = float(verdicts.sum())
+    if margins.groups is None:
+        return share(verdicts[POSITIVE], count)
+    worth = effective_rows((margins.scores > 0).astype(float), margins.frequencies, margins.groups)
+    return share_among(float(verdicts[POSITIVE] / count), worth)
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    trial: Cohort
+    folds: list[Fold]
+    final: Floats
+    """The final fit's scores of the trial's rows."""
+    carried: list[Floats]
+    """Each fold's scores of the same rows, on the final fit's scale."""
+
+    @classmethod
+    def of(cls, task: Task, fold_scores: list[Floats], final: Floats) -> "Validation":
+        """A fold's reference rows are those that it and the final fit both saw, and those that neither did."""
+        unseen = np.arange(task.tried, len(task.trial))
+        carried = []
+        for fold, scores in zip(task.folds, fold_scores, strict=True):
+            reference = np.concatenate([fold.train, unseen])
+            carried.append(
+                carried_over(scores, scores[reference], final[reference], part_of(task.trial.weights, reference))
+            )
+        return cls(task.trial, task.folds, final, carried)
+
+    @cached_property
+    def tested(self) -> Cohort:
+        return self.trial[np.concatenate([fold.test for fold in self.folds])]
+
+    @cached_property
+    def rows(self) -> ScoredRows:
+        """The ``tested`` rows, each scored by a fit that never saw it."""
+        unseen = [scores[fold.test] for scores, fold in zip(self.carried, self.folds, strict=True)]
+        return self.tested.scored(np.concatenate(unseen))
+
+    @property
+    def seen(self) -> ScoredRows:
+        """The ``tested`` rows, as the final fit scores them."""
+        return self.tested.scored(np.concatenate([self.final[fold.test] for fold in self.folds]))
+
+    def judge(self, decision: Decision) -> Judgement:
+        """The out-of-fold counts, corrected by how the saved rule and the folds' rules differ on the same rows.
+
+        That is the saved rule's own training rates, less the optimism that the folds show. It matters where scores
+        are tied: a fold's rule may then flag a large block of rows that the saved one does not.
+        """
+        shares = _shares(decision, self.rows)
+        for fold, scores in zip(self.folds, self.carried, strict=True):
+            train = self.trial[fold.train]
+            saved = _shares(decision, train.scored(self.final[fold.train]))
+            folds_own = _shares(decision, train.scored(scores[fold.train]))
+            shares += (saved - folds_own) / len(self.folds)
+
+        counts = _apportioned(np.maximum(shares, 0), self.rows.totals)
+        plain = Judgement.counted("cross-validated", decision, self.rows, counts)
+        negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
+        return replace(
+            plain, fpr=_slipped(plain.fpr, negatives, positives), tpr=_slipped(plain.tpr, positives, negatives)
+        )
+
+
+def carried_over(scores: Floats, reference: Floats, target: Floats, weights: Floats | None = None) -> Floats:
+    """``scores``, each replaced by the value whose rank in ``target`` is its own rank in ``reference``."""
+    mass = np.ones(len(reference)) if weights is None else weights
+    levels, level = np.unique(reference, return_inverse=True)
+    level_mass = np.bincount(level, mass)
+    ranks = np.cumsum(level_mass) - level_mass / 2
+
+    rising = np.argsort(target)
+    places = np.searchsorted(np.cumsum(mass[rising]), ranks)
+    images = target[rising][np.minimum(places, len(target) - 1)]
+
+    beyond = scores - np.clip(scores, levels[0], levels[-1])
+    slope = (images[-1] - images[0]) / (levels[-1] - levels[0]) if len(levels) > 1 else 0.0
+    return np.interp(scores, levels, images) + slope * beyond
+
+
+def _shares(decision: Decision, rows: ScoredRows) -> Floats:
+    return decision.counts(rows) / rows.totals[:, None]
+
+
+def _apportioned(shares: Floats, totals: Floats) -> Floats:
+    """Counts with each class's total, which are whole if the totals are."""
+    running = np.cumsum(shares, axis=1) / shares.sum(axis=1, keepdims=True) * totals[:, None]
+    if np.array_equal(totals, totals.round()):
+        running = running.round()
+    return np.diff(running, axis=1, prepend=0.0)
+
+
+def _slipped(estimate: Estimate, own: ScoredRows, other: ScoredRows) -> Estimate:
+    """Widen one class's interval by what it would gain or lose if the threshold slipped among the other's rows."""
+    rows = other.frequencies.sum()
+    below = float(np.average(other.scores <= 0, weights=other.frequencies))
+    slip = _SLIP * math.sqrt(below * (1 - below) / rows)
+    levels = np.clip([below - slip, below + slip], 0, 1)
+    looser, stricter = np.quantile(other.scores, levels, weights=other.frequencies, method="inverted_cdf")
+    if not slip:
+        return estimate
+
+    gained = np.average((looser < own.scores) & (own.scores <= 0), weights=own.frequencies)
+    lost = np.average((own.scores > 0) & (own.scores < stricter), weights=own.frequencies)
+    low = estimate.value - math.hypot(estimate.value - estimate.low, lost)
+    high = estimate.value + math.hypot(estimate.high - estimate.value, gained)
+    return Estimate(estimate.value, max(low, 0.0), min(high, 1.0))

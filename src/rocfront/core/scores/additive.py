@@ -1,0 +1,63 @@
+"""A broken line for each feature, added."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.plain_python import Call, interpolate
+from rocfront.core.scores.scorer import Form, Separable
+
+
+class Additive(Separable, frozen=True, tag="additive"):
+    """A sum of one curve per column. Each joins (knots, values) by straight lines, and is level beyond them."""
+
+    knots: list[Floats]
+    values: list[Floats]
+
+    basis = "spline"
+
+    def __post_init__(self) -> None:
+        for knots, values in zip(self.knots, self.values, strict=True):
+            check_shapes((knots, (max(knots.size, 1),)), (values, knots.shape))
+            if (np.diff(knots) <= 0).any():
+                raise ValueError("knots must rise")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.knots)
+
+    def terms(self, X: Array) -> Floats:
+        return np.array([np.interp(*curve) for curve in zip(X.T, self.knots, self.values, strict=True)]).T
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.intercept * factor, self.knots, [values * factor for values in self.values])
+
+    def plus(self, other: Form) -> Form | None:
+        if not isinstance(other, Additive) or not all(map(np.array_equal, self.knots, other.knots)):
+            return None
+        return Additive(self.intercept + other.intercept, self.knots, list(map(np.add, self.values, other.values)))
+
+    def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        points = zip(self.knots[feature], self.values[feature], strict=True)
+        through = ", ".join(f"{knot:.12g}: {value:.{digits}g}" for knot, value in points)
+        return [("+ curve", f"of {name}, through {through}")]
+
+    def sql_term(self, feature: int, value: str) -> str:
+        knots, values = self.knots[feature], self.values[feature]
+        slopes = np.diff(values) / np.diff(knots)
+        branches = [(f"{value} <= {sql.double(knots[0])}", sql.double(values[0]))]
+        for i, slope in enumerate(slopes):
+            piece = f"{sql.double(values[i])} + {sql.double(slope)} * ({value} - {sql.double(knots[i])})"
+            branches.append((f"{value} <= {sql.double(knots[i + 1])}", piece))
+        branches.append((f"{value} > {sql.double(knots[-1])}", sql.double(values[-1])))
+        return sql.case(branches, "NULL")
+
+    def python(self) -> Call:
+        return Call(additive_score, intercept=self.intercept, knots=self.knots, values=self.values)
+
+
+def additive_score(x: list[float], intercept: float, knots: list[list[float]], values: list[list[float]]) -> float:
+    return intercept + math.fsum(map(interpolate, x, knots, values))

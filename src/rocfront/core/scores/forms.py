@@ -1,0 +1,12 @@
+"""The forms of a score, by the tags under which they are saved."""
+
+from rocfront.core.scores.additive import Additive
+from rocfront.core.scores.kernel import KernelExpansion
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.quadratic import Quadratic
+from rocfront.core.scores.scorer import Form
+from rocfront.core.scores.sum import Sum
+
+FORMS: dict[str, type[Form]] = {
+    str(form.__struct_config__.tag): form for form in (Linear, Quadratic, Additive, KernelExpansion, Sum)
+}

@@ -1,0 +1,134 @@
+"""A weighted sum of a row's likeness to some landmarks, after a warp that puts the columns on one footing.
+
+These are plain data. Their field names are part of the model file's format.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import structs
+
+from rocfront.core.ground.arrays import Array, Floats, check_shapes, finite
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.plain_python import Call, dot, interpolate
+from rocfront.core.scores.scorer import Form
+
+
+class Kernel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """``exp(-gamma |x - y|²)`` (rbf) or ``(gamma x'y + coef0)^degree`` (polynomial, and so linear)."""
+
+    name: Literal["rbf", "polynomial"]
+    gamma: float
+    degree: int = 1
+    coef0: float = 0.0
+
+    def __call__(self, rows: Floats, others: Floats) -> Floats:
+        if self.name == "polynomial":
+            return (self.gamma * (rows @ others.T) + self.coef0) ** self.degree
+        # Centre first: raw squares cancel when the mean dwarfs the spread.
+        centre = others.mean(axis=0)
+        rows, others = rows - centre, others - centre
+        exponent = rows @ (2 * self.gamma * others.T)
+        exponent -= self.gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
+        exponent -= self.gamma * np.einsum("ij,ij->i", others, others)
+        # Subnormal results are slow to multiply, and add nothing.
+        return np.exp(np.clip(exponent, -300, 0, out=exponent), out=exponent)
+
+
+class CallableKernel(Kernel, frozen=True, kw_only=True):
+    """A user's ``function(rows, others)``. It is code, so a model that holds one cannot be saved."""
+
+    function: Callable[[Floats, Floats], Any]
+
+    def __call__(self, rows: Floats, others: Floats) -> Floats:
+        values = finite("The kernel's result", self.function(rows, others))
+        if values.shape != (len(rows), len(others)):
+            raise InputError(
+                f"A kernel takes two tables, and returns a value for each pair of rows: shape "
+                f"{(len(rows), len(others))}. This one returned {values.shape}."
+            )
+        return values
+
+
+class Warp(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """``z = (x - centre) * scale``; with ``knots``, each ``x`` is first replaced by its place along them."""
+
+    centre: Floats
+    scale: Floats
+    knots: list[Floats] | None = None
+    places: list[Floats] | None = None
+
+    def __post_init__(self) -> None:
+        check_shapes((self.centre, (self.n_features,)), (self.scale, (self.n_features,)))
+        if self.knots is not None:
+            for knots, places, _ in zip(self.knots, self.places or [], self.centre, strict=True):
+                check_shapes((knots, (max(knots.size, 1),)), (places, knots.shape))
+
+    @property
+    def n_features(self) -> int:
+        return self.centre.size
+
+    def __call__(self, X: Array) -> Floats:
+        if self.knots is not None and self.places is not None:
+            X = np.column_stack([np.interp(*curve) for curve in zip(X.T, self.knots, self.places, strict=True)])
+        return (X - self.centre) * self.scale
+
+
+class KernelExpansion(Form, frozen=True, tag="kernel"):
+    """``sum_i weights[i] k(z, landmarks[i]) + intercept``, where ``z`` is the row after ``warp``."""
+
+    kernel: Kernel
+    warp: Warp
+    landmarks: Floats
+    weights: Floats
+
+    basis = "kernel"
+    _scaling = ("weights",)
+
+    def __post_init__(self) -> None:
+        check_shapes((self.weights, (self.weights.size,)), (self.landmarks, (self.weights.size, self.n_features)))
+
+    @property
+    def n_features(self) -> int:
+        return self.warp.n_features
+
+    @property
+    def is_data(self) -> bool:
+        return not isinstance(self.kernel, CallableKernel)
+
+    def raw(self, X: Array) -> Floats:
+        size = max(2_000_000 // self.weights.size, 1)
+        blocks = (self.warp(X[start : start + size]) for start in range(0, max(len(X), 1), size))
+        return np.concatenate([self.kernel(block, self.landmarks) @ self.weights for block in blocks])
+
+    def python(self) -> Call:
+        return Call(
+            kernel_score,
+            intercept=self.intercept,
+            kernel=Call(kernel_value, **structs.asdict(self.kernel)),
+            warp=Call(warped, **structs.asdict(self.warp)),
+            landmarks=self.landmarks,
+            weights=self.weights,
+        )
+
+
+def kernel_score(
+    x: list[float], intercept: float, kernel: Any, warp: Any, landmarks: list[list[float]], weights: list[float]
+) -> float:
+    z = warp(x)
+    return intercept + dot(weights, [kernel(z, landmark) for landmark in landmarks])
+
+
+def kernel_value(z: list[float], landmark: list[float], name: str, gamma: float, degree: int, coef0: float) -> float:
+    if name == "polynomial":
+        return (gamma * dot(z, landmark) + coef0) ** degree
+    return math.exp(-gamma * math.dist(z, landmark) ** 2)
+
+
+def warped(x: list[float], centre: list[float], scale: list[float], knots: Any, places: Any) -> list[float]:
+    if knots is not None:
+        x = list(map(interpolate, x, knots, places))
+    return [(value - middle) * factor for value, middle, factor in zip(x, centre, scale, strict=True)]

@@ -1,0 +1,47 @@
+"""A weighted sum of the features."""
+
+import numpy as np
+
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.plain_python import Call, dot
+from rocfront.core.scores.scorer import Form, Separable
+
+
+class Linear(Separable, frozen=True, tag="linear"):
+    """``x @ coef + intercept``."""
+
+    coef: Floats
+
+    _scaling = ("coef",)
+
+    def __post_init__(self) -> None:
+        check_shapes((self.coef, (np.size(self.coef),)))
+
+    @property
+    def n_features(self) -> int:
+        return self.coef.size
+
+    def raw(self, X: Array) -> Floats:
+        return X @ self.coef
+
+    def terms(self, X: Array) -> Floats:
+        return X * self.coef
+
+    def plus(self, other: Form) -> Form | None:
+        if not isinstance(other, Linear):
+            return None
+        return Linear(self.intercept + other.intercept, self.coef + other.coef)
+
+    def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        return [(f"{self.coef[feature]:+.{digits}g}", f"* {name}")]
+
+    def sql_term(self, feature: int, value: str) -> str:
+        return f"{sql.double(self.coef[feature])} * {value}"
+
+    def python(self) -> Call:
+        return Call(linear_score, intercept=self.intercept, coef=self.coef)
+
+
+def linear_score(x: list[float], intercept: float, coef: list[float]) -> float:
+    return intercept + dot(coef, x)

@@ -1,0 +1,47 @@
+"""The log-odds of two Gaussian classes with a covariance each."""
+
+import numpy as np
+from msgspec import structs
+
+from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.plain_python import Call, dot
+from rocfront.core.scores.scorer import Form
+
+
+class Quadratic(Form, frozen=True, tag="quadratic"):
+    """``z @ slope + z² @ curvature + intercept``, where ``z = (x - centre) @ axes``."""
+
+    centre: Floats
+    axes: Floats
+    slope: Floats
+    curvature: Floats
+
+    _scaling = ("slope", "curvature")
+
+    def __post_init__(self) -> None:
+        d, r = self.centre.size, self.slope.size
+        check_shapes((self.centre, (d,)), (self.axes, (d, r)), (self.slope, (r,)), (self.curvature, (r,)))
+
+    @property
+    def n_features(self) -> int:
+        return self.centre.size
+
+    def raw(self, X: Array) -> Floats:
+        z = (X - self.centre) @ self.axes
+        return z @ self.slope + np.square(z) @ self.curvature
+
+    def python(self) -> Call:
+        return Call(quadratic_score, **structs.asdict(self))
+
+
+def quadratic_score(
+    x: list[float],
+    intercept: float,
+    centre: list[float],
+    axes: list[list[float]],
+    slope: list[float],
+    curvature: list[float],
+) -> float:
+    centred = [value - middle for value, middle in zip(x, centre, strict=True)]
+    z = [dot(centred, axis) for axis in zip(*axes, strict=True)]
+    return intercept + dot(slope, z) + dot(curvature, [value * value for value in z])

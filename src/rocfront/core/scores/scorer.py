@@ -1,0 +1,131 @@
+"""What a score is: a function that ranks the rows of a feature matrix. It knows no threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
+
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.plain_python import Call
+
+
+class Scorer:
+    """Anything that gives each row a number, higher for the positive class."""
+
+    __slots__ = ()
+
+    def __call__(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class SqlFeature:
+    """A feature as SQL: a number's ``value``, or the ``condition`` under which an indicator is 1."""
+
+    value: str
+    condition: str | None = None
+
+    @classmethod
+    def indicator(cls, condition: str) -> "SqlFeature":
+        return cls(sql.case([(condition, "1e0")], "0e0"), condition)
+
+
+class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unknown_fields=True):
+    """A score that is plain data, and so can be saved and exported: ``raw(x) + intercept``.
+
+    A form's tag and field names are part of the model file's format.
+    """
+
+    intercept: float
+
+    basis: ClassVar[str] = "linear"
+    """The simplest basis that gives this form."""
+    _scaling: ClassVar[tuple[str, ...]] = ()  # The fields in which the score is linear.
+
+    @property
+    def n_features(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def is_data(self) -> bool:
+        """False if it holds a user's function."""
+        return True
+
+    def raw(self, X: Array) -> Floats:
+        """The score without its intercept."""
+        raise NotImplementedError
+
+    def __call__(self, X: Array) -> Floats:
+        return self.raw(X) + self.intercept
+
+    def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        """For each row and each run of features: the score, less what it is with those features typical."""
+        scores = self.raw(X)
+        changed = X.copy()
+        effects = np.empty((len(X), len(columns)))
+        for j, features in enumerate(columns):
+            changed[:, features] = typical[features]
+            effects[:, j] = scores - self.raw(changed)
+            changed[:, features] = X[:, features]
+        return effects
+
+    def scaled(self, factor: float) -> Self:
+        """The score times ``factor``."""
+        terms = {name: np.multiply(getattr(self, name), factor) for name in self._scaling}
+        return msgspec.structs.replace(self, intercept=float(self.intercept * factor), **terms)
+
+    def plus(self, other: "Form") -> "Form | None":
+        """The sum of two scores as one of this form, if it can be."""
+        return None
+
+    def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
+        """Expressions that add up to ``raw``."""
+        raise InputError(
+            f"Only linear, spline, scorecard and tree rules go to SQL, and this is a {self.__struct_config__.tag} "
+            "rule. Use --format python, or fit again with --basis spline or --basis trees."
+        )
+
+    def python(self) -> Call:
+        """A function from a list of features to the score."""
+        raise NotImplementedError
+
+
+class Separable(Form, frozen=True):
+    """A score that is a sum of one term for each feature, and so has a formula that a person can read."""
+
+    def terms(self, X: Array) -> Floats:
+        raise NotImplementedError
+
+    def raw(self, X: Array) -> Floats:
+        return self.terms(X).sum(axis=1)
+
+    def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        terms = self.terms(X) - self.terms(typical[None])
+        return np.column_stack([terms[:, features].sum(axis=1) for features in columns])
+
+    def switched(self) -> tuple[Floats, Floats]:
+        """Each feature's term when it is 0, and when it is 1."""
+        off, on = self.terms(np.outer([0.0, 1.0], np.ones(self.n_features)))
+        return off, on
+
+    def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        """A number's term in words: pairs of what is added, and when or of what."""
+        raise NotImplementedError
+
+    def sql_term(self, feature: int, value: str) -> str:
+        """A number's term."""
+        raise NotImplementedError
+
+    def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
+        off, on = self.switched()
+        terms = []
+        for j, feature in enumerate(features):
+            if feature.condition is None:
+                terms.append(self.sql_term(j, feature.value))
+            else:
+                terms.append(sql.case([(feature.condition, sql.double(on[j]))], sql.double(off[j])))
+        return terms

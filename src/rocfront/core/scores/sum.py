@@ -1,0 +1,69 @@
+"""Scores of different forms, added."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self, cast
+
+import numpy as np
+
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.scorer import Form, Scorer, SqlFeature
+
+
+class Sum(Form, frozen=True, tag="sum"):
+    parts: list[Scorer]
+    """Each is a ``Form``. A file's reader looks up its tag, which it does for this type alone."""
+
+    basis = "kernel"
+
+    def __post_init__(self) -> None:
+        if len({part.n_features for part in self.forms}) != 1:
+            raise ValueError("the parts of a sum must take the same columns")
+
+    @property
+    def forms(self) -> list[Form]:
+        return cast("list[Form]", self.parts)
+
+    @property
+    def n_features(self) -> int:
+        return self.forms[0].n_features
+
+    def raw(self, X: Array) -> Floats:
+        return np.sum([part(X) for part in self.parts], axis=0)
+
+    def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        return np.sum([part.effects(X, typical, columns) for part in self.forms], axis=0)
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.intercept * factor, [part.scaled(factor) for part in self.forms])
+
+    def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
+        terms = []
+        for part in self.forms:
+            terms += [sql.double(part.intercept), *part.sql_terms(features)]
+        return terms
+
+    def python(self) -> Call:
+        return Call(sum_score, intercept=self.intercept, parts=[part.python() for part in self.forms])
+
+
+def sum_score(x: list[float], intercept: float, parts: list[Any]) -> float:
+    return intercept + math.fsum(part(x) for part in parts)
+
+
+def total(forms: Sequence[Form]) -> Form:
+    """The sum of some scores, in as few parts as their forms allow."""
+    parts: list[Form] = []
+    for form in forms:
+        for i, part in enumerate(parts):
+            merged = part.plus(form)
+            if merged is not None:
+                parts[i] = merged
+                break
+        else:
+            parts.append(form)
+    if len(parts) == 1:
+        return parts[0]
+    return Sum(0.0, list(parts))

@@ -1,0 +1,1 @@
+"""What the sources prove: moments, shrinkage, rate models, the frontier and Bayes' rule."""

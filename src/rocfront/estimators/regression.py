@@ -1,0 +1,97 @@
+"""Plug-in rules: estimate P(positive | x) by regression on labels 0 and 1, and act as if it were true."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
+
+from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.ground.arrays import Array, Floats, finite
+from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.learners.learner import from_posterior
+from rocfront.core.learning.learners.least_squares import LeastSquares, lie_outside, outside_note, share_outside
+from rocfront.core.learning.rows import Sample
+from rocfront.core.scores.scorer import Scorer
+from rocfront.estimators.base import all_or_nothing
+from rocfront.estimators.posterior import PosteriorClassifier
+
+
+class _Regression(PosteriorClassifier):
+    def _regress(self, sample: Sample) -> Scorer:
+        raise NotImplementedError
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
+        objective = checked_objective(self.objective)
+        sample = self._sample(X, y, sample_weight)
+        self._regression = self._regress(sample)
+        self.outside_share_ = share_outside(self._regression, sample)
+        notes = outside_note(self.outside_share_)
+        self._keep(from_posterior(self._regression, objective, sample.prevalence, notes, odds=False), sample)
+        return self
+
+    def estimate(self, X: ArrayLike) -> Floats:
+        """The regression's estimate of ``P(classes_[1] | x)``, unclipped."""
+        rows = self._rows(X)
+        return self._regression(rows) if self._positive else 1 - self._regression(rows)
+
+    def posterior(self, X: ArrayLike) -> Floats:
+        """The estimates for each of ``classes_``, clipped to [0, 1] with a warning where they leave it."""
+        estimates = self.estimate(X)
+        self._warn(outside_note(float(lie_outside(estimates).mean())))
+        return np.clip(np.column_stack([1 - estimates, estimates]), 0, 1)
+
+    def log_posterior(self, X: ArrayLike) -> Floats:
+        """The logarithm of ``posterior``."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.posterior(X))
+
+
+class LeastSquaresClassifier(_Regression):
+    """Linear least squares on labels 0 and 1. Its direction is Fisher's.
+
+    ``coef_`` is the regression's; ``intercept_`` is the regression's less the threshold, which is one half
+    for least error. A line leaves [0, 1]: the fit warns, and ``outside_share_`` says for how many rows.
+    """
+
+    def __init__(self, objective: Objective | None = None, *, pos_label: Any = None) -> None:
+        self.objective = objective
+        self.pos_label = pos_label
+
+    def _regress(self, sample: Sample) -> Scorer:
+        return LeastSquares().regression(sample)
+
+
+class PlugInClassifier(_Regression):
+    """The plug-in rule of any scikit-learn regressor, fitted with 1 for the positive label and 0 for the other.
+
+    A cost is met through the estimates, and any other objective on the training scores. A flexible
+    regressor flatters itself on those: wrap this in ``CertifiedClassifier`` for a cap that holds.
+    """
+
+    def __init__(self, regressor: Any, objective: Objective | None = None, *, pos_label: Any = None) -> None:
+        self.regressor = regressor
+        self.objective = objective
+        self.pos_label = pos_label
+
+    def _regress(self, sample: Sample) -> Scorer:
+        usable = hasattr(self.regressor, "fit") and hasattr(self.regressor, "predict")
+        if not usable or (hasattr(self.regressor, "__sklearn_tags__") and is_classifier(self.regressor)):
+            raise InputError(f"regressor must be a scikit-learn regressor; got {self.regressor!r}.")
+        weights = {} if sample.weights is None else {"sample_weight": sample.weights}
+        if weights and not has_fit_parameter(self.regressor, "sample_weight"):
+            raise InputError(f"{type(self.regressor).__name__} takes no sample_weight. Repeat the rows instead.")
+        self.regressor_ = clone(self.regressor).fit(sample.X.astype(float), sample.codes.astype(float), **weights)
+        return Predictions(self.regressor_)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(Scorer):
+    regressor: Any
+
+    def __call__(self, X: Array) -> Floats:
+        return finite("The regressor's prediction", self.regressor.predict(X)).ravel()

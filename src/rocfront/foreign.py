@@ -1,0 +1,133 @@
+"""Someone else's classifier as a recipe and a score. Its rows are sliced, and never converted."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from rocfront.core.ground.arrays import Array, Floats, Ints, finite, part_of
+from rocfront.core.ground.errors import InputError, RocfrontWarning
+from rocfront.core.ground.progress import tracked
+from rocfront.core.learning.cohort import Cohort, Columns
+from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.recipe import Recipe, Task, Trained
+from rocfront.core.learning.splitters import Fold
+from rocfront.core.scores.scorer import Scorer
+
+
+def decider(estimator: Any, *, thaw: bool = False) -> Any:
+    """The estimator whose score is this one's: within pipelines and searches, but not within ensembles.
+
+    What is frozen is the user's own object, never a copy, so only a caller that changes nothing may ``thaw`` it.
+    """
+    if isinstance(estimator, FrozenEstimator):
+        return decider(estimator.estimator, thaw=True) if thaw else estimator
+    if _is_search(estimator):
+        return decider(estimator.estimator, thaw=thaw)
+    return decider(estimator.steps[-1][1], thaw=thaw) if isinstance(estimator, Pipeline) else estimator
+
+
+def _is_search(estimator: Any) -> bool:
+    return hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
+
+
+def _groups_keyword(estimator: Any) -> str | None:
+    """The keyword by which ``fit`` takes groups, if it does. With metadata routing, it is asked for them."""
+    if get_config()["enable_metadata_routing"]:
+        last = decider(estimator)
+        if hasattr(last, "set_fit_request") and has_fit_parameter(last, "groups"):
+            last.set_fit_request(groups=True)
+        return "groups" if get_routing_for_object(estimator).consumes("fit", ["groups"]) else None
+
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = _groups_keyword(last)
+        return None if keyword is None else f"{name}__{keyword}"
+    return "groups" if _is_search(estimator) or has_fit_parameter(estimator, "groups") else None
+
+
+@dataclass(frozen=True, eq=False)
+class Untouched(Columns):
+    """The user's own ``X``, of whatever type."""
+
+    X: Any
+
+    def encode(self, train: Ints, shown: Ints) -> Any:
+        if isinstance(self.X, list):
+            return [self.X[row] for row in shown]
+        if hasattr(self.X, "take") and not isinstance(self.X, np.ndarray):
+            return self.X.take(shown)
+        return self.X[shown]
+
+
+@dataclass(frozen=True, eq=False)
+class ForeignScore(Scorer):
+    """A fitted classifier's score, facing the label at ``positive`` among its classes."""
+
+    estimator: Any
+    positive: int
+
+    def __call__(self, X: Any) -> Floats:
+        estimator = self.estimator
+        if hasattr(estimator, "decision_function"):
+            scores = np.ravel(estimator.decision_function(X)) * (2 * self.positive - 1)
+        elif hasattr(decider(estimator, thaw=True), "predict_joint_log_proba"):
+            # Naive Bayes, whose probabilities round to 1.
+            logs = estimator.predict_log_proba(X)
+            scores = np.clip(logs[:, self.positive] - logs[:, 1 - self.positive], -1e100, 1e100)
+        elif hasattr(estimator, "predict_proba"):
+            scores = np.asarray(estimator.predict_proba(X))[:, self.positive]
+        else:
+            raise InputError(f"{type(estimator).__name__} has neither decision_function nor predict_proba.")
+        return finite("The estimator's score", scores)
+
+
+@dataclass(frozen=True, eq=False)
+class ForeignRecipe(Recipe):
+    """Fresh copies of ``estimator``. ``labels`` and ``groups`` have one entry for each row of the columns."""
+
+    estimator: Any
+    labels: Array | None = None
+    """None means the codes 0 and 1."""
+    groups: Array | None = None
+    positive: int = 1
+
+    def train(self, task: Task) -> Trained:
+        def scores(fold: Fold) -> Floats:
+            train = task.trial[fold.train]
+            return self._fitted(train)(task.trial.encoded(train))
+
+        final = self._fitted(task.fitting)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RocfrontWarning)  # The fit to all the rows has had its say.
+            # One at a time: a foreign estimator may use the cores itself, and may not be safe in threads.
+            fold_scores = [scores(fold) for fold in tracked(task.folds, "Cross-validating", len(task.folds))]
+        return Trained(Fit(final), fold_scores)
+
+    def _fitted(self, rows: Cohort) -> ForeignScore:
+        estimator = clone(self.estimator, safe=False)
+        labels = rows.codes if self.labels is None else self.labels[rows.places]
+        keyword = None if self.groups is None else _groups_keyword(estimator)
+        groups = {} if keyword is None else {keyword: part_of(self.groups, rows.places)}
+        estimator.fit(rows.encoded(rows), labels, **groups)
+        return ForeignScore(estimator, self.positive)
+
+
+def entrant(method: Any) -> Recipe:
+    """A classifier that is to be compared."""
+    if isinstance(method, FrozenEstimator):
+        raise InputError(
+            "A comparison fits each method on every split, and a frozen estimator may have seen the test rows."
+        )
+    if not hasattr(method, "fit") or not (hasattr(method, "decision_function") or hasattr(method, "predict_proba")):
+        raise InputError(
+            f"A method is a name, or a classifier with decision_function or predict_proba; got {method!r}."
+        )
+    return ForeignRecipe(method)

@@ -1,0 +1,143 @@
+"""How a model came about and how it did: the plain data behind every summary and report.
+
+Field names are part of the model file's format.
+"""
+
+from msgspec import Struct
+
+from rocfront.core.decisions.intervals import Estimate
+from rocfront.core.learning.learners.learner import ModelRates
+from rocfront.core.learning.selection import Selection
+from rocfront.core.learning.validation import RateSource
+from rocfront.tables.kinds import Kind
+
+
+class FileRecord(Struct, frozen=True):
+    name: str
+    details: list[str]
+    sha256: str | None = None
+
+
+class ColumnRecord(Struct, frozen=True):
+    name: str
+    kind: Kind
+    missing: int
+    why: str
+
+
+class Reading(Struct, frozen=True, kw_only=True):
+    """How a table was read. ``rows`` counts all of them, and ``dropped`` those without a label."""
+
+    files: list[FileRecord]
+    rows: int
+    dropped: int
+    target: str | None
+    classes: dict[str, int]
+    columns: list[ColumnRecord]
+    defaults: list[str]
+    warnings: list[str]
+
+
+class Trace(Struct, frozen=True):
+    """A curve of tpr against fpr, perhaps with a band."""
+
+    fpr: list[float]
+    tpr: list[float]
+    low: list[float] = []
+    high: list[float] = []
+
+
+class Costs(Struct, frozen=True):
+    """The expected cost of one decision."""
+
+    fp: float
+    fn: float
+    rule: float
+    nobody: float
+    everybody: float
+
+
+class PredictiveValues(Struct, frozen=True):
+    """At each prevalence: the share of flagged rows that are positive, and of the others that are negative."""
+
+    prevalence: list[float]
+    positive: list[float | None]
+    negative: list[float | None]
+    positive_band: list[tuple[float, float]] = []
+    """The least and greatest values that the intervals of tpr and fpr allow."""
+    negative_band: list[tuple[float, float]] = []
+
+
+class Histogram(Struct, frozen=True):
+    """Each class's share of scores between neighbouring edges. The outer bins take in the tails."""
+
+    edges: list[float]
+    negative: list[float]
+    positive: list[float]
+
+
+class Undecided(Struct, frozen=True):
+    """The rows in a grey zone, by class; and their share of all rows at the assessment's prevalence."""
+
+    negatives: int | float
+    positives: int | float
+    share: float
+
+
+class Breakdown(Struct, frozen=True, kw_only=True):
+    """The decisions on some of the rows. A rate is None without rows of its class."""
+
+    rows: int | float
+    flagged: int | float
+    tp: int | float
+    fp: int | float
+    tn: int | float
+    fn: int | float
+    undecided: int | float
+    tpr: Estimate | None
+    fpr: Estimate | None
+
+
+class Assessment(Struct, frozen=True, kw_only=True):
+    """What a rule did on labelled rows. Every figure here has the one ``source``."""
+
+    source: RateSource
+    tp: int | float
+    fp: int | float
+    tn: int | float
+    fn: int | float
+    tpr: Estimate
+    fpr: Estimate
+    tnr: Estimate
+    positive_likelihood_ratio: Estimate | None
+    negative_likelihood_ratio: Estimate | None
+    auc: Estimate
+    curve: Trace
+    prevalence: float
+    here: PredictiveValues
+    elsewhere: PredictiveValues
+    costs: Costs
+    scores: Histogram
+    undecided: Undecided | None = None
+
+
+class FitSummary(Struct, frozen=True, kw_only=True):
+    reading: Reading
+    version: str
+    seed: int
+    fitted_rows: int | float
+    defaults: list[str]
+    notes: list[str]
+    """Where a sample stood in for all the rows, and the like."""
+    warnings: list[str]
+    assessment: Assessment | None
+    model_rates: ModelRates | None
+    model_curve: tuple[str, Trace] | None
+    """The frontier that a rates model predicts, and that model's name."""
+    baselines: dict[str, Trace] = {}
+    selection: Selection | None
+    command: list[str] = []
+    """The words of a ``rocfront fit`` that repeats this one, less its objective."""
+    recertified: Reading | None = None
+    by: dict[str, dict[str, Breakdown]] = {}
+    """The out-of-fold and held-out rows by segment and by period, under the name of each column."""

@@ -1,0 +1,175 @@
+"""The sentences and small tables that the terminal and the HTML report share."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rocfront.analysis.assessment import table_caps
+from rocfront.analysis.evaluate import Evaluation
+from rocfront.core.decisions.intervals import Estimate
+from rocfront.core.decisions.limit import SIGNIFICANCE
+from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.model.fit_summary import Breakdown, Reading, Trace
+from rocfront.model.schema import SavedModel
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of text. The columns at ``numeric`` are aligned to the right."""
+
+    header: list[str]
+    rows: list[list[str]]
+    numeric: tuple[int, ...] = ()
+
+
+def interval(estimate: Estimate | None, style: str = "") -> str:
+    if estimate is None:
+        return "n/a"
+    value, low, high = (format(x, style) if style else rate(x) for x in (estimate.value, estimate.low, estimate.high))
+    return f"{value} ({low} to {high})"
+
+
+def method_words(model: SavedModel) -> str:
+    if model.is_given:
+        return f"none: the score is the column {model.score_columns[0]}"
+    return f"{model.method}, in the {model.basis} basis"
+
+
+def curve_grid(model: SavedModel) -> Grid | None:
+    """The tpr at a few other fpr."""
+    if (record := model.record) is None or (known := record.assessment) is None:
+        return None
+    curves = {f"this score, {known.source}": known.curve}
+    if record.selection and record.selection.fpr:
+        curves["best candidate, cross-validated"] = Trace(record.selection.fpr, record.selection.tpr)
+    if record.model_curve:
+        curves[f"model frontier ({record.model_curve[0]})"] = record.model_curve[1]
+    caps = table_caps(model.sentence())
+    rows = [
+        [name, *(rate(dict(zip(c.fpr, c.tpr, strict=True)).get(cap)) for cap in caps)] for name, c in curves.items()
+    ]
+    rows = [row for row in rows if set(row[1:]) != {rate(None)}]
+    return Grid(["tpr at an fpr of", *map(percent, caps)], rows, tuple(range(1, len(caps) + 1)))
+
+
+def candidates_grid(model: SavedModel) -> Grid | None:
+    if model.record is None or (selection := model.record.selection) is None:
+        return None
+    rows = [
+        [c.name, "n/a" if c.loss is None else f"{c.loss:.4f}", f"{c.weight:.0%}" if c.weight else ""]
+        for c in sorted(selection.candidates, key=lambda c: c.loss or 0)
+    ]
+    return Grid(["Candidates", "cross-validated loss", "share of the rule"], rows, (1, 2))
+
+
+def column_weights(model: SavedModel) -> list[tuple[str, float]]:
+    """Each column's share in how much the score varies, greatest first."""
+    if model.reference is None:
+        return []
+    pairs = zip(model.score_columns, (column.weight for column in model.reference.columns), strict=True)
+    return sorted(pairs, key=lambda pair: -pair[1])
+
+
+def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[str, str]]:
+    facts = [("Read", f"{file.name}: {', '.join(file.details)}") for file in reading.files[:5]]
+    facts += [("", f"and {plural(len(reading.files) - 5, 'more file')}")] * (len(reading.files) > 5)
+    dropped = f", of which {reading.dropped:,} had no label and were dropped" * bool(reading.dropped)
+    facts.append(("Rows", f"{reading.rows:,}{dropped}"))
+    if reading.classes:
+        shown = [
+            f"{label}{' (positive)' * (label == positive)} {count:,}"
+            for label, count in list(reading.classes.items())[:12]
+        ]
+        facts.append(("Classes", f"in {reading.target}: {'; '.join(shown)}{'; ...' * (len(reading.classes) > 12)}"))
+    if reading.columns:
+        kinds = Counter(column.kind for column in reading.columns)
+        counts = [f"{kinds[kind]:,} {kind}" for kind in ("numeric", "categorical", "ignored") if kinds[kind]]
+        facts.append(("Columns", ", ".join(counts)))
+    return facts
+
+
+def column_facts(reading: Reading) -> list[tuple[str, str]]:
+    """What was left out or filled in."""
+    facts = []
+    if ignored := [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored"]:
+        facts.append(("Ignored", "; ".join(ignored[:12]) + "; ..." * (len(ignored) > 12)))
+    if gaps := [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]:
+        cells = plural(sum(c.missing for c in gaps), "cell")
+        names = ", ".join(c.name for c in gaps[:6]) + ", ..." * (len(gaps) > 6)
+        facts.append(("Missing", f"{cells} in {names}; filled from the training rows, with an indicator"))
+    return facts
+
+
+def command_prefix(model: SavedModel) -> str:
+    """A ``rocfront fit`` that lacks only its objective."""
+    if model.record and model.record.command:
+        return shlex.join(model.record.command)
+    return shlex.join(
+        ["rocfront", "fit", "DATA", "--target", model.target or "LABEL", "--positive", model.labels.texts[1]]
+    )
+
+
+def verdict(evaluation: Evaluation) -> str:
+    if not evaluation.passed:
+        return "FAILED. " + " ".join(evaluation.failures)
+    checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
+    if len(evaluation.limits) > 1:
+        checks = [f"none of the {len(evaluation.limits)} limits is significantly broken"]
+    checks += ["no column that matters has failed"] * bool(evaluation.drift)
+    unlabelled = " There are no labels, so no error rate was tested." if evaluation.source is None else ""
+    if not checks:
+        return f"Nothing could be checked: no limit, and no record of the columns.{unlabelled}"
+    return f"Passed: {', and '.join(checks)}.{unlabelled}"
+
+
+def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
+    facts, flagged = [], evaluation.flagged
+    if evaluation.source is not None:
+        facts.append(
+            ("Counts", f"tp {evaluation.tp:,}, fp {evaluation.fp:,}, tn {evaluation.tn:,}, fn {evaluation.fn:,}")
+        )
+        facts += [
+            (name, f"{interval(e)}, {evaluation.source}")
+            for name, e in (("tpr", evaluation.tpr), ("fpr", evaluation.fpr))
+            if e
+        ]
+    if evaluation.undecided is not None:
+        facts.append(("Undecided", f"{evaluation.undecided:,} rows"))
+    together = ", for all limits together" if len(evaluation.limits) > 1 else ""
+    for cap in sorted(evaluation.limits, key=lambda test: test.p_value)[:6]:
+        state = "broken" if cap.broken else "not significantly broken"
+        test = f"{plural(cap.errors, 'error')} in {cap.rows:,} rows, p = {cap.p_value:.2g}"
+        facts.append(("Limit", f"{cap.limit}: {test}; {state} at the {percent(SIGNIFICANCE)} level{together}"))
+    text = f"{rate(flagged.share.value)} of rows"
+    if flagged.expected is not None:
+        kind = "this" if evaluation.source else "the columns' apparent"
+        text += f", against {rate(flagged.in_training)} in training"
+        text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
+        text += "; more than chance explains" * flagged.changed
+    return [*facts, ("Flagged", text)]
+
+
+def drift_grid(evaluation: Evaluation, most: int) -> Grid:
+    ranked = sorted(evaluation.drift, key=lambda c: (c.problem is None, not c.matters, -c.shift - c.unseen))
+    rows = [
+        [
+            c.name,
+            *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
+            "ok" if c.problem is None else "FAILED" if c.matters else "changed, but has little weight",
+        ]
+        for c in ranked[: max(most, sum(c.problem is not None for c in ranked))]
+    ]
+    return Grid(["Drift", "weight", "missing", "in training", "unseen", "shift", "state"], rows, (1, 2, 3, 4, 5))
+
+
+def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
+    grids = []
+    for column, levels in by.items():
+        rows = [
+            [level, f"{part.rows:,.10g}", rate(part.flagged / part.rows), interval(part.fpr), interval(part.tpr)]
+            for level, part in levels.items()
+            if part.rows
+        ]
+        grids.append(Grid([f"By {column}", "rows", "flagged", "fpr", "tpr"], rows, (1, 2)))
+    return grids
