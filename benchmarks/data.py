@@ -19,6 +19,7 @@ TEN_SETS = [
     "magic",
     "mammography",
 ]
+BUSINESS_TABLES = ["adult", "ai4i", "bank", "claims_fraud", "hmeq", "sick", "taiwan_default", "telco"]
 
 
 def load(data, name):
@@ -38,3 +39,14 @@ def tpr_at(y, scores, cap):
     """The greatest tpr that a threshold on these scores has with an fpr of at most ``cap``."""
     fpr, tpr, _ = roc_curve(y, scores, drop_intermediate=False)
     return float(np.max(tpr[fpr <= cap]))
+
+
+def load_table(data, name):
+    """The columns as they are, with their categories and gaps; and 1 for the rarer class."""
+    table = pd.read_csv(next(Path(data).glob(f"{name}.csv*")))
+    labels = table.pop("label")
+    return table, (labels == labels.value_counts().idxmin()).to_numpy(int)
+
+
+def text_columns(table):
+    return [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]

@@ -28,6 +28,7 @@ from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.checks import Finding
 from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.repeats import Fingerprints, check_copies
 from rocfront.core.learning.rows import Sample
@@ -54,6 +55,9 @@ def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bo
         table = _read(runner, replace(roles, seed=settings.seed), settings)
         objective = _sentence(table, settings)
         _refuse_unfit(table, settings, objective)
+        if settings.max_columns is not None:
+            search = ColumnSearch(settings.max_columns, objective.aim(table.cohort.prevalence))
+            table = table.with_columns(search=search)
         try:
             return _fitted(runner.table, table, settings, objective, baselines=baselines)
         except ChangedError:
@@ -65,7 +69,7 @@ def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bo
 def _read(runner: Runner, roles: Roles, settings: Settings) -> TrainingTable:
     least = rows_to_keep(settings.objective, settings.guarantee)
     fitted = not settings.needs_moments_alone or roles.per is not None
-    table = TrainingTable.of(runner, roles, SampleSize(least, fitted))
+    table = TrainingTable.of(runner, roles, SampleSize(least, fitted, settings.recipe.sample_growth))
     if table.complete or settings.guarantee is None:
         return table
 

@@ -30,10 +30,12 @@ class SampleSize:
     fitted: bool = True
     """Whether a rule or its threshold may come from the sample. If not, cross-validation uses only half as many."""
 
+    growth: int = 1
+
     def rows(self, columns: int) -> int:
         """Of each class, if it has them."""
         if self.fitted:
-            return sample_size(columns, self.least)
+            return sample_size(columns, self.least, self.growth)
         return min(sample_size(columns), sample_size(1) // 2)
 
 

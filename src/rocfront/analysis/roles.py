@@ -34,6 +34,8 @@ class Roles:
     columns: tuple[str, ...] = ()
     """If there are any, no other column is a feature."""
     log: tuple[str, ...] = ()
+    monotone: tuple[tuple[str, int], ...] = ()
+    """Columns, each with the sign of the only way in which it may move the score."""
     seed: int = 0
 
     @property
@@ -64,6 +66,8 @@ class Roles:
         for role in SEVERAL:
             names[role] = lookup.resolve_all(getattr(self, role), f" for --{role}")
 
+        names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
+
         roles = replace(self, **names)
         roles._refuse_two_roles()
         return roles
@@ -84,6 +88,8 @@ class Roles:
         for role in SEVERAL:
             for name in getattr(self, role):
                 words += [flag(role), name]
+        for name, sign in self.monotone:
+            words += ["--monotone", f"{name}={'up' if sign > 0 else 'down'}"]
         return words
 
     def keys(self, batch: Batch) -> tuple[Keys, Keys]:

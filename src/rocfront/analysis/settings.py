@@ -30,6 +30,7 @@ class FitOptions:
     shrinkage: str | float | None = None
     guarantee: str | None = None
     confidence: str | float | None = None
+    max_columns: int | None = None
     own_thresholds: bool = False
     low_is_positive: bool = False
     seed: int | None = None
@@ -59,6 +60,7 @@ class Settings:
     splitter: Splitter
     method: str
     basis: str
+    max_columns: int | None
     own_thresholds: bool
     seed: int
     defaults: list[str]
@@ -98,6 +100,7 @@ class Settings:
                 "--weight cannot go with selection or a guarantee, which count rows. Use --method logistic (or "
                 "another by name) with --guarantee none, or repeat each row as often as it occurred."
             )
+        max_columns = None if options.max_columns is None else whole("--max-columns", options.max_columns)
         if options.seed is None:
             defaults.append("seed 0")
         return cls(
@@ -107,6 +110,7 @@ class Settings:
             splitter,
             method,
             basis,
+            max_columns,
             options.own_thresholds,
             seed,
             defaults,
@@ -117,7 +121,7 @@ class Settings:
     def needs_moments_alone(self) -> bool:
         """Whether the rule owes nothing to the sample that is kept in memory."""
         by_moments = isinstance(self.recipe, Single) and self.recipe.needs_moments_alone
-        return by_moments and self.guarantee is None and self.objective.takes_one_threshold
+        return by_moments and self.guarantee is None and self.objective.takes_one_threshold and self.max_columns is None
 
 
 def check_segments(objective: Objective, roles: Roles, *, own_thresholds: bool) -> None:
@@ -149,7 +153,7 @@ def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -
 
 def _given(options: FitOptions, roles: Roles) -> Recipe:
     given = vars(options) | vars(roles)
-    for name in ("method", "basis", "rates", "shrinkage", "columns", "log"):
+    for name in ("method", "basis", "rates", "shrinkage", "columns", "max_columns", "monotone", "log"):
         if given[name] is not None and given[name] != ():
             raise InputError(f"--score fits nothing, so {flag(name)} has nothing to act on. Leave one out.")
     return BareScores(-1.0 if boolean("low_is_positive", options.low_is_positive) else 1.0)

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -12,9 +13,11 @@ from rocfront.analysis.runner import Runner
 from rocfront.analysis.strata import Stratum, drawn_cohort
 from rocfront.analysis.streamed import Stream, StreamedRows, Witnesses
 from rocfront.analysis.suspects import leaks
-from rocfront.core.ground.arrays import Floats, Ints, part_of
+from rocfront.core.ground.arrays import Array, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.cohort import Cohort, Columns, Exclusion
+from rocfront.core.learning.column_search import ColumnSearch
+from rocfront.core.learning.layout import FeatureLayout
 from rocfront.core.learning.rows import Rows, Sample, Sampled
 from rocfront.model.fit_summary import Reading
 from rocfront.model.schema import Labels
@@ -30,24 +33,50 @@ class TableColumns(Columns):
     """The usable columns of the rows in memory, and the way back to the table for the others."""
 
     frame: Frame
+    codes: Array
     weights: Floats | None
     roles: Roles
     stream: Stream | None = None
+    search: ColumnSearch | None = None
     _encodings: dict[bytes, Encoding] = field(default_factory=dict)
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.search is not None
 
     def encoding(self, train: Ints) -> Encoding:
         if self.roles.score is not None:
             return Encoding([NumericColumn(self.roles.score, keeps_gaps=True)])
         key = hashlib.blake2b(train.tobytes()).digest()
         if key not in self._encodings:
-            encoding = Encoding.learn(take(self.frame, train), part_of(self.weights, train), self.roles.log)
-            if not encoding.width:
-                raise InputError("No column varies, so there is nothing to learn from. Add one.")
-            self._encodings[key] = encoding
+            self._encodings[key] = self._learn(train)
         return self._encodings[key]
 
+    def _learn(self, train: Ints) -> Encoding:
+        frame, weights = take(self.frame, train), part_of(self.weights, train)
+        encoding = Encoding.learn(frame, weights, self.roles.log)
+        if not encoding.width:
+            raise InputError("No column varies, so there is nothing to learn from. Add one.")
+        if self.search is None:
+            return encoding
+        sample = Sample(encoding.transform(frame), self.codes[train], weights)
+        return Encoding([encoding.columns[place] for place in self.search.choose(sample, self._layout(encoding))])
+
+    def _layout(self, encoding: Encoding) -> FeatureLayout:
+        slices = encoding.slices()
+        directions = dict(self.roles.monotone)
+        signs = np.zeros(slices[-1].stop, int)
+        for column, features in zip(encoding.columns, slices, strict=True):
+            if column.name in directions:
+                signs[features.start] = directions[column.name]
+        return FeatureLayout(slices, [isinstance(column, NumericColumn) for column in encoding.columns], signs)
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        return self._layout(self.encoding(train))
+
     def encode(self, train: Ints, shown: Ints) -> Floats:
-        return self.encoding(train).transform(take(self.frame, shown))
+        encoding = self.encoding(train)
+        return encoding.transform({column.name: self.frame[column.name][shown] for column in encoding.columns})
 
     def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
         if self.stream is None:
@@ -77,7 +106,7 @@ class TrainingTable:
         drawn, cohort = drawn_cohort(strata, grouped=roles.group is not None)
 
         frame = frame_of(drawn.columns, kinds)
-        _refuse_bad_logs(frame, roles)
+        _refuse_unfit_columns(frame, roles)
         if roles.weight is not None:
             cohort = replace(cohort, weights=as_floats(drawn.columns[roles.weight])[0])
         segmentation = calendar = None
@@ -94,7 +123,7 @@ class TrainingTable:
         if np.count_nonzero(cohort.in_sample) < rows:
             moments = [stratum.moments for stratum in strata]
             stream = Stream(runner, roles, labels, calendar, kinds, moments, Witnesses.of(frame, cohort))
-        columns = TableColumns(frame, cohort.weights, roles, stream)
+        columns = TableColumns(frame, cohort.codes, cohort.weights, roles, stream)
 
         warnings = read.reading.warnings + ([] if roles.score else leaks(frame, cohort.codes))
         reading = structs.replace(read.reading, warnings=warnings)
@@ -105,10 +134,13 @@ class TrainingTable:
         """Whether the sample is every labelled row."""
         return int(np.count_nonzero(self.cohort.in_sample)) == self.rows
 
+    def with_columns(self, **changes: Any) -> "TrainingTable":
+        columns = replace(self.columns, _encodings={}, **changes)
+        return replace(self, columns=columns, cohort=replace(self.cohort, columns=columns))
+
     def sample_alone(self) -> "TrainingTable":
         """The same, never going back to the table."""
-        columns = replace(self.columns, stream=None)
-        return replace(self, columns=columns, cohort=replace(self.cohort, columns=columns))
+        return self.with_columns(stream=None)
 
 
 def _feature_kinds(reading: Reading, roles: Roles, table: str) -> list[tuple[str, str]]:
@@ -144,7 +176,11 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum]:
     raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
 
 
-def _refuse_bad_logs(frame: Frame, roles: Roles) -> None:
+def _refuse_unfit_columns(frame: Frame, roles: Roles) -> None:
+    for name, _ in roles.monotone:
+        if not isinstance(frame.get(name), np.ndarray):
+            what = "holds levels, which have no order" if name in frame else "is not used"
+            raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
     for name in roles.log:
         column = frame.get(name)
         if not isinstance(column, np.ndarray):

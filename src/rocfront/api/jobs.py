@@ -19,11 +19,13 @@ from rocfront.api.model import Model
 from rocfront.api.results import Comparison, Inspection
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.ground.errors import InputError, rate_of, whole
+from rocfront.core.learning.layout import directions_of
 from rocfront.core.learning.recipe import Recipe
 from rocfront.core.theory.frontier import Frontier
 from rocfront.core.theory.rates import RatesLike
 from rocfront.model.schema import Labels, SavedModel
 from rocfront.tables.numbers import as_floats
+from rocfront.tables.sources.memory import column_name
 from rocfront.tables.table import Request, Table, open_table
 
 
@@ -50,6 +52,8 @@ def fit(
     score: str | None = None,
     low_is_positive: bool = False,
     columns: str | Iterable[str] | None = None,
+    max_columns: int | None = None,
+    monotone: Mapping[Any, str] | None = None,
     log: str | Iterable[str] | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -80,7 +84,10 @@ def fit(
             columns=columns,
             log=log,
         )
+        directions = [(column_name(data, name), sign) for name, sign in directions_of(monotone).items()]
+        roles = replace(roles, monotone=tuple(directions))
         chosen = FitOptions(
+            max_columns=max_columns,
             method=method,
             basis=basis,
             rates=rates,

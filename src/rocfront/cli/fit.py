@@ -15,13 +15,16 @@ class Choices(TypedDict):
         str | None,
         option("--method", "NAME", "auto (default), pareto, smoothed, lda, qda, logistic, least-squares or adaline."),
     ]
-    basis: Annotated[str | None, option("--basis", "NAME", "linear (default), spline, kernel or auto.")]
+    basis: Annotated[
+        str | None, option("--basis", "NAME", "linear (default), spline, scorecard, trees, kernel or auto.")
+    ]
     rates: Annotated[str | None, option("--rates", "NAME", "For pareto: gaussian (default), chebyshev or t:DF.")]
     shrinkage: Annotated[str | None, option("--shrinkage", "S", "Of correlations: auto (default), or 0 to 1.")]
     guarantee: Annotated[
         str | None, option("--guarantee", "KIND", "exact (default under a limit), cross-validated, average or none.")
     ]
     confidence: o.Confidence
+    max_columns: Annotated[int | None, option("--max-columns", "K", "Find the best rule on at most K columns.")]
     own_thresholds: o.OwnThresholds
     low_is_positive: Annotated[bool, option("--low-is-positive", None, "With --score: flag the low values.")]
     seed: o.Seed
@@ -47,6 +50,10 @@ def fit(
         list[str] | None, option("--columns", "COLUMN", "Use only these columns. May be repeated.")
     ] = None,
     log: Annotated[list[str] | None, option("--log", "COLUMN", "Use a column's logarithm. May be repeated.")] = None,
+    monotone: Annotated[
+        list[str] | None,
+        option("--monotone", "COLUMN=WAY", "up or down: the only way in which it moves the score. May be repeated."),
+    ] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write the model, as JSON.")] = None,
     report: o.Report = None,
     json: o.Json = False,
@@ -74,6 +81,7 @@ def fit(
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.settings import FitOptions, Settings
     from rocfront.core.decisions.sentences import objective_of
+    from rocfront.core.learning.layout import directions_of
     from rocfront.model.file import model_bytes
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import model_page
@@ -95,6 +103,7 @@ def fit(
         ignore=tuple(ignore or ()),
         columns=tuple(columns or ()),
         log=tuple(log or ()),
+        monotone=tuple(directions_of(monotone).items()),
     )
     settings = Settings.of(objective_of(**sentence), FitOptions(**choices), roles)
     reading = ReadOptions.of(**written)

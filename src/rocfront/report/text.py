@@ -59,7 +59,11 @@ def model_text(model: SavedModel) -> str:
         facts = phrases.reading_facts(record.reading, model.labels.texts[1]) + phrases.column_facts(record.reading)
         facts += [("Defaults", "; ".join(record.defaults)), ("Sampling", " ".join(record.notes))]
     facts += [("Objective", model.sentence().describe()), ("Method", phrases.method_words(model))]
-    reason = record and record.selection and f"{model.sentence().describe_loss()} {record.selection.reason}"
+    reason = (
+        record
+        and record.selection
+        and f"{record.selection.loss or model.sentence().describe_loss()} {record.selection.reason}"
+    )
     return _page(
         _facts(facts),
         _grid(phrases.candidates_grid(model)),

@@ -17,6 +17,7 @@ from rocfront.core.decisions.objective import Objective
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import ROUNDING, Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
+from rocfront.core.ground.wording import roundest
 
 LEAST_TO_FIT = 2
 SIGNIFICANCE = 0.01
@@ -143,7 +144,7 @@ class Evidence:
         step = (next_score - deciding) / 2
         if not higher.size or np.count_nonzero(np.abs(distances) <= tie) <= 1:
             step = min(step, max(_CLEARANCE * spread, 2 * tie))
-        threshold = _roundest(deciding + step, step / 4)
+        threshold = roundest(deciding + step, step / 4)
         return threshold if threshold < next_score else deciding  # Neighbouring floats have no middle.
 
     def threshold_below(self, deciding: float) -> float:
@@ -155,15 +156,6 @@ class Evidence:
         if (self.known == -threshold).any():
             return math.nextafter(-threshold, -math.inf)
         return -threshold
-
-
-def _roundest(value: float, tolerance: float) -> float:
-    """The number with the fewest digits within ``tolerance`` of ``value``. People will write it down."""
-    for digits in range(1, 17):
-        rounded = float(f"{value:.{digits}g}")
-        if abs(rounded - value) <= tolerance:
-            return rounded
-    return value
 
 
 class CapTest(Struct, frozen=True):

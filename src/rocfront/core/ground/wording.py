@@ -47,3 +47,12 @@ def pythonic(message: str, renamed: Mapping[str, str] | None = None) -> str:
 def for_arrays(message: str) -> str:
     """The same, for the estimators and bare scores, whose keywords are scikit-learn's."""
     return pythonic(message, {"positive": "pos_label", "group": "groups", "weight": "sample_weight"})
+
+
+def roundest(value: float, tolerance: float) -> float:
+    """The number with the fewest digits within ``tolerance`` of ``value``. People will write it down."""
+    for digits in range(1, 17):
+        rounded = float(f"{value:.{digits}g}")
+        if abs(rounded - value) <= tolerance:
+            return rounded
+    return value

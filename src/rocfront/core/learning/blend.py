@@ -1,7 +1,7 @@
-"""Choosing among recipes by cross-validation on the user's own objective.
+"""Choosing among the candidates of one basis, by cross-validation on the user's own objective.
 
-Picking the best of several noisy scores mostly picks noise. So the simplest basis within noise of the best
-is kept, and its leading candidates are averaged, each weighted by how near it came.
+Picking the best of several noisy scores mostly picks noise. So the leading candidates are averaged, each weighted
+by how near it came.
 """
 
 import math
@@ -17,7 +17,6 @@ from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Floats, robust_spread
 from rocfront.core.ground.progress import tracked
-from rocfront.core.learning.bases.registry import BASES
 from rocfront.core.learning.learners.learner import Fit
 from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.recipe import Recipe, Single, Task, Trained, scores_in_fold
@@ -55,32 +54,37 @@ class Blend(Recipe):
         return max(member.features_per_column for member in self.members)
 
     def train(self, task: Task) -> Trained:
+        members = [member.tuned(task) for member in self.members if member.suits(task)]
+        if not members:
+            self.members[0].fit(task.tried_rows, task.aim, task.layout)  # Its refusal says why none suits.
+        return Blend(members)._train(task)
+
+    def _train(self, task: Task) -> Trained:
         if not task.folds:
             return self._untried(task)
 
         slow = any(member.basis.is_slow for member in self.members)
         by_fold = task.each_fold(partial(self._standard_scores, task), slow=slow)
-        tested = np.concatenate([fold.test for fold in task.folds])
-        fold_of_row = np.repeat(np.arange(len(task.folds)), [len(fold.test) for fold in task.folds])
-        unseen = np.hstack([scores[:, fold.test] for scores, fold in zip(by_fold, task.folds, strict=True)])
-        rows = [task.trial[tested].scored(scores) for scores in unseen]
+        rows = [task.tested.scored(scores) for scores in task.out_of_fold(by_fold)]
 
         # Each fold is scored with weights chosen on the other folds, so the choice flatters no row.
         chosen = self._weigh(rows, task.aim)
         fold_scores = []
         for k, scores in enumerate(by_fold):
-            others = [member[fold_of_row != k] for member in rows]
+            others = [member[task.fold_of_tested != k] for member in rows]
             weighing = self._weigh(others, task.aim) if others[0].totals.all() else chosen
             fold_scores.append(weighing.weights @ scores)
 
         return Trained(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.tried))
 
     def _untried(self, task: Task) -> Trained:
+        """Moments still give a rule where there are too few rows to compare any."""
         basis = self.members[0].basis
-        first = Single(basis, basis.adapted(Pareto()))
+        by_moments = Single(basis, basis.adapted(Pareto()))
+        only = by_moments if by_moments.suits(task) else self.members[0]
         reason = f"A class has too few {task.trial.unit_name} to compare candidates, so none was tried."
-        selection = Selection([Candidate(first.describe(), first.basis.name, None, 1.0)], reason, task.tried)
-        return Trained(first.fit(task.rows, task.aim), [], selection)
+        selection = Selection([Candidate(only.describe(), basis.name, None, 1.0)], reason, task.tried)
+        return Trained(only.fit(task.rows, task.aim, task.layout), [], selection)
 
     def _standard_scores(self, task: Task, fold: Fold) -> Floats:
         """Each member's scores on a scale set by its training rows, so that folds and members can be pooled."""
@@ -100,15 +104,8 @@ class Blend(Recipe):
         losses = np.array([band_loss(curve, aim) for curve in curves])
         noise = _standard_error(curves[int(np.argmin(losses))], aim)
 
-        levels = np.array([list(BASES).index(member.basis.name) for member in self.members])
-        simplest = levels[losses <= losses.min() + _TEMPERATURE * noise].min()
-        allowed = levels == simplest
-        if self.members[int(np.argmax(allowed))].basis.takes_others:
-            allowed[:] = True
-
-        best = int(np.argmin(np.where(allowed, losses, np.inf)))
-        behind = np.maximum(losses - losses[best], 0)
-        weights = allowed * np.exp(-behind / (_TEMPERATURE * noise))
+        best = int(np.argmin(losses))
+        weights = np.exp((losses[best] - losses) / (_TEMPERATURE * noise))
         weights[weights < _LEAST_WEIGHT] = 0
         weights /= weights.sum()
 
@@ -123,7 +120,7 @@ class Blend(Recipe):
         parts = []
         for member, weight in tracked(chosen, "Fitting", len(chosen)):
             rows = task.rows if member.basis.takes_every_row else task.sample
-            form = member.fit(rows, task.aim).form
+            form = member.fit(rows, task.aim, task.layout).form
             parts.append(form.scaled(weight / _spread(form(task.features[: task.tried]))))
         return Fit(total(parts))
 
@@ -157,13 +154,10 @@ def _standard_error(curve: Roc, aim: Objective) -> float:
 
 def _reason(candidates: list[Candidate], weighing: Weighing) -> str:
     best = candidates[int(np.argmin(weighing.losses))]
-    winner = candidates[int(np.argmax(weighing.weights))]
     others = np.count_nonzero(weighing.weights) - 1
 
     reason = f'"{best.name}" had the least cross-validated loss, {best.loss:.3g}'
     reason += f" with a standard error of {weighing.noise:.2g}."
-    if winner.loss != best.loss:
-        reason += f' "{winner.name}" is simpler and within half a standard error, so it leads.'
     if others:
         return f"{reason} The rule averages it with {others} more that came too close to tell apart."
     return f"{reason} The rule is that one alone."

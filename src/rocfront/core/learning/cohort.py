@@ -9,6 +9,7 @@ from rocfront.core.decisions.limit import Demand, Limit
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, joined, part_of
 from rocfront.core.ground.keys import LAST_KEY, Keys, lowest, one_per_unit, row_keys, stratified
+from rocfront.core.learning.layout import FeatureLayout
 from rocfront.core.learning.rows import Rows, Sample, Sampled
 
 SAMPLE_ROWS = 40_000
@@ -19,10 +20,10 @@ _SAMPLE_CELLS = 4_000_000
 _LEAST_SAMPLE = 500
 
 
-def sample_size(columns: int, least: int = 0) -> int:
+def sample_size(columns: int, least: int = 0, growth: int = 1) -> int:
     """How many rows of each class are kept in memory."""
     affordable = max(_SAMPLE_CELLS // max(columns, 1), _LEAST_SAMPLE)
-    return max(min(SAMPLE_ROWS, affordable), least)
+    return max(growth * min(SAMPLE_ROWS, affordable), least)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,14 @@ class Columns:
         """The features of the rows ``shown``, in an encoding that is learnt from the rows ``train`` alone."""
         raise NotImplementedError
 
+    def layout(self, train: Ints) -> FeatureLayout:
+        raise NotImplementedError
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether an encoding is learnt from the labels too, so that no fold may share another's."""
+        return False
+
     def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
         """All the rows that may be fitted, of which ``sample`` holds the rows ``train``."""
         return sample
@@ -59,9 +68,18 @@ class InMemory(Columns):
     """The same columns, with no way back to any rows that are not in memory."""
 
     columns: Columns
+    keeps_signs: bool = True
 
     def encode(self, train: Ints, shown: Ints) -> Any:
         return self.columns.encode(train, shown)
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        layout = self.columns.layout(train)
+        return layout if self.keeps_signs else replace(layout, signs=0 * layout.signs)
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.columns.reads_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +87,16 @@ class Matrix(Columns):
     """Features that need no encoding."""
 
     X: Array
+    signs: Ints | None = None
 
     def encode(self, train: Ints, shown: Ints) -> Array:
         return self.X[shown]
 
+    def layout(self, train: Ints) -> FeatureLayout:
+        return FeatureLayout.plain(self.X.shape[1], self.signs)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _SampledMatrix(Matrix):
     codes: Array
     units: Keys
@@ -119,10 +141,9 @@ class Cohort:
         return cls(columns, places, codes, keys, keys if groups is None else groups, totals, groups is not None)
 
     @classmethod
-    def sampled(cls, X: Array, codes: Array, seed: int, groups: Keys | None = None, least: int = 0) -> "Cohort":
+    def sampled(cls, matrix: Matrix, codes: Array, seed: int, groups: Keys | None, size: int) -> "Cohort":
         """A matrix, with the same rows drawn from it that a pass over the same table would draw."""
-        whole = cls.of(Matrix(X), codes, seed, groups)
-        size = sample_size(X.shape[1], least)
+        whole = cls.of(matrix, codes, seed, groups)
         if whole.totals.max() <= size:
             return whole
 
@@ -135,7 +156,7 @@ class Cohort:
             spare[kept if whole.grouped else members[:LEADING_ROWS]] = True
             bars.append(bar_of(whole.units[kept], size))
 
-        columns = _SampledMatrix(X, codes, whole.units)
+        columns = _SampledMatrix(matrix.X, matrix.signs, codes=codes, units=whole.units)
         marked = replace(whole, columns=columns, bars=tuple(bars), spare=spare & ~drawn)
         return marked[np.flatnonzero(drawn | spare)]
 
@@ -206,6 +227,10 @@ class Cohort:
     def encoded(self, train: "Cohort") -> Any:
         """These rows' features, in the encoding that ``train`` suggests."""
         return self.columns.encode(train.places, self.places)
+
+    def layout(self) -> FeatureLayout:
+        """Of the encoding that these rows suggest."""
+        return self.columns.layout(self.places)
 
     def as_sample(self) -> Sample:
         return Sample(self.encoded(self), self.codes, self.weights)

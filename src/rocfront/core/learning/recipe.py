@@ -9,13 +9,16 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from rocfront.core.decisions.objective import Minimax, Objective
-from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.ground.errors import UnattainableError
+from rocfront.core.ground.arrays import Array, Floats, Ints, part_of
+from rocfront.core.ground.errors import InputError, UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
-from rocfront.core.learning.bases.basis import Basis, LinearBasis
+from rocfront.core.learning.bases.basis import Basis, FeatureMap, LinearBasis
 from rocfront.core.learning.cohort import Cohort, Exclusion
+from rocfront.core.learning.layout import FeatureLayout
 from rocfront.core.learning.learners.learner import Fit, Learner
+from rocfront.core.learning.learners.logistic import RESCUE_RIDGE, Logistic
+from rocfront.core.learning.learners.penalised import Ridged
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.learning.selection import Selection
 from rocfront.core.learning.splitters import Fold
@@ -56,6 +59,33 @@ class Task:
         """Those of ``trial``, as the final fit sees them."""
         return self.trial.encoded(self.fitting)
 
+    @cached_property
+    def layout(self) -> FeatureLayout:
+        return self.fitting.layout()
+
+    @cached_property
+    def tried_rows(self) -> Sample:
+        """The fitting rows in ``trial``."""
+        if self.tried == len(self.fitting) and self.fitting.weights is None:
+            return self.sample
+        some = slice(self.tried)
+        return Sample(self.features[some], self.trial.codes[some], part_of(self.trial.weights, some))
+
+    def out_of_fold(self, fold_scores: Sequence[Floats]) -> Floats:
+        """Along the last axis: each fold's scores of its own test rows, end to end."""
+        return np.concatenate(
+            [scores[..., fold.test] for scores, fold in zip(fold_scores, self.folds, strict=True)], -1
+        )
+
+    @cached_property
+    def tested(self) -> Cohort:
+        """The rows of ``out_of_fold``."""
+        return self.trial[np.concatenate([fold.test for fold in self.folds])]
+
+    @cached_property
+    def fold_of_tested(self) -> Ints:
+        return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
+
     def fold_rows(self, fold: Fold) -> tuple[Sample, Array]:
         """A fold's training rows, and the features of all of ``trial`` in their encoding."""
         train = self.trial[fold.train]
@@ -81,6 +111,8 @@ class Recipe:
     selects: ClassVar[bool] = False
     """Whether it needs folds to make its score, not only to have it judged."""
     learns: ClassVar[bool] = True
+    sample_growth: ClassVar[int] = 1
+    """How many times the usual sample of a large table it can use."""
     exact: ClassVar[bool] = False
     """Whether its scores are given, and so carry no rounding of ours."""
 
@@ -119,30 +151,55 @@ class Single(Recipe):
     def describe(self) -> str:
         return f"{self.basis.describe()}: {self.learner.describe()}"
 
-    def fit(self, rows: Rows, aim: Objective) -> Fit:
+    def suits(self, task: Task) -> bool:
+        """Whether selection should try it."""
+        signs = task.layout.signs
+        if signs.any():
+            return self.learner.within(signs) is not None
+        return self.learner.suits(len(signs))
+
+    def tuned(self, task: Task) -> "Single":
+        return replace(self, learner=self.learner.tuned(self.basis.features(task.tried_rows)[1].sample))
+
+    def fit(self, rows: Rows, aim: Objective, layout: FeatureLayout) -> Fit:
         feature_map, features = self.basis.features(rows)
-        fit = self.learner.fit(features, aim)
+        fit = self.held_to(layout, feature_map).fit(features, aim)
         return replace(fit, scorer=feature_map.pull_back(fit.scorer))
+
+    def held_to(self, layout: FeatureLayout, feature_map: FeatureMap) -> Learner:
+        """The learner, keeping any directions that the layout has."""
+        if not layout.signs.any():
+            return self.learner
+        learner = self.learner
+        if type(learner) is Logistic:
+            learner = Ridged((learner.ridge or RESCUE_RIDGE,), learner.standardize)
+        held = learner.within(feature_map.signs(layout.signs))
+        if held is None:
+            raise InputError(f"--method {learner.name} cannot keep --monotone. Use --method logistic, or leave it out.")
+        return held
 
     def train(self, task: Task) -> Trained:
         def scores(fold: Fold) -> Floats:
             return scores_in_fold([self], task, fold)[0]
 
-        return Trained(self.fit(task.rows, task.aim), task.each_fold(scores, slow=self.basis.is_slow))
+        return Trained(self.fit(task.rows, task.aim, task.layout), task.each_fold(scores, slow=self.basis.is_slow))
 
 
 def scores_in_fold(recipes: Sequence[Single], task: Task, fold: Fold) -> Floats:
     """For each recipe, the trial's scores by its fit to a fold. Neighbours in one basis share their features."""
     rows, X = task.fold_rows(fold)
+    layout = task.trial[fold.train].layout()
     scores = []
     for basis, members in groupby(recipes, key=lambda recipe: recipe.basis):
-        features = basis.learn(rows)(X)
+        feature_map = basis.learn(rows)
+        features = feature_map(X)
         mapped = rows.with_columns(features[fold.train])
         for recipe in members:
+            learner = recipe.held_to(layout, feature_map)
             try:
-                scores.append(recipe.learner.fit(mapped, task.aim).scorer(features))
+                scores.append(learner.fit(mapped, task.aim).scorer(features))
             except UnattainableError:  # A limit that all the rows allow may be just beyond a fold's model.
-                scores.append(recipe.learner.fit(mapped, Minimax()).scorer(features))
+                scores.append(learner.fit(mapped, Minimax()).scorer(features))
     return np.array(scores)
 
 

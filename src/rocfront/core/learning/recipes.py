@@ -3,15 +3,24 @@
 from collections.abc import Callable
 
 from rocfront.core.ground.errors import InputError, one_of
+from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.bases.registry import BASES
+from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.blend import Blend
+from rocfront.core.learning.boosting import Boosting, lightgbm_problem
+from rocfront.core.learning.kernel_ridge import KernelRidge
 from rocfront.core.learning.learners.discriminant import Fisher, QuadraticFisher
-from rocfront.core.learning.learners.learner import Learner
+from rocfront.core.learning.learners.learner import Learner, Note
 from rocfront.core.learning.learners.least_squares import LeastSquares
 from rocfront.core.learning.learners.logistic import Adaline, Logistic
 from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.learners.smoothed import Smoothed
+from rocfront.core.learning.member import LogisticMember, Member
 from rocfront.core.learning.recipe import Recipe, Single
+from rocfront.core.learning.scorecard import Scorecard
+from rocfront.core.learning.stack import Stack
+from rocfront.core.scores.kernel import Kernel
 
 METHODS: dict[str, Learner] = {
     learner.name: learner
@@ -20,11 +29,36 @@ METHODS: dict[str, Learner] = {
 """Each as it is in the linear basis."""
 
 
-def _every_basis(seed: int) -> Recipe:
-    return Blend([member for name in BASES for member in _candidates(name, seed)])
+def _logistic_members() -> list[Member]:
+    return [
+        LogisticMember(Single(LinearBasis(), Ridged(RIDGES))),
+        LogisticMember(Single(SplineBasis(pieces=8), Ridged((16.0, 4.0, 1.0, 0.25), standardize=False))),
+    ]
 
 
-SEARCHES: dict[str, Callable[[int], Recipe]] = {"auto": _every_basis}
+def _trees(seed: int) -> Recipe:
+    problem = lightgbm_problem()
+    if problem is not None:
+        raise InputError(problem)
+    return Stack([*_logistic_members(), Boosting(seed)])
+
+
+def _everything(seed: int) -> Recipe:
+    kernels = [
+        KernelRidge(Kernel("laplace", 1.0, coef0=1e-4), ranks=True, ridge=0.1),
+        KernelRidge(Kernel("rbf", 1.0), ranks=False, ridge=0.3),
+    ]
+    problem = lightgbm_problem()
+    if problem is not None:
+        return Stack([*_logistic_members(), *kernels], (Note(f"The rule has no trees. {problem}"),))
+    return Stack([*_logistic_members(), Boosting(seed), *kernels])
+
+
+SEARCHES: dict[str, Callable[[int], Recipe]] = {
+    "scorecard": lambda seed: Scorecard(),
+    "trees": _trees,
+    "auto": _everything,
+}
 """What ``--basis`` may name beside a single basis. Each makes a recipe from a seed."""
 
 
@@ -44,7 +78,7 @@ def recipe_for(method: str, basis: str, seed: int) -> Recipe:
         return SEARCHES[basis](seed) if basis in SEARCHES else Blend(_candidates(basis, seed))
     if basis in SEARCHES:
         raise InputError(
-            f"--basis {basis} is a selection, which --method {method} does not make. "
+            f"--basis {basis} is a selection, or a method of its own, and takes no --method {method}. "
             "Use --method auto, or name another basis."
         )
     space = BASES[basis].seeded(seed)

@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 
 from rocfront.core.decisions.roc import Roc
-from rocfront.core.learning.bases.registry import BASES
 
 _CAPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 
@@ -32,6 +31,8 @@ class Selection(msgspec.Struct, frozen=True):
     fpr: list[float] = []
     tpr: list[float] = []
     best: list[str] = []
+    loss: str = ""
+    """What the candidates' loss is, if it is not the objective's own."""
 
     @classmethod
     def of(cls, candidates: list[Candidate], reason: str, rows: int, curves: Sequence[Roc]) -> "Selection":
@@ -44,9 +45,8 @@ class Selection(msgspec.Struct, frozen=True):
 
     @property
     def basis(self) -> str:
-        """The least simple basis in the rule."""
-        used = (candidate.basis for candidate in self.candidates if candidate.weight)
-        return max(used, key=list(BASES).index)
+        """The least simple basis in the rule. The candidates are listed from the simplest."""
+        return [candidate.basis for candidate in self.candidates if candidate.weight][-1]
 
     @property
     def winner(self) -> Candidate:

@@ -25,6 +25,8 @@ RateSource: TypeAlias = Literal["training", "cross-validated", "held-out"]
 # The folds' fits are not the final one. So a rate's interval allows for a threshold that is off by this many
 # standard errors of the other class's rate.
 _SLIP = 1.0
+# For the AUC, which has no threshold, an out-of-fold row counts as this much of one that the final fit scored.
+_WORTH_OUT_OF_FOLD = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,8 @@ class Judgement:
     @cached_property
     def auc(self) -> Estimate:
         roc = self.rows.roc()
-        return auc_interval(roc.fp, roc.tp, self.worth)
+        share = _WORTH_OUT_OF_FOLD if self.source == "cross-validated" else 1.0
+        return auc_interval(roc.fp, roc.tp, (share * self.worth[0], share * self.worth[1]))
 
     @cached_property
     def worth(self) -> tuple[float, float]:

@@ -18,9 +18,10 @@ from rocfront.core.scores.scorer import Form
 
 
 class Kernel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """``exp(-gamma |x - y|²)`` (rbf) or ``(gamma x'y + coef0)^degree`` (polynomial, and so linear)."""
+    """``exp(-gamma |x - y|²)`` (rbf), ``exp(-sqrt(gamma |x - y|² + coef0))`` (laplace), or
+    ``(gamma x'y + coef0)^degree`` (polynomial, and so linear)."""
 
-    name: Literal["rbf", "polynomial"]
+    name: Literal["rbf", "laplace", "polynomial"]
     gamma: float
     degree: int = 1
     coef0: float = 0.0
@@ -34,8 +35,13 @@ class Kernel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         exponent = rows @ (2 * self.gamma * others.T)
         exponent -= self.gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
         exponent -= self.gamma * np.einsum("ij,ij->i", others, others)
+        np.minimum(exponent, 0, out=exponent)
+        if self.name == "laplace":
+            np.subtract(self.coef0, exponent, out=exponent)
+            np.negative(np.sqrt(exponent, out=exponent), out=exponent)
         # Subnormal results are slow to multiply, and add nothing.
-        return np.exp(np.clip(exponent, -300, 0, out=exponent), out=exponent)
+        least = -300 if exponent.dtype == np.float64 else -30
+        return np.exp(np.maximum(exponent, least, out=exponent), out=exponent)
 
 
 class CallableKernel(Kernel, frozen=True, kw_only=True):
@@ -125,6 +131,8 @@ def kernel_score(
 def kernel_value(z: list[float], landmark: list[float], name: str, gamma: float, degree: int, coef0: float) -> float:
     if name == "polynomial":
         return (gamma * dot(z, landmark) + coef0) ** degree
+    if name == "laplace":
+        return math.exp(-math.sqrt(gamma * math.dist(z, landmark) ** 2 + coef0))
     return math.exp(-gamma * math.dist(z, landmark) ** 2)
 
 

@@ -16,8 +16,6 @@ class Sum(Form, frozen=True, tag="sum"):
     parts: list[Scorer]
     """Each is a ``Form``. A file's reader looks up its tag, which it does for this type alone."""
 
-    basis = "kernel"
-
     def __post_init__(self) -> None:
         if len({part.n_features for part in self.forms}) != 1:
             raise ValueError("the parts of a sum must take the same columns")
@@ -25,6 +23,10 @@ class Sum(Form, frozen=True, tag="sum"):
     @property
     def forms(self) -> list[Form]:
         return cast("list[Form]", self.parts)
+
+    @property
+    def basis(self) -> str:  # type: ignore[override]
+        return self.forms[-1].basis  # The parts run from the simplest.
 
     @property
     def n_features(self) -> int:

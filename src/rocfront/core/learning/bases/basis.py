@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.learners.learner import Learner, Ridges
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.learners.smoothed import Smoothed
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.linear import Linear
@@ -23,6 +25,10 @@ class FeatureMap:
 
     def apply(self, rows: Rows) -> Rows:
         return rows.mapped(self, self.width)
+
+    def signs(self, of_columns: Ints) -> Ints:
+        """The sign that each feature's coefficient must have, for the score to move with each column as it should."""
+        raise InputError("A kernel cannot keep --monotone. Use --basis linear, spline, scorecard, trees or auto.")
 
     def pull_back(self, scorer: Scorer) -> Scorer:
         """A score of the features, rewritten as a score of the original columns."""
@@ -47,8 +53,6 @@ class Basis:
     """Whether even a few rows are worth a thread for each fold."""
     takes_every_row: ClassVar[bool] = True
     """Whether selection's final fit uses every row of a large table, or only the sample."""
-    takes_others: ClassVar[bool] = False
-    """Whether its rules may be averaged with those of other bases. A rule that can be read keeps its form."""
 
     def learn(self, sample: Sample) -> FeatureMap:
         raise NotImplementedError
@@ -88,9 +92,9 @@ class LinearBasis(Basis):
         return learner
 
     def candidates(self) -> list[tuple[Basis, Learner]]:
-        logistic = [Logistic(ridge, tolerance=1e-3) for ridge in (1.0, 0.05, 16.0)]
-        smoothed = [Smoothed(bandwidth, shrinkage=0.3, tolerance=1e-4) for bandwidth in (0.7, 0.5, 0.25, 0.12)]
-        return [(self, learner) for learner in (*logistic, Pareto(), *smoothed)]
+        logistic = Ridged(RIDGES)
+        smoothed = [Smoothed(bandwidth, shrinkage=0.3, tolerance=1e-3, start=logistic) for bandwidth in (0.5, 0.2)]
+        return [(self, learner) for learner in (logistic, Pareto(), *smoothed)]
 
     def learn(self, sample: Sample) -> FeatureMap:
         return _Identity()
@@ -105,3 +109,6 @@ class _Identity(FeatureMap):
 
     def pull_back(self, scorer: Scorer) -> Scorer:
         return scorer
+
+    def signs(self, of_columns: Ints) -> Ints:
+        return of_columns

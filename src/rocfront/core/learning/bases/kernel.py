@@ -38,7 +38,6 @@ class KernelBasis(Basis):
     ridges = Ridges(moments=KERNEL_RIDGE, likelihood=0.02)
     most_rows = 6_000
     takes_every_row = False
-    takes_others = True
     kernel: str | Callable[[Floats, Floats], Any] = "rbf"
     gamma: float | None = None
     degree: int = 3

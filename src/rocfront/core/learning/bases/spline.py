@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.learning.bases.basis import Basis, FeatureMap
 from rocfront.core.learning.learners.learner import Learner, Ridges
-from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.penalised import Ridged
 from rocfront.core.learning.learners.smoothed import Smoothed
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.additive import Additive
@@ -49,7 +49,7 @@ class SplineBasis(Basis):
     pieces: int = 6
 
     def candidates(self) -> list[tuple[Basis, Learner]]:
-        logistic = [Logistic(ridge, standardize=False, tolerance=0.05) for ridge in (3.0, 0.5)]
+        logistic = [Ridged((ridge,), standardize=False) for ridge in (3.0, 0.5)]
         smoothed = Smoothed(0.5, shrinkage=0.0, ridge=0.003, tolerance=1e-3)
         return [(self, learner) for learner in (*logistic, smoothed)]
 
@@ -73,6 +73,9 @@ class Ramps(FeatureMap):
         ramps -= self._starts
         ramps /= self._lengths
         return np.clip(ramps, 0, 1, out=ramps)
+
+    def signs(self, of_columns: Ints) -> Ints:
+        return np.repeat(of_columns, self._counts)
 
     def _expansion(self, intercept: float, coef: Floats) -> Scorer:
         rises = np.split(coef, np.cumsum(self._counts[:-1]))

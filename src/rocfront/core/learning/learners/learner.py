@@ -10,8 +10,9 @@ from msgspec import Struct
 from scipy import special
 
 from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
-from rocfront.core.learning.rows import Rows
+from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.scorer import Form, Scorer
 
 
@@ -72,6 +73,18 @@ class Learner:
 
     def describe(self) -> str:
         return self.name
+
+    def tuned(self, sample: Sample) -> "Learner":
+        """With any setting that it chooses from the rows chosen, once, for every fold."""
+        return self
+
+    def within(self, signs: Ints) -> "Learner | None":
+        """The same method with its coefficients held to these signs, if it can do that."""
+        return None
+
+    def suits(self, features: int) -> bool:
+        """Whether selection should spend time on it."""
+        return True
 
     def with_ridge(self, ridges: Ridges) -> "Learner":
         """The same method, for the features of a curved basis."""

@@ -144,7 +144,7 @@ def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, to
                 return Solution(theta, fitted, hessian, passes, runaway=theta)
             if sums.gain > 0.5 and sums.harm < 1e-8:
                 return Solution(theta, fitted, hessian, passes, runaway=step)
-        step = -_descent(hessian, coordinates.lowered(sums.gradient) + penalty @ theta)
+        step = -descent(hessian, coordinates.lowered(sums.gradient) + penalty @ theta)
         length, scale = float(np.linalg.norm(step)), max(1.0, float(np.linalg.norm(theta)))
         if length <= tolerance * scale:
             return Solution(theta + step, fitted, hessian, passes)
@@ -152,7 +152,7 @@ def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, to
     return Solution(theta, fitted, hessian, _MOST_PASSES, runaway=step)
 
 
-def _descent(hessian: Floats, gradient: Floats) -> Floats:
+def descent(hessian: Floats, gradient: Floats) -> Floats:
     """``hessian^-1 gradient``, with negative curvature turned positive so that the step goes downhill."""
     _, solution, failed = lapack.dposv(hessian, gradient)
     if not failed:

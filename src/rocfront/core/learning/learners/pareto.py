@@ -11,6 +11,8 @@ from rocfront.core.theory.rates import RatesLike
 from rocfront.core.theory.shrinkage import Shrinkage
 
 KERNEL_RIDGE = 0.001
+MOST_FEATURES_FOR_MOMENTS = 400
+"""With more, selection leaves out the methods that factorise each class's covariance."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,6 @@ class Pareto(Learner):
         if self.ridge:
             return f"pareto, ridge {self.ridge:g}"
         return "pareto" if self.shrinkage == "auto" else f"pareto, shrinkage {self.shrinkage:g}"
+
+    def suits(self, features: int) -> bool:
+        return features <= MOST_FEATURES_FOR_MOMENTS

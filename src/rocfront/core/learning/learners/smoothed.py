@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.learners.learner import Fit, Learner, ModelRates, Ridges, mean_trace
 from rocfront.core.learning.learners.pareto import Pareto
-from rocfront.core.learning.rows import Rows
+from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.covariance import whiten_mixture
 from rocfront.core.theory.shrinkage import Shrinkage, regularised
@@ -46,6 +46,8 @@ class Smoothed(Learner):
     shrinkage: Shrinkage = "auto"
     ridge: float = 0.0
     tolerance: float = 1e-10
+    start: Learner | None = None
+    """A method from whose rule the climb starts, in place of the descent from the Gaussian rule."""
 
     def __post_init__(self) -> None:
         text = isinstance(self.bandwidth, str)
@@ -54,6 +56,12 @@ class Smoothed(Learner):
 
     def describe(self) -> str:
         return "smoothed" if self.bandwidth == "auto" else f"smoothed, bandwidth {self.bandwidth:g}"
+
+    def suits(self, features: int) -> bool:
+        return self._pareto.suits(features)
+
+    def tuned(self, sample: Sample) -> Learner:
+        return self if self.start is None else replace(self, start=self.start.tuned(sample))
 
     def bandwidth_for(self, rows: Rows) -> float:
         """The automatic choice falls with the rarer class's rows per column, as a density estimate's does."""
@@ -70,11 +78,9 @@ class Smoothed(Learner):
         if not (objective.is_cost or isinstance(objective, Constrained)):
             return Fit(self.fit(rows, self._cap_for(rows, objective)).scorer)
 
-        gaussian = self._pareto.fit(rows, objective)
         bandwidth = self.bandwidth_for(rows)
-        balanced = self._pareto.frontier(rows).select(Minimax())
-        if bandwidth == 1 or balanced.tpr == balanced.tnr == 1 or not balanced.coef.any():
-            return gaussian
+        if bandwidth == 1 or self._has_nothing_to_climb(rows):
+            return self._pareto.fit(rows, objective)
 
         space = rows.remember(("smoothing", self._pareto), lambda: self._space(rows))
         direction = self._descend(rows, objective, space, bandwidth)
@@ -88,6 +94,11 @@ class Smoothed(Learner):
 
         line = Linear(-point.threshold - float(coef @ space.centre), coef)
         return Fit(line, 0.0, model_rates=ModelRates(_MODEL, point.fpr, 1 - point.fnr))
+
+    def _has_nothing_to_climb(self, rows: Rows) -> bool:
+        """Whether the model separates the classes wholly, or not at all."""
+        balanced = rows.remember(("balanced", self._pareto), lambda: self._pareto.frontier(rows).select(Minimax()))
+        return balanced.tpr == balanced.tnr == 1 or not balanced.coef.any()
 
     def _cap_for(self, rows: Rows, objective: Objective) -> Objective:
         """The cap or floor at the point where a first fit's scores meet an objective that cannot be climbed."""
@@ -130,7 +141,10 @@ class Smoothed(Learner):
             loss = self._loss(rows, objective, space, bandwidth)
             # The Gaussian rule may lean on a column that is merely rare; Fisher's direction is the other start.
             starts = [space.clouds[1].mean]
-            if above := [rung for rung in LADDER if rung > bandwidth]:
+            above = [rung for rung in LADDER if rung > bandwidth]
+            if self.start is not None:
+                starts.append(cast("Linear", self.start.fit(rows, objective).scorer).coef @ space.total)
+            elif above:
                 starts.append(self._descend(rows, objective, space, above[-1]))
             else:
                 starts.append(self._pareto.frontier(rows).select(objective).coef @ space.total)

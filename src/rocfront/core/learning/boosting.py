@@ -1,0 +1,156 @@
+"""Gradient-boosted trees, grown by LightGBM and kept as plain data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.progress import tracked
+from rocfront.core.ground.threads import thread_map
+from rocfront.core.learning.layout import FeatureLayout
+from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.member import Member
+from rocfront.core.learning.recipe import Task, Trained
+from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.splitters import Fold
+from rocfront.core.scores.trees import Tree, Trees
+from rocfront.core.theory.covariance import CONSTANT
+
+_SETTINGS = {
+    "objective": "binary",
+    "learning_rate": 0.05,
+    "num_leaves": 24,
+    "min_data_in_leaf": 10,
+    "feature_fraction_bynode": 0.3,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "lambda_l2": 2,
+    "max_bin": 127,
+    "min_data_in_bin": 1,
+    "use_missing": False,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+_ROUNDS_A_LOOK = 20
+_LEAST_PATIENCE = 40
+_MOST_ROUNDS = 600
+
+
+def lightgbm_problem() -> str | None:
+    """Why LightGBM cannot be used here, with the way out; or None if it can."""
+    try:
+        import_module("lightgbm")  # It imports scikit-learn, which is slow, so it waits until trees are wanted.
+    except (ImportError, OSError) as error:
+        return (
+            f"LightGBM, which grows the trees, could not be loaded ({error}). Install it, and the system's OpenMP: "
+            "libgomp on Linux, or libomp on macOS."
+        )
+    return None
+
+
+class _Grower:
+    def __init__(self, rows: Sample, layout: FeatureLayout, seed: int) -> None:
+        lightgbm = import_module("lightgbm")
+        settings = _SETTINGS | {"seed": seed % 2**31, "feature_pre_filter": False}
+        if layout.signs.any():
+            settings["monotone_constraints"] = layout.signs.tolist()
+
+        # A column that is constant to rounding holds no signal, though a tree could cut it.
+        varies = np.ptp(rows.X.astype(np.float64), axis=0) > CONSTANT * np.abs(rows.X[0].astype(np.float64))
+        X = np.where(varies, rows.X, 0.0)
+        self._booster = lightgbm.Booster(settings, lightgbm.Dataset(X, rows.codes, params=settings))
+        self._width = X.shape[1]
+
+    def grow(self, rounds: int) -> None:
+        for _ in range(rounds):
+            self._booster.update()
+
+    def scores(self, X: Array, rounds: int, after: int = 0) -> Floats:
+        """What ``rounds`` trees add, after the first ``after``."""
+        if after >= self._booster.current_iteration():
+            return np.zeros(len(X))
+        return self._booster.predict(X, start_iteration=after, num_iteration=rounds, raw_score=True, num_threads=1)
+
+    def trees(self) -> Trees:
+        grown = self._booster.dump_model()["tree_info"]
+        return Trees(0.0, self._width, [as_tree(tree["tree_structure"]) for tree in grown])
+
+
+def as_tree(root: dict[str, Any]) -> Tree:
+    """From LightGBM's nested nodes."""
+    feature: list[int] = []
+    threshold: list[float] = []
+    left_leaves: list[int] = []
+    leaves: list[float] = []
+
+    def visit(node: dict[str, Any]) -> None:
+        if "leaf_value" in node:
+            leaves.append(float(node["leaf_value"]))
+            return
+        split, before = len(feature), len(leaves)
+        feature.append(node["split_feature"])
+        threshold.append(float(node["threshold"]))
+        left_leaves.append(0)
+        visit(node["left_child"])
+        left_leaves[split] = len(leaves) - before
+        visit(node["right_child"])
+
+    visit(root)
+    return Tree(feature, threshold, left_leaves, leaves)
+
+
+@dataclass(frozen=True)
+class Boosting(Member):
+    """The folds grow together, until their pooled log-loss has stopped falling."""
+
+    seed: int
+
+    basis = "trees"
+
+    def describe(self) -> str:
+        return "trees: boosted"
+
+    def train(self, task: Task) -> Trained:
+        def planted(fold: Fold) -> tuple[_Grower, Array]:
+            rows, X = task.fold_rows(fold)
+            return _Grower(rows, task.trial[fold.train].layout(), self.seed), np.ascontiguousarray(X, np.float64)
+
+        growing = list(thread_map(planted, task.folds))
+        rounds = self._best_rounds(task, growing)
+
+        # More rows bear more trees.
+        final = _Grower(task.sample, task.layout, self.seed)
+        final_rounds = round(1.1 * rounds * (len(task.sample) / task.tried) ** 0.25)
+        jobs: list[Callable[[], Any]] = [partial(final.grow, final_rounds)]
+        jobs += [partial(grower.scores, X, rounds) for grower, X in growing]
+        _, *fold_scores = thread_map(lambda job: job(), jobs)
+        return Trained(Fit(final.trees()), fold_scores)
+
+    def _best_rounds(self, task: Task, growing: list[tuple[_Grower, Array]]) -> int:
+        tests = [X[fold.test] for (_, X), fold in zip(growing, task.folds, strict=True)]
+
+        def advance(k: int, grown: int) -> Floats:
+            grower = growing[k][0]
+            grower.grow(_ROUNDS_A_LOOK)
+            return grower.scores(tests[k], _ROUNDS_A_LOOK, after=grown)
+
+        sides = 2.0 * task.tested.codes - 1
+        scores = np.zeros(len(sides))
+        best, least = _ROUNDS_A_LOOK, math.inf
+        for grown in tracked(range(0, _MOST_ROUNDS, _ROUNDS_A_LOOK), "Growing trees", _MOST_ROUNDS // _ROUNDS_A_LOOK):
+            scores += np.concatenate(list(thread_map(partial(advance, grown=grown), range(len(growing)))))
+            loss = float(cross_entropy(sides * scores)[0].mean())
+            rounds = grown + _ROUNDS_A_LOOK
+            if loss < least:
+                best, least = rounds, loss
+            elif rounds - best >= max(_LEAST_PATIENCE, best / 4):
+                break
+        return best

@@ -1,0 +1,134 @@
+"""The few columns from which a rule catches the most.
+
+Columns are added one at a time. Rao's score test ranks those that are unused, and of the first few the one that best
+serves the objective goes in. At the end each is given one chance to be swapped.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.roc import Roc
+from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
+from rocfront.core.ground.keys import row_keys
+from rocfront.core.learning.blend import band_loss
+from rocfront.core.learning.cohort import Columns, Matrix
+from rocfront.core.learning.layout import FeatureLayout
+from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+from rocfront.core.learning.rows import Sample
+from rocfront.core.theory.covariance import column_scales
+
+_SHORTLIST = 6
+_MOST_ROWS = 5000
+_PENALTY = Penalty(1.0)
+# With this many rows of the rarer class, log-loss counts as much as the objective's own loss. With fewer it counts
+# more, since a rate at one threshold is then mostly noise.
+_ROWS_FOR_RATES = 150
+
+
+@dataclass(frozen=True)
+class ColumnSearch:
+    most: int
+    aim: Objective
+
+    def choose(self, sample: Sample, layout: FeatureLayout) -> list[int]:
+        """Places among the layout's columns, rising."""
+        usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
+        if len(usable) <= self.most:
+            return usable
+        if len(sample) > _MOST_ROWS:
+            sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), 0))
+        search = _Search(sample, layout, self.aim, usable)
+
+        chosen: list[int] = []
+        while len(chosen) < self.most:
+            chosen = search.best_addition(chosen)
+        swaps = [search.best_addition([other for other in chosen if other != column]) for column in chosen]
+        return sorted(min([chosen, *swaps], key=search.loss))
+
+
+class _Search:
+    def __init__(self, sample: Sample, layout: FeatureLayout, aim: Objective, usable: list[int]) -> None:
+        centred = sample.X - sample.X[0].astype(np.float64)
+        centred -= centred.mean(axis=0)
+        self._X = centred * column_scales(centred.var(axis=0), [sample.X[0]])
+        self._sample, self._layout, self._aim, self._usable = sample, layout, aim, usable
+        self._fits: dict[frozenset[int], Floats] = {}
+
+    def _log_odds(self, columns: list[int]) -> Floats:
+        if frozenset(columns) not in self._fits:
+            features = self._layout.features_of(columns)
+            problem = LogisticProblem(self._X[:, features], self._sample.codes, self._sample.weights)
+            theta = problem.solve(replace(_PENALTY, signs=self._layout.signs[features]), tolerance=0.5)
+            self._fits[frozenset(columns)] = problem.design @ theta
+        return self._fits[frozenset(columns)]
+
+    def loss(self, columns: list[int]) -> float:
+        sample, log_odds = self._sample, self._log_odds(columns)
+        rarer = np.bincount(sample.codes).min()
+        missed = band_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._aim)
+
+        # Each feature is charged the log-likelihood that it gains by chance.
+        deviance = sample.frequencies @ cross_entropy((2.0 * sample.codes - 1) * log_odds)[0]
+        charged = (deviance + len(self._layout.features_of(columns))) / (2 * sample.counts.min())
+        return missed + (_ROWS_FOR_RATES / rarer) ** 2 * float(charged) / 2
+
+    def best_addition(self, chosen: list[int]) -> list[int]:
+        unused = [column for column in self._usable if column not in chosen]
+        gains = self._score_tests(chosen, unused)
+        shortlist = [unused[place] for place in np.argsort(-gains, kind="stable")[:_SHORTLIST]]
+        return min(([*chosen, column] for column in shortlist), key=self.loss)
+
+    def _score_tests(self, chosen: list[int], unused: list[int]) -> Floats:
+        """For each unused column: ``u' V^-1 u`` less its degrees of freedom, where ``u`` is the log-likelihood's
+        slope in its features, and ``V`` the information that the chosen ones leave to them."""
+        weights = self._sample.frequencies
+        probability = special.expit(self._log_odds(chosen))
+        root = np.sqrt(weights * probability * (1 - probability))[:, None]
+        known = np.column_stack([np.ones(len(root)), self._X[:, self._layout.features_of(chosen)]])
+        basis = np.linalg.qr(root * known)[0]
+        new = root * self._X
+        new -= basis @ (basis.T @ new)
+        slopes = (weights * (self._sample.codes - probability)) @ self._X
+        slopes[slopes * self._layout.signs < 0] = 0
+
+        gains = []
+        for column in unused:
+            features = self._layout.columns[column]
+            part, slope = new[:, features], slopes[features]
+            information = part.T @ part + np.eye(len(slope))
+            gains.append(slope @ np.linalg.solve(information, slope) - len(slope))
+        return np.array(gains)
+
+
+@dataclass(frozen=True, eq=False)
+class FewColumns(Columns):
+    """A matrix in which all but the columns that each fit chooses are zero."""
+
+    matrix: Matrix
+    codes: Array
+    search: ColumnSearch
+    _choices: dict[bytes, list[int]] = field(default_factory=dict)
+
+    @property
+    def reads_labels(self) -> bool:
+        return True
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        return self.matrix.layout(train)
+
+    def chosen(self, train: Ints) -> list[int]:
+        key = train.tobytes()
+        if key not in self._choices:
+            sample = Sample(self.matrix.X[train], self.codes[train])
+            self._choices[key] = self.search.choose(sample, self.layout(train))
+        return self._choices[key]
+
+    def encode(self, train: Ints, shown: Ints) -> Floats:
+        chosen = self.chosen(train)
+        X = np.zeros((len(shown), self.matrix.X.shape[1]))
+        X[:, chosen] = self.matrix.X[:, chosen][shown]
+        return X

@@ -1,0 +1,203 @@
+"""Penalised logistic regression on rows in memory, where coefficients may be held to a sign or pushed to zero.
+
+It minimises ``sum loss(margins) + sum ridge (coef - prior)² / 2 + sum lasso |coef|`` by Newton's method within an
+orthant: a coefficient that would cross zero stops there, and leaves it only when the gradient outweighs its lasso.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+from scipy.linalg import lapack, solve_triangular
+
+from rocfront.core.decisions.objective import Objective
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.keys import row_keys, stratified
+from rocfront.core.learning.learners.learner import Fit, Learner, from_posterior
+from rocfront.core.learning.learners.logistic import Logistic, cross_entropy
+from rocfront.core.learning.learners.newton import descent
+from rocfront.core.learning.rows import Rows, Sample
+from rocfront.core.scores.linear import Linear
+from rocfront.core.theory.covariance import column_scales
+
+_MOST_STEPS = 60
+_ROWS_FOR_TUNING = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """Each field is one number for all coefficients, or one for each."""
+
+    ridge: Floats | float
+    lasso: Floats | float = 0.0
+    signs: Ints | int = 0
+    prior: float = 0.0
+
+
+class LogisticProblem:
+    """``theta`` holds the intercept, which is free, and then the coefficients."""
+
+    def __init__(self, X: Array, codes: Array, weights: Floats | None = None) -> None:
+        self.design = np.column_stack([np.ones(len(X)), X])
+        self.sides = 2.0 * codes - 1
+        self.weights = np.ones(len(X)) if weights is None else weights
+        # The Hessian only steers, and single precision steers as well in half the time.
+        self._rough = self.design.astype(np.float32)
+
+    def null(self) -> Floats:
+        theta = np.zeros(self.design.shape[1])
+        theta[0] = special.logit(np.average(self.sides > 0, weights=self.weights))
+        return theta
+
+    def losses(self, theta: Floats) -> Floats:
+        return cross_entropy(self.sides * (self.design @ theta))[0]
+
+    def solve(self, penalty: Penalty, start: Floats | None = None, tolerance: float = 1e-2) -> Floats:
+        """``tolerance`` is the gain in log-likelihood below which a step is the last."""
+        ridge, lasso, signs = (self._for_theta(part) for part in (penalty.ridge, penalty.lasso, penalty.signs))
+        has_corner = (lasso > 0) | (signs != 0)
+
+        def objective(theta: Floats) -> float:
+            return float(
+                self.weights @ self.losses(theta) + ridge @ (theta - penalty.prior) ** 2 / 2 + lasso @ np.abs(theta)
+            )
+
+        theta = self.null() if start is None else start
+        value = objective(theta)
+        for _ in range(_MOST_STEPS):
+            _, slopes, curvatures = cross_entropy(self.sides * (self.design @ theta))
+            smooth = (self.weights * self.sides * slopes) @ self.design + ridge * (theta - penalty.prior)
+            orthant = np.where(theta != 0, np.sign(theta), -np.sign(smooth))
+            gradient = smooth + lasso * orthant
+            stuck = has_corner & (theta == 0) & ((np.abs(smooth) <= lasso) | (orthant * signs < 0))
+
+            step = self._step(curvatures, ridge, gradient, ~stuck, np.where(has_corner & (theta == 0), orthant, 0))
+            gain = -float(gradient @ step)
+            for length in 0.5 ** np.arange(30):
+                trial = theta + length * step
+                trial[has_corner & (trial * orthant < 0)] = 0
+                trial_value = objective(trial)
+                if trial_value <= value:
+                    theta, value = trial, trial_value
+                    break
+            if gain < tolerance:
+                break
+        return theta
+
+    def _for_theta(self, values: Any) -> Floats:
+        return np.append(0.0, np.broadcast_to(values, self.design.shape[1] - 1))
+
+    def _step(self, curvatures: Floats, ridge: Floats, gradient: Floats, free: Bools, may_go: Floats) -> Floats:
+        """Newton's step in the free coefficients. One at zero that it would send the wrong way stays there."""
+        columns = np.flatnonzero(free)
+        hessian = self._hessian(curvatures, ridge, columns)
+        step = np.zeros(len(gradient))
+        moving = np.ones(len(columns), bool)
+        while True:
+            step[:] = 0
+            within = hessian if moving.all() else hessian[np.ix_(moving, moving)]
+            step[columns[moving]] = -descent(within, gradient[columns[moving]])
+            wrong_way = (step * may_go)[columns] < 0
+            if not wrong_way.any():
+                return step
+            moving &= ~wrong_way
+
+    def _hessian(self, curvatures: Floats, ridge: Floats, columns: Ints) -> Floats:
+        design = self._rough if len(columns) == len(ridge) else self._rough[:, columns]
+        scaled = design * np.sqrt(self.weights * curvatures + 1e-20).astype(np.float32)[:, None]
+        return (scaled.T @ scaled).astype(np.float64) + np.diag(ridge[columns])
+
+    def left_out_loss(self, theta: Floats, ridge: float) -> float:
+        """The mean loss of each row under the fit without it, by one Newton step (Rad and Maleki 2020)."""
+        margins = self.sides * (self.design @ theta)
+        _, slopes, curvatures = cross_entropy(margins)
+        hessian = self._hessian(curvatures, self._for_theta(ridge), np.arange(len(theta)))
+        root, failed = lapack.dpotrf(hessian, lower=True)
+        if failed:
+            return math.inf
+        whitened = solve_triangular(root.astype(np.float32), self._rough.T, lower=True, check_finite=False)
+        reach = np.einsum("ij,ij->j", whitened, whitened)
+        left_out = margins + slopes * reach / np.maximum(1 - curvatures * reach, 1e-3)
+        return float(np.average(cross_entropy(left_out)[0], weights=self.weights))
+
+
+class _Standardised:
+    """Rows on a common scale and, if there are more columns than rows, in the span of the rows."""
+
+    def __init__(self, sample: Sample, *, standardize: bool, may_rotate: bool) -> None:
+        weights = sample.frequencies
+        first = sample.X[0].astype(np.float64)
+        shifted = sample.X - first  # So that a constant column is exactly so.
+        offset = weights @ shifted / weights.sum()
+        shifted -= offset
+        self.centre = first + offset
+        self.scales = column_scales(weights @ np.square(shifted) / weights.sum(), [self.centre])
+        if not standardize:
+            self.scales = (self.scales > 0).astype(float)
+        shifted *= self.scales
+
+        self.axes = None
+        if may_rotate and shifted.shape[1] > len(shifted):
+            values, vectors = np.linalg.eigh(shifted @ shifted.T)
+            kept = values > 1e-10 * values[-1]
+            self.axes = shifted.T @ (vectors[:, kept] / np.sqrt(values[kept]))
+            shifted = vectors[:, kept] * np.sqrt(values[kept])
+        self.problem = LogisticProblem(shifted, sample.codes, sample.weights)
+
+    def linear(self, theta: Floats) -> Linear:
+        coef = self.scales * (theta[1:] if self.axes is None else self.axes @ theta[1:])
+        return Linear(float(theta[0] - coef @ self.centre), coef)
+
+
+@dataclass(frozen=True)
+class Ridged(Learner):
+    """Logistic regression with the best of ``ridges``, which are as in ``Logistic`` and run from strong to weak."""
+
+    name = "logistic"
+    ridges: tuple[float, ...]
+    standardize: bool = True
+    signs: tuple[int, ...] = ()
+
+    def describe(self) -> str:
+        return f"logistic, ridge {self.ridges[0]:g}" if self.ridges[0] else "logistic"
+
+    def within(self, signs: Ints) -> Learner:
+        return replace(self, signs=tuple(signs.tolist()))
+
+    def tuned(self, sample: Sample) -> "Ridged":
+        if len(self.ridges) == 1:
+            return self
+        return sample.remember(("tuned", self), lambda: replace(self, ridges=(self._best_ridge(sample),)))
+
+    def _best_ridge(self, sample: Sample) -> float:
+        some = sample
+        if len(sample) > _ROWS_FOR_TUNING:
+            some = sample[stratified(sample.codes, row_keys(np.arange(len(sample)), 0), _ROWS_FOR_TUNING)]
+        problem = _Standardised(some, standardize=self.standardize, may_rotate=True).problem
+        theta = None
+        best, least = self.ridges[0], math.inf
+        for ridge in self.ridges:
+            theta = problem.solve(Penalty(ridge), theta, tolerance=0.5)
+            loss = problem.left_out_loss(theta, ridge)
+            if loss >= least:
+                break
+            best, least = ridge, loss
+        return best
+
+    def fit(self, rows: Rows, objective: Objective) -> Fit:
+        line = rows.remember(self, lambda: self._log_odds(rows))
+        return from_posterior(line, objective, rows.prevalence)
+
+    def _log_odds(self, rows: Rows) -> Linear:
+        ridge = self.tuned(rows.sample).ridges[0]
+        if not isinstance(rows, Sample) and not self.signs:
+            return Logistic(ridge, self.standardize, 1e-3).estimate(rows).log_odds
+        space = _Standardised(rows.sample, standardize=self.standardize, may_rotate=not self.signs)
+        signs = np.array(self.signs) if self.signs else 0
+        return space.linear(space.problem.solve(Penalty(ridge, signs=signs), tolerance=0.1))
+
+
+RIDGES = (3000.0, 300.0, 60.0, 12.0, 2.0, 0.2, 0.02)
+"""For standardised columns."""

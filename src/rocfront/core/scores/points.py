@@ -1,0 +1,67 @@
+"""A scorecard: whole points for the band in which each feature lies."""
+
+from typing import Self
+
+import numpy as np
+
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.scorer import Separable
+
+
+class Points(Separable, frozen=True, tag="points"):
+    """A feature above ``edges[i - 1]`` and up to ``edges[i]`` gets ``points[i]``."""
+
+    edges: list[list[float]]
+    points: list[list[int]]
+
+    basis = "scorecard"
+
+    def __post_init__(self) -> None:
+        for edges, points in zip(self.edges, self.points, strict=True):
+            if len(points) != len(edges) + 1 or (np.diff(edges) <= 0).any():
+                raise ValueError("a feature's edges must rise, with points for each band")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.edges)
+
+    def terms(self, X: Array) -> Floats:
+        bands = zip(X.T, self.edges, self.points, strict=True)
+        return np.array([np.take(points, np.searchsorted(edges, cells)) for cells, edges, points in bands], float).T
+
+    def scaled(self, factor: float) -> Self:
+        if factor != int(factor):
+            raise ValueError("points must stay whole")
+        points = [[int(factor) * value for value in band] for band in self.points]
+        return type(self)(self.intercept * factor, self.edges, points)
+
+    def bands(self, feature: int) -> list[tuple[float | None, float | None, int]]:
+        """Each band's lower edge, upper edge and points. An end without an edge is None."""
+        edges = self.edges[feature]
+        return list(zip([None, *edges], [*edges, None], self.points[feature], strict=True))
+
+    def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        return [(f"{points:+d}", f"if {name} is {band_words(low, high)}") for low, high, points in self.bands(feature)]
+
+    def sql_term(self, feature: int, value: str) -> str:
+        *bounded, (_, _, top) = self.bands(feature)
+        return sql.case(
+            [(f"{value} <= {sql.double(high or 0.0)}", sql.double(points)) for _, high, points in bounded],
+            sql.double(top),
+        )
+
+    def python(self) -> Call:
+        return Call(points_score, intercept=self.intercept, edges=self.edges, points=self.points)
+
+
+def band_words(low: float | None, high: float | None) -> str:
+    if low is None:
+        return "any number" if high is None else f"up to {high:.15g}"
+    return f"above {low:.15g}" if high is None else f"above {low:.15g}, up to {high:.15g}"
+
+
+def points_score(x: list[float], intercept: float, edges: list[list[float]], points: list[list[int]]) -> float:
+    bands = [sum(value > edge for edge in own) for value, own in zip(x, edges, strict=True)]
+    return intercept + sum(own[band] for own, band in zip(points, bands, strict=True))
