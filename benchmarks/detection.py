@@ -62,10 +62,22 @@ def measured(data, names, splits, most):
 
 
 def show(title, results, groups):
-    means = {f"**{name}**": np.mean([results[member] for member in members], axis=0) for name, members in groups.items()}
-    header = [title, *(f"5%: {name}" for name in METHODS), *(f"1%: {name}" for name in METHODS), "CPU s: rocfront", "CatBoost"]
+    means = {
+        f"**{name}**": np.mean([results[member] for member in members], axis=0) for name, members in groups.items()
+    }
+    header = [
+        title,
+        *(f"5%: {name}" for name in METHODS),
+        *(f"1%: {name}" for name in METHODS),
+        "CPU s: rocfront",
+        "CatBoost",
+    ]
     rows = [
-        [name, *(f"{100 * rate:.1f}" for rate in found[:, :2].T.ravel()), *(f"{seconds:.1f}" for seconds in found[:2, 2])]
+        [
+            name,
+            *(f"{100 * rate:.1f}" for rate in found[:, :2].T.ravel()),
+            *(f"{seconds:.1f}" for seconds in found[:2, 2]),
+        ]
         for name, found in (results | means).items()
     ]
     table(header, rows)

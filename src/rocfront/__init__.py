@@ -10,8 +10,9 @@ from rocfront._pickles import find_old_modules
 from rocfront._version import __version__
 
 if TYPE_CHECKING:
-    from rocfront.api.jobs import compare, fit, inspect, plot_frontier, read_table
+    from rocfront.api.jobs import compare, fit, inspect, read_table
     from rocfront.api.model import Model, load, save
+    from rocfront.api.plots import plot_boundary, plot_frontier
     from rocfront.api.results import Comparison, Evaluation, Inspection
     from rocfront.api.scores import certify, roc
     from rocfront.core.decisions.caps import MaxFlagged, MaxFPR, MinTPR
@@ -43,7 +44,8 @@ _HOMES = {
     "compare": "api.jobs",
     "fit": "api.jobs",
     "inspect": "api.jobs",
-    "plot_frontier": "api.jobs",
+    "plot_boundary": "api.plots",
+    "plot_frontier": "api.plots",
     "read_table": "api.jobs",
     "Model": "api.model",
     "load": "api.model",
@@ -136,6 +138,7 @@ __all__ = [
     "fit",
     "inspect",
     "load",
+    "plot_boundary",
     "plot_frontier",
     "read_table",
     "roc",

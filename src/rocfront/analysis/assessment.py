@@ -14,7 +14,17 @@ from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.learning.splitters import periods
 from rocfront.core.learning.validation import Judgement
-from rocfront.model.fit_summary import Assessment, Breakdown, Costs, Histogram, PredictiveValues, Trace, Undecided
+from rocfront.model.fit_summary import (
+    Assessment,
+    Breakdown,
+    Costs,
+    Histogram,
+    NetBenefit,
+    PrecisionRecall,
+    PredictiveValues,
+    Trace,
+    Undecided,
+)
 from rocfront.tables.times import Calendar
 
 FPR_GRID = np.unique(
@@ -23,6 +33,7 @@ FPR_GRID = np.unique(
     )
 )
 _PERIODS = 6
+_CURVE_POINTS = 200
 _PREVALENCES = special.expit(np.linspace(special.logit(0.001), special.logit(0.9), 60))
 
 
@@ -66,12 +77,29 @@ def assess(judgement: Judgement, objective: Objective, prevalence: float) -> Ass
         costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * fnr.value, on_fnr, on_fpr),
         scores=_histogram(rows.scores, rows.codes, rows.weights),
         undecided=undecided,
+        precision_recall=_precision_recall(rows.at_prevalence(prevalence).roc()),
+        net_benefit=_net_benefit(tpr.value, fpr.value, prevalence),
     )
 
 
 def _likelihood_ratio(of_positives: float, of_negatives: float, worth: tuple[float, float]) -> Estimate | None:
     negatives, positives = worth
     return ratio_of_shares(of_positives * positives, positives, of_negatives * negatives, negatives)
+
+
+def _precision_recall(roc: Roc) -> PrecisionRecall:
+    """Only cuts that exist: none is drawn at a precision of 1 for want of a flag."""
+    cuts = np.unique(np.searchsorted(roc.fpr + roc.tpr, np.linspace(0, 2, _CURVE_POINTS)).clip(1, len(roc.tp) - 1))
+    precision = roc.tp[cuts] / (roc.tp[cuts] + roc.fp[cuts])
+    return PrecisionRecall(roc.tpr[cuts].round(5).tolist(), precision.round(5).tolist(), roc.average_precision)
+
+
+def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
+    """Vickers and Elkin's, for risks up to a few times the prevalence."""
+    risk = np.linspace(0, min(5 * prevalence, 0.9), 46)[1:]
+    harm = (1 - prevalence) * risk / (1 - risk)
+    rule, everybody = prevalence * tpr - harm * fpr, prevalence - harm
+    return NetBenefit(risk.round(8).tolist(), rule.round(8).tolist(), everybody.round(8).tolist())
 
 
 def trace(fpr: Floats, *rest: Floats) -> Trace:
@@ -173,3 +201,10 @@ def by_period(decision: Decision, rows: ScoredRows, times: Floats, calendar: Cal
         ends = dict.fromkeys(map(calendar.written, (within.min(), within.max())))
         names.append(" to ".join(ends))
     return by_level(decision, rows, period, names)
+
+
+def tabled(segments: Ints | None, codes: Ints, verdicts: Ints, weights: Floats | None, lines: int) -> Floats:
+    """Counts by segment, class and verdict. The last of the ``lines`` is for segment -1."""
+    line = lines - 1 if segments is None else segments % lines
+    cells = 9 * line + 3 * codes.astype(int) + verdicts
+    return np.bincount(cells, weights, 9 * lines).astype(float).reshape(lines, 3, 3)

@@ -1,11 +1,12 @@
 """The empirical trade-off: several methods' rules, fitted and tested on the same repeated 70/30 splits."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from scipy import special
 
 from rocfront.analysis.assessment import FPR_GRID, trace
@@ -13,6 +14,7 @@ from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.training_table import TrainingTable
 from rocfront.core.decisions.caps import MaxFPR, MinTPR
+from rocfront.core.decisions.intervals import Estimate
 from rocfront.core.ground.arrays import Array, Bools, Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
 from rocfront.core.ground.keys import folds
@@ -52,6 +54,8 @@ class MethodResult(Struct, frozen=True):
     curve: Trace
     """The rising least-squares curve through all the points; the band holds 80% of the splits' own curves."""
     points: Trace
+    behind: Estimate = Estimate(0.0, 0.0, 0.0)
+    """The best method's tpr less this one's on the same splits, with Nadeau and Bengio's corrected interval."""
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -99,6 +103,10 @@ def compare_table(
     best = reached == reached.max(axis=1, keepdims=True)
     wins = (best / best.sum(axis=1, keepdims=True)).mean(axis=0)
     results = [_result(name, [split[i] for split in outcomes], float(wins[i])) for i, name in enumerate(named)]
+    leader = reached[:, np.argmax(reached.mean(axis=0))]
+    results = [
+        structs.replace(result, behind=_paired(leader - own)) for result, own in zip(results, reached.T, strict=True)
+    ]
     return Comparison(
         methods=results,
         max_fpr=max_fpr,
@@ -115,6 +123,14 @@ def _recipe(method: str | Recipe, seed: int) -> Recipe:
         return method
     name, _, basis = ("pareto:kernel" if method == "kernel" else method).partition(":")
     return recipe_for(name, basis or "linear", seed)
+
+
+def _paired(differences: Floats) -> Estimate:
+    """The splits share rows, so more of them soon add nothing: the variance keeps a part, test rows over training."""
+    splits = len(differences)
+    error = differences.std(ddof=1) * math.sqrt(1 / splits + 3 / 7)
+    mean, margin = float(differences.mean()), float(special.stdtrit(splits - 1, 0.975) * error)
+    return Estimate(mean, mean - margin, mean + margin)
 
 
 def _one_split(cohort: Cohort, recipes: list[Recipe], cap: MaxFPR, split: int) -> list[_Outcome]:

@@ -1,24 +1,35 @@
 """Whether a model still works on new rows."""
 
+from dataclasses import replace
+
 from msgspec import Struct, structs
 
 from rocfront.analysis.assessment import assess, breakdown
 from rocfront.analysis.drift import ColumnDrift, drift_of
-from rocfront.analysis.labelled import Observed, observe, reused_rows
+from rocfront.analysis.labelled import UNLABELLED, Observed, observe, reused_rows
+from rocfront.analysis.questions import Against, Questions, Rival, compare_with
+from rocfront.analysis.reliability import check_calibration
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.scoring import segment_columns
-from rocfront.core.decisions.intervals import Estimate, share_among
+from rocfront.core.decisions.decision import NEGATIVE, POSITIVE
+from rocfront.core.decisions.intervals import Estimate, lower_bound, share_among
 from rocfront.core.decisions.limit import CapTest, Limit
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import even_units
-from rocfront.core.ground.wording import rate
+from rocfront.core.ground.wording import plural, rate
 from rocfront.core.learning.validation import Judgement, RateSource
 from rocfront.model.fit_summary import Assessment, Breakdown, Reading
 from rocfront.model.schema import SavedModel
 from rocfront.tables.names import level_key
 from rocfront.tables.table import Table
+
+_SURE_OF_DEATH = 0.999
+_RECERTIFY = "Set the threshold again on recent labelled rows, with `rocfront certify`."
+_REFIT = "Check that the columns and labels mean what they did, and then fit again on recent rows."
+_MEND = "Mend the failed columns at their source, or fit again if the change is real."
+_RETHINK = "A new threshold trades one rate for the other. If none meets every requirement, the score must improve."
 
 
 class Flagging(Struct, frozen=True):
@@ -37,6 +48,8 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     passed: bool
     failures: list[str]
+    remedies: list[str] = []
+    """What to do about them."""
     rows: int
     source: RateSource | None = None
     tp: int | float | None = None
@@ -51,13 +64,16 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     limits: list[CapTest] = []
     flagged: Flagging
     by: dict[str, dict[str, Breakdown]] = {}
+    against: Against | None = None
     drift: list[ColumnDrift]
     reading: Reading
     assessment: Assessment | None = None
 
 
-def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluation:
-    observed, reading = observe(runner, model, roles)
+def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, questions: Questions) -> Evaluation:
+    by_columns = runner.table.lookup.resolve_all(questions.by, " for --by")
+    rival = None if questions.against is None else Rival.of(questions.against, runner.table)
+    observed, reading = observe(runner, model, roles, by=by_columns, rival=rival)
     total = breakdown(observed.counts.sum(axis=0))
     if not total.rows:
         raise InputError(f"No row of {runner.table.name} has both a score and a weight, so there is nothing to check.")
@@ -77,21 +93,26 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluatio
 
     sentence = model.sentence()
     limits = _limit_tests(observed, model, sentence, runner.table)
-    failures = [_broken(test) for test in limits if test.broken]
-    failures += [f"The column {c.name!r} has failed: {c.problem}." for c in drift if c.problem and c.matters]
+    assessment = _assessment(observed, model, source) if negatives and positives else None
+    found = {
+        _RECERTIFY: [_broken(test) for test in limits if test.broken],
+        _REFIT: _deaths(observed, model),
+        _MEND: [f"The column {c.name!r} has failed: {c.problem}." for c in drift if c.problem and c.matters],
+        _RETHINK: list(filter(None, (required.failure(total, assessment) for required in questions.require))),
+    }
+    failures = [failure for listed in found.values() for failure in listed]
 
-    assessment = None
-    if negatives and positives:
-        judgement = Judgement.counted(source, model.decision, observed.scored(observed.labelled()), observed.verdicts)
-        assessment = assess(judgement, sentence, sentence.stated_prevalence or float(positives / labelled))
-
-    by = {}
+    by = {counts.name: counts.breakdowns() for counts in observed.by}
     if model.per is not None and segment_columns(model, runner.table):
-        by[model.per.name] = dict(zip(model.per.levels, map(breakdown, observed.counts), strict=False))
+        by.setdefault(model.per.name, dict(zip(model.per.levels, map(breakdown, observed.counts), strict=False)))
+    against = None if rival is None else _against(observed, model, rival)
+    warnings += _rival_warnings(against) if against else []
 
     evaluation = Evaluation(
         passed=not failures,
         failures=failures,
+        remedies=[remedy for remedy, listed in found.items() if listed],
+        against=against,
         rows=reading.rows,
         undecided=total.undecided if model.decision.grey_width else None,
         cap=min(limits, key=lambda test: test.p_value, default=None),
@@ -110,6 +131,66 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles) -> Evaluatio
     return structs.replace(
         evaluation, source=source, tp=total.tp, fp=total.fp, tn=total.tn, fn=total.fn, tpr=rates.tpr, fpr=rates.fpr
     )
+
+
+def _assessment(observed: Observed, model: SavedModel, source: RateSource) -> Assessment:
+    sentence, rows = model.sentence(), observed.scored(observed.labelled())
+    totals = observed.verdicts.sum(axis=1)
+    actual = float(totals[1] / totals.sum())
+    judgement = Judgement.counted(source, model.decision, rows, observed.verdicts)
+    assessment = assess(judgement, sentence, sentence.stated_prevalence or actual)
+    if model.calibration is None:
+        return assessment
+    # A prevalence that was stated is that of use, which these rows need not have.
+    check = check_calibration(model.calibration, model.prevalence, rows, sentence.stated_prevalence or actual)
+    return structs.replace(assessment, calibration=check)
+
+
+def _deaths(observed: Observed, model: SavedModel) -> list[str]:
+    """A rule can keep its cap by flagging nobody, and its floor by flagging everybody."""
+    failures = []
+    for code, name, verdict, stated in _stated_rates(model):
+        verdicts = observed.independent_counts(model.decision, code)[:, code].sum(axis=0)
+        rows = verdicts.sum()
+        if rows and 1 - lower_bound(rows - verdicts[[verdict]], rows, _SURE_OF_DEATH)[0] < stated.low / 2:
+            failures.append(
+                f"The rule has stopped working: its {name} is {rate(verdicts[verdict] / rows)}, "
+                f"where {rate(stated.value)} was stated."
+            )
+    return failures
+
+
+def _stated_rates(model: SavedModel) -> list[tuple[int, str, int, Estimate]]:
+    """For each class whose rate was stated: its code, the rate's name, the right verdict, and the estimate."""
+    known = model.record.assessment if model.record else None
+    if known is not None and known.source != "training":
+        return [(1, "tpr", POSITIVE, known.tpr), (0, "tnr", NEGATIVE, known.tnr)]
+    other = model.certificate.other if model.certificate else None
+    if model.certificate is None or other is None:
+        return []
+    if model.certificate.other_rate == "tpr":
+        return [(1, "tpr", POSITIVE, other)]
+    return [(0, "tnr", NEGATIVE, Estimate(1 - other.value, 1 - other.high, 1 - other.low))]
+
+
+def _against(observed: Observed, model: SavedModel, rival: Rival) -> Against:
+    drawn, cohort = observed.sampled
+    chosen = observed.independent(None)
+    chosen = chosen[cohort.codes[chosen] != UNLABELLED]
+    rows = observed.scored(chosen)
+    margins = replace(rows, scores=model.decision.margins(rows.scores, rows.segments))
+    return compare_with(rival.name, margins, drawn.columns["rival"].to_numpy()[chosen])
+
+
+def _rival_warnings(against: Against) -> list[str]:
+    warnings = []
+    if against.left_out:
+        warnings.append(
+            f"{plural(against.left_out, 'row')} had no {against.name!r}, and were left out of the comparison."
+        )
+    if against.rival_auc < 0.5:
+        warnings.append(f"{against.name!r} is lower for positives. --against takes higher as positive, so negate it.")
+    return warnings
 
 
 def _unchecked(model: SavedModel, table: Table) -> list[str]:

@@ -1,21 +1,19 @@
 """From a table to a saved model: read it, run the pipeline, and record how it went."""
 
 from dataclasses import replace
-from functools import reduce
 from typing import cast
 
 import numpy as np
 from msgspec import structs
 
-from rocfront._version import __version__
-from rocfront.analysis.assessment import assess, by_level, by_period
 from rocfront.analysis.certifying import in_segments, refuse_repeats, refuse_undecided_label, worded_for
 from rocfront.analysis.reading import SampleSize
-from rocfront.analysis.rivals import behind_logistic, model_curve, model_frontier, model_rates, rival_curves
+from rocfront.analysis.reliability import check_calibration
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.settings import Settings
-from rocfront.analysis.suspects import are_counts, far_values, not_counts_warning
+from rocfront.analysis.summarise import Extras, summarise
+from rocfront.analysis.suspects import are_counts, not_counts_warning
 from rocfront.analysis.training_table import TrainingTable
 from rocfront.core.decisions.decision import AnyDecision
 from rocfront.core.decisions.guarantees import Guarantee
@@ -25,7 +23,6 @@ from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.decisions.sentences import certifiable
 from rocfront.core.ground.keys import even_units
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.checks import Finding
 from rocfront.core.learning.cohort import Cohort
 from rocfront.core.learning.column_search import ColumnSearch
@@ -35,7 +32,6 @@ from rocfront.core.learning.rows import Sample
 from rocfront.core.learning.splitters import demands_on
 from rocfront.model.calibration import Calibration
 from rocfront.model.drift_baseline import DriftBaseline
-from rocfront.model.fit_summary import Breakdown, FitSummary
 from rocfront.model.schema import SavedModel, SavedObjective
 from rocfront.tables import limits
 from rocfront.tables.encoding import least_width
@@ -49,8 +45,7 @@ _AMPLE_DEMAND = 6
 _AMPLE_RARE_ROWS = 4000
 
 
-def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bool = False) -> SavedModel:
-    """``baselines`` also tries other methods, for a report to draw."""
+def fit_table(runner: Runner, roles: Roles, settings: Settings, extras: Extras) -> SavedModel:
     with runner.table.unchanged():
         table = _read(runner, replace(roles, seed=settings.seed), settings)
         objective = _sentence(table, settings)
@@ -59,11 +54,11 @@ def fit_table(runner: Runner, roles: Roles, settings: Settings, *, baselines: bo
             search = ColumnSearch(settings.max_columns, objective.aim(table.cohort.prevalence))
             table = table.with_columns(search=search)
         try:
-            return _fitted(runner.table, table, settings, objective, baselines=baselines)
+            return _fitted(runner.table, table, settings, objective, extras)
         except ChangedError:
             if runner.table.sources[0].path is not None:
                 raise
-        return _fitted(runner.table, _with_unstable_order(table), settings, objective, baselines=baselines)
+        return _fitted(runner.table, _with_unstable_order(table), settings, objective, extras)
 
 
 def _read(runner: Runner, roles: Roles, settings: Settings) -> TrainingTable:
@@ -117,7 +112,7 @@ def _with_unstable_order(table: TrainingTable) -> TrainingTable:
 
 @one_blas_thread
 def _fitted(
-    source: Table, table: TrainingTable, settings: Settings, objective: Objective, *, baselines: bool
+    source: Table, table: TrainingTable, settings: Settings, objective: Objective, extras: Extras
 ) -> SavedModel:
     cohort, findings = _examined(table, settings)
     with worded_for(objective, may_decline=True):
@@ -134,7 +129,11 @@ def _fitted(
     )
 
     roles, first = table.roles, source.sources[0]
-    record = _record(table, settings, rule, objective, prevalence, baselines=baselines)
+    record = summarise(table, settings, rule, objective, extras)
+    calibration, calibrated = _calibration(rule, learnt=settings.recipe.learns)
+    if calibration is not None and record.assessment is not None:
+        check = check_calibration(calibration, prevalence, calibrated, prevalence)
+        record = structs.replace(record, assessment=structs.replace(record.assessment, calibration=check))
     return SavedModel(
         target=roles.target,
         group=roles.group,
@@ -152,7 +151,7 @@ def _fitted(
         encoding=encoding,
         score=rule.fit.form,
         decision=cast(AnyDecision, rule.decision),
-        calibration=_calibration(rule, learnt=settings.recipe.learns),
+        calibration=calibration,
         reference=reference,
         fingerprints=Fingerprints.of(sample.X, round(task.rows.counts.sum())) if settings.recipe.learns else None,
         record=structs.replace(record, command=_command(source, table) + settings.flags),
@@ -182,82 +181,13 @@ def _worth(cohort: Cohort) -> tuple[int, int]:
     return negatives, positives
 
 
-def _calibration(rule: FittedRule, *, learnt: bool) -> Calibration | None:
-    """From out-of-fold scores; a given score's are all as good as those."""
-    rows = rule.validation.rows if rule.validation else None
-    if not learnt:
-        rows = rule.honest[0][1] if rule.honest else rule.task.trial.scored(rule.fit.scorer(rule.task.features))
-    if rows is None:
-        return None
-    return Calibration.learn(rows.scores, rows.codes, rows.weights)
-
-
-def _record(
-    table: TrainingTable,
-    settings: Settings,
-    rule: FittedRule,
-    objective: Objective,
-    prevalence: float,
-    *,
-    baselines: bool,
-) -> FitSummary:
-    task, learns = rule.task, settings.recipe.learns
-    features = table.columns.encoding(task.fitting.places).features
-    is_linear = learns and settings.basis == LinearBasis.name
-    warnings = [*table.reading.warnings]
-    if is_linear:
-        warnings += far_values(table.columns.frame, table.roles.log)
-    warnings += [note.worded(features if is_linear else None) for note in rule.fit.notes]
-    warnings += rule.warnings
-
-    rivals = rival_curves(rule, settings.splitter) if baselines and learns else {}
-    if learns and not settings.recipe.selects:
-        warnings += behind_logistic(rule, settings.recipe, settings.splitter)
-    frontier = model_frontier(rule, settings.recipe, wanted=baselines) if learns else None
-    return FitSummary(
-        reading=table.reading,
-        version=__version__,
-        seed=settings.seed,
-        fitted_rows=round(float(task.rows.counts.sum())) if learns else 0,
-        defaults=table.reading.defaults + settings.defaults,
-        notes=_notes(table, rule, learns=learns),
-        warnings=warnings,
-        assessment=assess(rule.judgement, objective, prevalence) if rule.judgement else None,
-        model_rates=model_rates(rule, frontier),
-        model_curve=model_curve(frontier) if frontier else None,
-        baselines=rivals,
-        selection=rule.selection,
-        by=_breakdowns(table, rule),
-    )
-
-
-def _notes(table: TrainingTable, rule: FittedRule, *, learns: bool) -> list[str]:
-    notes = []
-    drawn = np.count_nonzero(table.cohort.in_sample)
-    if not table.complete and not learns:
-        notes.append(f"The threshold and the rates come from a seeded, stratified sample of {drawn:,} rows.")
-    if not table.complete and learns:
-        what = "The encoding, and any smoothing, kernels or trees,"
-        notes.append(f"{what} used a seeded, stratified sample of {len(rule.task.fitting):,} rows.")
-    if rule.validation is not None and (not table.complete or rule.task.tried < len(rule.task.fitting)):
-        notes.append(
-            f"Cross-validation and the rates shown used a seeded, stratified sample of {rule.task.tried:,} rows."
-        )
-    return notes
-
-
-def _breakdowns(table: TrainingTable, rule: FittedRule) -> dict[str, dict[str, Breakdown]]:
-    """By segment and by period, on rows that were scored by a fit that never saw them."""
-    if not rule.honest:
-        return {}
-    cohort = reduce(Cohort.followed_by, (cohort for cohort, _ in rule.honest))
-    rows = reduce(ScoredRows.followed_by, (rows for _, rows in rule.honest))
-    found = {}
-    if table.segmentation is not None and rows.segments is not None:
-        found[table.segmentation.name] = by_level(rule.decision, rows, rows.segments, table.segmentation.levels)
-    if table.calendar is not None and cohort.times is not None:
-        found[table.calendar.name] = by_period(rule.decision, rows, cohort.times, table.calendar)
-    return found
+def _calibration(rule: FittedRule, *, learnt: bool) -> tuple[Calibration | None, ScoredRows]:
+    """The map to probabilities, and its rows: out of fold, or all of a given score's, which are as good."""
+    task = rule.task
+    rows = rule.honest[0][1] if rule.honest else task.trial.scored(rule.fit.scorer(task.features))
+    if learnt and rule.validation is None:
+        return None, rows
+    return Calibration.learn(rows.scores, rows.codes, rows.weights), rows
 
 
 def _command(source: Table, table: TrainingTable) -> list[str]:

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
+from rocfront.analysis.assessment import tabled
+from rocfront.analysis.questions import LevelCounts, Rival
 from rocfront.analysis.reading import file_records
 from rocfront.analysis.roles import Roles, label_codes
 from rocfront.analysis.runner import Runner
@@ -19,6 +21,7 @@ from rocfront.core.learning.cohort import Cohort, Matrix
 from rocfront.model.drift_baseline import bin_count, bins
 from rocfront.model.fit_summary import Reading
 from rocfront.model.schema import SavedModel
+from rocfront.tables.numbers import trimmed
 from rocfront.tables.sampling import Drawn
 from rocfront.tables.table import Batch, Request
 
@@ -38,12 +41,14 @@ class Observed:
     strata: list[Stratum]
     matches: int
     """The rows whose fingerprints are among those of the rows that were fitted."""
+    by: list[LevelCounts]
 
     def merge(self, other: "Observed") -> "Observed":
         self.oddities.merge(other.oddities)
         self.counts = self.counts + other.counts
         self.histograms = list(map(np.add, self.histograms, other.histograms))
         self.matches += other.matches
+        self.by = list(map(LevelCounts.merged, self.by, other.by))
         for mine, theirs in zip(self.strata, other.strata, strict=True):
             mine.merge(theirs)
         return self
@@ -74,25 +79,32 @@ class Observed:
         cohort = self.sampled[1]
         return np.flatnonzero(cohort.in_sample & (cohort.codes != UNLABELLED))
 
-    def independent_counts(self, decision: Decision, only_class: int | None) -> Floats:
-        """``counts``, of one row from each group."""
+    def independent(self, only_class: int | None) -> Ints:
+        """Where a random sample of independent rows is: with groups, one row of each."""
         cohort = self.sampled[1]
         if not cohort.grouped:
-            return self.counts
+            return np.flatnonzero(cohort.in_sample)
         chosen = cohort.independent(only_class)
         bar = min(cohort.bars) if only_class is None else cohort.bars[only_class]
-        rows = self.scored(chosen[cohort.units[chosen] <= bar])
+        return chosen[cohort.units[chosen] <= bar]
+
+    def independent_counts(self, decision: Decision, only_class: int | None) -> Floats:
+        """``counts``, of one row from each group."""
+        if self.roles.group is None:
+            return self.counts
+        rows = self.scored(self.independent(only_class))
         verdicts = decision.verdicts(rows.scores, rows.segments)
-        return _tabled(rows.segments, rows.codes, verdicts, None, len(self.counts))
+        return tabled(rows.segments, rows.codes, verdicts, None, len(self.counts))
 
 
-def _tabled(segments: Ints | None, codes: Ints, verdicts: Ints, weights: Floats | None, lines: int) -> Floats:
-    line = lines - 1 if segments is None else segments % lines
-    cells = 9 * line + 3 * codes.astype(int) + verdicts
-    return np.bincount(cells, weights, 9 * lines).astype(float).reshape(lines, 3, 3)
-
-
-def observe(runner: Runner, model: SavedModel, roles: Roles, least_rows: int = 0) -> tuple[Observed, Reading]:
+def observe(
+    runner: Runner,
+    model: SavedModel,
+    roles: Roles,
+    least_rows: int = 0,
+    by: tuple[str, ...] = (),
+    rival: Rival | None = None,
+) -> tuple[Observed, Reading]:
     """The target, groups and weights are those of ``roles``, or else the model's if the table has them."""
     table, warnings = runner.table, []
     for role in ("target", "group", "weight"):
@@ -109,8 +121,9 @@ def observe(runner: Runner, model: SavedModel, roles: Roles, least_rows: int = 0
 
     with table.unchanged():
         digests = table.start_digests()
-        request = Request.of(model.encoding.kinds, [*roles.special, *segment_columns(model, table)])
-        job = partial(_observe_batch, model, roles, max(_SCORES_KEPT, least_rows))
+        kinds = [*model.encoding.kinds, *(rival.kinds(model, table) if rival else ())]
+        request = Request.of(kinds, [*roles.special, *segment_columns(model, table)], by)
+        job = partial(_observe_batch, model, roles, max(_SCORES_KEPT, least_rows), by, rival)
         observed = runner.fold(request, job, Observed.merge, "Scoring")
 
     tally = observed.oddities.tally
@@ -127,7 +140,9 @@ def observe(runner: Runner, model: SavedModel, roles: Roles, least_rows: int = 0
     )
 
 
-def _observe_batch(model: SavedModel, roles: Roles, sample_size: int, batch: Batch) -> Observed:
+def _observe_batch(
+    model: SavedModel, roles: Roles, sample_size: int, by: tuple[str, ...], rival: Rival | None, batch: Batch
+) -> Observed:
     scored = Scored.of(model, batch)
     given = roles.weights(batch)
     weights = np.ones(len(batch)) if given is None else given
@@ -145,6 +160,8 @@ def _observe_batch(model: SavedModel, roles: Roles, sample_size: int, batch: Bat
     columns = {"score": pa.array(scored.scores), "weight": pa.array(weights), "segment": pa.array(segments)}
     if roles.per is not None:
         columns["per"] = batch[roles.per]
+    if rival is not None:
+        columns["rival"] = pa.array(rival.scores(batch))
     rows = Drawn(columns, batch.places, *roles.keys(batch))
     strata = [
         Stratum.of(
@@ -153,9 +170,12 @@ def _observe_batch(model: SavedModel, roles: Roles, sample_size: int, batch: Bat
         for code in range(3)
     ]
 
-    counts = _tabled(segments, codes, scored.verdicts, weights, len(model.per.levels) + 1 if model.per else 1)
+    counts = tabled(segments, codes, scored.verdicts, weights, len(model.per.levels) + 1 if model.per else 1)
     matches = model.fingerprints.matches(scored.features) if model.fingerprints else 0
-    return Observed(scored.oddities, roles, counts, histograms, strata, matches)
+    levels = [
+        LevelCounts.of(name, trimmed(batch[f"={name}"], model.na), codes, scored.verdicts, weights) for name in by
+    ]
+    return Observed(scored.oddities, roles, counts, histograms, strata, matches, levels)
 
 
 def reused_rows(model: SavedModel, observed: Observed, reading: Reading) -> tuple[str, float]:

@@ -6,14 +6,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.scoring import Oddities, Scored, segment_columns
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.model.schema import SavedModel
+from rocfront.tables.frame import Levels
 from rocfront.tables.table import Batch, Request
 
 Result = TypeVar("Result")
+# An effect this small is rounding.
+_NO_EFFECT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,7 @@ class Predictor:
     probability: bool = False
     prevalence: float | None = None
     explain: int | None = None
+    reasons: int | None = None
 
     def __post_init__(self) -> None:
         if self.prevalence is not None and not self.probability:
@@ -32,19 +38,23 @@ class Predictor:
                 "--probability needs out-of-fold scores, and this model has none. It was saved from an estimator, "
                 "or had too few rows to cross-validate. Fit it with `rocfront fit` on more rows."
             )
-        if self.explain is not None and whole("--explain", self.explain) and self.model.reference is None:
-            raise InputError(
-                "--explain needs the training rows' means, which a saved estimator lacks. Fit with `rocfront fit`."
-            )
+        for name, count in (("--explain", self.explain), ("--reasons", self.reasons)):
+            if count is not None and whole(name, count) and self.model.reference is None:
+                raise InputError(
+                    f"{name} needs the training rows' means, which a saved estimator lacks. Fit with `rocfront fit`."
+                )
 
-    @property
-    def _reasons(self) -> int:
-        return min(self.explain or 0, len(self.model.score_columns))
+    def _at_most_every_column(self, count: int | None) -> int:
+        return min(count or 0, len(self.model.score_columns))
 
     @property
     def header(self) -> list[str]:
-        reasons = [f"{word}_{n}" for n in range(1, self._reasons + 1) for word in ("reason", "effect")]
-        own = ["score", "prediction", *["probability"] * self.probability, *reasons]
+        own = ["score", "prediction"]
+        if self.probability:
+            own.append("probability")
+        for n in range(self._at_most_every_column(self.explain)):
+            own += [f"reason_{n + 1}", f"effect_{n + 1}"]
+        own += [f"adverse_reason_{n + 1}" for n in range(self._at_most_every_column(self.reasons))]
         return own + [f"kept_{name}" if name in own else name for name in self.keep]
 
     def run(self, runner: Runner, finish: Callable[[list[Any]], Result], oddities: Oddities) -> Iterator[Result]:
@@ -64,11 +74,30 @@ class Predictor:
         yield pa.array(scored.margins, from_pandas=True)
         yield pa.DictionaryArray.from_arrays(scored.verdicts.astype(np.int8), pa.array(model.answers))
         if self.probability and model.calibration is not None:
-            yield pa.array(
-                model.calibration.probability(scored.scores, self.prevalence or model.prevalence), from_pandas=True
-            )
-        if self._reasons and model.reference is not None:
-            effects = model.form.effects(scored.features, model.reference.typical, model.encoding.slices())
-            for chosen in np.argsort(-np.abs(effects), axis=1, kind="stable")[:, : self._reasons].T:
-                yield pa.DictionaryArray.from_arrays(chosen.astype(np.int32), pa.array(model.score_columns))
-                yield pa.array(effects[np.arange(len(effects)), chosen], from_pandas=True)
+            probability = model.calibration.probability(scored.scores, self.prevalence or model.prevalence)
+            yield pa.array(probability, from_pandas=True)
+        if model.reference is None or not (self.explain or self.reasons):
+            return
+
+        effects = model.form.effects(scored.features, model.reference.typical, model.encoding.slices())
+        rows = np.arange(len(effects))
+        largest_first = np.argsort(-np.abs(effects), axis=1, kind="stable")
+        for chosen in largest_first[:, : self._at_most_every_column(self.explain)].T:
+            yield pa.DictionaryArray.from_arrays(chosen.astype(np.int32), pa.array(model.score_columns))
+            yield pa.array(effects[rows, chosen], from_pandas=True)
+
+        if self.reasons:
+            facts = pa.concat_arrays([_facts(name, scored.frame[name]) for name in model.score_columns])
+            most_adverse_first = np.argsort(-effects, axis=1, kind="stable")
+            for chosen in most_adverse_first[:, : self._at_most_every_column(self.reasons)].T:
+                is_adverse = effects[rows, chosen] > _NO_EFFECT
+                yield facts.take(pa.array(chosen * len(rows) + rows, mask=~is_adverse))
+
+
+def _facts(name: str, cells: Floats | Levels) -> Any:
+    """Each cell as a phrase, such as "debt is 0.52"."""
+    if isinstance(cells, Levels):
+        values = pa.array(cells.spellings, pa.string()).take(pa.array(cells.codes, mask=cells.codes < 0))
+    else:
+        values = pa.array(cells, from_pandas=True).cast(pa.string())
+    return pc.binary_join_element_wise(f"{name} is", values.fill_null("missing"), " ")

@@ -80,7 +80,9 @@ def recertify(
     rows, by = rule.honest[0][1], {}
     if segmentation is not None and rows.segments is not None:
         by[segmentation.name] = by_level(rule.decision, rows, rows.segments, segmentation.levels)
-    record = structs.replace(model.record, assessment=assessment, model_rates=None, recertified=reading, by=by)
+    record = structs.replace(
+        model.record, assessment=assessment, model_rates=None, recertified=reading, by=by, alternatives=[]
+    )
     return structs.replace(certified, record=record), reading
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rocfront.analysis.assessment import FPR_GRID, trace
+from rocfront.core.decisions.caps import Cap
 from rocfront.core.decisions.objective import MinCost
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.cohort import InMemory
@@ -33,13 +34,13 @@ class ModelFrontier:
     """Whether its rules are linear in the encoded columns, and not in some basis."""
 
 
-def model_frontier(rule: FittedRule, recipe: Recipe, *, wanted: bool) -> ModelFrontier | None:
-    """The Pareto method's own frontier, or else the Gaussian one if the rule is linear or it is ``wanted``."""
+def model_frontier(rule: FittedRule, recipe: Recipe) -> ModelFrontier | None:
+    """The Pareto method's own frontier, or else the Gaussian one if the rule is linear."""
     rows = rule.task.rows
     if isinstance(recipe, Single) and isinstance(recipe.learner, Pareto):
         features = recipe.basis.features(rows)[1]
         return ModelFrontier(recipe.learner.frontier(features), features is rows)
-    if wanted or isinstance(rule.fit.scorer, Linear):
+    if isinstance(rule.fit.scorer, Linear) and Pareto().suits(rule.fit.scorer.n_features):
         return ModelFrontier(Pareto().frontier(rows), of_the_columns=True)
     return None
 
@@ -60,18 +61,23 @@ def model_curve(model: ModelFrontier) -> tuple[str, Trace]:
     return model.frontier.assumption, trace(grid, np.interp(grid, curve.fpr[::-1], curve.tpr[::-1]))
 
 
-def out_of_fold(recipe: Recipe, rule: FittedRule, splitter: Splitter, most: int) -> Judgement | None:
+def out_of_fold(
+    recipe: Recipe, rule: FittedRule, splitter: Splitter, most: int, *, keeps_signs: bool = True
+) -> Judgement | None:
     """Another recipe on at most ``most`` of the rule's own fitting rows."""
     fitting = rule.task.fitting
-    cohort = replace(fitting.thinned(most), columns=InMemory(fitting.columns))
-    judgement = fit_rule(cohort, recipe, MinCost(prevalence=0.5), None, splitter).judgement
+    cohort = replace(fitting.thinned(most), columns=InMemory(fitting.columns, keeps_signs))
+    aim = rule.task.aim if recipe.selects and isinstance(rule.task.aim, Cap) else MinCost(prevalence=0.5)
+    judgement = fit_rule(cohort, recipe, aim, None, splitter).judgement
     return judgement if judgement and judgement.source == "cross-validated" else None
 
 
 def rival_curves(rule: FittedRule, splitter: Splitter) -> dict[str, Trace]:
-    curves = {}
+    curves: dict[str, Trace] = {}
+    if len(rule.task.layout.signs) > _MOST_FEATURES_FOR_A_CHECK:
+        return curves
     for name, learner in (("Fisher", Fisher()), ("Logistic", Logistic())):
-        judgement = out_of_fold(Single(LinearBasis(), learner), rule, splitter, _ROWS_FOR_CURVES)
+        judgement = out_of_fold(Single(LinearBasis(), learner), rule, splitter, _ROWS_FOR_CURVES, keeps_signs=False)
         if judgement is not None:
             curves[name] = trace(FPR_GRID, judgement.rows.roc().tpr_at(FPR_GRID))
     return curves
@@ -80,7 +86,11 @@ def rival_curves(rule: FittedRule, splitter: Splitter) -> dict[str, Trace]:
 def behind_logistic(rule: FittedRule, recipe: Recipe, splitter: Splitter) -> list[str]:
     """Warn if a method that was named does much worse than the plainest one."""
     rival = Single(LinearBasis(), Logistic(1.0, tolerance=1e-2))
-    if rule.judgement is None or rule.task.sample.X.shape[1] > _MOST_FEATURES_FOR_A_CHECK:
+    if (
+        not isinstance(recipe, Single)
+        or rule.judgement is None
+        or rule.task.sample.X.shape[1] > _MOST_FEATURES_FOR_A_CHECK
+    ):
         return []
     if rule.judgement.auc.value > 1 - _CLEARLY_BEHIND or recipe == Single(LinearBasis(), Logistic()):
         return []

@@ -14,6 +14,7 @@ from rocfront.core.ground.errors import InputError, boolean, one_of, whole
 from rocfront.core.ground.wording import flag, percent
 from rocfront.core.learning.recipe import BareScores, Recipe, Single
 from rocfront.core.learning.recipes import recipe_for
+from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
 from rocfront.core.theory.rates import RatesLike, StudentT, rates_pair
 from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage
@@ -92,6 +93,8 @@ class Settings:
             recipe = _given(options, roles)
             splitter = NothingToFit()
 
+        if roles.log and isinstance(recipe, Scorecard):
+            raise InputError("A scorecard's bands follow the order of the values, which --log keeps. Leave it out.")
         guarantee = _guarantee(objective, options, defaults)
         if guarantee is not None and not (guarantee.holds_out or recipe.learns):
             raise InputError("--score fits nothing, so there is nothing to cross-validate. Use --guarantee exact.")

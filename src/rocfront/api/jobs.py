@@ -14,14 +14,14 @@ from rocfront.analysis.reading import inspect_columns, inspect_table
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.settings import FitOptions, Settings
-from rocfront.api.arguments import axes, labelled, names, python_call, read_options, stated_objective, warn
+from rocfront.analysis.summarise import Extras
+from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective, warn
 from rocfront.api.model import Model
 from rocfront.api.results import Comparison, Inspection
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.ground.errors import InputError, rate_of, whole
 from rocfront.core.learning.layout import directions_of
 from rocfront.core.learning.recipe import Recipe
-from rocfront.core.theory.frontier import Frontier
 from rocfront.core.theory.rates import RatesLike
 from rocfront.model.schema import Labels, SavedModel
 from rocfront.tables.numbers import as_floats
@@ -103,7 +103,7 @@ def fit(
             open_table(data, read_options(options), roles.named) as table,
             runner_for(table, workers, scheduler) as runner,
         ):
-            saved = _with_typed_labels(fit_table(runner, roles, settings, baselines=True), table)
+            saved = _with_typed_labels(fit_table(runner, roles, settings, Extras(rivals=True)), table)
     warn(saved.record.warnings if saved.record else ())
     return Model(saved)
 
@@ -198,12 +198,3 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
         ]
     warn(read.warnings)
     return pa.concat_tables(map(pa.table, batches))
-
-
-def plot_frontier(frontier: Frontier, ax: Any = None) -> Any:
-    """Draw a frontier's model rates on matplotlib axes, and return the axes."""
-    from rocfront.report.plots import plot_curve
-
-    if not isinstance(frontier, Frontier):
-        raise InputError(f"Expected a Frontier, such as an estimator's frontier_; got {type(frontier).__name__}.")
-    return plot_curve(axes(ax), frontier.curve())

@@ -11,6 +11,7 @@ import numpy as np
 
 from rocfront.analysis.evaluate import evaluate_table
 from rocfront.analysis.predict import Predictor
+from rocfront.analysis.questions import Questions, Requirement
 from rocfront.analysis.recertify import CertifyOptions, recertify
 from rocfront.analysis.scoring import Oddities, open_for
 from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective, warn
@@ -106,6 +107,12 @@ class Model(Reportable):
             predictor = Predictor(self._saved, explain=n)
         return self._columns(predictor, data, reading)
 
+    def reasons(self, data: Any, n: int = 4, **reading: Any) -> dict[str, Array]:
+        """The columns of ``predict --reasons``: score, prediction, adverse_reason_1, and so on, or None."""
+        with python_call():
+            predictor = Predictor(self._saved, reasons=n)
+        return self._columns(predictor, data, reading)
+
     def _columns(self, predictor: Predictor, data: Any, reading: dict[str, Any]) -> dict[str, Array]:
         oddities = Oddities()
         with python_call(), open_for(self._saved, self._named(data), read_options(reading)) as runner:
@@ -122,13 +129,27 @@ class Model(Reportable):
         return data
 
     def evaluate(
-        self, data: Any, y: Any = None, *, target: str | None = None, progress: bool = False, **reading: Any
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        target: str | None = None,
+        by: str | Iterable[str] | None = None,
+        require: str | Iterable[str] | None = None,
+        against: "str | os.PathLike[str] | Model | None" = None,
+        progress: bool = False,
+        **reading: Any,
     ) -> Evaluation:
         """Check the rule on new rows, as ``rocfront evaluate`` does. Labels are ``y``, or a column, or absent."""
         with python_call(progress):
+            if not isinstance(against, str | os.PathLike | Model | None):
+                raise InputError("against names a column or a model file, or is a Model. Add the values to the table.")
+            rival = against._saved if isinstance(against, Model) else against
+            requirements = tuple(map(Requirement.of, names(require)))
+            questions = Questions(by=names(by, data), require=requirements, against=rival)
             data, roles = labelled(self._named(data), y, target=target)
             with open_for(self._saved, data, read_options(reading)) as runner:
-                evaluation = evaluate_table(runner, self._saved, roles)
+                evaluation = evaluate_table(runner, self._saved, roles, questions)
         warn(evaluation.reading.warnings)
         return Evaluation(self._saved, evaluation)
 
@@ -169,7 +190,7 @@ class Model(Reportable):
         schema: str | None = None,
         keep: str | Iterable[str] | None = None,
     ) -> str:
-        """The rule as "sql" or "python" source."""
+        """The rule as "sql" or "python" source, or as the CSV of a "scorecard"."""
         with python_call():
             return exported(self._saved, format, table=table, schema=schema, keep=names(keep) or None)
 
@@ -182,8 +203,8 @@ class Model(Reportable):
         """Draw the "curve", its "zoom", the "scores" or predictive values by "prevalence"; return the axes."""
         return draw(ax, kind, self._saved, pages.recorded_assessment(self._saved))
 
-    def summary(self) -> str:
-        return text.model_text(self._saved)
+    def summary(self, *, verbose: bool = False) -> str:
+        return text.model_text(self._saved, verbose=verbose)
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.to_builtins(model_summary(self._saved), enc_hook=plain)

@@ -118,4 +118,13 @@ def draw(ax: Any, kind: str, model: SavedModel, known: Assessment) -> Any:
         return plots.plot_scores(axes(ax), model, known)
     if kind == "prevalence":
         return plots.plot_predictive_values(axes(ax), known)
-    raise InputError(f'kind must be "curve", "zoom", "scores" or "prevalence"; got {kind!r}.')
+    if kind == "precision" and known.precision_recall is not None:
+        return plots.plot_precision_recall(axes(ax), known, known.precision_recall)
+    if kind == "benefit" and known.net_benefit is not None:
+        return plots.plot_net_benefit(axes(ax), known, known.net_benefit)
+    if kind == "calibration" and known.calibration is not None:
+        return plots.plot_calibration(axes(ax), known.calibration)
+    raise InputError(
+        f'kind must be "curve", "zoom", "scores" or "prevalence"; or "precision", "benefit" or "calibration" where '
+        f"those were measured. Got {kind!r}."
+    )

@@ -118,8 +118,13 @@ class _WithoutPandas(MetaPathFinder):
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # Being told to stop cleans up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and under nohup it stays ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # No command shows a window, and a notebook's backend, inherited by a shell, may not even be installed here.
+    os.environ.pop("MPLBACKEND", None)
     # The commands use the cores through threads of their own. BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage; searching them, as they come and at exit, takes a tenth of a second.

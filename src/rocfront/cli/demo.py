@@ -28,6 +28,7 @@ def demo(
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.runner import Runner
     from rocfront.analysis.settings import FitOptions, Settings
+    from rocfront.analysis.summarise import Extras
     from rocfront.core.decisions.caps import MaxFPR
     from rocfront.datasets import IONOSPHERE_CREDIT, ionosphere_path
     from rocfront.model.file import model_bytes
@@ -41,7 +42,7 @@ def demo(
     data, roles = out / "ionosphere.csv", Roles("Class", "bad")
     o.write_all({data: ionosphere_path().read_bytes})
     with showing_progress(), open_table(data, ReadOptions()) as table:
-        model = fit_table(Runner(table), roles, Settings.of(MaxFPR(0.05), FitOptions(), roles), baselines=True)
+        model = fit_table(Runner(table), roles, Settings.of(MaxFPR(0.05), FitOptions(), roles), Extras(rivals=True))
         comparison = compare_table(Runner(table), roles, {"linear": "pareto", "kernel": "kernel"}, 20, 0.05)
     transcript = [
         IONOSPHERE_CREDIT,

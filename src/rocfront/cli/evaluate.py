@@ -1,8 +1,11 @@
 """``rocfront evaluate``."""
 
+from typing import Annotated
+
 import typer
 
 from rocfront.cli import options as o
+from rocfront.cli.options import option
 
 
 def evaluate(
@@ -10,6 +13,13 @@ def evaluate(
     data: o.Data,
     *,
     target: o.NewTarget = None,
+    by: Annotated[list[str] | None, option("--by", "COLUMN", "Give the rates in each level. May be repeated.")] = None,
+    require: Annotated[
+        list[str] | None, option("--require", "TEST", "Fail unless, say, 'tpr>=80%'. May be repeated.")
+    ] = None,
+    against: Annotated[
+        str | None, option("--against", "RIVAL", "Compare with a column of scores, or another model file.")
+    ] = None,
     report: o.Report = None,
     json: o.Json = False,
     written: o.Format,
@@ -17,13 +27,15 @@ def evaluate(
     """Check that a model still works on new rows.
 
     With labels, it gives counts and rates, and tests the model's limit. With or without, it looks for drift.
-    The exit status is 1 when the limit is significantly broken, or a column that matters has failed.
+    The exit status is 1 when the limit is significantly broken, the rule has stopped working, a column that
+    matters has failed, or a requirement is not met.
 
     \b
     Example:
       rocfront evaluate model.json march.csv --report march.html
     """
     from rocfront.analysis.evaluate import evaluate_table
+    from rocfront.analysis.questions import Questions, Requirement
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.scoring import open_for
     from rocfront.model.file import read_model
@@ -34,10 +46,11 @@ def evaluate(
     from rocfront.tables.options import ReadOptions
 
     options = ReadOptions.of(**written)
-    check_outputs([report], [model, *data])
+    questions = Questions(by=tuple(by or ()), require=tuple(map(Requirement.of, require or ())), against=against)
+    check_outputs([report], [model, *data, *filter(None, [against])])
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        evaluation = evaluate_table(runner, saved, Roles(target))
+        evaluation = evaluate_table(runner, saved, Roles(target), questions)
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})
     o.show(evaluation, evaluation_text(evaluation), as_json=json)

@@ -10,7 +10,7 @@ from rocfront.cli.options import option
 
 def export(
     model: o.ModelFile,
-    language: Annotated[str, option("--format", "NAME", "sql (SQLite, DuckDB and PostgreSQL) or python.")],
+    language: Annotated[str, option("--format", "NAME", "sql (SQLite, DuckDB and PostgreSQL), python or scorecard.")],
     table: Annotated[str | None, option("--table", "NAME", "For sql: the table to score. Default: data.")] = None,
     schema: Annotated[str | None, option("--schema", "NAME", "For sql: the table's schema.")] = None,
     keep: Annotated[
@@ -18,9 +18,9 @@ def export(
     ] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
 ) -> None:
-    """Write a model as SQL or as plain Python.
+    """Write a model as SQL, as plain Python, or as a scorecard's CSV.
 
-    Either takes the table's own columns, and gives the results of predict.
+    Each takes the table's own columns, and gives the results of predict.
 
     \b
     Example:

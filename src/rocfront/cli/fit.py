@@ -56,6 +56,9 @@ def fit(
     ] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write the model, as JSON.")] = None,
     report: o.Report = None,
+    verbose: Annotated[
+        bool, option("--verbose", None, "Also print the candidates, the whole formula and the curve.")
+    ] = False,
     json: o.Json = False,
     workers: Annotated[int | None, option("--workers", "N", "Start a local Dask cluster of N processes.")] = None,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Join a Dask cluster.")] = None,
@@ -80,6 +83,7 @@ def fit(
     from rocfront.analysis.fit import fit_table
     from rocfront.analysis.roles import Roles
     from rocfront.analysis.settings import FitOptions, Settings
+    from rocfront.analysis.summarise import Extras
     from rocfront.core.decisions.sentences import objective_of
     from rocfront.core.learning.layout import directions_of
     from rocfront.model.file import model_bytes
@@ -113,9 +117,9 @@ def fit(
         open_table(data, reading, roles.named, digests) as table,
         runner_for(table, workers, scheduler) as runner,
     ):
-        model = fit_table(runner, roles, settings, baselines=report is not None)
+        model = fit_table(runner, roles, settings, Extras(rivals=report is not None, trees=report is not None))
     o.warn(model.record.warnings if model.record else ())
     o.write_all({out: lambda: model_bytes(model), report: lambda: model_page(model)})
-    o.show(model_summary(model), model_text(model), as_json=json)
+    o.show(model_summary(model), model_text(model, verbose=verbose), as_json=json)
     if out is None and not json:
         o.say("The rule was not saved. Add --out model.json to keep it.")

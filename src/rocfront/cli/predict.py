@@ -21,6 +21,9 @@ def predict(
         str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
     ] = None,
     explain: Annotated[int | None, option("--explain", "N", "Add the N columns that moved each score most.")] = None,
+    reasons: Annotated[
+        int | None, option("--reasons", "N", "Add up to N facts that pushed each row towards a flag.")
+    ] = None,
     written: o.Format,
 ) -> None:
     """Score rows with a saved model.
@@ -46,7 +49,7 @@ def predict(
         raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")
     saved, oddities = read_model(model), Oddities()
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
-    predictor = Predictor(saved, tuple(keep or ()), probability, share, explain)
+    predictor = Predictor(saved, tuple(keep or ()), probability, share, explain, reasons)
     with whole_file(out) if out else whole_standard_output() as stream:
         with showing_progress(), open_for(saved, data, reading) as runner:
             for source in runner.table.sources:

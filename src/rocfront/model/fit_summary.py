@@ -84,6 +84,42 @@ class Undecided(Struct, frozen=True):
     share: float
 
 
+class PrecisionRecall(Struct, frozen=True):
+    """At the assessment's prevalence. ``average`` is the precision at each cut, weighted by the recall that it adds."""
+
+    recall: list[float]
+    precision: list[float]
+    average: float
+
+
+class NetBenefit(Struct, frozen=True):
+    """True positives less false ones, per row, where a false one weighs the odds of a ``risk`` worth flagging."""
+
+    risk: list[float]
+    rule: list[float]
+    everybody: list[float]
+
+
+class CalibrationCheck(Struct, frozen=True):
+    """The labels against the model's probabilities. A slope of 1 and an intercept of 0 are perfect."""
+
+    slope: Estimate
+    """Of a logistic regression on the probabilities' log-odds."""
+    intercept: Estimate
+    """Of the same with its slope held at 1."""
+    predicted: list[float]
+    observed: list[Estimate]
+
+
+class Alternative(Struct, frozen=True):
+    """The same sentence with another rate, and about where on the curve its rule would be."""
+
+    words: str
+    flags: list[str]
+    fpr: float
+    tpr: float
+
+
 class Breakdown(Struct, frozen=True, kw_only=True):
     """The decisions on some of the rows. A rate is None without rows of its class."""
 
@@ -119,6 +155,9 @@ class Assessment(Struct, frozen=True, kw_only=True):
     costs: Costs
     scores: Histogram
     undecided: Undecided | None = None
+    precision_recall: PrecisionRecall | None = None
+    net_benefit: NetBenefit | None = None
+    calibration: CalibrationCheck | None = None
 
 
 class FitSummary(Struct, frozen=True, kw_only=True):
@@ -141,3 +180,9 @@ class FitSummary(Struct, frozen=True, kw_only=True):
     recertified: Reading | None = None
     by: dict[str, dict[str, Breakdown]] = {}
     """The out-of-fold and held-out rows by segment and by period, under the name of each column."""
+
+    hints: list[str] = []
+    """Options that may give a better rule."""
+    times_chosen: dict[str, int] = {}
+    """Under a limit on the columns: in how many folds' own searches each was chosen."""
+    alternatives: list[Alternative] = []

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from rocfront.core.decisions.decision import PerSegment
+from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable
+from rocfront.model.card import card_lines
 from rocfront.model.schema import SavedModel
 from rocfront.tables.encoding import CategoricalColumn, NumericColumn
 from rocfront.tables.names import listed
@@ -37,6 +40,9 @@ def formula_of(model: SavedModel) -> Formula | None:
     if not isinstance(form, Separable):
         return None
 
+    if isinstance(form, Points):
+        return _card_formula(model, form)
+
     digits = _digits(model, form)
     off, on = form.switched()
     start = form.intercept - (model.decision.threshold or 0.0)
@@ -54,6 +60,17 @@ def formula_of(model: SavedModel) -> Formula | None:
 
     terms.sort(key=lambda term: -(term.weight or 0))
     return Formula(f"{start:+.{digits}g}", _segment_terms(model, digits) + terms)
+
+
+def _card_formula(model: SavedModel, card: Points) -> Formula:
+    weights = dict(zip(model.score_columns, model.reference.columns if model.reference else (), strict=False))
+    terms = []
+    for name, lines in groupby(card_lines(model, card), key=lambda line: line.column):
+        bands = [(f"{line.points:+d}", f"if {name} is {line.band}") for line in lines]
+        terms.append(Term(name, weights[name].weight if weights else None, bands))
+    terms.sort(key=lambda term: -(term.weight or 0))
+    start = card.intercept - (model.decision.threshold or 0.0)
+    return Formula(f"{start:+.12g}", _segment_terms(model, 12) + terms)
 
 
 def _digits(model: SavedModel, form: Separable) -> int:
@@ -91,3 +108,11 @@ def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
     lines = [(f"{-threshold:+.{digits}g}", f"if {name} = {level} (its threshold)") for level, threshold in pairs]
     lines.append((f"{-model.decision.otherwise:+.{digits}g}", f"for any other {name}"))
     return [Term(name, None, lines)]
+
+
+def fills_of(model: SavedModel) -> dict[str, float]:
+    """What a gap counts as, in the numeric columns whose lines do not say."""
+    if isinstance(model.form, Points):
+        return {}
+    numbers = [column for column in model.encoding.columns if isinstance(column, NumericColumn)]
+    return {column.name: column.fill for column in numbers if column.fill is not None and not column.indicator}

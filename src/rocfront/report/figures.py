@@ -3,17 +3,18 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
 from markupsafe import Markup
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Where the axes lie within an inline figure: left, bottom, width, height.
-_BOX = (0.155, 0.135, 0.8, 0.845)
+# The margins around an inline figure's axes, in inches.
+_LEFT, _BOTTOM, _RIGHT, _TOP = 0.75, 0.53, 0.2, 0.08
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,30 @@ class Picture:
     frame: dict[str, Any]
 
 
-def inline(draw: Callable[[Axes], Axes], height: float = 3.9) -> Picture:
-    figure, stream = Figure(figsize=(4.7, height)), io.StringIO()
-    ax = draw(figure.add_axes(_BOX))
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rocfront"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
-        figure.savefig(
-            stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")), transparent=True
-        )
+@contextmanager
+def _our_settings() -> Iterator[None]:
+    """A report looks the same whatever style the user has set for their own plots."""
+    ours = {"svg.fonttype": "none", "svg.hashsalt": "rocfront"}
+    with style.context(["default", ours]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A browser draws the text, in its own fonts.
+        yield
+
+
+@_our_settings()
+def inline(draw: Callable[[Axes], Axes], height: float = 3.9, width: float = 4.7) -> Picture:
+    box = (_LEFT / width, _BOTTOM / height, 1 - (_LEFT + _RIGHT) / width, 1 - (_BOTTOM + _TOP) / height)
+    figure, stream = Figure(figsize=(width, height)), io.StringIO()
+    ax = draw(figure.add_axes(box))
+    figure.savefig(
+        stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")), transparent=True
+    )
     svg = stream.getvalue()
     # Several figures share a page, so their groups must not share ids. HTML needs no namespaces.
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :])
-    return Picture(Markup(svg), {"box": _BOX, "x": ax.get_xlim(), "y": ax.get_ylim()})
+    return Picture(Markup(svg), {"box": box, "x": ax.get_xlim(), "y": ax.get_ylim()})
 
 
+@_our_settings()
 def side_by_side(title: str, draw: Callable[..., Axes], image_format: str = "png") -> bytes:
     """The whole plot, and beside it a close view."""
     figure, stream = Figure(figsize=(10, 4.4), layout="constrained"), io.BytesIO()

@@ -1,5 +1,6 @@
 """Reports: one offline HTML file each, readable without scripts. The templates escape all text."""
 
+import shlex
 from functools import cache, partial
 from typing import Any
 
@@ -8,16 +9,17 @@ import jinja2
 from rocfront._version import __version__
 from rocfront.analysis.compare import Comparison
 from rocfront.analysis.evaluate import Evaluation
-from rocfront.core.decisions.caps import MaxFPR
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.model.fit_summary import Assessment
 from rocfront.model.formula import Term, formula_of
 from rocfront.model.schema import SavedModel
+from rocfront.model.shapes import shapes_of
 from rocfront.report import phrases, plots, promise, text
 from rocfront.report.figures import inline
 
 # This keeps a report under 1 MB however wide the table is.
 _MOST_ROWS = 300
+_MOST_SHAPES = 36
 
 
 @cache
@@ -26,9 +28,8 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("rocfront.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value[:2000] if type(value) is str else value,
+        finalize=lambda value: value[:4000] if type(value) is str else value,
     )
     environment.globals.update(
         phrases=phrases, promise=promise, plural=plural, text=text, version=__version__, most_rows=_MOST_ROWS
@@ -39,14 +40,18 @@ def _templates() -> jinja2.Environment:
 
 def model_html(model: SavedModel) -> str:
     known = model.record.assessment if model.record else None
-    return _templates().get_template("model.html").render(_context(model, known))
+    return _templates().get_template("model.html").render(_context(model, known), **_slider(model, known, own=True))
 
 
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
     return (
         _templates()
         .get_template("evaluation.html")
-        .render(_context(model, evaluation.assessment), evaluation=evaluation)
+        .render(
+            _context(model, evaluation.assessment),
+            **_slider(model, evaluation.assessment, own=False),
+            evaluation=evaluation,
+        )
     )
 
 
@@ -65,26 +70,50 @@ def in_notebook(page: str) -> str:
 
 
 def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
-    context = {"model": model, "record": model.record, "known": known, "formula": _formula_rows(model)}
+    shapes = {
+        shape.name: inline(partial(plots.plot_shape, shape=shape), 2.0, 3.2) for shape in shapes_of(model, _MOST_SHAPES)
+    }
+    context = {
+        "model": model,
+        "record": model.record,
+        "known": known,
+        "formula": _formula_rows(model),
+        "shapes": shapes,
+    }
     if known is None:
         return context
-    whole, close = (inline(partial(plots.plot_tradeoff, model=model, known=known, zoom=zoom)) for zoom in (False, True))
-    curve = known.curve
-    points = [
-        {"x": x, "y": y, "cap": percent(x), "tpr": f"{rate(y)} ({rate(low)} to {rate(high)})"}
-        for x, y, low, high in zip(curve.fpr, curve.tpr, curve.low, curve.high, strict=True)
-        if 0 < x < 1
-    ]
-    objective = model.objective.restored()
-    aim = objective.rate if isinstance(objective, MaxFPR) else known.fpr.value
-    return context | {
-        "whole": whole,
-        "close": close,
-        "predictive": inline(partial(plots.plot_predictive_values, known=known), 3.6),
-        "scores": inline(partial(plots.plot_scores, model=model, known=known), 3.6),
-        "points": points,
-        "start": next((i for i, x in enumerate(x for x in curve.fpr if 0 < x < 1) if x >= aim), len(points) - 1),
+
+    drawings = {
+        "whole": partial(plots.plot_tradeoff, model=model, known=known),
+        "close": partial(plots.plot_tradeoff, model=model, known=known, zoom=True),
+        "predictive": partial(plots.plot_predictive_values, known=known),
+        "scores": partial(plots.plot_scores, model=model, known=known),
     }
+    if known.precision_recall is not None:
+        drawings["precision"] = partial(plots.plot_precision_recall, known=known, curve=known.precision_recall)
+    if known.net_benefit is not None:
+        drawings["benefit"] = partial(plots.plot_net_benefit, known=known, benefit=known.net_benefit)
+    if known.calibration is not None:
+        drawings["calibration"] = partial(plots.plot_calibration, check=known.calibration)
+    return context | {name: inline(draw, 3.7) for name, draw in drawings.items()}
+
+
+def _slider(model: SavedModel, known: Assessment | None, *, own: bool) -> dict[str, Any]:
+    """Its stops: the model's ``own`` sentence at other rates, each with its command; or else points of the curve."""
+    if known is None:
+        return {}
+    others = model.record.alternatives if own and model.record else []
+    stops: list[dict[str, Any]] = []
+    for other in others:
+        command = f"{phrases.command_prefix(model)} {shlex.join(other.flags)} --out model.json"
+        stops.append({"x": other.fpr, "y": other.tpr, "limit": other.words, "command": command})
+    if not stops:
+        stops = [{"x": x, "y": y} for x, y in zip(known.curve.fpr, known.curve.tpr, strict=True) if 0 < x < 1]
+
+    distances = [abs(stop["x"] - known.fpr.value) for stop in stops]
+    stated = [place for place, other in enumerate(others) if other.flags == model.sentence().flags()]
+    points = [stop | {"fpr": rate(stop["x"]), "tpr": rate(stop["y"])} for stop in stops]
+    return {"points": points, "start": stated[0] if stated else distances.index(min(distances))}
 
 
 def _formula_rows(model: SavedModel) -> list[Term]:

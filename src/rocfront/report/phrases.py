@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from rocfront.analysis.assessment import table_caps
 from rocfront.analysis.evaluate import Evaluation
+from rocfront.analysis.questions import Against
 from rocfront.core.decisions.intervals import Estimate
 from rocfront.core.decisions.limit import SIGNIFICANCE
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.model.fit_summary import Breakdown, Reading, Trace
+from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.schema import SavedModel
 
 
@@ -97,7 +99,7 @@ def column_facts(reading: Reading) -> list[tuple[str, str]]:
     if gaps := [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]:
         cells = plural(sum(c.missing for c in gaps), "cell")
         names = ", ".join(c.name for c in gaps[:6]) + ", ..." * (len(gaps) > 6)
-        facts.append(("Missing", f"{cells} in {names}; filled from the training rows, with an indicator"))
+        facts.append(("Missing", f"{cells} in {names}"))
     return facts
 
 
@@ -119,7 +121,7 @@ def verdict(evaluation: Evaluation) -> str:
     checks += ["no column that matters has failed"] * bool(evaluation.drift)
     unlabelled = " There are no labels, so no error rate was tested." if evaluation.source is None else ""
     if not checks:
-        return f"Nothing could be checked: no limit, and no record of the columns.{unlabelled}"
+        return f"Passed, with little to check: no limit, and no record of the columns.{unlabelled}"
     return f"Passed: {', and '.join(checks)}.{unlabelled}"
 
 
@@ -147,7 +149,13 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         text += f", against {rate(flagged.in_training)} in training"
         text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
         text += "; more than chance explains" * flagged.changed
-    return [*facts, ("Flagged", text)]
+    facts.append(("Flagged", text))
+    check = evaluation.assessment.calibration if evaluation.assessment else None
+    if check is not None:
+        facts.append(
+            ("Calibration", f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, '.2f')}")
+        )
+    return facts + (_against_facts(evaluation.against) if evaluation.against else [])
 
 
 def drift_grid(evaluation: Evaluation, most: int) -> Grid:
@@ -173,3 +181,30 @@ def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
         ]
         grids.append(Grid([f"By {column}", "rows", "flagged", "fpr", "tpr"], rows, (1, 2)))
     return grids
+
+
+def fills_words(model: SavedModel) -> str | None:
+    fills = list(fills_of(model).items())
+    if not fills or formula_of(model) is None:
+        return None
+    listed_fills = "; ".join(f"{name} {fill:.12g}" for name, fill in fills[:100])
+    return f"Where no line says otherwise, a gap counts as: {listed_fills}{'; ...' if fills[100:] else '.'}"
+
+
+def chosen_grid(model: SavedModel) -> Grid | None:
+    if model.record is None or not model.record.times_chosen:
+        return None
+    rows = [
+        [name, "yes" if name in model.columns else "", str(times)] for name, times in model.record.times_chosen.items()
+    ]
+    return Grid(["Search for columns", "in the rule", "folds that chose it"], rows, (2,))
+
+
+def _against_facts(against: Against) -> list[tuple[str, str]]:
+    areas = f"AUC {against.auc:.3f} beside {against.rival_auc:.3f} for {against.name}, on {against.rows:,} rows"
+    gain = against.tpr_difference
+    points = f"{100 * gain.value:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+    return [
+        ("Against", f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, p = {against.p_value:.2g}"),
+        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {points}, p = {against.tpr_p_value:.2g}"),
+    ]

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 
 from rocfront.analysis.compare import Comparison
-from rocfront.core.decisions.caps import MaxFPR
 from rocfront.core.decisions.limit import Limit
 from rocfront.core.ground.wording import percent
+from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.rules import Curve
-from rocfront.model.fit_summary import Assessment
+from rocfront.model.fit_summary import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
 from rocfront.model.schema import SavedModel
+from rocfront.model.shapes import Shape
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
 _PALETTE = [BLUE, ORANGE, GREEN, PURPLE, "#b3922b", "#4aa3c7", "#b5334a", GREY]
@@ -42,24 +43,37 @@ def _rates_axes(ax: Axes, widest: float = 1.0) -> Axes:
     return ax
 
 
-def zoom_of(model: SavedModel, known: Assessment) -> float:
-    """The fpr up to which a close view runs."""
-    objective = model.objective.restored()
-    return min(3 * objective.rate if isinstance(objective, MaxFPR) else max(2.5 * known.fpr.value, 0.1), 1.0)
+def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
+    """Centre the view on the rule, as far as the axes' ends allow, with its limit in sight."""
+    objective = model.sentence()
+    limits = dict(objective.guides()) if isinstance(objective, Limit) else {}
+    fpr, tpr = known.fpr.value, known.tpr.value
+    across = max(min(fpr, 1 - fpr, 0.2), 0.02)
+    if "fpr" in limits:
+        across = max(limits["fpr"], 1.2 * abs(limits["fpr"] - fpr))
+    down = max(2 * (1 - limits["tpr"]), 1.2 * abs(limits["tpr"] - tpr), 0.03) if "tpr" in limits else 0.35
+    ax.set_xlim(max(fpr - across, 0) - 0.02 * across, min(fpr + across, 1) + 0.02 * across)
+    ax.set_ylim(max(tpr - down, 0) - 0.02 * down, min(tpr + down, 1) + 0.02 * down)
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
-def plot_curve(ax: Axes, curve: Curve, label: str = "Frontier (model rates)") -> Axes:
-    ax.plot(curve.fpr, curve.tpr, color=BLUE, linewidth=2, label=label)
+def plot_curve(ax: Axes, curve: Curve, label: str) -> Axes:
+    ax.plot(curve.fpr, curve.tpr, color=_PALETTE[len(ax.lines) % len(_PALETTE)], linewidth=2, label=label)
     _legend(_rates_axes(ax), "lower right")
     return ax
 
 
 def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool = False) -> Axes:
     """The rule's own curve with its band, the model's frontier, any baselines, and the chosen point."""
-    record, curve, objective = model.record, known.curve, model.objective.restored()
+    curve, objective = known.curve, model.sentence()
+    # Curves from the development rows belong only beside that assessment, and a Gaussian frontier beside a line.
+    record = (
+        model.record if model.record and model.record.assessment is known and not model.record.recertified else None
+    )
+    has_frontier = model.method == "pareto" or isinstance(model.score, Linear)
     ax.fill_between(curve.fpr, curve.low, curve.high, color=BLUE, alpha=0.14, linewidth=0)
     ax.plot(curve.fpr, curve.tpr, color=BLUE, linewidth=2.2, zorder=4, label=f"This score, {known.source}, 95% band")
-    if record and record.model_curve:
+    if record and record.model_curve and has_frontier:
         name, frontier = record.model_curve
         ax.plot(frontier.fpr, frontier.tpr, color=INK, linewidth=1.3, linestyle="--", label=f"Frontier, model ({name})")
     for (name, other), colour in zip(record.baselines.items() if record else (), (GREEN, PURPLE), strict=False):
@@ -69,8 +83,10 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
         line(value, color=ORANGE, linewidth=1.1, linestyle=":", label=f"Limit on {axis}, {percent(value)}")
     point = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
     ax.plot(known.fpr.value, known.tpr.value, "o", label=f"The rule, {known.source}", **point)  # type: ignore[arg-type]
-    _rates_axes(ax, zoom_of(model, known) if zoom else 1.0)
-    if not zoom:
+    _rates_axes(ax)
+    if zoom:
+        _zoom(ax, model, known)
+    else:
         ax.plot([0, 1], [0, 1], color="#c9ced6", linewidth=0.8, zorder=1)
         _legend(ax, "lower right")
     return ax
@@ -82,6 +98,10 @@ def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
         ("negative", BLUE, "Other rows that are negative (NPV)"),
     ):
         curve, dot = ((values.prevalence, _gapped(getattr(values, side))) for values in (known.elsewhere, known.here))
+        band = getattr(known.elsewhere, f"{side}_band")
+        if band:
+            lows, highs = zip(*band, strict=True)
+            ax.fill_between(curve[0], lows, highs, color=colour, alpha=0.14, linewidth=0)
         ax.plot(*curve, color=colour, linewidth=2, label=label)
         ax.plot(*dot, "o", color=colour, markeredgecolor="white", markersize=8)
     # The two curves cross the whole plot, so the legend gets a strip above them.
@@ -100,7 +120,9 @@ def plot_scores(ax: Axes, model: SavedModel, known: Assessment) -> Axes:
         shares, name = getattr(known.scores, side), f"{side.title()}: {label[:40]}"
         ax.stairs(shares, known.scores.edges, fill=True, color=colour, alpha=0.45, label=name)
     ax.axvline(0, color=INK, linewidth=1.2, label="Threshold")
-    _legend(_style(ax, f"Score, {known.source}", "Share of the class"), "best")
+    if model.decision.grey_width:
+        ax.axvspan(-model.decision.grey_width, 0, color=GREY, alpha=0.25, linewidth=0, label="Undecided")
+    _legend(_style(ax, f"Score less the threshold, {known.source}", "Share of the class"), "best")
     return ax
 
 
@@ -110,12 +132,74 @@ def plot_comparison(ax: Axes, comparison: Comparison, *, zoom: bool = False) -> 
         colour, curve = _PALETTE[i % len(_PALETTE)], method.curve
         ax.plot(method.points.fpr, method.points.tpr, ".", color=colour, alpha=0.25, markersize=3, markeredgewidth=0)
         ax.fill_between(curve.fpr, curve.low, curve.high, color=colour, alpha=0.1, linewidth=0)
-        label = f"{method.name}: {method.tpr.mean:.0%} at {percent(comparison.max_fpr)}"
+        label = f"{method.name} (diamond: {method.tpr.mean:.0%})"
         ax.plot(curve.fpr, curve.tpr, color=colour, linewidth=2, zorder=3, label=label.lstrip("_"))
+        ax.plot(comparison.max_fpr, method.tpr.mean, "D", color=colour, markeredgecolor="white", zorder=4)
     ax.axvline(comparison.max_fpr, color=GREY, linewidth=1, linestyle=":")
     _rates_axes(ax, min(4 * comparison.max_fpr, 1) if zoom else 1.0).set(
         xlabel="False positive rate, held-out", ylabel="True positive rate, held-out"
     )
     if not zoom:
         _legend(ax, "lower right")
+    return ax
+
+
+def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall) -> Axes:
+    label = f"This score: average precision {curve.average:.2f}"
+    ax.plot(
+        [0, *curve.recall],
+        [curve.precision[0], *curve.precision],
+        color=BLUE,
+        linewidth=2,
+        drawstyle="steps-pre",
+        label=label,
+    )
+    ax.axhline(known.prevalence, color=GREY, linewidth=1, linestyle="--", label="Chance")
+    ax.plot(
+        known.tpr.value,
+        _gapped(known.here.positive),
+        "o",
+        color=ORANGE,
+        markeredgecolor="white",
+        markersize=8,
+        label="The rule",
+    )
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+    ax.xaxis.set_major_formatter(_PERCENT)
+    _legend(_style(ax, "Recall (true positive rate)", f"Precision, {known.source}"), "best")
+    return ax
+
+
+def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
+    ax.plot(benefit.risk, benefit.rule, color=BLUE, linewidth=2, label="The rule")
+    ax.plot(benefit.risk, benefit.everybody, color=GREEN, linewidth=1.2, label="Flag everybody")
+    ax.axhline(0, color=INK, linewidth=1.2, label="Flag nobody")
+    ax.set(xlim=(0, benefit.risk[-1]), ylim=(-0.2 * known.prevalence, 1.05 * known.prevalence))
+    ax.xaxis.set_major_formatter(_PERCENT)
+    _legend(_style(ax, "The risk at which a flag is worth its cost", "Net benefit, as a share of rows"), "upper right")
+    return ax
+
+
+def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
+    observed = [estimate.value for estimate in check.observed]
+    lows, highs = [estimate.low for estimate in check.observed], [estimate.high for estimate in check.observed]
+    top = min(1.05 * max(*check.predicted, *highs), 1.01)
+    ax.plot([0, top], [0, top], color=GREY, linewidth=1, linestyle="--")
+    ax.vlines(check.predicted, lows, highs, color=BLUE, linewidth=1)
+    ax.plot(check.predicted, observed, "o-", color=BLUE, linewidth=1.5, markersize=5)
+    ax.set(xlim=(-0.01 * top, top), ylim=(-0.01 * top, top))
+    ax.xaxis.set_major_formatter(_PERCENT)
+    return _style(ax, "The model's probability", "Share that was positive")
+
+
+def plot_shape(ax: Axes, shape: Shape) -> Axes:
+    """What a column adds to the score, with the share of training rows in each of its bins beneath."""
+    beneath = ax.twinx()
+    beneath.stairs(shape.density, shape.edges, fill=True, color=GREY, alpha=0.3)
+    beneath.set(ylim=(0, 4 * shape.density.max()), yticks=[])
+    beneath.spines[:].set_visible(False)
+    ax.plot(shape.values, shape.terms, color=BLUE, linewidth=2)
+    _style(ax, "", "Adds").yaxis.set_major_formatter(ScalarFormatter())
+    ax.set_xlim(shape.values[0], shape.values[-1])
+    ax.xaxis.set_major_locator(MaxNLocator(4))
     return ax

@@ -1,7 +1,7 @@
 """A model's rule and its promise, in plain words."""
 
 from rocfront.core.decisions.certificate import Certificate
-from rocfront.core.decisions.decision import PerSegment
+from rocfront.core.decisions.decision import Band, PerSegment
 from rocfront.core.decisions.sentences import certifiable
 from rocfront.core.ground.wording import percent, rate
 from rocfront.model.fit_summary import Assessment
@@ -113,6 +113,8 @@ def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
     bound = percent(certificate.bound)
     if model.per is None:
         bound += f" (expect {rate(certificate.expected)})"
+    if isinstance(model.decision, Band):
+        return [source, f"at most {bound}", f"at most {percent(1 - certificate.parts[1].bound)} cleared"]
     if certificate.is_ceiling:
         return [source, f"at most {bound}", ""]
     return [source, "", f"at least {bound}"]

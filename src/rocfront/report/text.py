@@ -14,9 +14,10 @@ from rocfront.model.schema import SavedModel
 from rocfront.report import phrases, promise
 from rocfront.report.phrases import Grid
 
-_WIDTH = 100
-_MOST_COLUMNS = 12
-_MOST_LINES = 15
+_WIDTH = 110
+_SCREEN_LINES = 28
+_LEAST_RULE_LINES = 6
+_MOST_COLUMNS = 100
 # A file's cells must not be able to move the cursor or clear the screen.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -38,7 +39,7 @@ def _prose(text: str | None, indent: str = "") -> str:
 
 
 def _facts(facts: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(_prose(text, f"{name:<11}") for name, text in facts if text)
+    return "\n".join(_prose(text, f"{name:<12}") for name, text in facts if text)
 
 
 def _grid(grid: Grid | None) -> str:
@@ -53,40 +54,61 @@ def _grid(grid: Grid | None) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def model_text(model: SavedModel) -> str:
-    record, facts = model.record, []
+def model_text(model: SavedModel, *, verbose: bool = False) -> str:
+    """The answer first. Unless ``verbose``, as much of the rest as fits on one screen."""
+    record = model.record
+    facts = []
     if record:
         facts = phrases.reading_facts(record.reading, model.labels.texts[1]) + phrases.column_facts(record.reading)
         facts += [("Defaults", "; ".join(record.defaults)), ("Sampling", " ".join(record.notes))]
-    facts += [("Objective", model.sentence().describe()), ("Method", phrases.method_words(model))]
-    reason = (
-        record
-        and record.selection
-        and f"{record.selection.loss or model.sentence().describe_loss()} {record.selection.reason}"
-    )
+    facts.append(("Method", phrases.method_words(model)))
+    hints = _facts(("Hint", hint) for hint in record.hints) if record else ""
+    answer = _page(_prose(promise.headline(model)), _grid(promise.rates_grid(model)))
+    if not verbose:
+        return _one_screen(
+            answer, _page(_grid(promise.thresholds_grid(model)), _rule(model)), _page(_facts(facts), hints)
+        )
+
+    selection = record.selection if record else None
+    reason = f"{selection.loss or model.sentence().describe_loss()} {selection.reason}" if selection else None
     return _page(
-        _facts(facts),
-        _grid(phrases.candidates_grid(model)),
-        _prose(reason or None),
-        _rule(model),
-        _grid(phrases.curve_grid(model)),
         _promise(model),
+        _rule(model),
+        _prose(phrases.fills_words(model)),
+        _grid(phrases.curve_grid(model)),
+        _grid(phrases.chosen_grid(model)),
+        _grid(phrases.candidates_grid(model)),
+        _prose(reason),
+        _facts([*facts, ("Objective", model.sentence().describe())]),
+        hints,
     )
+
+
+def _one_screen(answer: str, rule: str, facts: str) -> str:
+    """The rule gets the lines that the answer and the facts leave."""
+    room = _SCREEN_LINES - len(answer.splitlines()) - 4  # For the blank lines, and the last.
+    fact_lines = facts.splitlines()[: max(room - _LEAST_RULE_LINES, 0)]
+    room -= len(fact_lines)
+    rule_lines = rule.splitlines()
+    if len(rule_lines) > room:
+        rule_lines = [*rule_lines[: max(room - 1, 0)], "  ... the rule goes on"]
+    more = "--verbose gives the whole formula, the candidates and the curve; --report FILE draws them."
+    return _page(answer, "\n".join(rule_lines), "\n".join(fact_lines), more)
 
 
 def _promise(model: SavedModel) -> str:
     by = phrases.breakdown_grids(model.record.by) if model.record else []
     return _page(
-        _grid(promise.thresholds_grid(model)),
-        *map(_grid, by),
+        _prose(promise.headline(model)),
         _grid(promise.rates_grid(model)),
         _prose(promise.certificate_words(model)),
-        _prose(promise.headline(model)),
+        _grid(promise.thresholds_grid(model)),
+        *map(_grid, by),
     )
 
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
-    return _page(_facts([*phrases.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]), _promise(model))
+    return _page(_promise(model), _facts([*phrases.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]))
 
 
 def _defaults(reading: Reading) -> tuple[str, str]:
@@ -108,8 +130,6 @@ def _rule(model: SavedModel) -> str:
     rows = [["", formula.start, ""]]
     for term in formula.terms[:_MOST_COLUMNS]:
         lines = term.lines
-        if len(lines) > _MOST_LINES + 1:
-            lines = [*lines[:_MOST_LINES], ("", f"... and {len(lines) - _MOST_LINES} more lines")]
         weight = "" if term.weight is None else f"{term.weight:.0%}"
         rows.append([weight, *lines[0]])
         rows += [["", *line] for line in lines[1:]]
@@ -123,13 +143,15 @@ def reading_text(reading: Reading) -> str:
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
-    reading, drift = evaluation.reading, phrases.drift_grid(evaluation, 8)
+    reading = evaluation.reading
+    drift = phrases.drift_grid(evaluation, 8)
     others = len(evaluation.drift) - len(drift.rows)
+    rest = f"\n  ... and {plural(others, 'more column')} with less drift" if others else ""
     return _page(
-        _facts([*phrases.reading_facts(reading), _defaults(reading), *phrases.evaluation_facts(evaluation)]),
-        _grid(drift) + f"\n  ... and {plural(others, 'more column')} with less drift" * bool(others),
+        _prose(" ".join([phrases.verdict(evaluation), *evaluation.remedies])),
+        _facts([*phrases.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
         *map(_grid, phrases.breakdown_grids(evaluation.by)),
-        _prose(phrases.verdict(evaluation)),
+        _grid(drift) + rest,
     )
 
 
@@ -159,7 +181,10 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
         _defaults(reading),
     ]
     return _page(
-        None if brief else _facts(facts), _grid(comparison_grid(comparison)), _prose(comparison_words(comparison))
+        _prose(comparison_verdict(comparison)),
+        _grid(comparison_grid(comparison)),
+        _prose(comparison_words(comparison)),
+        None if brief else _facts(facts),
     )
 
 
@@ -182,3 +207,15 @@ def plan_text(plan: Plan) -> str:
             "`rocfront certify` and `--score` use nearly every row."
         ),
     )
+
+
+def comparison_verdict(comparison: Comparison) -> str:
+    best, *others = sorted(comparison.methods, key=lambda method: -method.tpr.mean)
+    words = (
+        f'At {percent(comparison.max_fpr)} false positives, "{best.name}" caught the most "{comparison.positive}" '
+        f"rows: {rate(best.tpr.mean)} on average (held-out, not a promise)."
+    )
+    close = [f'"{method.name}"' for method in others if method.behind.low <= 0]
+    if close:
+        return f"{words} Against {' and '.join(close)}, that is too close to call."
+    return f"{words} It is clearly ahead of the rest." if others else words

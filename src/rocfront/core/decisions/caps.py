@@ -3,9 +3,9 @@
 An order statistic of those rows' scores certifies each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from rocfront.core.decisions.aim import SLACK, Aim, near
 from rocfront.core.decisions.certificate import Certificate
 from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Decision, Threshold
 from rocfront.core.decisions.guarantees import Guarantee
-from rocfront.core.decisions.limit import SIGNIFICANCE, CapTest, Demand, Evidence, Limit, cap_tests
+from rocfront.core.decisions.limit import SIGNIFICANCE, USUAL_CAPS, CapTest, Demand, Evidence, Limit, cap_tests
 from rocfront.core.decisions.objective import Constrained, Objective
+from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import CLASS_NAMES, ScoredRows
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import proportion
@@ -84,6 +85,18 @@ class ShareLimit(Limit):
         wrong = np.cumsum(rows.frequencies[safest_last])
         errors = int(np.count_nonzero(wrong[:-1] <= self.cap * SLACK * wrong[-1]))
         return self._threshold(Evidence(rows, rows, known), rows.scores, errors)
+
+    def _allowing(self, cap: float) -> Self:
+        return replace(self, rate=round(1 - cap if self.is_floor else cap, 12))
+
+    def variations(self) -> list[Limit]:
+        return [self._allowing(cap) for cap in sorted({*USUAL_CAPS, round(self.cap, 12)})]
+
+    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
+        if guarantee is None:
+            return curve.best(self)
+        rows = min(sizes)
+        return curve.best(self._allowing((guarantee.allowed_errors(rows, self.cap) + 1) / (rows + 1)))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from rocfront.core.decisions.certificate import Certificate, RateName
 from rocfront.core.decisions.decision import Decision
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import ROUNDING, Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
@@ -22,6 +23,28 @@ from rocfront.core.ground.wording import roundest
 LEAST_TO_FIT = 2
 SIGNIFICANCE = 0.01
 """A limit counts as broken on new rows when chance would give so many errors less often than this."""
+
+USUAL_CAPS = (
+    0.0001,
+    0.0002,
+    0.0005,
+    0.001,
+    0.002,
+    0.005,
+    0.01,
+    0.02,
+    0.03,
+    0.04,
+    0.05,
+    0.075,
+    0.1,
+    0.15,
+    0.2,
+    0.25,
+    0.3,
+    0.4,
+    0.5,
+)
 
 # As shares of the scores' spread: scores this close are tied; and a threshold stands this far from an untied score,
 # which is well beyond the rounding of single precision.
@@ -216,3 +239,11 @@ class Limit(Objective):
     def guides(self) -> list[tuple[str, float]]:
         """The lines that show this limit on a plot of tpr against fpr: ("fpr" or "tpr", the value)."""
         return []
+
+    def variations(self) -> list["Limit"]:
+        """The same sentence with other rates, if one rate states it."""
+        return []
+
+    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
+        """About where on ``curve`` the rule would be, with ``sizes`` rows for its demands; None if nowhere."""
+        raise NotImplementedError

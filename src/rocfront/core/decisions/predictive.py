@@ -8,7 +8,7 @@ An NPV is a precision with the classes swapped and the scores reversed.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -22,6 +22,7 @@ from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.intervals import lower_bound
 from rocfront.core.decisions.limit import (
     SIGNIFICANCE,
+    USUAL_CAPS,
     CapTest,
     Demand,
     Evidence,
@@ -239,6 +240,24 @@ class PredictiveFloor(Limit):
             cap = wrong.sum() / (wrong.sum() + self._least_ratio(0.5) * right.sum())
         errors = wrong[self.verdict]
         return cap_tests(self.promise(), errors, errors + right[self.verdict], cap, significance)
+
+    def variations(self) -> list[Limit]:
+        rates = {round(1 - cap, 12) for cap in (*USUAL_CAPS, 0.6, 0.7, 0.8, 0.9)} | {self.rate}
+        return [replace(self, rate=rate) for rate in sorted(rates, reverse=True)]
+
+    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
+        wrong, missed = self._wrong_and_missed(curve.fpr, curve.fnr)
+        holds = np.isfinite(self.loss(curve.fpr, curve.fnr, curve.prevalence)) & (missed < 1)
+        if guarantee is not None:
+            deserving = curve.prevalence if self.verdict == POSITIVE else 1 - curve.prevalence
+            counts = np.array(sizes if len(sizes) == 2 else [(1 - deserving) * sizes[0], deserving * sizes[0]], float)
+            # Offer only what half the rows would prove, since the held-out ones may be unlucky.
+            if not self._passes(
+                wrong * counts[0] / 2, (1 - missed) * counts[1] / 2, counts[0] / 2, counts[1] / 2, guarantee
+            ).any():
+                return None
+            holds = self._passes(wrong * counts[0], (1 - missed) * counts[1], counts[0], counts[1], guarantee)
+        return int(np.argmin(np.where(holds, missed + 1e-9 * wrong, np.inf))) if holds.any() else None
 
 
 def _flagging(count: int, evidence: Evidence) -> float:

@@ -1,5 +1,6 @@
 """A cap, a floor or a budget that holds in every segment at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Decision, PerSe
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.limit import SIGNIFICANCE, CapTest, Demand, Evidence, Limit
 from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError
@@ -70,6 +72,13 @@ class InEverySegment(Limit):
 
     def guides(self) -> list[tuple[str, float]]:
         return self.limit.guides()
+
+    def variations(self) -> list[Limit]:
+        return [replace(self, limit=limit_for_segments(limit)) for limit in self.limit.variations()]
+
+    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
+        each = None if guarantee is None else self.demands(guarantee)[0].guarantee
+        return self.limit.foreseen_cut(curve, each, sizes)
 
     def _place(self, segment: int) -> str:
         return f" in {self.column} {self.levels[segment]!r}"

@@ -4,18 +4,18 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, one_of
 from rocfront.model.exports.python import to_python
+from rocfront.model.exports.scorecard import to_scorecard
 from rocfront.model.exports.sql import to_sql
 from rocfront.model.schema import SavedModel
 
-FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python}
+FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python, "scorecard": to_scorecard}
 
 
 def exported(model: SavedModel, language: str, **options: Any) -> str:
     """Options that are None are left to the format; others that it lacks are refused."""
-    if language not in FORMATS:
-        raise InputError(f"--format takes {' or '.join(FORMATS)}; got {language!r}.")
+    one_of("--format", language, FORMATS)
     given = {name: value for name, value in options.items() if value is not None}
     if foreign := [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]:
         raise InputError(f"--{foreign[0]} does not apply to --format {language}. Leave it out.")

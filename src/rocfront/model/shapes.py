@@ -1,0 +1,52 @@
+"""What each numeric column adds to the score of a rule whose columns act one by one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.scorer import Separable
+from rocfront.model.drift_baseline import ColumnBaseline
+from rocfront.model.schema import SavedModel
+from rocfront.tables.encoding import NumericColumn
+
+_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    name: str
+    values: Floats
+    terms: Floats
+    edges: Floats
+    density: Floats
+    """Of the training rows between neighbouring ``edges``."""
+
+
+def shapes_of(model: SavedModel, most: int) -> list[Shape]:
+    """For the weightiest columns. A straight line needs no plot."""
+    form, reference = model.form, model.reference
+    if reference is None or not isinstance(form, Separable) or isinstance(form, Linear):
+        return []
+    columns = zip(model.encoding.columns, model.encoding.slices(), reference.columns, strict=True)
+    shapes: list[Shape] = []
+    for column, features, known in sorted(columns, key=lambda parts: -parts[2].weight):
+        if len(shapes) < most and isinstance(column, NumericColumn) and len(known.edges) > 1 and known.weight:
+            shapes.append(_shape(form, column, features, known, model.prevalence))
+    return shapes
+
+
+def _shape(form: Separable, column: NumericColumn, features: slice, known: ColumnBaseline, prevalence: float) -> Shape:
+    # One far value must not squeeze the rest of a column into a sliver.
+    edges = known.edges.copy()
+    if len(edges) > 4:
+        reach = 1.5 * (edges[-2] - edges[1])
+        edges[0], edges[-1] = max(edges[0], edges[1] - reach), min(edges[-1], edges[-2] + reach)
+    values = np.linspace(edges[0], edges[-1], _POINTS)
+    X = np.zeros((form.n_features, _POINTS))
+    column.encode(values, X[features])
+
+    shares = (np.array([1 - prevalence, prevalence]) @ known.shares)[: len(edges)]
+    shares[1] += shares[0]  # The first bin is the least value alone.
+    return Shape(column.name, values, form.terms(X.T)[:, features.start], edges, shares[1:] / np.diff(known.edges))
