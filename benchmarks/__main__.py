@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-ON_PUBLIC_DATA = ["selection", "small", "minimax", "accuracy", "guarantee"]
-ALL = ["frontier", "fit", "files", "ionosphere", "uncertainty", *ON_PUBLIC_DATA]
+ON_PUBLIC_DATA = ["selection", "small", "minimax", "accuracy", "detection", "guarantee", "sentences", "readable"]
+ALL = ["frontier", "fit", "files", "ionosphere", "wide", "uncertainty", "audit", *ON_PUBLIC_DATA]
 
 
 def publish(name, tables):

@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV
@@ -28,15 +27,12 @@ def svm_search(columns):
     return tuned(SVC(), {**SVM_GRID, "gamma": np.divide(SVM_GRID["gamma"], columns)})
 
 
-def peers(columns):
-    logistic, boosting = LogisticRegression(max_iter=2000), HistGradientBoostingClassifier(random_state=0)
+def peers():
+    logistic = LogisticRegression(max_iter=2000)
     return {
         "Logistic": logistic,
-        "RBF SVM": SVC(),
-        "Boosting": boosting,
         "Logistic, tuned": tuned(logistic, {"C": np.geomspace(0.01, 100, 5)}),
-        "RBF SVM, tuned": svm_search(columns),
-        "Boosting, tuned": tuned(boosting, {"learning_rate": [0.04, 0.1], "max_leaf_nodes": [6, 31]}),
+        "RBF SVM": SVC(),
     }
 
 
@@ -45,11 +41,11 @@ def one_split(data, name, seed):
     warnings.simplefilter("ignore")
     X, y, X_test, y_test = split(*load(data, name), seed)
     scale, reached, delivered = StandardScaler().fit(X).transform, {}, {}
-    for method, peer in peers(X.shape[1]).items():
+    for method, peer in peers().items():
         scores = clone(peer).fit(scale(X), y).decision_function(scale(X_test))
         reached |= {(method, cap): tpr_at(y_test, scores, cap) for cap in CAPS}
     for cap in CAPS:
-        for basis in ("linear", "spline", "auto"):
+        for basis in ("linear", "spline"):
             model = rf.AutoClassifier(rf.MaxFPR(cap), basis=basis).fit(X, y)
             reached[f"rocfront {basis}", cap] = tpr_at(y_test, model.decision_function(X_test), cap)
     for guarantee in ("none", "cross-validated", "exact"):

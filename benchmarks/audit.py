@@ -32,7 +32,8 @@ VARIANTS = {
         method: DEFAULT | {"method": method, "guarantee": "none"}
         for method in ("pareto", "smoothed", "lda", "qda", "logistic", "least-squares", "adaline")
     },
-    **{basis: DEFAULT | {"basis": basis} for basis in ("spline", "kernel", "auto")},
+    **{basis: DEFAULT | {"basis": basis} for basis in ("spline", "scorecard", "trees", "kernel", "auto")},
+    "three columns": DEFAULT | {"max_columns": 3},
 }
 
 

@@ -3,7 +3,10 @@
 import io
 import json
 import os
+import sqlite3
 import sys
+import warnings
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.base import BaseEstimator, ClassifierMixin
 from typer.testing import CliRunner
 
 import rocfront as rf
@@ -98,7 +102,7 @@ class Outcome:
 
     @property
     def table(self):
-        return pd.read_csv(io.StringIO(self.out), converters={"score": float})
+        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
 
 
 def run(*words, status=0, stdin=None):
@@ -122,3 +126,52 @@ def installed(program, name):
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return program
+
+
+class FirstColumn(ClassifierMixin, BaseEstimator):
+    """Another library's estimator, at its simplest."""
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X):
+        return np.asarray(X)[:, 0]
+
+    def predict(self, X):
+        return self.classes_[(self.decision_function(X) > 0).astype(int)]
+
+
+def fitted(*arguments, **keywords):
+    """``rf.fit``, with its warnings left in the model."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rf.RocfrontWarning)
+        return rf.fit(*arguments, **keywords)
+
+
+def warnings_of(model):
+    return " ".join(model.to_dict()["warnings"])
+
+
+def exported_answers(model, table):
+    """The (scores, labels) of the Python export, and those of the SQL one in SQLite."""
+    from tests.model.engines import query
+
+    module = {}
+    exec(model.export("python"), module)
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        in_sql = query(connection, table, model.export("sql"))
+    return [
+        ([module["score"](row) for row in rows], [module["predict"](row) for row in rows]),
+        tuple(map(list, zip(*in_sql, strict=True))),
+    ]
+
+
+def assert_exports_agree(model, table):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rf.RocfrontWarning)
+        expected_scores, expected_labels = model.decision_function(table), model.predict(table)
+    for scores, labels in exported_answers(model, table):
+        assert np.array(scores, float) == pytest.approx(expected_scores, abs=1e-9, nan_ok=True)
+        assert labels == [str(label) for label in expected_labels]

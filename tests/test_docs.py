@@ -37,9 +37,12 @@ def test_the_examples_run(page):
             names = example.globs
         elif language == "sh":
             commands = [(shlex.split(line, comments=True)[1:], "# exits 1" in line) for line in code.splitlines()]
-            printed = squeezed(" ".join(run(*words, status=int(fails)).out for words, fails in commands))
+            printed = "\n".join(run(*words, status=int(fails)).out for words, fails in commands)
         else:
-            assert [line for line in code.splitlines() if squeezed(line) not in printed] == [], printed
+            # Whole lines, in their order. A line of dots stands for any that are left out.
+            remaining = iter(map(squeezed, printed.splitlines()))
+            quoted = [squeezed(line) for line in code.splitlines() if line.strip(" .")]
+            assert [line for line in quoted if line not in remaining] == [], printed
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -57,8 +60,10 @@ def test_every_command_has_an_example_and_every_option_is_in_the_manual(name):
     assert re.search(rf"Examples?:\s+rocfront {name}\b", run(name, "--help").out)
     assert f"\n## {name}\n" in PAGES[str(Path("docs/commands.md"))]
     flags = [flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")]
-    assert [flag for flag in flags if flag not in "".join(PAGES.values())] == []
+    assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", PAGES[str(Path("docs/commands.md"))])] == []
 
 
 def test_every_public_name_is_in_the_manual():
-    assert [name for name in rf._HOMES if name not in PAGES[str(Path("docs/python.md"))]] == []
+    assert [
+        name for name in rf._HOMES if not re.search(rf"`(rf\.)?{name}[`(.]", PAGES[str(Path("docs/python.md"))])
+    ] == []

@@ -1,6 +1,7 @@
 """Tables that do not fit in the sample."""
 
-import tracemalloc
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -66,15 +67,24 @@ def test_evaluate_counts_every_row(capped):
     assert found["tp"] == ((rf.load(capped).predict(table) == "bad") & (table.status == "bad")).sum()
 
 
-def test_memory_does_not_grow_with_the_rows():
-    def peak(n):
-        numbers(n).to_parquet("data.parquet")
-        tracemalloc.start()
-        rf.fit("data.parquet", method="pareto")
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
+PEAK = """
+import sys, tracemalloc, pyarrow as pa, rocfront as rf
+from rocfront.core.learning import cohort
+from rocfront.tables.sources import memory
+cohort.SAMPLE_ROWS, memory.CELLS_PER_CHUNK = 300, 10_000
+rf.fit("small.parquet", method="lda")  # The first fit also imports.
+tracemalloc.start()
+rf.fit(sys.argv[1], method="lda")
+print(tracemalloc.get_traced_memory()[1] + pa.default_memory_pool().max_memory())
+"""
 
-    peak(3000)  # The first fit also imports.
-    # A sample gathers up to 200 scraps before it is trimmed, which takes about 150,000 of these rows.
-    assert peak(600_000) < 1.25 * peak(200_000)
+
+def test_memory_does_not_grow_with_the_rows():
+    """tracemalloc cannot see Arrow's buffers, and Arrow's own peak is for the whole process."""
+
+    def peak(n):
+        numbers(n).to_parquet("data.parquet", row_group_size=50_000)
+        return int(subprocess.run([sys.executable, "-c", PEAK, "data.parquet"], capture_output=True, check=True).stdout)
+
+    numbers(3000).to_parquet("small.parquet")
+    assert peak(1_500_000) < 1.25 * peak(500_000)

@@ -17,7 +17,7 @@ def numbers(labels=("no", "yes"), **settings):
 
 
 def test_fit_prints_what_was_read_the_defaults_the_rule_and_labelled_rates():
-    outcome = run("fit --max-fpr 5% --out model.json", write(loans()))
+    outcome = run("fit --max-fpr 5% --out model.json --verbose", write(loans()))
     for words in (
         *("data.csv", "Rows       800", "id (an identifier", "target 'status' (the last column)", "(the rarer class)"),
         *("method auto", "basis linear", "guarantee exact", "seed 0", "* income", "if job = none yet"),

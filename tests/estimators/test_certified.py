@@ -81,11 +81,11 @@ def test_groups_stay_whole_and_one_row_of_each_certifies():
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_pipeline_gets_the_frame_as_it_is(frame):
-    X, y = gaussian_rows(apart=8.0)
-    table = frame({"x": X[:, 0], "sign": np.where(X[:, 1] > 0, "up", "down").tolist()})
+    X, y = gaussian_rows()
+    table = frame({"x": X[:, 0] + 2 * y, "sign": np.where(X[:, 1] > 0, "up", "down").tolist()})
     encode = make_column_transformer((OneHotEncoder(), ["sign"]), remainder="passthrough")
     model = rf.CertifiedClassifier(
-        make_pipeline(encode, RandomForestClassifier(10, min_samples_leaf=5, random_state=0))
+        make_pipeline(encode, RandomForestClassifier(10, min_samples_leaf=30, random_state=0))
     ).fit(table, y)
     assert model.predict(table)[y == 0].mean() <= 0.05 and list(model.feature_names_in_) == ["x", "sign"]
 

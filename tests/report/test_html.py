@@ -13,7 +13,17 @@ import rocfront as rf
 from tests.helpers import installed, loans, run, write
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-SECTIONS = ["The trade-off", "Decisions", "Predictive values", "Cost", "The two classes' scores", "The formula"]
+SECTIONS = [
+    "The trade-off",
+    "Decisions",
+    "Precision",
+    "Net benefit",
+    "The two classes",
+    "The formula",
+    "The candidates",
+    "Rows, columns",
+    "Methods",
+]
 SECTIONS += ["The candidates tried", "Rows, columns and warnings", "Methods"]
 
 
@@ -39,7 +49,7 @@ def show(browser):
     yield open_page
     for page in pages:
         page.close()
-    assert not errors and set(requests) == {Path("r.html").absolute().as_uri()}
+    assert not errors and set(requests) - {"about:blank"} == {Path("r.html").absolute().as_uri()}
 
 
 def test_the_report_reads_in_order_without_scripts_and_prints(show):
@@ -49,23 +59,39 @@ def test_the_report_reads_in_order_without_scripts_and_prints(show):
     headings = page.locator("h2").all_inner_texts()
     assert all(heading.startswith(section) for heading, section in zip(headings, SECTIONS, strict=True))
     text = page.inner_text("main")
-    for words in ("Fisher, cross-validated", "Logistic, cross-validated", "seed 0", rf.__version__, "Flag nobody"):
+    for words in (
+        "Fisher, cross-validated",
+        "Logistic, cross-validated",
+        "seed 0",
+        rf.__version__,
+        "Calibration slope",
+    ):
         assert words in text
-    assert found["reading"]["files"][0]["sha256"] in text and page.locator("svg").count() == 4
+    assert found["reading"]["files"][0]["sha256"] in text and page.locator("svg").count() == 7
     assert page.pdf().startswith(b"%PDF")
 
 
-def test_the_slider_shows_another_point_and_a_command_that_fits_it(show):
-    curve = run("fit --max-fpr 5% --report r.html --json", write(loans(), "my data.csv")).json["assessment"]["curve"]
+@pytest.mark.parametrize(
+    ("flag", "stated", "looser", "way"), [("--max-fpr", "5%", "20%", 1), ("--min-tpr", "90%", "70%", -1)]
+)
+def test_the_slider_shows_another_point_and_a_command_that_fits_it(show, flag, stated, looser, way):
+    others = run(f"fit {flag} {stated} --report r.html --json", write(loans(), "my data.csv")).json["alternatives"]
     page = show()
     marker = page.locator(".marker").first
     before = marker.bounding_box()
-    assert page.inner_text("#explore strong.cap") == "5%"
-    page.locator("#explore input").fill(str(curve["fpr"].index(0.2) - 1))
-    assert page.inner_text("#explore .tpr").startswith(f"{curve['tpr'][curve['fpr'].index(0.2)]:.1%}")
-    assert marker.bounding_box()["x"] > before["x"] and marker.bounding_box()["y"] < before["y"]
+    assert page.inner_text("#explore strong.cap").endswith(f"= {stated}")
+    place = [other["flags"] for other in others].index([flag, looser])
+    page.locator("#explore input").fill(str(place))
+    assert page.inner_text("#explore .tpr") == f"{others[place]['tpr']:.1%}"
+    assert way * (marker.bounding_box()["x"] - before["x"]) > 0 > way * (marker.bounding_box()["y"] - before["y"])
     program, *words = shlex.split(page.inner_text("#explore code"))
-    assert program == "rocfront" and run(*words, "--json").json["certificate"]["bound"] == 0.2
+    assert program == "rocfront" and run(*words).status == 0
+    assert rf.load("model.json").objective.flags() == [flag, looser]
+
+    page.goto("about:blank")
+    page.go_back()
+    shown = others[int(page.input_value("#explore input"))]
+    assert page.inner_text("#explore strong.cap") == shown["words"]
 
 
 @pytest.mark.parametrize("command", ["fit --out m.json", "evaluate m.json", "compare --splits 2 --method lda"])

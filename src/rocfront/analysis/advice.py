@@ -41,15 +41,17 @@ def alternatives(
     rule: FittedRule, cohort: Cohort, objective: Objective, guarantee: Guarantee | None
 ) -> list[Alternative]:
     """The variations of a limit that these rows could certify."""
-    if rule.judgement is None or not isinstance(objective, Limit):
+    judgement = rule.judgement
+    if judgement is None or not isinstance(objective, Limit):
         return []
-    curve = rule.judgement.rows.at_prevalence(cohort.prevalence).roc()
+    curve = judgement.rows.at_prevalence(cohort.prevalence).roc()
     pools = [] if guarantee is None else [len(pool) for _, pool in demands_on(cohort, objective, guarantee)]
-    if guarantee is not None and not rule.task.folds and objective.needs_guide:
-        pools = [round(0.8 * rows) for rows in pools]
 
     found = []
     for limit in objective.variations():
+        if limit.flags() == objective.flags():
+            found.append(Alternative(limit.promise(), limit.flags(), judgement.fpr.value, judgement.tpr.value))
+            continue
         try:
             sizes = [] if guarantee is None else _sizes(limit, guarantee, pools, fits=bool(rule.task.folds))
         except TooFewToCertifyError:

@@ -9,6 +9,8 @@ from rocfront.model.schema import Labels
 from rocfront.tables.names import level_key, listed, nearest
 
 _CONVENTIONS = [("0", "1"), ("-1", "1"), ("-1", "+1"), ("false", "true"), ("no", "yes")]
+_SOUNDS_POSITIVE = ("positive", "pos", "+", "y", "yes", "true", "present", "case", "detected", "ja", "oui", "sí")
+_SOUNDS_NEGATIVE = ("negative", "neg", "no", "false", "absent", "control", "normal", "healthy", "benign", "nein", "non")
 
 
 def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
@@ -64,7 +66,8 @@ class Classes:
         return cls(Labels(negative, positive, rest), why)
 
     def warnings(self) -> list[str]:
-        if not self.why or level_key(self.labels.texts[0]) not in ("positive", "pos"):
+        negative, positive = map(level_key, self.labels.texts)
+        if not self.why or not (negative in _SOUNDS_POSITIVE or positive in _SOUNDS_NEGATIVE):
             return []
         return [f"The positive label is {self.labels.positive!r}, as {self.why}. To flag the other, pass --positive."]
 

@@ -38,6 +38,7 @@ def runner_for(table: Table, workers: int | None = None, scheduler: Any = None) 
         ) from None
     with ExitStack() as stack:
         if workers is not None:
+            stack.enter_context(_environment_kept())
             with _interrupts_deferred():
                 scheduler = stack.enter_context(_local_cluster(whole("--workers", workers)))
         if not isinstance(scheduler, distributed.Client):
@@ -67,6 +68,23 @@ def _local_cluster(workers: int) -> Any:
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
     )
+
+
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """Dask limits its workers' threads by setting variables in this process, and leaves them set."""
+    import dask
+
+    before = {name: os.environ.get(name) for name in dask.config.get("distributed.nanny.pre-spawn-environ", {})}
+    before |= {name: os.environ.get(name) for name in ("PYTHONHASHSEED", "DASK_PARENT")}
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 @contextmanager

@@ -12,10 +12,11 @@ from rocfront.analysis.strata import Stratum
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import LAST_KEY
+from rocfront.core.ground.wording import plural
 from rocfront.core.theory.moments import ClassMoments, class_moments
 from rocfront.tables.frame import Levels
-from rocfront.tables.names import level_key
-from rocfront.tables.numbers import as_floats
+from rocfront.tables.names import level_key, listed
+from rocfront.tables.numbers import as_floats, bounds_and_units
 from rocfront.tables.sampling import Drawn
 from rocfront.tables.table import Batch
 
@@ -36,7 +37,12 @@ class Tally:
     strays: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
     respelt: set[str] = field(default_factory=set)
-    cp1252_files: set[int] = field(default_factory=set)
+    encodings: dict[int, str] = field(default_factory=dict)
+    """Of the files in which some block was not UTF-8."""
+    notes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    too_large: dict[str, str] = field(default_factory=dict)
+    bounds: Counter[str] = field(default_factory=Counter)
+    units: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, batch: Batch, maybe_numeric: list[str], *, booleans: bool = False) -> "Tally":
@@ -45,7 +51,9 @@ class Tally:
             len(batch),
             chunk.blank_rows,
             respelt=chunk.respelt,
-            cp1252_files={batch.file} if chunk.fallback_encoding else set(),
+            encodings={} if chunk.encoding == "utf-8" else {batch.file: chunk.encoding},
+            notes=chunk.notes,
+            too_large=chunk.too_large,
         )
         tally.gaps.update({name: column.null_count for name, column in chunk.columns.items() if column.null_count})
         tally.number_gaps.update(tally.gaps)
@@ -53,6 +61,8 @@ class Tally:
             if not pa.types.is_floating(batch[name].type):
                 values, stray = as_floats(batch[name], booleans=booleans)
                 tally.number_gaps[name] = int(np.isnan(values).sum())
+                if tally.number_gaps[name] < len(batch):
+                    tally.bounds[name], tally.units[name] = bounds_and_units(batch[name])
                 if stray is not None:
                     tally.strays[name], row = int(stray.sum()), int(stray.argmax())
                     tally.examples[name] = f"{batch[name][row].as_py()[:40]!r} in row {batch.first_row + row + 1:,}"
@@ -60,11 +70,33 @@ class Tally:
 
     def merge(self, other: "Tally") -> None:
         self.rows, self.blank_rows = self.rows + other.rows, self.blank_rows + other.blank_rows
-        for counter in ("gaps", "number_gaps", "strays"):
+        for counter in ("gaps", "number_gaps", "strays", "notes", "bounds"):
             getattr(self, counter).update(getattr(other, counter))
         self.examples = other.examples | self.examples
         self.respelt |= other.respelt
-        self.cp1252_files |= other.cp1252_files
+        self.encodings |= other.encodings
+        self.too_large = other.too_large | self.too_large
+        for name, units in other.units.items():
+            self.units[name] = set(sorted(units | self.units.get(name, set()))[:8])
+
+    def remarks(self, numeric: list[str]) -> list[str]:
+        """On the rows that were skipped, and on how the ``numeric`` columns were read."""
+        remarks = [
+            text.replace("{}", f"{count:,}")
+            for (name, text), count in self.notes.items()
+            if not name or name in numeric
+        ]
+        for name in numeric:
+            if self.bounds[name]:
+                bounds = plural(self.bounds[name], "bound")
+                remarks.append(f"The column {name!r} has {bounds}, such as <0.01, each read as its value.")
+            units = sorted(self.units.get(name, ()))
+            if len(units) > 1:
+                named = listed([unit or "none" for unit in units])
+                remarks.append(
+                    f"The column {name!r} has mixed units ({named}), and none was converted. Write it in one."
+                )
+        return remarks
 
     def stray_warning(self, name: str) -> list[str]:
         if not (count := self.strays[name]):

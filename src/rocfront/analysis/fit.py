@@ -147,6 +147,8 @@ def _fitted(
         prevalence=prevalence,
         certificate=rule.certificate.for_margins() if rule.certificate else None,
         na=list(first.options.na),
+        decimal=first.options.decimal,
+        durations_in_seconds=True,
         headings=first.headings,
         encoding=encoding,
         score=rule.fit.form,

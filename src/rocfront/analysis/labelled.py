@@ -121,8 +121,9 @@ def observe(
 
     with table.unchanged():
         digests = table.start_digests()
-        kinds = [*model.encoding.kinds, *(rival.kinds(model, table) if rival else ())]
-        request = Request.of(kinds, [*roles.special, *segment_columns(model, table)], by)
+        request = Request.of(model.encoding, [*roles.special, *segment_columns(model, table)], by)
+        if rival is not None:
+            request = request.with_columns_of(rival.request(model))
         job = partial(_observe_batch, model, roles, max(_SCORES_KEPT, least_rows), by, rival)
         observed = runner.fold(request, job, Observed.merge, "Scoring")
 

@@ -31,7 +31,7 @@ from rocfront.tables.encoding import MOST_SEGMENTS
 from rocfront.tables.frame import Levels
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import as_floats
-from rocfront.tables.table import Batch, Table
+from rocfront.tables.table import Batch, Request, Table
 
 _MEASURES = ("tpr", "fpr", "precision", "npv", "auc", "flagged")
 _SYNONYMS = {"sensitivity": "tpr", "recall": "tpr", "ppv": "precision"}
@@ -100,19 +100,21 @@ class Rival:
             return cls(name, read_model(Path(name)))
         return cls(table.lookup.resolve(name, " for --against"))
 
-    def kinds(self, model: SavedModel, table: Table) -> list[tuple[str, str]]:
+    def request(self, model: SavedModel) -> Request:
         """The columns to read, which the model under test must not take for another kind."""
         if self.model is not None and level_key(self.model.labels.texts[1]) != level_key(model.labels.texts[1]):
             raise InputError(
                 f"{self.name} flags {self.model.labels.positive!r}, and this model {model.labels.positive!r}. "
                 "Compare models of the same label."
             )
-        kinds = [(self.name, "numeric")] if self.model is None else list(self.model.encoding.kinds)
-        own = dict(model.encoding.kinds)
-        for name, kind in kinds:
-            if own.get(name, kind) != kind:
-                raise InputError(f"--against takes {name!r} as {kind}, and the model as {own[name]}. It must be one.")
-        return kinds
+        request = Request((self.name,))
+        if self.model is not None:
+            request = Request.of(self.model.encoding, self.model.columns[len(self.model.score_columns) :])
+        own = Request.of(model.encoding)
+        for name in set(request.columns) & set(own.columns):
+            if (name in own.text) != (name in request.text):
+                raise InputError(f"The model and --against disagree on whether {name!r} holds numbers or levels.")
+        return request
 
     def scores(self, batch: Batch) -> Floats:
         if self.model is None:

@@ -1,5 +1,6 @@
 """What the first pass finds out about a table: what each column is, the classes, and what was odd."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -16,11 +17,12 @@ from rocfront.core.learning.cohort import sample_size
 from rocfront.model.fit_summary import ColumnRecord, FileRecord, Reading
 from rocfront.tables.digests import Digests
 from rocfront.tables.kinds import Kind, judge_columns
-from rocfront.tables.names import listed
+from rocfront.tables.names import listed, nearest
 from rocfront.tables.sampling import Drawn
 from rocfront.tables.table import Request, Table
 
 _SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": "the times"}
+UNCHOSEN = ("not among --columns", "not the --score")
 Judged: TypeAlias = dict[str, tuple[Kind, str]]
 
 
@@ -46,6 +48,7 @@ class ReadTable:
     """With names as in the table, and the target filled in."""
     strata: dict[str, Stratum]
     classes: Classes | None
+    too_large: dict[str, str]
 
 
 def inspect_table(runner: Runner, roles: Roles) -> Reading:
@@ -58,8 +61,10 @@ def inspect_columns(runner: Runner, roles: Roles) -> Reading:
     return read_once(runner, roles, SampleSize(), None, by_label=False, guess_target=False).reading
 
 
-def request_for(features: list[str], roles: Roles, categorical: list[str]) -> Request:
-    return Request((*features, *roles.special), frozenset([*categorical, *roles.as_text]))
+def request_for(features: list[str], roles: Roles, categorical: list[str], na_levels: Iterable[str]) -> Request:
+    return Request(
+        (*features, *roles.special), frozenset([*categorical, *roles.as_text]), na_levels=frozenset(na_levels)
+    )
 
 
 def read_once(
@@ -75,7 +80,8 @@ def read_once(
     roles = roles.resolved(table)
     guessed = guess_target and roles.target is None
     if guessed:
-        roles = replace(roles, target=next((name for name in table.names[::-1] if name not in roles.named), None))
+        taken = {*roles.named, *table.sources[0].unused, *table.sources[0].partitions}
+        roles = replace(roles, target=next((name for name in table.names[::-1] if name not in taken), None))
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
 
@@ -109,7 +115,7 @@ def read_once(
         defaults=defaults,
         warnings=warnings,
     )
-    return ReadTable(reading, roles, found.strata, classes)
+    return ReadTable(reading, roles, found.strata, classes, tally.too_large)
 
 
 def _first_pass(runner: Runner, roles: Roles, size: SampleSize, *, by_label: bool) -> tuple[FirstPass, Judged]:
@@ -117,19 +123,27 @@ def _first_pass(runner: Runner, roles: Roles, size: SampleSize, *, by_label: boo
     features = [name for name in runner.table.names if name not in skipped]
     if roles.chosen:
         features = [name for name in features if name in roles.chosen]
-    declared = dict.fromkeys(runner.table.sources[0].categorical - {roles.score}, "declared as levels")
+    source = runner.table.sources[0]
+    declared = dict.fromkeys(source.categorical - {roles.score}, "declared as levels")
     declared |= dict.fromkeys(roles.categorical, "by --categorical")
+    declared |= dict.fromkeys(roles.keep_case, "by --keep-case")
     declared = {name: why for name, why in declared.items() if name in features}
 
     while True:
         reader = FirstReader(roles, features, size.rows(len(features)), by_label)
-        found = runner.fold(request_for(features, roles, list(declared)), reader, reader.merge, "Reading")
+        request = request_for(features, roles, list(declared), features if source.has_nulls else ())
+        found = runner.fold(request, reader, reader.merge, "Reading")
         if not found.strata:
             return found, dict.fromkeys(features, ("ignored", "no labelled rows"))
 
         sample = Drawn.joined([stratum.sample.rows() for stratum in found.strata.values()])
         judged = judge_columns({name: sample.columns[name] for name in features if name not in declared}, sample.places)
         judged |= {name: ("categorical", why) for name, why in declared.items()}
+        judged |= {
+            name: ("ignored", why)
+            for name, why in source.unused.items()
+            if name in features and name not in roles.categorical
+        }
         for name in roles.chosen:
             if name == roles.score or (
                 judged[name][0] == "ignored" and pa.types.is_floating(sample.columns[name].type)
@@ -144,7 +158,7 @@ def _first_pass(runner: Runner, roles: Roles, size: SampleSize, *, by_label: boo
 
 
 def _column_records(table: Table, roles: Roles, judged: Judged, tally: Tally, labels: int) -> list[ColumnRecord]:
-    unchosen = "not among --columns" if roles.score is None else "not the --score"
+    unchosen = UNCHOSEN[0] if roles.score is None else UNCHOSEN[1]
     kinds: Judged = dict.fromkeys(table.names, ("ignored", unchosen))
     kinds |= judged
     kinds |= dict.fromkeys(roles.ignore, ("ignored", "by --ignore"))
@@ -164,13 +178,20 @@ def _column_records(table: Table, roles: Roles, judged: Judged, tally: Tally, la
 def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[FileRecord]:
     records = []
     for file, source in enumerate(table.sources):
-        details = ["cp1252" if word == "utf-8" and file in tally.cp1252_files else word for word in source.details]
+        details = [tally.encodings.get(file, word) if word == "utf-8" else word for word in source.details]
         records.append(FileRecord(source.name, details, source.digest(digests) if digests else None))
     return records
 
 
 def _warnings(table: Table, roles: Roles, tally: Tally, columns: list[ColumnRecord]) -> list[str]:
     warnings = [text for column in columns if column.kind == "numeric" for text in tally.stray_warning(column.name)]
+    warnings += [notice for source in table.sources for notice in source.notices]
+    warnings += tally.remarks([column.name for column in columns if column.kind == "numeric"])
+    for name, _, _ in (spelling.rpartition("=") for spelling in table.sources[0].options.na):
+        if name and table.lookup.get(name) is None:
+            warnings.append(
+                f"--na names a column {name!r}, which {table.name} lacks. {nearest(name, table.names, 'columns')}"
+            )
     for column in columns:
         if column.missing and column.name in (roles.score, roles.time):
             warnings.append(f"{plural(column.missing, 'row')} had no {column.name!r}, and played no part.")

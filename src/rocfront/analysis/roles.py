@@ -17,7 +17,7 @@ from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch, Table
 
 _SINGLE = ("target", "group", "weight", "per", "time", "score")
-SEVERAL = ("categorical", "ignore", "columns", "log")
+SEVERAL = ("categorical", "ignore", "columns", "log", "keep_case")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Roles:
     columns: tuple[str, ...] = ()
     """If there are any, no other column is a feature."""
     log: tuple[str, ...] = ()
+    keep_case: tuple[str, ...] = ()
     monotone: tuple[tuple[str, int], ...] = ()
     """Columns, each with the sign of the only way in which it may move the score."""
     seed: int = 0
@@ -64,8 +65,7 @@ class Roles:
             if getattr(self, role) is not None:
                 names[role] = lookup.resolve(getattr(self, role), f" for --{role}")
         for role in SEVERAL:
-            names[role] = lookup.resolve_all(getattr(self, role), f" for --{role}")
-
+            names[role] = lookup.resolve_all(getattr(self, role), f" for {flag(role)}")
         names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
 
         roles = replace(self, **names)
@@ -73,7 +73,7 @@ class Roles:
         return roles
 
     def _refuse_two_roles(self) -> None:
-        features = {*self.categorical, *self.chosen, *self.log}
+        features = {*self.categorical, *self.keep_case, *self.chosen, *self.log}
         twice = [name for name, count in Counter([*self.special, *self.ignore, *features]).items() if count > 1]
         twice += [name for name in self.categorical if name in self.log or name == self.score]
         if twice:

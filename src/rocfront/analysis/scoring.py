@@ -26,7 +26,10 @@ from rocfront.tables.table import Batch, Table, open_table
 @contextmanager
 def open_for(model: SavedModel, data: Any, options: ReadOptions) -> Iterator[Runner]:
     """Open new data, with the model's columns to look for and its spellings of a gap."""
-    with open_table(data, replace(options, na=(*model.na, *options.na)), model.columns) as table:
+    options = replace(
+        options, na=(*model.na, *options.na), usual_decimal=model.decimal, raw_durations=not model.durations_in_seconds
+    )
+    with open_table(data, options, model.columns) as table:
         for source in table.sources:
             _refuse_more_unnamed_columns(model, source)
         yield Runner(table)
@@ -103,6 +106,7 @@ class Oddities:
                     f"The column {name!r} has a level not seen in training, such as {self.examples[name]!r}, in "
                     f"{count:,} row{'s' * (count > 1)}. Each is scored as the commonest level, {column.reference!r}."
                 )
+        warnings += tally.remarks([name for name, kind in encoding.kinds if kind == "numeric"])
         if filled:
             warnings.append(
                 f"Gaps were filled with typical values in columns that had none in training: {listed(filled)}."

@@ -57,6 +57,10 @@ class Stream:
     """Of the columns as they are, if the first pass could take them."""
     witnesses: Witnesses
 
+    @property
+    def na_levels(self) -> list[str]:
+        return [name for name, _ in self.kinds] if self.runner.table.sources[0].has_nulls else []
+
 
 @dataclass(frozen=True, eq=False)
 class _Found:
@@ -106,8 +110,8 @@ class StreamedRows(Rows):
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
         stream, encoding = self._stream, self._encoder.encoding
-        categorical = [name for name, kind in stream.kinds if kind == "categorical"]
-        request = request_for([name for name, _ in stream.kinds], stream.roles, categorical)
+        categorical = [name for name, kind in stream.kinds if kind != "numeric"]
+        request = request_for([name for name, _ in stream.kinds], stream.roles, categorical, stream.na_levels)
         job = partial(self._encoder, function)
         found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
 

@@ -1,17 +1,20 @@
 """Columns and weights that would mislead a fit, or the figures stated about it."""
 
 import re
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
-from rocfront.core.decisions.roc import Roc
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.wording import plural
 from rocfront.core.learning.repeats import row_hashes
 from rocfront.tables.frame import Frame, Levels, take
+from rocfront.tables.names import level_key, listed
 
 _SOME_ROWS = 5000
+_CLEAR_Z = 3.0
 # Values are far off when the gap to the others is this many times the others' whole range. A code such as -9999
 # need not be so far.
 _FAR, _FAR_FOR_A_CODE = 20, 3
@@ -41,8 +44,35 @@ def _gives_away(column: Floats | Levels, codes: Array) -> bool:
         shares = np.bincount(cells, codes) / np.maximum(np.bincount(cells), 1)
         scores.append(shares[cells])
     if not isinstance(column, Levels) and not cells.all():
-        scores.append(np.where(cells, np.nanmedian(column), column))
-    return any(abs(Roc.of(score, codes).auc - 0.5) > 0.495 for score in scores)
+        scores.append(np.where(cells, np.nanmedian(column), column) if cells.any() else column)
+    return any(abs(_auc(score, codes) - 0.5) > 0.495 for score in scores)
+
+
+def _auc(scores: Floats, codes: Array) -> float:
+    negatives, positives = np.sort(scores[codes == 0]), scores[codes == 1]
+    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    return float(beaten.mean() / (2 * len(negatives)))
+
+
+def merged_cases(columns: Mapping[str, Any], codes: Array) -> list[str]:
+    """Warn where spellings that count as one level have different outcomes, as the genotypes AA and Aa do."""
+    warnings = []
+    for name, cells in columns.items():
+        written, merged = Levels.of(cells, cased=True), Levels.of(cells)
+        if len(written.keys) == len(merged.keys):
+            continue
+        level, spelling = merged.codes + 1, written.codes + 1
+        shares = (np.bincount(level, codes) / np.maximum(np.bincount(level), 1))[level]
+        excess = np.abs(np.bincount(spelling, codes - shares))
+        z = excess / np.sqrt(np.bincount(spelling, shares * (1 - shares)) + 1)
+        if z.max() > _CLEAR_Z:
+            key = level_key(written.spellings[int(z.argmax()) - 1])
+            alike = [spelt for spelt in written.spellings if level_key(spelt) == key]
+            warnings.append(
+                f"In {name!r}, {listed(alike)} count as one level, but their outcomes differ. "
+                f"To keep them apart, pass --keep-case {shlex.quote(name)}."
+            )
+    return warnings
 
 
 def far_values(frame: Frame, logs: Collection[str]) -> list[str]:
@@ -57,10 +87,11 @@ def far_values(frame: Frame, logs: Collection[str]) -> list[str]:
             mirrored = _far_top(-distinct[::-1])
             value = None if mirrored is None else -mirrored
         if value is not None:
+            code = shlex.quote(f"{name}={value:.15g}")
             rows = plural(int(np.count_nonzero(column == value)), "row")
             warnings.append(
                 f"The column {name!r} has {value:.15g} in {rows}, far from its other values, which a linear rule "
-                f"then barely uses. If it is a code or a slip, pass --na {value:.15g}; if it is real, --basis spline."
+                f"then barely uses. If it is a code or a slip, pass --na {code}; if it is real, --basis spline."
             )
     return warnings[:10]
 

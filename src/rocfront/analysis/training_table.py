@@ -12,7 +12,7 @@ from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.strata import Stratum, drawn_cohort
 from rocfront.analysis.streamed import Stream, StreamedRows, Witnesses
-from rocfront.analysis.suspects import leaks
+from rocfront.analysis.suspects import leaks, merged_cases
 from rocfront.core.ground.arrays import Array, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.cohort import Cohort, Columns, Exclusion
@@ -22,7 +22,7 @@ from rocfront.core.learning.rows import Rows, Sample, Sampled
 from rocfront.model.fit_summary import Reading
 from rocfront.model.schema import Labels
 from rocfront.tables.encoding import Encoding, NumericColumn, Segmentation
-from rocfront.tables.frame import Frame, Levels, frame_of, take
+from rocfront.tables.frame import CASED, Frame, Levels, frame_of, take
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.times import Calendar
@@ -102,6 +102,13 @@ class TrainingTable:
         assert read.classes is not None
         roles, labels = read.roles, read.classes.labels
         kinds = _feature_kinds(read.reading, roles, runner.table.name)
+        kinds = [(name, CASED if name in roles.keep_case else kind) for name, kind in kinds]
+        for name, kind in kinds:
+            if kind == "numeric" and name in read.too_large and name != roles.score:
+                raise InputError(
+                    f"{read.too_large[name]}, column {name!r}: the value is too large to fit. "
+                    "Correct it, or pass it to --na."
+                )
         strata = _two_strata(read, labels)
         drawn, cohort = drawn_cohort(strata, grouped=roles.group is not None)
 
@@ -126,6 +133,9 @@ class TrainingTable:
         columns = TableColumns(frame, cohort.codes, cohort.weights, roles, stream)
 
         warnings = read.reading.warnings + ([] if roles.score else leaks(frame, cohort.codes))
+        warnings += merged_cases(
+            {name: drawn.columns[name] for name, kind in kinds if kind == "categorical"}, cohort.codes
+        )
         reading = structs.replace(read.reading, warnings=warnings)
         return cls(reading, roles, labels, columns, replace(cohort, columns=columns), rows, segmentation, calendar)
 
@@ -153,6 +163,8 @@ def _feature_kinds(reading: Reading, roles: Roles, table: str) -> list[tuple[str
     kinds = [(column.name, str(column.kind)) for column in reading.columns if column.kind in ("numeric", "categorical")]
     if kinds:
         return kinds
+    if roles.score is not None:
+        raise InputError(f"No labelled row has a number in {roles.score!r}. Name a numeric column with --score.")
     ignored = [f"{column.name!r}: {column.why}" for column in reading.columns[:6] if column.kind == "ignored"]
     reasons = f" ({'; '.join(ignored)})" if ignored else ""
     raise InputError(

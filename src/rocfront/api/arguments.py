@@ -22,7 +22,7 @@ from rocfront.tables.sources.dask_frame import as_frame
 from rocfront.tables.sources.memory import MemorySource, arrow_column, column_name
 from rocfront.tables.table import as_paths
 
-_READING = ("delimiter", "decimal", "encoding", "header", "sheet", "na")
+_READING = ("delimiter", "decimal", "encoding", "header", "sheet", "na", "quotes")
 
 
 @contextmanager

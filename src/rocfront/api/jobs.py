@@ -55,6 +55,7 @@ def fit(
     max_columns: int | None = None,
     monotone: Mapping[Any, str] | None = None,
     log: str | Iterable[str] | None = None,
+    keep_case: str | Iterable[str] | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: Any = None,
@@ -83,6 +84,7 @@ def fit(
             score=score,
             columns=columns,
             log=log,
+            keep_case=keep_case,
         )
         directions = [(column_name(data, name), sign) for name, sign in directions_of(monotone).items()]
         roles = replace(roles, monotone=tuple(directions))
@@ -182,19 +184,22 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     """Read files as the commands do, into a ``pyarrow.Table``: float64 for numeric columns, text for the rest.
 
     Everything is detected. Where a file is ambiguous, the error names the option that settles it:
-    ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet`` or ``na``. Use the result's ``to_pandas()``,
-    or ``polars.from_arrow``, for a data frame.
+    ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet``, ``quotes`` or ``na``. Use the result's
+    ``to_pandas()``, or ``polars.from_arrow``, for a data frame.
     """
     roles = Roles(categorical=names(categorical, data))
     with python_call(), open_table(data, read_options(reading), roles.named) as table:
         read = inspect_columns(Runner(table), roles)
         numeric = {column.name for column in read.columns if column.kind == "numeric"}
+        na_levels = frozenset(table.names) - numeric if table.sources[0].has_nulls else frozenset()
         batches = [
             {
                 name: pa.array(as_floats(batch[name])[0], from_pandas=True) if name in numeric else batch[name]
                 for name in table.names
             }
-            for batch in table.batches(Request(tuple(table.names), frozenset(table.names) - numeric))
+            for batch in table.batches(
+                Request(tuple(table.names), frozenset(table.names) - numeric, na_levels=na_levels)
+            )
         ]
     warn(read.warnings)
     return pa.concat_tables(map(pa.table, batches))

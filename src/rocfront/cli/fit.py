@@ -63,6 +63,9 @@ def fit(
     workers: Annotated[int | None, option("--workers", "N", "Start a local Dask cluster of N processes.")] = None,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Join a Dask cluster.")] = None,
     categorical: o.Categorical = None,
+    keep_case: Annotated[
+        list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")
+    ] = None,
     ignore: o.Ignore = None,
     written: o.Format,
 ) -> None:
@@ -107,6 +110,7 @@ def fit(
         ignore=tuple(ignore or ()),
         columns=tuple(columns or ()),
         log=tuple(log or ()),
+        keep_case=tuple(keep_case or ()),
         monotone=tuple(directions_of(monotone).items()),
     )
     settings = Settings.of(objective_of(**sentence), FitOptions(**choices), roles)

@@ -21,7 +21,7 @@ Data = Annotated[
     list[Path],
     typer.Argument(
         metavar="DATA",
-        help="Tables: delimited text, gzip, Parquet, Excel or ARFF; - for standard input.",
+        help="Tables: text, Parquet, Excel, Stata, SPSS, SAS, ARFF or JSON Lines, packed or not; - for standard input.",
         readable=False,
     ),
 ]
@@ -91,7 +91,13 @@ class Format(TypedDict):
     sheet: Annotated[
         str | None, option("--sheet", "NAME", "A workbook's sheet, by name or number. Default: the largest.")
     ]
-    na: Annotated[list[str] | None, option("--na", "TEXT", "Another spelling of a missing value. May be repeated.")]
+    na: Annotated[
+        list[str] | None,
+        option("--na", "TEXT", "Another spelling of a gap; COLUMN=TEXT for one column. May be repeated."),
+    ]
+    quotes: Annotated[
+        str | None, option("--quotes", "STYLE", "double (default), backslash, or none if quotes are just text.")
+    ]
 
 
 def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """The commands' column encoding, as a scikit-learn transformer."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rocfront.analysis.reading import inspect_columns
+from rocfront.analysis.reading import inspect_columns, request_for
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.scoring import Oddities
@@ -39,6 +40,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     columns_ : each column's ``name``, ``kind``, ``missing`` count and ``why``
     """
 
+    _raw_durations = True  # For encoders that were pickled before durations were counted in seconds.
+
     def __init__(
         self,
         *,
@@ -58,14 +61,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Judge each column, and learn its fill or its levels."""
         X = self._table_like(X)
-        with python_call(), open_table(X, ReadOptions(na=names(self.na))) as table:
+        with python_call(), open_table(X, ReadOptions.of(na=self.na)) as table:
             roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
             reading = inspect_columns(Runner(table), roles)
             if not (kinds := [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]):
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
-            batches = list(table.batches(Request.of(kinds)))
+            words = [name for name, kind in kinds if kind != "numeric"]
+            batches = list(table.batches(request_for([name for name, _ in kinds], roles, words, words)))
         columns = {name: joined_columns([batch[name] for batch in batches]) for name, _ in kinds}
         self._encoding, self.columns_ = Encoding.learn(frame_of(columns, kinds)), reading.columns
+        self._raw_durations = False
         validate_data(self, X, skip_check_array=True)
         warn(reading.warnings)
         return self
@@ -77,8 +82,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if isinstance(X, np.ndarray):
             validate_data(self, X, skip_check_array=True, reset=False)
             X = {column.name: cells for column, cells in zip(self.columns_, X.T, strict=True)}
-        with python_call(), open_table(X, ReadOptions(na=names(self.na))) as table:
-            for batch in table.batches(Request.of(self._encoding.kinds)):
+        with (
+            python_call(),
+            open_table(X, replace(ReadOptions.of(na=self.na), raw_durations=self._raw_durations)) as table,
+        ):
+            for batch in table.batches(Request.of(self._encoding)):
                 frame = frame_of(batch, self._encoding.kinds)
                 oddities.merge(Oddities.of(self._encoding, batch, frame))
                 parts.append(self._encoding.transform(frame))

@@ -17,6 +17,7 @@ from rocfront.tables.frame import Frame, Levels
 STRANGE, MISSING = -2, -1
 """The last two bins: an unseen level or a number outside the training range, and a gap."""
 _ROWS_FOR_WEIGHTS = 1000
+_ROWS_FOR_THREADS = 10_000
 
 
 class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -83,7 +84,8 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             shares = counts.reshape(2, size) / sample.counts[:, None]
             return ColumnBaseline(float(influence[place]), edges, shares.round(6), discrete)
 
-        return cls(worth, typical, list(thread_map(describe, range(len(encoding.columns)))))
+        mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
+        return cls(worth, typical, list(mapper(describe, range(len(encoding.columns)))))
 
     def check(self, encoding: Encoding) -> None:
         check_shapes((self.typical, (encoding.width,)))

@@ -72,6 +72,9 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     """For the score less its threshold."""
     na: list[str] = []
     """Further spellings of a gap, as given in training."""
+    decimal: str | None = None
+    """The decimal mark that was stated in training."""
+    durations_in_seconds: bool = False
     headings: dict[str, str] = {}
     """The names that had stray spaces in the training table, as written there."""
     encoding: Encoding

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rocfront.analysis.assessment import table_caps
 from rocfront.analysis.evaluate import Evaluation
 from rocfront.analysis.questions import Against
+from rocfront.analysis.reading import UNCHOSEN
 from rocfront.core.decisions.intervals import Estimate
 from rocfront.core.decisions.limit import SIGNIFICANCE
 from rocfront.core.ground.wording import percent, plural, rate
@@ -94,7 +95,7 @@ def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[s
 def column_facts(reading: Reading) -> list[tuple[str, str]]:
     """What was left out or filled in."""
     facts = []
-    if ignored := [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored"]:
+    if ignored := [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored" and c.why not in UNCHOSEN]:
         facts.append(("Ignored", "; ".join(ignored[:12]) + "; ..." * (len(ignored) > 12)))
     if gaps := [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]:
         cells = plural(sum(c.missing for c in gaps), "cell")
@@ -163,12 +164,12 @@ def drift_grid(evaluation: Evaluation, most: int) -> Grid:
     rows = [
         [
             c.name,
-            *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
             "ok" if c.problem is None else "FAILED" if c.matters else "changed, but has little weight",
+            *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
         ]
         for c in ranked[: max(most, sum(c.problem is not None for c in ranked))]
     ]
-    return Grid(["Drift", "weight", "missing", "in training", "unseen", "shift", "state"], rows, (1, 2, 3, 4, 5))
+    return Grid(["Drift", "state", "weight", "missing", "in training", "unseen", "shift"], rows, (2, 3, 4, 5, 6))
 
 
 def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
@@ -205,6 +206,13 @@ def _against_facts(against: Against) -> list[tuple[str, str]]:
     gain = against.tpr_difference
     points = f"{100 * gain.value:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
     return [
-        ("Against", f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, p = {against.p_value:.2g}"),
-        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {points}, p = {against.tpr_p_value:.2g}"),
+        (
+            "Against",
+            f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, {_p(against.p_value)}",
+        ),
+        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {points}, {_p(against.tpr_p_value)}"),
     ]
+
+
+def _p(value: float) -> str:
+    return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"

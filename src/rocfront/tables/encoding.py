@@ -12,8 +12,8 @@ import numpy as np
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
-from rocfront.tables.frame import Frame, Levels
-from rocfront.tables.names import level_key
+from rocfront.tables.frame import CASED, Frame, Levels
+from rocfront.tables.names import cased_key, level_key
 
 MOST_LEVELS = 100
 MOST_SEGMENTS = 500
@@ -88,20 +88,25 @@ class CategoricalColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="cate
     levels: list[str] = []
     rare: list[str] = []
     indicator: bool = False
+    cased: bool = False
+    """Whether levels that differ only in case are kept apart."""
+
+    def key(self, level: str) -> str:
+        return cased_key(level) if self.cased else level_key(level)
 
     @classmethod
     def learn(cls, name: str, column: Levels, weights: Floats | None) -> "CategoricalColumn":
         counts = column.counts(weights)
         seen = sorted(np.flatnonzero(counts[:-1]).tolist(), key=lambda code: (-counts[code], column.keys[code]))
         if not seen:
-            return cls(name, "")
+            return cls(name, "", cased=column.cased)
         least = min(max(counts.sum() // 100, 2), _ALWAYS_COMMON)
         common = [code for code in seen[1:MOST_LEVELS] if counts[code] >= least]
         rare = seen[1 + len(common) :][:_MOST_RARE_LEVELS]
         if len(rare) == 1:
             common, rare = common + rare, []
         levels, pooled = (sorted((column.spellings[code] for code in codes), key=level_key) for codes in (common, rare))
-        return cls(name, column.spellings[seen[0]], levels, pooled, bool(counts[-1]))
+        return cls(name, column.spellings[seen[0]], levels, pooled, bool(counts[-1]), column.cased)
 
     @property
     def features(self) -> list[str]:
@@ -110,8 +115,8 @@ class CategoricalColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="cate
 
     def slots(self) -> dict[str, int]:
         """The feature that each known key sets; -1 for the reference."""
-        slots = {level_key(self.reference): -1} | dict.fromkeys(map(level_key, self.rare), len(self.levels))
-        slots |= {level_key(level): slot for slot, level in enumerate(self.levels)}
+        slots = {self.key(self.reference): -1} | dict.fromkeys(map(self.key, self.rare), len(self.levels))
+        slots |= {self.key(level): slot for slot, level in enumerate(self.levels)}
         # A code such as 007 may come back from a database as the number 7.
         bare = {key: key.lstrip("0") or "0" for key in slots if key.isdecimal()}
         if len(set(bare.values())) == len(bare):
@@ -188,7 +193,13 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def kinds(self) -> Iterable[tuple[str, str]]:
-        return [(column.name, column.kind) for column in self.columns]
+        return [(column.name, CASED if getattr(column, "cased", False) else column.kind) for column in self.columns]
+
+    @property
+    def na_levels(self) -> frozenset[str]:
+        """The columns that have NA as a level."""
+        columns = [column for column in self.columns if isinstance(column, CategoricalColumn)]
+        return frozenset(column.name for column in columns if column.key("NA") in column.slots())
 
     def slices(self) -> list[slice]:
         """Where each column's features lie."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
-from rocfront.tables.names import level_key
+from rocfront.tables.names import cased_key, level_key
 from rocfront.tables.numbers import as_floats
 
 
@@ -19,24 +19,25 @@ class Levels:
     codes: Ints
     keys: list[str]
     spellings: list[str]
+    cased: bool = False
 
     @classmethod
-    def of(cls, column: Any) -> "Levels":
+    def of(cls, column: Any, *, cased: bool = False) -> "Levels":
         coded = column.cast(pa.string()).dictionary_encode()
         written, codes = coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
         counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
         first: dict[str, str] = {}
-        keys = list(map(level_key, written))
+        keys = list(map(cased_key if cased else level_key, written))
         for _, spelling, key in sorted(zip((-counts).tolist(), written, keys, strict=True)):
             first.setdefault(key, spelling)
         index = {key: code for code, key in enumerate(first)}
-        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()))
+        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()), cased)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Levels":
-        return Levels(self.codes[rows], self.keys, self.spellings)
+        return Levels(self.codes[rows], self.keys, self.spellings, self.cased)
 
     def counts(self, weights: Floats | None = None) -> Floats:
         """The rows at each level, and last the missing ones."""
@@ -46,13 +47,17 @@ class Levels:
         return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]
 
 
+CASED = "cased"
+"""The kind of a categorical column in which case matters."""
 Frame: TypeAlias = dict[str, Floats | Levels]
 
 
 def frame_of(columns: Any, kinds: Iterable[tuple[str, str]]) -> Frame:
-    """``kinds`` pairs each name in ``columns`` with "numeric" or "categorical"."""
+    """``kinds`` pairs each name in ``columns`` with "numeric", "categorical" or ``CASED``."""
     return {
-        name: as_floats(columns[name], booleans=True)[0] if kind == "numeric" else Levels.of(columns[name])
+        name: as_floats(columns[name], booleans=True)[0]
+        if kind == "numeric"
+        else Levels.of(columns[name], cased=kind == CASED)
         for name, kind in kinds
     }
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.tables.frame import Levels
-from rocfront.tables.numbers import as_floats, flags
+from rocfront.tables.numbers import as_floats, bounds_and_units, flags
 
 Kind: TypeAlias = Literal["numeric", "categorical", "ignored", "target"]
 
@@ -26,17 +27,18 @@ _LEAST_DATE = 10_000
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?i)^(([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|(19|20)\d\d-(0\d|1[0-2])"
-    rf"|\d\d?\.?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ,].*)?|\d\d?:\d\d:\d\d.*)$"
+    rf"|\d\d?\.?[-/ ]?{_MONTH}[-/ ]?\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ,:].*)?|\d\d?:\d\d:\d\d.*)$"
 )
 # More distinct numbers than this are a measurement; as few may be codes.
 _FEW_VALUES = 12
+_LEAST_LONG_NUMBER = 10**8
 
 
 def kind_of(name: str, column: Any, row_numbers: Ints) -> tuple[Kind, str]:
     """Judge a column by a sample of its cells, which stood on ``row_numbers``."""
     if column.null_count == len(column):
         return "ignored", "empty"
-    values, stray = as_floats(column)
+    values, stray = as_floats(column, dressed=_is_measured(column))
     numbers = values[~np.isnan(values)]
     if stray is None and numbers.size:
         return _numeric_kind(name, values, row_numbers)
@@ -49,14 +51,37 @@ def kind_of(name: str, column: Any, row_numbers: Ints) -> tuple[Kind, str]:
     return _text_kind(name, column.drop_null())
 
 
+def _is_measured(column: Any) -> bool:
+    """Whether bounds and units in a column dress measurements. "<30" and "36 months" may as well be levels."""
+    if pa.types.is_floating(column.type):
+        return False
+    bounds, units = bounds_and_units(column)
+    values = as_floats(column)[0]
+    numbers = values[~np.isnan(values)]
+    if units <= {""}:
+        return 2 * bounds < len(numbers) or len(np.unique(numbers)) > _FEW_VALUES
+    is_code = (
+        len(np.unique(numbers)) == len(numbers) and (numbers == numbers.round()).all() and max(map(len, units)) == 1
+    )
+    return len(units) <= 3 and len(np.unique(numbers)) > _FEW_VALUES and not is_code
+
+
+def _counts_rows(numbers: Floats, row_numbers: Ints) -> bool:
+    """Whether whole numbers rise with the rows from 0 or 1, skipping few."""
+    offsets = numbers - row_numbers
+    if offsets[0] in (0, 1) and (offsets == offsets[0]).all():
+        return True
+    offsets = offsets[np.argsort(row_numbers)]
+    return bool(offsets[0] in (0, 1, 2) and (np.diff(offsets) >= 0).all() and offsets[-1] <= 0.1 * row_numbers.max())
+
+
 def _numeric_kind(name: str, values: Floats, row_numbers: Ints) -> tuple[Kind, str]:
     present = ~np.isnan(values)
     numbers = values[present]
     if (numbers != np.floor(numbers)).any():
         return "numeric", "numbers"
     distinct = len(np.unique(numbers))
-    offsets = numbers - row_numbers[present]
-    if distinct >= 10 and offsets[0] in (0, 1) and (offsets == offsets[0]).all():
+    if distinct >= 10 and _counts_rows(numbers, row_numbers[present]):
         return "ignored", "row numbers"
     if _ID_NAME.search(name) and (distinct > 2 * _FEW_VALUES or distinct == len(numbers) > 2):
         return "ignored", "an identifier, by its name and values"
@@ -64,6 +89,9 @@ def _numeric_kind(name: str, values: Floats, row_numbers: Ints) -> tuple[Kind, s
         return "ignored", "row numbers"
     if distinct > 2 and _DATE_NAME.search(name) and numbers.min() >= _LEAST_DATE:
         return "ignored", "dates, by its name and values"
+    is_long = numbers.min() >= _LEAST_LONG_NUMBER and numbers.max() < 10 * numbers.min()
+    if is_long and distinct > 0.9 * len(numbers) > 2 * _FEW_VALUES and np.mean(numbers % 10 == 0) < 0.5:
+        return "ignored", "an identifier: long whole numbers, nearly all different"
     return "numeric", "whole numbers" if distinct > 1 else "one value, so no use to a rule"
 
 

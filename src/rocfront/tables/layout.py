@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,10 @@ class Row:
         """The number of cells, less the empty ones at the end."""
         return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
 
+    @property
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells[: self.extent]]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -40,6 +45,16 @@ class Layout:
     titles: int
     first_line: int
     """Where the data begins, blank rows included."""
+    other_headers: list[Row]
+    """Lines beside the header that look like more of it."""
+
+    def notices(self, source: str, unit: str) -> list[str]:
+        if self.header is None or not self.other_headers:
+            return []
+        return [
+            f"The header of {source} seems to take {len(self.other_headers) + 1} {unit}s, and only {unit} "
+            f"{self.header.line} gave the names. Merge them into one, or choose another with --header."
+        ]
 
     def describe(self, unit: str) -> list[str]:
         where = f"header on {unit} {self.header.line}" if self.header else "no header"
@@ -59,12 +74,25 @@ def find_layout(rows: Sequence[Row], source: str, options: ReadOptions, expected
     above = header
     if header and body and all(re.fullmatch("[-=+]+", cell.strip()) for cell in body[0].cells):
         above, body = body[0], body[1:]  # A database's client underlines its header.
+    other_headers = []
+    if header is not None:
+        grid = _Grid(rows, options.na)
+        next_lines = range(start + 1, min(start + 3, len(grid.rows) - 2)) if above is header else range(0)
+        beneath = list(takewhile(grid.is_more_header, next_lines))
+        over = [
+            i
+            for i in range(max(start - 2, 0), min(start, len(grid.rows)))
+            if grid.is_full(i) and options.header is None and not rows[i].cells[0].startswith("#")
+        ]
+        other_headers = [rows[i] for i in over + beneath]
+        if beneath:
+            above, body = rows[beneath[-1]], rows[beneath[-1] + 1 :]
     first_line = next((row.line for row in every if row.line > above.line), sys.maxsize) if above else body[0].line
-    return Layout(_names(header, body), header, body, start, first_line)
+    return Layout(_names(header, body), header, body, start, first_line, other_headers)
 
 
 def _names(header: Row | None, body: list[Row]) -> list[str]:
-    length = _commonest([len(row.cells) for row in body] or [0])
+    length = commonest([len(row.cells) for row in body] or [0])
     width = max((row.extent for row in body if len(row.cells) == length), default=0)
     if header is None:
         return [""] * width
@@ -77,7 +105,7 @@ def _names(header: Row | None, body: list[Row]) -> list[str]:
     return header.cells[: max(header.extent, width if len(header.cells) >= width else 0)]
 
 
-def _commonest(lengths: list[int]) -> int:
+def commonest(lengths: list[int]) -> int:
     return max(Counter(lengths).items(), key=lambda item: (item[1], item[0]))[0]
 
 
@@ -114,7 +142,7 @@ class _Grid:
 
     def __init__(self, rows: list[Row], na: Sequence[str]) -> None:
         self.rows = rows = rows[: max(_MOST_TITLES + 10, min(300, 300_000 // len(rows[-1].cells)))]
-        self.length = _commonest([len(row.cells) for row in rows[len(rows) // 4 :]])
+        self.length = commonest([len(row.cells) for row in rows[len(rows) // 4 :]])
         self.width = width = max(row.extent for row in rows if len(row.cells) == self.length)
         flat = [cell for row in rows for cell in (row.cells + [""] * width)[:width]]
         cells = trimmed(pa.array(flat, pa.string()), na)
@@ -144,6 +172,10 @@ class _Grid:
             return self.is_full(i)
         fits = len(self.rows[i].cells) == self.length or self.is_full(i)
         return bool(fits and not self.misplaced[i] and (self.numbers[i] & self.numeric).any())
+
+    def is_more_header(self, i: int) -> bool:
+        """Whether a row has no number, and words over most of the columns of numbers."""
+        return bool(not self.numbers[i].any() and self.misplaced[i] >= max(self.numeric.sum() / 2, 2))
 
     def _novel(self, i: int) -> float | None:
         """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""

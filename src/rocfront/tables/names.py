@@ -17,6 +17,11 @@ def level_key(text: str) -> str:
     return _ENDING.sub(r"\1", name_key(text))
 
 
+def cased_key(text: str) -> str:
+    """What a level is known by where case matters."""
+    return text.strip()
+
+
 def name_key(name: str) -> str:
     """No case, no stray or invisible spaces, and one way to write each accent."""
     if not name.isascii():

@@ -27,6 +27,8 @@ MISSING_NUMBERS = (
 """Missing among numbers, but a level like any other among words."""
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_BOUND = "[<>≤≥]=?"
+_UNIT = "[a-zA-Zµμ°Ω][a-zA-Zµμ°Ω²³/%.]{0,11}[23]?"
 _CURRENCY = "[$€£¥₹₩₽¢]|R\\$|US\\$|USD|EUR|GBP|CHF|JPY"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -129,11 +131,15 @@ class NumberStyle:
     mark: str | None = None
     file_mark: str | None = None
     delimiter: str | None = None
+    usual: str | None = None
+    """The training table's, which is taken where the cells are ambiguous."""
 
     def settle(self, readings: Readings, cells: Any, *, strict: bool) -> str:
         if mark := self.mark or readings.mark() or self.file_mark:
             return mark
         doubtful = readings.doubtful(",")
+        if self.usual and (doubtful.any() or self.delimiter == ";"):
+            return self.usual
         # Between commas, "1,234" beside 567 or with a dollar sign is a thousand. Between semicolons, "1.234" may be.
         if self.delimiter == "," and (
             (readings.numeric & ~doubtful).any() or flags(pc.match_substring_regex(cells, "[$£]")).any()
@@ -149,6 +155,29 @@ class NumberStyle:
 
 
 def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
+    """As ``_typed``. A number with a bound or a unit stays text, with the number in it written plainly."""
+    if not flags(pc.match_substring_regex(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]")).any():
+        return _typed(cells, style)
+    dressed = pc.extract_regex(
+        cells, rf"^(?P<bound>(?:{_BOUND})?)\s*(?P<number>[+-]?[\d.,]*\d)\s*(?P<unit>(?:{_UNIT})?)$"
+    )
+    is_dressed = flags(dressed.is_valid()) & flags(pc.match_substring_regex(cells, "^[<>≤≥]|[a-zA-Zµμ°Ω]"))
+    if is_dressed.any():
+        is_dressed &= ~Readings.of(cells).numeric  # An exponent or a currency is no unit.
+    if not is_dressed.any():
+        return _typed(cells, style)
+
+    try:
+        bare = _typed(pc.if_else(is_dressed, dressed.field("number"), cells), style)[0].cast(pa.string())
+    except CellError:  # These may be codes, and no numbers at all.
+        return _typed(cells, style)
+    number = pc.binary_join_element_wise(dressed.field("bound"), bare, "")
+    written = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(number, dressed.field("unit"), " "))
+    rewritten = pc.if_else(is_dressed, written, bare)
+    return rewritten, not rewritten.equals(cells)
+
+
+def _typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     """Trimmed text as floats if it is all numbers, else as text with plain numbers; and whether it has changed."""
     if not flags(pc.match_substring_regex(cells, r"\d|^(?i:[+-]?inf)")).any():
         return cells, False
@@ -172,15 +201,29 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     return pc.if_else(valid, readings.plain(mark), None).cast(pa.float64()), True
 
 
-def as_floats(column: Any, *, booleans: bool = False) -> tuple[Floats, Bools | None]:
-    """A typed column's numbers, with NaN for gaps and for stray words; and where the stray words are, if any."""
+def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> tuple[Floats, Bools | None]:
+    """A typed column's numbers, with NaN for gaps and for stray words; and where the stray words are, if any.
+
+    With ``dressed``, "<0.01" is 0.01 and "70.3 kg" is 70.3.
+    """
     if pa.types.is_floating(column.type):
         return column.to_numpy(zero_copy_only=False), None
     lower = pc.utf8_lower(column)
     if booleans:
         lower = pc.replace_substring_regex(pc.replace_substring_regex(lower, "^(true|yes)$", "1"), "^(false|no)$", "0")
+    if dressed and flags(pc.match_substring_regex(lower, r"^[<>≤≥]|\d ")).any():
+        lower = pc.replace_substring_regex(lower, rf"(?i)^(?:{_BOUND})?({_PLAIN})(?: {_UNIT})?$", r"\1")
     numbers = pc.match_substring_regex(lower, f"^{_PLAIN}$")
     values = pc.if_else(numbers, lower, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     values = np.where(np.isinf(values), np.nan, values)
-    stray = np.isnan(values) & flags(lower.is_valid()) & ~flags(pc.is_in(lower, pa.array(MISSING_NUMBERS)))
+    stray = np.isnan(values) & flags(lower.is_valid()) & ~flags(pc.is_in(lower, pa.array([*MISSING_NUMBERS, "na"])))
     return values, stray if stray.any() else None
+
+
+def bounds_and_units(column: Any) -> tuple[int, set[str]]:
+    """Of a typed column of text: how many numbers are bounds, and the numbers' units, with "" for none."""
+    parts = pc.extract_regex(
+        column, rf"^(?P<bound>(?:{_BOUND})?)[+-]?[\d.]+(?:[eE][+-]?\d+)?(?P<unit>(?: {_UNIT})?)$"
+    ).drop_null()
+    bounds = int(np.count_nonzero(flags(pc.not_equal(parts.field("bound"), ""))))
+    return bounds, {unit.strip().lower() for unit in pc.unique(parts.field("unit")).to_pylist()}

@@ -1,10 +1,13 @@
 """What a user may say about how to read a table. Everything left out is detected."""
 
 import codecs
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.ground.wording import flag
+from rocfront.tables.names import name_key
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
 _ALIASES = {**DELIMITERS, "\\t": "\t", "pipe": "|", "space": " ", "whitespace": " "}
@@ -21,6 +24,12 @@ class ReadOptions:
     header: int | None = None
     sheet: str | None = None
     na: tuple[str, ...] = ()
+    """Spellings of a gap. One such as "age=-1" is for that column alone."""
+    quotes: str | None = None
+    usual_decimal: str | None = None
+    """The mark that a model's training table was said to have. It settles only what these cells leave open."""
+    raw_durations: bool = False
+    """Whether a duration counts in its own unit, and not in seconds, as it did for models of format version 1."""
 
     @classmethod
     def of(
@@ -30,7 +39,8 @@ class ReadOptions:
         encoding: str | None = None,
         header: int | str | None = None,
         sheet: str | int | None = None,
-        na: str | list[str] | tuple[str, ...] | None = None,
+        na: Any = None,
+        quotes: str | None = None,
     ) -> "ReadOptions":
         """Check the options, which may be spelt as on the command line."""
         if delimiter is not None:
@@ -47,12 +57,22 @@ class ReadOptions:
                 "".encode(encoding)
             except LookupError:
                 raise InputError(f"--encoding {encoding} is unknown. Try utf-8, utf-16, cp1252 or cp1250.") from None
-        spellings = (na,) if isinstance(na, str) else tuple(map(str, na or ()))
-        return cls(delimiter, decimal, encoding, _header_line(header), None if sheet is None else str(sheet), spellings)
+        if quotes is not None:
+            one_of("--quotes", quotes, ("double", "backslash", "none"))
+        return cls(
+            delimiter,
+            decimal,
+            encoding,
+            _header_line(header),
+            None if sheet is None else str(sheet),
+            _spellings(na),
+            quotes,
+        )
 
     def flags(self) -> list[str]:
         """The words of a command that give these options."""
         values = asdict(self) | {"header": "yes" if self.header == FIRST_ROW else self.header}
+        del values["usual_decimal"], values["raw_durations"]
         words = []
         for name, value in values.items():
             for item in value if isinstance(value, tuple) else [value]:
@@ -82,3 +102,18 @@ def _header_line(header: int | str | None) -> int | None:
     if not word.isdecimal():
         raise InputError(f"--header takes yes, no, or the number of the line that holds the names; got {header!r}.")
     return int(word)
+
+
+def _spellings(na: Any) -> tuple[str, ...]:
+    """From one, several, or a mapping from columns to one or several."""
+    if isinstance(na, Mapping):
+        return tuple(f"{column}={spelling}" for column, own in na.items() for spelling in _spellings(own))
+    if isinstance(na, str) or not isinstance(na, Iterable):
+        return () if na is None else (str(na),)
+    return tuple(map(str, na))
+
+
+def gaps_in(column: str, na: Sequence[str]) -> tuple[str, ...]:
+    """The spellings that apply to one column."""
+    pairs = [spelling.rpartition("=") for spelling in na]
+    return (*na, *(spelling for name, _, spelling in pairs if name and name_key(name) == name_key(column)))

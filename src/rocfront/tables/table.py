@@ -14,9 +14,10 @@ from rocfront.core.ground.arrays import Ints, is_dask
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.threads import thread_map
 from rocfront.tables.digests import Digests
+from rocfront.tables.encoding import CategoricalColumn, Encoding
 from rocfront.tables.names import Names
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources import open_source
+from rocfront.tables.sources import open_sources
 from rocfront.tables.sources.dask_frame import DaskSource
 from rocfront.tables.sources.memory import MemorySource
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
@@ -29,14 +30,19 @@ class Request:
     columns: tuple[str, ...]
     text: frozenset[str] = frozenset()
     verbatim: tuple[str, ...] = ()
+    na_levels: frozenset[str] = frozenset()
+    """The columns in which the text NA is a level."""
 
     @classmethod
-    def of(cls, kinds: Iterable[tuple[str, str]], text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> "Request":
-        """Columns of known kinds, and more as text."""
-        wanted = dict(kinds) | dict.fromkeys(text, "categorical")
-        return cls(
-            tuple(wanted), frozenset(name for name, kind in wanted.items() if kind == "categorical"), tuple(verbatim)
-        )
+    def of(cls, encoding: Encoding, text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> "Request":
+        """An encoding's columns, and more as text."""
+        words = [column.name for column in encoding.columns if isinstance(column, CategoricalColumn)] + list(text)
+        names = dict.fromkeys([*(column.name for column in encoding.columns), *words])
+        return cls(tuple(names), frozenset(words), tuple(verbatim), encoding.na_levels)
+
+    def with_columns_of(self, other: "Request") -> "Request":
+        names = tuple(dict.fromkeys(self.columns + other.columns))
+        return Request(names, self.text | other.text, self.verbatim, self.na_levels | other.na_levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +80,10 @@ class Part:
 
     def wanted(self, request: Request) -> list[Wanted]:
         names = Names(self.source.names, self.source.name)
-        typed = [Wanted(names.place(name), name, as_text=name in request.text) for name in request.columns]
+        typed = [
+            Wanted(names.place(name), name, as_text=name in request.text, keeps_na=name in request.na_levels)
+            for name in request.columns
+        ]
         return typed + [Wanted(names.place(name), f"={name}", verbatim=True) for name in request.verbatim]
 
     def batches(self, request: Request, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
@@ -162,6 +171,7 @@ def open_table(
             return
         if [str(path) for path in paths].count("-") > 1:
             raise InputError("Standard input can be read only once. Give - once.")
-        first = open_source(paths[0], options, expected, scratch)
-        others = [open_source(path, options, expected or first.names, scratch) for path in paths[1:]]
-        yield Table([first, *others], digests)
+        sources = open_sources(paths[0], options, expected, scratch)
+        for path in paths[1:]:
+            sources += open_sources(path, options, expected or sources[0].names, scratch)
+        yield Table(sources, digests)

@@ -48,7 +48,7 @@ class Calendar:
 
     @classmethod
     def learn(cls, name: str, column: Any) -> "Calendar":
-        if as_floats(column)[1] is None:
+        if as_floats(column, dressed=False)[1] is None:
             return cls(name)
 
         readings = [cls(name, dates=True, day_first=day_first) for day_first in (False, True)]
@@ -73,7 +73,7 @@ class Calendar:
             times = self._parsed(column)
             unread = np.isnan(times) & flags(column.is_valid())
         else:
-            times, stray = as_floats(column)
+            times, stray = as_floats(column, dressed=False)
             unread = np.zeros(len(column), bool) if stray is None else stray
         if unread.any():
             raise InputError(

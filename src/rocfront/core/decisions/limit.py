@@ -128,11 +128,11 @@ class Demand:
 
     def _within_reach(self, rows: int) -> str:
         """The strictest error rate, in whole per cent, that so many rows could certify."""
-        if self.share is not None or rows >= self.least:
+        if rows >= self.least or (self.share is not None and self.code is not None):
             return ""
         for points in range(1, 51):
             if self.guarantee.passes(0, rows, points / 100):
-                bound = f">= {100 - points}%" if self.rate == "tpr" else f"<= {points}%"
+                bound = f"<= {points}%" if self.rate in ("fpr", "flagged") else f">= {100 - points}%"
                 return f" So many could certify {self.rate} {bound} at best."
         return ""
 

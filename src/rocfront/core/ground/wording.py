@@ -19,7 +19,7 @@ def rate(share: float | None) -> str:
     distance = min(share, 1 - share)
     if distance <= 0 or 0.00995 < share < 0.995:
         return f"{share:.1%}"
-    decimals = -1 - math.floor(math.log10(distance))
+    decimals = -1 - math.floor(math.log10(distance) + 1e-9)
     return f"{share:.{min(max(decimals, 2), 8)}%}"
 
 

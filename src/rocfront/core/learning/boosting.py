@@ -1,7 +1,7 @@
 """Gradient-boosted trees, grown by LightGBM and kept as plain data."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -34,11 +34,14 @@ _SETTINGS = {
     "max_bin": 127,
     "min_data_in_bin": 1,
     "use_missing": False,
+    "feature_pre_filter": False,
     "num_threads": 1,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
 }
+# Smaller trees, cut at random places. They are smoother, and err otherwise.
+_RANDOMISED = {"extra_trees": True, "learning_rate": 0.1, "num_leaves": 12, "feature_fraction_bynode": 0.7}
 _ROUNDS_A_LOOK = 20
 _LEAST_PATIENCE = 40
 _MOST_ROUNDS = 600
@@ -57,9 +60,9 @@ def lightgbm_problem() -> str | None:
 
 
 class _Grower:
-    def __init__(self, rows: Sample, layout: FeatureLayout, seed: int) -> None:
+    def __init__(self, rows: Sample, layout: FeatureLayout, own_settings: Mapping[str, Any]) -> None:
         lightgbm = import_module("lightgbm")
-        settings = _SETTINGS | {"seed": seed % 2**31, "feature_pre_filter": False}
+        settings = {**_SETTINGS, **own_settings}
         if layout.signs.any():
             settings["monotone_constraints"] = layout.signs.tolist()
 
@@ -70,6 +73,7 @@ class _Grower:
         self._width = X.shape[1]
 
     def grow(self, rounds: int) -> None:
+        self._booster.reset_parameter({"verbosity": -1})  # Each thread has a level of its own, and starts loud.
         for _ in range(rounds):
             self._booster.update()
 
@@ -112,22 +116,27 @@ class Boosting(Member):
     """The folds grow together, until their pooled log-loss has stopped falling."""
 
     seed: int
+    randomised: bool = False
 
     basis = "trees"
 
     def describe(self) -> str:
-        return "trees: boosted"
+        return "trees: boosted, with random cuts" if self.randomised else "trees: boosted"
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return {"seed": self.seed % 2**31, **(_RANDOMISED if self.randomised else {})}
 
     def train(self, task: Task) -> Trained:
         def planted(fold: Fold) -> tuple[_Grower, Array]:
             rows, X = task.fold_rows(fold)
-            return _Grower(rows, task.trial[fold.train].layout(), self.seed), np.ascontiguousarray(X, np.float64)
+            return _Grower(rows, task.trial[fold.train].layout(), self._settings), np.ascontiguousarray(X, np.float64)
 
         growing = list(thread_map(planted, task.folds))
         rounds = self._best_rounds(task, growing)
 
         # More rows bear more trees.
-        final = _Grower(task.sample, task.layout, self.seed)
+        final = _Grower(task.sample, task.layout, self._settings)
         final_rounds = round(1.1 * rounds * (len(task.sample) / task.tried) ** 0.25)
         jobs: list[Callable[[], Any]] = [partial(final.grow, final_rounds)]
         jobs += [partial(grower.scores, X, rounds) for grower, X in growing]

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rocfront.core.decisions.certificate import Certificate
 from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Decision
+from rocfront.core.decisions.intervals import share_among
 from rocfront.core.decisions.limit import Limit
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.decisions.scored_rows import ScoredRows
@@ -26,7 +28,11 @@ class Finding:
 
 
 def check_rule(
-    rows: ScoredRows, decision: Decision, objective: Objective, judgement: Judgement | None
+    rows: ScoredRows,
+    decision: Decision,
+    objective: Objective,
+    judgement: Judgement | None,
+    certificate: Certificate | None,
 ) -> list[Finding]:
     """Apply the rule, as it will be saved, to the rows at hand."""
     if judgement is None:
@@ -38,9 +44,11 @@ def check_rule(
 
     counts = decision.counts(rows)
     if not counts[1, POSITIVE]:
-        return [Finding(f"The rule flags no row of the positive class. {_why_idle(rows, objective, lowest=False)}")]
+        why = _why_idle(judgement.rows, objective, certificate, lowest=False)
+        return [Finding(f"The rule flags no row of the positive class. {why}")]
     if not counts[0, NEGATIVE]:
-        return [Finding(f"The rule clears no row of the negative class. {_why_idle(rows, objective, lowest=True)}")]
+        why = _why_idle(judgement.rows, objective, certificate, lowest=True)
+        return [Finding(f"The rule clears no row of the negative class. {why}")]
 
     if auc.low <= 0.5 and judgement.tpr.low <= judgement.fpr.high:
         facts = f"its AUC is {auc.value:.2f} ({detail})"
@@ -51,16 +59,19 @@ def check_rule(
     return []
 
 
-def _why_idle(rows: ScoredRows, objective: Objective, *, lowest: bool) -> str:
+def _why_idle(rows: ScoredRows, objective: Objective, certificate: Certificate | None, *, lowest: bool) -> str:
     """What it would cost to reach the first row of the class that the rule passes over."""
     if not isinstance(objective, Limit):
         return "For this objective that is as good as any threshold. To trade the errors otherwise, give --max-fpr."
     roc = (rows.mirrored() if lowest else rows).roc()
-    cost = roc.fpr[np.argmax(roc.tp > 0)]
+    cost = float(roc.fpr[np.argmax(roc.tp > 0)])
+    enough = share_among(cost, certificate.rows if certificate else roc.fp[-1]).high
+    enough = min(math.ceil(100 * enough), 99)
+
     cause = "Too many scores are tied, or they tell the classes apart too little for this limit."
     if lowest:
-        return f"{cause} Clearing any takes a tpr of about {rate(1 - cost)}: try a --min-tpr below that."
-    return f"{cause} Flagging any takes an fpr of about {rate(cost)}: try a --max-fpr above that."
+        return f"{cause} Clearing any takes a tpr of about {rate(1 - cost)}: try --min-tpr {100 - enough}%."
+    return f"{cause} Flagging any takes an fpr of about {rate(cost)}: try --max-fpr {enough}%."
 
 
 def too_few_to_validate(cohort: Cohort) -> Finding:

@@ -76,7 +76,7 @@ def fit_rule(
         decision, certificate = _certified(scores, certifiable(objective), guarantee, exact=recipe.exact)
 
     judgement = _judged(scores, decision, splitter)
-    findings = [*known, *check_rule(scores.everyone, decision, objective, judgement)]
+    findings = [*known, *check_rule(scores.everyone, decision, objective, judgement, certificate)]
     if recipe.learns and scores.validation is None:
         findings.append(too_few_to_validate(cohort))
     if certificate is not None:

@@ -36,11 +36,15 @@ def _logistic_members() -> list[Member]:
     ]
 
 
+def _tree_members(seed: int) -> list[Member]:
+    return [Boosting(seed), Boosting(seed, randomised=True)]
+
+
 def _trees(seed: int) -> Recipe:
     problem = lightgbm_problem()
     if problem is not None:
         raise InputError(problem)
-    return Stack([*_logistic_members(), Boosting(seed)])
+    return Stack([*_logistic_members(), *_tree_members(seed)])
 
 
 def _everything(seed: int) -> Recipe:
@@ -51,7 +55,7 @@ def _everything(seed: int) -> Recipe:
     problem = lightgbm_problem()
     if problem is not None:
         return Stack([*_logistic_members(), *kernels], (Note(f"The rule has no trees. {problem}"),))
-    return Stack([*_logistic_members(), Boosting(seed), *kernels])
+    return Stack([*_logistic_members(), *_tree_members(seed), *kernels])
 
 
 SEARCHES: dict[str, Callable[[int], Recipe]] = {

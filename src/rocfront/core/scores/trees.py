@@ -112,6 +112,11 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         trees = [structs.replace(tree, leaves=[factor * leaf for leaf in tree.leaves]) for tree in self.trees]
         return type(self)(self.intercept * factor, self.width, trees)
 
+    def plus(self, other: Form) -> Form | None:
+        if not isinstance(other, Trees):
+            return None
+        return Trees(self.intercept + other.intercept, self.width, self.trees + other.trees)
+
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         return [_sql_branch(tree, features, 0, 0, len(tree.leaves)) for tree in self.trees]
 

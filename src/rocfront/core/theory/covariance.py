@@ -149,7 +149,7 @@ def whiten_mixture(covariances: Sequence[Covariance], shares: Sequence[float]) -
     """Whiten a weighted sum of the classes' covariances; within the span of the rows, when those are few."""
     classes = [covariance.moments for covariance in covariances]
     means = [moments.mean for moments in classes]
-    if not is_wide(classes):
+    if not is_wide(classes) or _is_quicker_whole(covariances):
         matrix = weighted_sum(shares, [covariance.matrix() for covariance in covariances])
         return whiten(matrix, column_scales(matrix.diagonal(), means))
     scales = column_scales(weighted_sum(shares, [covariance.variances for covariance in covariances]), means)
@@ -160,6 +160,12 @@ def whiten_mixture(covariances: Sequence[Covariance], shares: Sequence[float]) -
     keep = values > rank_tolerance(values)
     basis = span @ (vectors[:, keep] / np.sqrt(values[keep]))
     return Whitening(basis, span @ vectors[:, ~keep], scales)
+
+
+def _is_quicker_whole(covariances: Sequence[Covariance]) -> bool:
+    """Shrinkage gives full rank, and Cholesky's factor then beats finding the span of nearly as many rows."""
+    rows = sum(0 if part.moments.factor is None else len(part.moments.factor) for part in covariances)
+    return all(part.shrinkage > 1e-3 for part in covariances) and 200 < covariances[0].moments.n_features < 2 * rows
 
 
 def weighted_sum(shares: Sequence[float], arrays: Sequence[Floats]) -> Floats:

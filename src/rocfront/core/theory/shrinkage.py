@@ -1,5 +1,6 @@
 """How far to shrink each class's correlations towards zero, from moments and counts alone."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
@@ -14,6 +15,7 @@ Shrinkage: TypeAlias = float | Literal["auto"]
 
 _KEPT_SEPARATION = 0.9
 _MOST_RETREATS = 24
+_MOST_COLUMNS_FOR_NOISE = 256
 _LEAST_CHANCE = 1e-6
 
 
@@ -36,24 +38,23 @@ def shrinkage_amounts(classes: Sequence[Moments], shrinkage: Shrinkage) -> list[
 def sampling_share(classes: Sequence[Moments]) -> float:
     """The share of the classes' pooled correlations that is sampling noise.
 
-    A sample correlation ``r`` has variance ``(1 - r²)² / df``, so the share is
-    ``sum (1 - r²)² / (df sum r²)`` over pairs of columns, and at most 1.
+    A sample correlation ``r`` has variance ``(1 - r²)² / df``, so the share is ``sum (1 - r²)² / (df sum r²)`` over
+    pairs of columns, and at most 1. In a wide table, the pairs with some evenly spaced columns stand for all.
     """
     freedom = sum(moments.degrees_of_freedom for moments in classes)
     shares = [moments.degrees_of_freedom / freedom for moments in classes]
     variances = weighted_sum(shares, [moments.variances for moments in classes])
     scales = column_scales(variances, [moments.mean for moments in classes])
-    live = np.count_nonzero(scales)
-    squares = fourths = -float(live)  # Takes the diagonal out of the sums.
-    for start in range(0, len(scales), 512):
-        rows = slice(start, start + 512)
-        block = weighted_sum(
-            shares, [m.covariance[rows] if (f := m.factor) is None else f[:, rows].T @ f for m in classes]
-        )
-        r2 = np.square(block * scales * scales[rows, None]).ravel()
-        squares, fourths = squares + r2.sum(), fourths + r2 @ r2
-    noise = max(live * (live - 1) - 2 * squares + fourths, 0.0) / freedom
-    return 1.0 if noise >= squares or live < 2 else float(noise / squares)
+    live = np.flatnonzero(scales)
+    if len(live) < 2:
+        return 1.0
+
+    some = live[:: math.ceil(len(live) / _MOST_COLUMNS_FOR_NOISE)]
+    blocks = [m.covariance[some] if m.factor is None else m.factor[:, some].T @ m.factor for m in classes]
+    r2 = np.square(weighted_sum(shares, blocks) * scales * scales[some, None]).ravel()
+    squares, fourths = r2.sum() - len(some), r2 @ r2 - len(some)  # Less each column with itself.
+    noise = max(len(some) * (len(live) - 1) - 2 * squares + fourths, 0.0) / freedom
+    return 1.0 if noise >= squares else float(noise / squares)
 
 
 def spare_signal(classes: Sequence[Moments], amounts: list[float]) -> list[float]:

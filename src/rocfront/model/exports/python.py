@@ -3,7 +3,7 @@
 import inspect
 import pprint
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import CodeType
 from typing import Any
 
@@ -16,7 +16,8 @@ from rocfront.model.exports import runtime
 from rocfront.model.file import plain
 from rocfront.model.schema import SavedModel
 from rocfront.tables.encoding import CategoricalColumn, NumericColumn
-from rocfront.tables.numbers import MISSING_NUMBERS, missing_codes, missing_words
+from rocfront.tables.numbers import MISSING, MISSING_NUMBERS, missing_codes
+from rocfront.tables.options import gaps_in
 
 _HEADER = f'''"""A decision rule, written by rocfront {__version__}.
 
@@ -41,9 +42,9 @@ def to_python(model: SavedModel) -> str:
         "POSITIVE": positive,
         "UNDECIDED": undecided,
         "GREY_WIDTH": model.decision.grey_width,
-        "MISSING": missing_words(model.na),
-        "MISSING_NUMBERS": [*MISSING_NUMBERS, *missing_codes(model.na)],
-        "COLUMNS": [_column(column) for column in model.encoding.columns],
+        "MISSING": list(MISSING),
+        "MISSING_NUMBERS": list(MISSING_NUMBERS),
+        "COLUMNS": [_column(column, gaps_in(column.name, model.na)) for column in model.encoding.columns],
         "SEGMENTS": segments,
         "THRESHOLD": model.decision.python_threshold(),
         "RULE": model.form.python(),
@@ -90,7 +91,9 @@ def _names(code: CodeType) -> list[str]:
     return [*code.co_names, *nested]
 
 
-def _column(column: NumericColumn | CategoricalColumn) -> dict[str, Any]:
+def _column(column: NumericColumn | CategoricalColumn, na: Sequence[str]) -> dict[str, Any]:
+    gaps = {"gaps": [*(spelling.strip().lower() for spelling in na), *missing_codes(na)]}
     if isinstance(column, NumericColumn):
-        return structs.asdict(column)
-    return {"name": column.name, "indicator": column.indicator, "width": len(column.features), "slots": column.slots()}
+        return structs.asdict(column) | gaps
+    levels = {"width": len(column.features), "slots": column.slots(), "cased": column.cased}
+    return {"name": column.name, "indicator": column.indicator} | levels | gaps

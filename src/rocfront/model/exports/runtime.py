@@ -52,15 +52,16 @@ def encode(row: dict[str, Any]) -> list[float]:
 
 
 def level_features(column: dict[str, Any], cell: Any) -> list[float]:
-    level = key(cell)
+    level = str(cell).strip() if column["cased"] else key(cell)
     slot = column["slots"].get(level, -1)
-    if level in MISSING:
+    is_gap = key(cell) in MISSING or key(cell) in column["gaps"]
+    if is_gap and not (cell == "NA" and level in column["slots"]):
         slot = column["width"] - 1 if column["indicator"] else -1
     return [float(slot == i) for i in range(column["width"])]
 
 
 def number_features(column: dict[str, Any], cell: Any) -> list[float]:
-    given = number(column["name"], cell)
+    given = number(column["name"], cell, column["gaps"])
     if given is None and column["keeps_gaps"]:
         return [math.nan]
     value = column["fill"] if given is None else given
@@ -77,13 +78,17 @@ def key(cell: Any) -> str:
     return text if text in MISSING else re.sub(r"^(-?\d+)\.0*$|(?<=\w)\.$", r"\1", text)
 
 
-def number(name: str, cell: Any) -> float | None:
-    if key(cell) in MISSING or key(cell) in MISSING_NUMBERS:
+def number(name: str, cell: Any, gaps: list[Any]) -> float | None:
+    if key(cell) in MISSING or key(cell) in MISSING_NUMBERS or key(cell) in gaps:
         return None
+    if hasattr(cell, "total_seconds"):
+        cell = cell.total_seconds()
+    if isinstance(cell, str):  # A bound, or a number with its unit.
+        cell = re.sub(r"^\s*(?:[<>≤≥]=?)?\s*([+-]?[\d.]+(?:[eE][+-]?\d+)?)\s*(?:(?:[^\W\d]|°)\S*)?\s*$", r"\1", cell)
     try:
         value = float(cell)
     except ValueError:
         value = math.inf
     if math.isinf(value):
         raise ValueError(f"{name!r} must be a finite number or None; got {cell!r}")
-    return None if value in MISSING_NUMBERS else value
+    return None if value in gaps else value

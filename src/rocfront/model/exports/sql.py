@@ -1,5 +1,6 @@
 """One SELECT, in the SQL that SQLite, DuckDB and PostgreSQL share: clean the columns, score them, and decide."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +10,10 @@ from rocfront.core.scores.scorer import SqlFeature
 from rocfront.model.schema import SavedModel
 from rocfront.tables.encoding import CategoricalColumn, NumericColumn
 from rocfront.tables.names import level_key
-from rocfront.tables.numbers import missing_codes, missing_words
+from rocfront.tables.numbers import MISSING_NUMBERS, missing_codes, missing_words
+from rocfront.tables.options import gaps_in
+
+_MOST_DECIMALS = 6
 
 
 def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, keep: Sequence[str] = ()) -> str:
@@ -17,10 +21,10 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     for column in model.encoding.columns:
         cell = _cell(model, column.name)
         if isinstance(column, CategoricalColumn):
-            cleaned[column.name] = _level_key(cell)
-            features += _level_features(column, model.na)
+            cleaned[column.name] = _level_key(cell, cased=column.cased)
+            features += _level_features(column, gaps_in(column.name, model.na))
         else:
-            cleaned[column.name] = _value(cell, column, model.na)
+            cleaned[column.name] = _value(cell, column, gaps_in(column.name, model.na))
             features += _number_features(column)
 
     in_segment = []
@@ -71,17 +75,21 @@ def _prediction(model: SavedModel) -> str:
 
 
 def _value(cell: str, column: NumericColumn, na: Sequence[str]) -> str:
-    """NULL for a gap. SQLite keeps an imported '' or 'NA' as text in a numeric column, and would cast it to 0."""
+    """NULL for a gap, and an error for any other word."""
     text = f"CAST({cell} AS TEXT)"
-    value = f"CAST({cell} AS DOUBLE PRECISION)"
+    # A column of 0 and 1 may be stored as booleans, which PostgreSQL casts to a number only by way of text.
+    may_be_boolean = column.fill in (0, 1, None)
+    value = f"CAST({text if may_be_boolean else cell} AS DOUBLE PRECISION)"
     for code in missing_codes(na):
         value = f"NULLIF({value}, {sql.double(code)})"
 
-    # Text such as $5 is no gap. It goes on to the cast, which refuses it wherever the engine can.
-    branches = [(f"SUBSTR(LTRIM({text}, ' +-.($€£'), 1, 1) BETWEEN '0' AND '9'", value)]
-    if column.fill in (0, 1, None):  # A column of 0 and 1 may be stored as booleans.
-        branches += [(f"{text} = 'true'", "1e0"), (f"{text} = 'false'", "0e0")]
-    return sql.case(branches, "NULL")
+    word = _level_key(cell)
+    gaps = ", ".join(map(sql.string, dict.fromkeys([*missing_words(na), *MISSING_NUMBERS])))
+    branches = [(f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'", value), (f"{word} IN ({gaps})", "NULL")]
+    if may_be_boolean:
+        branches += [(f"{word} IN ('true', 'yes')", "1e0"), (f"{word} IN ('false', 'no')", "0e0")]
+    # SQLite would cast a word to 0, and has no way to refuse but an overflow.
+    return sql.case(branches, f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)")
 
 
 def _number_features(column: NumericColumn) -> list[SqlFeature]:
@@ -97,15 +105,21 @@ def _number_features(column: NumericColumn) -> list[SqlFeature]:
     return features
 
 
-def _level_key(cell: str) -> str:
-    return f"COALESCE(LOWER(TRIM(CAST({cell} AS TEXT))), '')"
+def _level_key(cell: str, *, cased: bool = False) -> str:
+    text = f"TRIM(CAST({cell} AS TEXT))"
+    return f"COALESCE({text if cased else f'LOWER({text})'}, '')"
 
 
 def _level_features(column: CategoricalColumn, na: Sequence[str]) -> list[SqlFeature]:
-    slots = len(column.levels) + bool(column.rare)
-    conditions = _conditions(column.name, column.slots(), [*column.levels, *column.rare], slots)
+    slots = column.slots()
+    count = len(column.levels) + bool(column.rare)
+    if column.cased:
+        conditions = [_among(column.name, [key for key in slots if slots[key] == slot]) for slot in range(count)]
+    else:
+        conditions = _conditions(column.name, slots, [*column.levels, *column.rare], count)
     if column.indicator:
-        conditions.append(_among(column.name, missing_words(na)))
+        gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if column.cased else (word,))]
+        conditions.append(_among(column.name, [gap for gap in gaps if gap not in slots]))
     return [SqlFeature.indicator(condition) for condition in conditions]
 
 
@@ -123,10 +137,16 @@ def _among(name: str, texts: Iterable[str]) -> str:
 
 
 def _forms(key: str, spelling: str) -> list[str]:
-    """What a level may look like after an engine's CAST and LOWER. SQLite lowers only ASCII letters."""
+    """What a level may look like after an engine's CAST and LOWER.
+
+    SQLite lowers only ASCII letters. The others lower letter by letter, which Python does not do for İ or a final Σ.
+    A DECIMAL column pads its numbers with zeros.
+    """
     forms = [key, spelling.lower()]
     for written in (spelling, key.upper(), key.title()):
         forms.append("".join(letter.lower() if letter.isascii() else letter for letter in written))
-    if key.removeprefix("-").isdecimal():
-        forms.append(f"{key}.0")
+        forms.append("".join(letter.lower()[0] for letter in written))
+    if re.fullmatch(r"-?\d+(\.\d+)?", key):
+        whole, _, decimals = key.partition(".")
+        forms += [f"{whole}.{decimals:0<{places}}" for places in range(1, _MOST_DECIMALS + 1)]
     return list(dict.fromkeys(forms))

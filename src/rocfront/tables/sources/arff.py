@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -13,11 +13,14 @@ from rocfront.tables import limits
 from rocfront.tables.numbers import NumberStyle
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
-from rocfront.tables.sources.text import TextFile, as_utf8, last_line_end
+from rocfront.tables.sources.text import TextFile, last_line_end
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*((?:\d+\s+)??(?:{_QUOTED})|[^,'"%][^,%]*|)\s*(,|%.*|$)""")
+_BRACED = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}")
+_SPACED_CELL = re.compile(rf"%.*|{_QUOTED}|[^\s,%]+")
+_WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}\s*(%.*)?$")
 # Sparse rows are far smaller than what they unfold to.
 _CELLS_PER_CHUNK = 1_000_000
 
@@ -39,11 +42,11 @@ def _split(line: str) -> list[str] | None:
 
 
 class ArffSource(Source):
-    def __init__(self, text: TextFile, options: ReadOptions) -> None:
-        options.refuse(f"{text.name}, which is ARFF", "sheet", "delimiter", "header", "decimal")
+    def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
+        options.refuse(f"{text.name}, which is ARFF", "sheet", "delimiter", "header", "decimal", "quotes")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text.without_head()
-        self.details = ["gzip-packed ARFF" if text.packed else "ARFF", text.described]
-        names, nominal = [], []
+        self.details = text.described_as("ARFF")
+        names, nominal, dates = [], [], []
         self._zeros: list[str] = []  # What a sparse row leaves out.
         for number, line in self._lines():
             if line.lower().startswith("@data"):
@@ -53,7 +56,9 @@ class ArffSource(Source):
                 continue
             if not (match := _ATTRIBUTE.match(line)) or match[2].lower().startswith("relational"):
                 raise InputError(f"{self.name}, line {number} is not a numeric, nominal, string or date @attribute.")
-            levels = _split(match[2][1:].rpartition("}")[0]) if match[2].startswith("{") else None
+            braced = _BRACED.match(match[2])
+            levels = _split(braced[1].replace("\t", ",")) if braced else None
+            dates.append(match[2].lower().startswith("date"))
             names.append(_unquoted(match[1]))
             nominal.append(bool(levels))
             self._zeros.append(_unquoted(levels[0]) if levels else "0")
@@ -62,13 +67,14 @@ class ArffSource(Source):
             raise InputError(f"{self.name} has no @data line.")
         self.name_columns(names)
         self.categorical = frozenset(name for name, flag in zip(self.names, nominal, strict=True) if flag)
+        self.unused = {name: "dates" for name, is_date in zip(self.names, dates, strict=True) if is_date}
         self.styles = [NumberStyle(".")] * len(names)
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         """The numbered lines that are neither blank nor comments."""
         number = 0
         for _, data in self._text.pieces(0, last_line_end):
-            for line in io.StringIO(as_utf8(data)[0].decode().removeprefix("\ufeff"), newline=None):
+            for line in io.StringIO(self._text.as_text(data)[0].decode().removeprefix("\ufeff"), newline=None):
                 number += 1
                 if (line := line.strip()) and not line.startswith("%"):
                     yield number, line
@@ -84,8 +90,16 @@ class ArffSource(Source):
         return self._finish(wanted, columns, len(rows), lambda row: f"line {lines[row][0]}")
 
     def _row(self, number: int, line: str) -> list[str]:
-        sparse, width = line.startswith("{"), len(self.names)
-        if (cells := _split(line[1:].rpartition("}")[0] if sparse else line)) is None:
+        sparse, width = _BRACED.match(line), len(self.names)
+        if _WEIGHT.search(line):
+            raise InputError(
+                f"{self.name}, line {number} has a weight in braces. Make the weights an attribute, and pass --weight."
+            )
+        cells = _split(sparse[1] if sparse else line)
+        if not sparse and len(cells or ()) != width:  # Tabs and spaces may part cells too.
+            spaced = [cell for cell in _SPACED_CELL.findall(line) if not cell.startswith("%")]
+            cells = spaced if len(spaced) == width else cells
+        if cells is None:
             raise InputError(f"{self.name}, line {number}: a quote opens and is not closed at the end of the cell.")
         if not sparse:
             if len(cells) != width:

@@ -22,7 +22,7 @@ class DaskSource(Source):
         frame = as_frame(data)
         empty = MemorySource.of(frame._meta, options)
         self.name, self.names, self.categorical = "The Dask data frame", empty.names, empty.categorical
-        self.types, self.headings = empty.types, empty.headings
+        self.types, self.headings, self.unused, self.has_nulls = empty.types, empty.headings, empty.unused, True
         self.options, self.details, self._partitions = options, ["Dask"], frame.to_delayed()
 
     def spans(self) -> list[Span]:
@@ -36,9 +36,24 @@ class DaskSource(Source):
         ), None
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
-        for partition in self._partitions[slice(*span) if span else slice(None)]:
-            yield from _in_memory(partition.compute(), self.options).chunks(wanted)
+        import dask
+
+        partitions = self._partitions[slice(*span) if span else slice(None)]
+        # After a shuffle each partition needs all the input, so one at a time would read it again and again.
+        computed = dask.compute(*partitions) if _share_work(partitions) else (part.compute() for part in partitions)
+        for partition in computed:
+            yield from _in_memory(partition, self.options).chunks(wanted)
 
 
 def _in_memory(partition: Any, options: ReadOptions) -> MemorySource:
     return MemorySource.of(partition, options)
+
+
+def _share_work(partitions: list[Any]) -> bool:
+    """Whether the first and the last partition are made mostly by the same tasks."""
+    from dask.optimization import cull
+
+    if len(partitions) < 3:
+        return False
+    first, last = (set(cull(dict(part.dask), [part.key])[0]) for part in (partitions[0], partitions[-1]))
+    return len(first & last) >= max(len(partitions), len(first) / 3)

@@ -13,15 +13,18 @@ from pyarrow import csv
 
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
-from rocfront.tables.layout import Row, find_layout
+from rocfront.tables.layout import Row, commonest, find_layout
 from rocfront.tables.numbers import MISSING, flags
 from rocfront.tables.options import ReadOptions
+from rocfront.tables.sifting import ENDS_A_TABLE, Sifted, sift
 from rocfront.tables.sources.dialect import LongCellError, delimiter_name, find_delimiter, open_quote, split_rows
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
-from rocfront.tables.sources.text import TextFile, as_utf8, last_line_end, line_ends
+from rocfront.tables.sources.text import BARE_QUOTE, TextFile, last_line_end, line_ends
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 _PIECES_PER_SPAN = 8
+_SWALLOWED_ROWS = re.compile(rb'(?m)(?:^|\t)"[^"\t\n][^"\n]*\t[^"\n]*\n[^"]*\t[^"]*"')
+_SWALLOWED = "A quoted cell runs over tabs and lines, and may have swallowed rows. If so, pass --quotes none."
 
 
 class DelimitedSource(Source):
@@ -31,12 +34,19 @@ class DelimitedSource(Source):
         self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
         rows = self._first_rows()
         layout = find_layout(rows, self.name, options, expected)
-        self.name_columns(layout.names)
-        self._length, self._start = len((layout.body or rows)[-1].cells), text.offset_of(layout.first_line)
-        kind = "gzip-packed delimited text" if text.packed else "delimited text"
+        self.name_columns([name.replace(BARE_QUOTE, '"') for name in layout.names])
+        self.notices = layout.notices(self.name, "line")
+        self._length = commonest([len(row.cells) for row in layout.body or rows[-1:]])
+        self._start = text.offset_of(layout.first_line)
+        self._header = [] if layout.header is None else layout.header.filled
+        self._header_line = (
+            b"" if layout.header is None else text.head.encode().splitlines()[layout.header.line - 1].rstrip()
+        )
+        # Some programs end only some rows in a delimiter. That is harmless unless a row could have ended in a gap.
+        longer = sum(len(row.cells) > self._length for row in layout.body)
+        self._longer_rows_are_usual = longer >= 3 and all(row.extent >= len(self.names) for row in layout.body)
         self.details = [
-            kind,
-            text.described,
+            *text.described_as("delimited text"),
             f"{delimiter_name(self._delimiter)} between cells",
             *layout.describe("line"),
         ]
@@ -72,7 +82,9 @@ class DelimitedSource(Source):
         """Whether Arrow's own number parser may be tried on a column."""
         style = self.styles[place]
         mark = style.mark or style.file_mark or (None if self._delimiter == ";" else ".")
-        pattern = rf"[-+\deE {self._mark}]*" if mark == self._mark else r"[-+\d ]*"
+        pattern = rf"(?! *0\d)[-+\deE {self._mark}]*" if mark == self._mark else r"(?! *0\d)[-+\d ]*"
+        if mark == "," and self._uses_points():
+            return False
         return all(
             re.fullmatch(pattern, cell) or cell in _NULLS for cell in set(cells[:50] if mark == self._mark else cells)
         )
@@ -100,23 +112,40 @@ class DelimitedSource(Source):
         return self._text.expected_pieces()
 
     def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes) -> Chunk:
-        data, fallback = as_utf8(data)
-        if quoted := b'"' in data:
+        data, encoding = self._text.as_text(data)
+        quoted = b'"' in data
+        if quoted:
             self._refuse_broken_quote(data, offset, final=True)
-        if (zero := data.find(b"\0")) >= 0:
+        zero = data.find(b"\0")
+        if zero >= 0:
             line = self._text.line_at(offset) + line_ends(data[:zero])
             raise InputError(f"{self.name}, line {line} holds a zero byte. The file is damaged, or partly binary.")
 
         def locate(row: int) -> str:
-            return f"line {self._text.line_at(offset) - 1 + self._rows(data, offset)[0][row].line}"
+            return f"line {self._text.line_at(offset) - 1 + self._rows(data, offset).kept[row].line}"
 
-        blank = 0
-        if (columns := self._with_arrow(wanted, data, quoted=quoted)) is None:
-            rows, blank = self._rows(data, offset)
-            columns = [pa.array([row.cells[want.place] for row in rows], pa.string()) for want in wanted]
+        sifted = Sifted()
+        columns = None if self._may_hold_other_lines(data) else self._with_arrow(wanted, data, quoted=quoted)
+        if columns is None:
+            sifted = self._rows(data, offset)
+            columns = [pa.array([row.cells[want.place] for row in sifted.kept], pa.string()) for want in wanted]
+        if self.options.quotes == "none":
+            columns = [pc.replace_substring(c, BARE_QUOTE, '"') if pa.types.is_string(c.type) else c for c in columns]
+
         chunk = self._finish(wanted, columns, len(columns[0]), locate)
-        chunk.blank_rows, chunk.fallback_encoding = blank, fallback
+        chunk.blank_rows, chunk.encoding = sifted.blank, encoding
+        chunk.notes.update(("", note) for note in sifted.notes)
+        if quoted and self._delimiter == "\t" and _SWALLOWED_ROWS.search(data):
+            chunk.notes["", _SWALLOWED] += 1
         return chunk
+
+    def _may_hold_other_lines(self, data: bytes) -> bool:
+        """Whether some line may be a header, a comment or a footer. Arrow would take it for a row."""
+        last_line = data[-(2**16) :].rstrip().rpartition(b"\n")[2].decode(errors="replace").lstrip('"')
+        if ENDS_A_TABLE.match(last_line) or (len(self.names) > 1 and self._header_line and self._header_line in data):
+            return True
+        padded_comment = rb"(?m)^#[^%s\n]*%s*\r?$" % ((re.escape(self._delimiter.encode()),) * 2)
+        return b"#" in data and re.search(padded_comment, data) is not None
 
     def _with_arrow(self, wanted: Sequence[Wanted], data: bytes, *, quoted: bool) -> list[Any] | None:
         if self._delimiter == " " or self._length < len(self.names) or (quoted and b' "' in data):
@@ -150,21 +179,18 @@ class DelimitedSource(Source):
             return [columns[want.place] for want in wanted] if regular else None
         return None
 
-    def _rows(self, data: bytes, offset: int) -> tuple[list[Row], int]:
-        """The rows that are not blank, each of the table's width; and how many of the others looked like rows."""
-        rows, blank, width = [], 0, len(self.names)
+    def _rows(self, data: bytes, offset: int) -> Sifted:
+        """The rows of data, each of the table's width."""
+        width = len(self.names)
         try:
-            for row in split_rows(data.decode(), self._delimiter):
-                # In a table of one column, "" is a row with a gap, and an empty line may have been meant as one.
-                if not (extent := row.extent) and not len(row.cells) == width == 1:
-                    blank += len(row.cells) > 1 or width == 1
-                elif len(row.cells) < width or extent > width:
-                    self._refuse_ragged(row, self._text.line_at(offset) - 1 + row.line)
-                else:
-                    rows.append(row)
+            sifted = sift(split_rows(data.decode(), self._delimiter), self._header, width)
         except LongCellError as error:
             self._refuse_long_cell(self._text.line_at(offset) - 1 + error.args[0])
-        return rows, blank
+        for row in sifted.kept:
+            is_longer = len(row.cells) > max(self._length, width) and not self._longer_rows_are_usual
+            if len(row.cells) < width or row.extent > width or is_longer:
+                self._refuse_ragged(row, self._text.line_at(offset) - 1 + row.line)
+        return sifted
 
     def _refuse_ragged(self, row: Row, line: int) -> NoReturn:
         found, width = len(row.cells), len(self.names)
@@ -184,7 +210,8 @@ class DelimitedSource(Source):
             line = self._text.line_at(offset) + line_ends(data[:place])
             raise InputError(
                 f"{self.name}, line {line}, column {len(before[-1].cells)}: "
-                'a quote opens and is not closed at the end of the cell. Close it, and double any "" within it.'
+                'a quote opens and is not closed at the end of the cell. Close it, and double any "" within it; '
+                "or pass --quotes backslash, or --quotes none."
             )
 
     def _refuse_long_cell(self, line: int) -> NoReturn:

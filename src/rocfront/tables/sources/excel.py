@@ -3,60 +3,111 @@
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
 from rocfront.tables.layout import Row, find_layout
 from rocfront.tables.names import name_key, nearest
 from rocfront.tables.options import ReadOptions
+from rocfront.tables.sifting import sift
 from rocfront.tables.sources.memory import MemorySource, cell_text
 
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
+_ERROR_CELL = re.compile(rb'<c r="[A-Z]+(\d+)"[^>]* t="e"')
 _WAY_OUT = "Save the table as CSV or Parquet."
 
 
 def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> MemorySource:
-    options.refuse(f"{name}, which is a workbook", "delimiter", "encoding")
+    options.refuse(f"{name}, which is a workbook", "delimiter", "encoding", "quotes")
     try:
-        if zipfile.is_zipfile(path):
-            _check_size(path, name)
-        with path.open("rb") as stream:
-            workbook = CalamineWorkbook.from_filelike(stream)
-        sheets = [_named(workbook.sheet_names, options.sheet, name)] if options.sheet else workbook.sheet_names
-        tables = ((sheet, workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)) for sheet in sheets)
-        sheet, cells = max(tables, key=lambda table: sum(cell != "" for row in table[1] for cell in row))
+        sheet, is_a_choice, cells = _sheet(path, name, options.sheet)
+        error_rows = _rows_with_errors(path, sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError(
-            f"{name} is not a workbook that can be read ({error}). If it is a zip archive, unpack it."
-        ) from None
+        raise InputError(f"{name} is not a workbook or a zip that can be read ({error}).") from None
 
-    filled = [(number, row) for number, row in enumerate(cells, 1) if any(str(cell).strip() for cell in row)]
-    left = next((j for j in range(len(filled[0][1])) if any(row[j] != "" for _, row in filled)), 0) if filled else 0
-    layout = find_layout(
-        [Row(n, list(map(cell_text, row[left:]))) for n, row in filled[:300]],
-        f"{name}, sheet {sheet!r}",
-        options,
-        expected,
+    # The library reads an error, such as #N/A, as an empty cell. A row of them is still a row.
+    filled = {n: row for n, row in enumerate(cells, 1) if n in error_rows or any(str(cell).strip() for cell in row)}
+    left = next(
+        (j for j, column in enumerate(zip(*filled.values(), strict=True)) if any(cell != "" for cell in column)), 0
     )
+    filled = {n: row[left:] for n, row in filled.items()}
+    written = [Row(n, [cell_text(cell) for cell in row]) for n, row in islice(filled.items(), 300)]
+    layout = find_layout(written, f"{name}, sheet {sheet!r}", options, expected)
     if not layout.body:
         raise InputError(f"{name}, sheet {sheet!r} has a header and no rows beneath it.")
-    numbers, rows = zip(*((n, row[left:]) for n, row in filled if n >= layout.body[0].line), strict=True)
-    columns = list(zip(*rows, strict=True))
-    while len(columns) > len(layout.names) and not any(str(cell).strip() for cell in columns[-1]):
-        columns.pop()
-    names = layout.names + [""] * (len(columns) - len(layout.names))
+
+    header = layout.header.filled if layout.header else []
+    body = [
+        Row(n, [cell if isinstance(cell, str) else "0" for cell in row])
+        for n, row in filled.items()
+        if n >= layout.first_line
+    ]
+    sifted = sift(body, header, len(layout.names))
+    numbers = sorted({row.line for row in sifted.kept} | {row.line for row in body if row.line in error_rows})
+    columns = list(zip(*(filled[n] for n in numbers), strict=True))
+    notices = [note.replace("{}", str(count)) for note, count in Counter(sifted.notes).items()]
+    notices += _drop_margin(columns, max(len(header), 1) if header else len(layout.names))
+
+    names = (layout.names + [""] * len(columns))[: len(columns)]
     source = MemorySource(names, list(map(_column, columns)), name, options)
-    source.path, source.places = path, numbers
-    source.chosen = f"sheet {sheet!r} (the largest)" if len(sheets) > 1 else None
+    source.path, source.places, source.has_nulls = path, numbers, False
+    source.notices = layout.notices(name, "row") + notices
+    source.chosen = f"sheet {sheet!r} (the largest)" if is_a_choice else None
     source.details = ["Excel", source.chosen or f"sheet {sheet!r}", *layout.describe("row")]
     source.learn_styles([[cell if isinstance(cell, str) else "" for cell in column[:300]] for column in columns])
     return source
+
+
+def _sheet(path: Path, name: str, wanted: str | None) -> tuple[str, bool, list[list[Any]]]:
+    """The sheet that is named, or else the largest in sight: its name, whether it had rivals, and its cells."""
+    if zipfile.is_zipfile(path):
+        _check_size(path, name)
+    with path.open("rb") as stream:
+        workbook = CalamineWorkbook.from_filelike(stream)
+    shown = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = [_named(workbook.sheet_names, wanted, name)] if wanted else shown or workbook.sheet_names
+    tables = ((sheet, workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)) for sheet in sheets)
+    sheet, cells = max(tables, key=lambda table: sum(cell != "" for row in table[1] for cell in row))
+    return sheet, len(sheets) > 1, cells
+
+
+def _rows_with_errors(path: Path, sheet: str) -> set[int]:
+    """Of an xlsx file's sheet."""
+    if not zipfile.is_zipfile(path):
+        return set()
+    with zipfile.ZipFile(path) as archive:
+        try:
+            book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+            entry = next(entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
+            link = next(value for key, value in entry.items() if key.endswith("}id"))
+            target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+            content = archive.read("xl/" + target.removeprefix("/xl/"))
+        except (KeyError, StopIteration, ElementTree.ParseError):  # Another kind of workbook.
+            return set()
+    return set(map(int, _ERROR_CELL.findall(content))) if b't="e"' in content else set()
+
+
+def _drop_margin(columns: list[tuple[Any, ...]], named: int) -> list[str]:
+    """Remove the columns past the ``named`` ones that hold nothing, or just a few notes."""
+    notes = 0
+    while len(columns) > named:
+        filled = sum(bool(str(cell).strip()) for cell in columns[-1])
+        if 5 * filled > len(columns[-1]):
+            break
+        notes += filled
+        columns.pop()
+    return [f"{plural(notes, 'cell')} to the right of the table had no heading, and played no part."] if notes else []
 
 
 def _named(sheets: list[str], wanted: str, name: str) -> str:
@@ -78,7 +129,7 @@ def _check_size(path: Path, name: str) -> None:
     """A sheet is unpacked into one rectangle, so a single far cell can ask for all the memory there is."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.check(size, limits.MOST_WORKBOOK_BYTES, f"{name} unpacks to {{}} bytes", _WAY_OUT)
+        limits.check(size, limits.MOST_UNPACKED_BYTES, f"{name} unpacks to {{}} bytes", _WAY_OUT)
         for member in archive.namelist():
             if "worksheets/" in member and member.endswith(".xml"):
                 rows, letters = 0, {b"A"}

@@ -4,12 +4,14 @@ import hashlib
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.threads import thread_map
@@ -20,10 +22,14 @@ from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 
 CELLS_PER_CHUNK = 500_000
+_ROWS_FOR_THREADS = 50_000
+_IN_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 class TypedSource(Source):
     """A source whose columns arrive as Arrow arrays of any type."""
+
+    has_nulls = True
 
     def _set_names(self, names: Sequence[str], types: Sequence[Any]) -> None:
         limits.check(len(names), limits.MOST_COLUMNS, f"{self.name} has {{}} columns", "Leave some out.")
@@ -32,9 +38,12 @@ class TypedSource(Source):
         self.categorical = frozenset(
             n for n, kind in zip(self.names, types, strict=True) if pa.types.is_dictionary(kind)
         )
+        periods = [n for n, kind in zip(self.names, types, strict=True) if "pandas.period" in str(kind)]
+        self.unused = dict.fromkeys(periods, "dates")
 
     def _typed_chunk(self, wanted: Sequence[Wanted], columns: Sequence[Any], locate: Callable[[int], str]) -> Chunk:
-        plain = [_floats_or_text(column, want) for want, column in zip(wanted, columns, strict=True)]
+        pairs = zip(wanted, columns, strict=True)
+        plain = [_floats_or_text(column, want, raw_durations=self.options.raw_durations) for want, column in pairs]
         return self._finish(wanted, plain, len(plain[0]), locate)
 
     @property
@@ -42,17 +51,30 @@ class TypedSource(Source):
         return max(CELLS_PER_CHUNK // max(len(self.names), 1), 256)
 
 
-def _floats_or_text(column: Any, want: Wanted) -> Any:
+def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) -> Any:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_dictionary(column.type):
-        column = column.dictionary.cast(pa.string()).take(column.indices)
+        return _floats_or_text(column.dictionary, replace(want, as_text=True)).take(column.indices)
+    if isinstance(column, pa.ExtensionArray) and "pandas" in str(column.type):
+        column = column.storage
+
     kind = column.type
+    as_text = want.as_text or want.verbatim
+    if pa.types.is_duration(kind) and not raw_durations and not want.verbatim:
+        seconds = pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), _IN_A_SECOND[kind.unit])
+        return _floats_or_text(seconds, want)
     if pa.types.is_decimal(kind):  # Arrow's own cast does not round to the nearest float.
         column = column.cast(pa.string())
-    numbers = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    if numbers and not (want.as_text or want.verbatim):
+    if (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and not as_text:
         return column.cast(pa.float64(), safe=False)
+    if pa.types.is_float64(kind):  # Arrow would write a long id with an exponent.
+        is_whole = pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**53))
+        digits = pc.if_else(is_whole, column, None).cast(pa.int64()).cast(pa.string())
+        return pc.coalesce(digits, column.cast(pa.string()))
+    if pa.types.is_struct(kind) and [part.name for part in kind] == ["left", "right"]:  # pandas's intervals.
+        left, right = (part.cast(pa.string()) for part in column.flatten())
+        return pc.binary_join_element_wise(left, right, " to ")
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, structures and raw bytes hold nothing to use.
@@ -72,7 +94,7 @@ class MemorySource(TypedSource):
     @classmethod
     def of(cls, data: Any, options: ReadOptions) -> "MemorySource":
         """From a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or a matrix."""
-        options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet")
+        options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet", "quotes")
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(data, pandas.DataFrame):
             names = list(map(unnamed if _is_numbered(data) else str, data.columns))
@@ -82,11 +104,13 @@ class MemorySource(TypedSource):
         if isinstance(data, Mapping):
             return cls(list(map(str, data)), list(map(arrow_column, data.values())), "The table", options)
         if hasattr(data, "to_arrow") or hasattr(data, "__arrow_c_stream__"):
-            table = data.to_arrow() if hasattr(data, "to_arrow") else data
-            if hasattr(table, "schema"):
-                table = pa.table(table)
-                return cls(table.column_names, table.columns, "The data frame", options)
-        matrix = np.asarray(data, dtype=None if hasattr(data, "shape") else object)
+            try:
+                table = pa.table(data.to_arrow() if hasattr(data, "to_arrow") else data)
+            except (pa.ArrowException, ValueError, TypeError, OSError) as error:
+                raise InputError(f"This {type(data).__name__} is no table of rows and columns: {error}") from None
+            return cls(table.column_names, table.columns, "The data frame", options)
+        convert = np.asanyarray if np.ma.isMaskedArray(data) else np.asarray
+        matrix = convert(data, dtype=None if hasattr(data, "shape") else object)
         if matrix.ndim != 2:
             found = f"{type(data).__name__} of shape {matrix.shape}"
             raise InputError(f"Expected a path, a data frame, or rows and columns; got {found}.")
@@ -102,7 +126,8 @@ class MemorySource(TypedSource):
         """In memory, that of the columns' cells, whatever their names and order."""
         if self.path:
             return super().digest(files)
-        return hashlib.sha256(b"".join(sorted(thread_map(_column_digest, self.columns)))).hexdigest()
+        mapper = thread_map if len(self.columns[0]) > _ROWS_FOR_THREADS else map
+        return hashlib.sha256(b"".join(sorted(mapper(_column_digest, self.columns)))).hexdigest()
 
     def _slice(self, wanted: Sequence[Wanted], start: int) -> Chunk:
         columns = [self.columns[want.place].slice(start, self._rows_per_chunk) for want in wanted]
@@ -125,7 +150,11 @@ def column_name(data: Any, label: object) -> str:
 
 
 def _is_numbered(data: Any) -> bool:
-    return set(data.columns) == set(range(len(data.columns))) if hasattr(data, "columns") else hasattr(data, "shape")
+    if not hasattr(data, "columns"):
+        return hasattr(data, "shape")
+    return all(isinstance(name, Integral) for name in data.columns) and set(data.columns) == set(
+        range(len(data.columns))
+    )
 
 
 def arrow_column(values: Any) -> Any:
@@ -133,6 +162,8 @@ def arrow_column(values: Any) -> Any:
     if isinstance(values, str) or not hasattr(values, "__len__"):
         raise InputError(f"A column is a list of values; got {values!r}. For one row, pass a list of one dict.")
     try:
+        if np.ma.isMaskedArray(values):
+            return pa.array(values.data, mask=np.ma.getmaskarray(values), from_pandas=True)
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         return pa.array([None if value is None else cell_text(value) for value in values], pa.string())

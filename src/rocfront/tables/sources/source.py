@@ -1,8 +1,10 @@
 """What every source offers: column names, and chunks of rows that can be parsed side by side."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +13,7 @@ import pyarrow.compute as pc
 
 from rocfront.core.ground.errors import InputError
 from rocfront.tables.digests import Digests
-from rocfront.tables.names import distinct_names
+from rocfront.tables.names import distinct_names, name_key
 from rocfront.tables.numbers import (
     CellError,
     NumberStyle,
@@ -22,8 +24,9 @@ from rocfront.tables.numbers import (
     trimmed,
     typed,
 )
-from rocfront.tables.options import ReadOptions
+from rocfront.tables.options import ReadOptions, gaps_in
 
+_LARGEST = 1e150
 Span: TypeAlias = tuple[int, int] | None
 """A run of a source that a worker can read by itself; None for all of it."""
 
@@ -37,6 +40,8 @@ class Wanted:
     as_text: bool = False
     verbatim: bool = False
     """Text that is only passed through: no spelling in it is taken for a gap."""
+    keeps_na: bool = False
+    """Whether the text NA is a level, as it may be for North America."""
 
 
 @dataclass(eq=False)
@@ -48,7 +53,11 @@ class Chunk:
     respelt: set[str] = field(default_factory=set)
     """Columns in which some text was read as a number, and lost its spelling."""
     blank_rows: int = 0
-    fallback_encoding: bool = False
+    encoding: str = "utf-8"
+    notes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How often each thing was met that the user should hear of: a column's name or "", and a text to count into."""
+    too_large: dict[str, str] = field(default_factory=dict)
+    """For each column with a number that no fit could square, where it is."""
 
 
 class Source:
@@ -64,6 +73,14 @@ class Source:
     """Which table was taken, if the file holds several and nobody said."""
     categorical: frozenset[str] = frozenset()
     """Columns that the source itself declares to be categories."""
+    unused: Mapping[str, str] = MappingProxyType({})
+    """Columns that the source itself shows to be no features, and why."""
+    partitions: Sequence[str] = ()
+    """Columns that come from the names of its folders."""
+    notices: Sequence[str] = ()
+    """Doubts about how it was opened."""
+    has_nulls: bool = False
+    """Whether the format has gaps of its own, so that it need not spell them."""
     styles: Sequence[NumberStyle] = ()
     types: Sequence[Any] = ()
     """The Arrow type of each column, if the source has types."""
@@ -101,7 +118,8 @@ class Source:
         for part in readings.split(len(columns)):
             marks.append(part.mark() if 2 * part.numeric.sum() > len(part.bare) - part.bare.null_count else None)
         found = set(marks) - {None}
-        self.styles = [NumberStyle(mark, next(iter(found)) if len(found) == 1 else None, delimiter) for mark in marks]
+        file_mark = next(iter(found)) if len(found) == 1 else None
+        self.styles = [NumberStyle(mark, file_mark, delimiter, self.options.usual_decimal) for mark in marks]
         if "," in found:
             self.details.append("decimal commas")
 
@@ -112,24 +130,59 @@ class Source:
         chunk = Chunk({}, rows)
         for want, column in zip(wanted, columns, strict=True):
             try:
-                chunk.columns[want.name] = self._column(want, column, chunk)
+                chunk.columns[want.name] = self._column(want, column, chunk, locate)
             except CellError as error:
                 raise InputError(f"{self.name}, {locate(error.row)}, column {want.name!r}: {error}.") from None
         return chunk
 
-    def _column(self, want: Wanted, column: Any, chunk: Chunk) -> Any:
+    def _column(self, want: Wanted, column: Any, chunk: Chunk, locate: Callable[[int], str]) -> Any:
         if want.verbatim:
             return column.cast(pa.string())
+        na = gaps_in(want.name, self.options.na)
         if want.as_text:
             coded = column.cast(pa.string()).dictionary_encode()  # Levels repeat, so each is trimmed once.
-            return trimmed(coded.dictionary, self.options.na).take(coded.indices)
-        respelt = True
+            levels = trimmed(coded.dictionary, na)
+            return _with_na(want, coded.dictionary, levels, na).take(coded.indices)
+
         if not pa.types.is_floating(column.type):
-            style = self.styles[want.place] if self.styles else NumberStyle(self.options.decimal)
-            column, respelt = typed(trimmed(column, self.options.na), style)
-        if respelt:
-            chunk.respelt.add(want.name)
-        return _finite(column, self.options.na) if pa.types.is_floating(column.type) else column
+            written = column
+            style = (
+                self.styles[want.place]
+                if self.styles
+                else NumberStyle(self.options.decimal, usual=self.options.usual_decimal)
+            )
+            column, respelt = typed(trimmed(written, na), style)
+            if not (respelt or pa.types.is_floating(column.type)):
+                return _with_na(want, written, column, na)
+            chunk.notes.update(dict.fromkeys(((want.name, doubt) for doubt in self._doubts(want, written)), 1))
+
+        chunk.respelt.add(want.name)
+        if not pa.types.is_floating(column.type):
+            return column
+        sizes = np.abs(column.to_numpy(zero_copy_only=False))
+        if not na and np.count_nonzero(sizes < _LARGEST) + column.null_count == len(column):
+            return column
+        column = _finite(column, na)
+        too_large = np.abs(column.to_numpy(zero_copy_only=False)) >= _LARGEST
+        if too_large.any():
+            chunk.too_large[want.name] = f"{self.name}, {locate(int(too_large.argmax()))}"
+        return column
+
+    def _doubts(self, want: Wanted, written: Any) -> list[str]:
+        """Signs that text which was read as numbers is really codes."""
+        doubts = []
+        some = pc.unique(pc.utf8_trim_whitespace(written[:2000]).drop_null())
+        padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
+        if any(len(code) > 3 for code in padded) or {code.lstrip("0") for code in padded} & set(some.to_pylist()):
+            doubts.append("has leading zeros, which numbers lose")
+
+        has_commas = flags(pc.match_substring_regex(some, r"^\d{1,2},\d{1,2}$")).any()
+        if has_commas and not self.options.decimal and self._uses_points():
+            doubts.append("has cells such as 1,2, read with a decimal comma though other columns have points")
+        return [f"The column {want.name!r} {doubt}. If it holds codes, pass --categorical." for doubt in doubts]
+
+    def _uses_points(self) -> bool:
+        return any(style.mark == "." for style in self.styles) or any(map(pa.types.is_floating, self.types))
 
 
 def _finite(column: Any, na: Sequence[str]) -> Any:
@@ -145,3 +198,9 @@ def _finite(column: Any, na: Sequence[str]) -> Any:
             "the value is infinity. Correct it, or pass --na inf --na -inf to read it as missing",
         )
     return column
+
+
+def _with_na(want: Wanted, written: Any, levels: Any, na: Sequence[str]) -> Any:
+    if not want.keeps_na or "na" in map(name_key, na):
+        return levels
+    return pc.if_else(flags(pc.equal(written, "NA")), "NA", levels)

@@ -1,36 +1,27 @@
 """A text file as a stream of bytes: unpacked, in an encoding that ASCII can be found in, cut at line ends."""
 
 import codecs
-import gzip
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from io import BufferedIOBase
 from pathlib import Path
+from typing import IO
+
+import charset_normalizer
 
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.packing import unpacked
 from rocfront.tables.sources.source import Span
 
 BLOCK_BYTES = 4 * 2**20
 _HEAD_BYTES = 2**20
-_BOMS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+_NARROW = ("utf_8", "cp1252", "latin_1")
+_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
+BARE_QUOTE = "\x1a"
+"""Stands for a quote, until the cells are split, in a file whose quotes mean nothing."""
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f\x1a"))
-_OTHER_ARCHIVES = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z"}
-
-
-@contextmanager
-def unpacking(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{name} is cut off or damaged: {error}.") from None
 
 
 def line_ends(data: bytes) -> int:
@@ -43,24 +34,29 @@ def last_line_end(data: bytes, stop: int | None = None) -> int:
     return data.rfind(b"\n", 0, stop) + 1 or data.rfind(b"\r", 0, min(stop, len(data) - 1)) + 1
 
 
-def as_utf8(data: bytes) -> tuple[bytes, bool]:
-    """``data`` if it is UTF-8, else converted from cp1252; and whether it was."""
-    if not data.isascii():
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            return data.decode("cp1252", "replace").encode(), True
-    return data, False
+def decoded(data: bytes, name: str, encodings: Sequence[str] = _NARROW) -> tuple[bytes, str]:
+    """``data`` as UTF-8, and the name of the encoding that it was in."""
+    if data.isascii() and b"\0" not in data[:4]:
+        return data, "utf-8"
+    matches = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=list(encodings))
+    if not matches:
+        raise InputError(f"{name} is a binary file, or text in an unusual encoding. If it is text, pass --encoding.")
+    encoding = matches[0].encoding
+    if encoding in _NARROW:  # The library ranks these by how much like prose the text is, which a table is not.
+        possible = {each for match in matches for each in match.could_be_from_charset}
+        encoding = next(each for each in _NARROW if each in possible)
+    return data.decode(encoding).encode(), codecs.lookup(encoding).name
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """``encoding`` None means UTF-8 where that is valid and cp1252 where it is not. Any other is converted."""
+    """``encoding`` None means that each block is decoded by itself, so that a worker can start anywhere."""
 
     path: Path
     name: str
-    packed: bool
+    packing: str | None
     encoding: str | None
+    quotes: str | None = None
     head: str = ""
     """The first whole lines, with no byte order mark."""
     whole: bool = False
@@ -68,25 +64,35 @@ class TextFile:
     described: str = ""
 
     @classmethod
-    def open(cls, path: Path, name: str, packed: bool, encoding: str | None) -> "TextFile":
-        raw = next(cls(path, name, packed, None)._raw(0, _HEAD_BYTES), b"")
-        if kind := _OTHER_ARCHIVES.get(raw[:4]):
-            raise InputError(f"{name} is packed with {kind}. Unpack it, or pack it with gzip.")
-        text = cls(path.absolute(), name, packed, encoding or _wide_encoding(raw))
-        blocks = text.pieces(0, last_line_end, size=_HEAD_BYTES)
+    def open(cls, path: Path, name: str, packing: str | None, options: ReadOptions) -> "TextFile":
+        encoding = options.encoding
+        if encoding is None:
+            with unpacked(path, name, packing) as stream:
+                found = decoded(stream.read(2**16), name, _NARROW + _WIDE)[1]
+            encoding = found if found.startswith(("utf-16", "utf-32")) else None
+        text = cls(path.absolute(), name, packing, encoding, options.quotes)
+
         data, whole = b"", True
-        for _, block in blocks:
+        for _, block in text.pieces(0, last_line_end, size=_HEAD_BYTES):
             if len(data) >= _HEAD_BYTES // 2 and (line_ends(data) > 12 or len(data) > limits.MOST_LINE_BYTES):
                 whole = False
                 break
             data += block
-            if b"\0" in block or 50 * (len(block) - len(block.translate(None, _CONTROLS))) > len(block):
+            controls = len(block) - len(block.translate(None, _CONTROLS))
+            if b"\0" in block or 50 * controls > len(block):
                 raise InputError(
-                    f"{name} is a binary file. Give delimited text, Parquet, Excel or ARFF, or pass --encoding."
+                    f"{name} is a binary file of a kind that rocfront does not read. If it is text, pass --encoding."
                 )
-        data, fallback = as_utf8(data)
-        described = text.encoding or ("cp1252" if fallback else "utf-8")
-        return replace(text, head=data.decode().removeprefix("\ufeff"), whole=whole, described=described)
+
+        data, found = text.as_text(data)
+        return replace(text, head=data.decode().removeprefix("\ufeff"), whole=whole, described=encoding or found)
+
+    def as_text(self, piece: bytes) -> tuple[bytes, str]:
+        """One of ``pieces`` as UTF-8, and what it was converted from."""
+        return (piece, "utf-8") if self.encoding else decoded(piece, self.name)
+
+    def described_as(self, kind: str) -> list[str]:
+        return [f"{self.packing}-packed {kind}" if self.packing else kind, self.described]
 
     def without_head(self) -> "TextFile":
         """The same file, light enough to send to a worker."""
@@ -94,15 +100,28 @@ class TextFile:
 
     @property
     def seekable(self) -> bool:
-        return not self.packed and self.encoding is None
+        return self.packing is None and self.encoding is None
 
     def _raw(self, start: int, size: int) -> Iterator[bytes]:
-        with unpacking(self.name), gzip.open(self.path) if self.packed else self.path.open("rb") as stream:
-            stream.seek(start)
-            while block := stream.read(size if self.packed else _up_to_line_end(stream, size)):
-                yield block
+        with unpacked(self.path, self.name, self.packing) as stream:
+            if self.packing is None:
+                stream.seek(start)
+                yield from iter(lambda: stream.read(_up_to_line_end(stream, size)), b"")
+            else:
+                stream.read(start)
+                yield from iter(lambda: stream.read(size) + stream.readline(2**16), b"")
 
     def _blocks(self, start: int, size: int) -> Iterator[bytes]:
+        """With quotes as in RFC 4180. Rewriting the others moves no byte."""
+        for block in self._converted(start, size):
+            if self.quotes == "none":
+                yield block.replace(b'"', BARE_QUOTE.encode())
+            elif self.quotes == "backslash":
+                yield re.sub(rb'(?<!\\)((?:\\\\)*)\\"', rb'\1""', block)
+            else:
+                yield block
+
+    def _converted(self, start: int, size: int) -> Iterator[bytes]:
         if self.encoding is None:
             yield from self._raw(start, size)
             return
@@ -171,22 +190,10 @@ class TextFile:
         return self.path.stat().st_size // BLOCK_BYTES + 1 if self.seekable else None
 
 
-def _up_to_line_end(stream: BufferedIOBase, size: int) -> int:
+def _up_to_line_end(stream: IO[bytes], size: int) -> int:
     """``size``, and the rest of the line there. A block of whole lines reaches the parser without being copied."""
     start = stream.tell()
     stream.seek(start + size)
     more = len(stream.readline(2**16))
     stream.seek(start)
     return size + more
-
-
-def _wide_encoding(raw: bytes) -> str | None:
-    """UTF-16 or UTF-32, by a byte order mark or by a zero beside nearly every character."""
-    for mark, encoding in _BOMS:
-        if raw.startswith(mark):
-            return encoding
-    even, odd = raw[0:2000:2], raw[1:2000:2]
-    for zeros, letters, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > 0.7 * len(zeros) and letters.count(0) < 0.05 * len(letters):
-            return encoding
-    return None

@@ -1,0 +1,58 @@
+"""Lines among a table's rows that are no rows: blank ones, comments, its header again, and a footer."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rocfront.tables.layout import Row
+
+_ROW_COUNT = r"\(?[\d,]+ (rows?|records?)( affected| selected| returned)?\.?\)?"
+_TOTALS = r"(grand )?(totals?|sum|summe|gesamt|totale)\b"
+ENDS_A_TABLE = re.compile(rf"(?i)\s*({_ROW_COUNT}|{_TOTALS})")
+
+_REPEATED = "The header comes again further down, and was skipped with any title above it. Times: {}."
+_COMMENTS = "Comments that begin with # are not rows, and were skipped: {}."
+_FOOTER = "A footer that counts the rows was skipped."
+_TOTALS_ROW = "The last row looks like totals, and was read as a row. If it is none, delete it."
+
+
+@dataclass(eq=False)
+class Sifted:
+    kept: list[Row] = field(default_factory=list)
+    blank: int = 0
+    """How many of the blank lines looked like rows."""
+    notes: list[str] = field(default_factory=list)
+
+
+def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
+    sifted = Sifted()
+    kept = sifted.kept
+    for row in rows:
+        extent = row.extent
+        if width == 1 and len(row.cells) == 1:  # In a table of one column, "" is a row with a gap.
+            kept.append(row)
+        elif not extent:
+            sifted.blank += len(row.cells) > 1 or width == 1
+        elif extent == len(header) and row.cells[extent - 1].strip() == header[-1] and row.filled == header:
+            if kept and kept[-1].extent == 1 and width > 2:
+                kept.pop()
+            sifted.notes.append(_REPEATED)
+        elif _is_comment(row, width):
+            sifted.notes.append(_COMMENTS)
+        elif extent == 1 and re.fullmatch(_ROW_COUNT, row.cells[0].strip(), re.IGNORECASE):
+            sifted.notes.append(_FOOTER)
+        else:
+            kept.append(row)
+
+    first_cells = [row.cells[0].strip() for row in kept]
+    if kept and re.match(_TOTALS, first_cells[-1], re.IGNORECASE) and first_cells.count(first_cells[-1]) == 1:
+        sifted.notes.append(_TOTALS_ROW)
+    return sifted
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    """An id such as #1042, or Excel's #N/A, may begin a row too."""
+    if not row.cells[0].startswith("#"):
+        return False
+    begins_as_prose = row.cells[0][1:2] in (" ", "#")
+    return len(row.cells) == 1 or (begins_as_prose and (row.extent == 1 or len(row.cells) != width))

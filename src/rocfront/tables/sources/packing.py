@@ -1,0 +1,93 @@
+"""Packed files, and copies on disk of what can be read only once."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from rocfront.core.ground.errors import InputError
+from rocfront.tables import limits
+from rocfront.tables.names import listed
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+    "zstd": lambda path: io.BufferedReader(pa.input_stream(str(path), compression="zstd")),
+}
+_SIGNATURES = {"gzip": rb"\x1f\x8b", "bzip2": rb"BZh[1-9]1AY", "xz": rb"\xfd7zXZ", "zstd": rb"\x28\xb5\x2f\xfd"}
+_NOT_A_TABLE = re.compile(r"(?i)(^|/)(__MACOSX/|\.|readme|licen[cs]e)|(/|\.(md|pdf|names|html?|docx?))$")
+_readers: "weakref.WeakKeyDictionary[Any, Path]" = weakref.WeakKeyDictionary()
+
+
+def packing_of(first_bytes: bytes) -> str | None:
+    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, first_bytes)), None)
+
+
+@contextmanager
+def unpacked(path: Path, name: str, packing: str | None = None) -> Iterator[IO[bytes]]:
+    with path.open("rb") if packing is None else _OPENERS[packing](path) as stream:
+        _readers[stream] = path
+        try:
+            yield stream
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            if packing is None:
+                raise
+            raise InputError(f"{name} is cut off or damaged, as {packing} data: {error}.") from None
+
+
+def spooled(stream: IO[bytes], scratch: ExitStack, most: int = sys.maxsize) -> Path:
+    """A copy that ``scratch`` removes."""
+    path = Path(scratch.enter_context(tempfile.TemporaryDirectory(prefix="rocfront-"))) / "table"
+    scratch.callback(_close_readers, path)
+    with path.open("wb") as copy:
+        for block in iter(partial(stream.read, 2**20), b""):
+            copy.write(block)
+            limits.check(copy.tell(), most, "The file unpacks to over {} bytes", "Unpack it first.")
+    return path
+
+
+def _close_readers(path: Path) -> None:
+    """An error can leave a pass half way through a copy, and Windows cannot remove a file that is open."""
+    for stream, read in list(_readers.items()):
+        if read == path.absolute():
+            stream.close()
+
+
+def is_plain_zip(path: Path) -> bool:
+    """Whether it is an archive of files, and not a workbook, which is a zip too."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & set(archive.namelist())
+    except zipfile.BadZipFile:
+        return False
+
+
+def only_table(path: Path, name: str, scratch: ExitStack) -> tuple[Path, str]:
+    """A copy of the one table in a zip, and its name there."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not _NOT_A_TABLE.search(member.filename)]
+            if len(members) != 1:
+                found = listed([member.filename for member in members]) or "nothing"
+                raise InputError(f"{name} must hold one table, and holds {found}. Unpack it, and name the file.")
+            limits.check(
+                members[0].file_size, limits.MOST_UNPACKED_BYTES, f"{name} unpacks to {{}} bytes", "Unpack it first."
+            )
+            with archive.open(members[0]) as stream:
+                return spooled(stream, scratch, limits.MOST_UNPACKED_BYTES), members[0].filename
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
+        raise InputError(f"{name} is damaged, or locked with a password: {error}. Unpack it first.") from None
