@@ -4,12 +4,17 @@ VENV ?= .venv
 PINS ?= --constraint requirements.lock
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-oldest lint bench lock
 
 demo: $(VENV)/.installed
 	$(BIN)/rocfront demo
 
 test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2
+
+test-oldest: $(BIN)/python
+	$(BIN)/python .ci/oldest.py > $(VENV)/oldest.txt
+	$(BIN)/python -m pip install --quiet --constraint $(VENV)/oldest.txt --editable '.[test]'
 	$(BIN)/pytest -q -n 2
 
 lint: $(VENV)/.installed-dev

@@ -18,7 +18,7 @@ from benchmarks.timing import table
 
 PREVALENCE, SHIFT = 0.3, 2.0
 SITES = np.array([0.0, 0.3, 0.6])
-RUNS, PEER_RUNS = 400, 40
+RUNS, PEER_RUNS = 300, 30
 SENTENCES = {
     "precision 80%": {"min_precision": 0.8},
     "precision 40% at a prevalence of 5%": {"min_precision": 0.4, "prevalence": 0.05},
@@ -102,12 +102,16 @@ def our_answers(X, y, population, **options):
         return np.zeros(len(population))
 
 
-def peer_flags(X, y, population, precision):
+def peer_flags(X, y, population, precision, method):
+    """Half the rows fit. For a fixed sequence, a third of the rest choose its order."""
     half = len(y) // 2
-    controller = BinaryClassificationController(
-        logistic(X[:half], y[:half]).predict_proba, "precision", precision, 0.95
-    )
-    controller.calibrate(X[half:], y[half:])
+    model = logistic(X[:half], y[:half])
+    controller = BinaryClassificationController(model.predict_proba, "precision", precision, 0.95, fwer_method=method)
+    first = half
+    if method == "split_fixed_sequence":
+        first += half // 3
+        controller.learn_fixed_sequence_order(X[half:first], y[half:first])
+    controller.calibrate(X[first:], y[first:])
     return np.zeros(len(population)) if controller.best_predict_param is None else controller.predict(population)
 
 
@@ -135,15 +139,13 @@ def peer_undecided(X, y, population):
 def one_draw(X, y, size, precision, seed):
     warnings.simplefilter("ignore")
     drawn = np.random.default_rng(seed).integers(len(y), size=size)
-    results = []
-    for flagged in (
-        our_answers(X[drawn], y[drawn], X, min_precision=precision) == 1,
-        peer_flags(X[drawn], y[drawn], X, precision) == 1,
-    ):
-        results += [flagged[y == 1].mean(), flagged.any() and y[flagged].mean() < precision]
-    answers = our_answers(X[drawn], y[drawn], X, max_fpr=0.05, min_tpr=0.95)
+    sample = X[drawn], y[drawn], X
+    ours = our_answers(*sample, min_precision=precision) == 1
+    peers = [peer_flags(*sample, precision, method) == 1 for method in ("bonferroni_holm", "split_fixed_sequence")]
+    answers = our_answers(*sample, max_fpr=0.05, min_tpr=0.95)
     undecided = np.mean(answers == "undecided") if answers.dtype == object or answers.any() else 1.0
-    return [*results, undecided, peer_undecided(X[drawn], y[drawn], X)]
+    broke = ours.any() and y[ours].mean() < precision
+    return [broke, *(flagged[y == 1].mean() for flagged in (ours, *peers)), undecided, peer_undecided(*sample)]
 
 
 def beside_mapie(data):
@@ -154,7 +156,7 @@ def beside_mapie(data):
             runs = Parallel(2)(delayed(one_draw)(X, y, size, precision, seed) for seed in range(PEER_RUNS))
             rows[f"{name}, {size:,}, {precision:.0%}"] = np.mean(runs, axis=0)
     rows["**mean**"] = np.mean(list(rows.values()), axis=0)
-    header = ["Population, rows, precision", "tpr", "broke", "MAPIE: tpr", "broke", "Undecided", "MAPIE: undecided"]
+    header = ["Population, rows, precision", "Broke", "tpr", "MAPIE: Holm", "MAPIE: sequence", "Undecided", "MAPIE"]
     table(header, [[name, *(f"{value:.1%}" for value in means)] for name, means in rows.items()])
 
 

@@ -82,11 +82,12 @@ def test_groups_stay_whole_and_one_row_of_each_certifies():
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_pipeline_gets_the_frame_as_it_is(frame):
     X, y = gaussian_rows()
-    table = frame({"x": X[:, 0] + 2 * y, "sign": np.where(X[:, 1] > 0, "up", "down").tolist()})
+    table = frame({"x": X[:, 0] + y, "sign": np.where(X[:, 1] > 0, "up", "down").tolist()})
     encode = make_column_transformer((OneHotEncoder(), ["sign"]), remainder="passthrough")
     model = rf.CertifiedClassifier(
-        make_pipeline(encode, RandomForestClassifier(10, min_samples_leaf=30, random_state=0))
+        make_pipeline(encode, RandomForestClassifier(random_state=0, min_samples_leaf=10))
     ).fit(table, y)
+    assert model.predict(table)[y == 1].mean() > 0.1
     assert model.predict(table)[y == 0].mean() <= 0.05 and list(model.feature_names_in_) == ["x", "sign"]
 
 

@@ -24,7 +24,6 @@ SECTIONS = [
     "Rows, columns",
     "Methods",
 ]
-SECTIONS += ["The candidates tried", "Rows, columns and warnings", "Methods"]
 
 
 @pytest.fixture(scope="module")

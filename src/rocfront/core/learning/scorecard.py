@@ -16,9 +16,9 @@ from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.points import Points
 from rocfront.core.theory.covariance import CONSTANT
 
-_BANDS = 14
+_BANDS = 20
 _LEAST_BAND = 0.005
-_PENALTY = Penalty(ridge=3.0, lasso=4.0)
+_PENALTY = Penalty(ridge=2.0, lasso=3.5)
 _POINTS_TO_DOUBLE_THE_ODDS = 20
 # A level's rate is pulled this many rows towards the table's before the levels are put in order.
 _PRIOR_ROWS = 30
@@ -87,7 +87,8 @@ def fit_card(rows: Sample, layout: FeatureLayout) -> Points:
 def _bands(rows: Sample, feature: int, sign: int) -> _Ladder:
     cells = rows.X[:, feature].astype(np.float64)
     values, place = np.unique(cells, return_inverse=True)
-    mass = np.bincount(place, rows.frequencies)
+    # Each class counts equally, so that a rare one has bands where it lies.
+    mass = np.bincount(place, rows.frequencies / rows.counts[rows.codes])
     if values[-1] - values[0] <= CONSTANT * abs(values[0]):
         values, mass = values[:1], mass[:1]
 

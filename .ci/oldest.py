@@ -1,0 +1,12 @@
+"""Write a pip constraint for each least version that pyproject.toml declares."""
+
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
+extras = project["optional-dependencies"]
+for requirement in [*project["dependencies"], *extras["dask"], *extras["stats"]]:
+    name, least = re.fullmatch(r"([\w-]+)(?:\[.*\])?>=(.+)", requirement).groups()
+    sys.stdout.write(f"{name}=={least}\n")
