@@ -10,3 +10,7 @@ extras = project["optional-dependencies"]
 for requirement in [*project["dependencies"], *extras["dask"], *extras["stats"]]:
     name, least = re.fullmatch(r"([\w-]+)(?:\[.*\])?>=(.+)", requirement).groups()
     sys.stdout.write(f"{name}=={least}\n")
+
+
+# The tests hand scikit-learn a polars frame, and its least version cannot read those of polars 2.
+sys.stdout.write("polars<2\n")

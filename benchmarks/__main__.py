@@ -30,7 +30,7 @@ if __name__ == "__main__":
         if name in ON_PUBLIC_DATA and asked.data is None:
             print(f"Skipping {name}, which needs the data sets: make bench DATA=folder\n")
             continue
-        data = [str(asked.data)] * (name in ON_PUBLIC_DATA)
+        data = [str(asked.data)] if name in ON_PUBLIC_DATA else []
         code = f"import sys; from benchmarks.{name} import main; main(*sys.argv[1:])"
         printed = subprocess.run([sys.executable, "-c", code, *data], stdout=subprocess.PIPE, text=True, check=True)
         print(printed.stdout, end="", flush=True)

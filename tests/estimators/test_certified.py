@@ -83,7 +83,7 @@ def test_groups_stay_whole_and_one_row_of_each_certifies():
 def test_a_pipeline_gets_the_frame_as_it_is(frame):
     X, y = gaussian_rows()
     table = frame({"x": X[:, 0] + y, "sign": np.where(X[:, 1] > 0, "up", "down").tolist()})
-    encode = make_column_transformer((OneHotEncoder(), ["sign"]), remainder="passthrough")
+    encode = make_column_transformer((OneHotEncoder(sparse_output=False), ["sign"]), remainder="passthrough")
     model = rf.CertifiedClassifier(
         make_pipeline(encode, RandomForestClassifier(random_state=0, min_samples_leaf=10))
     ).fit(table, y)

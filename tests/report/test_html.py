@@ -77,6 +77,7 @@ def test_the_slider_shows_another_point_and_a_command_that_fits_it(show, flag, s
     others = run(f"fit {flag} {stated} --report r.html --json", write(loans(), "my data.csv")).json["alternatives"]
     page = show()
     marker = page.locator(".marker").first
+    page.locator("#explore input").scroll_into_view_if_needed()
     before = marker.bounding_box()
     assert page.inner_text("#explore strong.cap").endswith(f"= {stated}")
     place = [other["flags"] for other in others].index([flag, looser])

@@ -49,7 +49,8 @@ class Classes:
             raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.")
         why = None
         if positive is not None:
-            if not (matches := [name for name in names if level_key(name) == level_key(positive)]):
+            matches = [name for name in names if level_key(name) == level_key(positive)]
+            if not matches:
                 raise InputError(
                     f"--positive {positive!r} is not a label of {target!r}. {nearest(positive, names, 'labels')}"
                 )
@@ -85,9 +86,9 @@ def _default_positive(counts: dict[str, int]) -> tuple[str, str]:
 
 def misspelt_labels(counts: dict[str, int]) -> list[str]:
     """One label against the rest would quietly count a slip of the pen among the rest."""
-    if not 2 < len(counts) <= 20 or not (
-        lone := [label for label, count in counts.items() if 200 * count < sum(counts.values()) or count == 1]
-    ):
+    rows = sum(counts.values())
+    lone = [label for label, count in counts.items() if count < rows / 200 or count == 1]
+    if not lone or not 2 < len(counts) <= 20:
         return []
     return [
         f"Some labels are very rare, and count as classes of their own: {listed(lone)}. Correct any that are misspelt."

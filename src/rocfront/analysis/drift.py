@@ -38,7 +38,8 @@ def apparent_prevalence(reference: DriftBaseline, histograms: list[Floats]) -> f
     """Least absolute differences, so that one broken column cannot steer it."""
     grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
     for known, counts in zip(reference.columns, histograms, strict=True):
-        if usual := counts[:STRANGE].sum():
+        usual = counts[:STRANGE].sum()
+        if usual:
             mixed = np.outer(1 - grid, known.shares[0, :STRANGE]) + np.outer(grid, known.shares[1, :STRANGE])
             misfit += np.abs(
                 mixed / np.maximum(mixed.sum(axis=1, keepdims=True), 1e-12) - counts[:STRANGE] / usual
@@ -100,12 +101,16 @@ def _drift(
     others = 1 - expected[commonest]
 
     shift, noise = 0.0, np.inf
-    if (usual := counts[:STRANGE].sum()) and (share := expected[:STRANGE].sum()):
+    usual = counts[:STRANGE].sum()
+    share = expected[:STRANGE].sum()
+    if usual and share:
         gaps = counts[:STRANGE] / usual - expected[:STRANGE] / share
         spread = np.sqrt(1 / usual + 1 / (trained * share))
         shift = float(np.abs(gaps).sum() / 2 if levels else np.abs(gaps.cumsum()).max())
         # Kolmogorov's bound; a total variation distance also has a mean that grows with the levels.
-        noise = spread * (np.sqrt(np.log(2 / risk) / 2) + levels * 0.4 * np.sqrt(expected[:STRANGE] / share).sum())
+        noise = spread * np.sqrt(np.log(2 / risk) / 2)
+        if levels:
+            noise += spread * 0.4 * np.sqrt(expected[:STRANGE] / share).sum()
 
     problem = None
     if grew(MISSING, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING]) / 2)):

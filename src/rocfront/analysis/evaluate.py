@@ -227,7 +227,8 @@ def _broken(test: CapTest) -> str:
 
 
 def _flagging(model: SavedModel, flagged: Estimate, prevalence: float | None) -> Flagging:
-    if model.record is None or (known := model.record.assessment) is None or prevalence is None:
+    known = model.record.assessment if model.record else None
+    if model.record is None or known is None or prevalence is None:
         return Flagging(flagged, prevalence, None, None, False)
 
     def expected(share: float, end: str = "value") -> float:

@@ -99,10 +99,11 @@ class Tally:
         return remarks
 
     def stray_warning(self, name: str) -> list[str]:
-        if not (count := self.strays[name]):
+        count = self.strays[name]
+        if not count:
             return []
         return [
-            f"The numeric column {name!r} has {count:,} cell{'s' * (count > 1)} with words, read as missing; "
+            f"The numeric column {name!r} has {plural(count, 'cell')} with words, read as missing; "
             f"the first is {self.examples[name]}. "
             "Pass --na to confirm a spelling, or --categorical if the column holds levels."
         ]

@@ -63,14 +63,14 @@ class Oddities:
         oddities = cls(Tally.of(batch, [name for name, kind in encoding.kinds if kind == "numeric"], booleans=True))
         for column in encoding.columns:
             cells = frame[column.name]
-            if (
-                isinstance(column, CategoricalColumn)
-                and isinstance(cells, Levels)
-                and (unseen := column.unseen(cells)).any()
-            ):
+            if not (isinstance(column, CategoricalColumn) and isinstance(cells, Levels)):
+                continue
+            unseen = column.unseen(cells)
+            if unseen.any():
                 oddities.unseen[column.name] = int(unseen.sum())
                 oddities.examples[column.name] = cells.spellings[cells.codes[unseen.argmax()]][:40]
-        if isinstance(first := frame.get(unnamed(0)), np.ndarray) and len(frame) > 1 and len(batch) >= 10:
+        first = frame.get(unnamed(0))
+        if isinstance(first, np.ndarray) and len(frame) > 1 and len(batch) >= 10:
             oddities.displaced = any((first == batch.row_numbers + start).all() for start in (0, 1))
         return oddities
 
@@ -101,10 +101,10 @@ class Oddities:
                 )
             elif gaps and not column.indicator:
                 filled.append(name)
-            if isinstance(column, CategoricalColumn) and (count := self.unseen[name]):
+            if isinstance(column, CategoricalColumn) and self.unseen[name]:
                 warnings.append(
                     f"The column {name!r} has a level not seen in training, such as {self.examples[name]!r}, in "
-                    f"{count:,} row{'s' * (count > 1)}. Each is scored as the commonest level, {column.reference!r}."
+                    f"{plural(self.unseen[name], 'row')}. Each is scored as the commonest level, {column.reference!r}."
                 )
         warnings += tally.remarks([name for name, kind in encoding.kinds if kind == "numeric"])
         if filled:

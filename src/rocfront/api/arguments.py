@@ -41,7 +41,8 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def read_options(given: dict[str, Any]) -> ReadOptions:
-    if unknown := [name for name in given if name not in _READING]:
+    unknown = [name for name in given if name not in _READING]
+    if unknown:
         raise TypeError(
             f"Unexpected keyword argument {unknown[0]!r}. The options for reading are {', '.join(_READING)}."
         )
@@ -92,7 +93,8 @@ def _with_labels(data: Any, y: Any) -> tuple[Any, str]:
     if len(labels) != len(source.columns[0]):
         raise InputError(f"There are {len(source.columns[0]):,} rows and {len(labels):,} labels.")
     name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "label"
-    name += "_y" * (name in source.names)
+    if name in source.names:
+        name += "_y"
     return pa.table([*source.columns, labels], [*source.names, name]), name
 
 

@@ -61,7 +61,8 @@ def compare(
         seed=whole("--seed", seed or 0, 0),
     )
     options, cap = ReadOptions.of(**written), rate_of("--max-fpr", max_fpr)
-    if (suffix := plot.suffix.lower() if plot else ".png") not in (".png", ".svg", ".pdf"):
+    suffix = plot.suffix.lower() if plot else ".png"
+    if suffix not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {plot}.")
     methods = [name for names in method or () for name in names.split(",")] or None
     check_outputs([plot, report], data)

@@ -187,7 +187,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 def require_rows(labels: list[Any], moments: ClassMoments) -> list[Moments]:
     for label, found in zip(labels, moments, strict=True):
         # Moments without a count are exact.
-        if (count := (found.count or math.inf) if found else 0) <= 1:
+        count = (found.count or math.inf) if found else 0
+        if count <= 1:
             raise TooFewRowsError(
                 f"The class {label!r} has {count:g} sample{'' if count == 1 else 's'}, and each class needs more "
                 "than 1. Weights are frequencies, so a class's must sum to more than 1."

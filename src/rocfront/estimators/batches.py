@@ -95,7 +95,8 @@ class MomentClassifier(Classifier):
             if known and isinstance(known[0], str) != isinstance(present.tolist()[0], str):
                 raise InputError(f"This batch's labels, {present.tolist()}, are not of the same type as {known}.")
             self.classes_ = present if first else np.union1d(self.classes_, present)
-        if strangers := [label for label in [*present.tolist(), *known] if label not in self.classes_.tolist()]:
+        strangers = [label for label in [*present.tolist(), *known] if label not in self.classes_.tolist()]
+        if strangers:
             raise InputError(f"The label {strangers[0]!r} is not among the classes, {self.classes_.tolist()}.")
 
     def _rows(self, X: ArrayLike) -> Floats:
@@ -128,7 +129,8 @@ def _by_label(rows: Array, labels: Array, present: Array, weights: Floats | None
 
 def _checked_batch(X: Any, y: Any, sample_weight: Any) -> tuple[Array, dict[Any, Moments]]:
     rows, labels = check_X_y(X, y, ensure_all_finite=False)
-    return (present := distinct(labels)), _by_label(rows, labels, present, as_weights(sample_weight, len(rows)))
+    present = distinct(labels)
+    return present, _by_label(rows, labels, present, as_weights(sample_weight, len(rows)))
 
 
 def _merged(left: dict[Any, Moments], right: dict[Any, Moments]) -> dict[Any, Moments]:

@@ -64,7 +64,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         with python_call(), open_table(X, ReadOptions.of(na=self.na)) as table:
             roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
             reading = inspect_columns(Runner(table), roles)
-            if not (kinds := [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]):
+            kinds = [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]
+            if not kinds:
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
             words = [name for name, kind in kinds if kind != "numeric"]
             batches = list(table.batches(request_for([name for name, _ in kinds], roles, words, words)))

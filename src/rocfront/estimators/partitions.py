@@ -7,6 +7,7 @@ import numpy as np
 
 from rocfront.core.ground.arrays import is_dask
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import plural
 
 Result = TypeVar("Result")
 
@@ -16,12 +17,13 @@ def each_partition(function: Callable[..., Result], X: Any, *columns: Any) -> li
     import dask
 
     if X.ndim != 2:
-        raise InputError(f"X must have rows and columns; it has {X.ndim} dimension{'s' * (X.ndim != 1)}.")
+        raise InputError(f"X must have rows and columns; it has {plural(X.ndim, 'dimension')}.")
     X = X if hasattr(X, "divisions") else X.rechunk({1: -1})
     parts = _parts(X)
     aligned = [_aligned(column, X, parts) for column in columns]
     tasks = [dask.delayed(_unless_empty)(function, *part) for part in zip(parts, *aligned, strict=True)]
-    if not (results := [result for found in dask.compute(*tasks) for result in found]):
+    results = [result for found in dask.compute(*tasks) for result in found]
+    if not results:
         raise InputError("X has no rows.")
     return results
 

@@ -52,7 +52,8 @@ def model_bytes(model: SavedModel) -> bytes:
 
 
 def read_model(path: Path) -> SavedModel:
-    if (size := path.stat().st_size) > MOST_BYTES:
+    size = path.stat().st_size
+    if size > MOST_BYTES:
         raise InputError(f"{path} has {size:,} bytes; a model file may have {MOST_BYTES:,}. Is it the right file?")
     return _decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), str(path))
 

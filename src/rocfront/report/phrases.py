@@ -41,8 +41,11 @@ def method_words(model: SavedModel) -> str:
 
 def curve_grid(model: SavedModel) -> Grid | None:
     """The tpr at a few other fpr."""
-    if (record := model.record) is None or (known := record.assessment) is None:
+    record = model.record
+    if record is None or record.assessment is None:
         return None
+
+    known = record.assessment
     curves = {f"this score, {known.source}": known.curve}
     if record.selection and record.selection.fpr:
         curves["best candidate, cross-validated"] = Trace(record.selection.fpr, record.selection.tpr)
@@ -57,7 +60,8 @@ def curve_grid(model: SavedModel) -> Grid | None:
 
 
 def candidates_grid(model: SavedModel) -> Grid | None:
-    if model.record is None or (selection := model.record.selection) is None:
+    selection = model.record.selection if model.record else None
+    if selection is None:
         return None
     rows = [
         [c.name, "n/a" if c.loss is None else f"{c.loss:.4f}", f"{c.weight:.0%}" if c.weight else ""]
@@ -76,15 +80,21 @@ def column_weights(model: SavedModel) -> list[tuple[str, float]]:
 
 def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[str, str]]:
     facts = [("Read", f"{file.name}: {', '.join(file.details)}") for file in reading.files[:5]]
-    facts += [("", f"and {plural(len(reading.files) - 5, 'more file')}")] * (len(reading.files) > 5)
-    dropped = f", of which {reading.dropped:,} had no label and were dropped" * bool(reading.dropped)
-    facts.append(("Rows", f"{reading.rows:,}{dropped}"))
+    if len(reading.files) > 5:
+        facts.append(("", f"and {plural(len(reading.files) - 5, 'more file')}"))
+
+    rows = f"{reading.rows:,}"
+    if reading.dropped:
+        rows += f", of which {reading.dropped:,} had no label and were dropped"
+    facts.append(("Rows", rows))
+
     if reading.classes:
-        shown = [
-            f"{label}{' (positive)' * (label == positive)} {count:,}"
-            for label, count in list(reading.classes.items())[:12]
+        classes = [
+            f"{label} (positive) {count:,}" if label == positive else f"{label} {count:,}"
+            for label, count in reading.classes.items()
         ]
-        facts.append(("Classes", f"in {reading.target}: {'; '.join(shown)}{'; ...' * (len(reading.classes) > 12)}"))
+        facts.append(("Classes", f"in {reading.target}: {_first(classes, 12)}"))
+
     if reading.columns:
         kinds = Counter(column.kind for column in reading.columns)
         counts = [f"{kinds[kind]:,} {kind}" for kind in ("numeric", "categorical", "ignored") if kinds[kind]]
@@ -92,14 +102,22 @@ def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[s
     return facts
 
 
+def _first(items: list[str], most: int, separator: str = "; ") -> str:
+    if len(items) > most:
+        items = [*items[:most], "..."]
+    return separator.join(items)
+
+
 def column_facts(reading: Reading) -> list[tuple[str, str]]:
     """What was left out or filled in."""
     facts = []
-    if ignored := [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored" and c.why not in UNCHOSEN]:
-        facts.append(("Ignored", "; ".join(ignored[:12]) + "; ..." * (len(ignored) > 12)))
-    if gaps := [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]:
+    ignored = [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored" and c.why not in UNCHOSEN]
+    if ignored:
+        facts.append(("Ignored", _first(ignored, 12)))
+    gaps = [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]
+    if gaps:
         cells = plural(sum(c.missing for c in gaps), "cell")
-        names = ", ".join(c.name for c in gaps[:6]) + ", ..." * (len(gaps) > 6)
+        names = _first([column.name for column in gaps], 6, ", ")
         facts.append(("Missing", f"{cells} in {names}"))
     return facts
 
@@ -119,7 +137,9 @@ def verdict(evaluation: Evaluation) -> str:
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
     if len(evaluation.limits) > 1:
         checks = [f"none of the {len(evaluation.limits)} limits is significantly broken"]
-    checks += ["no column that matters has failed"] * bool(evaluation.drift)
+    if evaluation.drift:
+        checks.append("no column that matters has failed")
+
     unlabelled = " There are no labels, so no error rate was tested." if evaluation.source is None else ""
     if not checks:
         return f"Passed, with little to check: no limit, and no record of the columns.{unlabelled}"
@@ -149,7 +169,8 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         kind = "this" if evaluation.source else "the columns' apparent"
         text += f", against {rate(flagged.in_training)} in training"
         text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
-        text += "; more than chance explains" * flagged.changed
+    if flagged.changed:
+        text += "; more than chance explains"
     facts.append(("Flagged", text))
     check = evaluation.assessment.calibration if evaluation.assessment else None
     if check is not None:

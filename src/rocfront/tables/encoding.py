@@ -110,8 +110,12 @@ class CategoricalColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="cate
 
     @property
     def features(self) -> list[str]:
-        shared = [f"{self.name} is a rare level"] * bool(self.rare) + [f"{self.name} is missing"] * self.indicator
-        return [f"{self.name} = {level}" for level in self.levels] + shared
+        names = [f"{self.name} = {level}" for level in self.levels]
+        if self.rare:
+            names.append(f"{self.name} is a rare level")
+        if self.indicator:
+            names.append(f"{self.name} is missing")
+        return names
 
     def slots(self) -> dict[str, int]:
         """The feature that each known key sets; -1 for the reference."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.wording import plural
 from rocfront.tables.frame import Levels
 from rocfront.tables.numbers import as_floats, bounds_and_units, flags
 
@@ -103,7 +104,7 @@ def _text_kind(name: str, cells: Any) -> tuple[Kind, str]:
     wordy = pc.mean(pc.count_substring(cells, " ")).as_py() >= 3
     if unique or (distinct > 100 and (wordy or _ID_NAME.search(name))):
         return "ignored", "free text" if wordy else f"an identifier or text: {distinct:,} different values"
-    return "categorical", f"words, with {distinct:,} level{'s' * (distinct != 1)}"
+    return "categorical", f"words, with {plural(distinct, 'level')}"
 
 
 def judge_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str, tuple[Kind, str]]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
 from rocfront.tables.names import name_key
 from rocfront.tables.numbers import MISSING_NUMBERS, Readings, flags, trimmed
@@ -58,7 +59,9 @@ class Layout:
 
     def describe(self, unit: str) -> list[str]:
         where = f"header on {unit} {self.header.line}" if self.header else "no header"
-        return [where] + [f"{self.titles} title {unit}{'s' * (self.titles > 1)} skipped"] * bool(self.titles)
+        if not self.titles:
+            return [where]
+        return [where, f"{plural(self.titles, f'title {unit}')} skipped"]
 
 
 def find_layout(rows: Sequence[Row], source: str, options: ReadOptions, expected: Collection[str]) -> Layout:
@@ -112,24 +115,28 @@ def commonest(lengths: list[int]) -> int:
 def _start(rows: list[Row], source: str, options: ReadOptions, expected: Collection[str]) -> tuple[int, bool]:
     """The index of the table's first row, and whether that row is a header."""
     if options.header and options.header != FIRST_ROW:
-        if (index := next((i for i, row in enumerate(rows) if row.line == options.header), None)) is None:
+        index = next((i for i, row in enumerate(rows) if row.line == options.header), None)
+        if index is None:
             raise InputError(
                 f"--header {options.header} names a line of {source} that is blank or past its first rows."
             )
         return index, True
     grid = _Grid(rows, options.na)
-    if options.header != 0 and (wanted := {name_key(name) for name in expected}):
+    wanted = {name_key(name) for name in expected}
+    if options.header != 0 and wanted:
         hits = [
             len(wanted & set(map(name_key, row.cells))) * grid.is_full(i) for i, row in enumerate(rows[:_MOST_TITLES])
         ]
-        if 2 * max(hits) >= len(wanted) and not grid.is_data(best := int(np.argmax(hits)), sure=True):
+        best = int(np.argmax(hits))
+        if 2 * hits[best] >= len(wanted) and not grid.is_data(best, sure=True):
             return best, True
     first_data = next((i for i in range(min(len(rows), _MOST_TITLES)) if grid.is_data(i)), 0)
     above = [i for i in range(first_data) if grid.is_full(i)]
     start = max(above, key=grid.likeness_to_header, default=first_data)
     if options.header is not None:
         return (above[0] if above else first_data, False) if options.header == 0 else (start, True)
-    if (headed := grid.is_header(start)) is None:
+    headed = grid.is_header(start)
+    if headed is None:
         raise InputError(
             f"{source}, line {rows[start].line} may be a header or a row of data. "
             f"Pass --header {rows[start].line} or --header no."

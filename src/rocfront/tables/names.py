@@ -65,7 +65,8 @@ class Names:
         return places[0] if len(places) == 1 else None
 
     def place(self, name: str, role: str = "") -> int:
-        if (place := self.get(name)) is None:
+        place = self.get(name)
+        if place is None:
             raise InputError(f"{self._owner} has no column {name!r}{role}. {nearest(name, self._names, 'columns')}")
         return place
 
@@ -83,7 +84,8 @@ class Names:
 def nearest(wanted: str, choices: Sequence[str], what: str) -> str:
     """A sentence that suggests the nearest choice, or lists a few."""
     by_key = {name_key(choice)[:200]: choice for choice in choices}
-    if close := difflib.get_close_matches(name_key(wanted)[:200], by_key, 1):
+    close = difflib.get_close_matches(name_key(wanted)[:200], by_key, 1)
+    if close:
         return f"Did you mean {by_key[close[0]]!r}?"
     return f"The {what} are {listed(choices)}."
 

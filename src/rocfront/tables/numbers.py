@@ -90,7 +90,8 @@ class Readings:
 
     @classmethod
     def of(cls, cells: Any) -> "Readings":
-        if (dressed := flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$"))).any():
+        dressed = flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$"))
+        if dressed.any():
             bare = cells.filter(dressed)
             if not pc.all(pc.string_is_ascii(bare)).as_py():
                 bare = pc.replace_substring_regex(pc.utf8_normalize(bare, "NFKC"), "[\u200b-\u200f\ufeff]", "")
@@ -135,7 +136,8 @@ class NumberStyle:
     """The training table's, which is taken where the cells are ambiguous."""
 
     def settle(self, readings: Readings, cells: Any, *, strict: bool) -> str:
-        if mark := self.mark or readings.mark() or self.file_mark:
+        mark = self.mark or readings.mark() or self.file_mark
+        if mark:
             return mark
         doubtful = readings.doubtful(",")
         if self.usual and (doubtful.any() or self.delimiter == ";"):
@@ -188,7 +190,8 @@ def _typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     mostly_numbers = 2 * readings.numeric.sum() > words.sum()
     mark = style.settle(readings, cells, strict=bool(mostly_numbers))
     valid = readings.valid[mark]
-    if mostly_numbers and (other := readings.numeric & ~valid).any():
+    other = readings.numeric & ~valid
+    if mostly_numbers and other.any():
         row, name = int(np.argmax(other)), "point" if mark == "." else "comma"
         raise CellError(
             row,

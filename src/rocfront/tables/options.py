@@ -49,8 +49,10 @@ class ReadOptions:
                 raise InputError(
                     f"--delimiter takes one character, or one of {', '.join(DELIMITERS)}; got {delimiter!r}."
                 )
-        if decimal is not None and (decimal := _MARKS.get(decimal.lower())) is None:
-            raise InputError("--decimal takes point or comma.")
+        if decimal is not None:
+            if decimal.lower() not in _MARKS:
+                raise InputError("--decimal takes point or comma.")
+            decimal = _MARKS[decimal.lower()]
         if encoding is not None:
             try:
                 encoding = codecs.lookup(encoding).name

@@ -73,7 +73,8 @@ class Reservoir:
         # Keys alone are cheap, so the bar falls often. Trimming copies every cell, so it waits until there is much.
         if 4 * self._fresh > self.size:
             self._fresh, keys = 0, np.concatenate([self._keys(rows) for rows in self._parts])
-            if len(low := np.unique(keys) if self._by == "units" else keys[keys <= self.bar]) >= self.size:
+            low = np.unique(keys) if self._by == "units" else keys[keys <= self.bar]
+            if len(low) >= self.size:
                 self.bar = int(np.partition(low, self.size - 1)[self.size - 1])
         if sum(map(len, self._parts)) > 4 * self.size or len(self._parts) > 200:
             self._parts = [self.rows()]

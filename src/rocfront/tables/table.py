@@ -166,7 +166,8 @@ def open_table(
 ) -> Iterator[Table]:
     """Open paths, or a table in memory. ``expected`` names help to find a header."""
     with ExitStack() as scratch:
-        if (paths := as_paths(data)) is None:
+        paths = as_paths(data)
+        if paths is None:
             yield Table([DaskSource(data, options) if is_dask(data) else MemorySource.of(data, options)])
             return
         if [str(path) for path in paths].count("-") > 1:

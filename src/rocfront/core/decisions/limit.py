@@ -25,26 +25,9 @@ SIGNIFICANCE = 0.01
 """A limit counts as broken on new rows when chance would give so many errors less often than this."""
 
 USUAL_CAPS = (
-    0.0001,
-    0.0002,
-    0.0005,
-    0.001,
-    0.002,
-    0.005,
-    0.01,
-    0.02,
-    0.03,
-    0.04,
-    0.05,
-    0.075,
-    0.1,
-    0.15,
-    0.2,
-    0.25,
-    0.3,
-    0.4,
-    0.5,
-)
+    0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05,
+    0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5,
+)  # fmt: skip
 
 # As shares of the scores' spread: scores this close are tied; and a threshold stands this far from an untied score,
 # which is well beyond the rounding of single precision.

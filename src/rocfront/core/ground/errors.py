@@ -31,14 +31,16 @@ def real(name: str, value: object) -> float:
 
 def above(name: str, value: object, bound: float = 0.0) -> float:
     """Return ``value`` as a float greater than ``bound``."""
-    if (number := real(name, value)) <= bound:
+    number = real(name, value)
+    if number <= bound:
         raise InputError(f"{name} must be above {bound:g}; got {number:g}.")
     return number
 
 
 def at_least_zero(name: str, value: object) -> float:
     """Return ``value`` as a float that is not negative."""
-    if (number := real(name, value)) < 0:
+    number = real(name, value)
+    if number < 0:
         raise InputError(f"{name} cannot be negative; got {number:g}.")
     return number
 

@@ -102,9 +102,8 @@ class Blend(Recipe):
     def _weigh(self, rows: list[ScoredRows], aim: Objective) -> Weighing:
         curves = [member.roc() for member in rows]
         losses = np.array([band_loss(curve, aim) for curve in curves])
-        noise = _standard_error(curves[int(np.argmin(losses))], aim)
-
         best = int(np.argmin(losses))
+        noise = _standard_error(curves[best], aim)
         weights = np.exp((losses[best] - losses) / (_TEMPERATURE * noise))
         weights[weights < _LEAST_WEIGHT] = 0
         weights /= weights.sum()

@@ -28,8 +28,8 @@ from rocfront.core.learning.validation import Judgement, Validation
 from rocfront.core.scores.scorer import Scorer
 
 _MOST_ROWS = 40_000
-# Out-of-fold scores that certify must be ample: this many times the fewest rows that would do.
-_AMPLE = 6
+# A sample keeps this many times the fewest rows that a guarantee could do with.
+_AMPLE = 3
 _IN_TIME = "Future rows are like the latest ones, and those are independent. Nothing proves that for rows in time."
 
 
@@ -52,7 +52,7 @@ def rows_to_keep(objective: Objective, guarantee: Guarantee | None) -> int:
     """How many rows of each class a sample must keep, if there are that many, for the guarantee to be had."""
     if guarantee is None:
         return 0
-    return _AMPLE // 2 * sum(demand.least for demand in certifiable(objective).demands(guarantee))
+    return _AMPLE * sum(demand.least for demand in certifiable(objective).demands(guarantee))
 
 
 @one_blas_thread

@@ -106,7 +106,8 @@ class Sample(Rows):
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def pilot(self) -> "Sample | None":
-        if (stride := len(self) // _PILOT_ROWS) < 3:
+        stride = len(self) // _PILOT_ROWS
+        if stride < 3:
             return None
         few = self[::stride]
         return Sample(np.ascontiguousarray(few.X), few.codes, few.frequencies * stride, self.n_classes)
@@ -170,7 +171,8 @@ class _Mapped(Rows):
     @cached_property
     def sample(self) -> Sample:
         narrow = self._rows.sample
-        if (most := _CELLS_IN_MEMORY // self._width) < len(narrow):
+        most = _CELLS_IN_MEMORY // self._width
+        if most < len(narrow):
             narrow = narrow.thinned(most, row_keys(np.arange(len(narrow)), seed=0))
         return narrow.with_columns(self._transform(narrow.X))
 

@@ -103,7 +103,8 @@ class BayesRule:
 
     def _possible(self, X: ArrayLike) -> Floats:
         logs = self.log_likelihoods(X)
-        if (impossible := np.flatnonzero(~(logs > -np.inf).any(axis=1))).size:
+        impossible = np.flatnonzero(~(logs > -np.inf).any(axis=1))
+        if impossible.size:
             raise InputError(f"Row {impossible[0]} of X has a density of 0 in every class, so it has no posterior.")
         return logs
 

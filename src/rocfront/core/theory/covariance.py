@@ -42,7 +42,8 @@ class Covariance:
 
     def times(self, vectors: Floats) -> Floats:
         """``C @ vectors``, without forming ``C`` for a wide sample."""
-        if (factor := self.moments.factor) is None:
+        factor = self.moments.factor
+        if factor is None:
             return self.matrix() @ vectors
         return self.inflation * (1 - self.shrinkage) * factor.T @ (factor @ vectors) + self.added[:, None] * vectors
 
@@ -135,7 +136,8 @@ def row_span(classes: Sequence[Moments], scales: Floats) -> Floats:
     """A basis for the span of all rows about their centre, orthonormal in scaled columns."""
     pieces = [(moments.mean - classes[0].mean)[None] * scales for moments in classes[1:]]
     for moments in classes:
-        if (factor := moments.factor) is None:
+        factor = moments.factor
+        if factor is None:
             values, vectors = np.linalg.eigh(moments.covariance * scales * scales[:, None])
             keep = values > rank_tolerance(values)
             pieces.append((vectors[:, keep] * np.sqrt(values[keep])).T)

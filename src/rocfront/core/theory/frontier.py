@@ -61,7 +61,8 @@ class Frontier:
         with one_blas_thread:
             self.shrinkage = tuple(shrinkage_amounts(classes, shrinkage))
             self._covariances = regularised(classes, self.shrinkage, ridge, doubt_zeros=shrinkage != 0)
-            if (doubt := checked_uncertainty(uncertainty)) is not None:
+            doubt = checked_uncertainty(uncertainty)
+            if doubt is not None:
                 self._covariances, self.rates = doubt.applied(self._covariances, self.rates)
             self._pencil = Pencil(*self._covariances)
 
@@ -101,7 +102,8 @@ class Frontier:
         with one_blas_thread:
             window = self.rates[0].ppf(_WINDOW)
             left, right = pencil.ends
-            if (pilot := self._pilot(*window)) is None:
+            pilot = self._pilot(*window)
+            if pilot is None:
                 rules = stack([left if right is pencil.everybody else right] * n_points)
             else:
                 rules = pencil.rules(self._spread(*pilot, n_points)[::-1])
@@ -112,7 +114,8 @@ class Frontier:
         if rules[2][0, -1] < window[1]:
             closing[n_points - 1] = left
         coef, intercept, margins = rules
-        if at := list(closing):
+        at = list(closing)
+        if at:
             coef[at], intercept[at], margins[:, at] = stack(list(closing.values()))
         return self._curve(coef, intercept, margins)
 
@@ -185,13 +188,19 @@ class Frontier:
         """Worst-case rates reach 0 at a finite margin, so a strict cap can leave nothing of the other class."""
         k = objective.capped_class
         other = self.rates[1 - k]
-        if (rule.tpr, rule.tnr)[k] > 0 or not np.isfinite(floor := other.ppf(0.0)):
+        name = "tnr" if objective.is_floor else "tpr"
+        if getattr(rule, name) > 0:
             return
+        floor = other.ppf(0.0)
+        if not np.isfinite(floor):
+            return
+
         places = self._crossing(lambda u: u[1] <= floor) if k == 0 else self._crossing(lambda u: u[0] > floor)
         cap = float(self._errors(self._pencil.margins(np.array([places[1 - k]])))[k][0])
-        fact = f"Under {other.describe()} rates, {objective.promise()} leaves a {('tpr', 'tnr')[k]} of 0."
+        fact = f"Under {other.describe()} rates, {objective.promise()} leaves a {name} of 0."
         digits = 2 - math.floor(math.log10(max(cap, 1e-300)))
-        if (cap := math.floor(cap * 10**digits + 1) / 10**digits) >= 1:
+        cap = math.floor(cap * 10**digits + 1) / 10**digits
+        if cap >= 1:
             raise UnattainableError(f"{fact} So does every other limit: the classes are too close for these rates.")
         limit = objective.with_cap(cap)
         raise UnattainableError(
@@ -222,7 +231,8 @@ class Frontier:
         places = [self._better(self._crossing(lambda u: u[0] >= u[1]))]
         if pencil.reach is not None:
             grid = np.concatenate([self._within_reach(np.sinh(np.linspace(-5, 5, 601))), places])
-            if (pilot := self._pilot(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))) is not None:
+            pilot = self._pilot(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))
+            if pilot is not None:
                 grid = np.concatenate([grid, self._spread(*pilot, 400)])
             grid = np.unique(grid[np.isfinite(grid)].round(9))
             places = [*local_minima(lambda inner: cost(pencil.margins(inner)), grid), *places]

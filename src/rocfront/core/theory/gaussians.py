@@ -75,7 +75,8 @@ def shared_covariance(
     classes: Sequence[Moments], priors: Floats | None, shrinkage: Shrinkage, ridge: float = 0.0
 ) -> Gaussians:
     """Fisher's model: the pooled covariance, which divides by count - classes."""
-    if (amount := checked_shrinkage(shrinkage)) == "auto":
+    amount = checked_shrinkage(shrinkage)
+    if amount == "auto":
         amount = spare_signal(classes, [sampling_share(classes)] * len(classes))[0]
     return _pooled([Covariance(moments, amount, ridge) for moments in classes], priors)[0]
 

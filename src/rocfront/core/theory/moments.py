@@ -174,7 +174,8 @@ def class_moments(X: Array, codes: Array, n_classes: int, weights: Floats | None
                 members = codes[block] == code
                 if weights is not None:
                     members &= weights[block] > 0
-                if (index := members.nonzero()[0]).size:
+                index = members.nonzero()[0]
+                if index.size:
                     total.add(_gather(X, block, index), None if weights is None else weights[block][index])
         return [total.moments() for total in sums]
 

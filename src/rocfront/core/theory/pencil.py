@@ -55,7 +55,8 @@ class Pencil:
         self.ends = self.nobody, self.everybody
 
         total = whiten_mixture([negative, positive], [1.0, 1.0])
-        if (flat := total.separating(self._means)).size:
+        flat = total.separating(self._means)
+        if flat.size:
             direction = flat[:, 0] / (flat[:, 0] @ (self._means[1] - self._means[0]))
             midway = direction @ (self._means[0] + self._means[1])
             self.ends = (End(2 * direction, -float(midway), np.inf, np.inf),) * 2

@@ -143,7 +143,8 @@ class ScaleMixture(Rates):
 
 def atoms_of(discrete: Any) -> Floats:
     """The values of a discrete scipy.stats distribution, leaving out tails of 1e-14."""
-    if (listed := getattr(getattr(discrete, "dist", discrete), "xk", None)) is not None:
+    listed = getattr(getattr(discrete, "dist", discrete), "xk", None)
+    if listed is not None:
         return listed + (discrete.support()[0] - listed[0])
     first, last = discrete.ppf(1e-14), discrete.isf(1e-14)
     if not last - first < 1e7:
@@ -156,7 +157,8 @@ def _quadrature(mixing: Any) -> tuple[Floats, Floats]:
     if not np.isfinite(mixing.mean()) or mixing.ppf(1e-15) < 0:
         raise InputError("A mixing distribution must lie above 0 and have a finite mean.")
     if hasattr(mixing, "pmf"):
-        return (atoms := atoms_of(mixing)), mixing.pmf(atoms)
+        atoms = atoms_of(mixing)
+        return atoms, mixing.pmf(atoms)
     t = np.linspace(-4, 4, 257)
     tail = special.expit(-np.pi * np.abs(np.sinh(t)))
     nodes = np.where(t < 0, mixing.ppf(tail), mixing.isf(tail))
@@ -192,7 +194,8 @@ def _elementwise(function: Callable[[Any], Any], values: ArrayLike) -> Floats:
     clipped = np.clip(values, -1e100, 1e100)
     with np.errstate(all="ignore"):
         try:
-            return np.asarray(function(clipped), dtype=np.float64)
+            # Older NumPy lets an array of one number pass for a scalar, and the result is then one too.
+            return np.asarray(function(clipped), dtype=np.float64).reshape(np.shape(clipped))
         except (TypeError, ValueError, OverflowError):
             return np.vectorize(function, otypes=[np.float64])(np.clip(clipped, -300, 300))
 
@@ -206,7 +209,8 @@ def rates_pair(rates: RatesLike) -> tuple[Rates, Rates]:
         if len(rates) != 2:
             raise InputError(f"Per-class rates are a (negative, positive) pair; got {len(rates)} items.")
         return _one(rates[0]), _one(rates[1])
-    return (model := _one(rates)), model
+    model = _one(rates)
+    return model, model
 
 
 def _one(rates: object) -> Rates:

@@ -23,14 +23,15 @@ def checked_shrinkage(shrinkage: object) -> Shrinkage:
     """Return ``shrinkage`` if it is "auto" or a number from 0 to 1."""
     if isinstance(shrinkage, str) and shrinkage == "auto":
         return "auto"
-    if isinstance(shrinkage, str) or not 0 <= (amount := real("shrinkage", shrinkage)) <= 1:
+    if isinstance(shrinkage, str) or not 0 <= real("shrinkage", shrinkage) <= 1:
         raise InputError(f'shrinkage must be "auto" or a number from 0 to 1; got {shrinkage!r}.')
-    return amount
+    return real("shrinkage", shrinkage)
 
 
 def shrinkage_amounts(classes: Sequence[Moments], shrinkage: Shrinkage) -> list[float]:
     """One amount per class: the number given, or the automatic choice."""
-    if (setting := checked_shrinkage(shrinkage)) != "auto":
+    setting = checked_shrinkage(shrinkage)
+    if setting != "auto":
         return [setting] * len(classes)
     return spare_signal(classes, [sampling_share([moments]) for moments in classes])
 

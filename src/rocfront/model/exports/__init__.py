@@ -17,6 +17,7 @@ def exported(model: SavedModel, language: str, **options: Any) -> str:
     """Options that are None are left to the format; others that it lacks are refused."""
     one_of("--format", language, FORMATS)
     given = {name: value for name, value in options.items() if value is not None}
-    if foreign := [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]:
+    foreign = [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]
+    if foreign:
         raise InputError(f"--{foreign[0]} does not apply to --format {language}. Leave it out.")
     return FORMATS[language](model, **given)

@@ -54,7 +54,8 @@ class ArffSource(Source):
                 break
             if line.lower().startswith("@relation"):
                 continue
-            if not (match := _ATTRIBUTE.match(line)) or match[2].lower().startswith("relational"):
+            match = _ATTRIBUTE.match(line)
+            if not match or match[2].lower().startswith("relational"):
                 raise InputError(f"{self.name}, line {number} is not a numeric, nominal, string or date @attribute.")
             braced = _BRACED.match(match[2])
             levels = _split(braced[1].replace("\t", ",")) if braced else None
@@ -76,7 +77,8 @@ class ArffSource(Source):
         for _, data in self._text.pieces(0, last_line_end):
             for line in io.StringIO(self._text.as_text(data)[0].decode().removeprefix("\ufeff"), newline=None):
                 number += 1
-                if (line := line.strip()) and not line.startswith("%"):
+                line = line.strip()
+                if line and not line.startswith("%"):
                     yield number, line
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:

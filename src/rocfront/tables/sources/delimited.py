@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
 from rocfront.tables.layout import Row, commonest, find_layout
 from rocfront.tables.numbers import MISSING, flags
@@ -72,7 +73,8 @@ class DelimitedSource(Source):
             cells = 0
             for row in islice(split_rows(head, self._delimiter), 5000):
                 rows.append(row)
-                if (cells := cells + len(row.cells)) > 100_000 and len(rows) > 20:
+                cells = cells + len(row.cells)
+                if cells > 100_000 and len(rows) > 20:
                     break
         except LongCellError as error:
             self._refuse_long_cell(error.args[0])
@@ -200,12 +202,13 @@ class DelimitedSource(Source):
             else f"column {width + 1} has no name"
         )
         raise InputError(
-            f"{self.name}, line {line} has {found} cell{'s' * (found != 1)} where the table has {width}: {where}. "
+            f"{self.name}, line {line} has {plural(found, 'cell')} where the table has {width}: {where}. "
             "Correct the row, or pass --delimiter or --header."
         )
 
     def _refuse_broken_quote(self, data: bytes, offset: int, *, final: bool) -> None:
-        if (place := open_quote(data, self._delimiter)) is not None and (final or _CLOSED.match(data, place)):
+        place = open_quote(data, self._delimiter)
+        if place is not None and (final or _CLOSED.match(data, place)):
             before = list(split_rows(data[last_line_end(data, place) : place].decode() + "x", self._delimiter))
             line = self._text.line_at(offset) + line_ends(data[:place])
             raise InputError(

@@ -66,12 +66,13 @@ def open_quote(data: bytes, delimiter: str) -> int | None:
 def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
     """The delimiter that gives rows of one length, and cells that hold no other delimiter."""
     first = head.lstrip().splitlines()[0] if head.strip() else ""
-    if declared := re.fullmatch(r'"?sep=(.)"?', first):
+    declared = re.fullmatch(r'"?sep=(.)"?', first)
+    if declared:
         return declared[1]
     if [name_key(name) for name in expected] == [name_key(first.strip('"'))]:
         return ";"  # A single column: any commas in it are decimal.
-    scores = {delimiter: score for delimiter in DELIMITERS.values() if (score := _fitness(head, delimiter))}
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    scores = {delimiter: _fitness(head, delimiter) for delimiter in DELIMITERS.values()}
+    ranked = sorted(filter(scores.get, scores), key=scores.__getitem__, reverse=True)
     if len(ranked) > 1 and scores[ranked[0]] - scores[ranked[1]] < 0.02:
         best, rival = map(delimiter_name, ranked[:2])
         raise InputError(

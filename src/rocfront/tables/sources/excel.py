@@ -135,7 +135,8 @@ def _check_size(path: Path, name: str) -> None:
                 rows, letters = 0, {b"A"}
                 with archive.open(member) as stream:
                     while block := stream.read(2**22):
-                        if cells := _FILLED_CELL.findall(block):
+                        cells = _FILLED_CELL.findall(block)
+                        if cells:
                             rows = max(rows, *(int(row) for _, row in cells))
                             letters.update(column for column, _ in cells)
                 width = max(sum((c - 64) * 26**i for i, c in enumerate(reversed(column))) for column in letters)

@@ -192,7 +192,8 @@ def _finite(column: Any, na: Sequence[str]) -> Any:
     if not codes and finite + column.null_count == len(column):
         return column
     column = pc.if_else(pc.or_(pc.is_nan(column), pc.is_in(column, pa.array(codes, pa.float64()))), None, column)
-    if (infinite := flags(pc.is_inf(column))).any():
+    infinite = flags(pc.is_inf(column))
+    if infinite.any():
         raise CellError(
             int(infinite.argmax()),
             "the value is infinity. Correct it, or pass --na inf --na -inf to read it as missing",

@@ -182,7 +182,8 @@ class TextFile:
                 offset, block = 3, block[3:]
             lines = block.splitlines(keepends=True)
             offset += sum(map(len, lines[: line - 1]))
-            if (line := line - len(lines)) <= 1:
+            line = line - len(lines)
+            if line <= 1:
                 break
         return offset
 

@@ -130,11 +130,13 @@ class Logistic(Learner):
 
     def _solve(self, rows: Rows, coordinates: Coordinates) -> Solution:
         start = self._start(rows, coordinates)
-        if (pilot := rows.pilot()) is not None:
+        pilot = rows.pilot()
+        if pilot is not None:
             # Most of Newton's steps can be taken on a few of the rows.
             rough = minimise(self._loss, pilot, coordinates, start, max(self.tolerance, 1e-3))
             start = rough.theta if rough.runaway is None else start
-        if 0 < 2 * (rank := len(start) - 1) < len(coordinates.centre):
+        rank = len(start) - 1
+        if 0 < 2 * rank < len(coordinates.centre):
             # Project once, rather than form a wide Hessian at every step.
             rows = rows.mapped(coordinates.project, rank)
             coordinates = Coordinates(np.zeros(rank), None, coordinates.penalty)
