@@ -132,3 +132,15 @@ def test_a_report_ignores_the_users_plot_settings(capped):
     with style.context(["dark_background", {"text.usetex": True}]):
         dark = rf.load(capped).report()
     assert dark == rf.load(capped).report()
+
+
+def test_a_score_at_chance_fails_though_it_still_flags_some():
+    run("fit --min-tpr 30% --columns owner --columns job --guarantee none --out m.json", write(loans(3000)))
+    fresh = loans(3000, seed=1)
+    found = run("evaluate m.json --json", write(fresh.assign(status=fresh.status.to_numpy()[::-1])), status=1).json
+    assert any("its AUC is 0." in failure for failure in found["failures"])
+
+
+def test_a_rival_that_was_fitted_on_these_rows_is_said_to_be(capped):
+    run("fit --out rival.json", write(loans(500, seed=3)))
+    assert "flatters it" in run("evaluate", capped, "data.csv", "--against", "rival.json").err

@@ -122,3 +122,10 @@ def test_reasons_are_adverse_and_in_the_tables_own_words():
             f"{name} is {'missing' if pd.isna(row[name]) else str(row[name]).removesuffix('.0')}" for name in adverse
         ]
         assert reasons.iloc[i, 2:].dropna().tolist() == expected
+
+
+@pytest.mark.parametrize("basis", ["linear", "spline", "auto"])
+def test_a_direction_is_kept_in_a_column_that_only_some_folds_choose(basis):
+    table = loans(300)[["income", "age", "status"]].assign(**{f"n{i}": loans(300, i + 1).age for i in range(3)})
+    for column in ("age", "n0", "n1", "n2"):
+        assert len(fitted(table, target="status", basis=basis, max_columns=2, monotone={column: "up"}).columns) == 2

@@ -30,6 +30,9 @@ SENTENCES = {
         0.03 - max(share(said == "bad", ~bad), share(said == "good", bad))
     ),
     "--max-fpr 5% --per site": lambda bad, said, t: 0.05 - (said == "bad")[~bad].groupby(t.site).mean().max(),
+    "--max-fpr 5% --min-tpr 95% --per site": lambda bad, said, t: (
+        0.05 - ((said == "bad") & ~bad | (said == "good") & bad).groupby([t.site, bad]).mean().max()
+    ),
     "--min-tpr 80% --per site --own-thresholds": lambda bad, said, t: (
         (said == "bad")[bad].groupby(t.site).mean().min() - 0.8
     ),
@@ -158,6 +161,7 @@ def test_a_budget_is_certified_on_rows_drawn_without_regard_to_class():
     ("flags", "said"),
     [
         ("--min-precision 90% --per site", "a cap, a floor or a budget"),
+        ("--max-fpr 5% --min-tpr 90% --per site --own-thresholds", "one pair of thresholds"),
         ("--min-npv 90% --guarantee average", "ratio"),
         ("--max-fpr 5% --own-thresholds", "--per"),
         ("--max-fpr 5% --low-is-positive", "--score"),
@@ -165,7 +169,7 @@ def test_a_budget_is_certified_on_rows_drawn_without_regard_to_class():
         ("--max-fpr 5% --score job", "a number in 'job'"),
         ("--max-flagged 5% --prevalence 3%", "does not take it"),
         ("--max-fpr 1% --per site", "299 held-out negatives in site"),
-        ("--min-precision 99.9%", "at best"),
+        ("--min-precision 99.9%", "Even with none wrong it takes 2,995"),
         ("--min-precision 90% --columns age --columns job", "could be proved"),
         ("--max-fpr 5% --time job", "no date or number"),
     ],
@@ -213,3 +217,29 @@ def test_the_estimators_meet_the_new_objectives(kind, objective):
     flagged = kind(objective).fit(X, y).predict(X)
     found = {rf.MinPrecision: y[flagged].mean(), rf.MinNPV: 1 - y[~flagged].mean(), rf.MaxFlagged: flagged.mean()}
     assert found[type(objective)] == pytest.approx(objective.rate, abs=0.025)
+
+
+def test_a_marker_in_time_is_certified_on_its_latest_rows():
+    rng, day = np.random.default_rng(0), np.arange(3000)
+    y = rng.random(3000) < 0.3
+    table = pd.DataFrame({"day": day, "marker": rng.normal(size=3000) + 2 * y + 1.5 * (day >= 2000), "y": y})
+    model = rf.fit(table, score="marker", time="day", max_fpr=0.05)
+    assert model.predict(table)[~y & (day >= 2000)].mean() < 0.05 and len(model.to_dict()["by"]["day"]) == 6
+
+
+def test_a_markers_gaps_are_in_the_headline_and_are_no_drift():
+    first, second = (loans(1000, seed).assign(debt=lambda t: t.debt.where(t.age < 50)) for seed in (0, 1))
+    found = run("fit --score debt --min-tpr 80% --out m.json --json", write(first)).json
+    assert f"{first.debt.isna().mean():.0%} have no debt" in found["promise"]
+    run("evaluate m.json", write(second))
+    run("evaluate m.json", write(second.assign(debt=second.debt.where(second.age < 25))), status=1)
+
+
+def test_a_precision_is_certified_again_at_another_prevalence():
+    model = rf.fit(loans(3000), min_precision=0.7).certify(loans(3000, seed=1), prevalence=0.1)
+    assert model.objective == rf.MinPrecision(0.7, 0.1)
+
+
+def test_dates_that_would_pass_for_numbers_in_another_order_are_refused():
+    table = loans(200).assign(day=pd.date_range("2020-10-01", periods=200).strftime("%d%m%Y"))
+    assert "year last" in refusal("fit --target status --time day", write(table))

@@ -299,3 +299,43 @@ def test_the_function_and_the_estimator_give_one_rule_and_certificate(guarantee,
     estimator.fit(X, y, groups=groups)
     assert model.decision_function(X) == pytest.approx(estimator.decision_function(X), abs=1e-4)
     assert model.certificate == estimator.certificate_
+
+
+def test_copies_put_a_given_score_in_doubt_wherever_it_is_certified():
+    thrice = pd.concat([draw("clean", 300, 1)] * 3).sample(frac=1, random_state=0)
+    assert "copies of others" in fitted(thrice, score="a", max_fpr=0.1).to_dict()["promise"]
+    with pytest.warns(rf.RocfrontWarning, match="copies"):
+        assert rf.fit(draw("clean", 500, 0), max_fpr=0.1).certify(thrice).certificate.doubts
+    with pytest.warns(rf.RocfrontWarning, match="copies"):
+        assert rf.certify(thrice.a, thrice.label).doubts
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "values"),
+    [("grades", "g", [-9999] * 25), ("clean", "a", [9999, -9999] * 5), ("clean", "a", [1e6, 2e6, 3e6, 4e6, 5e6])],
+)
+def test_far_values_are_named_in_their_other_forms(kind, column, values):
+    table = draw(kind, 500, 0)
+    table.loc[: len(values) - 1, column] = values
+    assert f"in {len(values)} rows, far from" in warnings_of(fitted(table))
+
+
+def test_a_rare_flag_does_not_move_the_quadratic_rule():
+    y = np.arange(200) % 2
+    x = np.random.default_rng(0).normal(size=(200, 1)) + 1.5 * y[:, None]
+    flagged = np.column_stack([x, np.isin(np.arange(200), (1, 3))])
+    with_flag, without = (rf.QuadraticDiscriminant().fit(X, y).predict(X) for X in (flagged, x))
+    assert np.mean(with_flag == without) > 0.95
+
+
+def test_the_expected_rate_allows_for_ties():
+    certificate = rf.certify(np.repeat([0.0, 1.0], [150, 50]))
+    assert certificate.allowed_errors == 4 and certificate.expected == 1 / 201
+
+
+def test_masked_values_are_never_used():
+    X, y = gaussian_rows()
+    masked = np.ma.masked_greater(X, 1)
+    for call in (lambda: rf.roc(masked[:, 0], y), lambda: rf.LogisticClassifier().fit(masked, y)):
+        with pytest.raises(rf.InputError, match="masked"):
+            call()

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -131,3 +132,11 @@ def test_refusals_give_the_way_out(parameters, message):
     X, y = np.random.default_rng(0).normal(size=(147, 2)), np.repeat([0, 1], [47, 100])
     with pytest.raises(rf.InputError, match=message):
         rf.CertifiedClassifier(rf.ParetoClassifier(), **parameters).fit(X, y)
+
+
+def test_groups_are_routed_through_a_pipeline():
+    X, y = gaussian_rows(n=900)
+    model = rf.CertifiedClassifier(make_pipeline(StandardScaler(), rf.AutoClassifier()), rf.MaxFPR(0.1))
+    plain = model.fit(X, y, groups=np.arange(900) // 2).decision_function(X)
+    with config_context(enable_metadata_routing=True):
+        assert (model.fit(X, y, groups=np.arange(900) // 2).decision_function(X) == plain).all()

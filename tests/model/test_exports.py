@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
+import psycopg
 import pytest
 
 import rocfront as rf
@@ -117,3 +119,18 @@ def test_sql_refuses_the_other_rules(flags):
     assert "--format python" in refusal("export m.json --format sql --out score.sql")
     assert "--table does not apply" in refusal("export m.json --format python --table t")
     assert not Path("score.sql").exists()
+
+
+def test_sql_keeps_the_order_of_many_rows(database):
+    model, table = rf.fit(loans()), loans(5000, seed=1)
+    agrees(model, table, *zip(*database(table, model.export("sql")), strict=True))
+
+
+def test_sql_knows_unusual_letters_booleans_and_words(database):
+    towns = {"clerk": "İzmir", "nurse": "ΟΔΟΣ"}
+    table = loans().replace({"job": towns}).assign(owner=lambda t: (t.owner == "yes") * 1)
+    model = rf.fit(table)
+    stored = table.assign(owner=table.owner == 1)
+    agrees(model, table, *zip(*database(stored, model.export("sql")), strict=True))
+    with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error)):
+        database(table.assign(age="old"), model.export("sql"))

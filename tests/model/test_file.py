@@ -31,7 +31,8 @@ def holds(whole, part):
 def test_a_released_file_opens_whole_and_scores_as_it_did(path):
     model, expected = rf.load(path), pd.read_csv(path.with_name("scores.csv"))[path.stem]
     assert model.decision_function(path.with_name("rows.csv")) == pytest.approx(expected.tolist(), rel=1e-9)
-    assert "score is above 0" in model.report() and "score is above 0" in model.summary()
+    rule = "income is below" if path.stem == "marker" else "score is above 0"
+    assert rule in model.report() and rule in model.summary()
     model.save("again.json")
     assert holds(*(json.loads(file.read_bytes())["model"] for file in (Path("again.json"), path)))
 

@@ -95,6 +95,8 @@ def test_a_sas_transport_file_and_the_missing_extra(monkeypatch):
     table = loans(200)[["income", "debt", "status"]]
     pyreadstat.write_xport(table, "file")
     assert rule("file") == pytest.approx(rule(table))
+    Path("cut").write_bytes(Path("file").read_bytes()[:-1001])
+    assert "cut off" in refusal("inspect cut")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     assert "pip install pyreadstat" in refusal("inspect file")
 
@@ -303,3 +305,31 @@ def test_a_cluster_leaves_the_thread_settings_as_they_were():
     before = {name: value for name, value in os.environ.items() if "THREADS" in name}
     rf.fit(write(loans(200)), method="lda", workers=1)
     assert {name: value for name, value in os.environ.items() if "THREADS" in name} == before
+
+
+def test_another_unit_than_in_training_is_named():
+    table = loans(300)
+    model = fitted(table.assign(income=[f"{value} kg" for value in table.income]))
+    with pytest.warns(rf.RocfrontWarning, match="was in kg in training, and has 'lb'"):
+        model.predict(table.assign(income=[f"{value} lb" for value in table.income]))
+
+
+def test_a_databases_intervals_and_a_frames_bands_score_as_the_frame_does():
+    table = loans(300).assign(wait=lambda t: pd.to_timedelta(t.income, unit="min"), band=lambda t: pd.cut(t.age, 3))
+    waits = table[["wait", "status"]]
+    model = rf.fit(waits)
+    assert model.decision_function(duckdb.from_df(waits)) == pytest.approx(model.decision_function(waits))
+    model = rf.fit(table[["band", "income", "status"]])
+    assert model.decision_function(write(table)) == pytest.approx(model.decision_function(table))
+
+
+def test_joined_files_with_byte_order_marks_are_one_table():
+    table = loans(400)
+    Path("joined.csv").write_text("".join("\ufeff" + half.to_csv(index=False) for half in (table[:200], table[200:])))
+    assert rule("joined.csv") == pytest.approx(rule(table))
+
+
+def test_a_sheets_totals_row_is_named_by_predict_too(capped):
+    table = loans(50)
+    pd.concat([table, pd.DataFrame({"id": ["Total"], "income": [table.income.sum()]})]).to_excel("t.xlsx", index=False)
+    assert "looks like totals" in run("predict", capped, "t.xlsx").err

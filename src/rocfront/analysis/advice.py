@@ -1,4 +1,4 @@
-"""What else the user might ask for: other rates, logarithms, trees; and what their directions cost."""
+"""What else the user might ask for: logarithms or trees; and what their directions cost."""
 
 import shlex
 from collections.abc import Sequence
@@ -8,24 +8,19 @@ from typing import cast
 import numpy as np
 
 from rocfront.analysis.rivals import out_of_fold
-from rocfront.core.decisions.guarantees import Guarantee
-from rocfront.core.decisions.limit import Limit, TooFewToCertifyError
-from rocfront.core.decisions.objective import Objective
 from rocfront.core.decisions.paired import auc_difference, tpr_difference
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.wording import rate
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.boosting import lightgbm_problem
-from rocfront.core.learning.cohort import Cohort
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.core.learning.learners.penalised import Ridged
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.learning.recipes import recipe_for
-from rocfront.core.learning.splitters import Splitter, demands_on
+from rocfront.core.learning.splitters import Splitter
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Separable
-from rocfront.model.fit_summary import Alternative
 from rocfront.tables.encoding import Encoding, NumericColumn
 from rocfront.tables.frame import Frame, Levels
 from rocfront.tables.names import listed
@@ -35,41 +30,6 @@ _MOST_FEATURES_FOR_A_TRIAL = 300
 _SKEWED = 3.0
 _CLEAR_GAIN = 0.03
 _CLEAR_COST = 0.005
-
-
-def alternatives(
-    rule: FittedRule, cohort: Cohort, objective: Objective, guarantee: Guarantee | None
-) -> list[Alternative]:
-    """The variations of a limit that these rows could certify."""
-    judgement = rule.judgement
-    if judgement is None or not isinstance(objective, Limit):
-        return []
-    curve = judgement.rows.at_prevalence(cohort.prevalence).roc()
-    pools = [] if guarantee is None else [len(pool) for _, pool in demands_on(cohort, objective, guarantee)]
-
-    found = []
-    for limit in objective.variations():
-        if limit.flags() == objective.flags():
-            found.append(Alternative(limit.promise(), limit.flags(), judgement.fpr.value, judgement.tpr.value))
-            continue
-        try:
-            sizes = [] if guarantee is None else _sizes(limit, guarantee, pools, fits=bool(rule.task.folds))
-        except TooFewToCertifyError:
-            continue
-        cut = limit.foreseen_cut(curve, guarantee, sizes)
-        if cut is not None:
-            found.append(Alternative(limit.promise(), limit.flags(), float(curve.fpr[cut]), float(curve.tpr[cut])))
-    return found
-
-
-def _sizes(limit: Limit, guarantee: Guarantee, pools: list[int], *, fits: bool) -> list[int]:
-    sizes = []
-    for demand, rows in zip(limit.demands(guarantee), pools, strict=True):
-        size = demand.holdout_size(rows)
-        if size > 0.8 * rows and fits:  # Too little would be left to fit the same score.
-            raise demand.lacking(rows)
-        sizes.append(size if fits and guarantee.holds_out else rows)
-    return sizes
 
 
 def skew_hint(frame: Frame, encoding: Encoding) -> list[str]:
@@ -94,7 +54,7 @@ def skew_hint(frame: Frame, encoding: Encoding) -> list[str]:
 
 def _skewness(values: Floats) -> float:
     centred = (values - values.mean()) / (np.ptp(values) or 1.0)
-    return float(np.mean(centred**3) / max(np.mean(centred**2), 1e-300) ** 1.5)
+    return float(np.mean(centred**3) / max(np.mean(centred**2), 1e-100) ** 1.5)
 
 
 def trees_hint(rule: FittedRule, recipe: Recipe, splitter: Splitter, seed: int) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rocfront.core.decisions.grey_zone import GreyZone
 from rocfront.core.decisions.limit import TooFewToCertifyError
 from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.segments import InEverySegment, limit_for_segments
+from rocfront.core.decisions.segments import in_every_segment
 from rocfront.core.decisions.sentences import certifiable
 from rocfront.core.ground.errors import InputError
 from rocfront.model.fit_summary import FileRecord, Reading
@@ -18,7 +18,7 @@ from rocfront.tables.names import level_key
 def in_segments(objective: Objective, segmentation: Segmentation | None, *, own_thresholds: bool) -> Objective:
     if segmentation is None:
         return objective
-    return InEverySegment(limit_for_segments(objective), segmentation.name, tuple(segmentation.levels), own_thresholds)
+    return in_every_segment(objective, segmentation.name, segmentation.levels, own_thresholds=own_thresholds)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from rocfront.model.schema import Labels
 from rocfront.tables.names import level_key, listed, nearest
 
 _CONVENTIONS = [("0", "1"), ("-1", "1"), ("-1", "+1"), ("false", "true"), ("no", "yes")]
-_SOUNDS_POSITIVE = ("positive", "pos", "+", "y", "yes", "true", "present", "case", "detected", "ja", "oui", "sí")
+_SOUNDS_POSITIVE = ("positive", "pos", "+", "y", "t", "yes", "true", "present", "case", "detected", "ja", "oui", "sí")
 _SOUNDS_NEGATIVE = ("negative", "neg", "no", "false", "absent", "control", "normal", "healthy", "benign", "nein", "non")
 
 

@@ -12,6 +12,7 @@ from scipy import special
 from rocfront.analysis.assessment import FPR_GRID, trace
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
+from rocfront.analysis.suspects import far_values
 from rocfront.analysis.training_table import TrainingTable
 from rocfront.core.decisions.caps import MaxFPR, MinTPR
 from rocfront.core.decisions.intervals import Estimate
@@ -114,7 +115,7 @@ def compare_table(
         seed=roles.seed,
         rows=len(cohort),
         positive=table.labels.texts[1],
-        reading=table.reading,
+        reading=structs.replace(table.reading, warnings=table.reading.warnings + far_values(table.columns.frame)),
     )
 
 

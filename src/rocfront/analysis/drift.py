@@ -116,7 +116,7 @@ def _drift(
     if grew(MISSING, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING]) / 2)):
         problem = f"missing in {seen[MISSING]:.0%} of rows, against {expected[MISSING]:.0%} in training"
     elif _gaps_have_gone(known, counts, yardstick):
-        problem = f"missing in {rate(seen[MISSING])} of rows, far fewer than in training: are its gaps filled upstream?"
+        problem = f"missing in {rate(seen[MISSING])} of rows, far fewer than in training, as if filled upstream"
     elif grew(STRANGE, np.clip(others / 2, 0.01, _LEAST_CHANGE["strange"])):
         problem = f"{'a level never seen' if levels else 'outside the training range'} in {seen[STRANGE]:.0%} of rows"
     elif shift > max(noise, _LEAST_CHANGE["shift"]):

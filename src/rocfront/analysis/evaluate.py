@@ -3,17 +3,18 @@
 from dataclasses import replace
 
 from msgspec import Struct, structs
+from scipy import special
 
 from rocfront.analysis.assessment import assess, breakdown
 from rocfront.analysis.drift import ColumnDrift, drift_of
-from rocfront.analysis.labelled import UNLABELLED, Observed, observe, reused_rows
+from rocfront.analysis.labelled import UNLABELLED, Observed, fitted_files, observe, reused_rows
 from rocfront.analysis.questions import Against, Questions, Rival, compare_with
 from rocfront.analysis.reliability import check_calibration
 from rocfront.analysis.roles import Roles
 from rocfront.analysis.runner import Runner
 from rocfront.analysis.scoring import segment_columns
 from rocfront.core.decisions.decision import NEGATIVE, POSITIVE
-from rocfront.core.decisions.intervals import Estimate, lower_bound, share_among
+from rocfront.core.decisions.intervals import Estimate, Z, lower_bound, share_among
 from rocfront.core.decisions.limit import CapTest, Limit
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.ground.errors import InputError
@@ -26,10 +27,10 @@ from rocfront.tables.names import level_key
 from rocfront.tables.table import Table
 
 _SURE_OF_DEATH = 0.999
-_RECERTIFY = "Set the threshold again on recent labelled rows, with `rocfront certify`."
+_RECERTIFY = "Set the threshold again on recent labelled rows, with the certify command."
 _REFIT = "Check that the columns and labels mean what they did, and then fit again on recent rows."
 _MEND = "Mend the failed columns at their source, or fit again if the change is real."
-_RETHINK = "A new threshold trades one rate for the other. If none meets every requirement, the score must improve."
+_RETHINK = "If the labels are there, and no threshold on the curve meets every requirement, the score must improve."
 
 
 class Flagging(Struct, frozen=True):
@@ -96,7 +97,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, questions: Q
     assessment = _assessment(observed, model, source) if negatives and positives else None
     found = {
         _RECERTIFY: [_broken(test) for test in limits if test.broken],
-        _REFIT: _deaths(observed, model),
+        _REFIT: _deaths(observed, model) or _at_chance(assessment, model),
         _MEND: [f"The column {c.name!r} has failed: {c.problem}." for c in drift if c.problem and c.matters],
         _RETHINK: list(filter(None, (required.failure(total, assessment) for required in questions.require))),
     }
@@ -107,6 +108,8 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, questions: Q
         by.setdefault(model.per.name, dict(zip(model.per.levels, map(breakdown, observed.counts), strict=False)))
     against = None if rival is None else _against(observed, model, rival)
     warnings += _rival_warnings(against) if against else []
+    if rival is not None and rival.model is not None and fitted_files(rival.model, reading):
+        warnings.insert(0, f"These rows are what {rival.name} was fitted on, which flatters it in the comparison.")
 
     evaluation = Evaluation(
         passed=not failures,
@@ -158,6 +161,17 @@ def _deaths(observed: Observed, model: SavedModel) -> list[str]:
                 f"where {rate(stated.value)} was stated."
             )
     return failures
+
+
+def _at_chance(found: Assessment | None, model: SavedModel) -> list[str]:
+    """A score that could be chance, and that has surely lost over half of its stated lead on chance."""
+    stated = model.record.assessment if model.record else None
+    if found is None or stated is None or stated.source == "training" or found.auc.low > 0.5:
+        return []
+    most = found.auc.value + (found.auc.high - found.auc.value) * special.ndtri(_SURE_OF_DEATH) / Z
+    if stated.auc.low <= 0.5 or most - 0.5 >= (stated.auc.low - 0.5) / 2:
+        return []
+    return [f"The rule has stopped working: its AUC is {found.auc.value:.2f}, where {stated.auc.value:.2f} was stated."]
 
 
 def _stated_rates(model: SavedModel) -> list[tuple[int, str, int, Estimate]]:
@@ -222,8 +236,8 @@ def _limit_tests(observed: Observed, model: SavedModel, sentence: Objective, tab
 
 
 def _broken(test: CapTest) -> str:
-    found = f"{test.errors:,} errors in {test.rows:,} rows ({rate(test.errors / test.rows)}, p = {test.p_value:.2g})"
-    return f"The limit {test.limit} is broken: {found}."
+    found = f"{test.errors:,} of {test.rows:,} rows count against it"
+    return f"The limit {test.limit} is broken: {found} ({rate(test.errors / test.rows)}, p = {test.p_value:.2g})."
 
 
 def _flagging(model: SavedModel, flagged: Estimate, prevalence: float | None) -> Flagging:

@@ -114,7 +114,7 @@ def _with_unstable_order(table: TrainingTable) -> TrainingTable:
 def _fitted(
     source: Table, table: TrainingTable, settings: Settings, objective: Objective, extras: Extras
 ) -> SavedModel:
-    cohort, findings = _examined(table, settings)
+    cohort, findings = _examined(table)
     with worded_for(objective, may_decline=True):
         rule = fit_rule(cohort, settings.recipe, objective, settings.guarantee, settings.splitter, findings)
 
@@ -129,10 +129,14 @@ def _fitted(
     )
 
     roles, first = table.roles, source.sources[0]
+    if roles.score is not None:
+        reference = reference.with_gaps(table.reading.missing_share(roles.score))
     record = summarise(table, settings, rule, objective, extras)
-    calibration, calibrated = _calibration(rule, learnt=settings.recipe.learns)
-    if calibration is not None and record.assessment is not None:
-        check = check_calibration(calibration, prevalence, calibrated, prevalence)
+    calibration = None
+    calibrated = _calibration(rule, learnt=settings.recipe.learns)
+    if calibrated is not None and record.assessment is not None:
+        calibration, rows = calibrated
+        check = check_calibration(calibration, prevalence, rows, prevalence)
         record = structs.replace(record, assessment=structs.replace(record.assessment, calibration=check))
     return SavedModel(
         target=roles.target,
@@ -160,11 +164,9 @@ def _fitted(
     )
 
 
-def _examined(table: TrainingTable, settings: Settings) -> tuple[Cohort, list[Finding]]:
+def _examined(table: TrainingTable) -> tuple[Cohort, list[Finding]]:
     """The rows, with what their copies and weights say about how independent they are."""
     cohort = table.cohort
-    if not settings.recipe.learns:
-        return cohort, []
     hashed = as_numbers(table.columns.frame)
     if cohort.weights is None:
         return cohort, check_copies(hashed, cohort.codes, cohort.units)
@@ -183,12 +185,14 @@ def _worth(cohort: Cohort) -> tuple[int, int]:
     return negatives, positives
 
 
-def _calibration(rule: FittedRule, *, learnt: bool) -> tuple[Calibration | None, ScoredRows]:
+def _calibration(rule: FittedRule, *, learnt: bool) -> tuple[Calibration, ScoredRows] | None:
     """The map to probabilities, and its rows: out of fold, or all of a given score's, which are as good."""
-    task = rule.task
-    rows = rule.honest[0][1] if rule.honest else task.trial.scored(rule.fit.scorer(task.features))
-    if learnt and rule.validation is None:
-        return None, rows
+    if not learnt:
+        rows = rule.all_honest()[1]
+    elif rule.validation is not None:
+        rows = rule.validation.rows
+    else:
+        return None
     return Calibration.learn(rows.scores, rows.codes, rows.weights), rows
 
 

@@ -137,7 +137,7 @@ def observe(
         classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) else {},
         columns=[],
         defaults=[f"{role} {getattr(roles, role)!r}" for role in ("group", "weight") if getattr(roles, role)],
-        warnings=warnings + observed.oddities.warnings(model.encoding),
+        warnings=warnings + table.notices + observed.oddities.warnings_for(model),
     )
 
 
@@ -181,9 +181,14 @@ def _observe_batch(
 
 def reused_rows(model: SavedModel, observed: Observed, reading: Reading) -> tuple[str, float]:
     """Whether these are rows that the model was fitted on: the fact in words, and about what share of them are."""
-    seen = {file.sha256 for file in model.record.reading.files} - {None} if model.record else set()
-    for file in reading.files:
-        if file.sha256 in seen:
-            return f"{file.name} is what the model was fitted on", 1.0
+    files = fitted_files(model, reading)
+    if files:
+        return f"{files[0]} is what the model was fitted on", 1.0
     share = model.fingerprints.reused_share(observed.matches, reading.rows) if model.fingerprints else 0.0
     return f"About {share:.0%} of these rows are ones that the model was fitted on", share
+
+
+def fitted_files(model: SavedModel, reading: Reading) -> list[str]:
+    """The names of those among the files read that are, byte for byte, ones that the model was fitted on."""
+    seen = {file.sha256 for file in model.record.reading.files} if model.record else set()
+    return [file.name for file in reading.files if file.sha256 is not None and file.sha256 in seen]

@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.limit import Demand, Limit
-from rocfront.core.decisions.segments import InEverySegment, limit_for_segments
+from rocfront.core.decisions.segments import in_every_segment
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.tables import limits
 from rocfront.tables.encoding import MOST_SEGMENTS
@@ -42,9 +42,12 @@ def plan_rows(limit: Limit, guarantee: Guarantee, segments: int | None = None, *
     if segments is not None:
         count = whole("--segments", segments)
         limits.check(count, MOST_SEGMENTS, "There are {} segments", "Merge them.")
-        sentence = InEverySegment(limit_for_segments(limit), "segment", ("",) * count, own_thresholds)
-        first = sentence.demands(guarantee)[0]
-        demands = [replace(first, noun=f"{first.noun} in each of {count} segments")]
+        sentence = in_every_segment(limit, "segment", [""] * count, own_thresholds=own_thresholds)
+        demands = [
+            replace(demand, noun=f"{demand.noun} in each of {count} segments")
+            for demand in sentence.demands(guarantee)
+            if demand.segment == 0
+        ]
 
     plans = [_plan(limit, demand, guarantee) for demand in demands]
     greatest = max(plans, key=lambda plan: plan.rows)

@@ -64,6 +64,7 @@ class Predictor:
             scored = Scored.of(self.model, batch)
             return finish([*self._columns(scored), *(batch[f"={name}"] for name in self.keep)]), scored.oddities
 
+        oddities.notices += runner.table.notices
         request = Request.of(self.model.encoding, segment_columns(self.model, runner.table), self.keep)
         for result, found in runner.each(request, job, "Scoring"):
             oddities.merge(found)

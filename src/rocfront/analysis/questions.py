@@ -111,6 +111,8 @@ class Rival:
         if self.model is not None:
             request = Request.of(self.model.encoding, self.model.columns[len(self.model.score_columns) :])
         own = Request.of(model.encoding)
+        if self.model is None and self.name in own.text:
+            raise InputError(f"--against takes a column of numbers, and {self.name!r} holds levels.")
         for name in set(request.columns) & set(own.columns):
             if (name in own.text) != (name in request.text):
                 raise InputError(f"The model and --against disagree on whether {name!r} holds numbers or levels.")

@@ -171,7 +171,9 @@ def _column_records(table: Table, roles: Roles, judged: Judged, tally: Tally, la
     for name in table.names:
         kind, why = kinds[name]
         gaps = tally.number_gaps if kind == "numeric" else tally.gaps
-        records.append(ColumnRecord(name, kind, gaps[name], why))
+        units = tally.units.get(name, set()) - {""}
+        unit = units.pop() if kind == "numeric" and len(units) == 1 else None
+        records.append(ColumnRecord(name, kind, gaps[name], why, unit))
     return records
 
 
@@ -185,7 +187,7 @@ def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[Fi
 
 def _warnings(table: Table, roles: Roles, tally: Tally, columns: list[ColumnRecord]) -> list[str]:
     warnings = [text for column in columns if column.kind == "numeric" for text in tally.stray_warning(column.name)]
-    warnings += [notice for source in table.sources for notice in source.notices]
+    warnings += table.notices
     warnings += tally.remarks([column.name for column in columns if column.kind == "numeric"])
     for name, _, _ in (spelling.rpartition("=") for spelling in table.sources[0].options.na):
         if name and table.lookup.get(name) is None:

@@ -14,13 +14,15 @@ from rocfront.analysis.settings import check_segments
 from rocfront.core.decisions.decision import Threshold
 from rocfront.core.decisions.guarantees import Guarantee, guarantee_of
 from rocfront.core.decisions.limit import Limit
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.objective import MinCost, Objective
+from rocfront.core.decisions.predictive import PredictiveFloor
 from rocfront.core.decisions.sentences import certifiable
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.learning.checks import Finding
 from rocfront.core.learning.cohort import Cohort
 from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
+from rocfront.core.learning.repeats import copies_in
 from rocfront.core.learning.splitters import NothingToFit
 from rocfront.core.scores.linear import Linear
 from rocfront.model.fit_summary import Reading
@@ -46,7 +48,7 @@ def recertify(
     limit = _limit(model, objective)
     guarantee = _guarantee(model, limit, options)
     own_thresholds = options.own_thresholds
-    if roles.per is None and model.per is not None:
+    if roles.per is None and model.per is not None and not limit.needs_guide:
         roles = replace(roles, per=model.per.name)
         own_thresholds = own_thresholds or model.decision.reads_segments
     check_segments(limit, roles, own_thresholds=own_thresholds)
@@ -57,6 +59,7 @@ def recertify(
     observed, reading = observe(runner, unsegmented, roles, rows_to_keep(limit, guarantee))
     findings = _refuse_unfit(runner.table.name, model, observed, reading)
     cohort, segmentation = _cohort(observed)
+    findings += copies_in(cohort)
     sentence = in_segments(limit, segmentation, own_thresholds=own_thresholds)
     with worded_for(sentence, may_decline=False):
         rule = fit_rule(cohort, Given(Linear(0.0, np.ones(1))), sentence, guarantee, NothingToFit(), findings)
@@ -80,16 +83,28 @@ def recertify(
     rows, by = rule.honest[0][1], {}
     if segmentation is not None and rows.segments is not None:
         by[segmentation.name] = by_level(rule.decision, rows, rows.segments, segmentation.levels)
+    selection = model.record.selection
+    if selection is not None:  # Its losses remain those of the objective that the score was fitted for.
+        selection = structs.replace(selection, loss=selection.loss or model.sentence().describe_loss())
     record = structs.replace(
-        model.record, assessment=assessment, model_rates=None, recertified=reading, by=by, alternatives=[]
+        model.record,
+        assessment=assessment,
+        model_rates=None,
+        selection=selection,
+        recertified=reading,
+        by=by,
+        alternatives=[],
     )
     return structs.replace(certified, record=record), reading
 
 
 def _limit(model: SavedModel, objective: Objective | None) -> Limit:
+    own = model.objective.restored()
+    is_prevalence_alone = objective is not None and objective == MinCost(prevalence=objective.stated_prevalence)
+    if objective is not None and is_prevalence_alone and isinstance(own, PredictiveFloor):
+        return replace(own, prevalence=objective.stated_prevalence)
     if objective is not None:
         return certifiable(objective)
-    own = model.objective.restored()
     if not isinstance(own, Limit):
         raise InputError(f"The model's objective is {own.describe()}, which is no limit. Give --max-fpr or --min-tpr.")
     return own

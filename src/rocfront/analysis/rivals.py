@@ -7,21 +7,24 @@ import numpy as np
 from rocfront.analysis.assessment import FPR_GRID, trace
 from rocfront.core.decisions.caps import Cap
 from rocfront.core.decisions.objective import MinCost
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.cohort import InMemory
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule
 from rocfront.core.learning.learners.discriminant import Fisher
-from rocfront.core.learning.learners.learner import ModelRates
+from rocfront.core.learning.learners.learner import Learner, ModelRates
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.learners.pareto import Pareto
-from rocfront.core.learning.recipe import Recipe, Single
-from rocfront.core.learning.splitters import Splitter
+from rocfront.core.learning.learners.penalised import Ridged
+from rocfront.core.learning.recipe import Recipe, Single, Task
+from rocfront.core.learning.splitters import Fold, Splitter
 from rocfront.core.learning.validation import Judgement
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.frontier import Frontier
 from rocfront.model.fit_summary import Trace
 
-_ROWS_FOR_CURVES = 20_000
+# The slight ridge keeps the fit finite where the classes are separated.
+_TEXTBOOK: dict[str, Learner] = {"Fisher": Fisher(), "Logistic": Ridged((0.1,))}
 _ROWS_FOR_A_CHECK = 2000
 _MOST_FEATURES_FOR_A_CHECK = 300
 _CLEARLY_BEHIND = 0.07
@@ -72,14 +75,18 @@ def out_of_fold(
     return judgement if judgement and judgement.source == "cross-validated" else None
 
 
-def rival_curves(rule: FittedRule, splitter: Splitter) -> dict[str, Trace]:
-    curves: dict[str, Trace] = {}
-    if len(rule.task.layout.signs) > _MOST_FEATURES_FOR_A_CHECK:
-        return curves
-    for name, learner in (("Fisher", Fisher()), ("Logistic", Logistic())):
-        judgement = out_of_fold(Single(LinearBasis(), learner), rule, splitter, _ROWS_FOR_CURVES, keeps_signs=False)
-        if judgement is not None:
-            curves[name] = trace(FPR_GRID, judgement.rows.roc().tpr_at(FPR_GRID))
+def rival_curves(task: Task) -> dict[str, Trace]:
+    """The two textbook rules, on the rule's own folds. Their scores are log-odds, so the folds can be pooled."""
+    if not task.folds or len(task.layout.signs) > _MOST_FEATURES_FOR_A_CHECK:
+        return {}
+
+    def scores(fold: Fold) -> Floats:
+        rows, X = task.fold_rows(fold)
+        return np.array([learner.fit(rows, MinCost()).scorer(X) for learner in _TEXTBOOK.values()])
+
+    curves = {}
+    for name, unseen in zip(_TEXTBOOK, task.out_of_fold(task.each_fold(scores)), strict=True):
+        curves[name] = trace(FPR_GRID, task.tested.scored(unseen).roc().tpr_at(FPR_GRID))
     return curves
 
 

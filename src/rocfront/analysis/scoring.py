@@ -55,6 +55,8 @@ class Oddities:
     examples: dict[str, str] = field(default_factory=dict)
     displaced: bool = False
     """Whether the first of some columns without names counts the rows, where the model expects a measurement."""
+    notices: list[str] = field(default_factory=list)
+    """Doubts about how the table was opened."""
     strangers: Counter[str] = field(default_factory=Counter)
     """Rows in no known segment."""
 
@@ -87,7 +89,7 @@ class Oddities:
             self.examples[name] = (cells[int(strange.argmax())].as_py() or "")[:40]
 
     def warnings(self, encoding: Encoding) -> list[str]:
-        tally, warnings, filled = self.tally, [], []
+        tally, warnings, filled = self.tally, list(self.notices), []
         for column in encoding.columns:
             name = column.name
             gaps = (tally.gaps if isinstance(column, CategoricalColumn) else tally.number_gaps)[name]
@@ -122,6 +124,17 @@ class Oddities:
             warnings.append(
                 f"Blank lines, and lines of delimiters alone, are not rows, and were skipped: {tally.blank_rows:,}."
             )
+        return warnings
+
+    def warnings_for(self, model: SavedModel) -> list[str]:
+        warnings = self.warnings(model.encoding)
+        for column in model.record.reading.columns if model.record else ():
+            others = sorted(self.tally.units.get(column.name, set()) - {column.unit, ""})
+            if column.unit is not None and others:
+                warnings.append(
+                    f"The column {column.name!r} was in {column.unit} in training, and has {listed(others)} here. "
+                    "Nothing was converted: write it as in training."
+                )
         return warnings
 
 

@@ -9,7 +9,7 @@ from rocfront.analysis.roles import Roles
 from rocfront.core.decisions.guarantees import Guarantee, guarantee_of
 from rocfront.core.decisions.limit import Limit
 from rocfront.core.decisions.objective import Objective, checked_objective
-from rocfront.core.decisions.segments import limit_for_segments
+from rocfront.core.decisions.segments import in_every_segment
 from rocfront.core.ground.errors import InputError, boolean, one_of, whole
 from rocfront.core.ground.wording import flag, percent
 from rocfront.core.learning.recipe import BareScores, Recipe, Single
@@ -91,7 +91,7 @@ class Settings:
         else:
             method, basis = GIVEN, "linear"
             recipe = _given(options, roles)
-            splitter = NothingToFit()
+            splitter = NothingToFit() if roles.time is None else TimeSplitter()
 
         if roles.log and isinstance(recipe, Scorecard):
             raise InputError("A scorecard's bands follow the order of the values, which --log keeps. Leave it out.")
@@ -129,7 +129,7 @@ class Settings:
 
 def check_segments(objective: Objective, roles: Roles, *, own_thresholds: bool) -> None:
     if roles.per is not None:
-        limit_for_segments(objective)
+        in_every_segment(objective, roles.per, [], own_thresholds=own_thresholds)
     elif boolean("own_thresholds", own_thresholds):
         raise InputError("--own-thresholds gives each segment a threshold. Name the column of segments with --per.")
 

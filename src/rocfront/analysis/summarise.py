@@ -2,23 +2,21 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from msgspec import structs
 
 from rocfront._version import __version__
-from rocfront.analysis.advice import alternatives, directions_cost, skew_hint, trees_hint
+from rocfront.analysis.advice import directions_cost, skew_hint, trees_hint
+from rocfront.analysis.alternatives import alternatives
 from rocfront.analysis.assessment import assess, by_level, by_period
 from rocfront.analysis.rivals import behind_logistic, model_curve, model_frontier, model_rates, rival_curves
 from rocfront.analysis.settings import Settings
 from rocfront.analysis.suspects import far_values
 from rocfront.analysis.training_table import TrainingTable
 from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.bases.spline import SplineBasis
-from rocfront.core.learning.cohort import Cohort
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.model.fit_summary import Breakdown, FitSummary
 
@@ -48,7 +46,7 @@ def summarise(
         model_curve=None,
         selection=rule.selection,
         by=_breakdowns(table, rule),
-        alternatives=alternatives(rule, table.cohort, objective, settings.guarantee),
+        alternatives=alternatives(rule, objective, settings.guarantee, settings.splitter),
     )
     if not settings.recipe.learns:
         return summary
@@ -60,7 +58,7 @@ def summarise(
         warnings=summary.warnings + _warnings(table, settings, rule),
         model_rates=model_rates(rule, frontier),
         model_curve=model_curve(frontier) if frontier else None,
-        baselines=rival_curves(rule, settings.splitter) if extras.rivals else {},
+        baselines=rival_curves(rule.task) if extras.rivals else {},
         hints=_hints(table, settings, rule, extras),
         times_chosen=_times_chosen(table, rule),
     )
@@ -113,8 +111,7 @@ def _breakdowns(table: TrainingTable, rule: FittedRule) -> dict[str, dict[str, B
     """By segment and by period, on rows that were scored by a fit that never saw them."""
     if not rule.honest:
         return {}
-    cohort = reduce(Cohort.followed_by, (cohort for cohort, _ in rule.honest))
-    rows = reduce(ScoredRows.followed_by, (rows for _, rows in rule.honest))
+    cohort, rows = rule.all_honest()
     found = {}
     if table.segmentation is not None and rows.segments is not None:
         found[table.segmentation.name] = by_level(rule.decision, rows, rows.segments, table.segmentation.levels)

@@ -18,6 +18,7 @@ _CLEAR_Z = 3.0
 # Values are far off when the gap to the others is this many times the others' whole range. A code such as -9999
 # need not be so far.
 _FAR, _FAR_FOR_A_CODE = 20, 3
+_MOST_FAR_VALUES = 10
 
 
 def leaks(frame: Frame, codes: Array) -> list[str]:
@@ -75,35 +76,45 @@ def merged_cases(columns: Mapping[str, Any], codes: Array) -> list[str]:
     return warnings
 
 
-def far_values(frame: Frame, logs: Collection[str]) -> list[str]:
+def far_values(frame: Frame, logs: Collection[str] = ()) -> list[str]:
     """Warn of values so far from the rest of their column that a straight line through it sees nothing else."""
     warnings = []
     for name, column in frame.items():
         if isinstance(column, Levels) or name in logs:
             continue
         distinct = np.unique(column[~np.isnan(column)])
-        value = _far_top(distinct)
-        if value is None:
-            mirrored = _far_top(-distinct[::-1])
-            value = None if mirrored is None else -mirrored
-        if value is not None:
-            code = shlex.quote(f"{name}={value:.15g}")
-            rows = plural(int(np.count_nonzero(column == value)), "row")
-            warnings.append(
-                f"The column {name!r} has {value:.15g} in {rows}, far from its other values, which a linear rule "
-                f"then barely uses. If it is a code or a slip, pass --na {code}; if it is real, --basis spline."
-            )
+        far = [*_far_top(distinct), *-_far_top(-distinct[::-1])]
+        if not far:
+            continue
+
+        named = sorted(far, key=abs, reverse=True)[:2]
+        values = " and ".join(f"{value:.15g}" for value in named) + (" and the like" if far[2:] else "")
+        rows = plural(int(np.count_nonzero(np.isin(column, far))), "row")
+        codes = " ".join(f"--na {shlex.quote(f'{name}={value:.15g}')}" for value in named)
+        warnings.append(
+            f"The column {name!r} has {values} in {rows}, far from its other values, which a linear rule "
+            f"then barely uses. For a code or a slip, pass {codes}; for a real value, --basis spline."
+        )
     return warnings[:10]
 
 
-def _far_top(distinct: Floats) -> float | None:
-    """The greatest of some rising values, if it and at most two more lie far above the rest."""
-    for count in range(1, min(len(distinct) - 4, 4)):
-        rest = distinct[:-count]
-        is_code = re.fullmatch(r"-?9{2,}[789]?", f"{distinct[-1]:.15g}") is not None
-        if distinct[-count] - rest[-1] > (_FAR_FOR_A_CODE if is_code else _FAR) * (rest[-1] - rest[0]):
-            return float(distinct[-1])
-    return None
+def _far_top(distinct: Floats) -> Floats:
+    """Of some rising values, the few at the top that lie far above the rest."""
+    ends = min((len(distinct) - 1) // 2, _MOST_FAR_VALUES)
+    if ends < 1:
+        return distinct[:0]
+
+    # Far values at the other end must not hide these.
+    middle = distinct[ends : len(distinct) - ends]
+    reach = _FAR * max(middle[-1] - middle[0], np.diff(distinct).min())
+    bottom = distinct[np.searchsorted(distinct, middle[0] - reach)]
+    is_code = re.fullmatch(r"-?9{2,}[789]?", f"{distinct[-1]:.15g}") is not None
+    least_rest = 2 if is_code else 4
+    for first in range(max(len(distinct) - ends, least_rest), len(distinct)):
+        gap, spread = distinct[first] - distinct[first - 1], distinct[first - 1] - bottom
+        if 0 < (_FAR_FOR_A_CODE if is_code else _FAR) * spread < gap:
+            return distinct[first:]
+    return distinct[:0]
 
 
 def are_counts(weights: Floats, X: Array, codes: Array) -> bool:

@@ -56,7 +56,10 @@ class TableColumns(Columns):
         frame, weights = take(self.frame, train), part_of(self.weights, train)
         encoding = Encoding.learn(frame, weights, self.roles.log)
         if not encoding.width:
-            raise InputError("No column varies, so there is nothing to learn from. Add one.")
+            raise InputError(
+                "No column varies, so there is nothing to learn from. Add one; or, for levels such as AA and Aa, "
+                "pass --keep-case."
+            )
         if self.search is None:
             return encoding
         sample = Sample(encoding.transform(frame), self.codes[train], weights)

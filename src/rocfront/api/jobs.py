@@ -134,6 +134,7 @@ def compare(
     group: str | None = None,
     categorical: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
+    keep_case: str | Iterable[str] | None = None,
     seed: int = 0,
     progress: bool = False,
     **reading: Any,
@@ -144,7 +145,9 @@ def compare(
     a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
     """
     with python_call(progress):
-        data, roles = labelled(data, y, positive, target=target, categorical=categorical, ignore=ignore, group=group)
+        data, roles = labelled(
+            data, y, positive, target=target, categorical=categorical, ignore=ignore, group=group, keep_case=keep_case
+        )
         roles = replace(roles, seed=whole("seed", seed, 0))
         if isinstance(methods, str):
             methods = [methods]

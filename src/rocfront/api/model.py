@@ -119,7 +119,7 @@ class Model(Reportable):
             parts = list(
                 predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], oddities)
             )
-        warn(oddities.warnings(self._saved.encoding))
+        warn(oddities.warnings_for(self._saved))
         return {name: np.concatenate([part[j] for part in parts] or [[]]) for j, name in enumerate(predictor.header)}
 
     def _named(self, data: Any) -> Any:

@@ -16,13 +16,14 @@ from rocfront.core.decisions.limit import Limit
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.sentences import certifiable
-from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, warn_of_two_orders
+from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, warn_of_two_orders
 from rocfront.core.ground.errors import InputError, RocfrontWarning, one_of, proportion, whole
 from rocfront.core.ground.wording import for_arrays
 from rocfront.core.learning.checks import check_direction
 from rocfront.core.learning.cohort import Cohort, Matrix
 from rocfront.core.learning.fit_rule import fit_rule
 from rocfront.core.learning.recipe import BareScores
+from rocfront.core.learning.repeats import copies_in
 from rocfront.core.learning.splitters import NothingToFit
 
 
@@ -39,7 +40,7 @@ def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight
     if not np.bincount(positive, weights, 2).all():
         raise InputError("y has one class, or one with any weight. A curve takes two.")
     curve = Roc.of(values, positive, weights)
-    if pos_label is None and np.asarray(y).dtype.kind not in "biuf":  # The order of words says nothing.
+    if pos_label is None and not set(np.unique(y).tolist()) <= {-1, 0, 1}:  # Other labels' order says nothing.
         _warn(finding.warning for finding in check_direction(curve.auc, f"{max(np.asarray(y))!s} is taken as positive"))
     return curve
 
@@ -71,7 +72,9 @@ def certify(
 
     cohort = Cohort.of(Matrix(values[:, None]), codes, whole("seed", seed, 0))
     with python_call():
-        rule = fit_rule(cohort, BareScores(), limit, _guarantee(guarantee, confidence), NothingToFit())
+        rule = fit_rule(
+            cohort, BareScores(), limit, _guarantee(guarantee, confidence), NothingToFit(), copies_in(cohort)
+        )
     _warn(rule.warnings)
     assert rule.certificate is not None
     if getattr(scores, "dtype", None) == np.float32:
@@ -117,6 +120,7 @@ def _vector(scores: ArrayLike) -> Floats:
 
 
 def _positives(y: ArrayLike, n_rows: int, pos_label: Any) -> Bools:
+    refuse_masked("y", y)
     labels = np.asarray(y)
     try:
         classes = np.unique(labels).tolist() if labels.shape == (n_rows,) and (labels == labels).all() else None

@@ -123,8 +123,6 @@ def main() -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # No command shows a window, and a notebook's backend, inherited by a shell, may not even be installed here.
-    os.environ.pop("MPLBACKEND", None)
     # The commands use the cores through threads of their own. BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage; searching them, as they come and at exit, takes a tenth of a second.

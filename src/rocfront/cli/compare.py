@@ -30,6 +30,7 @@ def compare(
     report: o.Report = None,
     json: o.Json = False,
     categorical: o.Categorical = None,
+    keep_case: o.KeepCase = None,
     ignore: o.Ignore = None,
     written: o.Format,
 ) -> None:
@@ -58,6 +59,7 @@ def compare(
         group,
         categorical=tuple(categorical or ()),
         ignore=tuple(ignore or ()),
+        keep_case=tuple(keep_case or ()),
         seed=whole("--seed", seed or 0, 0),
     )
     options, cap = ReadOptions.of(**written), rate_of("--max-fpr", max_fpr)

@@ -63,17 +63,15 @@ def fit(
     workers: Annotated[int | None, option("--workers", "N", "Start a local Dask cluster of N processes.")] = None,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Join a Dask cluster.")] = None,
     categorical: o.Categorical = None,
-    keep_case: Annotated[
-        list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")
-    ] = None,
+    keep_case: o.KeepCase = None,
     ignore: o.Ignore = None,
     written: o.Format,
 ) -> None:
     """Find the best rule for an objective.
 
     Give one objective: a cap, a floor or both, a precision, an NPV, a budget, costs, or --minimax.
-    Without one, the rule makes the fewest errors. The
-    options from --delimiter on are needed only when the file is ambiguous.
+    Without one, the rule makes the fewest errors.
+    The options from --delimiter on are needed only when the file is ambiguous.
 
     \b
     Examples:

@@ -47,6 +47,9 @@ Group = Annotated[
 Categorical = Annotated[
     list[str] | None, option("--categorical", "COLUMN", "Read a column as levels. May be repeated.")
 ]
+KeepCase = Annotated[
+    list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")
+]
 Ignore = Annotated[list[str] | None, option("--ignore", "COLUMN", "Leave a column out. May be repeated.")]
 
 Confidence = Annotated[str | None, option("--confidence", "LEVEL", "The chance that the limit holds. Default: 95%.")]

@@ -58,4 +58,4 @@ def predict(
             stream.write(csv_header(predictor.header))
             for lines in predictor.run(runner, csv_lines, oddities):
                 stream.write(lines)
-        o.warn(oddities.warnings(saved.encoding))
+        o.warn(oddities.warnings_for(saved))

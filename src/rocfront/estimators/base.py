@@ -17,7 +17,7 @@ from rocfront._pickles import upgraded_state
 from rocfront.core.decisions.decision import Threshold
 from rocfront.core.decisions.objective import Objective, checked_objective
 from rocfront.core.decisions.scored_rows import ScoredRows
-from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask, warn_of_two_orders
+from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask, refuse_masked, warn_of_two_orders
 from rocfront.core.ground.errors import InputError, RocfrontWarning, TooFewRowsError, whole
 from rocfront.core.ground.wording import for_arrays
 from rocfront.core.learning.learners.learner import Fit, Note
@@ -110,6 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
+        refuse_masked("X", X)
         return validate_data(self, X, reset=False, dtype=np.float64)
 
     def _stated_objective(self) -> Objective:
@@ -134,8 +135,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
     ) -> tuple[Array, Array, Floats | None]:
         warn_of_two_orders(X, y)
+        refuse_masked("X", X)
+        refuse_masked("y", y)
         # The moments show a NaN, so there is no need for a pass that looks for one.
         rows, labels = validate_data(self, X, y, reset=reset, dtype="numeric", ensure_all_finite=False)
+        if rows.dtype.kind in "mM":
+            raise InputError("X holds dates or durations. Turn them into numbers, as rf.TableEncoder does durations.")
         return rows, labels, as_weights(sample_weight, len(rows))
 
     def _set_classes(self, classes: Array) -> None:

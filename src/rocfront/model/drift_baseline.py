@@ -4,7 +4,7 @@ Field names are part of the model file's format.
 """
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rocfront.core.ground.arrays import Floats, Ints, check_shapes
 from rocfront.core.ground.threads import thread_map
@@ -86,6 +86,13 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
         mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
         return cls(worth, typical, list(mapper(describe, range(len(encoding.columns)))))
+
+    def with_gaps(self, share: float) -> "DriftBaseline":
+        """For a given score, whose rows with a gap were never sampled."""
+        (column,) = self.columns
+        shares = column.shares * (1 - share)
+        shares[:, MISSING] = share
+        return structs.replace(self, columns=[structs.replace(column, shares=shares.round(6))])
 
     def check(self, encoding: Encoding) -> None:
         check_shapes((self.typical, (encoding.width,)))

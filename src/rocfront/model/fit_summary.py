@@ -23,6 +23,8 @@ class ColumnRecord(Struct, frozen=True):
     kind: Kind
     missing: int
     why: str
+    unit: str | None = None
+    """The one that was written after the column's numbers, if there was just one."""
 
 
 class Reading(Struct, frozen=True, kw_only=True):
@@ -36,6 +38,9 @@ class Reading(Struct, frozen=True, kw_only=True):
     columns: list[ColumnRecord]
     defaults: list[str]
     warnings: list[str]
+
+    def missing_share(self, name: str) -> float:
+        return sum(column.missing for column in self.columns if column.name == name) / self.rows
 
 
 class Trace(Struct, frozen=True):

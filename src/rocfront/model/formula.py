@@ -86,7 +86,7 @@ def _digits(model: SavedModel, form: Separable) -> int:
 def _number_notes(column: NumericColumn, steps: list[str]) -> list[tuple[str, str]]:
     notes = []
     if column.log_floor is not None:
-        notes.append(("", f"where a {column.name} below {column.log_floor:.12g}, such as 0, counts as that"))
+        notes.append(("", f"where {column.name} counts as at least {column.log_floor:.12g}, even if it is 0"))
     if column.indicator:
         notes.append((steps[0], f"if {column.name} is missing (and it counts as {column.fill:.12g})"))
     return notes

@@ -9,7 +9,7 @@ from msgspec import Struct
 from rocfront.core.decisions.certificate import Certificate
 from rocfront.core.decisions.decision import AnyDecision, PerSegment
 from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.segments import InEverySegment, limit_for_segments
+from rocfront.core.decisions.segments import in_every_segment
 from rocfront.core.decisions.sentences import OBJECTIVES
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.repeats import Fingerprints
@@ -109,8 +109,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
         objective = self.objective.restored()
         if self.per is None:
             return objective
-        limit = limit_for_segments(objective)
-        return InEverySegment(limit, self.per.name, tuple(self.per.levels), self.decision.reads_segments)
+        return in_every_segment(objective, self.per.name, self.per.levels, own_thresholds=self.decision.reads_segments)
 
     @property
     def score_columns(self) -> list[str]:

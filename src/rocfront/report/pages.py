@@ -1,5 +1,8 @@
 """Reports and pictures as bytes. matplotlib and jinja2 are slow to import, so they load only when one is made."""
 
+import os
+import sys
+from contextlib import suppress
 from functools import partial
 
 from rocfront.analysis.compare import Comparison
@@ -10,18 +13,21 @@ from rocfront.model.schema import SavedModel
 
 
 def model_page(model: SavedModel) -> bytes:
+    _load_matplotlib()
     from rocfront.report.html import model_html
 
     return model_html(model).encode()
 
 
 def evaluation_page(model: SavedModel, evaluation: Evaluation) -> bytes:
+    _load_matplotlib()
     from rocfront.report.html import evaluation_html
 
     return evaluation_html(model, evaluation).encode()
 
 
 def comparison_page(comparison: Comparison) -> bytes:
+    _load_matplotlib()
     from rocfront.report.html import comparison_html
 
     return comparison_html(comparison).encode()
@@ -34,6 +40,7 @@ def recorded_assessment(model: SavedModel) -> Assessment:
 
 
 def model_image(model: SavedModel, title: str) -> bytes:
+    _load_matplotlib()
     from rocfront.report.figures import side_by_side
     from rocfront.report.plots import plot_tradeoff
 
@@ -41,8 +48,24 @@ def model_image(model: SavedModel, title: str) -> bytes:
 
 
 def comparison_image(comparison: Comparison, image_format: str) -> bytes:
+    _load_matplotlib()
     from rocfront.report.figures import side_by_side
     from rocfront.report.plots import plot_comparison
 
     title = f'Flagging "{comparison.positive}": rules from {comparison.splits} splits, on their test rows'
     return side_by_side(title, partial(plot_comparison, comparison=comparison), image_format)
+
+
+def _load_matplotlib() -> None:
+    """A report needs no backend. But importing fails on one that is not installed, such as a notebook's that a
+    shell has inherited, so the user's choice is applied afterwards."""
+    if "matplotlib" in sys.modules or not os.environ.get("MPLBACKEND"):
+        return
+
+    backend = os.environ.pop("MPLBACKEND")
+    try:
+        import matplotlib
+    finally:
+        os.environ["MPLBACKEND"] = backend
+    with suppress(ValueError):
+        matplotlib.rcParams["backend"] = backend

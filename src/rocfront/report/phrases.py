@@ -136,7 +136,7 @@ def verdict(evaluation: Evaluation) -> str:
         return "FAILED. " + " ".join(evaluation.failures)
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
     if len(evaluation.limits) > 1:
-        checks = [f"none of the {len(evaluation.limits)} limits is significantly broken"]
+        checks = [f"no limit, of {len(evaluation.limits)} tested, is significantly broken"]
     if evaluation.drift:
         checks.append("no column that matters has failed")
 
@@ -162,7 +162,7 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     together = ", for all limits together" if len(evaluation.limits) > 1 else ""
     for cap in sorted(evaluation.limits, key=lambda test: test.p_value)[:6]:
         state = "broken" if cap.broken else "not significantly broken"
-        test = f"{plural(cap.errors, 'error')} in {cap.rows:,} rows, p = {cap.p_value:.2g}"
+        test = f"{cap.errors:,} of {cap.rows:,} rows count against it, p = {cap.p_value:.2g}"
         facts.append(("Limit", f"{cap.limit}: {test}; {state} at the {percent(SIGNIFICANCE)} level{together}"))
     text = f"{rate(flagged.share.value)} of rows"
     if flagged.expected is not None:
@@ -175,7 +175,7 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     check = evaluation.assessment.calibration if evaluation.assessment else None
     if check is not None:
         facts.append(
-            ("Calibration", f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, '.2f')}")
+            ("Calibration", f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, 'z.2f')}")
         )
     return facts + (_against_facts(evaluation.against) if evaluation.against else [])
 
@@ -201,7 +201,7 @@ def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
             for level, part in levels.items()
             if part.rows
         ]
-        grids.append(Grid([f"By {column}", "rows", "flagged", "fpr", "tpr"], rows, (1, 2)))
+        grids.append(Grid([f"By {column}", "rows", "flagged", "fpr", "tpr"], rows, (1, 2, 3, 4)))
     return grids
 
 

@@ -83,6 +83,10 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
         line(value, color=ORANGE, linewidth=1.1, linestyle=":", label=f"Limit on {axis}, {percent(value)}")
     point = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
     ax.plot(known.fpr.value, known.tpr.value, "o", label=f"The rule, {known.source}", **point)  # type: ignore[arg-type]
+    if known.undecided is not None:
+        uncleared = known.tp + known.undecided.positives
+        lower = 1 - known.tnr.value, uncleared / (uncleared + known.fn)
+        ax.plot(*lower, "s", label="Flagged or undecided", **point)  # type: ignore[arg-type]
     _rates_axes(ax)
     if zoom:
         _zoom(ax, model, known)
@@ -116,13 +120,21 @@ def _gapped(values: Sequence[float | None]) -> list[float]:
 
 
 def plot_scores(ax: Axes, model: SavedModel, known: Assessment) -> Axes:
+    """A given column with one cut-off is shown in its own units."""
+    name, origin, direction = "Score less the threshold", 0.0, 1.0
+    if model.is_given and model.decision.threshold is not None:
+        name, origin, direction = model.score_columns[0][:40], model.shown(model.decision.threshold), model.direction
+
+    edges = [origin + direction * edge for edge in known.scores.edges]
     for side, label, colour in zip(("negative", "positive"), model.labels.texts, (BLUE, ORANGE), strict=True):
-        shares, name = getattr(known.scores, side), f"{side.title()}: {label[:40]}"
-        ax.stairs(shares, known.scores.edges, fill=True, color=colour, alpha=0.45, label=name)
-    ax.axvline(0, color=INK, linewidth=1.2, label="Threshold")
+        shares = getattr(known.scores, side)
+        ax.stairs(shares, edges, fill=True, color=colour, alpha=0.45, label=f"{side.title()}: {label[:40]}")
+    ax.axvline(origin, color=INK, linewidth=1.2, label="Threshold")
     if model.decision.grey_width:
-        ax.axvspan(-model.decision.grey_width, 0, color=GREY, alpha=0.25, linewidth=0, label="Undecided")
-    _legend(_style(ax, f"Score less the threshold, {known.source}", "Share of the class"), "best")
+        lower = origin - direction * model.decision.grey_width
+        ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label="Undecided")
+    _legend(_style(ax, f"{name}, {known.source}", "Share of the class"), "best")
+    ax.xaxis.label.set_parse_math(False)
     return ax
 
 

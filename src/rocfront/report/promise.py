@@ -16,7 +16,9 @@ def headline(model: SavedModel) -> str:
     rule = rule_words(model)
     if certificate is not None:
         doubts = [f"In doubt: {doubt}" for doubt in certificate.doubts]
-        return " ".join([f"{rule}: this {_promised(model, certificate, known)}.", *_conditions(model), *doubts])
+        return " ".join(
+            [f"{rule}: this {_promised(model, certificate, known)}.", *_conditions(model), *_unscored(model), *doubts]
+        )
     if known is None:
         return f"{rule}; no rate is promised."
 
@@ -24,7 +26,10 @@ def headline(model: SavedModel) -> str:
     found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
     if known.undecided is not None:
         found += f", leaving {rate(known.undecided.share)} of rows undecided"
-    return f"{rule}: this {found} ({known.source} rates, not a promise)."
+    outcome = model.objective.restored().outcome(known.fpr.value, known.tpr.value, known.prevalence)
+    if outcome is not None:
+        found += f", {outcome}"
+    return " ".join([f"{rule}: this {found} ({known.source} rates, not a promise).", *_unscored(model)])
 
 
 def _quoted_labels(model: SavedModel) -> tuple[str, str]:
@@ -73,20 +78,35 @@ def _conditions(model: SavedModel) -> list[str]:
     limit = certifiable(model.sentence())
     positive = _quoted_labels(model)[1]
     conditions = []
-    if limit.rests_on_prevalence:
+    if limit.rests_on_prevalence and model.per is not None:
+        conditions.append(f"That holds only at the prevalence of {positive} rows that each level has in the table.")
+    elif limit.rests_on_prevalence:
         known = f", {rate(model.prevalence)}" if model.record else ""
         conditions.append(f"That holds only at the table's prevalence of {positive} rows{known}.")
     if limit.stated_prevalence is not None:
         conditions.append(f"That is at a prevalence of {percent(limit.stated_prevalence)}.")
+
     if model.time is not None:
-        conditions.append(f"It assumes that the future is like the latest rows by {model.time}, which nothing proves.")
+        was_moved = model.record is not None and model.record.recertified is not None
+        rows = "the rows that set its threshold" if was_moved else f"the latest rows by {model.time}"
+        conditions.append(f"It assumes that the future is like {rows}, which nothing proves.")
     return conditions
+
+
+def _unscored(model: SavedModel) -> list[str]:
+    if not model.is_given or model.record is None:
+        return []
+    name = model.score_columns[0]
+    share = model.record.reading.missing_share(name)
+    if not share:
+        return []
+    return [f"These rates count only rows with a value; {_about(share)} have no {name}, and are left undecided."]
 
 
 def rates_grid(model: SavedModel) -> Grid:
     record, certificate = model.record, model.certificate
     rows = []
-    if certificate is not None and certificate.rate in ("fpr", "tpr"):
+    if certificate is not None:
         rows.append(_limit_row(model, certificate))
 
     known = record.assessment if record else None
@@ -109,15 +129,17 @@ def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
         kind = "guaranteed" if certificate.guaranteed else "cross-validated aim"
         source = f"{kind}, {percent(certificate.confidence)} confidence"
 
-    # With segments or two thresholds, the deciding test's mean is not that of all rows.
-    bound = percent(certificate.bound)
-    if model.per is None:
-        bound += f" (expect {rate(certificate.expected)})"
+    bound = f"{'at most' if certificate.is_ceiling else 'at least'} {percent(certificate.bound)}"
     if isinstance(model.decision, Band):
-        return [source, f"at most {bound}", f"at most {percent(1 - certificate.parts[1].bound)} cleared"]
-    if certificate.is_ceiling:
-        return [source, f"at most {bound}", ""]
-    return [source, "", f"at least {bound}"]
+        return [source, bound, f"at most {percent(1 - certificate.parts[1].bound)} cleared"]
+    if model.per is None:  # The strictest segment's mean is not that of all rows.
+        bound += f" (expect {rate(certificate.expected)})"
+
+    if certificate.rate == "fpr":
+        return [source, bound, ""]
+    if certificate.rate == "tpr":
+        return [source, "", bound]
+    return [f"{source}: {certificate.rate} {bound}", "", ""]
 
 
 def certificate_words(model: SavedModel) -> str | None:
@@ -128,7 +150,7 @@ def certificate_words(model: SavedModel) -> str | None:
     tests = [certificate] if model.per is not None or not certificate.parts else certificate.parts
     counts = " and ".join(f"{test.allowed_errors:,} of {test.rows:,} {kind} {test.counted}" for test in tests)
     where = "" if certificate.segment is None else f"In the strictest segment, {certificate.segment!r}, the"
-    subject = "thresholds leave" if len(tests) > 1 else "threshold leaves"
+    subject = "thresholds leave at most" if len(tests) > 1 else "threshold leaves at most"
     assumption = certificate.assumption[0].lower() + certificate.assumption[1:]
     return f"{where or 'The'} {subject} {counts} on the wrong side. It assumes: {assumption}"
 

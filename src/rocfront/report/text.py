@@ -89,7 +89,7 @@ def _one_screen(answer: str, rule: str, facts: str) -> str:
     room = _SCREEN_LINES - len(answer.splitlines()) - 4  # For the blank lines, and the last.
     fact_lines = facts.splitlines()[: max(room - _LEAST_RULE_LINES, 0)]
     room -= len(fact_lines)
-    rule_lines = rule.splitlines()
+    rule_lines = [line if len(line) <= _WIDTH else f"{line[: _WIDTH - 4]} ..." for line in rule.splitlines()]
     if len(rule_lines) > room:
         rule_lines = [*rule_lines[: max(room - 1, 0)], "  ... the rule goes on"]
     more = "--verbose gives the whole formula, the candidates and the curve; --report FILE draws them."

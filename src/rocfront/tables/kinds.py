@@ -28,7 +28,8 @@ _LEAST_DATE = 10_000
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?i)^(([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|(19|20)\d\d-(0\d|1[0-2])"
-    rf"|\d\d?\.?[-/ ]?{_MONTH}[-/ ]?\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ,:].*)?|\d\d?:\d\d:\d\d.*)$"
+    rf"|\d\d?\.?[-/ ]?{_MONTH}[-/ ]?\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|{_MONTH}[- ]\d\d(\d\d)?)([T ,:].*)?|\d\d?:\d\d:\d\d.*)$"
 )
 # More distinct numbers than this are a measurement; as few may be codes.
 _FEW_VALUES = 12
@@ -76,6 +77,14 @@ def _counts_rows(numbers: Floats, row_numbers: Ints) -> bool:
     return bool(offsets[0] in (0, 1, 2) and (np.diff(offsets) >= 0).all() and offsets[-1] <= 0.1 * row_numbers.max())
 
 
+def _are_compact_dates(numbers: Floats) -> bool:
+    """Such as 20240131."""
+    if numbers.min() < 1900_01_01 or numbers.max() > 2099_12_31:
+        return False
+    month, day = np.divmod(numbers % 10_000, 100)
+    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+
+
 def _numeric_kind(name: str, values: Floats, row_numbers: Ints) -> tuple[Kind, str]:
     present = ~np.isnan(values)
     numbers = values[present]
@@ -90,6 +99,8 @@ def _numeric_kind(name: str, values: Floats, row_numbers: Ints) -> tuple[Kind, s
         return "ignored", "row numbers"
     if distinct > 2 and _DATE_NAME.search(name) and numbers.min() >= _LEAST_DATE:
         return "ignored", "dates, by its name and values"
+    if distinct > _FEW_VALUES and _are_compact_dates(numbers):
+        return "ignored", "dates"
     is_long = numbers.min() >= _LEAST_LONG_NUMBER and numbers.max() < 10 * numbers.min()
     if is_long and distinct > 0.9 * len(numbers) > 2 * _FEW_VALUES and np.mean(numbers % 10 == 0) < 0.5:
         return "ignored", "an identifier: long whole numbers, nearly all different"

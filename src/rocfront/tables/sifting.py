@@ -33,7 +33,7 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
             kept.append(row)
         elif not extent:
             sifted.blank += len(row.cells) > 1 or width == 1
-        elif extent == len(header) and row.cells[extent - 1].strip() == header[-1] and row.filled == header:
+        elif extent == len(header) and _is_header(row, header):
             if kept and kept[-1].extent == 1 and width > 2:
                 kept.pop()
             sifted.notes.append(_REPEATED)
@@ -56,3 +56,11 @@ def _is_comment(row: Row, width: int) -> bool:
         return False
     begins_as_prose = row.cells[0][1:2] in (" ", "#")
     return len(row.cells) == 1 or (begins_as_prose and (row.extent == 1 or len(row.cells) != width))
+
+
+def _is_header(row: Row, header: list[str]) -> bool:
+    """Where files were joined, it may still have its byte order mark."""
+    if row.cells[len(header) - 1].strip() != header[-1]:
+        return False
+    first, *others = row.filled
+    return [first.strip('\ufeff"'), *others] == header

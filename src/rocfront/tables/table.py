@@ -106,6 +106,11 @@ class Table:
         return self.sources[0].name
 
     @property
+    def notices(self) -> list[str]:
+        """Doubts about how the files were opened."""
+        return [notice for source in self.sources for notice in source.notices]
+
+    @property
     def names(self) -> list[str]:
         return self.sources[0].names
 

@@ -48,7 +48,9 @@ class Calendar:
 
     @classmethod
     def learn(cls, name: str, column: Any) -> "Calendar":
-        if as_floats(column, dressed=False)[1] is None:
+        numbers, words = as_floats(column, dressed=False)
+        if words is None:
+            _refuse_year_last(name, numbers[~np.isnan(numbers)])
             return cls(name)
 
         readings = [cls(name, dates=True, day_first=day_first) for day_first in (False, True)]
@@ -130,3 +132,14 @@ class Calendar:
         zone = number("zone_hours", 0)
         minutes = 60 * (hour - zone) + number("minute", 0) - np.copysign(number("zone_minutes", 0), zone)
         return np.where(exists, _SECONDS_A_DAY * days + 60 * minutes + number("second", 0), np.nan)
+
+
+def _refuse_year_last(name: str, numbers: Floats) -> None:
+    """As numbers, 31122020 comes after 01012021."""
+    front, year = np.divmod(numbers, 10_000)
+    are_dates = (year == year.round()) & (year >= 1900) & (year < 2100) & (front >= 101) & (front <= 3112)
+    if are_dates.all() and len(np.unique(front)) > 1:
+        raise InputError(
+            f"The column {name!r} for --time holds numbers such as {numbers[0]:.0f}, which look like dates with the "
+            "year last. Write them as 2024-03-31."
+        )

@@ -3,7 +3,7 @@
 An order statistic of those rows' scores certifies each.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -15,11 +15,10 @@ from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Decision, Thres
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.limit import SIGNIFICANCE, USUAL_CAPS, CapTest, Demand, Evidence, Limit, cap_tests
 from rocfront.core.decisions.objective import Constrained, Objective
-from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import CLASS_NAMES, ScoredRows
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import proportion
-from rocfront.core.ground.wording import percent
+from rocfront.core.ground.wording import percent, rate
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,11 @@ class ShareLimit(Limit):
         if errors < 0:
             raise demand.lacking(rows)
 
-        expected = (errors + 1) / (rows + 1)
+        scores = evidence.rows.scores[members]
+        threshold = self._threshold(evidence, scores, errors)
+        # Tied scores can leave fewer rows on the wrong side than are allowed.
+        wrong = int(np.count_nonzero(scores <= threshold if self.is_floor else scores > threshold))
+        expected = (wrong + 1) / (rows + 1)
         return Certificate(
             guarantee=demand.guarantee.name,
             rate=demand.rate,
@@ -66,7 +69,7 @@ class ShareLimit(Limit):
             allowed_errors=errors,
             expected=1 - expected if self.is_floor else expected,
             assumption=f"The {demand.noun} are independent, and future ones are like them.",
-            threshold=self._threshold(evidence, evidence.rows.scores[members], errors),
+            threshold=threshold,
         )
 
     def _threshold(self, evidence: Evidence, scores: Floats, errors: int) -> float:
@@ -92,11 +95,9 @@ class ShareLimit(Limit):
     def variations(self) -> list[Limit]:
         return [self._allowing(cap) for cap in sorted({*USUAL_CAPS, round(self.cap, 12)})]
 
-    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
-        if guarantee is None:
-            return curve.best(self)
-        rows = min(sizes)
-        return curve.best(self._allowing((guarantee.allowed_errors(rows, self.cap) + 1) / (rows + 1)))
+    def loosenings(self) -> list[Limit]:
+        points = [*range(1, 30), *range(30, 100, 5)]
+        return [self._allowing(each / 100) for each in points if each / 100 > self.cap * SLACK]
 
 
 @dataclass(frozen=True)
@@ -230,6 +231,9 @@ class MaxFlagged(ShareLimit):
 
     def claim(self, negative: str, positive: str) -> str:
         return f"flags at most {percent(self.rate)} of all rows"
+
+    def outcome(self, fpr: float, tpr: float, prevalence: float) -> str:
+        return f"which is {rate(prevalence * tpr + (1 - prevalence) * fpr)} of all rows"
 
     def demand(self, guarantee: Guarantee) -> Demand:
         return Demand(self.promise(), "flagged", "rows", self.cap, guarantee)

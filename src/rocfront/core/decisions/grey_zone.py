@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from msgspec import structs
 
-from rocfront.core.decisions.aim import SLACK
-from rocfront.core.decisions.caps import MaxFPR, MinTPR
+from rocfront.core.decisions.caps import MaxFPR, MinTPR, ShareLimit
 from rocfront.core.decisions.certificate import Certificate
-from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Band, Decision
+from rocfront.core.decisions.decision import Band, Decision, Threshold
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.limit import SIGNIFICANCE, CapTest, Demand, Evidence, Limit
 from rocfront.core.decisions.objective import Minimax, Objective
@@ -17,6 +16,20 @@ from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, proportion
 from rocfront.core.ground.wording import percent
+
+
+class Side(Protocol):
+    """What a grey zone asks of its cap and of its floor."""
+
+    def threshold_within(self, rows: ScoredRows, known: Floats) -> float: ...
+
+    def is_met(self, decision: Decision, rows: ScoredRows) -> bool: ...
+
+    def demands(self, guarantee: Guarantee) -> list[Demand]: ...
+
+    def certify(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]: ...
+
+    def tests(self, counts: Floats, significance: float) -> list[CapTest]: ...
 
 
 @dataclass(frozen=True)
@@ -35,8 +48,11 @@ class GreyZone(Limit):
         object.__setattr__(self, "min_tpr", proportion("min_tpr", self.min_tpr))
 
     @property
-    def _sides(self) -> tuple[MaxFPR, MinTPR]:
-        return MaxFPR(self.max_fpr), MinTPR(self.min_tpr)
+    def _sides(self) -> tuple[Side, Side]:
+        return self._side(MaxFPR(self.max_fpr)), self._side(MinTPR(self.min_tpr))
+
+    def _side(self, limit: ShareLimit) -> Side:
+        return limit
 
     def weights(self, prevalence: float) -> tuple[float, float]:
         raise InputError(
@@ -58,7 +74,7 @@ class GreyZone(Limit):
         return "The loss is the greater of the two error rates at one threshold, averaged over objectives near that."
 
     def claim(self, negative: str, positive: str) -> str:
-        cap, _ = self._sides
+        cap = MaxFPR(self.max_fpr)
         return f"{cap.claim(negative, positive)} and clears at most {percent(1 - self.min_tpr)} of {positive} rows"
 
     def guides(self) -> list[tuple[str, float]]:
@@ -69,28 +85,26 @@ class GreyZone(Limit):
         return _band(lower, upper, rows.scores)
 
     def is_met(self, decision: Decision, rows: ScoredRows) -> bool:
-        negatives, positives = decision.counts(rows)
-        flagged = negatives[POSITIVE] / negatives.sum()
-        cleared = positives[NEGATIVE] / positives.sum()
-        return bool(flagged <= self.max_fpr * SLACK and cleared <= (1 - self.min_tpr) * SLACK)
+        cap, floor = self._sides
+        upper = decision.threshold or 0.0
+        return cap.is_met(Threshold(upper), rows) and floor.is_met(Threshold(upper - decision.grey_width), rows)
 
     def demands(self, guarantee: Guarantee) -> list[Demand]:
         each = guarantee.shared_by(2)
-        return [side.demand(each) for side in self._sides]
+        return [demand for side in self._sides for demand in side.demands(each)]
 
     def certify(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
-        pairs = zip(self._sides, self.demands(guarantee), strict=True)
-        cap, floor = (side.certify_demand(evidence, demand) for side, demand in pairs)
+        cap, floor = (side.certify(evidence, guarantee.shared_by(2))[1] for side in self._sides)
         band = _band(floor.threshold, cap.threshold, evidence.known)
         parts = [structs.replace(cap, threshold=band.upper), structs.replace(floor, threshold=band.lower)]
         assumption = "The rows are independent, and future ones of each class are like them."
         return band, structs.replace(parts[0], confidence=guarantee.confidence, assumption=assumption, parts=parts)
 
     def tests(self, counts: Floats, significance: float = SIGNIFICANCE) -> list[CapTest]:
-        cap, floor = self._sides
-        cleared = f"fnr <= {percent(floor.cap)}"
-        floors = [structs.replace(test, limit=cleared) for test in floor.tests(counts, significance / 2)]
-        return [*cap.tests(counts, significance / 2), *floors]
+        caps, floors = (side.tests(counts, significance / 2) for side in self._sides)
+        # An undecided positive is not caught, yet breaks no promise.
+        caught, cleared = MinTPR(self.min_tpr).promise(), f"fnr <= {percent(1 - self.min_tpr)}"
+        return [*caps, *(structs.replace(test, limit=test.limit.replace(caught, cleared, 1)) for test in floors)]
 
 
 def _band(lower: float, upper: float, known: Floats) -> Band:

@@ -16,7 +16,7 @@ from scipy import special
 from rocfront.core.decisions.aim import SLACK
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, one_of, rate_of
-from rocfront.core.ground.wording import percent
+from rocfront.core.ground.wording import percent, rate
 
 GuaranteeName: TypeAlias = Literal["exact", "cross-validated", "average"]
 
@@ -74,6 +74,8 @@ class Exact(Guarantee):
 
     name: ClassVar[GuaranteeName] = "exact"
     confidence: float = 0.95
+    whole: float | None = None
+    """The confidence of several tests together, if this is one test's share of it."""
 
     def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
         right = np.subtract(rows, errors, dtype=float)
@@ -81,10 +83,12 @@ class Exact(Guarantee):
         return (right > 0) & (chance <= 1 - self.confidence)
 
     def shared_by(self, tests: int) -> "Exact":
-        return replace(self, confidence=self.confidence ** (1 / tests))
+        return replace(self, confidence=self.confidence ** (1 / tests), whole=self.whole or self.confidence)
 
     def describe(self) -> str:
-        return f"at {percent(round(self.confidence, 6))} confidence"
+        if self.whole in (None, self.confidence):
+            return f"at {percent(self.confidence)} confidence"
+        return f"at {rate(self.confidence)} confidence (one test's share of {percent(self.whole or 0)})"
 
 
 @dataclass(frozen=True)

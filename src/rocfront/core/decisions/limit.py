@@ -14,7 +14,6 @@ from rocfront.core.decisions.certificate import Certificate, RateName
 from rocfront.core.decisions.decision import Decision
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import ROUNDING, Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
@@ -66,6 +65,12 @@ class Demand:
     def least(self) -> int:
         return self.guarantee.rows_needed(0, self.cap)
 
+    @property
+    def least_to_try(self) -> int:
+        """A test that counts flags is always tried, since only the scores can tell what could be had instead."""
+        counts_flags = self.share is not None and self.code is None
+        return 1 if counts_flags else self.least
+
     def members(self, codes: Array, segments: Ints | None) -> Bools:
         members = np.ones(len(codes), bool)
         if self.code is not None:
@@ -77,14 +82,14 @@ class Demand:
     def holdout_size(self, rows: int, asked: float | None = None, *, most_share: float = 1.0) -> int:
         """How many of ``rows`` to hold out. ``asked`` is a number of rows or a share, and is taken as it is."""
         most = rows - LEAST_TO_FIT
-        if most < self.least:
+        if most < self.least_to_try:
             raise self.lacking(rows, ", and more to fit")
         if asked is not None:
             return self._asked_size(rows, asked)
 
         wanted = rows * min(self.share or self.guarantee.share, most_share)
         if self.share is not None:
-            return max(round(wanted), self.least)
+            return max(round(wanted), self.least_to_try)
         return self.guarantee.holdout_size(wanted, most, self.cap)
 
     def _asked_size(self, rows: int, asked: float) -> int:
@@ -111,7 +116,7 @@ class Demand:
 
     def _within_reach(self, rows: int) -> str:
         """The strictest error rate, in whole per cent, that so many rows could certify."""
-        if rows >= self.least or (self.share is not None and self.code is not None):
+        if rows >= self.least or self.share is not None:
             return ""
         for points in range(1, 51):
             if self.guarantee.passes(0, rows, points / 100):
@@ -227,6 +232,6 @@ class Limit(Objective):
         """The same sentence with other rates, if one rate states it."""
         return []
 
-    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
-        """About where on ``curve`` the rule would be, with ``sizes`` rows for its demands; None if nowhere."""
-        raise NotImplementedError
+    def loosenings(self) -> list["Limit"]:
+        """The same sentence asking ever less, if one rate states it."""
+        return []

@@ -49,6 +49,10 @@ class Objective(Aim):
         """What the loss of a candidate is."""
         return "The loss is the objective's own, averaged over objectives near it."
 
+    def outcome(self, fpr: float, tpr: float, prevalence: float) -> str | None:
+        """What these rates come to in the objective's own terms, if those are not the rates themselves."""
+        return None
+
     @property
     def stated_prevalence(self) -> float | None:
         """The share of positives where the rule will be used, if the user gave one."""

@@ -51,12 +51,12 @@ def tpr_difference(rows: ScoredRows, rival: Floats, fpr: float) -> Estimate:
     generator = np.random.default_rng(0)
     resampled = [difference(generator.poisson(rows.frequencies).astype(float)) for _ in range(_RESAMPLES)]
     value, margin = difference(rows.frequencies), Z * float(np.std(resampled, ddof=1))
-    return Estimate(value, value - margin, value + margin)
+    return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
 
 
 def two_sided_p(difference: Estimate) -> float:
     """Of there being no difference, from a normal interval."""
-    error = (difference.high - difference.value) / Z
+    error = max(difference.high - difference.value, difference.value - difference.low) / Z
     if error == 0:
         return float(difference.value == 0)
     return float(2 * special.ndtr(-abs(difference.value) / error))

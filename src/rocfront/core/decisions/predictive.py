@@ -8,7 +8,7 @@ An NPV is a precision with the classes swapped and the scores reversed.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -85,7 +85,8 @@ class PredictiveFloor(Limit):
         wrong, missed = self._wrong_and_missed(fpr, fnr)
         best = self._values(wrong, 1 - missed, prevalence).max()
         raise UnattainableError(
-            f"No threshold gives {self.promise()}: the greatest {self.title} is {_rounded_down(best)}. Ask for less."
+            f"No threshold gives a {self.title} of {percent(self.rate)}: "
+            f"the greatest is {_rounded_down(best)}. Ask for less."
         )
 
     def _values(self, wrong: Floats, right: Floats, prevalence: float) -> Floats:
@@ -108,6 +109,10 @@ class PredictiveFloor(Limit):
         if self.prevalence is None:
             return limit
         return f"{limit} at a prevalence of {percent(self.prevalence)}"
+
+    def outcome(self, fpr: float, tpr: float, prevalence: float) -> str:
+        wrong, missed = self._wrong_and_missed(np.array(fpr), np.array(1 - tpr))
+        return f"for a {self.title} of {_rounded_down(float(self._values(wrong, 1 - missed, prevalence)))}"
 
     def demands(self, guarantee: Guarantee) -> list[Demand]:
         if guarantee.confidence is None:
@@ -187,11 +192,11 @@ class PredictiveFloor(Limit):
         return (tp > 0) & (least_tpr >= self._least_ratio(0.5) * most_fpr)
 
     def _unproved(self, errors: int, flags: int, evidence: Evidence, guarantee: Guarantee) -> TooFewToCertifyError:
-        fact = (
-            f"The rows cannot prove {self.promise()} {guarantee.describe()}: at the most promising threshold, "
-            f"{flags - errors:,} of {flags:,} held-out {self.noun} were right."
-        )
+        fact = f"The rows cannot prove {self.promise()} {guarantee.describe()}."
         if self.prevalence is None:
+            fact += (
+                f" At the most promising threshold, {flags - errors:,} of {flags:,} held-out {self.noun} were right."
+            )
             fact += f" Even with none wrong it takes {self.demands(guarantee)[0].least:,}."
         return TooFewToCertifyError(fact + self._outlook(evidence, guarantee))
 
@@ -244,20 +249,6 @@ class PredictiveFloor(Limit):
     def variations(self) -> list[Limit]:
         rates = {round(1 - cap, 12) for cap in (*USUAL_CAPS, 0.6, 0.7, 0.8, 0.9)} | {self.rate}
         return [replace(self, rate=rate) for rate in sorted(rates, reverse=True)]
-
-    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
-        wrong, missed = self._wrong_and_missed(curve.fpr, curve.fnr)
-        holds = np.isfinite(self.loss(curve.fpr, curve.fnr, curve.prevalence)) & (missed < 1)
-        if guarantee is not None:
-            deserving = curve.prevalence if self.verdict == POSITIVE else 1 - curve.prevalence
-            counts = np.array(sizes if len(sizes) == 2 else [(1 - deserving) * sizes[0], deserving * sizes[0]], float)
-            # Offer only what half the rows would prove, since the held-out ones may be unlucky.
-            if not self._passes(
-                wrong * counts[0] / 2, (1 - missed) * counts[1] / 2, counts[0] / 2, counts[1] / 2, guarantee
-            ).any():
-                return None
-            holds = self._passes(wrong * counts[0], (1 - missed) * counts[1], counts[0], counts[1], guarantee)
-        return int(np.argmin(np.where(holds, missed + 1e-9 * wrong, np.inf))) if holds.any() else None
 
 
 def _flagging(count: int, evidence: Evidence) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from msgspec import structs
@@ -10,22 +11,30 @@ from rocfront.core.decisions.aim import SLACK
 from rocfront.core.decisions.caps import ShareLimit
 from rocfront.core.decisions.certificate import Certificate
 from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Decision, PerSegment, Threshold
+from rocfront.core.decisions.grey_zone import GreyZone
 from rocfront.core.decisions.guarantees import Guarantee
 from rocfront.core.decisions.limit import SIGNIFICANCE, CapTest, Demand, Evidence, Limit
 from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 
+_MOST_LEVELS_TO_VARY = 20
 
-def limit_for_segments(objective: Objective) -> ShareLimit:
-    if not isinstance(objective, ShareLimit):
+
+def in_every_segment(objective: Objective, column: str, levels: Sequence[str], *, own_thresholds: bool) -> Limit:
+    if isinstance(objective, ShareLimit):
+        return InEverySegment(objective, column, tuple(levels), own_thresholds)
+    if not isinstance(objective, GreyZone):
         raise InputError(
             f"--per keeps a cap, a floor or a budget in every segment, and the objective is {objective.describe()}. "
-            "Give one of --max-fpr, --min-tpr and --max-flagged, or leave it out."
+            "Give --max-fpr, --min-tpr or --max-flagged, or leave it out."
         )
-    return objective
+    if own_thresholds:
+        raise InputError(
+            "A grey zone has one pair of thresholds for all segments. Leave out --own-thresholds, or fit each apart."
+        )
+    return ZoneInEverySegment(objective.max_fpr, objective.min_tpr, column, tuple(levels))
 
 
 @dataclass(frozen=True)
@@ -74,11 +83,15 @@ class InEverySegment(Limit):
         return self.limit.guides()
 
     def variations(self) -> list[Limit]:
-        return [replace(self, limit=limit_for_segments(limit)) for limit in self.limit.variations()]
+        return self._with_each(self.limit.variations())
 
-    def foreseen_cut(self, curve: Roc, guarantee: Guarantee | None, sizes: Sequence[int]) -> int | None:
-        each = None if guarantee is None else self.demands(guarantee)[0].guarantee
-        return self.limit.foreseen_cut(curve, each, sizes)
+    def loosenings(self) -> list[Limit]:
+        return self._with_each(self.limit.loosenings())
+
+    def _with_each(self, limits: list[Limit]) -> list[Limit]:
+        if len(self.levels) > _MOST_LEVELS_TO_VARY:
+            return []
+        return [replace(self, limit=cast(ShareLimit, limit)) for limit in limits]
 
     def _place(self, segment: int) -> str:
         return f" in {self.column} {self.levels[segment]!r}"
@@ -96,6 +109,14 @@ class InEverySegment(Limit):
         return PerSegment(thresholds, strictest) if self.own_thresholds else Threshold(strictest)
 
     def decide(self, rows: ScoredRows) -> Decision:
+        return self._decision(self._thresholds_within(rows, rows.scores))
+
+    def threshold_within(self, rows: ScoredRows, known: Floats) -> float:
+        """The loosest threshold that keeps the limit in every segment of ``rows`` themselves."""
+        thresholds = self._thresholds_within(rows, known)
+        return thresholds[self._strictest(thresholds)]
+
+    def _thresholds_within(self, rows: ScoredRows, known: Floats) -> list[float]:
         thresholds = []
         for segment in range(len(self.levels)):
             limited = self._limited(rows, segment)
@@ -103,8 +124,8 @@ class InEverySegment(Limit):
                 raise TooFewRowsError(
                     f"No row{self._place(segment)} bears on {self.limit.promise()}. Merge that segment with another."
                 )
-            thresholds.append(self.limit.threshold_within(limited, rows.scores))
-        return self._decision(thresholds)
+            thresholds.append(self.limit.threshold_within(limited, known))
+        return thresholds
 
     def is_met(self, decision: Decision, rows: ScoredRows) -> bool:
         wrong = NEGATIVE if self.limit.is_floor else POSITIVE
@@ -135,3 +156,20 @@ class InEverySegment(Limit):
             for segment in range(len(self.levels))
             for test in self.limit.tests(counts[[segment]], each)
         ]
+
+
+@dataclass(frozen=True)
+class ZoneInEverySegment(GreyZone):
+    """A grey zone whose cap and floor each hold in every segment, by one pair of thresholds."""
+
+    column: str
+    levels: tuple[str, ...]
+
+    def _side(self, limit: ShareLimit) -> InEverySegment:
+        return InEverySegment(limit, self.column, self.levels)
+
+    def promise(self) -> str:
+        return f"{super().promise()} in every {self.column}"
+
+    def claim(self, negative: str, positive: str) -> str:
+        return f"{super().claim(negative, positive)} in each of the {len(self.levels)} levels of {self.column}"

@@ -25,6 +25,7 @@ def is_dask(data: object) -> bool:
 
 def numeric(name: str, values: ArrayLike) -> Array:
     """Return ``values`` as an array of real numbers, without copying one that already is."""
+    refuse_masked(name, values)
     try:
         array = np.asarray(values)
         if array.dtype.kind == "c":
@@ -32,6 +33,12 @@ def numeric(name: str, values: ArrayLike) -> Array:
         return array if array.dtype.kind in "biuf" else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold real numbers: {error}.") from None
+
+
+def refuse_masked(name: str, values: object) -> None:
+    """Converting a masked array would bring back the values that it hides."""
+    if type(values).__name__ == "MaskedArray" and np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Remove or replace them.")
 
 
 def finite(name: str, values: ArrayLike) -> Floats:

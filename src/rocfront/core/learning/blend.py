@@ -12,10 +12,11 @@ from functools import partial
 import numpy as np
 
 from rocfront.core.decisions.limit import Limit
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.decisions.objective import Minimax, Objective
 from rocfront.core.decisions.roc import Roc
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import Floats, robust_spread
+from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.learning.learners.learner import Fit
 from rocfront.core.learning.learners.pareto import Pareto
@@ -119,7 +120,10 @@ class Blend(Recipe):
         parts = []
         for member, weight in tracked(chosen, "Fitting", len(chosen)):
             rows = task.rows if member.basis.takes_every_row else task.sample
-            form = member.fit(rows, task.aim, task.layout).form
+            try:
+                form = member.fit(rows, task.aim, task.layout).form
+            except UnattainableError:  # The rows will say whether the limit can be had, not one member's model.
+                form = member.fit(rows, Minimax(), task.layout).form
             parts.append(form.scaled(weight / _spread(form(task.features[: task.tried]))))
         return Fit(total(parts))
 

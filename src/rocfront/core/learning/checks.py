@@ -3,17 +3,14 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from rocfront.core.decisions.certificate import Certificate
 from rocfront.core.decisions.decision import NEGATIVE, POSITIVE, Decision
-from rocfront.core.decisions.intervals import share_among
 from rocfront.core.decisions.limit import Limit
 from rocfront.core.decisions.objective import Objective
 from rocfront.core.decisions.scored_rows import ScoredRows
 from rocfront.core.ground.arrays import midranks
 from rocfront.core.ground.wording import rate
 from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.rehearsal import Rehearsal
 from rocfront.core.learning.splitters import N_FOLDS
 from rocfront.core.learning.validation import Judgement
 
@@ -28,11 +25,7 @@ class Finding:
 
 
 def check_rule(
-    rows: ScoredRows,
-    decision: Decision,
-    objective: Objective,
-    judgement: Judgement | None,
-    certificate: Certificate | None,
+    rehearsal: Rehearsal, decision: Decision, objective: Objective, judgement: Judgement | None
 ) -> list[Finding]:
     """Apply the rule, as it will be saved, to the rows at hand."""
     if judgement is None:
@@ -42,13 +35,11 @@ def check_rule(
     if auc.high < 0.5 and judgement.source != "cross-validated":
         return check_direction(auc.value, detail)
 
-    counts = decision.counts(rows)
+    counts = decision.counts(rehearsal.rows)
     if not counts[1, POSITIVE]:
-        why = _why_idle(judgement.rows, objective, certificate, lowest=False)
-        return [Finding(f"The rule flags no row of the positive class. {why}")]
+        return [Finding(f"The rule flags no row of the positive class. {_why_idle(objective, rehearsal)}")]
     if not counts[0, NEGATIVE]:
-        why = _why_idle(judgement.rows, objective, certificate, lowest=True)
-        return [Finding(f"The rule clears no row of the negative class. {why}")]
+        return [Finding(f"The rule clears no row of the negative class. {_why_idle(objective, rehearsal)}")]
 
     if auc.low <= 0.5 and judgement.tpr.low <= judgement.fpr.high:
         facts = f"its AUC is {auc.value:.2f} ({detail})"
@@ -59,19 +50,15 @@ def check_rule(
     return []
 
 
-def _why_idle(rows: ScoredRows, objective: Objective, certificate: Certificate | None, *, lowest: bool) -> str:
-    """What it would cost to reach the first row of the class that the rule passes over."""
+def _why_idle(objective: Objective, rehearsal: Rehearsal) -> str:
     if not isinstance(objective, Limit):
         return "For this objective that is as good as any threshold. To trade the errors otherwise, give --max-fpr."
-    roc = (rows.mirrored() if lowest else rows).roc()
-    cost = float(roc.fpr[np.argmax(roc.tp > 0)])
-    enough = share_among(cost, certificate.rows if certificate else roc.fp[-1]).high
-    enough = min(math.ceil(100 * enough), 99)
 
     cause = "Too many scores are tied, or they tell the classes apart too little for this limit."
-    if lowest:
-        return f"{cause} Clearing any takes a tpr of about {rate(1 - cost)}: try --min-tpr {100 - enough}%."
-    return f"{cause} Flagging any takes an fpr of about {rate(cost)}: try --max-fpr {enough}%."
+    nearest = rehearsal.nearest_useful(objective)
+    if nearest is None:
+        return f"{cause} {objective.loosen}, or add columns."
+    return f"{cause} For the nearest limit that does better, try {' '.join(nearest.flags())}."
 
 
 def too_few_to_validate(cohort: Cohort) -> Finding:

@@ -3,7 +3,7 @@ comes through here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from msgspec import structs
@@ -22,6 +22,7 @@ from rocfront.core.learning.checks import Finding, check_neighbours, check_rule,
 from rocfront.core.learning.cohort import LEADING_ROWS, Cohort
 from rocfront.core.learning.learners.learner import Fit
 from rocfront.core.learning.recipe import Recipe, Task, Trained
+from rocfront.core.learning.rehearsal import Rehearsal
 from rocfront.core.learning.selection import Selection
 from rocfront.core.learning.splitters import N_FOLDS, Holdout, Splitter, certifying_rows
 from rocfront.core.learning.validation import Judgement, Validation
@@ -45,7 +46,12 @@ class FittedRule:
     task: Task
     validation: Validation | None
     honest: list[tuple[Cohort, ScoredRows]]
-    """The rows that were scored by a fit that never saw them: out of fold, and held out."""
+    """The rows that were scored by a fit that never saw them: out of fold, and then held out."""
+
+    def all_honest(self) -> tuple[Cohort, ScoredRows]:
+        """``honest`` end to end. There must be some."""
+        cohorts, scored = zip(*self.honest, strict=True)
+        return reduce(Cohort.followed_by, cohorts), reduce(ScoredRows.followed_by, scored)
 
 
 def rows_to_keep(objective: Objective, guarantee: Guarantee | None) -> int:
@@ -76,7 +82,8 @@ def fit_rule(
         decision, certificate = _certified(scores, certifiable(objective), guarantee, exact=recipe.exact)
 
     judgement = _judged(scores, decision, splitter)
-    findings = [*known, *check_rule(scores.everyone, decision, objective, judgement, certificate)]
+    rehearsal = Rehearsal(*scores.everyone, guarantee, splitter)
+    findings = [*known, *check_rule(rehearsal, decision, objective, judgement)]
     if recipe.learns and scores.validation is None:
         findings.append(too_few_to_validate(cohort))
     if certificate is not None:
@@ -94,7 +101,7 @@ def fit_rule(
         warnings,
         task,
         scores.validation,
-        scores.honest(),
+        scores.honest(learnt=recipe.learns),
     )
 
 
@@ -167,22 +174,30 @@ class _Scores:
         return self.cohort.scored(self.held)[self.holdout.unseen]
 
     @cached_property
-    def everyone(self) -> ScoredRows:
+    def everyone(self) -> tuple[Cohort, ScoredRows]:
         """Every row that the final score was applied to."""
-        if np.isin(self.holdout.fitting, self.holdout.unseen).all():
-            return self.unseen
-        return self.training.followed_by(self.unseen)
+        unseen = self.cohort[self.holdout.unseen]
+        if self._all_unseen:
+            return unseen, self.unseen
+        tried = self.task.trial[np.arange(self.task.tried)]
+        return tried.followed_by(unseen), self.training.followed_by(self.unseen)
 
     @property
     def guide(self) -> ScoredRows:
         """The best picture of new rows that leaves the held-out ones alone."""
         return self.training if self.validation is None else self.validation.rows
 
-    def honest(self) -> list[tuple[Cohort, ScoredRows]]:
+    def honest(self, *, learnt: bool) -> list[tuple[Cohort, ScoredRows]]:
         found = [] if self.validation is None else [(self.validation.tested, self.validation.rows)]
+        if not learnt and not self._all_unseen:
+            found.append((self.task.trial, self.training))
         if len(self.unseen):
             found.append((self.cohort[self.holdout.unseen], self.unseen))
         return found
+
+    @property
+    def _all_unseen(self) -> bool:
+        return bool(np.isin(self.holdout.fitting, self.holdout.unseen).all())
 
     def neighbours(self, limit: Limit) -> ScoredRows:
         """The first rows of each class that the limit is about, one to a group, in the order of the table."""
@@ -206,7 +221,7 @@ def _decided(fit: Fit, scores: _Scores, objective: Objective) -> Decision:
 
 
 def _certified(scores: _Scores, limit: Limit, guarantee: Guarantee, *, exact: bool) -> tuple[Decision, Certificate]:
-    known = scores.everyone.scores
+    known = scores.everyone[1].scores
     if guarantee.holds_out:
         rows = scores.cohort.scored(scores.held)[scores.holdout.certifying]
         return limit.certify(Evidence(rows, scores.guide, known, exact), guarantee)

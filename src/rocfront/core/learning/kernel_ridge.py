@@ -43,7 +43,7 @@ class KernelRidge(Member):
         return f"kernel ({self.kernel.name}{' on ranks' if self.ranks else ''}): ridge {self.ridge:g}"
 
     def suits(self, task: Task) -> bool:
-        return not task.layout.signs.any()
+        return not task.has_directions
 
     def train(self, task: Task) -> Trained:
         tried = task.trial[np.arange(task.tried)]

@@ -64,6 +64,14 @@ class Task:
         return self.fitting.layout()
 
     @cached_property
+    def has_directions(self) -> bool:
+        """Whether any fit must keep one. A fold's search may choose a column that the final one passes over."""
+        layouts = [self.layout]
+        if self.fitting.columns.reads_labels:
+            layouts += self.each_fold(lambda fold: self.trial[fold.train].layout())
+        return any(layout.signs.any() for layout in layouts)
+
+    @cached_property
     def tried_rows(self) -> Sample:
         """The fitting rows in ``trial``."""
         if self.tried == len(self.fitting) and self.fitting.weights is None:
@@ -154,7 +162,7 @@ class Single(Recipe):
     def suits(self, task: Task) -> bool:
         """Whether selection should try it."""
         signs = task.layout.signs
-        if signs.any():
+        if task.has_directions:
             return self.learner.within(signs) is not None
         return self.learner.suits(len(signs))
 

@@ -50,7 +50,7 @@ def _trees(seed: int) -> Recipe:
 def _everything(seed: int) -> Recipe:
     kernels = [
         KernelRidge(Kernel("laplace", 1.0, coef0=1e-4), ranks=True, ridge=0.1),
-        KernelRidge(Kernel("rbf", 1.0), ranks=False, ridge=0.3),
+        KernelRidge(Kernel("rbf", 1.0), ranks=False, ridge=0.03),
     ]
     problem = lightgbm_problem()
     if problem is not None:

@@ -62,7 +62,7 @@ def certifying_rows(cohort: Cohort, limit: Limit, guarantee: Guarantee) -> Ints:
     """Every row that could certify, refusing too few."""
     pools = demands_on(cohort, limit, guarantee)
     for demand, pool in pools:
-        if len(pool) < demand.least:
+        if len(pool) < demand.least_to_try:
             raise demand.lacking(len(pool))
     return np.unique(np.concatenate([pool for _, pool in pools]))
 

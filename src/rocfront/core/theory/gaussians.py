@@ -9,7 +9,14 @@ from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.theory.covariance import Covariance, weighted_sum, whiten_mixture
 from rocfront.core.theory.moments import Moments
-from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage, sampling_share, shrinkage_amounts, spare_signal
+from rocfront.core.theory.shrinkage import (
+    Shrinkage,
+    checked_shrinkage,
+    sampling_share,
+    shrinkage_amounts,
+    spare_signal,
+    unseen_variance,
+)
 
 # How many standard deviations apart classes are taken to be along a direction in which they have none.
 _FAR_APART = 1e4
@@ -90,6 +97,8 @@ def own_covariances(classes: Sequence[Moments], priors: Floats | None, shrinkage
         # A column may be constant in a class by chance. Allow it the variance that one more row could bring.
         pooled = weighted_sum(class_shares(classes, 1).tolist(), [moments.variances for moments in classes])
         ridges = [np.where(m.variances > 0, 0.0, pooled / m.degrees_of_freedom) for m in classes]
+        if len(classes) == 2:
+            ridges = [np.maximum(ridges[k], unseen_variance(classes[k], classes[1 - k])) for k in (0, 1)]
     covariances = [Covariance(*parts) for parts in zip(classes, amounts, ridges, strict=True)]
     model, rank = _pooled(covariances, priors)
     roots = []

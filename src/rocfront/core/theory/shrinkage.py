@@ -98,11 +98,11 @@ def regularised(
     negative, positive = classes
     supplied: list[Floats | float] = [0.0, 0.0]
     if doubt_zeros:
-        supplied = [_unseen_variance(negative, positive), _unseen_variance(positive, negative)]
+        supplied = [unseen_variance(negative, positive), unseen_variance(positive, negative)]
     return [Covariance(m, amount, ridge + more) for m, amount, more in zip(classes, amounts, supplied, strict=True)]
 
 
-def _unseen_variance(own: Moments, other: Moments) -> Floats | float:
+def unseen_variance(own: Moments, other: Moments) -> Floats | float:
     """For each column that chance may have left constant in a class: the variance that two odd rows would bring.
 
     A flag that is set in 3 rows of 200 is quite likely to be set in one class only. If the other class's distances

@@ -14,6 +14,8 @@ from rocfront.tables.numbers import MISSING_NUMBERS, missing_codes, missing_word
 from rocfront.tables.options import gaps_in
 
 _MOST_DECIMALS = 6
+# An engine may hand on a step's rows in any order, so each carries its place.
+_PLACE = "rocfront: place"
 
 
 def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, keep: Sequence[str] = ()) -> str:
@@ -37,7 +39,8 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
 
     kept = {f"kept: {name}": name for name in keep}
     cleaned |= {alias: _cell(model, name) for alias, name in kept.items()}
-    scored = {"score": margin} | {alias: _of(alias) for alias in kept}
+    cleaned[_PLACE] = "ROW_NUMBER() OVER ()"
+    scored = {"score": margin} | {alias: _of(alias) for alias in (*kept, _PLACE)}
     decided = {"score": _of("score"), "prediction": _prediction(model)}
     decided |= {f"kept_{name}" if name.lower() in decided else name: _of(alias) for alias, name in kept.items()}
 
@@ -47,7 +50,7 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
         f"rocfront_cleaned AS MATERIALIZED (\n{_select(cleaned, source)}\n)",
         f"rocfront_scored AS MATERIALIZED (\n{_select(scored, 'rocfront_cleaned')}\n)",
     ]
-    query = f"WITH {', '.join(steps)}\n{_select(decided, 'rocfront_scored')}"
+    query = f"WITH {', '.join(steps)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {_of(_PLACE)}"
     return f"-- Written by rocfront {__version__}. A row is positive where its score is above 0.\n{query}\n"
 
 

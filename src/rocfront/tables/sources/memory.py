@@ -56,6 +56,7 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
         column = column.combine_chunks()
     if pa.types.is_dictionary(column.type):
         return _floats_or_text(column.dictionary, replace(want, as_text=True)).take(column.indices)
+    closed = getattr(column.type, "closed", "right")
     if isinstance(column, pa.ExtensionArray) and "pandas" in str(column.type):
         column = column.storage
 
@@ -72,13 +73,31 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
         is_whole = pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**53))
         digits = pc.if_else(is_whole, column, None).cast(pa.int64()).cast(pa.string())
         return pc.coalesce(digits, column.cast(pa.string()))
-    if pa.types.is_struct(kind) and [part.name for part in kind] == ["left", "right"]:  # pandas's intervals.
-        left, right = (part.cast(pa.string()) for part in column.flatten())
-        return pc.binary_join_element_wise(left, right, " to ")
+    if pa.types.is_struct(kind) and [part.name for part in kind] == ["left", "right"]:
+        return _bands(column, closed)
+    if pa.types.is_interval(kind):
+        return _floats_or_text(_seconds(column), want)
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, structures and raw bytes hold nothing to use.
         return pa.nulls(len(column), pa.string())
+
+
+def _bands(column: Any, closed: str) -> Any:
+    """pandas's intervals, as it writes them in a CSV file."""
+    opening = "[" if closed in ("left", "both") else "("
+    closing = "]" if closed in ("right", "both") else ")"
+    bands = [band and f"{opening}{band['left']}, {band['right']}{closing}" for band in column.to_pylist()]
+    return pa.array(bands, pa.string())
+
+
+def _seconds(column: Any) -> Any:
+    """A database's intervals, in which a month has 30 days."""
+    seconds = [
+        None if span is None else (30 * span.months + span.days) * 86_400 + span.nanoseconds / 1e9
+        for span in column.to_pylist()
+    ]
+    return pa.array(seconds, pa.float64())
 
 
 class MemorySource(TypedSource):

@@ -13,6 +13,7 @@ from rocfront.tables import limits
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.memory import MemorySource, arrow_column
 
+_CARD_BYTES = 80
 _WAY_OUT = "Save the table as CSV or Parquet."
 
 
@@ -62,4 +63,10 @@ def _labelled(column: Any, labels: dict[Any, str]) -> Any:
 read_stata = partial(_read, "Stata", "read_dta")
 read_spss = partial(_read, "SPSS", "read_sav")
 read_sas = partial(_read, "SAS", "read_sas7bdat")
-read_sas_transport = partial(_read, "SAS transport", "read_xport")
+
+
+def read_sas_transport(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> MemorySource:
+    """The format does not state its number of rows, but it is made of whole cards."""
+    if path.stat().st_size % _CARD_BYTES:
+        raise InputError(f"{name} is cut off or damaged: its last record is not whole.")
+    return _read("SAS transport", "read_xport", path, name, options, expected)
