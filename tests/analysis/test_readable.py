@@ -76,7 +76,7 @@ def test_a_skewed_column_is_named_and_its_logarithm_does_better():
     plain, logged = fitted(table), rf.fit(table, log=["paid", "owed"])
     assert "--log paid" in plain.to_dict()["hints"][0] and not logged.to_dict()["hints"]
     assert logged.assessment.auc.value > plain.assessment.auc.value + 0.005
-    assert "such as 0, counts as that" in logged.summary()
+    assert "even if it is 0" in " ".join(logged.summary().split())
     assert_exports_agree(logged, fresh[:30].assign(paid=[0, -1, None, *fresh.paid[3:30]]).astype(float))
 
 

@@ -329,7 +329,7 @@ def test_a_rare_flag_does_not_move_the_quadratic_rule():
 
 
 def test_the_expected_rate_allows_for_ties():
-    certificate = rf.certify(np.repeat([0.0, 1.0], [150, 50]))
+    certificate = rf.certify(np.random.default_rng(0).permutation(np.repeat([0.0, 1.0], [150, 50])))
     assert certificate.allowed_errors == 4 and certificate.expected == 1 / 201
 
 

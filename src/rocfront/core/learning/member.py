@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from rocfront.core.learning.recipe import Recipe, Single, Task, Trained
 
+_FEW_ROWS = 4000
+
 
 class Member(Recipe):
     basis: ClassVar[str]
@@ -29,3 +31,10 @@ class LogisticMember(Member):
 
     def train(self, task: Task) -> Trained:
         return self.single.tuned(task).train(task)
+
+
+class KernelLogisticMember(LogisticMember):
+    """On few rows it draws a sharper boundary than kernel ridge, which is pulled by rows far from the boundary."""
+
+    def suits(self, task: Task) -> bool:
+        return not task.has_directions and task.tried <= _FEW_ROWS

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.learning.bases.basis import LinearBasis
+from rocfront.core.learning.bases.kernel import KernelBasis
 from rocfront.core.learning.bases.registry import BASES
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.blend import Blend
@@ -16,7 +17,7 @@ from rocfront.core.learning.learners.logistic import Adaline, Logistic
 from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.learners.smoothed import Smoothed
-from rocfront.core.learning.member import LogisticMember, Member
+from rocfront.core.learning.member import KernelLogisticMember, LogisticMember, Member
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.stack import Stack
@@ -48,9 +49,11 @@ def _trees(seed: int) -> Recipe:
 
 
 def _everything(seed: int) -> Recipe:
+    rbf = KernelBasis(n_components=400, seed=seed)
     kernels = [
         KernelRidge(Kernel("laplace", 1.0, coef0=1e-4), ranks=True, ridge=0.1),
         KernelRidge(Kernel("rbf", 1.0), ranks=False, ridge=0.03),
+        KernelLogisticMember(Single(rbf, Ridged((0.02,), standardize=False))),
     ]
     problem = lightgbm_problem()
     if problem is not None:
