@@ -1,10 +1,12 @@
 """Whole processes on a CSV of 2,000,000 x 30, and the time that --help takes."""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -58,6 +60,8 @@ def measure(title, commands, folder, repeats):
 
 
 def main():
+    # The peers were compiled when they were installed, and an editable checkout may not be.
+    compileall.compile_dir(Path(find_spec("rocfront").origin).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         run(python(MAKE), folder)
         os.sync()  # Or the first to be timed would wait for these files to reach the disk.
