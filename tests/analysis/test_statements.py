@@ -333,6 +333,14 @@ def test_the_expected_rate_allows_for_ties():
     assert certificate.allowed_errors == 4 and certificate.expected == 1 / 201
 
 
+def test_a_grey_zone_promises_nothing_about_tpr():
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.4
+    certificate = rf.certify(rng.normal(2 * y), y, rf.GreyZone(0.05, 0.95))
+    assert certificate.other.high < 0.95
+    assert str(certificate).startswith("fpr <= 5% and at most 5% of positives cleared, guaranteed")
+
+
 def test_masked_values_are_never_used():
     X, y = gaussian_rows()
     masked = np.ma.masked_greater(X, 1)

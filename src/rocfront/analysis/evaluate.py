@@ -30,7 +30,7 @@ _SURE_OF_DEATH = 0.999
 _RECERTIFY = "Set the threshold again on recent labelled rows, with the certify command."
 _REFIT = "Check that the columns and labels mean what they did, and then fit again on recent rows."
 _MEND = "Mend the failed columns at their source, or fit again if the change is real."
-_RETHINK = "If the labels are there, and no threshold on the curve meets every requirement, the score must improve."
+_RETHINK = "Set another threshold with the certify command; or, if none meets every requirement, fit a better score."
 
 
 class Flagging(Struct, frozen=True):

@@ -99,7 +99,7 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
 def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
     for side, colour, label in (
         ("positive", ORANGE, "Flagged rows that are positive (PPV)"),
-        ("negative", BLUE, "Other rows that are negative (NPV)"),
+        ("negative", BLUE, "Cleared rows that are negative (NPV)"),
     ):
         curve, dot = ((values.prevalence, _gapped(getattr(values, side))) for values in (known.elsewhere, known.here))
         band = getattr(known.elsewhere, f"{side}_band")

@@ -65,11 +65,15 @@ class Certificate(msgspec.Struct, frozen=True, kw_only=True):
             return f"guaranteed with {percent(self.confidence)} confidence"
         return f"cross-validated, with {percent(self.confidence)} confidence but no proof"
 
+    def _limit(self) -> str:
+        limit = f"{self.rate} {'<=' if self.is_ceiling else '>='} {percent(self.bound)}"
+        floors = [part for part in self.parts if part.rate != self.rate]
+        if floors:  # A grey zone's floor counts the undecided positives too, so it is no promise about tpr.
+            return f"{limit} and at most {percent(1 - floors[0].bound)} of positives cleared"
+        return limit
+
     def promise(self) -> str:
-        limits = [
-            f"{part.rate} {'<=' if part.is_ceiling else '>='} {percent(part.bound)}" for part in self.parts or [self]
-        ]
-        limit = " and ".join(dict.fromkeys(limits))
+        limit = self._limit()
         if self.guarantee == "cross-validated":
             return (
                 f"{limit}, aimed at with {percent(self.confidence or 0)} confidence by cross-validation, without proof"
