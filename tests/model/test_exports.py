@@ -4,6 +4,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import duckdb
@@ -89,6 +90,20 @@ def test_sqlite_takes_imported_blanks_as_gaps_and_refuses_a_missing_column(cappe
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         connection.execute(model.export("sql"))
     connection.close()
+
+
+@pytest.mark.parametrize("cell", ["5%", "1.250,50 €", "1.250.000", "1 250", "10-20", "90+", "70.3 kg", "refused"])
+def test_sqlite_refuses_text_of_which_it_could_read_only_a_part(capped, cell):
+    query = rf.load(capped).export("sql")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE data (income TEXT, debt REAL, age INT, job TEXT, owner TEXT)")
+        rows = [[income] for income in ("1250", " +1250.0 ", "1.25E+3", ".125e4")]
+        connection.executemany("INSERT INTO data VALUES (?, 0.3, 40, 'clerk', 'yes')", rows)
+        assert len(set(connection.execute(query))) == 1
+
+        connection.execute("UPDATE data SET income = ?", [cell])
+        with pytest.raises(sqlite3.OperationalError, match="overflow"):
+            connection.execute(query).fetchall()
 
 
 SCORE_ROWS = """

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from string import digits
 
 from rocfront._version import __version__
 from rocfront.core.ground import sql
@@ -88,11 +89,20 @@ def _value(cell: str, column: NumericColumn, na: Sequence[str]) -> str:
 
     word = _level_key(cell)
     gaps = ", ".join(map(sql.string, dict.fromkeys([*missing_words(na), *MISSING_NUMBERS])))
-    branches = [(f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'", value), (f"{word} IN ({gaps})", "NULL")]
+    branches = [(_is_plain_number(text), value), (f"{word} IN ({gaps})", "NULL")]
     if may_be_boolean:
         branches += [(f"{word} IN ('true', 'yes')", "1e0"), (f"{word} IN ('false', 'no')", "0e0")]
     # SQLite would cast a word to 0, and has no way to refuse but an overflow.
     return sql.case(branches, f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)")
+
+
+def _is_plain_number(text: str) -> str:
+    """SQLite would cast "5%" to 5 and "1.250,50" to 1.25, so nothing but an exponent may follow the digits."""
+    has_digits = f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
+    rest = f"TRIM({text})"
+    for characters in ("+-", digits, ".", digits):
+        rest = f"LTRIM({rest}, '{characters}')"
+    return f"{has_digits} AND SUBSTR({rest}, 1, 1) IN ('', 'e', 'E')"
 
 
 def _number_features(column: NumericColumn) -> list[SqlFeature]:
