@@ -70,6 +70,12 @@ def test_what_cannot_be_kept_is_refused_by_name(flags, said):
     assert said in refusal(f"fit {flags}", write(loans(200)))
 
 
+def test_too_few_columns_are_said_to_be_costly():
+    with pytest.warns(rf.RocfrontWarning, match="So few columns cost much"):
+        rf.fit(draw("wide", 1000, 0), max_columns=2)
+    assert not rf.fit(draw("clean", 1000, 0), max_columns=3).to_dict()["warnings"]
+
+
 def test_a_skewed_column_is_named_and_its_logarithm_does_better():
     table, fresh = (draw("skewed sums", 1500, seed) for seed in (0, 1))
     table.loc[0, "paid"] = 0

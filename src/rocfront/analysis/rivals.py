@@ -9,13 +9,13 @@ from rocfront.core.decisions.caps import Cap
 from rocfront.core.decisions.objective import MinCost
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.cohort import InMemory
+from rocfront.core.learning.cohort import Columns, InMemory
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule
 from rocfront.core.learning.learners.discriminant import Fisher
 from rocfront.core.learning.learners.learner import Learner, ModelRates
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.learners.pareto import Pareto
-from rocfront.core.learning.learners.penalised import Ridged
+from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.recipe import Recipe, Single, Task
 from rocfront.core.learning.splitters import Fold, Splitter
 from rocfront.core.learning.validation import Judgement
@@ -65,11 +65,17 @@ def model_curve(model: ModelFrontier) -> tuple[str, Trace]:
 
 
 def out_of_fold(
-    recipe: Recipe, rule: FittedRule, splitter: Splitter, most: int, *, keeps_signs: bool = True
+    recipe: Recipe,
+    rule: FittedRule,
+    splitter: Splitter,
+    most: int,
+    *,
+    columns: Columns | None = None,
+    keeps_signs: bool = True,
 ) -> Judgement | None:
-    """Another recipe on at most ``most`` of the rule's own fitting rows."""
+    """Another recipe on at most ``most`` of the rule's own fitting rows, and by default on its columns."""
     fitting = rule.task.fitting
-    cohort = replace(fitting.thinned(most), columns=InMemory(fitting.columns, keeps_signs))
+    cohort = replace(fitting.thinned(most), columns=InMemory(columns or fitting.columns, keeps_signs))
     aim = rule.task.aim if recipe.selects and isinstance(rule.task.aim, Cap) else MinCost(prevalence=0.5)
     judgement = fit_rule(cohort, recipe, aim, None, splitter).judgement
     return judgement if judgement and judgement.source == "cross-validated" else None
@@ -107,4 +113,17 @@ def behind_logistic(rule: FittedRule, recipe: Recipe, splitter: Splitter) -> lis
     return [
         f"This method does not suit these rows: its AUC is {rule.judgement.auc.value:.2f}, where plain logistic "
         f"regression has {plain.auc.value:.2f}. Leave --method out, to let cross-validation choose."
+    ]
+
+
+def behind_all_columns(rule: FittedRule, all_columns: Columns, splitter: Splitter) -> list[str]:
+    """Warn if a rule on a few columns does much worse than the plainest one on them all."""
+    if rule.judgement is None or rule.judgement.auc.value > 1 - _CLEARLY_BEHIND:
+        return []
+    plain = out_of_fold(Single(LinearBasis(), Ridged(RIDGES)), rule, splitter, _ROWS_FOR_A_CHECK, columns=all_columns)
+    if plain is None or plain.auc.value - rule.judgement.auc.value < _CLEARLY_BEHIND:
+        return []
+    return [
+        f"So few columns cost much: the rule's AUC is {rule.judgement.auc.value:.2f}, where logistic regression on "
+        f"every column has {plain.auc.value:.2f}. Raise --max-columns, if you can."
     ]

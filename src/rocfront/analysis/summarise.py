@@ -10,7 +10,14 @@ from rocfront._version import __version__
 from rocfront.analysis.advice import directions_cost, skew_hint, trees_hint
 from rocfront.analysis.alternatives import alternatives
 from rocfront.analysis.assessment import assess, by_level, by_period
-from rocfront.analysis.rivals import behind_logistic, model_curve, model_frontier, model_rates, rival_curves
+from rocfront.analysis.rivals import (
+    behind_all_columns,
+    behind_logistic,
+    model_curve,
+    model_frontier,
+    model_rates,
+    rival_curves,
+)
 from rocfront.analysis.settings import Settings
 from rocfront.analysis.suspects import far_values
 from rocfront.analysis.training_table import TrainingTable
@@ -70,6 +77,8 @@ def _warnings(table: TrainingTable, settings: Settings, rule: FittedRule) -> lis
     warnings = far_values(table.columns.frame, table.roles.log) if is_linear else []
     warnings += [note.worded(features if is_linear else None) for note in rule.fit.notes]
     warnings += behind_logistic(rule, settings.recipe, settings.splitter)
+    if settings.max_columns is not None:
+        warnings += behind_all_columns(rule, table.with_columns(search=None).columns, settings.splitter)
     return warnings + directions_cost(rule, features, settings.splitter)
 
 
