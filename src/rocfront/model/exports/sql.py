@@ -87,22 +87,26 @@ def _value(cell: str, column: NumericColumn, na: Sequence[str]) -> str:
     for code in missing_codes(na):
         value = f"NULLIF({value}, {sql.double(code)})"
 
+    # SQLite would cast a word to 0 and "5%" to 5, and has no way to refuse but an overflow.
+    error = f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)"
+    has_digits = f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
+    # Nested, because DuckDB takes seven times as long to plan a wide query whose conditions have AND.
+    number = sql.case([(_ends_as_a_number(text), value)], error)
+
     word = _level_key(cell)
     gaps = ", ".join(map(sql.string, dict.fromkeys([*missing_words(na), *MISSING_NUMBERS])))
-    branches = [(_is_plain_number(text), value), (f"{word} IN ({gaps})", "NULL")]
+    branches = [(has_digits, number), (f"{word} IN ({gaps})", "NULL")]
     if may_be_boolean:
         branches += [(f"{word} IN ('true', 'yes')", "1e0"), (f"{word} IN ('false', 'no')", "0e0")]
-    # SQLite would cast a word to 0, and has no way to refuse but an overflow.
-    return sql.case(branches, f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)")
+    return sql.case(branches, error)
 
 
-def _is_plain_number(text: str) -> str:
-    """SQLite would cast "5%" to 5 and "1.250,50" to 1.25, so nothing but an exponent may follow the digits."""
-    has_digits = f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
+def _ends_as_a_number(text: str) -> str:
+    """Whether nothing follows the sign, the digits and the point, or only an exponent."""
     rest = f"TRIM({text})"
     for characters in ("+-", digits, ".", digits):
         rest = f"LTRIM({rest}, '{characters}')"
-    return f"{has_digits} AND SUBSTR({rest}, 1, 1) IN ('', 'e', 'E')"
+    return f"LOWER(SUBSTR({rest} || 'e', 1, 1)) = 'e'"
 
 
 def _number_features(column: NumericColumn) -> list[SqlFeature]:
