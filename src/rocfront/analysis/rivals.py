@@ -98,32 +98,40 @@ def rival_curves(task: Task) -> dict[str, Trace]:
 
 def behind_logistic(rule: FittedRule, recipe: Recipe, splitter: Splitter) -> list[str]:
     """Warn if a method that was named does much worse than the plainest one."""
-    rival = Single(LinearBasis(), Logistic(1.0, tolerance=1e-2))
-    if (
-        not isinstance(recipe, Single)
-        or rule.judgement is None
-        or rule.task.sample.X.shape[1] > _MOST_FEATURES_FOR_A_CHECK
-    ):
+    if not isinstance(recipe, Single) or recipe == Single(LinearBasis(), Logistic()):
         return []
-    if rule.judgement.auc.value > 1 - _CLEARLY_BEHIND or recipe == Single(LinearBasis(), Logistic()):
+    if rule.task.sample.X.shape[1] > _MOST_FEATURES_FOR_A_CHECK:
         return []
-    plain = out_of_fold(rival, rule, splitter, _ROWS_FOR_A_CHECK)
-    if plain is None or plain.auc.value - rule.judgement.auc.value < _CLEARLY_BEHIND:
+    areas = _clearly_behind(rule, Logistic(1.0, tolerance=1e-2), splitter)
+    if areas is None:
         return []
+    own, plain = areas
     return [
-        f"This method does not suit these rows: its AUC is {rule.judgement.auc.value:.2f}, where plain logistic "
-        f"regression has {plain.auc.value:.2f}. Leave --method out, to let cross-validation choose."
+        f"This method does not suit these rows: its AUC is {own:.2f}, where plain logistic "
+        f"regression has {plain:.2f}. Leave --method out, to let cross-validation choose."
     ]
 
 
 def behind_all_columns(rule: FittedRule, all_columns: Columns, splitter: Splitter) -> list[str]:
     """Warn if a rule on a few columns does much worse than the plainest one on them all."""
-    if rule.judgement is None or rule.judgement.auc.value > 1 - _CLEARLY_BEHIND:
+    areas = _clearly_behind(rule, Ridged(RIDGES), splitter, all_columns)
+    if areas is None:
         return []
-    plain = out_of_fold(Single(LinearBasis(), Ridged(RIDGES)), rule, splitter, _ROWS_FOR_A_CHECK, columns=all_columns)
-    if plain is None or plain.auc.value - rule.judgement.auc.value < _CLEARLY_BEHIND:
-        return []
+    own, plain = areas
     return [
-        f"So few columns cost much: the rule's AUC is {rule.judgement.auc.value:.2f}, where logistic regression on "
-        f"every column has {plain.auc.value:.2f}. Raise --max-columns, if you can."
+        f"So few columns cost much: the rule's AUC is {own:.2f}, where logistic regression on "
+        f"every column has {plain:.2f}. Raise --max-columns, if you can."
     ]
+
+
+def _clearly_behind(
+    rule: FittedRule, rival: Learner, splitter: Splitter, columns: Columns | None = None
+) -> tuple[float, float] | None:
+    """The rule's AUC and a linear rival's, if the rival's is clearly the greater."""
+    if rule.judgement is None or rule.judgement.auc.value > 1 - _CLEARLY_BEHIND:
+        return None
+    own = rule.judgement.auc.value
+    plain = out_of_fold(Single(LinearBasis(), rival), rule, splitter, _ROWS_FOR_A_CHECK, columns=columns)
+    if plain is None or plain.auc.value - own < _CLEARLY_BEHIND:
+        return None
+    return own, plain.auc.value

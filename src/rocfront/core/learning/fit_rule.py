@@ -195,7 +195,7 @@ class _Scores:
             found.append((self.cohort[self.holdout.unseen], self.unseen))
         return found
 
-    @property
+    @cached_property
     def _all_unseen(self) -> bool:
         return bool(np.isin(self.holdout.fitting, self.holdout.unseen).all())
 
