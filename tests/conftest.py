@@ -1,6 +1,6 @@
 import pytest
 
-from rocfront.core.learning import cohort
+from rocfront.core.learning import sampling
 from rocfront.tables import digests
 from rocfront.tables.sources import memory, text
 from tests.helpers import loans, run, write
@@ -17,7 +17,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 8192)
     monkeypatch.setattr(memory, "CELLS_PER_CHUNK", 1)
     monkeypatch.setattr(digests, "_BLOCK_BYTES", 8192)
-    monkeypatch.setattr(cohort, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 300)
 
 
 @pytest.fixture(scope="session")

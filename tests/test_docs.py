@@ -65,5 +65,8 @@ def test_every_command_has_an_example_and_every_option_is_in_the_manual(name):
 
 def test_every_public_name_is_in_the_manual():
     assert [
-        name for name in rf._HOMES if not re.search(rf"`(rf\.)?{name}[`(.]", PAGES[str(Path("docs/python.md"))])
+        name
+        for name in rf.__all__
+        if name != "__version__"
+        if not re.search(rf"`(rf\.)?{name}[`(.]", PAGES[str(Path("docs/python.md"))])
     ] == []

@@ -1,3 +1,3 @@
-from rocfront.cli import main
+from rocfront.cli.app import main
 
 main()

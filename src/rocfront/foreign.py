@@ -14,10 +14,11 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rocfront.core.ground.arrays import Array, Floats, Ints, finite, part_of
 from rocfront.core.ground.errors import InputError, RocfrontWarning
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.progress import tracked
-from rocfront.core.learning.cohort import Cohort, Columns
-from rocfront.core.learning.learners.learner import Fit
-from rocfront.core.learning.recipe import Recipe, Task, Trained
+from rocfront.core.learning.examples import Examples, FeatureSource
+from rocfront.core.learning.learners.learner import FittedScore
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.scorer import Scorer
 
@@ -54,7 +55,7 @@ def _groups_keyword(estimator: Any) -> str | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Untouched(Columns):
+class Untouched(FeatureSource):
     """The user's own ``X``, of whatever type."""
 
     X: Any
@@ -67,6 +68,7 @@ class Untouched(Columns):
         return self.X[shown]
 
 
+@stored("foreign-score")
 @dataclass(frozen=True, eq=False)
 class ForeignScore(Scorer):
     """A fitted classifier's score, facing the label at ``positive`` among its classes."""
@@ -99,7 +101,7 @@ class ForeignRecipe(Recipe):
     groups: Array | None = None
     positive: int = 1
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         def scores(fold: Fold) -> Floats:
             train = task.trial[fold.train]
             return self._fitted(train)(task.trial.encoded(train))
@@ -109,9 +111,9 @@ class ForeignRecipe(Recipe):
             warnings.simplefilter("ignore", RocfrontWarning)  # The fit to all the rows has had its say.
             # One at a time: a foreign estimator may use the cores itself, and may not be safe in threads.
             fold_scores = [scores(fold) for fold in tracked(task.folds, "Cross-validating", len(task.folds))]
-        return Trained(Fit(final), fold_scores)
+        return CrossFitted(FittedScore(final), fold_scores)
 
-    def _fitted(self, rows: Cohort) -> ForeignScore:
+    def _fitted(self, rows: Examples) -> ForeignScore:
         estimator = clone(self.estimator, safe=False)
         labels = rows.codes if self.labels is None else self.labels[rows.places]
         keyword = None if self.groups is None else _groups_keyword(estimator)

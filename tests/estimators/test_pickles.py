@@ -1,6 +1,10 @@
 """The files under pickled/ were written by releases: add to them, and never rewrite one."""
 
+import io
+import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +12,66 @@ import pytest
 from sklearn.base import clone
 
 import rocfront as rf
+from tests.helpers import gaussian_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).with_name("pickled").glob("*/*.pickle")), ids=lambda path: path.stem
+PICKLED = Path(__file__).with_name("pickled")
+every_pickle = pytest.mark.parametrize(
+    "path", sorted(PICKLED.glob("*/*.pickle")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
+
+
+class PublicNamesOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert not module.startswith("rocfront") or (module == "rocfront" and name in rf.__all__), (module, name)
+        return super().find_class(module, name)
+
+
+@every_pickle
 def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
     estimator, X, y, scores = pickle.loads(path.read_bytes())
-    assert estimator.decision_function(X) == pytest.approx(scores, rel=1e-9, abs=1e-12)
-    assert pickle.loads(pickle.dumps(estimator)).decision_function(X) == pytest.approx(scores, rel=1e-9, abs=1e-12)
-    if not isinstance(estimator, rf.Model):
-        assert np.mean(clone(estimator).fit(X, y).predict(X) == estimator.predict(X)) > 0.7
+    assert estimator.decision_function(X) == pytest.approx(scores, rel=1e-9, abs=1e-12, nan_ok=True)
+    if isinstance(estimator, rf.Model):
+        return
+
+    refitted = clone(estimator).fit(X, y)
+    assert np.mean(refitted.predict(X) == estimator.predict(X)) > 0.7
+    if hasattr(estimator, "with_objective") and len(estimator.classes_) == 2:
+        assert estimator.with_objective(rf.MinCost(1, 1e6)).predict(X).tolist() != estimator.predict(X).tolist()
+
+
+@every_pickle
+def test_a_new_pickle_names_only_public_classes(path):
+    old, X, y, _ = pickle.loads(path.read_bytes())
+    for estimator in (old, old if isinstance(old, rf.Model) else clone(old).fit(X, y)):
+        again = PublicNamesOnly(io.BytesIO(pickle.dumps(estimator))).load()
+        np.testing.assert_array_equal(again.decision_function(X), estimator.decision_function(X))
+
+
+@pytest.mark.parametrize("name", json.loads((PICKLED / "0.2/models.json").read_bytes()))
+def test_a_pickled_model_decides_and_promises_as_it_did(name):
+    said = json.loads((PICKLED / "0.2/models.json").read_bytes())[name]
+    model, table, _, _ = pickle.loads((PICKLED / f"0.2/{name}.pickle").read_bytes())
+    assert model.predict(table).astype(str).tolist() == said["labels"]
+    assert model.to_dict()["promise"] == said["promise"]
+
+
+def test_batches_go_on_from_a_released_pickle():
+    estimator, X, y, _ = pickle.loads((PICKLED / "0.2/batches.pickle").read_bytes())
+    assert estimator.partial_fit(X[100:], y[100:]).coef_ == pytest.approx(clone(estimator).fit(X, y).coef_)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["certified", "kernel", "encoder", "plug-in", "pareto-uncertain", "model"])
+def test_a_process_that_has_imported_nothing_opens_a_pickle_old_or_new(name):
+    old = PICKLED / f"0.2/{name}.pickle"
+    Path("new.pickle").write_bytes(pickle.dumps(pickle.loads(old.read_bytes())))
+    code = f"import pickle; [pickle.load(open(path, 'rb')) for path in ('new.pickle', {str(old)!r})]"
+    subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True)
+
+
+def test_a_pickle_from_a_later_release_is_refused():
+    estimator = rf.LogisticClassifier().fit(*gaussian_rows())
+    with pytest.raises(rf.InputError, match="upgrade rocfront"):
+        rf.LogisticClassifier().__setstate__(estimator.__getstate__() | {"format": 99})

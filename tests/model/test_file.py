@@ -1,6 +1,8 @@
 """Saving and opening. The files under saved/ were written by releases: add to them, and never rewrite one."""
 
+import html
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +12,55 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression
 
 import rocfront as rf
-from rocfront.model.file import VERSION
+from rocfront.core.ground.pickling import FORMAT_VERSION
 from tests.helpers import gaussian_rows, run, write
 
 SAVED = Path(__file__).with_name("saved")
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
 
-def test_every_format_version_has_its_files():
-    assert {folder.name for folder in SAVED.iterdir()} == {f"v{n}" for n in range(1, VERSION + 1)}
+def test_every_earlier_format_has_its_files():
+    assert {folder.name for folder in SAVED.iterdir()} >= {f"v{n}" for n in range(1, FORMAT_VERSION)}
 
 
-def holds(whole, part):
-    if isinstance(part, dict):
-        return all(name in whole and holds(whole[name], value) for name, value in part.items())
-    return len(whole) == len(part) and all(map(holds, whole, part)) if isinstance(part, list) else whole == part
+def leaves(value):
+    """Every number and text in plain data."""
+    if isinstance(value, dict | list):
+        return Counter(
+            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item).elements()
+        )
+    return Counter([value])
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_file_opens_whole_and_scores_as_it_did(path):
-    model, expected = rf.load(path), pd.read_csv(path.with_name("scores.csv"))[path.stem]
-    assert model.decision_function(path.with_name("rows.csv")) == pytest.approx(expected.tolist(), rel=1e-9)
-    rule = "income is below" if path.stem == "marker" else "score is above 0"
-    assert rule in model.report() and rule in model.summary()
-    model.save("again.json")
-    assert holds(*(json.loads(file.read_bytes())["model"] for file in (Path("again.json"), path)))
+def test_a_released_file_opens_whole_and_decides_as_it_did(path):
+    rows = path.with_name("rows.csv")
+    scores = pd.read_csv(path.with_name("scores.csv"))[path.stem].tolist()
+    labels = pd.read_csv(path.with_name("labels.csv"), dtype=str)[path.stem].tolist()
+    promise = pd.read_csv(path.with_name("promises.csv"), index_col="model").promise[path.stem]
+    rf.load(path).save("again.json")
+
+    for model in (rf.load(path), rf.load("again.json")):
+        assert model.decision_function(rows) == pytest.approx(scores, rel=1e-9, nan_ok=True)
+        assert model.predict(rows).astype(str).tolist() == labels
+        assert model.to_dict()["promise"] == promise
+    assert html.escape(promise[:60]).replace("&quot;", "&#34;") in model.report() and promise[:60] in model.summary()
+
+    # Nothing is lost but the tags of old types, and a grey zone's floor on tpr, which is now a cap on fnr.
+    old, new = (json.loads(file.read_bytes())["model"] for file in (path, Path("again.json")))
+    lost = set(leaves(old) - leaves(new)) - {"threshold", "band", "per-segment", "linear"}
+    if "grey-zone" in path.stem:
+        floor = old["certificate"]["parts"][1]
+        lost -= {part[name] for part in (floor, *floor["parts"]) for name in ("rate", "bound", "expected")}
+    assert not lost
+
+
+def test_an_old_files_warnings_and_its_grey_zones_limits_are_still_given():
+    old = json.loads((SAVED / "v2/warned.json").read_bytes())["model"]
+    model = rf.load(SAVED / "v2/warned.json")
+    assert model.to_dict()["warnings"] == old["record"]["warnings"] != []
+    assert model.certificate.doubts == old["certificate"]["doubts"] != []
+    assert rf.load(SAVED / "v2/grey-zone.json").certificate.promise().startswith("fpr <= 5% and fnr <= 10%,")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Reports, in a real browser."""
 
-import shlex
 import shutil
 from pathlib import Path
 
@@ -70,28 +69,20 @@ def test_the_report_reads_in_order_without_scripts_and_prints(show):
     assert page.pdf().startswith(b"%PDF")
 
 
-@pytest.mark.parametrize(
-    ("flag", "stated", "looser", "way"), [("--max-fpr", "5%", "20%", 1), ("--min-tpr", "90%", "70%", -1)]
-)
-def test_the_slider_shows_another_point_and_a_command_that_fits_it(show, flag, stated, looser, way):
-    others = run(f"fit {flag} {stated} --report r.html --json", write(loans(), "my data.csv")).json["alternatives"]
+def test_the_slider_moves_along_the_scores_own_curve(show):
+    curve = run("fit --max-fpr 5% --report r.html --json", write(loans())).json["assessment"]["curve"]
     page = show()
-    marker = page.locator(".marker").first
-    page.locator("#explore input").scroll_into_view_if_needed()
+    marker, slider = page.locator(".marker").first, page.locator("#explore input")
+    slider.scroll_into_view_if_needed()
     before = marker.bounding_box()
-    assert page.inner_text("#explore strong.cap").endswith(f"= {stated}")
-    place = [other["flags"] for other in others].index([flag, looser])
-    page.locator("#explore input").fill(str(place))
-    assert page.inner_text("#explore .tpr") == f"{others[place]['tpr']:.1%}"
-    assert way * (marker.bounding_box()["x"] - before["x"]) > 0 > way * (marker.bounding_box()["y"] - before["y"])
-    program, *words = shlex.split(page.inner_text("#explore code"))
-    assert program == "rocfront" and run(*words).status == 0
-    assert rf.load("model.json").objective.flags() == [flag, looser]
+    place = curve["fpr"].index(0.2)
+    slider.fill(str(place - 1))  # It has no stop at an fpr of 0.
+    assert page.inner_text("#explore .tpr") == f"{curve['tpr'][place]:.1%}"
+    assert marker.bounding_box()["x"] > before["x"] and marker.bounding_box()["y"] < before["y"]
 
     page.goto("about:blank")
     page.go_back()
-    shown = others[int(page.input_value("#explore input"))]
-    assert page.inner_text("#explore strong.cap") == shown["words"]
+    assert page.inner_text("#explore .tpr") == f"{curve['tpr'][int(slider.input_value()) + 1]:.1%}"
 
 
 @pytest.mark.parametrize("command", ["fit --out m.json", "evaluate m.json", "compare --splits 2 --method lda"])

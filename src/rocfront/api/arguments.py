@@ -1,20 +1,21 @@
 """What the Python functions share: Python's words in messages, labels beside rows, and axes to draw on."""
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from rocfront.analysis.roles import SEVERAL, Roles
-from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.sentences import objective_keywords, objective_of
-from rocfront.core.ground.arrays import is_dask, warn_of_two_orders
-from rocfront.core.ground.errors import InputError, RocfrontWarning
-from rocfront.core.ground.wording import pythonic
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import check_index_order, is_dask
+from rocfront.core.ground.errors import InputError
+from rocfront.dataset.roles import Roles
+from rocfront.options.objectives import objective_keywords, objective_of
+from rocfront.options.spelling import as_items, pythonic
+from rocfront.report.findings import warn
 from rocfront.report.progress import showing_progress
 from rocfront.tables.names import unnamed
 from rocfront.tables.options import ReadOptions
@@ -35,11 +36,6 @@ def python_call(progress: bool = False) -> Iterator[None]:
         raise
 
 
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(pythonic(message), RocfrontWarning, stacklevel=3)
-
-
 def read_options(given: dict[str, Any]) -> ReadOptions:
     unknown = [name for name in given if name not in _READING]
     if unknown:
@@ -58,29 +54,30 @@ def stated_objective(objective: Objective | None, options: dict[str, Any]) -> Ob
     return stated if objective is None else objective
 
 
-def names(columns: Any, data: Any = None) -> tuple[str, ...]:
+def names(columns: Any, data: Any) -> tuple[str, ...]:
     """One name or several, as a tuple. Numbers stand for the numbered columns of ``data``."""
-    several = isinstance(columns, Iterable) and not isinstance(columns, str)
-    items = () if columns is None else columns if several else [columns]
-    return tuple(column_name(data, item) if isinstance(item, Integral) else str(item) for item in items)
+    return tuple(column_name(data, column) for column in as_items(columns))
 
 
-def labelled(data: Any, y: Any, positive: Any = None, **columns: Any) -> tuple[Any, Roles]:
-    """The table with its labels, and the roles that ``columns`` give, by name or by number."""
-    given: dict[str, Any] = {"positive": None if positive is None else str(positive)}
-    for role, value in columns.items():
-        if value is not None:
-            given[role] = names(value, data) if role in SEVERAL else column_name(data, value)
+def fields_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a function's keywords that a dataclass has fields for."""
+    return {each.name: given[each.name] for each in fields(kind) if each.name in given}
+
+
+def labelled(data: Any, y: Any, /, **given: Any) -> tuple[Any, Roles]:
+    """The table with its labels, and the roles that some keywords give its columns, by name or by number."""
+    roles = Roles.of(partial(column_name, data), **fields_of(Roles, given))
     if y is None:
-        return data, Roles(**given)
+        return data, roles
 
-    if "target" in given or isinstance(y, str) or as_paths(data):
+    if roles.target is not None or isinstance(y, str) or as_paths(data):
         raise InputError("y holds the labels of rows in memory. To name a column, or with a file, pass target=.")
     if is_dask(data):
-        return _with_dask_labels(data, y), Roles(target="label", **given)
-    warn_of_two_orders(data, y)
+        return _with_dask_labels(data, y), replace(roles, target="label")
+
+    warn(check_index_order(data, y), stacklevel=4)
     data, target = _with_labels(data, y)
-    return data, Roles(target=target, **given)
+    return data, replace(roles, target=target)
 
 
 def _with_labels(data: Any, y: Any) -> tuple[Any, str]:

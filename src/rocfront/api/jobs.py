@@ -1,32 +1,28 @@
 """``fit``, ``compare`` and ``inspect``, and the reader behind them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 from msgspec import structs
 
-from rocfront.analysis.cluster import runner_for
-from rocfront.analysis.compare import compare_table
-from rocfront.analysis.fit import fit_table
-from rocfront.analysis.reading import inspect_columns, inspect_table
-from rocfront.analysis.roles import Roles
-from rocfront.analysis.runner import Runner
-from rocfront.analysis.settings import FitOptions, Settings
-from rocfront.analysis.summarise import Extras
-from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective, warn
+from rocfront.api.arguments import fields_of, labelled, names, python_call, read_options, stated_objective
 from rocfront.api.model import Model
 from rocfront.api.results import Comparison, Inspection
-from rocfront.core.decisions.objective import Objective
-from rocfront.core.ground.errors import InputError, rate_of, whole
-from rocfront.core.learning.layout import directions_of
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.errors import InputError, rate_of
 from rocfront.core.learning.recipe import Recipe
 from rocfront.core.theory.rates import RatesLike
-from rocfront.model.schema import Labels, SavedModel
-from rocfront.tables.numbers import as_floats
-from rocfront.tables.sources.memory import column_name
-from rocfront.tables.table import Request, Table, open_table
+from rocfront.dataset.cluster import runner_for
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.runner import Runner
+from rocfront.jobs.compare import compare_table
+from rocfront.jobs.fit import fit_table
+from rocfront.jobs.inspect import inspect_table, typed_table
+from rocfront.jobs.settings import FitOptions, Settings
+from rocfront.model.saved_model import Labels, SavedModel
+from rocfront.report.findings import warn
+from rocfront.tables.table import Table, open_table
 
 
 def fit(
@@ -68,44 +64,17 @@ def fit(
     same default: so the objective is ``objective=MaxFPR(0.05)`` or ``max_fpr=0.05``, and the options of
     ``read_table`` apply. ``scheduler`` is an address or a Dask client.
     """
+    keywords = dict(locals())
     with python_call(progress):
         objective = stated_objective(objective, options)
-        data, roles = labelled(
-            data,
-            y,
-            positive,
-            target=target,
-            categorical=categorical,
-            ignore=ignore,
-            group=group,
-            weight=weight,
-            per=per,
-            time=time,
-            score=score,
-            columns=columns,
-            log=log,
-            keep_case=keep_case,
-        )
-        directions = [(column_name(data, name), sign) for name, sign in directions_of(monotone).items()]
-        roles = replace(roles, monotone=tuple(directions))
-        chosen = FitOptions(
-            max_columns=max_columns,
-            method=method,
-            basis=basis,
-            rates=rates,
-            shrinkage=shrinkage,
-            guarantee=guarantee,
-            confidence=confidence,
-            own_thresholds=own_thresholds,
-            low_is_positive=low_is_positive,
-            seed=seed,
-        )
-        settings = Settings.of(objective, chosen, roles)
+        data, roles = labelled(data, y, **keywords)
+        settings = Settings.of(objective, FitOptions(**fields_of(FitOptions, keywords)), roles)
         with (
             open_table(data, read_options(options), roles.named) as table,
             runner_for(table, workers, scheduler) as runner,
         ):
-            saved = _with_typed_labels(fit_table(runner, roles, settings, Extras(rivals=True)), table)
+            saved = _with_typed_labels(fit_table(runner, settings, baselines=True), table)
+
     warn(saved.record.warnings if saved.record else ())
     return Model(saved)
 
@@ -144,11 +113,9 @@ def compare(
     ``methods`` lists names such as "pareto", "kernel" or "logistic:spline". As a mapping it gives each method
     a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
     """
+    keywords = dict(locals())
     with python_call(progress):
-        data, roles = labelled(
-            data, y, positive, target=target, categorical=categorical, ignore=ignore, group=group, keep_case=keep_case
-        )
-        roles = replace(roles, seed=whole("seed", seed, 0))
+        data, roles = labelled(data, y, **keywords)
         if isinstance(methods, str):
             methods = [methods]
         if isinstance(methods, Mapping):
@@ -192,17 +159,7 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     """
     roles = Roles(categorical=names(categorical, data))
     with python_call(), open_table(data, read_options(reading), roles.named) as table:
-        read = inspect_columns(Runner(table), roles)
-        numeric = {column.name for column in read.columns if column.kind == "numeric"}
-        na_levels = frozenset(table.names) - numeric if table.sources[0].has_nulls else frozenset()
-        batches = [
-            {
-                name: pa.array(as_floats(batch[name])[0], from_pandas=True) if name in numeric else batch[name]
-                for name in table.names
-            }
-            for batch in table.batches(
-                Request(tuple(table.names), frozenset(table.names) - numeric, na_levels=na_levels)
-            )
-        ]
+        typed, read = typed_table(Runner(table), roles)
+
     warn(read.warnings)
-    return pa.concat_tables(map(pa.table, batches))
+    return typed

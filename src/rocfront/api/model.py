@@ -2,34 +2,37 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from rocfront.analysis.evaluate import evaluate_table
-from rocfront.analysis.predict import Predictor
-from rocfront.analysis.questions import Questions, Requirement
-from rocfront.analysis.recertify import CertifyOptions, recertify
-from rocfront.analysis.scoring import Oddities, open_for
-from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective, warn
+from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective
 from rocfront.api.results import Evaluation, Reportable, draw
-from rocfront.core.decisions.certificate import Certificate
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.deciding.certificate import Certificate
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.ground.errors import InputError, rate_of, whole
+from rocfront.core.ground.errors import InputError, rate_of
+from rocfront.core.ground.pickling import FORMAT_VERSION, public
 from rocfront.core.learning.selection import Selection
+from rocfront.dataset.scoring import open_for, scoring_findings
+from rocfront.dataset.tally import Tally
+from rocfront.diagnostics.requirements import Requirement
+from rocfront.jobs.certify import CertifyOptions, certify_table
+from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
+from rocfront.jobs.predict import Predictor
+from rocfront.model.assessment import Assessment
 from rocfront.model.exports import exported
-from rocfront.model.file import model_bytes, plain, read_model
-from rocfront.model.fit_summary import Assessment
+from rocfront.model.file import model_bytes, read_model, restored_model, to_plain
 from rocfront.model.output import check_outputs, write_together
-from rocfront.model.schema import Label, SavedModel
+from rocfront.model.saved_model import Label, SavedModel
+from rocfront.options.spelling import as_items
 from rocfront.report import pages, text
+from rocfront.report.findings import warn, worded
 from rocfront.report.summary import decision_summary, model_summary
 
 
+@public
 class Model(Reportable):
     """What ``rf.fit`` and ``rf.load`` return. A row is ``positive`` where its score is above zero.
 
@@ -40,6 +43,15 @@ class Model(Reportable):
     def __init__(self, saved: SavedModel) -> None:
         super().__init__(None)
         self._saved = saved
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": FORMAT_VERSION, "model": to_plain(self._saved)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_saved" in state:  # Formats 1 and 2 pickled the model's objects, and no version.
+            model = to_plain(state["_saved"])
+            state = {"format": 2 if "decision" in model else 1, "model": model}
+        Model.__init__(self, restored_model(state["model"], state["format"]))
 
     @property
     def negative(self) -> Label:
@@ -67,7 +79,7 @@ class Model(Reportable):
 
     @property
     def certificate(self) -> Certificate | None:
-        return self._saved.certificate
+        return worded(self._saved.certificate)
 
     @property
     def assessment(self) -> Assessment | None:
@@ -88,7 +100,7 @@ class Model(Reportable):
         negative, positive, undecided = self._saved.answers
         labels = np.array([self.negative, self.positive])[(answers == positive).astype(int)]
         abstained = (answers != positive) & (answers != negative)
-        if not (abstained.any() or self._saved.decision.grey_width):
+        if not (abstained.any() or self._saved.decision.may_abstain):
             return labels
         labels = labels.astype(object)
         labels[abstained] = undecided
@@ -114,12 +126,12 @@ class Model(Reportable):
         return self._columns(predictor, data, reading)
 
     def _columns(self, predictor: Predictor, data: Any, reading: dict[str, Any]) -> dict[str, Array]:
-        oddities = Oddities()
+        tally = Tally()
         with python_call(), open_for(self._saved, self._named(data), read_options(reading)) as runner:
             parts = list(
-                predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], oddities)
+                predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], tally)
             )
-        warn(oddities.warnings_for(self._saved))
+        warn(scoring_findings(self._saved, tally))
         return {name: np.concatenate([part[j] for part in parts] or [[]]) for j, name in enumerate(predictor.header)}
 
     def _named(self, data: Any) -> Any:
@@ -144,12 +156,12 @@ class Model(Reportable):
         with python_call(progress):
             if not isinstance(against, str | os.PathLike | Model | None):
                 raise InputError("against names a column or a model file, or is a Model. Add the values to the table.")
-            rival = against._saved if isinstance(against, Model) else against
-            requirements = tuple(map(Requirement.of, names(require)))
-            questions = Questions(by=names(by, data), require=requirements, against=rival)
+            other = against._saved if isinstance(against, Model) else against
+            requirements = tuple(map(Requirement.of, as_items(require)))
+            options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
             data, roles = labelled(self._named(data), y, target=target)
             with open_for(self._saved, data, read_options(reading)) as runner:
-                evaluation = evaluate_table(runner, self._saved, roles, questions)
+                evaluation = evaluate_table(runner, self._saved, roles, options)
         warn(evaluation.reading.warnings)
         return Evaluation(self._saved, evaluation)
 
@@ -175,10 +187,9 @@ class Model(Reportable):
         with python_call():
             chosen = CertifyOptions(guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds)
             objective = stated_objective(objective, options)
-            data, roles = labelled(self._named(data), y, target=target, group=group, per=per)
-            roles = replace(roles, seed=whole("seed", seed, 0))
+            data, roles = labelled(self._named(data), y, target=target, group=group, per=per, seed=seed)
             with open_for(self._saved, data, read_options(options)) as runner:
-                saved, read = recertify(runner, self._saved, roles, objective, chosen)
+                saved, read = certify_table(runner, self._saved, roles, objective, chosen)
         warn(read.warnings)
         return Model(saved)
 
@@ -192,7 +203,9 @@ class Model(Reportable):
     ) -> str:
         """The rule as "sql" or "python" source, or as the CSV of a "scorecard"."""
         with python_call():
-            return exported(self._saved, format, table=table, schema=schema, keep=names(keep) or None)
+            return exported(
+                self._saved, format, table=table, schema=schema, keep=tuple(map(str, as_items(keep))) or None
+            )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all."""
@@ -207,7 +220,7 @@ class Model(Reportable):
         return text.model_text(self._saved, verbose=verbose)
 
     def to_dict(self) -> dict[str, Any]:
-        return msgspec.to_builtins(model_summary(self._saved), enc_hook=plain)
+        return to_plain(model_summary(self._saved))
 
     def _page(self) -> bytes:
         return pages.model_page(self._saved)

@@ -4,17 +4,17 @@ import os
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from rocfront.analysis.compare import Comparison as ComparisonData
-from rocfront.analysis.evaluate import Evaluation as EvaluationData
 from rocfront.api.arguments import axes
 from rocfront.core.ground.errors import InputError
-from rocfront.model.file import plain
-from rocfront.model.fit_summary import Assessment, Reading
+from rocfront.jobs.compare import Comparison as ComparisonData
+from rocfront.jobs.evaluate import Evaluation as EvaluationData
+from rocfront.model.assessment import Assessment
+from rocfront.model.file import to_plain
 from rocfront.model.output import check_outputs, write_together
-from rocfront.model.schema import SavedModel
+from rocfront.model.reading import Reading
+from rocfront.model.saved_model import SavedModel
 from rocfront.report import pages, text
+from rocfront.report.findings import worded
 
 
 class Summary:
@@ -26,7 +26,7 @@ class Summary:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in getattr(self._data, "__struct_fields__", ()):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self._data, name)
+        return worded(getattr(self._data, name))
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *getattr(self._data, "__struct_fields__", ())]
@@ -37,7 +37,7 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with ``--json``."""
-        return msgspec.to_builtins(self._data, enc_hook=plain)
+        return to_plain(worded(self._data))
 
     def __repr__(self) -> str:
         return self.summary()

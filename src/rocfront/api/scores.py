@@ -1,7 +1,5 @@
 """Curves, thresholds and certificates from bare scores, whatever made them."""
 
-import warnings
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,22 +7,23 @@ from msgspec import structs
 from numpy.typing import ArrayLike
 
 from rocfront.api.arguments import python_call
-from rocfront.core.decisions.caps import ShareLimit
-from rocfront.core.decisions.certificate import Certificate
-from rocfront.core.decisions.guarantees import Guarantee, guarantee_of
-from rocfront.core.decisions.limit import Limit
-from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.roc import Roc
-from rocfront.core.decisions.sentences import certifiable
-from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, warn_of_two_orders
-from rocfront.core.ground.errors import InputError, RocfrontWarning, one_of, proportion, whole
-from rocfront.core.ground.wording import for_arrays
-from rocfront.core.learning.checks import check_direction
-from rocfront.core.learning.cohort import Cohort, Matrix
+from rocfront.core.deciding.certificate import Certificate
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.named import certifiable
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, check_index_order, finite, refuse_masked
+from rocfront.core.ground.errors import InputError, proportion, whole
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.fit_rule import fit_rule
-from rocfront.core.learning.recipe import BareScores
-from rocfront.core.learning.repeats import copies_in
+from rocfront.core.learning.recipe import Given
 from rocfront.core.learning.splitters import NothingToFit
+from rocfront.core.scores.marker import Marker
+from rocfront.diagnostics.rule import check_rule
+from rocfront.options.guarantees import proving
+from rocfront.options.spelling import for_arrays
+from rocfront.report.findings import warn, worded
 
 
 def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike | None = None) -> Roc:
@@ -34,14 +33,15 @@ def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight
     meets an objective on these rows. That cut promises nothing about other rows; ``certify`` does.
     """
     values = _vector(scores)
-    warn_of_two_orders(scores, y)
+    warn(check_index_order(scores, y), for_arrays)
     positive = _positives(y, len(values), pos_label)
     weights = as_weights(sample_weight, len(values))
     if not np.bincount(positive, weights, 2).all():
         raise InputError("y has one class, or one with any weight. A curve takes two.")
     curve = Roc.of(values, positive, weights)
-    if pos_label is None and not set(np.unique(y).tolist()) <= {-1, 0, 1}:  # Other labels' order says nothing.
-        _warn(finding.warning for finding in check_direction(curve.auc, f"{max(np.asarray(y))!s} is taken as positive"))
+    is_guess = pos_label is None and not set(np.unique(y).tolist()) <= {-1, 0, 1}  # Other labels' order says nothing.
+    if is_guess and curve.auc < 0.5:
+        warn([Finding("curve-reversed", {"auc": curve.auc, "label": str(max(np.asarray(y)))})], for_arrays)
     return curve
 
 
@@ -65,37 +65,37 @@ def certify(
         if objective is not None:
             raise InputError(f"{y} and {objective} are two objectives. Give only one.")
         y, objective = None, y
-    limit = certifiable(objective)
+    objective = certifiable(objective)
     values = _vector(scores)
-    warn_of_two_orders(scores, y)
-    codes = _codes(y, len(values), pos_label, limit)
+    warn(check_index_order(scores, y), for_arrays)
+    codes = _codes(y, len(values), pos_label, objective)
 
-    cohort = Cohort.of(Matrix(values[:, None]), codes, whole("seed", seed, 0))
+    examples = Examples.of(Matrix(values[:, None]), codes, whole("seed", seed, 0))
     with python_call():
         rule = fit_rule(
-            cohort, BareScores(), limit, _guarantee(guarantee, confidence), NothingToFit(), copies_in(cohort)
+            examples, Given(Marker.of()), objective, _guarantee(objective, guarantee, confidence), NothingToFit()
         )
-    _warn(rule.warnings)
+
+    findings = check_rule(rule)
+    warn(findings, for_arrays)
     assert rule.certificate is not None
-    if getattr(scores, "dtype", None) == np.float32:
-        return _in_single_precision(rule.certificate)
-    return rule.certificate
+    certificate: Certificate = worded(rule.certificate.with_caveats(findings))
+    return _in_single_precision(certificate) if getattr(scores, "dtype", None) == np.float32 else certificate
 
 
-def _guarantee(name: str, confidence: float) -> Guarantee | None:
-    one_of("guarantee", name, ("exact", "average"))
+def _guarantee(objective: Objective, name: str, confidence: float) -> Guarantee:
     level = proportion("confidence", confidence)
-    return guarantee_of(name, None if name == "average" and level == 0.95 else level)
+    return proving(objective, name, None if name == "average" and level == 0.95 else level)
 
 
-def _codes(y: ArrayLike | None, n_rows: int, pos_label: Any, limit: Limit) -> Array:
+def _codes(y: ArrayLike | None, n_rows: int, pos_label: Any, objective: Objective) -> Array:
     if y is not None:
         return _positives(y, n_rows, pos_label).astype(np.uint8)
     if pos_label is not None:
         raise InputError("pos_label names a label of y, and there is no y.")
-    if not isinstance(limit, ShareLimit):
-        raise InputError(f"Certifying {limit.promise()} takes the labels. Give y.")
-    return np.full(n_rows, limit.only_class or 0, np.uint8)
+    if objective.needs_pilot or not objective.takes_one_threshold:
+        raise InputError(f"Certifying {objective.promise()} takes the labels. Give y.")
+    return np.full(n_rows, objective.only_class or 0, np.uint8)
 
 
 def _in_single_precision(certificate: Certificate) -> Certificate:
@@ -105,11 +105,6 @@ def _in_single_precision(certificate: Certificate) -> Certificate:
         threshold = np.nextafter(threshold, np.float32(-np.inf))
     parts = [_in_single_precision(part) for part in certificate.parts]
     return structs.replace(certificate, threshold=float(threshold), parts=parts)
-
-
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(for_arrays(message), RocfrontWarning, stacklevel=3)
 
 
 def _vector(scores: ArrayLike) -> Floats:

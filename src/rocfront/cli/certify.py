@@ -32,13 +32,12 @@ def certify(
     Example:
       rocfront certify model.json site2.csv --max-fpr 2% --out site2.json
     """
-    from rocfront.analysis.recertify import CertifyOptions, recertify
-    from rocfront.analysis.roles import Roles
-    from rocfront.analysis.scoring import open_for
-    from rocfront.core.decisions.sentences import objective_of
-    from rocfront.core.ground.errors import whole
+    from rocfront.dataset.roles import Roles
+    from rocfront.dataset.scoring import open_for
+    from rocfront.jobs.certify import CertifyOptions, certify_table
     from rocfront.model.file import model_bytes, read_model
     from rocfront.model.output import check_outputs
+    from rocfront.options.objectives import objective_of
     from rocfront.report.progress import showing_progress
     from rocfront.report.summary import model_summary
     from rocfront.report.text import certified_text
@@ -46,12 +45,12 @@ def certify(
 
     objective = objective_of(**limits)
     chosen = CertifyOptions(guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds)
-    roles = Roles(target, group=group, per=per, seed=whole("--seed", seed or 0, 0))
+    roles = Roles.of(target=target, group=group, per=per, seed=seed)
     options = ReadOptions.of(**written)
     check_outputs([out], [model, *data])
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        certified, reading = recertify(runner, saved, roles, objective, chosen)
+        certified, reading = certify_table(runner, saved, roles, objective, chosen)
     o.warn(reading.warnings)
     o.write_all({out: lambda: model_bytes(certified)})
     o.show(model_summary(certified), certified_text(certified, reading), as_json=json)

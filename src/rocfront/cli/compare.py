@@ -42,10 +42,10 @@ def compare(
     Example:
       rocfront compare radar.csv --method pareto --method auto:spline --plot curves.png
     """
-    from rocfront.analysis.compare import compare_table
-    from rocfront.analysis.roles import Roles
-    from rocfront.analysis.runner import Runner
-    from rocfront.core.ground.errors import InputError, rate_of, whole
+    from rocfront.core.ground.errors import InputError, rate_of
+    from rocfront.dataset.roles import Roles
+    from rocfront.dataset.runner import Runner
+    from rocfront.jobs.compare import compare_table
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import comparison_image, comparison_page
     from rocfront.report.progress import showing_progress
@@ -53,14 +53,14 @@ def compare(
     from rocfront.tables.options import ReadOptions
     from rocfront.tables.table import open_table
 
-    roles = Roles(
-        target,
-        positive,
-        group,
-        categorical=tuple(categorical or ()),
-        ignore=tuple(ignore or ()),
-        keep_case=tuple(keep_case or ()),
-        seed=whole("--seed", seed or 0, 0),
+    roles = Roles.of(
+        target=target,
+        positive=positive,
+        group=group,
+        categorical=categorical,
+        ignore=ignore,
+        keep_case=keep_case,
+        seed=seed,
     )
     options, cap = ReadOptions.of(**written), rate_of("--max-fpr", max_fpr)
     suffix = plot.suffix.lower() if plot else ".png"

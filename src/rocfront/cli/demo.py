@@ -23,14 +23,13 @@ def demo(
     Example:
       rocfront demo --out first-try
     """
-    from rocfront.analysis.compare import compare_table
-    from rocfront.analysis.fit import fit_table
-    from rocfront.analysis.roles import Roles
-    from rocfront.analysis.runner import Runner
-    from rocfront.analysis.settings import FitOptions, Settings
-    from rocfront.analysis.summarise import Extras
-    from rocfront.core.decisions.caps import MaxFPR
+    from rocfront.core.deciding.named import MaxFPR
+    from rocfront.dataset.roles import Roles
+    from rocfront.dataset.runner import Runner
     from rocfront.datasets import IONOSPHERE_CREDIT, ionosphere_path
+    from rocfront.jobs.compare import compare_table
+    from rocfront.jobs.fit import fit_table
+    from rocfront.jobs.settings import FitOptions, Settings
     from rocfront.model.file import model_bytes
     from rocfront.report.pages import comparison_image, model_image, model_page
     from rocfront.report.progress import showing_progress
@@ -42,7 +41,7 @@ def demo(
     data, roles = out / "ionosphere.csv", Roles("Class", "bad")
     o.write_all({data: ionosphere_path().read_bytes})
     with showing_progress(), open_table(data, ReadOptions()) as table:
-        model = fit_table(Runner(table), roles, Settings.of(MaxFPR(0.05), FitOptions(), roles), Extras(rivals=True))
+        model = fit_table(Runner(table), Settings.of(MaxFPR(0.05), FitOptions(), roles), baselines=True)
         comparison = compare_table(Runner(table), roles, {"linear": "pareto", "kernel": "kernel"}, 20, 0.05)
     transcript = [
         IONOSPHERE_CREDIT,

@@ -18,7 +18,7 @@ def evaluate(
         list[str] | None, option("--require", "TEST", "Fail unless, say, 'tpr>=80%'. May be repeated.")
     ] = None,
     against: Annotated[
-        str | None, option("--against", "RIVAL", "Compare with a column of scores, or another model file.")
+        str | None, option("--against", "OTHER", "Compare with a column of scores, or another model file.")
     ] = None,
     report: o.Report = None,
     json: o.Json = False,
@@ -34,10 +34,10 @@ def evaluate(
     Example:
       rocfront evaluate model.json march.csv --report march.html
     """
-    from rocfront.analysis.evaluate import evaluate_table
-    from rocfront.analysis.questions import Questions, Requirement
-    from rocfront.analysis.roles import Roles
-    from rocfront.analysis.scoring import open_for
+    from rocfront.dataset.roles import Roles
+    from rocfront.dataset.scoring import open_for
+    from rocfront.diagnostics.requirements import Requirement
+    from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import evaluation_page
@@ -46,11 +46,11 @@ def evaluate(
     from rocfront.tables.options import ReadOptions
 
     options = ReadOptions.of(**written)
-    questions = Questions(by=tuple(by or ()), require=tuple(map(Requirement.of, require or ())), against=against)
+    asked = EvaluateOptions(by=tuple(by or ()), require=tuple(map(Requirement.of, require or ())), against=against)
     check_outputs([report], [model, *data, *filter(None, [against])])
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        evaluation = evaluate_table(runner, saved, Roles(target), questions)
+        evaluation = evaluate_table(runner, saved, Roles(target), asked)
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})
     o.show(evaluation, evaluation_text(evaluation), as_json=json)

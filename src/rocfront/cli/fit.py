@@ -27,33 +27,38 @@ class Choices(TypedDict):
     max_columns: Annotated[int | None, option("--max-columns", "K", "Find the best rule on at most K columns.")]
     own_thresholds: o.OwnThresholds
     low_is_positive: Annotated[bool, option("--low-is-positive", None, "With --score: flag the low values.")]
-    seed: o.Seed
+
+
+class Columns(TypedDict):
+    """The flags that give columns their roles."""
+
+    target: o.Target
+    positive: o.Positive
+    per: o.Per
+    score: Annotated[str | None, option("--score", "COLUMN", "Fit nothing: find the cut-off of this marker or score.")]
+    time: Annotated[
+        str | None, option("--time", "COLUMN", "Dates or numbers. Folds run forward, and the latest rows certify.")
+    ]
+    group: o.Group
+    weight: Annotated[str | None, option("--weight", "COLUMN", "How many times each row counts.")]
+    columns: Annotated[list[str] | None, option("--columns", "COLUMN", "Use only these columns. May be repeated.")]
+    log: Annotated[list[str] | None, option("--log", "COLUMN", "Use a column's logarithm. May be repeated.")]
+    monotone: Annotated[
+        list[str] | None,
+        option("--monotone", "COLUMN=WAY", "up or down: the only way in which it moves the score. May be repeated."),
+    ]
+    categorical: o.Categorical
+    keep_case: o.KeepCase
+    ignore: o.Ignore
 
 
 def fit(
     data: o.Data,
     *,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    sentence: o.Objectives,
-    per: o.Per = None,
-    score: Annotated[
-        str | None, option("--score", "COLUMN", "Fit nothing: find the cut-off of this marker or score.")
-    ] = None,
-    time: Annotated[
-        str | None, option("--time", "COLUMN", "Dates or numbers. Folds run forward, and the latest rows certify.")
-    ] = None,
-    group: o.Group = None,
-    weight: Annotated[str | None, option("--weight", "COLUMN", "How many times each row counts.")] = None,
+    objective: o.Objectives,
+    columns: Columns,
     choices: Choices,
-    columns: Annotated[
-        list[str] | None, option("--columns", "COLUMN", "Use only these columns. May be repeated.")
-    ] = None,
-    log: Annotated[list[str] | None, option("--log", "COLUMN", "Use a column's logarithm. May be repeated.")] = None,
-    monotone: Annotated[
-        list[str] | None,
-        option("--monotone", "COLUMN=WAY", "up or down: the only way in which it moves the score. May be repeated."),
-    ] = None,
+    seed: o.Seed = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write the model, as JSON.")] = None,
     report: o.Report = None,
     verbose: Annotated[
@@ -62,9 +67,6 @@ def fit(
     json: o.Json = False,
     workers: Annotated[int | None, option("--workers", "N", "Start a local Dask cluster of N processes.")] = None,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Join a Dask cluster.")] = None,
-    categorical: o.Categorical = None,
-    keep_case: o.KeepCase = None,
-    ignore: o.Ignore = None,
     written: o.Format,
 ) -> None:
     """Find the best rule for an objective.
@@ -80,15 +82,13 @@ def fit(
     """
     digests = Digests(data)  # Work for the second core, while the first imports.
 
-    from rocfront.analysis.cluster import runner_for
-    from rocfront.analysis.fit import fit_table
-    from rocfront.analysis.roles import Roles
-    from rocfront.analysis.settings import FitOptions, Settings
-    from rocfront.analysis.summarise import Extras
-    from rocfront.core.decisions.sentences import objective_of
-    from rocfront.core.learning.layout import directions_of
+    from rocfront.dataset.cluster import runner_for
+    from rocfront.dataset.roles import Roles
+    from rocfront.jobs.fit import fit_table
+    from rocfront.jobs.settings import FitOptions, Settings
     from rocfront.model.file import model_bytes
     from rocfront.model.output import check_outputs
+    from rocfront.options.objectives import objective_of
     from rocfront.report.pages import model_page
     from rocfront.report.progress import showing_progress
     from rocfront.report.summary import model_summary
@@ -96,22 +96,8 @@ def fit(
     from rocfront.tables.options import ReadOptions
     from rocfront.tables.table import open_table
 
-    roles = Roles(
-        target=target,
-        positive=positive,
-        group=group,
-        weight=weight,
-        per=per,
-        time=time,
-        score=score,
-        categorical=tuple(categorical or ()),
-        ignore=tuple(ignore or ()),
-        columns=tuple(columns or ()),
-        log=tuple(log or ()),
-        keep_case=tuple(keep_case or ()),
-        monotone=tuple(directions_of(monotone).items()),
-    )
-    settings = Settings.of(objective_of(**sentence), FitOptions(**choices), roles)
+    roles = Roles.of(**columns, seed=seed)
+    settings = Settings.of(objective_of(**objective), FitOptions(**choices), roles)
     reading = ReadOptions.of(**written)
     check_outputs([out, report], data)
     with (
@@ -119,7 +105,7 @@ def fit(
         open_table(data, reading, roles.named, digests) as table,
         runner_for(table, workers, scheduler) as runner,
     ):
-        model = fit_table(runner, roles, settings, Extras(rivals=report is not None, trees=report is not None))
+        model = fit_table(runner, settings, baselines=report is not None)
     o.warn(model.record.warnings if model.record else ())
     o.write_all({out: lambda: model_bytes(model), report: lambda: model_page(model)})
     o.show(model_summary(model), model_text(model, verbose=verbose), as_json=json)

@@ -20,15 +20,15 @@ def inspect(
     Example:
       rocfront inspect customers.xlsx --target churn
     """
-    from rocfront.analysis.reading import inspect_table
-    from rocfront.analysis.roles import Roles
-    from rocfront.analysis.runner import Runner
+    from rocfront.dataset.roles import Roles
+    from rocfront.dataset.runner import Runner
+    from rocfront.jobs.inspect import inspect_table
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import reading_text
     from rocfront.tables.options import ReadOptions
     from rocfront.tables.table import open_table
 
-    roles = Roles(target, categorical=tuple(categorical or ()), ignore=tuple(ignore or ()))
+    roles = Roles.of(target=target, categorical=categorical, ignore=ignore)
     options = ReadOptions.of(**written)
     with showing_progress(), open_table(data, options, roles.named) as table:
         reading = inspect_table(Runner(table), roles)

@@ -2,15 +2,15 @@
 
 import inspect
 import sys
-import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, TypedDict, get_args, is_typeddict
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args, is_typeddict
 
 import typer
 
-from rocfront.core.ground.errors import RocfrontWarning
+if TYPE_CHECKING:
+    from rocfront.core.ground.findings import Finding
 
 
 def option(flag: str, metavar: str | None, text: str) -> Any:
@@ -126,9 +126,11 @@ def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, RocfrontWarning, stacklevel=2)
+def warn(findings: "Iterable[Finding]") -> None:
+    """Show warnings, with their flags as they are typed."""
+    from rocfront.report.findings import warn as issue
+
+    issue(findings, str)
 
 
 def say(message: str) -> None:
@@ -139,8 +141,9 @@ def say(message: str) -> None:
 def show(result: Any, text: str, *, as_json: bool) -> None:
     if as_json:
         from rocfront.model.file import to_json
+        from rocfront.report.findings import worded
 
-        sys.stdout.buffer.write(to_json(result))
+        sys.stdout.buffer.write(to_json(worded(result)))
     else:
         typer.echo(text)
 

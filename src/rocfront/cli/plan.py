@@ -22,16 +22,16 @@ def plan(
     Example:
       rocfront plan --max-fpr 1% --confidence 99%
     """
-    from rocfront.analysis.plan import plan_rows
-    from rocfront.core.decisions.guarantees import guarantee_of
-    from rocfront.core.decisions.sentences import certifiable, objective_of
+    from rocfront.jobs.plan import plan_rows
+    from rocfront.options.guarantees import guarantee_of
+    from rocfront.options.objectives import objective_of
     from rocfront.report.text import plan_text
 
     objective = objective_of(**limits)
     sureness = guarantee_of(one_of("--guarantee", guarantee, ("exact", "cross-validated", "average")), confidence)
-    if objective is None or sureness is None:
+    if objective is None or not objective.limits or sureness is None:
         raise InputError(
             "A plan is for a limit. Give --max-fpr, --min-tpr, --min-precision, --min-npv or --max-flagged."
         )
-    planned = plan_rows(certifiable(objective), sureness, segments, own_thresholds=own_thresholds)
+    planned = plan_rows(objective, sureness, segments, own_thresholds=own_thresholds)
     o.show(planned, plan_text(planned), as_json=json)

@@ -34,9 +34,10 @@ def predict(
     Example:
       rocfront predict model.json new.csv --keep id --explain 2 --out decisions.csv
     """
-    from rocfront.analysis.predict import Predictor
-    from rocfront.analysis.scoring import Oddities, open_for
     from rocfront.core.ground.errors import rate_of
+    from rocfront.dataset.scoring import open_for, scoring_findings
+    from rocfront.dataset.tally import Tally
+    from rocfront.jobs.predict import Predictor
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs, whole_file, whole_standard_output
     from rocfront.report.csv_rows import csv_header, csv_lines
@@ -47,7 +48,7 @@ def predict(
     check_outputs([out], [model, *data])
     if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".json"):
         raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")
-    saved, oddities = read_model(model), Oddities()
+    saved, tally = read_model(model), Tally()
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
     predictor = Predictor(saved, tuple(keep or ()), probability, share, explain, reasons)
     with whole_file(out) if out else whole_standard_output() as stream:
@@ -56,6 +57,6 @@ def predict(
                 if source.chosen:
                     o.say(f"Reading {source.name}, {source.chosen}. --sheet names another.")
             stream.write(csv_header(predictor.header))
-            for lines in predictor.run(runner, csv_lines, oddities):
+            for lines in predictor.run(runner, csv_lines, tally):
                 stream.write(lines)
-        o.warn(oddities.warnings_for(saved))
+        o.warn(scoring_findings(saved, tally))

@@ -8,21 +8,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocfront.core.decisions.guarantees import Guarantee
-from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError, one_of, whole
-from rocfront.core.learning.cohort import Cohort, Matrix, sample_size
+from rocfront.core.ground.pickling import public
 from rocfront.core.learning.column_search import ColumnSearch, FewColumns
+from rocfront.core.learning.examples import Matrix
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
-from rocfront.core.learning.layout import directions_of
-from rocfront.core.learning.recipes import basis_names, recipe_for
-from rocfront.core.learning.repeats import copies_in
+from rocfront.core.learning.sampling import sample_size, sampled_matrix
 from rocfront.core.learning.splitters import RandomSplitter
-from rocfront.estimators.base import Classifier, all_or_nothing, seed_from, warn_of
+from rocfront.diagnostics.rule import check_rule
+from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import unit_keys
+from rocfront.options.recipes import basis_names, directions_of, recipe_for
 
 
+@public
 class AutoClassifier(Classifier):
     """Cross-validates several methods on the objective itself, and averages the best.
 
@@ -45,10 +48,6 @@ class AutoClassifier(Classifier):
     coef_, intercept_ : when the rule is linear
     """
 
-    # For estimators that were pickled before these parameters existed.
-    max_columns: int | None = None
-    monotone: Mapping[str | int, str] | None = None
-
     def __init__(
         self,
         objective: Objective | None = None,
@@ -69,8 +68,7 @@ class AutoClassifier(Classifier):
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold."""
-        rule = self._fit_rule(X, y, groups, seed_from(self.random_state))
-        warn_of(rule.warnings)
+        self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state))))
         return self
 
     def _fit_rule(
@@ -89,16 +87,15 @@ class AutoClassifier(Classifier):
         units = unit_keys(groups, len(sample), seed)
         matrix = Matrix(sample.X, self._signs())
         size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee), recipe.sample_growth)
-        cohort = Cohort.sampled(matrix, sample.codes, seed, units, size)
+        examples = sampled_matrix(matrix, sample.codes, seed, units, size)
 
-        known = [] if guarantee is None else copies_in(cohort)
         if self.max_columns is not None:
-            search = ColumnSearch(whole("max_columns", self.max_columns), objective.aim(cohort.prevalence))
-            cohort = replace(cohort, columns=FewColumns(matrix, sample.codes, search))
-        rule = fit_rule(cohort, recipe, objective, guarantee, RandomSplitter(holdout), known)
-        self._adopt(rule.fit.scorer, rule.decision.threshold)
+            search = ColumnSearch(whole("max_columns", self.max_columns), objective.for_training(examples.prevalence))
+            examples = replace(examples, source=FewColumns(matrix, sample.codes, search))
+        rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
+        self._scorer, self._decision = rule.score.scorer, rule.decision
         self.selection_ = rule.selection
-        self._warn(rule.fit.notes)
+        self._warn(rule.score.findings)
         return rule
 
     def _signs(self) -> Ints:

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
@@ -13,23 +12,26 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rocfront._pickles import upgraded_state
-from rocfront.core.decisions.decision import Threshold
-from rocfront.core.decisions.objective import Objective, checked_objective
-from rocfront.core.decisions.scored_rows import ScoredRows
-from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask, refuse_masked, warn_of_two_orders
-from rocfront.core.ground.errors import InputError, RocfrontWarning, TooFewRowsError, whole
-from rocfront.core.ground.wording import for_arrays
-from rocfront.core.learning.learners.learner import Fit, Note
+from rocfront.core.deciding.cases import ScoredCases
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import Array, Floats, as_weights, check_index_order, is_dask, refuse_masked
+from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
+from rocfront.core.ground.findings import Finding, with_feature_names
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.theory.moments import ClassMoments, Moments
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two
 from rocfront.estimators.partitions import each_partition
+from rocfront.estimators.pickles import VersionedPickle
+from rocfront.options.spelling import for_arrays
+from rocfront.report.findings import warn
 
 if TYPE_CHECKING:
-    from rocfront.model.schema import SavedModel
+    from rocfront.model.saved_model import SavedModel
 
 Arguments = ParamSpec("Arguments")
 Estimator = TypeVar("Estimator", bound="Classifier")
@@ -52,14 +54,14 @@ def all_or_nothing(
     return guarded
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
     """A classifier whose ``_scorer`` points to the positive label, while its public face points to ``classes_[1]``."""
 
     objective: Objective | None
     pos_label: Any
     classes_: Array
     _scorer: Scorer
-    _decision: Threshold
+    _decision: Decision
     _positive: int
     _multi_class = False
 
@@ -91,7 +93,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def intercept_(self) -> Floats:
         """The (1,) intercept that goes with ``coef_``."""
-        return self._sign * np.array([self._linear("intercept_").intercept - self._decision.value])
+        return self._sign * np.array([self._linear("intercept_").intercept - self._decision.cut.upper])
 
     def _linear(self, name: str) -> Linear:
         check_is_fitted(self)
@@ -128,13 +130,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if name.endswith("_") or name in ("_scorer", "_decision", "_waiting", "_declared"):
                 delattr(self, name)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(upgraded_state(state))
-
     def _validated(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
     ) -> tuple[Array, Array, Floats | None]:
-        warn_of_two_orders(X, y)
+        warn(check_index_order(X, y), stacklevel=6)
         refuse_masked("X", X)
         refuse_masked("y", y)
         # The moments show a NaN, so there is no need for a pass that looks for one.
@@ -165,24 +164,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         require_rows(self._by_role(self.classes_.tolist()), sample.class_moments())
         return sample
 
-    def _keep(self, fit: Fit, sample: Sample | None = None) -> None:
-        """Finish a fit: take the method's threshold, or else decide on the training scores; and pass on its notes."""
-        threshold = fit.suggested
-        if threshold is None and sample is not None:
-            rows = ScoredRows(fit.scorer(sample.X), sample.codes, sample.weights)
-            threshold = checked_objective(self.objective).decide(rows).threshold
-        self._adopt(fit.scorer, threshold)
-        self._warn(fit.notes)
+    def _keep(self, fit: FittedScore, sample: Sample | None = None) -> None:
+        """Finish a fit: take the method's threshold, or else decide on the training scores; and warn."""
+        if fit.suggested is not None:
+            self._scorer, self._decision = fit.scorer, Decision.at(fit.suggested)
+        else:
+            assert sample is not None
+            rows = ScoredCases(sample.codes, weights=sample.weights, scores=fit.scorer(sample.X))
+            self._scorer, self._decision = fit.scorer, checked_objective(self.objective).decide(rows)
+        self._warn(fit.findings)
 
-    def _adopt(self, scorer: Scorer, threshold: float | None) -> None:
-        if threshold is None:
-            raise InputError(f"{self.objective} has no single threshold, and an estimator has just one. Use rf.fit.")
-        self._scorer = scorer
-        self._decision = Threshold(float(threshold))
-
-    def _warn(self, notes: Iterable[Note]) -> None:
-        for note in notes:
-            warnings.warn(note.worded(getattr(self, "feature_names_in_", None)), RocfrontWarning, stacklevel=5)
+    def _warn(self, findings: Iterable[Finding]) -> None:
+        names = getattr(self, "feature_names_in_", None)
+        warn([with_feature_names(finding, names) for finding in findings], for_arrays, stacklevel=5)
 
     def _by_role(self, by_label: list[Any]) -> list[Any]:
         """Reorder per-class values between the order of ``classes_`` and (negative, positive)."""
@@ -206,8 +200,3 @@ def seed_from(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, numbers.Integral):
         return whole("random_state", random_state or 0, 0)
     return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def warn_of(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(for_arrays(message), RocfrontWarning, stacklevel=4)

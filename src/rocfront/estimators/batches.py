@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask
 from rocfront.core.ground.errors import InputError, TooFewRowsError, UnattainableError
-from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.theory.moments import Moments, class_moments
 from rocfront.estimators.base import Classifier, all_or_nothing, require_rows
 from rocfront.estimators.labels import codes_of, distinct, require_two
@@ -24,7 +24,7 @@ class MomentClassifier(Classifier):
 
     _seen: dict[Any, Moments]
 
-    def _solve(self, moments: list[Moments]) -> Fit:
+    def _solve(self, moments: list[Moments]) -> FittedScore:
         """Fit to the moments: (negative, positive), or in the order of ``classes_`` when there are more."""
         raise NotImplementedError
 

@@ -16,24 +16,29 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from rocfront.core.decisions.guarantees import GUARANTEES, Guarantee, guarantee_of
-from rocfront.core.decisions.limit import Limit, TooFewToCertifyError
-from rocfront.core.decisions.objective import Minimax, Objective, checked_objective
-from rocfront.core.decisions.sentences import certifiable
-from rocfront.core.ground.arrays import Array, warn_of_two_orders
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.named import Minimax, certifiable, checked_objective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import TooFewToCertifyError
+from rocfront.core.ground.arrays import Array, check_index_order
 from rocfront.core.ground.errors import InputError, proportion
-from rocfront.core.learning.cohort import Cohort
+from rocfront.core.ground.pickling import public
+from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule
 from rocfront.core.learning.recipe import Given, Recipe
-from rocfront.core.learning.repeats import copies_in
 from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter
 from rocfront.core.scores.scorer import Form, Scorer
+from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.auto import AutoClassifier
-from rocfront.estimators.base import Classifier, all_or_nothing, seed_from, warn_of
+from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import codes_of, distinct, unit_keys
 from rocfront.foreign import ForeignRecipe, ForeignScore, Untouched, decider
+from rocfront.options.guarantees import GUARANTEES, guarantee_of
+from rocfront.report.findings import worded
 
 
+@public
 class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     """Sets any classifier's threshold so that a limit, such as a cap on fpr, holds with stated confidence.
 
@@ -96,8 +101,10 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         try:
             if isinstance(inner, AutoClassifier) and inner.objective == limit:
                 rule = self._fit_auto(inner, X, labels, groups, guarantee)
+                certificate = rule.certificate and rule.certificate.for_margins()
             else:
                 rule = self._fit_any(inner, X, labels, groups, guarantee)
+                certificate = rule.certificate
         except TooFewToCertifyError as error:
             ways_out = 'Loosen the limit, lower confidence, add rows, or pass guarantee="none".'
             raise TooFewToCertifyError(error.fact, ways_out) from None
@@ -105,11 +112,14 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        warn_of(rule.warnings)
+
+        findings = check_rule(rule)
+        self.certificate_ = worded(certificate.with_caveats(findings)) if certificate else None
+        self._warn(findings)
         return self
 
     def _checked_rows(self, X: Any, y: ArrayLike) -> tuple[Any, Array]:
-        warn_of_two_orders(X, y)
+        self._warn(check_index_order(X, y))
         if isinstance(self.estimator, Classifier):
             check_array(X, ensure_all_finite=False)  # Say what is wrong with X before counting its rows.
         if sparse.issparse(X):
@@ -131,8 +141,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         rule = inner._fit_rule(X, labels, groups, seed, guarantee, self.holdout)
         self.estimator_ = inner
         self.threshold_ = 0.0
-        self.certificate_ = rule.certificate.for_margins() if rule.certificate else None
-        self._adopt(rule.fit.scorer, rule.decision.threshold)
+        self._scorer, self._decision = rule.score.scorer, rule.decision
         return rule
 
     def _fit_any(
@@ -140,20 +149,18 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     ) -> FittedRule:
         seed = seed_from(self.random_state)
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
-        cohort = Cohort.of(Untouched(X), codes, seed, unit_keys(groups, len(codes), seed))
+        examples = Examples.of(Untouched(X), codes, seed, unit_keys(groups, len(codes), seed))
 
         recipe: Recipe = ForeignRecipe(inner, labels, None if groups is None else np.asarray(groups), self._positive)
         splitter: Splitter = RandomSplitter(self.holdout)
         if isinstance(inner, FrozenEstimator):
             recipe, splitter = Given(ForeignScore(inner, self._positive)), NothingToFit()
-        known = [] if guarantee is None else copies_in(cohort)
-        rule = fit_rule(cohort, recipe, self._stated_objective(), guarantee, splitter, known)
+        rule = fit_rule(examples, recipe, self._stated_objective(), guarantee, splitter)
 
-        score = cast("ForeignScore", rule.fit.scorer)
+        score = cast("ForeignScore", rule.score.scorer)
         self.estimator_ = score.estimator
-        self.threshold_ = cast("float", rule.decision.threshold)
-        self.certificate_ = rule.certificate
-        self._adopt(*self._as_data(score, self.threshold_))
+        self.threshold_ = rule.decision.cut.upper
+        self._scorer, self._decision = self._as_data(score, self.threshold_)
         return rule
 
     def _checked_guarantee(self) -> Guarantee | None:
@@ -176,7 +183,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             raise InputError(f"estimator must be a scikit-learn classifier; got {self.estimator!r}.")
         return guarantee_of(self.guarantee, confidence if takes_confidence else None)
 
-    def _stated_objective(self) -> Limit:
+    def _stated_objective(self) -> Objective:
         limit = certifiable(self.objective)
         checked_objective(limit)  # One threshold must be able to meet it.
         return limit
@@ -191,7 +198,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             raise InputError(f"The estimator knows {known.tolist()}, but y has {present.tolist()}.")
         return present if self.guarantee == "none" else known
 
-    def _inner(self, limit: Limit) -> Any:
+    def _inner(self, limit: Objective) -> Any:
         """An unfitted copy of the estimator, with our objective, positive label and seed where they are wanted."""
         inner = clone(self.estimator)
         part = decider(inner)
@@ -199,25 +206,25 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             return inner
         if part.pos_label not in (None, self.classes_[self._positive]):
             raise InputError(f"The inner pos_label is {part.pos_label!r}. Give CertifiedClassifier the same.")
-        part.set_params(objective=part.objective or self._aim_for(part, limit), pos_label=self.pos_label)
+        part.set_params(objective=part.objective or self._objective_for(part, limit), pos_label=self.pos_label)
         if getattr(part, "random_state", False) is None:
             part.set_params(random_state=self.random_state)
         return inner
 
     @staticmethod
-    def _aim_for(part: Classifier, limit: Limit) -> Objective:
+    def _objective_for(part: Classifier, limit: Objective) -> Objective:
         """A precision may be beyond a method's own model, though its scores can prove it. Only they decide here."""
-        if limit.needs_guide and not isinstance(part, AutoClassifier):
+        if limit.needs_pilot and not isinstance(part, AutoClassifier):
             return Minimax()
         return limit
 
-    def _as_data(self, score: ForeignScore, threshold: float) -> tuple[Scorer, float]:
+    def _as_data(self, score: ForeignScore, threshold: float) -> tuple[Scorer, Decision]:
         """The inner score as plain data when it is one of ours, so that the rule can be saved and exported."""
         inner = score.estimator.estimator if isinstance(score.estimator, FrozenEstimator) else score.estimator
         if not (isinstance(inner, Classifier) and isinstance(inner._scorer, Form)):
-            return score, threshold
+            return score, Decision.at(threshold)
         sign = 1.0 if inner._positive == self._positive else -1.0
-        return inner._scorer.scaled(sign), threshold + sign * inner._decision.value
+        return inner._scorer.scaled(sign), Decision.at(threshold + sign * inner._decision.cut.upper)
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)

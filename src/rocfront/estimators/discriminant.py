@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rocfront.core.decisions.objective import MinCost, Objective, checked_objective
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.pickling import public
 from rocfront.core.learning.learners.discriminant import fisher_rule, log_odds
-from rocfront.core.learning.learners.learner import Fit, from_posterior
+from rocfront.core.learning.learners.learner import FittedScore, from_posterior
 from rocfront.core.theory.bayes import checked_priors
 from rocfront.core.theory.gaussians import Gaussians, own_covariances, shared_covariance
 from rocfront.core.theory.moments import Moments
@@ -57,10 +59,10 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
     def _check_parameters(self) -> None:
         objective = checked_objective(self.objective)
         checked_shrinkage(self.shrinkage)
-        if self.priors is not None and isinstance(objective, MinCost) and objective.prevalence is not None:
+        if self.priors is not None and objective.is_cost and objective.stated_prevalence is not None:
             raise InputError("priors and the objective's prevalence both say how common the classes are. Give one.")
 
-    def _solve(self, moments: list[Moments]) -> Fit:
+    def _solve(self, moments: list[Moments]) -> FittedScore:
         priors = None
         if self.priors is not None:
             priors = np.array(self._by_role(checked_priors(self.priors, len(moments)).tolist()))
@@ -74,7 +76,7 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
     def _model(self, moments: list[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:
         raise NotImplementedError
 
-    def _rule(self, objective: Objective) -> Fit:
+    def _rule(self, objective: Objective) -> FittedScore:
         raise NotImplementedError
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -97,6 +99,7 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
         return distances if squared else np.sqrt(distances)
 
 
+@public
 class LinearDiscriminant(_Discriminant):
     """Bayes' rule for Gaussian classes that share a covariance, for any number of classes.
 
@@ -119,7 +122,7 @@ class LinearDiscriminant(_Discriminant):
         self.directions_ = model.canonical_axes() * (1 if self._positive else -1)
         return model
 
-    def _rule(self, objective: Objective) -> Fit:
+    def _rule(self, objective: Objective) -> FittedScore:
         return fisher_rule(self._gaussians, objective)
 
     @property
@@ -136,6 +139,7 @@ class LinearDiscriminant(_Discriminant):
         return (rows - self._gaussians.centre) @ self.directions_
 
 
+@public
 class QuadraticDiscriminant(_Discriminant):
     """Bayes' rule for Gaussian classes with a covariance each, singular or not, for any number of classes.
 
@@ -146,7 +150,7 @@ class QuadraticDiscriminant(_Discriminant):
     def _model(self, moments: list[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:
         return own_covariances(moments, priors, shrinkage)
 
-    def _rule(self, objective: Objective) -> Fit:
+    def _rule(self, objective: Objective) -> FittedScore:
         return from_posterior(self._log_odds, objective, float(self._gaussians.priors[1]))
 
     def _check_moments_suffice(self) -> None:

@@ -9,21 +9,23 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rocfront.analysis.reading import inspect_columns, request_for
-from rocfront.analysis.roles import Roles
-from rocfront.analysis.runner import Runner
-from rocfront.analysis.scoring import Oddities
-from rocfront.api.arguments import names, python_call, warn
+from rocfront.api.arguments import names, python_call
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.errors import InputError
-from rocfront.tables.encoding import Encoding
-from rocfront.tables.frame import frame_of
+from rocfront.core.ground.pickling import public
+from rocfront.dataset.drawn import joined_columns
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.runner import Runner
+from rocfront.dataset.tally import Tally
+from rocfront.estimators.pickles import VersionedPickle
+from rocfront.jobs.inspect import inspect_columns
+from rocfront.report.findings import warn
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sampling import joined_columns
-from rocfront.tables.table import Request, open_table
+from rocfront.tables.table import open_table
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+@public
+class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     """Turns a pandas or polars frame into numbers, as ``rocfront fit`` does.
 
     Gaps in numbers get the training median and an indicator. Levels get indicators, with rare ones pooled and
@@ -39,8 +41,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     columns_ : each column's ``name``, ``kind``, ``missing`` count and ``why``
     """
-
-    _raw_durations = True  # For encoders that were pickled before durations were counted in seconds.
 
     def __init__(
         self,
@@ -63,15 +63,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X = self._table_like(X)
         with python_call(), open_table(X, ReadOptions.of(na=self.na)) as table:
             roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
-            reading = inspect_columns(Runner(table), roles)
-            kinds = [(c.name, str(c.kind)) for c in reading.columns if c.kind != "ignored"]
-            if not kinds:
+            read = inspect_columns(Runner(table), roles)
+            reading, blank = read.reading, read.encoding
+            if not blank.columns:
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
-            words = [name for name, kind in kinds if kind != "numeric"]
-            batches = list(table.batches(request_for([name for name, _ in kinds], roles, words, words)))
-        columns = {name: joined_columns([batch[name] for batch in batches]) for name, _ in kinds}
-        self._encoding, self.columns_ = Encoding.learn(frame_of(columns, kinds)), reading.columns
-        self._raw_durations = False
+            request = blank.request()
+            batches = list(table.batches(replace(request, na_levels=request.text)))
+        columns = {name: joined_columns([batch[name] for batch in batches]) for name in blank.names}
+        self._encoding, self.columns_ = blank.fit(blank.parse(columns)), reading.columns
+        self._raw_durations = False  # Only an encoder of format 1 counts a duration in its own unit.
         validate_data(self, X, skip_check_array=True)
         warn(reading.warnings)
         return self
@@ -79,7 +79,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """One row of numbers for each row of ``X``."""
         check_is_fitted(self)
-        X, oddities, parts = self._table_like(X), Oddities(), [np.empty((0, self._encoding.width))]
+        X, tally, parts = self._table_like(X), Tally(), [np.empty((0, self._encoding.width))]
         if isinstance(X, np.ndarray):
             validate_data(self, X, skip_check_array=True, reset=False)
             X = {column.name: cells for column, cells in zip(self.columns_, X.T, strict=True)}
@@ -87,11 +87,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             python_call(),
             open_table(X, replace(ReadOptions.of(na=self.na), raw_durations=self._raw_durations)) as table,
         ):
-            for batch in table.batches(Request.of(self._encoding)):
-                frame = frame_of(batch, self._encoding.kinds)
-                oddities.merge(Oddities.of(self._encoding, batch, frame))
+            for batch in table.batches(self._encoding.request()):
+                frame = self._encoding.parse(batch)
+                tally.merge(Tally.of_new_rows(batch, self._encoding, frame))
                 parts.append(self._encoding.transform(frame))
-        warn(oddities.warnings(self._encoding))
+        warn(tally.about_new_rows(self._encoding))
         return np.concatenate(parts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

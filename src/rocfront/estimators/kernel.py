@@ -7,16 +7,20 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, at_least_zero
+from rocfront.core.ground.pickling import public
 from rocfront.core.learning.bases.kernel import KernelBasis
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.pareto import KERNEL_RIDGE, Pareto
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.rates import RatesLike
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 
 
+@public
 class KernelParetoClassifier(Classifier):
     """The Pareto optimal rule among the linear rules of a kernel's space.
 
@@ -97,7 +101,7 @@ class KernelParetoClassifier(Classifier):
 
     def _select(self) -> Self:
         self.rule_ = self.frontier_.select(self.objective)
-        self._adopt(self._feature_map.pull_back(Linear(self.rule_.intercept, self.rule_.coef)), 0.0)
+        self._keep(FittedScore(self._feature_map.pull_back(Linear(self.rule_.intercept, self.rule_.coef)), 0.0))
         return self
 
     def features(self, X: ArrayLike) -> Floats:

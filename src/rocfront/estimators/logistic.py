@@ -5,7 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.pickling import public
 from rocfront.core.learning.learners.learner import from_posterior
 from rocfront.core.learning.learners.logistic import Adaline, Logistic, SigmoidFit, standard_errors
 from rocfront.core.learning.rows import Sample
@@ -23,12 +25,13 @@ class _Sigmoid(PosteriorClassifier):
         objective = checked_objective(self.objective)
         fitted = learner.estimate(sample)
         self._log_odds = fitted.log_odds
-        self._keep(from_posterior(fitted.log_odds, objective, sample.prevalence, fitted.notes), sample)
+        self._keep(from_posterior(fitted.log_odds, objective, sample.prevalence, fitted.findings), sample)
         self.n_iter_ = fitted.solution.passes
         self.separated_ = fitted.separated
         return fitted
 
 
+@public
 class LogisticClassifier(_Sigmoid):
     """Logistic regression by maximum likelihood, unpenalised by default.
 
@@ -61,6 +64,7 @@ class LogisticClassifier(_Sigmoid):
         return self
 
 
+@public
 class SigmoidAdaline(_Sigmoid):
     """One sigmoid neuron, fitted by least squares on labels 0 and 1.
 

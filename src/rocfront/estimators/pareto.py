@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from rocfront.core.decisions.objective import Objective, checked_objective
-from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.pickling import public
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.frontier import Frontier
 from rocfront.core.theory.moments import Moments
@@ -13,6 +15,7 @@ from rocfront.core.theory.uncertainty import Uncertainty, checked_uncertainty
 from rocfront.estimators.batches import MomentClassifier
 
 
+@public
 class ParetoClassifier(MomentClassifier):
     """The linear rule that best meets an objective, given each class's mean and covariance.
 
@@ -52,10 +55,10 @@ class ParetoClassifier(MomentClassifier):
         checked_uncertainty(self.uncertainty)
         rates_pair(self.rates)
 
-    def _solve(self, moments: list[Moments]) -> Fit:
+    def _solve(self, moments: list[Moments]) -> FittedScore:
         negative, positive = moments
         self.frontier_ = Frontier(
             negative, positive, rates=self.rates, shrinkage=self.shrinkage, uncertainty=self.uncertainty
         )
         self.rule_ = self.frontier_.select(self.objective)
-        return Fit(Linear(self.rule_.intercept, self.rule_.coef), suggested=0.0)
+        return FittedScore(Linear(self.rule_.intercept, self.rule_.coef), suggested=0.0)

@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from rocfront.core.decisions.objective import Objective, checked_objective
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, finite
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.pickling import public, stored
 from rocfront.core.learning.learners.learner import from_posterior
-from rocfront.core.learning.learners.least_squares import LeastSquares, lie_outside, outside_note, share_outside
+from rocfront.core.learning.learners.least_squares import LeastSquares, check_range, lie_outside, share_outside
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.scorer import Scorer
 from rocfront.estimators.base import all_or_nothing
@@ -30,8 +32,8 @@ class _Regression(PosteriorClassifier):
         sample = self._sample(X, y, sample_weight)
         self._regression = self._regress(sample)
         self.outside_share_ = share_outside(self._regression, sample)
-        notes = outside_note(self.outside_share_)
-        self._keep(from_posterior(self._regression, objective, sample.prevalence, notes, odds=False), sample)
+        findings = check_range(self.outside_share_)
+        self._keep(from_posterior(self._regression, objective, sample.prevalence, findings, odds=False), sample)
         return self
 
     def estimate(self, X: ArrayLike) -> Floats:
@@ -42,7 +44,7 @@ class _Regression(PosteriorClassifier):
     def posterior(self, X: ArrayLike) -> Floats:
         """The estimates for each of ``classes_``, clipped to [0, 1] with a warning where they leave it."""
         estimates = self.estimate(X)
-        self._warn(outside_note(float(lie_outside(estimates).mean())))
+        self._warn(check_range(float(lie_outside(estimates).mean())))
         return np.clip(np.column_stack([1 - estimates, estimates]), 0, 1)
 
     def log_posterior(self, X: ArrayLike) -> Floats:
@@ -51,6 +53,7 @@ class _Regression(PosteriorClassifier):
             return np.log(self.posterior(X))
 
 
+@public
 class LeastSquaresClassifier(_Regression):
     """Linear least squares on labels 0 and 1. Its direction is Fisher's.
 
@@ -66,6 +69,7 @@ class LeastSquaresClassifier(_Regression):
         return LeastSquares().regression(sample)
 
 
+@public
 class PlugInClassifier(_Regression):
     """The plug-in rule of any scikit-learn regressor, fitted with 1 for the positive label and 0 for the other.
 
@@ -89,6 +93,7 @@ class PlugInClassifier(_Regression):
         return Predictions(self.regressor_)
 
 
+@stored("predictions")
 @dataclass(frozen=True, eq=False)
 class Predictions(Scorer):
     regressor: Any

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from rocfront.columns.encoding import Encoding
+from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.scorer import Form
-from rocfront.model.schema import Labels, SavedModel, SavedObjective
-from rocfront.tables.encoding import Encoding, NumericColumn
+from rocfront.model.saved_model import Labels, SavedModel, SavedObjective
 from rocfront.tables.names import distinct_names
 
 

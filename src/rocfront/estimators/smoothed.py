@@ -4,15 +4,17 @@ from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
 
-from rocfront.core.decisions.decision import POSITIVE
-from rocfront.core.decisions.objective import Objective, checked_objective
-from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.deciding.cases import FLAGGED, ScoredCases
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.pickling import public
 from rocfront.core.learning.learners.smoothed import Smoothed
 from rocfront.core.theory.rules import Rule
 from rocfront.core.theory.shrinkage import Shrinkage
 from rocfront.estimators.base import Classifier, all_or_nothing
 
 
+@public
 class SmoothedParetoClassifier(Classifier):
     """The linear rule that best meets an objective when each class is its own rows, blurred.
 
@@ -55,9 +57,9 @@ class SmoothedParetoClassifier(Classifier):
 
         line = self._linear("rule_")
         if fit.model_rates is None:
-            counts = self._decision.counts(ScoredRows(line(sample.X), sample.codes, sample.weights))
-            fpr, tpr = counts[:, POSITIVE] / sample.counts
+            counts = self._decision.counts(ScoredCases(sample.codes, weights=sample.weights, scores=line(sample.X)))
+            fpr, tpr = counts[:, FLAGGED] / sample.counts
         else:
             fpr, tpr = fit.model_rates.fpr, fit.model_rates.tpr
-        self.rule_ = Rule(line.coef, line.intercept - self._decision.value, float(tpr), float(1 - fpr))
+        self.rule_ = Rule(line.coef, line.intercept - self._decision.cut.upper, float(tpr), float(1 - fpr))
         return self

@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.deciding.cases import ScoredCases
+from rocfront.core.ground.arrays import Floats, check_shapes
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.rows import Sample
@@ -22,10 +23,10 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         check_shapes((self.scores, (max(self.scores.size, 1),)), (self.log_ratios, self.scores.shape))
 
     @classmethod
-    def learn(cls, scores: Floats, codes: Array, weights: Floats | None) -> "Calibration":
+    def learn(cls, rows: ScoredCases) -> "Calibration":
         """Logistic regression on a broken line of out-of-fold scores, with more pieces for more rows."""
-        sample = Sample(scores[:, None], codes, weights)
-        balanced = Sample(sample.X, codes, sample.frequencies / sample.counts[codes])
+        sample = Sample(rows.scores[:, None], rows.codes, rows.weights)
+        balanced = Sample(sample.X, rows.codes, sample.frequencies / sample.counts[rows.codes])
         ramps = SplineBasis(pieces=int(np.clip(math.sqrt(sample.counts.min()) / 4, 1, 10))).learn(balanced)
         log_odds = ramps.pull_back(Logistic(0.05, standardize=False).estimate(ramps.apply(sample)).log_odds)
         knots = ramps.knots[0]

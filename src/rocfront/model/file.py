@@ -1,5 +1,6 @@
 """The model file: versioned JSON, never a pickle."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,16 @@ import msgspec
 import numpy as np
 
 from rocfront._version import __version__
+from rocfront.columns.column import Column
+from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.pickling import FORMAT_VERSION, require_known
 from rocfront.core.scores.forms import FORMS
 from rocfront.core.scores.scorer import Scorer
-from rocfront.model.schema import SavedModel
+from rocfront.model.migrations import migrated
+from rocfront.model.saved_model import SavedModel
 
 FORMAT = "rocfront-model"
-VERSION = 2
 MOST_BYTES = 512 * 2**20
 
 
@@ -31,22 +35,13 @@ class _Unread(_Header, kw_only=True):
     model: dict[str, Any]
 
 
-def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 kept its threshold in the score's intercept."""
-    return model | {"decision": {"kind": "threshold", "value": 0.0}}
-
-
-_MIGRATIONS = {1: _from_version_1}
-"""From each older version to the next."""
-
-
 def to_json(value: object) -> bytes:
     """Indented JSON, with every float at full precision."""
-    return msgspec.json.format(msgspec.json.encode(value, enc_hook=plain), indent=1) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_plain_array), indent=1) + b"\n"
 
 
 def model_bytes(model: SavedModel) -> bytes:
-    content = to_json(_File(FORMAT, VERSION, f"rocfront {__version__}", model=model))
+    content = to_json(_File(FORMAT, FORMAT_VERSION, f"rocfront {__version__}", model=model))
     _decode(content, "The model")  # Never write what could not be opened.
     return content
 
@@ -67,37 +62,51 @@ def _decode(content: bytes, name: str) -> SavedModel:
         header = _Header("", 0)
     if header.format != FORMAT:
         raise InputError(f"{name} is not a rocfront model file. `rocfront fit DATA --out MODEL.json` writes one.")
-    if header.version > VERSION:
-        raise InputError(
-            f"{name} has format version {header.version}, and rocfront {__version__} reads up to {VERSION}. "
-            "It was written by a newer release: upgrade rocfront."
-        )
+    require_known(header.version, name)
     try:
         if header.version < 1:
             raise ValueError(f"there is no format version {header.version}")
-        model = msgspec.json.decode(content, type=_Unread).model
-        for version in range(header.version, VERSION):
-            model = _MIGRATIONS[version](model)
-        return msgspec.convert(model, SavedModel, dec_hook=_decoded)
+        return restored_model(msgspec.json.decode(content, type=_Unread).model, header.version)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
 
 
-def plain(value: Any) -> Any:
+def restored_model(model: dict[str, Any], version: int) -> SavedModel:
+    """From the plain data of any format so far."""
+    require_known(version, "The model")
+    try:
+        current = migrated(model, version)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"it is no model of format {version} ({error!r})") from None
+    return msgspec.convert(current, SavedModel, dec_hook=_decoded)
+
+
+def to_plain(value: Any) -> Any:
+    """Structs and arrays as dicts, lists, numbers and text."""
+    return msgspec.to_builtins(value, enc_hook=_plain_array)
+
+
+def _plain_array(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise NotImplementedError(f"{type(value).__name__} is not plain data")
 
 
 def _decoded(kind: Any, value: Any) -> Any:
-    """The two types that JSON has no word for: a score in any of its forms, and an array."""
+    """The types that msgspec cannot tell from JSON alone: those that others may add to, and an array."""
     if kind is Scorer:
-        tag = value.get("form") if isinstance(value, dict) else None
-        if not isinstance(tag, str) or tag not in FORMS:
-            raise ValueError(f"there is no form of score {tag!r}")
-        return msgspec.convert(value, FORMS[tag], dec_hook=_decoded)
+        return _tagged(value, "form", FORMS, "score")
+    if kind is Column:
+        return _tagged(value, "kind", COLUMN_KINDS, "column")
 
     array = np.array(value)
     if array.dtype.kind not in "if" or not np.isfinite(array).all():
         raise ValueError("expected an array of finite numbers")
     return array.astype(np.float64)
+
+
+def _tagged(value: Any, tag_field: str, classes: Mapping[str, type], noun: str) -> Any:
+    tag = value.get(tag_field) if isinstance(value, dict) else None
+    if not isinstance(tag, str) or tag not in classes:
+        raise ValueError(f"there is no {tag_field} of {noun} {tag!r}")
+    return msgspec.convert(value, classes[tag], dec_hook=_decoded)

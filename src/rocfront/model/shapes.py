@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rocfront.columns.column import Column
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Separable
 from rocfront.model.drift_baseline import ColumnBaseline
-from rocfront.model.schema import SavedModel
-from rocfront.tables.encoding import NumericColumn
+from rocfront.model.saved_model import SavedModel
 
 _POINTS = 200
 
@@ -32,12 +32,12 @@ def shapes_of(model: SavedModel, most: int) -> list[Shape]:
     columns = zip(model.encoding.columns, model.encoding.slices(), reference.columns, strict=True)
     shapes: list[Shape] = []
     for column, features, known in sorted(columns, key=lambda parts: -parts[2].weight):
-        if len(shapes) < most and isinstance(column, NumericColumn) and len(known.edges) > 1 and known.weight:
+        if len(shapes) < most and len(known.edges) > 1 and known.weight:
             shapes.append(_shape(form, column, features, known, model.prevalence))
     return shapes
 
 
-def _shape(form: Separable, column: NumericColumn, features: slice, known: ColumnBaseline, prevalence: float) -> Shape:
+def _shape(form: Separable, column: Column, features: slice, known: ColumnBaseline, prevalence: float) -> Shape:
     # One far value must not squeeze the rest of a column into a sliver.
     edges = known.edges.copy()
     if len(edges) > 4:
@@ -49,4 +49,5 @@ def _shape(form: Separable, column: NumericColumn, features: slice, known: Colum
 
     shares = (np.array([1 - prevalence, prevalence]) @ known.shares)[: len(edges)]
     shares[1] += shares[0]  # The first bin is the least value alone.
-    return Shape(column.name, values, form.terms(X.T)[:, features.start], edges, shares[1:] / np.diff(known.edges))
+    terms = form.terms(X.T)[:, features.start : features.start + column.numbers].sum(axis=1)
+    return Shape(column.name, values, terms, edges, shares[1:] / np.diff(known.edges))

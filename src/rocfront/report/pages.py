@@ -5,11 +5,11 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-from rocfront.analysis.compare import Comparison
-from rocfront.analysis.evaluate import Evaluation
 from rocfront.core.ground.errors import InputError
-from rocfront.model.fit_summary import Assessment
-from rocfront.model.schema import SavedModel
+from rocfront.jobs.compare import Comparison
+from rocfront.jobs.evaluate import Evaluation
+from rocfront.model.assessment import Assessment
+from rocfront.model.saved_model import SavedModel
 
 
 def model_page(model: SavedModel) -> bytes:

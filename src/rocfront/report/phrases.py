@@ -1,20 +1,21 @@
 """The sentences and small tables that the terminal and the HTML report share."""
 
-import shlex
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rocfront.analysis.assessment import table_caps
-from rocfront.analysis.evaluate import Evaluation
-from rocfront.analysis.questions import Against
-from rocfront.analysis.reading import UNCHOSEN
-from rocfront.core.decisions.intervals import Estimate
-from rocfront.core.decisions.limit import SIGNIFICANCE
+from rocfront.columns.kinds import COLUMN_KINDS
+from rocfront.core.deciding.intervals import Estimate
+from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.wording import percent, plural, rate
-from rocfront.model.fit_summary import Breakdown, Reading, Trace
+from rocfront.diagnostics.against import Against
+from rocfront.diagnostics.assessment import table_caps
+from rocfront.jobs.evaluate import Evaluation
+from rocfront.model.assessment import Breakdown, Trace
 from rocfront.model.formula import fills_of, formula_of
-from rocfront.model.schema import SavedModel
+from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
+from rocfront.model.saved_model import SavedModel
+from rocfront.report.findings import words
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ def interval(estimate: Estimate | None, style: str = "") -> str:
 
 
 def method_words(model: SavedModel) -> str:
-    if model.is_given:
-        return f"none: the score is the column {model.score_columns[0]}"
+    """The method and the basis."""
+    if model.record and not model.record.fitted_rows:
+        return f"none: the score is {model.scale.name}, as it stands"
     return f"{model.method}, in the {model.basis} basis"
 
 
@@ -51,7 +53,7 @@ def curve_grid(model: SavedModel) -> Grid | None:
         curves["best candidate, cross-validated"] = Trace(record.selection.fpr, record.selection.tpr)
     if record.model_curve:
         curves[f"model frontier ({record.model_curve[0]})"] = record.model_curve[1]
-    caps = table_caps(model.sentence())
+    caps = table_caps(model.full_objective())
     rows = [
         [name, *(rate(dict(zip(c.fpr, c.tpr, strict=True)).get(cap)) for cap in caps)] for name, c in curves.items()
     ]
@@ -68,14 +70,6 @@ def candidates_grid(model: SavedModel) -> Grid | None:
         for c in sorted(selection.candidates, key=lambda c: c.loss or 0)
     ]
     return Grid(["Candidates", "cross-validated loss", "share of the rule"], rows, (1, 2))
-
-
-def column_weights(model: SavedModel) -> list[tuple[str, float]]:
-    """Each column's share in how much the score varies, greatest first."""
-    if model.reference is None:
-        return []
-    pairs = zip(model.score_columns, (column.weight for column in model.reference.columns), strict=True)
-    return sorted(pairs, key=lambda pair: -pair[1])
 
 
 def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[str, str]]:
@@ -97,7 +91,7 @@ def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[s
 
     if reading.columns:
         kinds = Counter(column.kind for column in reading.columns)
-        counts = [f"{kinds[kind]:,} {kind}" for kind in ("numeric", "categorical", "ignored") if kinds[kind]]
+        counts = [f"{kinds[kind]:,} {kind}" for kind in (*reversed(COLUMN_KINDS), IGNORED) if kinds[kind]]
         facts.append(("Columns", ", ".join(counts)))
     return facts
 
@@ -111,10 +105,10 @@ def _first(items: list[str], most: int, separator: str = "; ") -> str:
 def column_facts(reading: Reading) -> list[tuple[str, str]]:
     """What was left out or filled in."""
     facts = []
-    ignored = [f"{c.name} ({c.why})" for c in reading.columns if c.kind == "ignored" and c.why not in UNCHOSEN]
+    ignored = [f"{c.name} ({c.why})" for c in reading.columns if c.kind == IGNORED and c.why not in UNCHOSEN]
     if ignored:
         facts.append(("Ignored", _first(ignored, 12)))
-    gaps = [c for c in reading.columns if c.missing and c.kind in ("numeric", "categorical")]
+    gaps = [c for c in reading.columns if c.missing and c.kind not in (IGNORED, TARGET)]
     if gaps:
         cells = plural(sum(c.missing for c in gaps), "cell")
         names = _first([column.name for column in gaps], 6, ", ")
@@ -122,18 +116,9 @@ def column_facts(reading: Reading) -> list[tuple[str, str]]:
     return facts
 
 
-def command_prefix(model: SavedModel) -> str:
-    """A ``rocfront fit`` that lacks only its objective."""
-    if model.record and model.record.command:
-        return shlex.join(model.record.command)
-    return shlex.join(
-        ["rocfront", "fit", "DATA", "--target", model.target or "LABEL", "--positive", model.labels.texts[1]]
-    )
-
-
 def verdict(evaluation: Evaluation) -> str:
     if not evaluation.passed:
-        return "FAILED. " + " ".join(evaluation.failures)
+        return "FAILED. " + " ".join(map(words, evaluation.failures))
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
     if len(evaluation.limits) > 1:
         checks = [f"no limit, of {len(evaluation.limits)} tested, is significantly broken"]

@@ -6,13 +6,13 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 
-from rocfront.analysis.compare import Comparison
-from rocfront.core.decisions.limit import Limit
 from rocfront.core.ground.wording import percent
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.rules import Curve
-from rocfront.model.fit_summary import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
-from rocfront.model.schema import SavedModel
+from rocfront.diagnostics.assessment import curve_limits
+from rocfront.jobs.compare import Comparison
+from rocfront.model.assessment import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
+from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import Shape
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
@@ -45,8 +45,7 @@ def _rates_axes(ax: Axes, widest: float = 1.0) -> Axes:
 
 def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
     """Centre the view on the rule, as far as the axes' ends allow, with its limit in sight."""
-    objective = model.sentence()
-    limits = dict(objective.guides()) if isinstance(objective, Limit) else {}
+    limits = curve_limits(model.objective.restored())
     fpr, tpr = known.fpr.value, known.tpr.value
     across = max(min(fpr, 1 - fpr, 0.2), 0.02)
     if "fpr" in limits:
@@ -65,7 +64,7 @@ def plot_curve(ax: Axes, curve: Curve, label: str) -> Axes:
 
 def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool = False) -> Axes:
     """The rule's own curve with its band, the model's frontier, any baselines, and the chosen point."""
-    curve, objective = known.curve, model.sentence()
+    curve, objective = known.curve, model.full_objective()
     # Curves from the development rows belong only beside that assessment, and a Gaussian frontier beside a line.
     record = (
         model.record if model.record and model.record.assessment is known and not model.record.recertified else None
@@ -78,7 +77,7 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
         ax.plot(frontier.fpr, frontier.tpr, color=INK, linewidth=1.3, linestyle="--", label=f"Frontier, model ({name})")
     for (name, other), colour in zip(record.baselines.items() if record else (), (GREEN, PURPLE), strict=False):
         ax.plot(other.fpr, other.tpr, color=colour, linewidth=1.1, label=f"{name}, cross-validated")
-    for axis, value in objective.guides() if isinstance(objective, Limit) else ():
+    for axis, value in curve_limits(objective).items():
         line = ax.axvline if axis == "fpr" else ax.axhline
         line(value, color=ORANGE, linewidth=1.1, linestyle=":", label=f"Limit on {axis}, {percent(value)}")
     point = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
@@ -120,18 +119,19 @@ def _gapped(values: Sequence[float | None]) -> list[float]:
 
 
 def plot_scores(ax: Axes, model: SavedModel, known: Assessment) -> Axes:
-    """A given column with one cut-off is shown in its own units."""
-    name, origin, direction = "Score less the threshold", 0.0, 1.0
-    if model.is_given and model.decision.threshold is not None:
-        name, origin, direction = model.score_columns[0][:40], model.shown(model.decision.threshold), model.direction
+    """Each class's scores, in their own units if they have any and one cut serves every row."""
+    scale, cut = model.scale, model.decision.cut
+    name, origin, direction = scale.name[:40], scale.shown(cut.upper), scale.direction
+    if scale.is_margin or model.decision.by_segment:
+        name, origin, direction = "Score less the threshold", 0.0, 1.0
 
     edges = [origin + direction * edge for edge in known.scores.edges]
     for side, label, colour in zip(("negative", "positive"), model.labels.texts, (BLUE, ORANGE), strict=True):
         shares = getattr(known.scores, side)
         ax.stairs(shares, edges, fill=True, color=colour, alpha=0.45, label=f"{side.title()}: {label[:40]}")
     ax.axvline(origin, color=INK, linewidth=1.2, label="Threshold")
-    if model.decision.grey_width:
-        lower = origin - direction * model.decision.grey_width
+    if cut.width:
+        lower = origin - direction * cut.width
         ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label="Undecided")
     _legend(_style(ax, f"{name}, {known.source}", "Share of the class"), "best")
     ax.xaxis.label.set_parse_math(False)

@@ -1,11 +1,11 @@
 """A model's rule and its promise, in plain words."""
 
-from rocfront.core.decisions.certificate import Certificate
-from rocfront.core.decisions.decision import Band, PerSegment
-from rocfront.core.decisions.sentences import certifiable
+from rocfront.core.deciding.certificate import Certificate
+from rocfront.core.deciding.rate import Subset
 from rocfront.core.ground.wording import percent, rate
-from rocfront.model.fit_summary import Assessment
-from rocfront.model.schema import SavedModel
+from rocfront.model.assessment import Assessment
+from rocfront.model.saved_model import SavedModel
+from rocfront.report.findings import worded
 from rocfront.report.phrases import Grid, interval
 
 
@@ -15,7 +15,7 @@ def headline(model: SavedModel) -> str:
     known = model.record.assessment if model.record else None
     rule = rule_words(model)
     if certificate is not None:
-        doubts = [f"In doubt: {doubt}" for doubt in certificate.doubts]
+        doubts = [f"In doubt: {doubt}" for doubt in worded(certificate).doubts]
         return " ".join(
             [f"{rule}: this {_promised(model, certificate, known)}.", *_conditions(model), *_unscored(model), *doubts]
         )
@@ -26,9 +26,10 @@ def headline(model: SavedModel) -> str:
     found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
     if known.undecided is not None:
         found += f", leaving {rate(known.undecided.share)} of rows undecided"
-    outcome = model.objective.restored().outcome(known.fpr.value, known.tpr.value, known.prevalence)
-    if outcome is not None:
-        found += f", {outcome}"
+    for limit in model.objective.restored().limits:
+        if limit.rate.only_class is None:
+            wrong = limit.rate.error_share(known.fpr.value, 1 - known.tpr.value, known.prevalence)
+            found += f", for a {limit.rate.title} of {limit.rate.written(float(wrong))}"
     return " ".join([f"{rule}: this {found} ({known.source} rates, not a promise).", *_unscored(model)])
 
 
@@ -38,36 +39,43 @@ def _quoted_labels(model: SavedModel) -> tuple[str, str]:
 
 
 def rule_words(model: SavedModel) -> str:
+    """What to do with a row, given its score."""
     negative, positive = _quoted_labels(model)
-    decision = model.decision
-    subject = model.score_columns[0] if model.is_given else "its score"
-    beyond, within = ("above", "at most") if model.direction > 0 else ("below", "at least")
+    scale, cut = model.scale, model.decision.cut
+    beyond, within = ("above", "at most") if scale.direction > 0 else ("below", "at least")
+    flag = f"Flag a row as {positive} when {scale.name} is {beyond}"
+    if model.decision.by_segment:
+        own = "0, after taking off the threshold" if scale.is_margin else "the cut-off"
+        return f"{flag} {own} of its {model.columns[-1]}"
 
-    if decision.threshold is None:
-        own = "the cut-off" if model.is_given else "0, after taking off the threshold"
-        return f"Flag a row as {positive} when {subject} is {beyond} {own} of its {model.columns[-1]}"
-    words = f"Flag a row as {positive} when {subject} is {beyond} {model.shown(decision.threshold):.12g}"
-    if not decision.grey_width:
-        return words
-    lower = format(model.shown(decision.threshold - decision.grey_width), ".12g" if model.is_given else ".6g")
-    return f"{words}, clear it as {negative} when that is {within} {lower}, and otherwise leave it undecided"
+    text = f"{flag} {scale.shown(cut.upper):.12g}"
+    if cut.lower is None or not cut.width:
+        return text
+    lower = format(scale.shown(cut.lower), ".6g" if scale.is_margin else ".12g")
+    return f"{text}, clear it as {negative} when that is {within} {lower}, and otherwise leave it undecided"
 
 
 def _promised(model: SavedModel, certificate: Certificate, known: Assessment | None) -> str:
     negative, positive = _quoted_labels(model)
-    words = certifiable(model.sentence()).claim(negative, positive)
+    claims = [
+        limit.rate.claim.format(bound=percent(limit.bound), negative=negative, positive=positive)
+        for limit in model.objective.restored().limits
+    ]
+    text = " and ".join(claims)
+    if model.per is not None:
+        text += f" in each of the {len(model.per.levels)} levels of {model.per.name}"
     if model.group is not None:
-        words += f", counting one row of each {model.group}"
-    words += f" ({certificate.sureness()})"
+        text += f", counting one row of each {model.group}"
+    text += f" ({certificate.sureness()})"
 
     other = certificate.other
     if other is not None and certificate.other_rate == "tpr":
-        words += f", and catches about {_about(other.value)} of {positive} rows ({certificate.other_source})"
+        text += f", and catches about {_about(other.value)} of {positive} rows ({certificate.other_source})"
     elif other is not None:
-        words += f", and flags about {rate(other.value)} of {negative} rows ({certificate.other_source})"
+        text += f", and flags about {rate(other.value)} of {negative} rows ({certificate.other_source})"
     if known is not None and known.undecided is not None:
-        words += f", leaving about {_about(known.undecided.share)} of rows undecided"
-    return words
+        text += f", leaving about {_about(known.undecided.share)} of rows undecided"
+    return text
 
 
 def _about(share: float) -> str:
@@ -75,16 +83,16 @@ def _about(share: float) -> str:
 
 
 def _conditions(model: SavedModel) -> list[str]:
-    limit = certifiable(model.sentence())
+    objective = model.objective.restored()
     positive = _quoted_labels(model)[1]
     conditions = []
-    if limit.rests_on_prevalence and model.per is not None:
+    if objective.rests_on_prevalence and model.per is not None:
         conditions.append(f"That holds only at the prevalence of {positive} rows that each level has in the table.")
-    elif limit.rests_on_prevalence:
+    elif objective.rests_on_prevalence:
         known = f", {rate(model.prevalence)}" if model.record else ""
         conditions.append(f"That holds only at the table's prevalence of {positive} rows{known}.")
-    if limit.stated_prevalence is not None:
-        conditions.append(f"That is at a prevalence of {percent(limit.stated_prevalence)}.")
+    if objective.stated_prevalence is not None:
+        conditions.append(f"That is at a prevalence of {percent(objective.stated_prevalence)}.")
 
     if model.time is not None:
         was_moved = model.record is not None and model.record.recertified is not None
@@ -94,13 +102,13 @@ def _conditions(model: SavedModel) -> list[str]:
 
 
 def _unscored(model: SavedModel) -> list[str]:
-    if not model.is_given or model.record is None:
-        return []
-    name = model.score_columns[0]
-    share = model.record.reading.missing_share(name)
-    if not share:
-        return []
-    return [f"These rates count only rows with a value; {_about(share)} have no {name}, and are left undecided."]
+    needed = [column.name for column in model.encoding.columns if column.needs_value]
+    shares = {name: model.record.reading.missing_share(name) for name in needed} if model.record else {}
+    return [
+        f"These rates count only rows with a value; {_about(share)} have no {name}, and are left undecided."
+        for name, share in shares.items()
+        if share
+    ]
 
 
 def rates_grid(model: SavedModel) -> Grid:
@@ -129,17 +137,19 @@ def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
         kind = "guaranteed" if certificate.guaranteed else "cross-validated aim"
         source = f"{kind}, {percent(certificate.confidence)} confidence"
 
-    bound = f"{'at most' if certificate.is_ceiling else 'at least'} {percent(certificate.bound)}"
-    if isinstance(model.decision, Band):
-        return [source, bound, f"at most {percent(1 - certificate.parts[1].bound)} cleared"]
-    if model.per is None:  # The strictest segment's mean is not that of all rows.
-        bound += f" (expect {rate(certificate.expected)})"
+    # A limit on one class stands in that class's column.
+    row = [source, "", ""]
+    for test in certificate.by_limit:
+        limited = test.limit.rate
+        bound = f"{'at most' if limited.lower_is_better else 'at least'} {percent(test.bound)}"
+        if not certificate.parts:  # The strictest segment's mean is not that of all rows.
+            bound += f" (expect {rate(test.expected)})"
 
-    if certificate.rate == "fpr":
-        return [source, bound, ""]
-    if certificate.rate == "tpr":
-        return [source, "", bound]
-    return [f"{source}: {certificate.rate} {bound}", "", ""]
+        if limited.only_class is None:
+            row[0] += f": {limited.name} {bound}"
+        else:
+            row[1 + limited.only_class] = bound if limited.event == Subset.FLAGGED else f"{bound} cleared"
+    return row
 
 
 def certificate_words(model: SavedModel) -> str | None:
@@ -147,17 +157,15 @@ def certificate_words(model: SavedModel) -> str | None:
     if certificate is None:
         return None
     kind = "out-of-fold" if certificate.guarantee == "cross-validated" else "held-out"
-    tests = [certificate] if model.per is not None or not certificate.parts else certificate.parts
-    counts = " and ".join(f"{test.allowed_errors:,} of {test.rows:,} {kind} {test.counted}" for test in tests)
+    tests = [certificate] if model.per is not None else certificate.by_limit
+    counts = " and ".join(f"{test.allowed_errors:,} of {test.rows:,} {kind} {test.limit.rate.noun}" for test in tests)
     where = "" if certificate.segment is None else f"In the strictest segment, {certificate.segment!r}, the"
     subject = "thresholds leave at most" if len(tests) > 1 else "threshold leaves at most"
     assumption = certificate.assumption[0].lower() + certificate.assumption[1:]
     return f"{where or 'The'} {subject} {counts} on the wrong side. It assumes: {assumption}"
 
 
-def thresholds_grid(model: SavedModel) -> Grid | None:
-    """Each segment's own threshold."""
-    if model.per is None or not isinstance(model.decision, PerSegment):
-        return None
-    pairs = [*zip(model.per.levels, model.decision.thresholds, strict=True), ("any other", model.decision.otherwise)]
-    return Grid([model.per.name, "threshold"], [[level, f"{model.shown(value):.12g}"] for level, value in pairs], (1,))
+def thresholds_grid(model: SavedModel) -> Grid:
+    """Each segment's own threshold. It has no rows if one serves all."""
+    rows = [[level, f"{model.scale.shown(cut.upper):.12g}"] for level, cut in model.cuts() if level is not None]
+    return Grid([model.columns[-1], "threshold"], rows, (1,))

@@ -4,30 +4,35 @@ from typing import Any
 
 from msgspec import structs
 
-from rocfront.core.decisions.decision import Band, PerSegment
 from rocfront.core.scores.linear import Linear
-from rocfront.model.schema import SavedModel
-from rocfront.report import phrases
+from rocfront.model.formula import column_weights
+from rocfront.model.saved_model import SavedModel
+from rocfront.report.findings import worded
 from rocfront.report.promise import headline
 
 
 def decision_summary(model: SavedModel) -> dict[str, Any]:
     """The thresholds as users meet them."""
-    decision = model.decision
-    if isinstance(decision, PerSegment) and model.per is not None:
-        thresholds = dict(zip(model.per.levels, map(model.shown, decision.thresholds), strict=True))
-        return {"threshold": None, "thresholds": thresholds, "otherwise": model.shown(decision.otherwise)}
-    summary = {"threshold": model.shown(decision.threshold or 0.0)}
-    if isinstance(decision, Band):
-        summary["clearing_threshold"] = model.shown(decision.lower)
+    shown = model.scale.shown
+    *own, (_, cut) = model.cuts()
+    if own:
+        thresholds = {level: shown(each.upper) for level, each in own}
+        return {"threshold": None, "thresholds": thresholds, "otherwise": shown(cut.upper)}
+
+    summary = {"threshold": shown(cut.upper)}
+    if cut.lower is not None:
+        summary["clearing_threshold"] = shown(cut.lower)
     return summary
 
 
 def model_summary(model: SavedModel) -> dict[str, Any]:
-    rule: dict[str, Any] = {"weights": dict(phrases.column_weights(model))}
+    rule: dict[str, Any] = {"weights": column_weights(model)}
     if isinstance(model.score, Linear):
-        rule["intercept"] = model.score.intercept - (model.decision.threshold or 0.0)
+        rule["intercept"] = model.score.intercept - model.decision.shared_threshold
         rule["coef"] = dict(zip(model.encoding.features, model.score.coef.tolist(), strict=True))
+
+    record = structs.asdict(worded(model.record)) if model.record else {}
+    record |= record.pop("retired", {})
     return {
         "promise": headline(model),
         "target": model.target,
@@ -38,8 +43,8 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
         "time": model.time,
         "method": model.method,
         "basis": model.basis,
-        "certificate": model.certificate,
+        "certificate": worded(model.certificate),
         "rule": rule,
         "decision": decision_summary(model),
-        **(structs.asdict(model.record) if model.record else {}),
+        **record,
     }

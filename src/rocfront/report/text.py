@@ -4,14 +4,15 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from rocfront.analysis.compare import Comparison
-from rocfront.analysis.evaluate import Evaluation
-from rocfront.analysis.plan import Plan
 from rocfront.core.ground.wording import percent, plural, rate
-from rocfront.model.fit_summary import Reading
-from rocfront.model.formula import formula_of
-from rocfront.model.schema import SavedModel
+from rocfront.jobs.compare import Comparison
+from rocfront.jobs.evaluate import Evaluation
+from rocfront.jobs.plan import Plan
+from rocfront.model.formula import column_weights, formula_of
+from rocfront.model.reading import Reading
+from rocfront.model.saved_model import SavedModel
 from rocfront.report import phrases, promise
+from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
 
 _WIDTH = 110
@@ -62,7 +63,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         facts = phrases.reading_facts(record.reading, model.labels.texts[1]) + phrases.column_facts(record.reading)
         facts += [("Defaults", "; ".join(record.defaults)), ("Sampling", " ".join(record.notes))]
     facts.append(("Method", phrases.method_words(model)))
-    hints = _facts(("Hint", hint) for hint in record.hints) if record else ""
+    hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
     answer = _page(_prose(promise.headline(model)), _grid(promise.rates_grid(model)))
     if not verbose:
         return _one_screen(
@@ -70,7 +71,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         )
 
     selection = record.selection if record else None
-    reason = f"{selection.loss or model.sentence().describe_loss()} {selection.reason}" if selection else None
+    reason = f"{selection.loss or model.full_objective().describe_loss()} {selection.reason}" if selection else None
     return _page(
         _promise(model),
         _rule(model),
@@ -79,7 +80,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         _grid(phrases.chosen_grid(model)),
         _grid(phrases.candidates_grid(model)),
         _prose(reason),
-        _facts([*facts, ("Objective", model.sentence().describe())]),
+        _facts([*facts, ("Objective", model.full_objective().describe())]),
         hints,
     )
 
@@ -116,13 +117,11 @@ def _defaults(reading: Reading) -> tuple[str, str]:
 
 
 def _rule(model: SavedModel) -> str:
-    if model.is_given:
-        return ""
     hidden = len(model.columns) - _MOST_COLUMNS
     tail = [f"  ... and {plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] if hidden > 0 else []
     formula = formula_of(model)
     if formula is None:
-        rows = [[name, f"{weight:.0%}"] for name, weight in phrases.column_weights(model)[:_MOST_COLUMNS]]
+        rows = [[name, f"{weight:.0%}"] for name, weight in list(column_weights(model).items())[:_MOST_COLUMNS]]
         return (
             "\n".join([_grid(Grid(["Rule (its columns act together)", "weight"], rows, (1,))), *tail]) if rows else ""
         )
@@ -148,7 +147,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     others = len(evaluation.drift) - len(drift.rows)
     rest = f"\n  ... and {plural(others, 'more column')} with less drift" if others else ""
     return _page(
-        _prose(" ".join([phrases.verdict(evaluation), *evaluation.remedies])),
+        _prose(" ".join([phrases.verdict(evaluation), *map(words, evaluation.remedies)])),
         _facts([*phrases.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
         *map(_grid, phrases.breakdown_grids(evaluation.by)),
         _grid(drift) + rest,
@@ -190,20 +189,24 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
 
 def plan_text(plan: Plan) -> str:
     sureness = "on average" if plan.confidence is None else f"at {percent(plan.confidence)} confidence"
-    parts = plan.parts or [plan]
-    needs = " and ".join(f"{part.rows:,} held-out {part.capped_class}" for part in parts)
+    parts, share = plan.parts, plan.parts[0].share
+    needs = " and ".join(f"{part.rows:,} held-out {part.counted}" for part in parts)
+    note = ""
+    if plan.prevalence is not None:
+        note = (
+            "These are the least that could do, with nearly every row of the other class right. With half, double them."
+        )
+
     grids = []
     for part in parts:
         rows = [[f"{step.rows:,}", f"{step.allowed_errors:,}", rate(step.expected)] for step in part.steps]
-        grids.append(
-            Grid([f"Held-out {part.capped_class}", "errors allowed", f"expected {part.rate}"], rows, (0, 1, 2))
-        )
+        grids.append(Grid([f"Held-out {part.counted}", "errors allowed", f"expected {part.rate}"], rows, (0, 1, 2)))
     return _page(
-        _prose(f"Certifying {plan.limit} {sureness} takes at least {needs}. {plan.note}"),
+        _prose(f"Certifying {plan.limit} {sureness} takes at least {needs}. {note}"),
         *map(_grid, grids),
         _prose(
             "More rows let the rule come closer to the limit, and so do better otherwise. `rocfront fit` holds out "
-            f"about {plan.share:.0%} of such rows, so collect {1 / plan.share:.2g} times these numbers; "
+            f"about {share:.0%} of such rows, so collect {1 / share:.2g} times these numbers; "
             "`rocfront certify` and `--score` use nearly every row."
         ),
     )
@@ -211,11 +214,11 @@ def plan_text(plan: Plan) -> str:
 
 def comparison_verdict(comparison: Comparison) -> str:
     best, *others = sorted(comparison.methods, key=lambda method: -method.tpr.mean)
-    words = (
+    text = (
         f'At {percent(comparison.max_fpr)} false positives, "{best.name}" caught the most "{comparison.positive}" '
         f"rows: {rate(best.tpr.mean)} on average (held-out, not a promise)."
     )
     close = [f'"{method.name}"' for method in others if method.behind.low <= 0]
     if close:
-        return f"{words} Against {' and '.join(close)}, that is too close to call."
-    return f"{words} It is clearly ahead of the rest." if others else words
+        return f"{text} Against {' and '.join(close)}, that is too close to call."
+    return f"{text} It is clearly ahead of the rest." if others else text

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import listed
 
 _ENDING = re.compile(r"^(-?\d+)\.0*$|(?<=\w)\.$")
 _INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
@@ -88,8 +89,3 @@ def nearest(wanted: str, choices: Sequence[str], what: str) -> str:
     if close:
         return f"Did you mean {by_key[close[0]]!r}?"
     return f"The {what} are {listed(choices)}."
-
-
-def listed(items: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(repr(item[:60]) for item in items[:most]) + more

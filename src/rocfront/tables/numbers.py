@@ -26,7 +26,7 @@ MISSING_NUMBERS = (
 )  # fmt: skip
 """Missing among numbers, but a level like any other among words."""
 
-_PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _BOUND = "[<>≤≥]=?"
 _UNIT = "[a-zA-Zµμ°Ω][a-zA-Zµμ°Ω²³/%.]{0,11}[23]?"
 _CURRENCY = "[$€£¥₹₩₽¢]|R\\$|US\\$|USD|EUR|GBP|CHF|JPY"
@@ -42,6 +42,17 @@ _UNDRESS = [
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
     (f"[{_SPACES}]+%$", "%"),
 ]
+
+
+def _measurement(number: str, gap: str) -> str:
+    """A number with perhaps a bound before it and a unit after it, such as <0.01 or 70.3 kg."""
+    return rf"^(?P<bound>(?:{_BOUND})?)\s*(?P<number>{number})(?:{gap}(?P<unit>{_UNIT}))?$"
+
+
+_AS_WRITTEN = _measurement(r"[+-]?[\d.,]*\d", r"\s*")
+_AS_TYPED = _measurement(_PLAIN, " ")
+PLAIN_MEASUREMENT = _measurement(_PLAIN, r"\s*")
+"""For an export, which meets cells that are in no dialect but were never typed."""
 
 
 def _pattern(mark: str) -> str:
@@ -160,9 +171,7 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     """As ``_typed``. A number with a bound or a unit stays text, with the number in it written plainly."""
     if not flags(pc.match_substring_regex(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]")).any():
         return _typed(cells, style)
-    dressed = pc.extract_regex(
-        cells, rf"^(?P<bound>(?:{_BOUND})?)\s*(?P<number>[+-]?[\d.,]*\d)\s*(?P<unit>(?:{_UNIT})?)$"
-    )
+    dressed = pc.extract_regex(cells, _AS_WRITTEN)
     is_dressed = flags(dressed.is_valid()) & flags(pc.match_substring_regex(cells, "^[<>≤≥]|[a-zA-Zµμ°Ω]"))
     if is_dressed.any():
         is_dressed &= ~Readings.of(cells).numeric  # An exponent or a currency is no unit.
@@ -215,7 +224,7 @@ def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> t
     if booleans:
         lower = pc.replace_substring_regex(pc.replace_substring_regex(lower, "^(true|yes)$", "1"), "^(false|no)$", "0")
     if dressed and flags(pc.match_substring_regex(lower, r"^[<>≤≥]|\d ")).any():
-        lower = pc.replace_substring_regex(lower, rf"(?i)^(?:{_BOUND})?({_PLAIN})(?: {_UNIT})?$", r"\1")
+        lower = pc.replace_substring_regex(lower, f"(?i){_AS_TYPED}", r"\2")
     numbers = pc.match_substring_regex(lower, f"^{_PLAIN}$")
     values = pc.if_else(numbers, lower, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     values = np.where(np.isinf(values), np.nan, values)
@@ -225,8 +234,6 @@ def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> t
 
 def bounds_and_units(column: Any) -> tuple[int, set[str]]:
     """Of a typed column of text: how many numbers are bounds, and the numbers' units, with "" for none."""
-    parts = pc.extract_regex(
-        column, rf"^(?P<bound>(?:{_BOUND})?)[+-]?[\d.]+(?:[eE][+-]?\d+)?(?P<unit>(?: {_UNIT})?)$"
-    ).drop_null()
+    parts = pc.extract_regex(column, _AS_TYPED).drop_null()
     bounds = int(np.count_nonzero(flags(pc.not_equal(parts.field("bound"), ""))))
-    return bounds, {unit.strip().lower() for unit in pc.unique(parts.field("unit")).to_pylist()}
+    return bounds, {unit.lower() for unit in pc.unique(parts.field("unit")).to_pylist()}

@@ -2,11 +2,10 @@
 
 import codecs
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from rocfront.core.ground.errors import InputError, one_of
-from rocfront.core.ground.wording import flag
 from rocfront.tables.names import name_key
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
@@ -70,17 +69,6 @@ class ReadOptions:
             _spellings(na),
             quotes,
         )
-
-    def flags(self) -> list[str]:
-        """The words of a command that give these options."""
-        values = asdict(self) | {"header": "yes" if self.header == FIRST_ROW else self.header}
-        del values["usual_decimal"], values["raw_durations"]
-        words = []
-        for name, value in values.items():
-            for item in value if isinstance(value, tuple) else [value]:
-                if item is not None:
-                    words += [flag(name), str(item)]
-        return words
 
     def refuse(self, source: str, *names: str) -> None:
         """Refuse options that mean nothing for this kind of source."""

@@ -4,16 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rocfront.tables.layout import Row
+from rocfront.core.ground.findings import Finding
+from rocfront.tables.header import Row
 
 _ROW_COUNT = r"\(?[\d,]+ (rows?|records?)( affected| selected| returned)?\.?\)?"
 _TOTALS = r"(grand )?(totals?|sum|summe|gesamt|totale)\b"
 ENDS_A_TABLE = re.compile(rf"(?i)\s*({_ROW_COUNT}|{_TOTALS})")
-
-_REPEATED = "The header comes again further down, and was skipped with any title above it. Times: {}."
-_COMMENTS = "Comments that begin with # are not rows, and were skipped: {}."
-_FOOTER = "A footer that counts the rows was skipped."
-_TOTALS_ROW = "The last row looks like totals, and was read as a row. If it is none, delete it."
 
 
 @dataclass(eq=False)
@@ -21,7 +17,7 @@ class Sifted:
     kept: list[Row] = field(default_factory=list)
     blank: int = 0
     """How many of the blank lines looked like rows."""
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
 
 def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
@@ -36,17 +32,17 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
         elif extent == len(header) and _is_header(row, header):
             if kept and kept[-1].extent == 1 and width > 2:
                 kept.pop()
-            sifted.notes.append(_REPEATED)
+            sifted.findings.append(Finding("repeated-header", {"count": 1}))
         elif _is_comment(row, width):
-            sifted.notes.append(_COMMENTS)
+            sifted.findings.append(Finding("comments", {"count": 1}))
         elif extent == 1 and re.fullmatch(_ROW_COUNT, row.cells[0].strip(), re.IGNORECASE):
-            sifted.notes.append(_FOOTER)
+            sifted.findings.append(Finding("footer"))
         else:
             kept.append(row)
 
     first_cells = [row.cells[0].strip() for row in kept]
     if kept and re.match(_TOTALS, first_cells[-1], re.IGNORECASE) and first_cells.count(first_cells[-1]) == 1:
-        sifted.notes.append(_TOTALS_ROW)
+        sifted.findings.append(Finding("totals-row"))
     return sifted
 
 

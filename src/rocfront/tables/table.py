@@ -12,9 +12,9 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Ints, is_dask
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import thread_map
 from rocfront.tables.digests import Digests
-from rocfront.tables.encoding import CategoricalColumn, Encoding
 from rocfront.tables.names import Names
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources import open_sources
@@ -32,13 +32,6 @@ class Request:
     verbatim: tuple[str, ...] = ()
     na_levels: frozenset[str] = frozenset()
     """The columns in which the text NA is a level."""
-
-    @classmethod
-    def of(cls, encoding: Encoding, text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> "Request":
-        """An encoding's columns, and more as text."""
-        words = [column.name for column in encoding.columns if isinstance(column, CategoricalColumn)] + list(text)
-        names = dict.fromkeys([*(column.name for column in encoding.columns), *words])
-        return cls(tuple(names), frozenset(words), tuple(verbatim), encoding.na_levels)
 
     def with_columns_of(self, other: "Request") -> "Request":
         names = tuple(dict.fromkeys(self.columns + other.columns))
@@ -106,9 +99,9 @@ class Table:
         return self.sources[0].name
 
     @property
-    def notices(self) -> list[str]:
-        """Doubts about how the files were opened."""
-        return [notice for source in self.sources for notice in source.notices]
+    def findings(self) -> list[Finding]:
+        """What was odd in opening the files."""
+        return [finding for source in self.sources for finding in source.findings]
 
     @property
     def names(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Dates and times as people write them, as numbers that keep their order."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.core.ground.arrays import Floats, midranks
+from rocfront.core.ground.arrays import Bools, Floats, midranks
 from rocfront.core.ground.errors import InputError
 from rocfront.tables.numbers import as_floats, flags
 
@@ -22,20 +23,32 @@ _CLOCK = (
     r" ?(?:z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
 )
 _EITHER_WAY = rf"(?P<first>\d\d?)[-/](?P<second_part>\d\d?)[-/]{_YEAR}"
-_DATES = [
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?",
+_DAYS = [
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>(?:19|20)\d\d)-(?P<month>0\d|1[0-2])",
     _EITHER_WAY,
     rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
     rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}",
     rf"{_MONTH}[- ]{_DAY}[-, ]+{_YEAR}",
+    rf"{_MONTH}[- ]{_YEAR}",
+]
+# These are dates in a column that is said to hold times. Elsewhere they may as well be codes or levels.
+_PERIODS = [
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)",
     rf"(?P<year>\d{{4}})[-/ ]{_MONTH}(?:[-/ ](?P<day>\d\d?))?",
-    rf"{_MONTH}[-/ ]?{_YEAR}",
+    rf"{_MONTH}/?{_YEAR}",
     r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
     r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
     r"q(?P<quarter>[1-4])[-/ ]?(?P<year>\d{4})",
     r"(?P<year>\d{4})-?w(?P<week>\d\d?)",
 ]
 _SECONDS_A_DAY = 86_400
+
+
+def look_like_dates(cells: Any) -> Bools:
+    """Which cells of text begin with a date, or with a time of day, whatever follows."""
+    days = re.sub(r"\?P<\w+>", "?:", "|".join(_DAYS))
+    return flags(pc.match_substring_regex(cells, rf"(?i)^(?:{_WEEKDAY}(?:{days})(?:[t ,:].*)?|\d\d?:\d\d:\d\d.*)$"))
 
 
 @dataclass(frozen=True)
@@ -93,7 +106,7 @@ class Calendar:
         """NaN for whatever is no date."""
         cells = pc.utf8_lower(column.cast(pa.string()))
         times = np.full(len(cells), np.nan)
-        for date in _DATES:
+        for date in (*_DAYS, *_PERIODS):
             if not (np.isnan(times) & flags(cells.is_valid())).any():
                 break
             found = pc.extract_regex(cells, f"^{_WEEKDAY}{date}{_CLOCK}$")

@@ -1,12 +1,12 @@
 """Names for arrays, and the checks that turn a user's values into them."""
 
-import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rocfront.core.ground.errors import InputError, RocfrontWarning
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -16,6 +16,10 @@ Array: TypeAlias = NDArray[Any]
 EPS = float(np.finfo(np.float64).eps)
 # Computed scores closer than this share of their size differ by rounding alone.
 ROUNDING = 1e-12
+# A spread below this share of the mean is what rounding leaves of a constant.
+CONSTANT = 1e-13
+SLACK = 1 + 1e-12
+"""1 - 0.9 is a little under 0.1, and must still allow 1 error in 10."""
 
 
 def is_dask(data: object) -> bool:
@@ -117,21 +121,12 @@ def part_of(values: Array | None, rows: Array | slice) -> Any:
     return None if values is None else values[rows]
 
 
-def joined(first: Array | None, second: Array | None) -> Any:
-    """Two arrays end to end, unless they are absent."""
-    return None if first is None or second is None else np.concatenate([first, second])
-
-
-def warn_of_two_orders(rows: Any, labels: Any) -> None:
-    """Rows meet their labels by position. Say so if both have one pandas index, in different orders."""
-    first, second = (getattr(data, "index", None) for data in (rows, labels))
+def check_index_order(rows: Any, labels: Any) -> list[Finding]:
+    """Rows meet their labels by position. Find whether both have one pandas index, in different orders."""
+    first: Any = getattr(rows, "index", None)
+    second: Any = getattr(labels, "index", None)
     if is_dask(rows) or is_dask(labels) or not (hasattr(first, "equals") and hasattr(second, "equals")):
-        return
-    assert first is not None and second is not None
-    if len(first) == len(second) and not first.equals(second) and first.isin(second).all():
-        warnings.warn(
-            "The rows and y have the same index in different orders, and are matched by position. "
-            "If the index is what pairs them, pass y.loc[X.index].",
-            RocfrontWarning,
-            stacklevel=4,
-        )
+        return []
+
+    is_shuffled = len(first) == len(second) and not first.equals(second) and first.isin(second).all()
+    return [Finding("two-orders")] if is_shuffled else []

@@ -68,21 +68,21 @@ def whole(name: str, value: object, least: int = 1) -> int:
     return int(value)
 
 
-def rate_of(flag: str, value: str | float) -> float:
+def rate_of(name: str, value: str | float) -> float:
     """A share, written as 0.05 or as 5%."""
     text = str(value).strip()
     try:
         number = float(text[:-1] + "e-2") if text.endswith("%") else float(text)
     except ValueError:
-        raise InputError(f"{flag} takes a share such as 0.05 or 5%; got {text!r}.") from None
+        raise InputError(f"{name} takes a share such as 0.05 or 5%; got {text!r}.") from None
     if 1 <= number < 100 and not text.endswith("%"):
-        raise InputError(f"{flag} {text} is not between 0 and 1. Did you mean {number / 100:g}, or {number:g}%?")
-    return proportion(flag, number)
+        raise InputError(f"{name} {text} is not between 0 and 1. Did you mean {number / 100:g}, or {number:g}%?")
+    return proportion(name, number)
 
 
-def one_of(flag: str, value: Any, choices: Collection[str]) -> str:
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     """Return ``value`` if it is among ``choices``."""
     if not isinstance(value, str) or value not in choices:
         *others, last = choices
-        raise InputError(f"{flag} takes {', '.join(others)} or {last}; got {value!r}.")
+        raise InputError(f"{name} takes {', '.join(others)} or {last}; got {value!r}.")
     return value

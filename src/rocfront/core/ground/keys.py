@@ -63,7 +63,17 @@ def one_per_unit(keys: Keys, units: Keys) -> Ints:
     return np.sort(by_key[first])
 
 
-def even_units(units: Keys) -> float:
+def kish_size(units: Keys) -> float:
     """How many units of equal size these rows are worth, by Kish's formula."""
     sizes = np.unique(units, return_counts=True)[1].astype(float)
     return float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
+
+
+def row_hashes(X: Array) -> Keys:
+    """Equal for rows that are equal in single precision, as a row is after being saved in another format."""
+    with np.errstate(over="ignore"):
+        bits = (np.asarray(X, np.float32) + np.float32(0)).view(np.uint32)
+    hashes = np.zeros(len(X), np.uint64)
+    for column in bits.T:
+        hashes = scramble(hashes ^ column, 0)
+    return hashes >> np.uint64(11)  # JSON's numbers hold 53 bits.

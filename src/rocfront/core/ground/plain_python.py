@@ -9,7 +9,7 @@ class Call:
     """``functools.partial(function, **arguments)``, to be written out as source.
 
     An argument is plain data, another call, or a list of calls. The export copies the function's source, and that
-    of each function that it names.
+    of each function and constant that it names.
     """
 
     def __init__(self, function: Callable[..., Any], **arguments: Any) -> None:

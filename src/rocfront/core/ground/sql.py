@@ -37,3 +37,14 @@ def added(terms: list[str]) -> str:
         starts = range(0, len(terms), _TERMS_PER_GROUP)
         terms = [f"({added(terms[start : start + _TERMS_PER_GROUP])})" for start in starts]
     return "\n  + ".join(terms)
+
+
+def as_level(cell: str, *, cased: bool = False) -> str:
+    """A cell as trimmed text, in lower case unless ``cased``, and empty for NULL."""
+    text = f"TRIM(CAST({cell} AS TEXT))"
+    return f"COALESCE({text if cased else f'LOWER({text})'}, '')"
+
+
+def among(value: str, texts: Iterable[str]) -> str:
+    """Whether ``value`` is one of some texts."""
+    return f"{value} IN ({', '.join(map(string, texts))})"

@@ -1,10 +1,7 @@
 """Numbers and lists as people write them, for messages and reports."""
 
 import math
-import re
-from collections.abc import Mapping
-
-_FLAG = re.compile(r"(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)")
+from collections.abc import Sequence
 
 
 def percent(share: float) -> str:
@@ -29,26 +26,6 @@ def plural(count: float, noun: str) -> str:
     return f"{count:,} {noun}s"
 
 
-def flag(keyword: str) -> str:
-    """The command line's flag for a keyword of Python."""
-    return "--" + keyword.replace("_", "-")
-
-
-def pythonic(message: str, renamed: Mapping[str, str] | None = None) -> str:
-    """A message with its flags written as keywords. The two have the same names, so one message serves both."""
-
-    def keyword(found: re.Match[str]) -> str:
-        name = found[1].replace("-", "_")
-        return f"`{(renamed or {}).get(name, name)}`"
-
-    return _FLAG.sub(keyword, message)
-
-
-def for_arrays(message: str) -> str:
-    """The same, for the estimators and bare scores, whose keywords are scikit-learn's."""
-    return pythonic(message, {"positive": "pos_label", "group": "groups", "weight": "sample_weight"})
-
-
 def roundest(value: float, tolerance: float) -> float:
     """The number with the fewest digits within ``tolerance`` of ``value``. People will write it down."""
     for digits in range(1, 17):
@@ -56,3 +33,9 @@ def roundest(value: float, tolerance: float) -> float:
         if abs(rounded - value) <= tolerance:
             return rounded
     return value
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    """The first few items in quotes, and how many more there are."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(repr(item[:60]) for item in items[:most]) + more

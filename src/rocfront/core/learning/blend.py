@@ -11,16 +11,16 @@ from functools import partial
 
 import numpy as np
 
-from rocfront.core.decisions.limit import Limit
-from rocfront.core.decisions.objective import Minimax, Objective
-from rocfront.core.decisions.roc import Roc
-from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, ScoredCases
+from rocfront.core.deciding.named import Minimax
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Floats, robust_spread
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.progress import tracked
-from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.pareto import Pareto
-from rocfront.core.learning.recipe import Recipe, Single, Task, Trained, scores_in_fold
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task, scores_in_fold
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.sum import total
@@ -54,13 +54,13 @@ class Blend(Recipe):
     def features_per_column(self) -> int:
         return max(member.features_per_column for member in self.members)
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         members = [member.tuned(task) for member in self.members if member.suits(task)]
         if not members:
-            self.members[0].fit(task.tried_rows, task.aim, task.layout)  # Its refusal says why none suits.
+            self.members[0].fit(task.tried_rows, task.objective, task.layout)  # Its refusal says why none suits.
         return Blend(members)._train(task)
 
-    def _train(self, task: Task) -> Trained:
+    def _train(self, task: Task) -> CrossFitted:
         if not task.folds:
             return self._untried(task)
 
@@ -69,65 +69,64 @@ class Blend(Recipe):
         rows = [task.tested.scored(scores) for scores in task.out_of_fold(by_fold)]
 
         # Each fold is scored with weights chosen on the other folds, so the choice flatters no row.
-        chosen = self._weigh(rows, task.aim)
+        chosen = self._weigh(rows, task.objective)
         fold_scores = []
         for k, scores in enumerate(by_fold):
             others = [member[task.fold_of_tested != k] for member in rows]
-            weighing = self._weigh(others, task.aim) if others[0].totals.all() else chosen
+            weighing = self._weigh(others, task.objective) if others[0].totals.all() else chosen
             fold_scores.append(weighing.weights @ scores)
 
-        return Trained(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.tried))
+        return CrossFitted(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.tried))
 
-    def _untried(self, task: Task) -> Trained:
+    def _untried(self, task: Task) -> CrossFitted:
         """Moments still give a rule where there are too few rows to compare any."""
         basis = self.members[0].basis
         by_moments = Single(basis, basis.adapted(Pareto()))
         only = by_moments if by_moments.suits(task) else self.members[0]
         reason = f"A class has too few {task.trial.unit_name} to compare candidates, so none was tried."
         selection = Selection([Candidate(only.describe(), basis.name, None, 1.0)], reason, task.tried)
-        return Trained(only.fit(task.rows, task.aim, task.layout), [], selection)
+        return CrossFitted(only.fit(task.rows, task.objective, task.layout), [], selection)
 
     def _standard_scores(self, task: Task, fold: Fold) -> Floats:
         """Each member's scores on a scale set by its training rows, so that folds and members can be pooled."""
         scores = scores_in_fold(self.members, task, fold)
         codes = task.trial.codes[fold.train]
-        classes = [0, 1]
-        if isinstance(task.aim, Limit) and task.aim.only_class is not None:
-            classes = [task.aim.only_class]
+        only_class = task.objective.only_class
+        classes = [NEGATIVE, POSITIVE] if only_class is None else [only_class]
         for row in scores:
             training = row[fold.train]
             row -= np.mean([np.median(training[codes == code]) for code in classes])
             row /= _spread(training)
         return scores
 
-    def _weigh(self, rows: list[ScoredRows], aim: Objective) -> Weighing:
+    def _weigh(self, rows: list[ScoredCases], objective: Objective) -> Weighing:
         curves = [member.roc() for member in rows]
-        losses = np.array([band_loss(curve, aim) for curve in curves])
+        losses = np.array([mean_least_loss(curve, objective) for curve in curves])
         best = int(np.argmin(losses))
-        noise = _standard_error(curves[best], aim)
+        noise = _standard_error(curves[best], objective)
         weights = np.exp((losses[best] - losses) / (_TEMPERATURE * noise))
         weights[weights < _LEAST_WEIGHT] = 0
         weights /= weights.sum()
 
         # An average can be far worse than its members, as when one of them is all but constant.
         averaged = replace(rows[0], scores=weights @ np.array([member.scores for member in rows]))
-        if band_loss(averaged.roc(), aim) > weights @ losses + noise:
+        if mean_least_loss(averaged.roc(), objective) > weights @ losses + noise:
             weights = np.eye(len(weights))[best]
         return Weighing(weights, losses, noise)
 
-    def _refit(self, task: Task, weights: Floats) -> Fit:
+    def _refit(self, task: Task, weights: Floats) -> FittedScore:
         chosen = [(member, weight) for member, weight in zip(self.members, weights, strict=True) if weight]
         parts = []
         for member, weight in tracked(chosen, "Fitting", len(chosen)):
             rows = task.rows if member.basis.takes_every_row else task.sample
             try:
-                form = member.fit(rows, task.aim, task.layout).form
+                form = member.fit(rows, task.objective, task.layout).form
             except UnattainableError:  # The rows will say whether the limit can be had, not one member's model.
                 form = member.fit(rows, Minimax(), task.layout).form
             parts.append(form.scaled(weight / _spread(form(task.features[: task.tried]))))
-        return Fit(total(parts))
+        return FittedScore(total(parts))
 
-    def _selection(self, weighing: Weighing, rows: list[ScoredRows], tried: int) -> Selection:
+    def _selection(self, weighing: Weighing, rows: list[ScoredCases], tried: int) -> Selection:
         candidates = [
             Candidate(member.describe(), member.basis.name, float(loss), float(weight))
             for member, loss, weight in zip(self.members, weighing.losses, weighing.weights, strict=True)
@@ -140,19 +139,19 @@ def _spread(scores: Floats) -> float:
     return max(robust_spread(scores), min(float(scores.std()), float(np.abs(scores - np.median(scores)).mean())) / 10)
 
 
-def band_loss(curve: Roc, aim: Objective) -> float:
-    """The least loss on a curve, averaged over the aim and its neighbours."""
+def mean_least_loss(curve: Roc, objective: Objective) -> float:
+    """The least loss on a curve, averaged over the objective and its neighbours."""
     fpr, fnr = curve.fpr, curve.fnr
-    return float(np.mean([neighbour.loss(fpr, fnr, curve.prevalence).min() for neighbour in aim.band()]))
+    return float(np.mean([near.loss_at(fpr, fnr, curve.prevalence).min() for near in objective.neighbours()]))
 
 
-def _standard_error(curve: Roc, aim: Objective) -> float:
+def _standard_error(curve: Roc, objective: Objective) -> float:
     """Of the loss at the curve's best cut, from the binomial error of each class's rate."""
-    cut = int(np.argmin(aim.loss(curve.fpr, curve.fnr, curve.prevalence)))
+    cut = int(np.argmin(objective.loss_at(curve.fpr, curve.fnr, curve.prevalence)))
     rows = np.array([curve.fp[-1], curve.tp[-1]])
     errors = np.array([curve.fp[cut], curve.tp[-1] - curve.tp[cut]])
     rates = (errors + 0.5) / (rows + 1)
-    return math.sqrt(np.square(aim.weights(curve.prevalence)) @ (rates * (1 - rates) / rows))
+    return math.sqrt(np.square(objective.weights(curve.prevalence)) @ (rates * (1 - rates) / rows))
 
 
 def _reason(candidates: list[Candidate], weighing: Weighing) -> str:

@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import CONSTANT, Array, Floats
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
-from rocfront.core.learning.layout import FeatureLayout
-from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.feature_layout import FeatureLayout
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.member import Member
-from rocfront.core.learning.recipe import Task, Trained
+from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.rows import Sample
 from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.trees import Tree, Trees
-from rocfront.core.theory.covariance import CONSTANT
 
 _SETTINGS = {
     "objective": "binary",
@@ -47,15 +46,12 @@ _LEAST_PATIENCE = 40
 _MOST_ROUNDS = 600
 
 
-def lightgbm_problem() -> str | None:
-    """Why LightGBM cannot be used here, with the way out; or None if it can."""
+def lightgbm_error() -> str | None:
+    """What goes wrong when LightGBM is loaded here, or None if nothing does."""
     try:
         import_module("lightgbm")  # It imports scikit-learn, which is slow, so it waits until trees are wanted.
     except (ImportError, OSError) as error:
-        return (
-            f"LightGBM, which grows the trees, could not be loaded ({error}). Install it, and the system's OpenMP: "
-            "libgomp on Linux, or libomp on macOS."
-        )
+        return str(error)
     return None
 
 
@@ -127,7 +123,7 @@ class Boosting(Member):
     def _settings(self) -> dict[str, Any]:
         return {"seed": self.seed % 2**31, **(_RANDOMISED if self.randomised else {})}
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         def planted(fold: Fold) -> tuple[_Grower, Array]:
             rows, X = task.fold_rows(fold)
             return _Grower(rows, task.trial[fold.train].layout(), self._settings), np.ascontiguousarray(X, np.float64)
@@ -141,7 +137,7 @@ class Boosting(Member):
         jobs: list[Callable[[], Any]] = [partial(final.grow, final_rounds)]
         jobs += [partial(grower.scores, X, rounds) for grower, X in growing]
         _, *fold_scores = thread_map(lambda job: job(), jobs)
-        return Trained(Fit(final.trees()), fold_scores)
+        return CrossFitted(FittedScore(final.trees()), fold_scores)
 
     def _best_rounds(self, task: Task, growing: list[tuple[_Grower, Array]]) -> int:
         tests = [X[fold.test] for (_, X), fold in zip(growing, task.folds, strict=True)]

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import special
 
-from rocfront.core.decisions.objective import Objective
-from rocfront.core.decisions.roc import Roc
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
 from rocfront.core.ground.keys import row_keys
-from rocfront.core.learning.blend import band_loss
-from rocfront.core.learning.cohort import Columns, Matrix
-from rocfront.core.learning.layout import FeatureLayout
+from rocfront.core.learning.blend import mean_least_loss
+from rocfront.core.learning.examples import FeatureSource, Matrix
+from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.rows import Sample
@@ -32,7 +32,7 @@ _ROWS_FOR_RATES = 150
 @dataclass(frozen=True)
 class ColumnSearch:
     most: int
-    aim: Objective
+    objective: Objective
 
     def choose(self, sample: Sample, layout: FeatureLayout) -> list[int]:
         """Places among the layout's columns, rising."""
@@ -41,7 +41,7 @@ class ColumnSearch:
             return usable
         if len(sample) > _MOST_ROWS:
             sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), 0))
-        search = _Search(sample, layout, self.aim, usable)
+        search = _Search(sample, layout, self.objective, usable)
 
         chosen: list[int] = []
         while len(chosen) < self.most:
@@ -51,11 +51,11 @@ class ColumnSearch:
 
 
 class _Search:
-    def __init__(self, sample: Sample, layout: FeatureLayout, aim: Objective, usable: list[int]) -> None:
+    def __init__(self, sample: Sample, layout: FeatureLayout, objective: Objective, usable: list[int]) -> None:
         centred = sample.X - sample.X[0].astype(np.float64)
         centred -= centred.mean(axis=0)
         self._X = centred * column_scales(centred.var(axis=0), [sample.X[0]])
-        self._sample, self._layout, self._aim, self._usable = sample, layout, aim, usable
+        self._sample, self._layout, self._objective, self._usable = sample, layout, objective, usable
         self._fits: dict[frozenset[int], Floats] = {}
 
     def _log_odds(self, columns: list[int]) -> Floats:
@@ -69,7 +69,7 @@ class _Search:
     def loss(self, columns: list[int]) -> float:
         sample, log_odds = self._sample, self._log_odds(columns)
         rarer = np.bincount(sample.codes).min()
-        missed = band_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._aim)
+        missed = mean_least_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._objective)
 
         # Each feature is charged the log-likelihood that it gains by chance.
         deviance = sample.frequencies @ cross_entropy((2.0 * sample.codes - 1) * log_odds)[0]
@@ -105,7 +105,7 @@ class _Search:
 
 
 @dataclass(frozen=True, eq=False)
-class FewColumns(Columns):
+class FewColumns(FeatureSource):
     """A matrix in which all but the columns that each fit chooses are zero."""
 
     matrix: Matrix
@@ -119,6 +119,10 @@ class FewColumns(Columns):
 
     def layout(self, train: Ints) -> FeatureLayout:
         return self.matrix.layout(train)
+
+    def raw(self, shown: Ints) -> Array:
+        """Every column, chosen or not."""
+        return self.matrix.X[shown]
 
     def chosen(self, train: Ints) -> list[int]:
         key = train.tobytes()

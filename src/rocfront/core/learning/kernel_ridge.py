@@ -12,13 +12,13 @@ from scipy.linalg import lapack
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import lowest, scramble
+from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.ground.threads import thread_map
-from rocfront.core.learning.bases.spline import quantile_knots
-from rocfront.core.learning.cohort import Cohort
-from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.newton import descent
 from rocfront.core.learning.member import Member
-from rocfront.core.learning.recipe import Task, Trained
+from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.kernel import Kernel, KernelExpansion, Warp
 from rocfront.core.theory.covariance import column_scales
@@ -45,19 +45,19 @@ class KernelRidge(Member):
     def suits(self, task: Task) -> bool:
         return not task.has_directions
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         tried = task.trial[np.arange(task.tried)]
-        if not tried.columns.reads_labels:
+        if not tried.source.reads_labels:
             form, fold_scores = self._fit(task.features, tried, [fold.train for fold in task.folds])
-            return Trained(Fit(form), fold_scores)
+            return CrossFitted(FittedScore(form), fold_scores)
 
         def scores(fold: Fold) -> Floats:
             rows, X = task.fold_rows(fold)
             return self._fit(rows.X, tried[fold.train], [])[0](X)
 
-        return Trained(Fit(self._fit(task.features, tried, [])[0]), task.each_fold(scores, slow=True))
+        return CrossFitted(FittedScore(self._fit(task.features, tried, [])[0]), task.each_fold(scores, slow=True))
 
-    def _fit(self, X: Array, rows: Cohort, trains: list[Ints]) -> tuple[KernelExpansion, list[Floats]]:
+    def _fit(self, X: Array, rows: Examples, trains: list[Ints]) -> tuple[KernelExpansion, list[Floats]]:
         """Fit to ``rows``, which are the first of ``X``; and score all of ``X`` by the fit to each of ``trains``."""
         warp = self._warp(X[: len(rows)].astype(np.float64))
         points = warp(X).round(5)  # Short in a file, and far finer than the kernel can tell.

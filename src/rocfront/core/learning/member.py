@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rocfront.core.learning.recipe import Recipe, Single, Task, Trained
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
 
 _FEW_ROWS = 4000
 
@@ -29,7 +29,7 @@ class LogisticMember(Member):
     def describe(self) -> str:
         return f"{self.basis}: logistic"
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         return self.single.tuned(task).train(task)
 
 

@@ -8,21 +8,21 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from rocfront.core.decisions.objective import Minimax, Objective
+from rocfront.core.deciding.named import Minimax
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError, UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.bases.basis import Basis, FeatureMap, LinearBasis
-from rocfront.core.learning.cohort import Cohort, Exclusion
-from rocfront.core.learning.layout import FeatureLayout
-from rocfront.core.learning.learners.learner import Fit, Learner
+from rocfront.core.learning.examples import Examples, Exclusion
+from rocfront.core.learning.feature_layout import FeatureLayout
+from rocfront.core.learning.learners.learner import FittedScore, Learner
 from rocfront.core.learning.learners.logistic import RESCUE_RIDGE, Logistic
 from rocfront.core.learning.learners.penalised import Ridged
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.learning.selection import Selection
 from rocfront.core.learning.splitters import Fold
-from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
 
 Result = TypeVar("Result")
@@ -35,10 +35,10 @@ _ROWS_FOR_THREADS = 1000
 class Task:
     """What a recipe is given: rows to fit, and folds in which to fit again."""
 
-    aim: Objective
-    fitting: Cohort
+    objective: Objective
+    fitting: Examples
     exclusion: Exclusion
-    trial: Cohort
+    trial: Examples
     """The rows that the folds number, followed by unseen rows, which every fit scores and none may learn from."""
     folds: list[Fold]
     tried: int
@@ -52,7 +52,7 @@ class Task:
     @cached_property
     def rows(self) -> Rows:
         """All the fitting rows."""
-        return self.fitting.columns.every_row(self.fitting.places, self.sample, self.exclusion)
+        return self.fitting.source.every_row(self.fitting.places, self.sample, self.exclusion)
 
     @cached_property
     def features(self) -> Any:
@@ -67,7 +67,7 @@ class Task:
     def has_directions(self) -> bool:
         """Whether any fit must keep one. A fold's search may choose a column that the final one passes over."""
         layouts = [self.layout]
-        if self.fitting.columns.reads_labels:
+        if self.fitting.source.reads_labels:
             layouts += self.each_fold(lambda fold: self.trial[fold.train].layout())
         return any(layout.signs.any() for layout in layouts)
 
@@ -86,7 +86,7 @@ class Task:
         )
 
     @cached_property
-    def tested(self) -> Cohort:
+    def tested(self) -> Examples:
         """The rows of ``out_of_fold``."""
         return self.trial[np.concatenate([fold.test for fold in self.folds])]
 
@@ -106,8 +106,10 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    fit: Fit
+class CrossFitted:
+    """A score fitted to all the rows, with what the same recipe gave in each fold."""
+
+    score: FittedScore
     fold_scores: list[Floats]
     """For each fold, the scores of all the trial's rows by the fit that left that fold out."""
     selection: Selection | None = None
@@ -119,10 +121,9 @@ class Recipe:
     selects: ClassVar[bool] = False
     """Whether it needs folds to make its score, not only to have it judged."""
     learns: ClassVar[bool] = True
+    """Whether its score comes from the rows. If not, every row is new to it."""
     sample_growth: ClassVar[int] = 1
     """How many times the usual sample of a large table it can use."""
-    exact: ClassVar[bool] = False
-    """Whether its scores are given, and so carry no rounding of ours."""
 
     @property
     def most_rows(self) -> int:
@@ -133,7 +134,7 @@ class Recipe:
     def features_per_column(self) -> int:
         return 1
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         raise NotImplementedError
 
 
@@ -169,9 +170,9 @@ class Single(Recipe):
     def tuned(self, task: Task) -> "Single":
         return replace(self, learner=self.learner.tuned(self.basis.features(task.tried_rows)[1].sample))
 
-    def fit(self, rows: Rows, aim: Objective, layout: FeatureLayout) -> Fit:
+    def fit(self, rows: Rows, objective: Objective, layout: FeatureLayout) -> FittedScore:
         feature_map, features = self.basis.features(rows)
-        fit = self.held_to(layout, feature_map).fit(features, aim)
+        fit = self.held_to(layout, feature_map).fit(features, objective)
         return replace(fit, scorer=feature_map.pull_back(fit.scorer))
 
     def held_to(self, layout: FeatureLayout, feature_map: FeatureMap) -> Learner:
@@ -183,14 +184,16 @@ class Single(Recipe):
             learner = Ridged((learner.ridge or RESCUE_RIDGE,), learner.standardize)
         held = learner.within(feature_map.signs(layout.signs))
         if held is None:
-            raise InputError(f"--method {learner.name} cannot keep --monotone. Use --method logistic, or leave it out.")
+            raise InputError(f"The method {learner.name} cannot keep a column monotone. Use logistic, or leave it out.")
         return held
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         def scores(fold: Fold) -> Floats:
             return scores_in_fold([self], task, fold)[0]
 
-        return Trained(self.fit(task.rows, task.aim, task.layout), task.each_fold(scores, slow=self.basis.is_slow))
+        return CrossFitted(
+            self.fit(task.rows, task.objective, task.layout), task.each_fold(scores, slow=self.basis.is_slow)
+        )
 
 
 def scores_in_fold(recipes: Sequence[Single], task: Task, fold: Fold) -> Floats:
@@ -205,7 +208,7 @@ def scores_in_fold(recipes: Sequence[Single], task: Task, fold: Fold) -> Floats:
         for recipe in members:
             learner = recipe.held_to(layout, feature_map)
             try:
-                scores.append(learner.fit(mapped, task.aim).scorer(features))
+                scores.append(learner.fit(mapped, task.objective).scorer(features))
             except UnattainableError:  # A limit that all the rows allow may be just beyond a fold's model.
                 scores.append(learner.fit(mapped, Minimax()).scorer(features))
     return np.array(scores)
@@ -219,14 +222,5 @@ class Given(Recipe):
 
     learns = False
 
-    def train(self, task: Task) -> Trained:
-        return Trained(Fit(self.scorer), [])
-
-
-class BareScores(Given):
-    """The one column is the score, or with ``sign`` -1 its reverse."""
-
-    exact = True
-
-    def __init__(self, sign: float = 1.0) -> None:
-        super().__init__(Linear(0.0, np.array([sign])))
+    def train(self, task: Task) -> CrossFitted:
+        return CrossFitted(FittedScore(self.scorer), [])

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import CONSTANT, Floats, Ints
+from rocfront.core.ground.quantiles import evened_mass
 from rocfront.core.ground.wording import roundest
-from rocfront.core.learning.layout import FeatureLayout
-from rocfront.core.learning.learners.learner import Fit
+from rocfront.core.learning.feature_layout import FeatureLayout
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
-from rocfront.core.learning.recipe import Recipe, Task, Trained
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.rows import Sample
 from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.points import Points
-from rocfront.core.theory.covariance import CONSTANT
 
 _BANDS = 20
 _LEAST_BAND = 0.005
@@ -48,21 +48,20 @@ class Scorecard(Recipe):
     def most_rows(self) -> int:
         return 20_000
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         def scores(fold: Fold) -> Floats:
             rows, X = task.fold_rows(fold)
             return fit_card(rows, task.trial[fold.train].layout())(X)
 
-        return Trained(Fit(fit_card(task.sample, task.layout)), task.each_fold(scores))
+        return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores))
 
 
 def fit_card(rows: Sample, layout: FeatureLayout) -> Points:
     ladders = []
-    for features, is_number in zip(layout.columns, layout.is_number, strict=True):
-        first = features.start
-        if is_number:
-            ladders.append(_bands(rows, first, int(layout.signs[first])))
-        indicators = slice(first + 1 if is_number else first, features.stop)
+    for features, numbers in zip(layout.columns, layout.numbers, strict=True):
+        indicators = slice(features.start + numbers, features.stop)
+        for number in range(features.start, indicators.start):
+            ladders.append(_bands(rows, number, int(layout.signs[number])))
         if indicators.start < indicators.stop:
             ladders.append(_levels(rows, indicators))
 
@@ -92,8 +91,7 @@ def _bands(rows: Sample, feature: int, sign: int) -> _Ladder:
     if values[-1] - values[0] <= CONSTANT * abs(values[0]):
         values, mass = values[:1], mass[:1]
 
-    # No one value counts for more than a band's share, so a column of mostly zeros has bands among the rest.
-    evened = np.cumsum(np.minimum(mass, max((mass.sum() - mass.max()) / _BANDS, np.median(mass))))
+    evened = evened_mass(mass, _BANDS)
     tops = np.unique(np.searchsorted(evened, evened[-1] * np.arange(1, _BANDS) / _BANDS))
     if len(values) <= _BANDS:
         tops = np.arange(len(values))

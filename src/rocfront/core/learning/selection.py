@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from rocfront.core.decisions.roc import Roc
+from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.pickling import stored
 
 _CAPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 
 
+@stored("candidate")
 class Candidate(msgspec.Struct, frozen=True):
     """A recipe's cross-validated ``loss``, and its ``weight`` in the final rule."""
 
@@ -19,6 +21,7 @@ class Candidate(msgspec.Struct, frozen=True):
     weight: float
 
 
+@stored("selection")
 class Selection(msgspec.Struct, frozen=True):
     """The candidates, why the weights are as they are, and the best candidate's tpr at each of some fpr.
 

@@ -12,14 +12,15 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.ground.arrays import Array, Bools, Floats, robust_spread
+from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.blend import Blend
-from rocfront.core.learning.learners.learner import Fit, Note
+from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
 from rocfront.core.learning.member import Member
-from rocfront.core.learning.recipe import Recipe, Single, Task, Trained
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.scores.sum import total
 
@@ -75,7 +76,7 @@ def _platt(scores: Floats, codes: Array) -> tuple[float, float]:
 class Stack(Recipe):
     members: Sequence[Member]
     """From the simplest."""
-    notes: tuple[Note, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     selects = True
     sample_growth = 4
@@ -88,12 +89,12 @@ class Stack(Recipe):
     def features_per_column(self) -> int:
         return SplineBasis.features_per_column
 
-    def train(self, task: Task) -> Trained:
+    def train(self, task: Task) -> CrossFitted:
         if not task.folds:
             return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
         members = [member for member in self.members if member.suits(task)]
-        trained = [member.train(task) for member in members]
-        by_fold = [np.array([each.fold_scores[k] for each in trained]) for k in range(len(task.folds))]
+        fitted = [member.train(task) for member in members]
+        by_fold = [np.array([each.fold_scores[k] for each in fitted]) for k in range(len(task.folds))]
         unseen, codes = task.out_of_fold(by_fold), task.tested.codes
 
         allowed, reason = _simplest_good_enough(members, unseen, codes)
@@ -107,10 +108,12 @@ class Stack(Recipe):
             fold_scores.append((_Mix.of(unseen[:, others], codes[others], allowed) if has_both else mix)(scores))
 
         factors = mix.weights * mix.slopes
-        parts = [each.fit.form.scaled(float(factor)) for each, factor in zip(trained, factors, strict=True) if factor]
-        form = total(parts or [trained[0].fit.form])
+        parts = [each.score.form.scaled(float(factor)) for each, factor in zip(fitted, factors, strict=True) if factor]
+        form = total(parts or [fitted[0].score.form])
         form = structs.replace(form, intercept=form.intercept + mix.intercept + float(mix.weights @ mix.offsets))
-        return Trained(Fit(form, notes=self.notes), fold_scores, _selection(members, mix, reason, unseen, task))
+        return CrossFitted(
+            FittedScore(form, findings=self.findings), fold_scores, _selection(members, mix, reason, unseen, task)
+        )
 
 
 def _log_losses(log_odds: Floats, codes: Array) -> Floats:

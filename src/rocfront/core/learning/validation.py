@@ -12,11 +12,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rocfront.core.decisions.decision import POSITIVE, Decision
-from rocfront.core.decisions.intervals import Estimate, auc_interval, effective_rows, share, share_among
-from rocfront.core.decisions.scored_rows import ScoredRows
+from rocfront.core.deciding.cases import FLAGGED, ScoredCases
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.intervals import Estimate, auc_interval, effective_rows, share, share_among
 from rocfront.core.ground.arrays import Floats, midranks, part_of
-from rocfront.core.learning.cohort import Cohort
+from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import Task
 from rocfront.core.learning.splitters import Fold
 
@@ -26,15 +26,15 @@ RateSource: TypeAlias = Literal["training", "cross-validated", "held-out"]
 # standard errors of the other class's rate.
 _SLIP = 1.0
 # For the AUC, which has no threshold, an out-of-fold row counts as this much of one that the final fit scored.
-_WORTH_OUT_OF_FOLD = 0.75
+_OUT_OF_FOLD_DISCOUNT = 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
+class Performance:
     """What a decision does to the rows of each class."""
 
     source: RateSource
-    rows: ScoredRows
+    rows: ScoredCases
     """With the margins as their scores."""
     counts: Floats
     """The rows of each class (down) with each verdict (across)."""
@@ -43,8 +43,8 @@ class Judgement:
 
     @classmethod
     def counted(
-        cls, source: RateSource, decision: Decision, rows: ScoredRows, counts: Floats | None = None
-    ) -> "Judgement":
+        cls, source: RateSource, decision: Decision, rows: ScoredCases, counts: Floats | None = None
+    ) -> "Performance":
         """On ``rows``, or by the ``counts`` of a larger set of which they are a sample."""
         counts = decision.counts(rows) if counts is None else counts
         margins = replace(rows, scores=decision.margins(rows.scores, rows.segments))
@@ -54,33 +54,33 @@ class Judgement:
     @cached_property
     def auc(self) -> Estimate:
         roc = self.rows.roc()
-        share = _WORTH_OUT_OF_FOLD if self.source == "cross-validated" else 1.0
-        return auc_interval(roc.fp, roc.tp, (share * self.worth[0], share * self.worth[1]))
+        share = _OUT_OF_FOLD_DISCOUNT if self.source == "cross-validated" else 1.0
+        return auc_interval(roc, (share * self.effective_sizes[0], share * self.effective_sizes[1]))
 
     @cached_property
-    def worth(self) -> tuple[float, float]:
-        """How many independent rows each class's scores are worth."""
-        return self._worth(0), self._worth(1)
+    def effective_sizes(self) -> tuple[float, float]:
+        """Each class's effective sample size: how many independent rows would tell as much."""
+        return self._effective(0), self._effective(1)
 
-    def _worth(self, code: int) -> float:
+    def _effective(self, code: int) -> float:
         rows = self.rows.of_class(code)
         if rows.groups is None:
             return float(rows.frequencies.sum())
         return effective_rows(midranks(rows.scores), rows.frequencies, rows.groups)
 
 
-def flagged_share(verdicts: Floats, margins: ScoredRows) -> Estimate:
+def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
     """One class's share of positive verdicts, with an interval that allows for groups."""
     count = float(verdicts.sum())
     if margins.groups is None:
-        return share(verdicts[POSITIVE], count)
-    worth = effective_rows((margins.scores > 0).astype(float), margins.frequencies, margins.groups)
-    return share_among(float(verdicts[POSITIVE] / count), worth)
+        return share(verdicts[FLAGGED], count)
+    rows = effective_rows((margins.scores > 0).astype(float), margins.frequencies, margins.groups)
+    return share_among(float(verdicts[FLAGGED] / count), rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    trial: Cohort
+    trial: Examples
     folds: list[Fold]
     final: Floats
     """The final fit's scores of the trial's rows."""
@@ -100,21 +100,21 @@ class Validation:
         return cls(task.trial, task.folds, final, carried)
 
     @cached_property
-    def tested(self) -> Cohort:
+    def tested(self) -> Examples:
         return self.trial[np.concatenate([fold.test for fold in self.folds])]
 
     @cached_property
-    def rows(self) -> ScoredRows:
+    def rows(self) -> ScoredCases:
         """The ``tested`` rows, each scored by a fit that never saw it."""
         unseen = [scores[fold.test] for scores, fold in zip(self.carried, self.folds, strict=True)]
         return self.tested.scored(np.concatenate(unseen))
 
     @property
-    def seen(self) -> ScoredRows:
+    def seen(self) -> ScoredCases:
         """The ``tested`` rows, as the final fit scores them."""
         return self.tested.scored(np.concatenate([self.final[fold.test] for fold in self.folds]))
 
-    def judge(self, decision: Decision) -> Judgement:
+    def performance(self, decision: Decision) -> Performance:
         """The out-of-fold counts, corrected by how the saved rule and the folds' rules differ on the same rows.
 
         That is the saved rule's own training rates, less the optimism that the folds show. It matters where scores
@@ -128,7 +128,7 @@ class Validation:
             shares += (saved - folds_own) / len(self.folds)
 
         counts = _apportioned(np.maximum(shares, 0), self.rows.totals)
-        plain = Judgement.counted("cross-validated", decision, self.rows, counts)
+        plain = Performance.counted("cross-validated", decision, self.rows, counts)
         negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
         return replace(
             plain, fpr=_slipped(plain.fpr, negatives, positives), tpr=_slipped(plain.tpr, positives, negatives)
@@ -151,7 +151,7 @@ def carried_over(scores: Floats, reference: Floats, target: Floats, weights: Flo
     return np.interp(scores, levels, images) + slope * beyond
 
 
-def _shares(decision: Decision, rows: ScoredRows) -> Floats:
+def _shares(decision: Decision, rows: ScoredCases) -> Floats:
     return decision.counts(rows) / rows.totals[:, None]
 
 
@@ -163,7 +163,7 @@ def _apportioned(shares: Floats, totals: Floats) -> Floats:
     return np.diff(running, axis=1, prepend=0.0)
 
 
-def _slipped(estimate: Estimate, own: ScoredRows, other: ScoredRows) -> Estimate:
+def _slipped(estimate: Estimate, own: ScoredCases, other: ScoredCases) -> Estimate:
     """Widen one class's interval by what it would gain or lose if the threshold slipped among the other's rows."""
     rows = other.frequencies.sum()
     below = float(np.average(other.scores <= 0, weights=other.frequencies))

@@ -7,10 +7,12 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, interpolate
 from rocfront.core.scores.scorer import Form, Separable
 
 
+@stored("additive")
 class Additive(Separable, frozen=True, tag="additive"):
     """A sum of one curve per column. Each joins (knots, values) by straight lines, and is level beyond them."""
 

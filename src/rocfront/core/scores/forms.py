@@ -3,6 +3,7 @@
 from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.kernel import KernelExpansion
 from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.quadratic import Quadratic
 from rocfront.core.scores.scorer import Form
@@ -10,5 +11,6 @@ from rocfront.core.scores.sum import Sum
 from rocfront.core.scores.trees import Trees
 
 FORMS: dict[str, type[Form]] = {
-    str(form.__struct_config__.tag): form for form in (Linear, Quadratic, Additive, Points, Trees, KernelExpansion, Sum)
+    str(form.__struct_config__.tag): form
+    for form in (Linear, Marker, Quadratic, Additive, Points, Trees, KernelExpansion, Sum)
 }

@@ -13,10 +13,12 @@ from msgspec import structs
 
 from rocfront.core.ground.arrays import Array, Floats, check_shapes, finite
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot, interpolate
 from rocfront.core.scores.scorer import Form
 
 
+@stored("kernel")
 class Kernel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """``exp(-gamma |x - y|²)`` (rbf), ``exp(-sqrt(gamma |x - y|² + coef0))`` (laplace), or
     ``(gamma x'y + coef0)^degree`` (polynomial, and so linear)."""
@@ -44,6 +46,7 @@ class Kernel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.exp(np.maximum(exponent, least, out=exponent), out=exponent)
 
 
+@stored("callable-kernel")
 class CallableKernel(Kernel, frozen=True, kw_only=True):
     """A user's ``function(rows, others)``. It is code, so a model that holds one cannot be saved."""
 
@@ -59,6 +62,7 @@ class CallableKernel(Kernel, frozen=True, kw_only=True):
         return values
 
 
+@stored("warp")
 class Warp(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """``z = (x - centre) * scale``; with ``knots``, each ``x`` is first replaced by its place along them."""
 
@@ -83,6 +87,7 @@ class Warp(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         return (X - self.centre) * self.scale
 
 
+@stored("kernel-expansion")
 class KernelExpansion(Form, frozen=True, tag="kernel"):
     """``sum_i weights[i] k(z, landmarks[i]) + intercept``, where ``z`` is the row after ``warp``."""
 

@@ -4,10 +4,12 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot
 from rocfront.core.scores.scorer import Form, Separable
 
 
+@stored("linear")
 class Linear(Separable, frozen=True, tag="linear"):
     """``x @ coef + intercept``."""
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Separable
 
 
+@stored("points")
 class Points(Separable, frozen=True, tag="points"):
     """A feature above ``edges[i - 1]`` and up to ``edges[i]`` gets ``points[i]``."""
 

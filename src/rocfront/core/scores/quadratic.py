@@ -4,10 +4,12 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot
 from rocfront.core.scores.scorer import Form
 
 
+@stored("quadratic")
 class Quadratic(Form, frozen=True, tag="quadratic"):
     """``z @ slope + z² @ curvature + intercept``, where ``z = (x - centre) @ axes``."""
 

@@ -9,14 +9,20 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.plain_python import Call
+
+
+class NoSqlError(Exception):
+    """A form of score, named by its tag, cannot be written in SQL."""
 
 
 class Scorer:
     """Anything that gives each row a number, higher for the positive class."""
 
     __slots__ = ()
+
+    exact: ClassVar[bool] = False
+    """Whether the scores carry no rounding of ours, so that any two that differ can be told apart."""
 
     def __call__(self, X: Any) -> Floats:
         raise NotImplementedError
@@ -32,6 +38,21 @@ class SqlFeature:
     @classmethod
     def indicator(cls, condition: str) -> "SqlFeature":
         return cls(sql.case([(condition, "1e0")], "0e0"), condition)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a score is shown to users: under what name, and as ``direction * (score - origin)``."""
+
+    name: str
+    origin: float = 0.0
+    direction: float = 1.0
+    is_margin: bool = False
+    """Whether a row's threshold is taken off, so that the cut-off shown is 0."""
+
+    def shown(self, score: float) -> float:
+        """A score or a threshold as users meet it."""
+        return self.direction * (score - self.origin) + 0.0
 
 
 class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forbid_unknown_fields=True):
@@ -78,16 +99,17 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         terms = {name: np.multiply(getattr(self, name), factor) for name in self._scaling}
         return msgspec.structs.replace(self, intercept=float(self.intercept * factor), **terms)
 
+    def scale(self, features: Sequence[str], threshold: float) -> Scale:
+        """A fitted score has no units of its own, so it is shown less its threshold."""
+        return Scale("its score", origin=threshold, is_margin=True)
+
     def plus(self, other: "Form") -> "Form | None":
         """The sum of two scores as one of this form, if it can be."""
         return None
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         """Expressions that add up to ``raw``."""
-        raise InputError(
-            f"Only linear, spline, scorecard and tree rules go to SQL, and this is a {self.__struct_config__.tag} "
-            "rule. Use --format python, or fit again with --basis spline or --basis trees."
-        )
+        raise NoSqlError(str(self.__struct_config__.tag))
 
     def python(self) -> Call:
         """A function from a list of features to the score."""

@@ -8,10 +8,12 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Form, Scorer, SqlFeature
 
 
+@stored("sum")
 class Sum(Form, frozen=True, tag="sum"):
     parts: list[Scorer]
     """Each is a ``Form``. A file's reader looks up its tag, which it does for this type alone."""

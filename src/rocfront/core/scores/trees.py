@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Form, SqlFeature
 
@@ -18,6 +19,7 @@ _ALL_LEAVES = 2**MOST_LEAVES - 1
 _CELLS_PER_BLOCK = 100_000
 
 
+@stored("tree")
 class Tree(Struct, frozen=True, forbid_unknown_fields=True):
     """Splits in preorder, and leaves from left to right.
 
@@ -48,6 +50,7 @@ class Tree(Struct, frozen=True, forbid_unknown_fields=True):
         return firsts
 
 
+@stored("trees")
 class Trees(Form, frozen=True, dict=True, tag="trees"):
     """The sum of the leaves that a row reaches."""
 

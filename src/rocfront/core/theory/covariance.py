@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from rocfront.core.ground.arrays import EPS, Floats
+from rocfront.core.ground.arrays import CONSTANT, EPS, Floats
+from rocfront.core.ground.pickling import stored
 from rocfront.core.theory.moments import Moments
 
-# A spread below this share of the mean is what rounding leaves of a constant.
-CONSTANT = 1e-13
 # Cholesky's factor is trusted while the inverse correlation matrix has a trace below this.
 _WELL_CONDITIONED = 1e10
 
 
+@stored("covariance")
 @dataclass(frozen=True, eq=False)
 class Covariance:
     """``inflation * ((1 - shrinkage) S + shrinkage diag(S)) + diag(ridge)``, formed only when needed."""

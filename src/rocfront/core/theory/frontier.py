@@ -6,10 +6,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocfront.core.decisions.caps import Cap
-from rocfront.core.decisions.objective import Constrained, Objective, Tradeoff, checked_objective
+from rocfront.core.deciding.cases import POSITIVE
+from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.loss import MarginRatio
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import EPS, Bools, Floats, finite, frozen
 from rocfront.core.ground.errors import InputError, UnattainableError, at_least_zero, real, whole
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.search import boundary, least_on, local_minima
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.ground.wording import percent
@@ -31,6 +35,7 @@ _PILOT_STEP = 0.25
 _NEGLIGIBLE = 1e-4
 
 
+@stored("frontier")
 class Frontier:
     """All linear rules that no other beats on both tnr and tpr.
 
@@ -60,10 +65,10 @@ class Frontier:
         ridge = at_least_zero("ridge", ridge)
         with one_blas_thread:
             self.shrinkage = tuple(shrinkage_amounts(classes, shrinkage))
-            self._covariances = regularised(classes, self.shrinkage, ridge, doubt_zeros=shrinkage != 0)
-            doubt = checked_uncertainty(uncertainty)
-            if doubt is not None:
-                self._covariances, self.rates = doubt.applied(self._covariances, self.rates)
+            self._covariances = regularised(classes, self.shrinkage, ridge, fill_zeros=shrinkage != 0)
+            uncertainty = checked_uncertainty(uncertainty)
+            if uncertainty is not None:
+                self._covariances, self.rates = uncertainty.applied(self._covariances, self.rates)
             self._pencil = Pencil(*self._covariances)
 
     @property
@@ -82,15 +87,15 @@ class Frontier:
         """The best rule for ``objective``; by default the one with the least error."""
         objective = checked_objective(objective, margins=True)
         with one_blas_thread:
-            if isinstance(objective, Tradeoff):
-                ratio = objective.ratio
+            if isinstance(objective.loss, MarginRatio):
+                ratio = objective.loss.ratio
                 return self._rule(self._better(self._crossing(lambda u: u[0] >= ratio * u[1])))
-            if isinstance(objective, Cap):
-                rule = self._capped(objective)
-                self._refuse_if_useless(rule, objective)
+            if objective.only_class is not None:
+                rule = self._capped(objective.only_class, objective.limits[0].tolerance)
+                self._refuse_if_useless(rule, objective.only_class, objective.limits[0])
                 return rule
-            if isinstance(objective, Constrained):
-                return self._rule(self._better(self._balance(objective)))
+            if objective.constraint is not None:
+                return self._rule(self._better(self._balance(*objective.constraint)))
             if objective.is_cost:
                 return self._cheapest(objective)
             return self._searched(objective)
@@ -174,8 +179,8 @@ class Frontier:
             return low, high
         return boundary(lambda inner: holds(pencil.margins(inner)), low, high)
 
-    def _capped(self, objective: Cap) -> Rule:
-        k, cap = objective.capped_class, objective.cap
+    def _capped(self, k: int, cap: float) -> Rule:
+        """The best rule whose error rate on class ``k`` is at most ``cap``."""
 
         def within_cap(margins: Floats) -> Bools:
             return self.rates[k].sf(margins[k]) <= cap
@@ -184,11 +189,10 @@ class Frontier:
             return self._rule(self._crossing(within_cap)[0])
         return self._rule(self._crossing(lambda margins: ~within_cap(margins))[1])
 
-    def _refuse_if_useless(self, rule: Rule, objective: Cap) -> None:
+    def _refuse_if_useless(self, rule: Rule, k: int, limit: Limit) -> None:
         """Worst-case rates reach 0 at a finite margin, so a strict cap can leave nothing of the other class."""
-        k = objective.capped_class
         other = self.rates[1 - k]
-        name = "tnr" if objective.is_floor else "tpr"
+        name = "tnr" if k == POSITIVE else "tpr"
         if getattr(rule, name) > 0:
             return
         floor = other.ppf(0.0)
@@ -197,20 +201,21 @@ class Frontier:
 
         places = self._crossing(lambda u: u[1] <= floor) if k == 0 else self._crossing(lambda u: u[0] > floor)
         cap = float(self._errors(self._pencil.margins(np.array([places[1 - k]])))[k][0])
-        fact = f"Under {other.describe()} rates, {objective.promise()} leaves a {name} of 0."
+        fact = f"Under {other.describe()} rates, {limit.promise()} leaves a {name} of 0."
         digits = 2 - math.floor(math.log10(max(cap, 1e-300)))
         cap = math.floor(cap * 10**digits + 1) / 10**digits
         if cap >= 1:
             raise UnattainableError(f"{fact} So does every other limit: the classes are too close for these rates.")
-        limit = objective.with_cap(cap)
+        strictest = limit.tolerating(cap).bound
         raise UnattainableError(
-            f"{fact} The strictest limit that does not is {limit.rate:.6g} ({percent(limit.rate)}). "
+            f"{fact} The strictest limit that does not is {strictest:.6g} ({percent(strictest)}). "
             "Loosen the limit, or use Gaussian rates."
         )
 
-    def _balance(self, objective: Constrained) -> tuple[float, float]:
+    def _balance(self, on_fpr: float, on_fnr: float, level: float) -> tuple[float, float]:
         def too_strict(margins: Floats) -> Bools:
-            excess = objective.excess(*self._errors(margins))
+            fpr, fnr = self._errors(margins)
+            excess = on_fpr * fpr + on_fnr * fnr - level
             # Rates that have saturated cannot tell places apart; their margins still can.
             return np.where(excess == 0, margins[0] >= margins[1], excess < 0)
 
@@ -225,7 +230,7 @@ class Frontier:
         pencil = self._pencil
 
         def cost(margins: Floats) -> Floats:
-            return objective.loss(*self._errors(margins), self.prevalence)
+            return objective.loss_at(*self._errors(margins), self.prevalence)
 
         # With a wide separation the cost underflows to 0 over a range. Equal margins are its middle.
         places = [self._better(self._crossing(lambda u: u[0] >= u[1]))]
@@ -250,7 +255,7 @@ class Frontier:
         pencil = self._pencil
 
         def loss(places: Floats) -> Floats:
-            return objective.loss(*self._errors(pencil.margins(places)), self.prevalence)
+            return objective.loss_at(*self._errors(pencil.margins(places)), self.prevalence)
 
         places = [-math.inf, math.inf]
         pilot = self._pilot(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))
@@ -260,10 +265,10 @@ class Frontier:
         candidates = [stack([*pencil.ends, pencil.nobody, pencil.everybody]), pencil.rules(np.array(places))]
         coef, intercept, margins = zip(*candidates, strict=True)
         fpr, fnr = self._errors(np.hstack(margins))
-        losses = objective.loss(fpr, fnr, self.prevalence)
+        losses = objective.loss_at(fpr, fnr, self.prevalence)
         if losses.min() > 1 - _NEGLIGIBLE:
             curve = self.curve()
-            objective.require_point(curve.fpr, 1 - curve.tpr, self.prevalence)
+            objective.require_attainable(curve.fpr, 1 - curve.tpr, self.prevalence)
         best = int(np.lexsort((fpr + fnr, losses))[0])
         return self._curve(np.vstack(coef), np.concatenate(intercept), np.hstack(margins))[best]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.theory.covariance import Covariance, weighted_sum, whiten_mixture
 from rocfront.core.theory.moments import Moments
@@ -24,6 +25,7 @@ _FAR_APART = 1e4
 _LEAST_VARIANCE = 1e-9
 
 
+@stored("gaussians")
 @dataclass(frozen=True, eq=False)
 class Gaussians:
     """Class densities in the coordinates ``z = (x - centre) @ axes``, in which the pooled covariance is I.

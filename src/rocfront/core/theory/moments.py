@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from rocfront.core.ground.arrays import Array, Floats, as_weights, finite, frozen, numeric, refuse_non_finite
 from rocfront.core.ground.errors import InputError, TooFewRowsError, above
+from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.threads import one_blas_thread, thread_map
 
 # The share of a variance by which a given covariance may miss being symmetric or semidefinite.
@@ -18,6 +19,7 @@ _BLOCK_CELLS = 100_000
 _BLOCKS_PER_TASK = 12
 
 
+@stored("moments")
 class Moments:
     """The mean and covariance of one class, and optionally the number of rows behind them.
 

@@ -21,6 +21,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rocfront.core.ground.arrays import EPS, Bools, Floats
+from rocfront.core.ground.pickling import stored
 from rocfront.core.theory.covariance import Covariance, Whitening, whiten_mixture
 
 # In the hard case c vanishes along an extreme p. This floor lets the same formula carry the curve on.
@@ -31,6 +32,7 @@ _CLEARANCE = 1e-6
 _FARTHEST = 60.0
 
 
+@stored("end")
 @dataclass(frozen=True, eq=False)
 class End:
     """A rule at which the family stops: a corner, or flagging nobody or everybody."""
@@ -41,6 +43,7 @@ class End:
     positive_margin: float
 
 
+@stored("pencil")
 class Pencil:
     """The family of optimal rules for two classes. The places -inf and +inf stand for its two ``ends``."""
 

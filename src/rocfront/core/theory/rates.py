@@ -10,6 +10,7 @@ from scipy import special
 
 from rocfront.core.ground.arrays import Floats, finite
 from rocfront.core.ground.errors import InputError, above
+from rocfront.core.ground.pickling import public, stored
 
 
 @runtime_checkable
@@ -40,6 +41,7 @@ class Rates:
         return repr(self)
 
 
+@stored("gaussian-rates")
 @dataclass(frozen=True)
 class Gaussian(Rates):
     """``k(u) = Phi(u)``."""
@@ -54,6 +56,7 @@ class Gaussian(Rates):
         return "Gaussian"
 
 
+@stored("chebyshev-rates")
 @dataclass(frozen=True)
 class Chebyshev(Rates):
     """``k(u) = u² / (1 + u²)`` above zero: the worst case over all distributions with the given moments."""
@@ -73,6 +76,7 @@ class Chebyshev(Rates):
         return "Chebyshev worst-case"
 
 
+@public
 @dataclass(frozen=True)
 class StudentT(Rates):
     """Student's t with ``df > 2`` degrees of freedom, rescaled to unit variance."""
@@ -92,6 +96,7 @@ class StudentT(Rates):
         return f"Student t({self.df:g})"
 
 
+@public
 @dataclass(frozen=True, init=False, repr=False)
 class ScaleMixture(Rates):
     """Normals that share a mean, with covariances in proportion to ``scales``: ``k(u) = E Phi(u / sqrt(scale))``.
@@ -166,6 +171,7 @@ def _quadrature(mixing: Any) -> tuple[Floats, Floats]:
     return nodes[usable], (np.cosh(t) * tail * (1 - tail))[usable]
 
 
+@stored("user-rates")
 class UserRates(Rates):
     """Any object with an increasing ``cdf`` and its ``ppf``, checked once and called on arrays."""
 

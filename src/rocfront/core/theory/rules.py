@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from rocfront.core.ground.arrays import Bools, Floats, as_rows
+from rocfront.core.ground.pickling import stored
 
 
+@stored("rule")
 @dataclass(frozen=True, eq=False)
 class Rule:
     """Positive where ``x @ coef + intercept > 0``. ``tpr`` and ``tnr`` are model rates, not promises."""

@@ -92,12 +92,12 @@ def spare_signal(classes: Sequence[Moments], amounts: list[float]) -> list[float
 
 
 def regularised(
-    classes: Sequence[Moments], amounts: Sequence[float], ridge: float, *, doubt_zeros: bool
+    classes: Sequence[Moments], amounts: Sequence[float], ridge: float, *, fill_zeros: bool
 ) -> list[Covariance]:
-    """The covariances of two classes. With ``doubt_zeros``, spread that may be lacking by chance is supplied."""
+    """The covariances of two classes. With ``fill_zeros``, spread that may be lacking by chance is supplied."""
     negative, positive = classes
     supplied: list[Floats | float] = [0.0, 0.0]
-    if doubt_zeros:
+    if fill_zeros:
         supplied = [unseen_variance(negative, positive), unseen_variance(positive, negative)]
     return [Covariance(m, amount, ridge + more) for m, amount, more in zip(classes, amounts, supplied, strict=True)]
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from rocfront.core.decisions.objective import Constrained, Objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -80,15 +80,15 @@ class SmoothedLoss:
         shadows = [_Shadow(cloud, direction, self.bandwidth) for cloud in (self.negative, self.positive)]
         reach = 40 * max(shadow.width for shadow in shadows)
         low, high = min(s.centres.min() for s in shadows) - reach, max(s.centres.max() for s in shadows) + reach
-        weights = np.array(self.objective.weights(self.prevalence))
-        if isinstance(self.objective, Constrained):
-            *terms, level = self.objective.constraint
+        weights, constraint = np.array(self.objective.weights(self.prevalence)), self.objective.constraint
+        if constraint is not None:
+            *terms, level = constraint
             threshold = _meet(shadows, terms, level, low, high, guess)
         else:
             threshold = _cheapest(shadows, weights, low, high, guess)
         errors, slopes = np.array([shadow.error(threshold) for shadow in shadows]).T
         loss = float(weights @ errors)
-        if isinstance(self.objective, Constrained):
+        if constraint is not None:
             # Lagrange's multiplier accounts for the threshold moving to keep the constraint.
             weights = weights - np.multiply(terms, (weights @ slopes) / min(slopes @ terms, -1e-300))
         gradient = weights[0] * shadows[0].gradient() + weights[1] * shadows[1].gradient()

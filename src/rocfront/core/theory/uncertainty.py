@@ -10,12 +10,14 @@ from scipy import special
 
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError, at_least_zero, proportion
+from rocfront.core.ground.pickling import public, stored
 from rocfront.core.ground.wording import percent
 from rocfront.core.theory.covariance import Covariance
 from rocfront.core.theory.moments import Moments
 from rocfront.core.theory.rates import Rates
 
 
+@public
 @dataclass(frozen=True)
 class Uncertainty:
     """How far each class's true moments may lie from the estimated ones. Give radii, or a confidence.
@@ -94,6 +96,7 @@ def _pair(name: str, radius: object) -> list[float]:
     return [at_least_zero(name, value) for value in radii]
 
 
+@stored("lost-margin")
 @dataclass(frozen=True)
 class _LostMargin(Rates):
     """The rates of a margin that an error in the mean may have shortened."""

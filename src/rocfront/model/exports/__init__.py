@@ -8,7 +8,7 @@ from rocfront.core.ground.errors import InputError, one_of
 from rocfront.model.exports.python import to_python
 from rocfront.model.exports.scorecard import to_scorecard
 from rocfront.model.exports.sql import to_sql
-from rocfront.model.schema import SavedModel
+from rocfront.model.saved_model import SavedModel
 
 FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python, "scorecard": to_scorecard}
 

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
+from itertools import chain
 
-from rocfront.core.decisions.decision import Band, PerSegment
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.points import Points
-from rocfront.model.card import card_lines
-from rocfront.model.schema import SavedModel
+from rocfront.model.formula import card_of
+from rocfront.model.saved_model import SavedModel
 
 _FORMULA = re.compile(r"\s*[=@+-]|[\t\r]")
 
@@ -22,7 +22,7 @@ def to_scorecard(model: SavedModel) -> str:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(["column", "band", "above", "up_to", "points", *map(_as_text, cut_offs)])
-    for line in card_lines(model, card):
+    for line in chain.from_iterable(card_of(model, card).values()):
         writer.writerow(
             [_as_text(line.column), _as_text(line.band), line.above, line.up_to, line.points, *cut_offs.values()]
         )
@@ -31,15 +31,13 @@ def to_scorecard(model: SavedModel) -> str:
 
 def _cut_offs(model: SavedModel, card: Points) -> dict[str, float]:
     """Totals, under the headings that say what they decide."""
-    decision = model.decision
-    if isinstance(decision, PerSegment) and model.per is not None:
-        names = [f"flag_above: {level}" for level in (*model.per.levels, "any other")]
-        values = [*decision.thresholds, decision.otherwise]
-    elif isinstance(decision, Band):
-        names, values = ["flag_above", "clear_up_to"], [decision.upper, decision.lower]
-    else:
-        names, values = ["flag_above"], [decision.threshold or 0.0]
-    return {name: value - card.intercept for name, value in zip(names, values, strict=True)}
+    cut_offs = {}
+    for level, cut in model.cuts():
+        suffix = "" if level is None else f": {level}"
+        cut_offs[f"flag_above{suffix}"] = cut.upper - card.intercept
+        if cut.lower is not None:
+            cut_offs[f"clear_up_to{suffix}"] = cut.lower - card.intercept
+    return cut_offs
 
 
 def _as_text(cell: str) -> str:

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
-from rocfront.tables.layout import Row, commonest, find_layout
+from rocfront.tables.header import Row, commonest, find_start
 from rocfront.tables.numbers import MISSING, flags
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sifting import ENDS_A_TABLE, Sifted, sift
@@ -25,7 +26,6 @@ from rocfront.tables.sources.text import BARE_QUOTE, TextFile, last_line_end, li
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 _PIECES_PER_SPAN = 8
 _SWALLOWED_ROWS = re.compile(rb'(?m)(?:^|\t)"[^"\t\n][^"\n]*\t[^"\n]*\n[^"]*\t[^"]*"')
-_SWALLOWED = "A quoted cell runs over tabs and lines, and may have swallowed rows. If so, pass --quotes none."
 
 
 class DelimitedSource(Source):
@@ -34,25 +34,25 @@ class DelimitedSource(Source):
         self.name, self.path, self.options, self._text = text.name, text.path, options, text
         self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
         rows = self._first_rows()
-        layout = find_layout(rows, self.name, options, expected)
-        self.name_columns([name.replace(BARE_QUOTE, '"') for name in layout.names])
-        self.notices = layout.notices(self.name, "line")
-        self._length = commonest([len(row.cells) for row in layout.body or rows[-1:]])
-        self._start = text.offset_of(layout.first_line)
-        self._header = [] if layout.header is None else layout.header.filled
+        head = find_start(rows, self.name, options, expected)
+        self.name_columns([name.replace(BARE_QUOTE, '"') for name in head.names])
+        self.findings = head.findings(self.name, "line")
+        self._length = commonest([len(row.cells) for row in head.body or rows[-1:]])
+        self._start = text.offset_of(head.first_line)
+        self._header = [] if head.header is None else head.header.filled
         self._header_line = (
-            b"" if layout.header is None else text.head.encode().splitlines()[layout.header.line - 1].rstrip()
+            b"" if head.header is None else text.head.encode().splitlines()[head.header.line - 1].rstrip()
         )
         # Some programs end only some rows in a delimiter. That is harmless unless a row could have ended in a gap.
-        longer = sum(len(row.cells) > self._length for row in layout.body)
-        self._longer_rows_are_usual = longer >= 3 and all(row.extent >= len(self.names) for row in layout.body)
+        longer = sum(len(row.cells) > self._length for row in head.body)
+        self._longer_rows_are_usual = longer >= 3 and all(row.extent >= len(self.names) for row in head.body)
         self.details = [
             *text.described_as("delimited text"),
             f"{delimiter_name(self._delimiter)} between cells",
-            *layout.describe("line"),
+            *head.describe("line"),
         ]
         width = len(self.names)
-        columns = list(zip(*((row.cells + [""] * width)[:width] for row in layout.body), strict=True)) or [()] * width
+        columns = list(zip(*((row.cells + [""] * width)[:width] for row in head.body), strict=True)) or [()] * width
         self.learn_styles(columns, self._delimiter)
         self._mark = "," if any(style.mark == "," for style in self.styles) else "."
         self._plain = [self._is_plain(place, cells) for place, cells in enumerate(columns)]
@@ -136,9 +136,9 @@ class DelimitedSource(Source):
 
         chunk = self._finish(wanted, columns, len(columns[0]), locate)
         chunk.blank_rows, chunk.encoding = sifted.blank, encoding
-        chunk.notes.update(("", note) for note in sifted.notes)
+        chunk.findings += sifted.findings
         if quoted and self._delimiter == "\t" and _SWALLOWED_ROWS.search(data):
-            chunk.notes["", _SWALLOWED] += 1
+            chunk.findings.append(Finding("swallowed-rows"))
         return chunk
 
     def _may_hold_other_lines(self, data: bytes) -> bool:

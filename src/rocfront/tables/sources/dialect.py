@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
-from rocfront.tables.layout import Row
+from rocfront.tables.header import Row
 from rocfront.tables.names import name_key
 from rocfront.tables.numbers import Readings, flags
 from rocfront.tables.options import DELIMITERS

@@ -3,7 +3,6 @@
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
@@ -14,9 +13,9 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.wording import plural
+from rocfront.core.ground.findings import Finding, merged_findings
 from rocfront.tables import limits
-from rocfront.tables.layout import Row, find_layout
+from rocfront.tables.header import Row, find_start
 from rocfront.tables.names import name_key, nearest
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sifting import sift
@@ -42,28 +41,28 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
     )
     filled = {n: row[left:] for n, row in filled.items()}
     written = [Row(n, [cell_text(cell) for cell in row]) for n, row in islice(filled.items(), 300)]
-    layout = find_layout(written, f"{name}, sheet {sheet!r}", options, expected)
-    if not layout.body:
+    start = find_start(written, f"{name}, sheet {sheet!r}", options, expected)
+    if not start.body:
         raise InputError(f"{name}, sheet {sheet!r} has a header and no rows beneath it.")
 
-    header = layout.header.filled if layout.header else []
+    header = start.header.filled if start.header else []
     body = [
         Row(n, [cell if isinstance(cell, str) else "0" for cell in row])
         for n, row in filled.items()
-        if n >= layout.first_line
+        if n >= start.first_line
     ]
-    sifted = sift(body, header, len(layout.names))
+    sifted = sift(body, header, len(start.names))
     numbers = sorted({row.line for row in sifted.kept} | {row.line for row in body if row.line in error_rows})
     columns = list(zip(*(filled[n] for n in numbers), strict=True))
-    notices = [note.replace("{}", str(count)) for note, count in Counter(sifted.notes).items()]
-    notices += _drop_margin(columns, max(len(header), 1) if header else len(layout.names))
+    findings = merged_findings(sifted.findings)
+    findings += _drop_margin(columns, max(len(header), 1) if header else len(start.names))
 
-    names = (layout.names + [""] * len(columns))[: len(columns)]
+    names = (start.names + [""] * len(columns))[: len(columns)]
     source = MemorySource(names, list(map(_column, columns)), name, options)
     source.path, source.places, source.has_nulls = path, numbers, False
-    source.notices = layout.notices(name, "row") + notices
+    source.findings = start.findings(name, "row") + findings
     source.chosen = f"sheet {sheet!r} (the largest)" if is_a_choice else None
-    source.details = ["Excel", source.chosen or f"sheet {sheet!r}", *layout.describe("row")]
+    source.details = ["Excel", source.chosen or f"sheet {sheet!r}", *start.describe("row")]
     source.learn_styles([[cell if isinstance(cell, str) else "" for cell in column[:300]] for column in columns])
     return source
 
@@ -98,7 +97,7 @@ def _rows_with_errors(path: Path, sheet: str) -> set[int]:
     return set(map(int, _ERROR_CELL.findall(content))) if b't="e"' in content else set()
 
 
-def _drop_margin(columns: list[tuple[Any, ...]], named: int) -> list[str]:
+def _drop_margin(columns: list[tuple[Any, ...]], named: int) -> list[Finding]:
     """Remove the columns past the ``named`` ones that hold nothing, or just a few notes."""
     notes = 0
     while len(columns) > named:
@@ -107,7 +106,7 @@ def _drop_margin(columns: list[tuple[Any, ...]], named: int) -> list[str]:
             break
         notes += filled
         columns.pop()
-    return [f"{plural(notes, 'cell')} to the right of the table had no heading, and played no part."] if notes else []
+    return [Finding("margin-notes", {"count": notes})] if notes else []
 
 
 def _named(sheets: list[str], wanted: str, name: str) -> str:

@@ -19,8 +19,8 @@ from typing import IO, Any
 import pyarrow as pa
 
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import listed
 from rocfront.tables import limits
-from rocfront.tables.names import listed
 
 _OPENERS: dict[str, Callable[[Path], Any]] = {
     "gzip": gzip.open,

@@ -1,6 +1,5 @@
 """What every source offers: column names, and chunks of rows that can be parsed side by side."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import distinct_names, name_key
 from rocfront.tables.numbers import (
@@ -54,8 +54,7 @@ class Chunk:
     """Columns in which some text was read as a number, and lost its spelling."""
     blank_rows: int = 0
     encoding: str = "utf-8"
-    notes: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """How often each thing was met that the user should hear of: a column's name or "", and a text to count into."""
+    findings: list[Finding] = field(default_factory=list)
     too_large: dict[str, str] = field(default_factory=dict)
     """For each column with a number that no fit could square, where it is."""
 
@@ -77,8 +76,8 @@ class Source:
     """Columns that the source itself shows to be no features, and why."""
     partitions: Sequence[str] = ()
     """Columns that come from the names of its folders."""
-    notices: Sequence[str] = ()
-    """Doubts about how it was opened."""
+    findings: Sequence[Finding] = ()
+    """What was odd in opening it."""
     has_nulls: bool = False
     """Whether the format has gaps of its own, so that it need not spell them."""
     styles: Sequence[NumberStyle] = ()
@@ -154,7 +153,7 @@ class Source:
             column, respelt = typed(trimmed(written, na), style)
             if not (respelt or pa.types.is_floating(column.type)):
                 return _with_na(want, written, column, na)
-            chunk.notes.update(dict.fromkeys(((want.name, doubt) for doubt in self._doubts(want, written)), 1))
+            chunk.findings += self._signs_of_codes(want, written)
 
         chunk.respelt.add(want.name)
         if not pa.types.is_floating(column.type):
@@ -168,18 +167,18 @@ class Source:
             chunk.too_large[want.name] = f"{self.name}, {locate(int(too_large.argmax()))}"
         return column
 
-    def _doubts(self, want: Wanted, written: Any) -> list[str]:
+    def _signs_of_codes(self, want: Wanted, written: Any) -> list[Finding]:
         """Signs that text which was read as numbers is really codes."""
-        doubts = []
+        findings = []
         some = pc.unique(pc.utf8_trim_whitespace(written[:2000]).drop_null())
         padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
         if any(len(code) > 3 for code in padded) or {code.lstrip("0") for code in padded} & set(some.to_pylist()):
-            doubts.append("has leading zeros, which numbers lose")
+            findings.append(Finding("leading-zeros", {"column": want.name}))
 
         has_commas = flags(pc.match_substring_regex(some, r"^\d{1,2},\d{1,2}$")).any()
         if has_commas and not self.options.decimal and self._uses_points():
-            doubts.append("has cells such as 1,2, read with a decimal comma though other columns have points")
-        return [f"The column {want.name!r} {doubt}. If it holds codes, pass --categorical." for doubt in doubts]
+            findings.append(Finding("lone-decimal-comma", {"column": want.name}))
+        return findings
 
     def _uses_points(self) -> bool:
         return any(style.mark == "." for style in self.styles) or any(map(pa.types.is_floating, self.types))

@@ -28,7 +28,9 @@ class FeatureMap:
 
     def signs(self, of_columns: Ints) -> Ints:
         """The sign that each feature's coefficient must have, for the score to move with each column as it should."""
-        raise InputError("A kernel cannot keep --monotone. Use --basis linear, spline, scorecard, trees or auto.")
+        raise InputError(
+            "A kernel cannot keep a column monotone. Use the basis linear, spline, scorecard, trees or auto."
+        )
 
     def pull_back(self, scorer: Scorer) -> Scorer:
         """A score of the features, rewritten as a score of the original columns."""

@@ -14,8 +14,9 @@ from scipy.linalg import lapack
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.errors import InputError, above, at_least_zero, boolean, whole
 from rocfront.core.ground.keys import row_keys, stratified
+from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.learning.bases.basis import Basis, FeatureMap
-from rocfront.core.learning.bases.spline import quantile_knots
 from rocfront.core.learning.learners.learner import Learner, Ridges
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.learners.pareto import KERNEL_RIDGE
@@ -115,6 +116,7 @@ class KernelBasis(Basis):
         return Kernel("polynomial", gamma, int(self.degree), float(self.coef0))
 
 
+@stored("nystroem")
 class _Nystroem(FeatureMap):
     def __init__(self, kernel: Kernel, warp: Warp, landmarks: Floats) -> None:
         gram = kernel(landmarks, landmarks)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.learning.bases.basis import Basis, FeatureMap
 from rocfront.core.learning.learners.learner import Learner, Ridges
 from rocfront.core.learning.learners.penalised import Ridged
@@ -12,27 +13,6 @@ from rocfront.core.learning.learners.smoothed import Smoothed
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.scorer import Scorer
-from rocfront.core.theory.covariance import CONSTANT
-
-
-def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
-    """Up to ``pieces + 1`` values of the column, at evenly spaced quantiles.
-
-    No one value counts for more than a piece's share, so a column that is mostly zeros still has knots
-    among its other values. The ends stop short of the extremes, where a few rows would steer the line.
-    """
-    values, inverse = np.unique(column[weights > 0], return_inverse=True)
-    values = values.astype(np.float64)
-    if values[-1] - values[0] <= CONSTANT * abs(values[0]):
-        return values[:1]  # A constant, to rounding.
-    if len(values) <= pieces + 1:
-        return values
-    mass = np.bincount(inverse, weights[weights > 0])
-    mass = np.minimum(mass, max((mass.sum() - mass.max()) / pieces, np.median(mass)))
-    # Irrational levels keep rounding in the sums from deciding between two neighbouring values.
-    levels = np.linspace(np.pi / 300, 1 - np.pi / 300, pieces + 1) + np.e * 1e-9
-    knots = np.unique(values[np.searchsorted(np.cumsum(mass), levels * mass.sum())])
-    return knots if len(knots) > 1 else values[[0, -1]]
 
 
 @dataclass(frozen=True)

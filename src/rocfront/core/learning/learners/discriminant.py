@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from rocfront.core.decisions.caps import Cap
-from rocfront.core.decisions.objective import Minimax, Objective
+from rocfront.core.deciding.cases import FLAGGED
+from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.loss import WorseError
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.search import least_on
 from rocfront.core.learning.learners.learner import (
-    Fit,
+    FittedScore,
     Learner,
     ModelRates,
     Ridges,
@@ -36,7 +38,7 @@ class Fisher(Learner):
     shrinkage: Shrinkage = "auto"
     ridge: float = 0.0
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         model = shared_covariance(rows.moments, None, self.shrinkage, self.ridge * mean_trace(rows))
         return fisher_rule(model, objective)
 
@@ -61,7 +63,7 @@ def log_odds(model: Gaussians) -> Form:
     return Quadratic(float(levels[1] - levels[0]), model.centre, model.axes @ rotation, slope, curvature)
 
 
-def fisher_rule(model: Gaussians, objective: Objective) -> Fit:
+def fisher_rule(model: Gaussians, objective: Objective) -> FittedScore:
     """Cut where the model meets the objective: its log-likelihood ratio is N(±D²/2, D²) in the two classes."""
     prevalence = float(model.priors[1])
     prior_odds = math.log(prevalence / (1 - prevalence))
@@ -69,16 +71,16 @@ def fisher_rule(model: Gaussians, objective: Objective) -> Fit:
 
     if objective.is_cost:
         cut = log_odds_cut(objective, prevalence) - prior_odds
-    elif model.separated or isinstance(objective, Minimax):
+    elif model.separated or isinstance(objective.loss, WorseError):
         cut = 0.0
-    elif isinstance(objective, Cap):
-        cut = _capped_cut(distance, objective)
+    elif objective.only_class is not None:
+        cut = _capped_cut(distance, objective.limits[0])
     else:
         cut = _searched_cut(distance, objective, prevalence)
 
     fpr, fnr = _errors(np.array(cut), distance)
     rates = ModelRates("Gaussian, one covariance", float(fpr), float(1 - fnr))
-    return Fit(log_odds(model), cut + prior_odds, model_rates=rates)
+    return FittedScore(log_odds(model), cut + prior_odds, model_rates=rates)
 
 
 def _errors(cuts: Floats, distance: float) -> tuple[Floats, Floats]:
@@ -86,19 +88,19 @@ def _errors(cuts: Floats, distance: float) -> tuple[Floats, Floats]:
     return special.ndtr((-(distance**2) / 2 - cuts) / spread), special.ndtr((cuts - distance**2 / 2) / spread)
 
 
-def _capped_cut(distance: float, cap: Cap) -> float:
-    side = -1.0 if cap.is_floor else 1.0
+def _capped_cut(distance: float, limit: Limit) -> float:
+    side = 1.0 if limit.rate.wrong_verdict == FLAGGED else -1.0
     if not distance:  # Nothing tells the classes apart: only flagging nobody, or everybody, keeps the cap.
         return side
-    return side * (-distance * float(special.ndtri(cap.cap)) - distance**2 / 2)
+    return side * (-distance * float(special.ndtri(limit.tolerance)) - distance**2 / 2)
 
 
 def _searched_cut(distance: float, objective: Objective, prevalence: float) -> float:
     def loss(cuts: Floats) -> Floats:
-        return objective.loss(*_errors(cuts, distance), prevalence)
+        return objective.loss_at(*_errors(cuts, distance), prevalence)
 
     grid = np.linspace(-1, 1, 401) * (distance**2 / 2 + 5 * distance + 1e-9)
-    objective.require_point(*_errors(grid, distance), prevalence)
+    objective.require_attainable(*_errors(grid, distance), prevalence)
     return least_on(loss, grid)
 
 
@@ -107,6 +109,6 @@ class QuadraticFisher(Learner):
     name = "qda"
     shrinkage: Shrinkage = "auto"
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         model = own_covariances(rows.moments, None, self.shrinkage)
         return from_posterior(log_odds(model), objective, rows.prevalence)

@@ -1,7 +1,6 @@
 """What a learner is, and what it returns."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,24 +8,12 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.scorer import Form, Scorer
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something that the user should be told. ``{columns}`` in the text stands for the columns' names."""
-
-    text: str
-    columns: tuple[int, ...] = ()
-
-    def worded(self, names: Sequence[str] | None) -> str:
-        named = [f"column {j}" if names is None else repr(str(names[j])) for j in self.columns]
-        more = f" and {len(named) - 4} more" if len(named) > 4 else ""
-        return self.text.replace("{columns}", ", ".join(named[:4]) + more)
 
 
 class ModelRates(Struct, frozen=True):
@@ -38,11 +25,11 @@ class ModelRates(Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class FittedScore:
     scorer: Scorer
     suggested: float | None = None
     """The threshold that meets the objective under the method's own model, if it has one."""
-    notes: tuple[Note, ...] = ()
+    findings: tuple[Finding, ...] = ()
     model_rates: ModelRates | None = None
     """At the suggested threshold."""
 
@@ -68,7 +55,7 @@ class Learner:
     needs_moments_alone: ClassVar[bool] = False
     """Whether the classes' moments give both its score and its threshold."""
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         raise NotImplementedError
 
     def describe(self) -> str:
@@ -88,9 +75,7 @@ class Learner:
 
     def with_ridge(self, ridges: Ridges) -> "Learner":
         """The same method, for the features of a curved basis."""
-        raise InputError(
-            f"--method {self.name} is curved already, and takes no other --basis. Use --method lda with it."
-        )
+        raise InputError(f"The method {self.name} is curved already, and takes no other basis. Use lda with it.")
 
 
 def log_odds_cut(objective: Objective, prevalence: float) -> float:
@@ -100,13 +85,13 @@ def log_odds_cut(objective: Objective, prevalence: float) -> float:
 
 
 def from_posterior(
-    scorer: Scorer, objective: Objective, prevalence: float, notes: tuple[Note, ...] = (), *, odds: bool = True
-) -> Fit:
+    scorer: Scorer, objective: Objective, prevalence: float, findings: tuple[Finding, ...] = (), *, odds: bool = True
+) -> FittedScore:
     """Meet a cost through a posterior, which ``scorer`` gives as log-odds or else as a probability."""
     if not objective.is_cost:
-        return Fit(scorer, notes=notes)
+        return FittedScore(scorer, findings=findings)
     cut = log_odds_cut(objective, prevalence)
-    return Fit(scorer, cut if odds else float(special.expit(cut)), notes)
+    return FittedScore(scorer, cut if odds else float(special.expit(cut)), findings)
 
 
 def mean_trace(rows: Rows) -> float:

@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.learners.learner import Fit, Learner, Note, Ridges, from_posterior, mean_trace
+from rocfront.core.learning.learners.learner import FittedScore, Learner, Ridges, from_posterior, mean_trace
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
@@ -32,10 +33,10 @@ class LeastSquares(Learner):
         coef = whitening.solve(positive.mean - negative.mean) * p * (1 - p) * (1 + 1 / everyone.degrees_of_freedom)
         return Linear(p - float(coef @ everyone.mean), coef)
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         line = self.regression(rows)
-        notes = outside_note(share_outside(line, rows))
-        return from_posterior(line, objective, rows.prevalence, notes, odds=False)
+        findings = check_range(share_outside(line, rows))
+        return from_posterior(line, objective, rows.prevalence, findings, odds=False)
 
     def with_ridge(self, ridges: Ridges) -> Learner:
         return LeastSquares(ridges.moments)
@@ -55,9 +56,6 @@ def lie_outside(estimates: Floats) -> Bools:
     return np.abs(estimates - 0.5) > 0.5 + 1e-9
 
 
-def outside_note(share: float) -> tuple[Note, ...]:
-    text = (
-        f"The estimated probability lies outside [0, 1] for {share:.1%} of the rows. The rule is unaffected, but "
-        "probabilities are clipped; logistic regression keeps them inside."
-    )
-    return (Note(text),) if share else ()
+def check_range(share: float) -> tuple[Finding, ...]:
+    """A finding, if the estimated probability is outside [0, 1] for a ``share`` of rows."""
+    return (Finding("estimates-outside-range", {"share": share}),) if share else ()

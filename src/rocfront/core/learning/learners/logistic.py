@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import at_least_zero
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.learners.learner import Fit, Learner, Note, Ridges, from_posterior
-from rocfront.core.learning.learners.newton import Coordinates, Loss, Solution, minimise
+from rocfront.core.learning.learners.learner import FittedScore, Learner, Ridges, from_posterior
+from rocfront.core.learning.learners.newton import Coordinates, MarginLoss, Solution, minimise
 from rocfront.core.learning.rows import Rows
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.covariance import Covariance, Whitening, whiten_mixture
@@ -40,7 +40,7 @@ def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
 class SigmoidFit:
     solution: Solution
     coordinates: Coordinates
-    notes: tuple[Note, ...] = ()
+    findings: tuple[Finding, ...] = ()
     separated: bool = False
 
     @property
@@ -64,16 +64,12 @@ def _aliased(white: Whitening) -> Bools:
     return np.abs(white.flat).max(axis=1, initial=0.0) > 1e-6 * white.scales
 
 
-def _collinearity(rows: Rows) -> tuple[Note, ...]:
+def _collinearity(rows: Rows) -> tuple[Finding, ...]:
     white = _whitened(rows)[1]
     aliased = np.flatnonzero(_aliased(white) & (white.scales > 0))
     if not aliased.size:
         return ()
-    text = (
-        "{columns} are exact combinations of one another. The rule is unaffected, but their separate coefficients "
-        "and odds ratios are arbitrary, and have no standard errors. Leave one of them out."
-    )
-    return (Note(text, tuple(aliased.tolist())),)
+    return (Finding("collinear", {"features": aliased.tolist()}),)
 
 
 @dataclass(frozen=True)
@@ -85,18 +81,17 @@ class Logistic(Learner):
     ridge: float = 0.0
     standardize: bool = True
     tolerance: float = 1e-7
-    _no_minimum: ClassVar[str] = "the likelihood has no maximum"
 
     def __post_init__(self) -> None:
         at_least_zero("ridge", self.ridge)
 
     @property
-    def _loss(self) -> Loss:
+    def _loss(self) -> MarginLoss:
         return cross_entropy
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         fitted = self.estimate(rows)
-        return from_posterior(fitted.log_odds, objective, rows.prevalence, fitted.notes)
+        return from_posterior(fitted.log_odds, objective, rows.prevalence, fitted.findings)
 
     def describe(self) -> str:
         return f"{self.name}, ridge {self.ridge:g}" if self.ridge else self.name
@@ -111,11 +106,11 @@ class Logistic(Learner):
         if solution.runaway is None:
             return SigmoidFit(solution, coordinates, () if self.ridge else _collinearity(rows))
         if self.ridge:
-            note = Note(f"The {self.name} fit did not converge in {solution.passes} passes. Raise the ridge.")
-            return SigmoidFit(solution, coordinates, (note,))
+            finding = Finding("not-converged", {"method": self.name, "passes": solution.passes})
+            return SigmoidFit(solution, coordinates, (finding,))
         weight = np.abs(coordinates.lifted(solution.runaway)[1:]) * np.sqrt(_whitened(rows)[0].variances)
         rescued = replace(self, ridge=RESCUE_RIDGE).estimate(rows)
-        return replace(rescued, notes=(self._separation(rows, weight),), separated=True)
+        return replace(rescued, findings=(self._separation(rows, weight),), separated=True)
 
     def _coordinates(self, rows: Rows) -> Coordinates:
         if self.ridge and not self.standardize:
@@ -154,18 +149,14 @@ class Logistic(Learner):
             slope = np.linalg.solve(np.eye(len(delta)) + penalty / (p * (1 - p) * rows.counts.sum() * within), slope)
         return np.append(math.log(p / (1 - p)) - (0.5 - p) * (slope @ delta), slope)
 
-    def _separation(self, rows: Rows, weight: Floats) -> Note:
+    def _separation(self, rows: Rows, weight: Floats) -> Finding:
         sample = rows.sample
         sides = [sample.X[(sample.codes == code) & (sample.frequencies > 0)] for code in (0, 1)]
         (low, high), (least, most) = ((side.min(axis=0), side.max(axis=0)) for side in sides)
         alone = np.flatnonzero(((high <= least) & (low < most)) | ((most <= low) & (least < high)))
         chief = np.argsort(-weight)[: min(3, np.count_nonzero(weight > 0.1 * weight.max()))]
-        return Note(
-            f"The classes are separated, wholly or in part, by {'' if alone.size else 'a combination led by '}"
-            f"{{columns}}, so {self._no_minimum}. A weak ridge penalty ({RESCUE_RIDGE:g}) was used instead, to keep "
-            "the coefficients finite; their sizes and standard errors reflect that penalty.",
-            tuple((alone if alone.size else chief).tolist()),
-        )
+        facts = {"features": (alone if alone.size else chief).tolist(), "ridge": RESCUE_RIDGE}
+        return Finding("separated" if alone.size else "separated-jointly", facts)
 
 
 @dataclass(frozen=True)
@@ -173,10 +164,9 @@ class Adaline(Logistic):
     """Least squares through the sigmoid. The loss is not convex, so it starts from the logistic fit."""
 
     name = "adaline"
-    _no_minimum: ClassVar[str] = "the squared error has no minimum"
 
     @property
-    def _loss(self) -> Loss:
+    def _loss(self) -> MarginLoss:
         return squared_error
 
     def with_ridge(self, ridges: Ridges) -> Learner:

@@ -13,7 +13,7 @@ from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.moments import block_rows
 
-Loss: TypeAlias = Callable[[Floats], tuple[Floats, Floats, Floats]]
+MarginLoss: TypeAlias = Callable[[Floats], tuple[Floats, Floats, Floats]]
 """The loss of each margin (the score, signed so that right is positive), and its first two derivatives."""
 
 _MOST_PASSES = 100
@@ -78,12 +78,12 @@ class _Pass:
         )
 
 
-def _task(loss: Loss, rough: bool, centre: Floats, lines: Floats, rows: Sample) -> _Pass:
+def _task(loss: MarginLoss, rough: bool, centre: Floats, lines: Floats, rows: Sample) -> _Pass:
     blocks = rows.blocks(block_rows(len(centre)))
     return reduce(_Pass.__add__, (_block(loss, rough, centre, lines, block) for block in blocks))
 
 
-def _block(loss: Loss, rough: bool, centre: Floats, lines: Floats, block: Sample) -> _Pass:
+def _block(loss: MarginLoss, rough: bool, centre: Floats, lines: Floats, block: Sample) -> _Pass:
     """``lines`` holds the current coefficients and the last step, each with its intercept first."""
     centred = block.X if rough else block.X - centre
     signs = 2.0 * block.codes - 1
@@ -109,7 +109,9 @@ def _block(loss: Loss, rough: bool, centre: Floats, lines: Floats, block: Sample
     return _Pass(float(value.sum()), gradient, hessian, *map(float, extremes))
 
 
-def minimise(loss: Loss, rows: Rows, coordinates: Coordinates, start: Floats, tolerance: float = 1e-7) -> Solution:
+def minimise(
+    loss: MarginLoss, rows: Rows, coordinates: Coordinates, start: Floats, tolerance: float = 1e-7
+) -> Solution:
     """Damped Newton steps from ``start``, until one changes the scores by less than ``tolerance``.
 
     Without a penalty there may be no minimum. Two things prove it: a score that has every row right, or

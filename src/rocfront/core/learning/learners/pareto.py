@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from rocfront.core.decisions.objective import Objective
-from rocfront.core.learning.learners.learner import Fit, Learner, ModelRates, Ridges, mean_trace
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges, mean_trace
 from rocfront.core.learning.rows import Rows
 from rocfront.core.scores.linear import Linear
 from rocfront.core.theory.frontier import Frontier
@@ -33,11 +33,11 @@ class Pareto(Learner):
 
         return rows.remember((self.name, repr(self.rates), self.shrinkage, self.ridge), factorise)
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         frontier = self.frontier(rows)
         rule = frontier.select(objective)
         rates = ModelRates(frontier.assumption, rule.fpr, rule.tpr)
-        return Fit(Linear(rule.intercept, rule.coef), 0.0, model_rates=rates)
+        return FittedScore(Linear(rule.intercept, rule.coef), 0.0, model_rates=rates)
 
     def with_ridge(self, ridges: Ridges) -> Learner:
         return replace(self, shrinkage=0.0, ridge=ridges.moments)

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import special
 from scipy.linalg import lapack, solve_triangular
 
-from rocfront.core.decisions.objective import Objective
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.keys import row_keys, stratified
-from rocfront.core.learning.learners.learner import Fit, Learner, from_posterior
+from rocfront.core.learning.learners.learner import FittedScore, Learner, from_posterior
 from rocfront.core.learning.learners.logistic import Logistic, cross_entropy
 from rocfront.core.learning.learners.newton import descent
 from rocfront.core.learning.rows import Rows, Sample
@@ -37,9 +37,10 @@ class Penalty:
 
 
 class LogisticProblem:
-    """``theta`` holds the intercept, which is free, and then the coefficients."""
+    """``theta`` holds the intercept, which is free, and then the coefficients. ``offset`` is added to the log-odds."""
 
-    def __init__(self, X: Array, codes: Array, weights: Floats | None = None) -> None:
+    def __init__(self, X: Array, codes: Array, weights: Floats | None = None, offset: Floats | float = 0.0) -> None:
+        self.offset = offset
         self.design = np.column_stack([np.ones(len(X)), X])
         self.sides = 2.0 * codes - 1
         self.weights = np.ones(len(X)) if weights is None else weights
@@ -51,8 +52,17 @@ class LogisticProblem:
         theta[0] = special.logit(np.average(self.sides > 0, weights=self.weights))
         return theta
 
+    def _margins(self, theta: Floats) -> Floats:
+        return self.sides * (self.design @ theta + self.offset)
+
+    def covariance(self, theta: Floats) -> Floats:
+        """Of an unpenalised fit's ``theta``: the inverse of the information."""
+        curvatures = cross_entropy(self._margins(theta))[2]
+        information = (self.design.T * self.weights * curvatures) @ self.design
+        return np.linalg.inv(information + 1e-6 * np.eye(len(theta)))
+
     def losses(self, theta: Floats) -> Floats:
-        return cross_entropy(self.sides * (self.design @ theta))[0]
+        return cross_entropy(self._margins(theta))[0]
 
     def solve(self, penalty: Penalty, start: Floats | None = None, tolerance: float = 1e-2) -> Floats:
         """``tolerance`` is the gain in log-likelihood below which a step is the last."""
@@ -67,7 +77,7 @@ class LogisticProblem:
         theta = self.null() if start is None else start
         value = objective(theta)
         for _ in range(_MOST_STEPS):
-            _, slopes, curvatures = cross_entropy(self.sides * (self.design @ theta))
+            _, slopes, curvatures = cross_entropy(self._margins(theta))
             smooth = (self.weights * self.sides * slopes) @ self.design + ridge * (theta - penalty.prior)
             orthant = np.where(theta != 0, np.sign(theta), -np.sign(smooth))
             gradient = smooth + lasso * orthant
@@ -111,7 +121,7 @@ class LogisticProblem:
 
     def left_out_loss(self, theta: Floats, ridge: float) -> float:
         """The mean loss of each row under the fit without it, by one Newton step (Rad and Maleki 2020)."""
-        margins = self.sides * (self.design @ theta)
+        margins = self._margins(theta)
         _, slopes, curvatures = cross_entropy(margins)
         hessian = self._hessian(curvatures, self._for_theta(ridge), np.arange(len(theta)))
         root, failed = lapack.dpotrf(hessian, lower=True)
@@ -186,7 +196,7 @@ class Ridged(Learner):
             best, least = ridge, loss
         return best
 
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         line = rows.remember(self, lambda: self._log_odds(rows))
         return from_posterior(line, objective, rows.prevalence)
 

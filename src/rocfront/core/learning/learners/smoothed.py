@@ -6,14 +6,14 @@ from typing import Literal, cast
 
 import numpy as np
 
-from rocfront.core.decisions.caps import MaxFPR, MinTPR
-from rocfront.core.decisions.objective import Constrained, Minimax, Objective
-from rocfront.core.decisions.roc import Roc
+from rocfront.core.deciding.named import MaxFPR, Minimax, MinTPR
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import ROUNDING, Floats
 from rocfront.core.ground.errors import InputError, real
 from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.learners.learner import Fit, Learner, ModelRates, Ridges, mean_trace
+from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges, mean_trace
 from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.linear import Linear
@@ -74,9 +74,9 @@ class Smoothed(Learner):
         return replace(self, shrinkage=0.0, ridge=ridges.moments)
 
     @one_blas_thread
-    def fit(self, rows: Rows, objective: Objective) -> Fit:
-        if not (objective.is_cost or isinstance(objective, Constrained)):
-            return Fit(self.fit(rows, self._cap_for(rows, objective)).scorer)
+    def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        if not (objective.is_cost or objective.constraint):
+            return FittedScore(self.fit(rows, self._cap_for(rows, objective)).scorer)
 
         bandwidth = self.bandwidth_for(rows)
         if bandwidth == 1 or self._has_nothing_to_climb(rows):
@@ -90,10 +90,12 @@ class Smoothed(Learner):
             on_fpr, on_fnr = objective.weights(rows.prevalence)
             if point.loss >= min(on_fpr, on_fnr) * (1 - 1e-9):  # Flagging nobody, or everybody, is as cheap.
                 flagged = float(on_fpr < on_fnr)
-                return Fit(Linear(2 * flagged - 1, 0 * coef), 0.0, model_rates=ModelRates(_MODEL, flagged, flagged))
+                return FittedScore(
+                    Linear(2 * flagged - 1, 0 * coef), 0.0, model_rates=ModelRates(_MODEL, flagged, flagged)
+                )
 
         line = Linear(-point.threshold - float(coef @ space.centre), coef)
-        return Fit(line, 0.0, model_rates=ModelRates(_MODEL, point.fpr, 1 - point.fnr))
+        return FittedScore(line, 0.0, model_rates=ModelRates(_MODEL, point.fpr, 1 - point.fnr))
 
     def _has_nothing_to_climb(self, rows: Rows) -> bool:
         """Whether the model separates the classes wholly, or not at all."""
@@ -105,7 +107,7 @@ class Smoothed(Learner):
         sample = rows.sample
         scores = self.fit(rows, Minimax()).scorer(sample.X)
         roc = Roc.of(scores, sample.codes, sample.weights, resolution=ROUNDING)
-        cut = int(np.argmin(objective.loss(roc.fpr, roc.fnr, roc.prevalence)))
+        cut = int(np.argmin(objective.loss_at(roc.fpr, roc.fnr, roc.prevalence)))
         on_fpr, on_fnr = objective.weights(roc.prevalence)
         if on_fpr > on_fnr:
             return MinTPR(1 - _with_few_errors(roc.tp[-1] - roc.tp[cut], roc.tp[-1]))
@@ -117,7 +119,7 @@ class Smoothed(Learner):
 
     def _space(self, rows: Rows) -> _Space:
         amounts, ridge = self._pareto.frontier(rows).shrinkage, self.ridge * mean_trace(rows)
-        covariances = regularised(rows.moments, amounts, ridge, doubt_zeros=self.shrinkage != 0)
+        covariances = regularised(rows.moments, amounts, ridge, fill_zeros=self.shrinkage != 0)
         axes, sample = whiten_mixture(covariances, [1.0, 1.0]).basis, rows.sample
         if len(sample) > _MOST_ROWS:
             sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), seed=0))

@@ -1,1 +1,0 @@
-"""The jobs, run over batches. Each returns a frozen summary."""

@@ -1,0 +1,267 @@
+"""A column of levels: an indicator for each common one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct
+
+from rocfront.columns.column import MISSING_BIN, STRANGE, CardLine, Column, Recognition, positive_shares
+from rocfront.columns.identifiers import why_no_category
+from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.wording import listed, plural
+from rocfront.core.scores.points import Points
+from rocfront.core.scores.scorer import SqlFeature
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import cased_key, level_key
+from rocfront.tables.numbers import missing_words
+
+MOST_LEVELS = 100
+
+_ALWAYS_COMMON = 10
+_MOST_RARE_LEVELS = 10_000
+_SYNONYMS = (("true", "yes", "1", "y", "t"), ("false", "no", "0", "n", "f"))
+_CLEAR_Z = 3.0
+_MOST_DECIMALS = 6
+
+
+@stored("categorical-column")
+class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="categorical", forbid_unknown_fields=True):
+    """An indicator for each of ``levels``, one shared by the ``rare`` levels, and one for a gap with ``indicator``.
+
+    ``reference``, the commonest level, has none. Nor has a level never seen, so it scores as the reference.
+    """
+
+    name: str
+    reference: str = ""
+    levels: list[str] = []
+    rare: list[str] = []
+    indicator: bool = False
+    cased: bool = False
+    """Whether levels that differ only in case are kept apart."""
+
+    numbers = 0
+    strange_code = "new-levels"
+
+    @classmethod
+    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition:
+        """Any words. Dates, identifiers and free text are left out."""
+        words = written.drop_null()
+        distinct = len(Levels.of(words).keys)
+        reason = why_no_category(name, words, distinct)
+        if reason is not None:
+            return Recognition(None, reason)
+        return Recognition(cls(name), f"words, with {plural(distinct, 'level')}")
+
+    def parse(self, written: Any) -> Levels:
+        """Spellings of one level are merged."""
+        return Levels.of(written, cased=self.cased)
+
+    def gaps(self, cells: Levels) -> Bools:
+        """Those with no level."""
+        return cells.codes < 0
+
+    def as_numbers(self, cells: Levels) -> Array:
+        """The levels' codes."""
+        return cells.codes
+
+    @property
+    def has_na_level(self) -> bool:
+        """If training had it, as Namibia's code is."""
+        return self._key("NA") in self.slots()
+
+    def fit(self, cells: Levels, weights: Floats | None) -> Self:
+        """A level is common with 1% of the rows, or 10 rows. The rest are pooled."""
+        counts = cells.counts(weights)
+        seen = sorted(np.flatnonzero(counts[:-1]).tolist(), key=lambda code: (-counts[code], cells.keys[code]))
+        if not seen:
+            return type(self)(self.name, cased=self.cased)
+
+        least = min(max(counts.sum() // 100, 2), _ALWAYS_COMMON)
+        common = [code for code in seen[1:MOST_LEVELS] if counts[code] >= least]
+        rare = seen[1 + len(common) :][:_MOST_RARE_LEVELS]
+        if len(rare) == 1:
+            common, rare = common + rare, []
+
+        levels, pooled = (sorted((cells.spellings[code] for code in codes), key=level_key) for codes in (common, rare))
+        return type(self)(self.name, cells.spellings[seen[0]], levels, pooled, bool(counts[-1]), self.cased)
+
+    @property
+    def features(self) -> list[str]:
+        """Such as "job = clerk"."""
+        names = [f"{self.name} = {level}" for level in self.levels]
+        if self.rare:
+            names.append(f"{self.name} is a rare level")
+        if self.indicator:
+            names.append(f"{self.name} is missing")
+        return names
+
+    def least_width(self, cells: Levels) -> int:
+        """The levels that any fold will find common, but for the reference."""
+        common = int(np.count_nonzero(cells.counts()[:-1] >= _ALWAYS_COMMON))
+        return min(max(common - 1, 0), MOST_LEVELS - 1)
+
+    def _key(self, level: str) -> str:
+        return cased_key(level) if self.cased else level_key(level)
+
+    def slots(self) -> dict[str, int]:
+        """The feature that each known key sets; -1 for the reference."""
+        slots = {self._key(self.reference): -1} | dict.fromkeys(map(self._key, self.rare), len(self.levels))
+        slots |= {self._key(level): slot for slot, level in enumerate(self.levels)}
+        # A code such as 007 may come back from a database as the number 7.
+        bare = {key: key.lstrip("0") or "0" for key in slots if key.isdecimal()}
+        if len(set(bare.values())) == len(bare):
+            slots |= {number: slots[key] for key, number in bare.items()}
+        # A column of yes and no may come back from a database as true and false, or as 1 and 0.
+        sides = [[key for key in slots if key in words] for words in _SYNONYMS]
+        if all(len(side) <= 1 for side in sides) and sum(map(len, sides)) == len(slots):
+            slots |= {
+                word: slots[key] for side, words in zip(sides, _SYNONYMS, strict=True) for key in side for word in words
+            }
+        return slots
+
+    def encode(self, cells: Levels, out: Floats) -> None:
+        """Set each row's one indicator, or none."""
+        slot = cells.mapped(self.slots(), -1, len(out) - 1 if self.indicator else -1)
+        out[:] = slot == np.arange(len(out))[:, None]
+
+    @property
+    def marks_gaps(self) -> bool:
+        """Only if there were gaps in training."""
+        return self.indicator
+
+    def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
+        """By each level's share of positives, unless the levels are so many that this would tell any labels apart."""
+        return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
+
+    def check_training(self, written: Any, codes: Array) -> list[Finding]:
+        """Whether spellings that count as one level have different outcomes, as the genotypes AA and Aa do."""
+        apart, merged = Levels.of(written, cased=True), self.parse(written)
+        if len(apart.keys) == len(merged.keys):
+            return []
+
+        shares, spelling = positive_shares(merged.codes + 1, codes), apart.codes + 1
+        excess = np.abs(np.bincount(spelling, codes - shares))
+        z = excess / np.sqrt(np.bincount(spelling, shares * (1 - shares)) + 1)
+        if z.max() <= _CLEAR_Z:
+            return []
+
+        key = level_key(apart.spellings[int(z.argmax()) - 1])
+        alike = [spelt for spelt in apart.spellings if level_key(spelt) == key]
+        return [Finding("merged-cases", {"column": self.name, "spellings": alike})]
+
+    def check_new(self, cells: Levels) -> list[Finding]:
+        """Whether some levels were never seen."""
+        unseen = cells.mapped(self.slots(), -2, -1) == -2
+        if not unseen.any():
+            return []
+
+        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
+        facts = {"column": self.name, "count": int(unseen.sum()), "example": example, "reference": self.reference}
+        return [Finding("unseen-level", facts)]
+
+    def edges(self, cells: Levels) -> tuple[Floats, bool]:
+        """Levels have no order, and so no edges."""
+        return np.zeros(1), False
+
+    def bin_count(self, edges: Floats) -> int:
+        """The reference, each level, the rare ones, an unseen one and a gap."""
+        return len(self.levels) + 4
+
+    def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
+        """In the order of ``bin_count``."""
+        return (cells.mapped(self.slots(), STRANGE - 1, MISSING_BIN - 1) + 1) % self.bin_count(edges)
+
+    def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
+        """The total variation distance, whose mean by chance grows with the levels."""
+        return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
+
+    def spelt(self, cells: Levels) -> Any:
+        """Each level's commonest spelling."""
+        return pa.array(cells.spellings, pa.string()).take(pa.array(cells.codes, mask=cells.codes < 0))
+
+    def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
+        """The reference, and what each other level adds."""
+        conditions = [f"if {feature}" for feature in self.features]
+        if self.rare:
+            conditions[len(self.levels)] += f": {listed(self.rare, 20)}"
+        otherwise = "or is a level never seen" if self.indicator else "or is missing, or a level never seen"
+        return [("+0", f"if {self.name} = {self.reference}, {otherwise}"), *zip(steps, conditions, strict=True)]
+
+    def card_lines(self, card: Points, first: int) -> list[CardLine]:
+        """Levels with the same points share a line."""
+        members = [[self.reference], *([level] for level in self.levels)]
+        if self.rare:
+            members.append(self.rare)
+        if self.indicator:
+            members.append(["missing"])
+
+        off, on = (terms[first : first + len(self.features)] for terms in card.switched())
+        points = (off.sum() + np.append(0, on - off)).round().astype(int).tolist()
+        merged = defaultdict[int, list[str]](list)
+        for names, value in zip(members, points, strict=True):
+            merged[value] += names
+        merged[points[0]].append("any other" if self.indicator else "missing, or any other")
+        return [CardLine(self.name, "; ".join(names), value) for value, names in sorted(merged.items())]
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The level's key, as nearly as SQL can make it."""
+        return sql.as_level(cell, cased=self.cased)
+
+    def sql_conditions(self, cleaned: str) -> dict[int, str]:
+        """For each of ``slots``, the condition under which a cleaned cell sets it."""
+        spelling = {level_key(level): level for level in (self.reference, *self.levels, *self.rare)}
+        forms = defaultdict[int, list[str]](list)
+        for key, slot in self.slots().items():
+            forms[slot] += [key] if self.cased else _sql_forms(key, spelling.get(key, key))
+        return {slot: sql.among(cleaned, texts) for slot, texts in forms.items()}
+
+    def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
+        """As ``encode``."""
+        by_slot, slots = self.sql_conditions(cleaned), self.slots()
+        conditions = [by_slot[slot] for slot in range(len(self.levels) + bool(self.rare))]
+        if self.indicator:
+            gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if self.cased else (word,))]
+            conditions.append(sql.among(cleaned, [gap for gap in gaps if gap not in slots]))
+        return [SqlFeature.indicator(condition) for condition in conditions]
+
+    def python(self, na: Sequence[str]) -> Call:
+        """As ``parse`` and ``encode``."""
+        width, gaps = len(self.features), [spelling.strip().lower() for spelling in na]
+        gap_slot = width - 1 if self.indicator else -1
+        return Call(level_features, slots=self.slots(), width=width, gap_slot=gap_slot, cased=self.cased, na=gaps)
+
+
+def _sql_forms(key: str, spelling: str) -> list[str]:
+    """What a level may look like after an engine's CAST and LOWER.
+
+    SQLite lowers only ASCII letters. The others lower letter by letter, which Python does not do for İ or a final Σ.
+    A DECIMAL column pads its numbers with zeros.
+    """
+    forms = [key, spelling.lower()]
+    for written in (spelling, key.upper(), key.title()):
+        forms.append("".join(letter.lower() if letter.isascii() else letter for letter in written))
+        forms.append("".join(letter.lower()[0] for letter in written))
+    if re.fullmatch(r"-?\d+(\.\d+)?", key):
+        whole, _, decimals = key.partition(".")
+        forms += [f"{whole}.{decimals:0<{places}}" for places in range(1, _MOST_DECIMALS + 1)]
+    return list(dict.fromkeys(forms))
+
+
+def level_features(
+    cell: Any, slots: dict[str, int], width: int, gap_slot: int, cased: bool, na: list[Any]
+) -> list[float]:
+    """One cell's indicators."""
+    level = str(cell).strip() if cased else cell_key(cell)
+    slot = slots.get(level, -1)
+    if is_gap(cell, na) and not (cell == "NA" and level in slots):
+        slot = gap_slot
+    return [float(slot == feature) for feature in range(width)]

@@ -1,0 +1,216 @@
+"""What a kind of column must know: how it is recognised, parsed, encoded, described, watched and exported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeAlias, cast
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct
+
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.quantiles import quantile_knots
+from rocfront.core.scores.points import Points, band_words
+from rocfront.core.scores.scorer import SqlFeature
+
+Cells: TypeAlias = Any
+"""A parsed column, which has a length and can be indexed by rows. By default it is floats, with NaN for a gap."""
+
+STRANGE, MISSING_BIN = -2, -1
+"""The last two bins of a column's histogram: a value unlike any in training, and a gap."""
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """What a column was taken for, and why. Without a ``column``, it is left out."""
+
+    column: "Column | None"
+    why: str
+
+
+@dataclass(frozen=True)
+class CardLine:
+    """One line of a scorecard."""
+
+    column: str
+    band: str
+    points: int
+    above: float | None = None
+    up_to: float | None = None
+
+
+class Column:
+    """One column of a table, and the features that it becomes. ``fit`` fills in whatever is learnt from rows.
+
+    A kind is also a frozen ``msgspec.Struct`` with ``tag_field="kind"``, whose tag and fields are part of the model
+    file's format. The defaults here suit a kind whose cells parse to one ordered number each.
+    """
+
+    __slots__ = ()
+
+    name: str
+    is_text: ClassVar[bool] = True
+    """Whether ``parse`` is given the cells as written. If not, numbers reach it as floats, whatever their dialect."""
+    numbers: ClassVar[int] = 1
+    """How many of its first features are numbers. The rest are indicators, of which a row sets at most one."""
+    strange_code: ClassVar[str] = "outside-range"
+    """The finding for when too many cells are unlike any in training."""
+
+    @property
+    def kind(self) -> str:
+        """The tag under which it is saved, and which ``inspect`` shows."""
+        return str(cast(Struct, self).__struct_config__.tag)
+
+    # Reading.
+
+    @classmethod
+    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
+        """Judge a sample of Arrow cells, which stood on ``row_numbers``. None if they are not of this kind."""
+        raise NotImplementedError
+
+    def parse(self, written: Any) -> Cells:
+        """Arrow cells as this kind's own."""
+        raise NotImplementedError
+
+    def gaps(self, cells: Cells) -> Bools:
+        """Which cells have no value."""
+        return np.isnan(cells)
+
+    def as_numbers(self, cells: Cells) -> Array:
+        """One number for each cell, equal where the cells are: enough to tell rows apart."""
+        return cells
+
+    @property
+    def has_na_level(self) -> bool:
+        """Whether the text NA is a value here, and no gap."""
+        return False
+
+    # Encoding.
+
+    def fit(self, cells: Cells, weights: Floats | None) -> Self:
+        """The same column, with its encoding learnt from these training cells."""
+        return self
+
+    def logarithmic(self, cells: Cells) -> Self:
+        """The same column, to be encoded by its logarithm."""
+        raise InputError(f"--log takes a numeric column that the rule uses, and {self.name!r} is not one.")
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the features that it becomes."""
+        raise NotImplementedError
+
+    def least_width(self, cells: Cells) -> int:
+        """How many features these cells give at least, without learning their encoding."""
+        return self.numbers
+
+    def encode(self, cells: Cells, out: Floats) -> None:
+        """Write a line of ``out`` for each feature."""
+        raise NotImplementedError
+
+    @property
+    def marks_gaps(self) -> bool:
+        """Whether a feature says that the cell was missing."""
+        return False
+
+    @property
+    def needs_value(self) -> bool:
+        """Whether a row with a gap here has no score, and so is undecided."""
+        return False
+
+    # Checking.
+
+    def rankings(self, cells: Cells, codes: Array) -> list[Floats]:
+        """The ways in which this column alone scores the rows, given their labels: by its gaps, and by its values."""
+        gaps = self.gaps(cells)
+        by_gaps = [positive_shares(gaps.astype(int), codes)] if gaps.any() else []
+        return by_gaps if gaps.all() else [*by_gaps, np.where(gaps, np.nanmedian(cells), cells) if by_gaps else cells]
+
+    def quantities(self, cells: Cells) -> Floats | None:
+        """The cells, if they enter a linear rule just as they are."""
+        return None
+
+    def check_training(self, written: Any, codes: Array) -> list[Finding]:
+        """Whatever parsing the training cells may have lost."""
+        return []
+
+    def check_new(self, cells: Cells) -> list[Finding]:
+        """Whatever is odd about a batch of new cells, apart from its gaps."""
+        return []
+
+    # Drift.
+
+    def edges(self, cells: Cells) -> tuple[Floats, bool]:
+        """The training histogram's edges, and whether those are all the values that there were."""
+        values = cells[~np.isnan(cells)]
+        if not values.size:
+            return np.zeros(1), False
+
+        some = values[:: len(values) // 10_000 + 1]
+        edges = np.unique([values.min(), *quantile_knots(some, np.ones(len(some)), 8)[1:-1], values.max()])
+        return edges, len(edges) > 1 and bool(np.isin(values, edges).all())
+
+    def bin_count(self, edges: Floats) -> int:
+        """How many bins the histogram has, with ``STRANGE`` and ``MISSING_BIN``."""
+        return len(edges) + 2
+
+    def bins(self, cells: Cells, edges: Floats, *, discrete: bool) -> Ints:
+        """The bin of each cell. A number equal to an edge belongs to the bin that ends there."""
+        slack = 1e-6 * np.abs(edges[[0, -1]]).max()  # Single precision is not drift.
+        ends = edges + 1e-6 * np.abs(edges).clip(max=np.ptp(edges))
+        if discrete:  # Nor are the same few values, rounded otherwise.
+            slack = max(slack, np.diff(edges).min() / 4)
+            ends = edges[:-1] + np.diff(edges) / 2
+
+        inside = (edges[0] - slack <= cells) & (cells <= edges[-1] + slack)
+        place = np.minimum(np.searchsorted(ends, cells), len(edges) - 1)
+        return np.where(inside, place, np.where(np.isnan(cells), MISSING_BIN, STRANGE)) % self.bin_count(edges)
+
+    def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
+        """Kolmogorov's distance between two histograms; and what chance adds to it, in standard errors."""
+        return float(np.abs((seen - expected).cumsum()).max()), 0.0
+
+    # In words.
+
+    def spelt(self, cells: Cells) -> Any:
+        """Each cell as Arrow text, for a reason such as "debt is 0.52". A gap is null."""
+        return pa.array(cells, from_pandas=True).cast(pa.string())
+
+    @property
+    def silent_fill(self) -> float | None:
+        """What a gap counts as, if no line of the formula says."""
+        return None
+
+    def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
+        """What follows its numbers' terms in a formula: what is added, and when. ``steps`` are the indicators'."""
+        return [(step, f"if {name}") for step, name in zip(steps, self.features[self.numbers :], strict=True)]
+
+    def card_lines(self, card: Points, first: int) -> list[CardLine]:
+        """Its lines on a scorecard, in which its features begin at ``first``."""
+        return [
+            CardLine(name, band_words(low, high), points, low, high)
+            for feature, name in enumerate(self.features, first)
+            for low, high, points in card.bands(feature)
+        ]
+
+    # Exports. ``na`` holds the user's own spellings of a gap.
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The SQL that parses ``cell``. It is computed once for each row."""
+        raise NotImplementedError
+
+    def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
+        """The SQL of each feature, given the name of the ``cleaned`` cell."""
+        raise NotImplementedError
+
+    def python(self, na: Sequence[str]) -> Call:
+        """A function from one cell to the list of its features."""
+        raise NotImplementedError
+
+
+def positive_shares(levels: Ints, codes: Array) -> Floats:
+    """For each row, the share of positives at its level. Levels are numbered from 0."""
+    return (np.bincount(levels, codes) / np.maximum(np.bincount(levels), 1))[levels]

@@ -1,0 +1,81 @@
+"""A table's columns as one matrix of features. It is part of the model file's format."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from rocfront.columns.column import Cells, Column
+from rocfront.core.ground.arrays import Array, Bools, Floats
+from rocfront.core.ground.pickling import stored
+from rocfront.tables import limits
+from rocfront.tables.table import Request
+
+Frame: TypeAlias = dict[str, Cells]
+"""Parsed columns, by name."""
+
+
+@stored("encoding")
+class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
+    """The columns that a score reads, in the order of their features."""
+
+    columns: list[Column]
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns."""
+        return [column.name for column in self.columns]
+
+    @property
+    def features(self) -> list[str]:
+        """The names of all the features."""
+        return [feature for column in self.columns for feature in column.features]
+
+    @property
+    def width(self) -> int:
+        """How many features there are."""
+        return len(self.features)
+
+    def slices(self) -> list[slice]:
+        """Where each column's features lie."""
+        ends = np.cumsum([0] + [len(column.features) for column in self.columns]).tolist()
+        return list(map(slice, ends[:-1], ends[1:]))
+
+    def request(self, text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> Request:
+        """What to ask a table for: these columns, more as ``text``, and more ``verbatim``."""
+        words = [*(column.name for column in self.columns if column.is_text), *text]
+        na_levels = frozenset(column.name for column in self.columns if column.has_na_level)
+        return Request(tuple(dict.fromkeys([*self.names, *words])), frozenset(words), tuple(verbatim), na_levels)
+
+    def parse(self, written: Any) -> Frame:
+        """From a batch, or any mapping of names to Arrow columns."""
+        return {column.name: column.parse(written[column.name]) for column in self.columns}
+
+    def fit(self, frame: Frame, weights: Floats | None = None) -> "Encoding":
+        """The same columns, with their fills and levels learnt from these rows."""
+        encoding = Encoding([column.fit(frame[column.name], weights) for column in self.columns])
+        way_out = "Leave columns out with --ignore."
+        limits.check(encoding.width, limits.MOST_FEATURES, "The columns encode to {} features", way_out)
+        return encoding
+
+    def lacks_values(self, frame: Frame) -> Bools:
+        """Which rows have a gap in a column that needs a value, and so can have no score."""
+        lacking = np.zeros(len(frame[self.columns[0].name]), bool)
+        for column in self.columns:
+            if column.needs_value:
+                lacking |= column.gaps(frame[column.name])
+        return lacking
+
+    def transform(self, frame: Frame) -> Floats:
+        """A row of features for each row."""
+        slices = self.slices()
+        out = np.empty((slices[-1].stop, len(frame[self.columns[0].name])))
+        for column, features in zip(self.columns, slices, strict=True):
+            column.encode(frame[column.name], out[features])
+        return out.T
+
+
+def take(frame: Frame, rows: Array | slice) -> Frame:
+    """Some rows of a frame."""
+    return {name: cells[rows] for name, cells in frame.items()}

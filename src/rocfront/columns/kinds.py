@@ -1,0 +1,42 @@
+"""The kinds of column, and which of them each column of a table is."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow.compute as pc
+
+from rocfront.columns.categorical import CategoricalColumn
+from rocfront.columns.column import Column, Recognition
+from rocfront.columns.identifiers import FEW_VALUES, ROW_NUMBERS
+from rocfront.columns.numeric import NumericColumn
+from rocfront.core.ground.arrays import Ints
+from rocfront.tables.names import unnamed
+
+COLUMN_KINDS: dict[str, type[Column]] = {"categorical": CategoricalColumn, "numeric": NumericColumn}
+"""By their tags, from the most general. A column is of the last kind that recognises it."""
+
+
+def recognised(name: str, written: Any, row_numbers: Ints) -> Recognition:
+    """Judge a column by a sample of its cells, which stood on ``row_numbers``."""
+    if written.null_count == len(written):
+        return Recognition(None, "empty")
+
+    opinions = (kind.recognise(name, written, row_numbers) for kind in reversed(COLUMN_KINDS.values()))
+    return next(filter(None, opinions))
+
+
+def recognise_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str, Recognition]:
+    """Judge each column, and then those that only the others can tell about."""
+    judged = {name: recognised(name, written, row_numbers) for name, written in columns.items()}
+
+    # A data frame's index is saved without a name beside columns that have one, and may have been shuffled.
+    first = unnamed(0)
+    may_be_index = judged.get(first) == Recognition(NumericColumn(first), "whole numbers")
+    others_have_names = any(not name.startswith("column_") for name in judged)
+    if may_be_index and others_have_names and len(pc.unique(columns[first])) == len(row_numbers) > FEW_VALUES:
+        judged[first] = Recognition(None, ROW_NUMBERS)
+
+    # A lone column that counts the rows may be a dose or a time, in a table sorted by it.
+    if list(judged.values()) == [Recognition(None, ROW_NUMBERS)]:
+        return {name: Recognition(NumericColumn(name), "whole numbers") for name in judged}
+    return judged

@@ -1,0 +1,24 @@
+"""One cell at a time, with only the standard library. A Python export carries copies of these functions."""
+
+from typing import Any
+
+from rocfront.tables.names import level_key, name_key
+from rocfront.tables.numbers import MISSING
+
+
+def cell_key(cell: Any) -> str:
+    """What a cell is known by, as a level or as a spelling of a gap."""
+    text = name_key("" if cell is None else str(cell))
+    return text if text in MISSING else level_key(text)
+
+
+def is_gap(cell: Any, na: list[Any]) -> bool:
+    """Whether a cell is missing in any kind of column, or by the user's own spellings."""
+    return cell_key(cell) in MISSING or cell_key(cell) in na
+
+
+def cell_of(row: dict[str, Any], name: str) -> Any:
+    """A row's cell, by its column's exact name or else a loose one."""
+    if name not in row:
+        name = next((given for given in row if cell_key(given) == cell_key(name)), name)
+    return row[name]

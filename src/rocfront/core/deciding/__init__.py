@@ -1,0 +1,1 @@
+"""From scores to labels: rates, limits, objectives, decisions and certificates."""

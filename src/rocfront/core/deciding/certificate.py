@@ -1,0 +1,113 @@
+"""What can be said of a decision's limit. Field names are part of the model file's format."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from msgspec import Struct, structs
+
+from rocfront.core.deciding.cases import CLEARED
+from rocfront.core.deciding.decision import Cut
+from rocfront.core.deciding.guarantees import Guarantee, GuaranteeName
+from rocfront.core.deciding.intervals import Estimate
+from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.rate import RATES
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.wording import percent, rate
+
+
+@stored("certificate")
+class Certificate(Struct, frozen=True, kw_only=True):
+    """With probability ``confidence``, ``rate`` is within ``bound``. Under "average", its mean is."""
+
+    guarantee: GuaranteeName
+    rate: str
+    bound: float
+    confidence: float | None
+    rows: int
+    """The rows that were tested, of which ``allowed_errors`` may be on the wrong side."""
+    allowed_errors: int
+    expected: float
+    """What to expect of ``rate``, on the safe side of the bound: its mean over repeats of the whole procedure, or
+    for a precision or an NPV its value on the rows tested."""
+    assumption: str
+    threshold: float
+    """A row is positive where the score that was certified is above this."""
+    other: Estimate | None = None
+    """The rate that the objective makes as good as it can. It is only estimated, from ``other_source`` rows."""
+    other_source: Literal["cross-validated", "held-out"] | None = None
+    prevalence: float | None = None
+    """The share of positives at which a precision or an NPV holds, if one was stated."""
+    segment: str | None = None
+    parts: "list[Certificate]" = []
+    """For a grey zone or segments: the limits that hold together. The fields above are the deciding one's."""
+    doubts: list[Finding | str] = []
+    """Signs that the assumption is false, so that the promise may be too. Users are given them in words."""
+
+    def __post_init__(self) -> None:
+        if self.rate not in RATES:
+            raise ValueError(f"there is no rate {self.rate!r}")
+
+    @property
+    def limit(self) -> Limit:
+        """The limit that the fields state."""
+        return Limit(RATES[self.rate], self.bound)
+
+    @property
+    def by_limit(self) -> "list[Certificate]":
+        """For each limit, the test that decided its threshold. Only a grey zone has two."""
+        return [self, *(part for part in self.parts if part.rate != self.rate)]
+
+    @property
+    def guaranteed(self) -> bool:
+        """Whether it is proved for this very rule, with the stated confidence."""
+        return self.guarantee == "exact"
+
+    @property
+    def other_rate(self) -> Literal["fpr", "tpr"]:
+        """What ``other`` is."""
+        return "fpr" if self.limit.rate.wrong_verdict == CLEARED else "tpr"
+
+    def sureness(self) -> str:
+        """How sure the promise is, in words."""
+        if self.confidence is None:
+            return "proved on average over samples, not for each one"
+        if self.guaranteed:
+            return f"guaranteed with {percent(self.confidence)} confidence"
+        return f"cross-validated, with {percent(self.confidence)} confidence but no proof"
+
+    def promise(self) -> str:
+        """The limits, and how sure they are."""
+        limit = " and ".join(test.limit.promise() for test in self.by_limit)
+        if self.guarantee == "cross-validated":
+            return (
+                f"{limit}, aimed at with {percent(self.confidence or 0)} confidence by cross-validation, without proof"
+            )
+        return f"{limit}, {self.sureness()}"
+
+    def for_margins(self) -> Self:
+        """The same, for the score less its threshold, which is what a saved model shows."""
+        return self._less(self.threshold)
+
+    def _less(self, offset: float) -> Self:
+        parts = [part._less(offset) for part in self.parts]
+        return structs.replace(self, threshold=self.threshold - offset, parts=parts)
+
+    def with_caveats(self, findings: Iterable[Finding]) -> Self:
+        """The same, with those of some findings that may void it."""
+        return structs.replace(self, doubts=[finding for finding in findings if finding.severity == "caveat"])
+
+    def __str__(self) -> str:
+        text = f"{self.promise()}, from {self.rows:,} {self.limit.rate.noun}; expect about {rate(self.expected)}."
+        if self.other is not None:
+            value, low, high = map(rate, structs.astuple(self.other))
+            text += f" {self.other_rate} {value} ({low} to {high}), {self.other_source}."
+        return " ".join([text, self.assumption, *map(str, self.doubts)])
+
+
+def grey_zone_certificate(sides: list[Certificate], cut: Cut, guarantee: Guarantee) -> Certificate:
+    """The certificates of a zone's upper and lower thresholds, as one."""
+    pairs = zip(sides, (cut.upper, cut.lower), strict=True)
+    parts = [structs.replace(side, threshold=threshold) for side, threshold in pairs]
+    assumption = "The rows are independent, and future ones of each class are like them."
+    return structs.replace(parts[0], confidence=guarantee.confidence, assumption=assumption, parts=parts)

@@ -1,0 +1,64 @@
+"""The scores from which a limit is certified, and where among them a threshold can safely stand."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.deciding.cases import FLAGGED, ScoredCases
+from rocfront.core.ground.arrays import ROUNDING, Floats
+from rocfront.core.ground.wording import roundest
+
+# As shares of the scores' spread: scores this close are tied; and a threshold stands this far from an untied score,
+# which is well beyond the rounding of single precision.
+_TIE = 1e-7
+_CLEARANCE = 3e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The scores from which a limit is certified."""
+
+    rows: ScoredCases
+    """Independent rows that played no part in making the score."""
+    pilot: ScoredCases
+    """Other rows, from which a test may be planned."""
+    known: Floats
+    """Every score that has been seen. They show where scores are tied."""
+    exact: bool = False
+    """Whether the scores were given, not computed, so that any two that differ can be told apart."""
+
+    def mirrored(self) -> "Evidence":
+        """With the classes swapped and the scores reversed."""
+        return Evidence(self.rows.mirrored(), self.pilot.mirrored(), -self.known, self.exact)
+
+    def threshold_above(self, deciding: float) -> float:
+        """A threshold that leaves ``deciding`` unflagged, and stands clear of it so that rounding cannot cross.
+
+        Where several rows share that score, the threshold goes half way to the next. Otherwise it stays close.
+        """
+        distances = self.known - deciding
+        spread = float(np.median(np.abs(distances)) or np.abs(distances).max() or abs(deciding) or 1.0)
+        tie = 0.0 if self.exact else max(_TIE * spread, ROUNDING * abs(deciding))
+        higher = self.known[distances > tie]
+        next_score = float(higher.min(initial=np.inf))
+
+        step = (next_score - deciding) / 2
+        if not higher.size or np.count_nonzero(np.abs(distances) <= tie) <= 1:
+            step = min(step, max(_CLEARANCE * spread, 2 * tie))
+        threshold = roundest(deciding + step, step / 4)
+        return threshold if threshold < next_score else deciding  # Neighbouring floats have no middle.
+
+    def threshold_below(self, deciding: float) -> float:
+        """The same, for a score that must be flagged."""
+        return self.unmirrored(self.mirrored().threshold_above(-deciding))
+
+    def unmirrored(self, threshold: float) -> float:
+        """The threshold that flags just the known scores that ``threshold`` leaves unflagged when they are reversed."""
+        if (self.known == -threshold).any():
+            return math.nextafter(-threshold, -math.inf)
+        return -threshold
+
+    def threshold_sparing(self, deciding: float, verdict: int) -> float:
+        """A threshold that just keeps the score ``deciding`` from getting ``verdict``."""
+        return self.threshold_above(deciding) if verdict == FLAGGED else self.threshold_below(deciding)

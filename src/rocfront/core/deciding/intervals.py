@@ -1,0 +1,122 @@
+"""Rates estimated from counts, with their intervals."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.keys import Keys
+from rocfront.core.ground.pickling import stored
+
+Z = float(special.ndtri(0.975))
+# The rarer class's rows times AUC (1 - AUC), from which DeLong's variance can be trusted.
+_ENOUGH_DISORDER = 4
+
+
+@stored("estimate")
+class Estimate(Struct, frozen=True):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def share(count: float, total: float) -> Estimate:
+    """``count / total`` with Clopper and Pearson's exact interval."""
+    low = special.betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
+    high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+    return Estimate(float(count / total), float(low), float(high))
+
+
+def lower_bound(count: Floats, total: float, confidence: float) -> Floats:
+    """Clopper and Pearson's one-sided lower bound on each ``count / total``."""
+    bound = special.betaincinv(np.maximum(count, 1e-300), total - count + 1, 1 - confidence)
+    return np.where(count > 0, bound, 0.0)
+
+
+def effective_rows(values: Floats, weights: Floats, groups: Keys | None) -> float:
+    """How many independent rows would give the mean of ``values`` the precision that these have.
+
+    It is the rows' variance over the variance of the mean, which is summed by group, with Student's allowance for
+    there being few groups. Where nothing varies, each group counts once.
+    """
+    rows = float(weights.sum())
+    if groups is None:
+        return rows
+    group = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(group, weights)
+    least = rows**2 / float(sizes @ sizes)
+    residuals = values - np.average(values, weights=weights)
+    between = float(np.square(np.bincount(group, weights * residuals)).sum())
+    if least < 2 or between <= 0:
+        return least
+
+    allowance = (special.stdtrit(least - 1, 0.975) / Z) ** 2 * least / (least - 1)
+    effective = rows * float(weights @ residuals**2) / (between * allowance)
+    return float(np.clip(effective, min(least, rows) / allowance, rows))
+
+
+def share_among(value: float, rows: float) -> Estimate:
+    """A share with the interval that it would have among so many independent rows."""
+    interval = share(min(value * rows, rows), rows)
+    return Estimate(value, min(interval.low, value), max(interval.high, value))
+
+
+def ratio_of_shares(count: float, total: float, other_count: float, other_total: float) -> Estimate | None:
+    """A likelihood ratio with Katz's interval for its logarithm; None if both counts are 0.
+
+    If one is, half a row is added to every cell, as Haldane did.
+    """
+    if not count and not other_count:
+        return None
+    if not count or not other_count:
+        count, total, other_count, other_total = count + 0.5, total + 1, other_count + 0.5, other_total + 1
+    ratio = (count / total) / (other_count / other_total)
+    variance = 1 / count - 1 / total + 1 / other_count - 1 / other_total
+    margin = math.exp(Z * math.sqrt(max(variance, 0)))
+    return Estimate(ratio, ratio / margin, ratio * margin)
+
+
+def auc_variance(roc: Roc, effective: tuple[float, float]) -> float:
+    """DeLong's variance of the AUC. ``effective`` is each class's effective number of independent rows."""
+    area, variance = roc.auc, 0.0
+    for counts, placements, rows in zip((roc.fp, roc.tp), roc.placements, effective, strict=True):
+        variance += float(np.diff(counts) @ (placements - area) ** 2) / (max(counts[-1] - 1, 1) * rows)
+    return float(variance)
+
+
+def auc_interval(roc: Roc, effective: tuple[float, float] | None = None) -> Estimate:
+    """The AUC with DeLong's interval on the logit scale.
+
+    Few rows, or few out of order, say little about the variance. Then the interval also takes in Newcombe's, whose
+    variance is a function of the true AUC.
+    """
+    negatives, positives = effective or (roc.fp[-1], roc.tp[-1])
+    area, variance = min(max(roc.auc, 0.0), 1.0), auc_variance(roc, (negatives, positives))
+    low = high = area
+    if 0 < area < 1:
+        margin = Z * math.sqrt(variance) / (area * (1 - area))
+        low, high = special.expit(special.logit(area) + np.array([-margin, margin]))
+    if min(negatives, positives) * area * (1 - area) < _ENOUGH_DISORDER:
+        least, most = _newcombe(area, negatives, positives)
+        low, high = min(low, least), max(high, most)
+    return Estimate(area, float(low), float(high))
+
+
+def _newcombe(area: float, negatives: float, positives: float) -> tuple[float, float]:
+    true = np.union1d(special.expit(np.linspace(-14, 14, 2801)), [area])
+    others = (negatives + positives) / 2 - 1
+    variance = (
+        true * (1 - true) * (1 + others * ((1 - true) / (2 - true) + true / (1 + true))) / (negatives * positives)
+    )
+    plausible = true[np.abs(true - area) <= Z * np.sqrt(np.maximum(variance, 0))]
+    return float(plausible[0]), float(plausible[-1])
+
+
+def normal_interval(value: float, error: float) -> Estimate:
+    """A value with the interval that its standard error gives."""
+    return Estimate(float(value), float(value - Z * error), float(value + Z * error))

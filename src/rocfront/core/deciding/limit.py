@@ -1,0 +1,104 @@
+"""Limits: a rate and a bound, such as fpr <= 5%."""
+
+from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from scipy import special
+
+from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.deciding.rate import Rate
+from rocfront.core.ground.arrays import SLACK, Bools, Floats
+from rocfront.core.ground.wording import percent
+
+SIGNIFICANCE = 0.01
+"""A limit counts as broken on new rows when chance would give so many errors less often than this."""
+
+
+class LimitTest(Struct, frozen=True):
+    """A one-sided exact binomial test of a limit. ``p_value`` is the chance of so many errors at the limit."""
+
+    limit: str
+    errors: int
+    rows: int
+    p_value: float
+    broken: bool
+
+
+@dataclass(frozen=True)
+class Limit:
+    """``rate`` may be no worse than ``bound``: no higher if lower is better, and otherwise no lower."""
+
+    rate: Rate
+    bound: float
+    prevalence: float | None = None
+    """The share of positives at which the limit is to hold. None means that of the rows at hand."""
+
+    def __post_init__(self) -> None:
+        errors, verdict = self.rate.errors, self.rate.wrong_verdict
+        if errors[:, 1 - verdict].any() or not errors[1 - verdict, verdict]:
+            raise ValueError(f"A limited rate must count false flags or misses, and {self.rate.name} counts otherwise.")
+
+    @property
+    def tolerance(self) -> float:
+        """The largest share of the counted rows that may be errors."""
+        return self.rate.from_error(self.bound)
+
+    def tolerating(self, share: float) -> "Limit":
+        """The same limit with another tolerance."""
+        return replace(self, bound=self.rate.from_error(share))
+
+    def at_prevalence(self, prevalence: float) -> "Limit":
+        """Fixed at this prevalence, if it depends on one and has none."""
+        return replace(self, prevalence=prevalence) if self.rests_on_prevalence else self
+
+    @property
+    def rests_on_prevalence(self) -> bool:
+        """Whether the limit holds only where positives are as common as in the table."""
+        return self.rate.only_class is None and self.prevalence is None
+
+    def promise(self) -> str:
+        """The limit as an inequality."""
+        inequality = f"{self.rate.name} {'<=' if self.rate.lower_is_better else '>='} {percent(self.bound)}"
+        if self.prevalence is None:
+            return inequality
+        return f"{inequality} at a prevalence of {percent(self.prevalence)}"
+
+    def holds(self, fpr: Floats, fnr: Floats, prevalence: float) -> Bools:
+        """Whether each point of a curve keeps the limit: ``errors - tolerance * counted`` is at most 0."""
+        excess = self.rate.errors[:UNLABELLED] - self.tolerance * SLACK * self.rate.counted[:UNLABELLED]
+        if self.rate.only_class is None:
+            share = self.prevalence or prevalence
+            excess *= [[1 - share], [share]]
+
+        (tn, fp, _), (fn, tp, _) = excess
+        return (fp - tn) * fpr + (fn - tp) * fnr + (tn + tp) <= 0
+
+    def _tally(self, counts: Floats) -> tuple[float, float, float]:
+        """The errors and the counted rows in ``counts[label, verdict]``, and the share of those that may be errors."""
+        errors, rows = counts[self.rate.errors].sum(), counts[self.rate.counted].sum()
+        if self.prevalence is None:
+            return errors, rows, self.tolerance
+
+        # These rows have another prevalence, which scales the odds that a verdict is wrong.
+        totals = counts[:UNLABELLED].sum(axis=1)
+        if not totals.all():
+            return 0.0, 0.0, self.tolerance
+        growth = totals / [1 - self.prevalence, self.prevalence]
+        deserving = self.rate.wrong_verdict
+        odds = self.tolerance / (1 - self.tolerance) * growth[1 - deserving] / growth[deserving]
+        return errors, rows, odds / (1 + odds)
+
+    def is_met(self, counts: Floats) -> bool:
+        """Whether the rows in ``counts[label, verdict]`` keep the limit themselves."""
+        errors, rows, tolerance = self._tally(counts)
+        return bool(errors <= tolerance * SLACK * rows)
+
+    def test(self, counts: Floats, significance: float, place: str = "") -> list[LimitTest]:
+        """Whether new rows show the limit to be broken; no test if none of them is counted."""
+        weighted_errors, weighted_rows, tolerance = self._tally(counts)
+        errors, rows = round(weighted_errors), round(weighted_rows)
+        if not rows:
+            return []
+
+        chance = float(special.betainc(errors, rows - errors + 1, tolerance)) if errors else 1.0
+        return [LimitTest(self.promise() + place, errors, rows, chance, chance < significance)]

@@ -1,0 +1,158 @@
+"""Losses: what a rule makes as small as its limits allow, as a function of its two error rates.
+
+That one description serves every kind of curve: the frontier, a smoothed one, or the steps of a sample's scores.
+"""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from rocfront.core.deciding.cases import NEGATIVE
+from rocfront.core.deciding.rate import Rate
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import percent
+
+NEIGHBOURS = np.geomspace(0.5, 2, 7)
+"""The factors by which an objective's neighbours differ from it in their odds."""
+
+
+class Loss:
+    """The base of the losses, which are frozen values. By default a loss is ``weights`` times the error rates."""
+
+    constraint: ClassVar[tuple[float, float, float] | None] = None
+    """``(a, b, c)``, if the loss is least where ``a fpr + b fnr = c``, and that sum falls as the threshold rises."""
+
+    @property
+    def title(self) -> str:
+        """What the loss's value is."""
+        return "the objective's own"
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """What a unit of fpr and a unit of fnr each add to the loss, given the sample's prevalence."""
+        return 1 - prevalence, prevalence
+
+    def __call__(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
+        on_fpr, on_fnr = self.weights(prevalence)
+        return on_fpr * fpr + on_fnr * fnr
+
+    def at_prevalence(self, prevalence: float) -> "Loss":
+        """Fixed at this prevalence, if it depends on one and has none."""
+        return self
+
+    def neighbours(self) -> list["Loss"]:
+        """This loss and some like it. A sample's least loss, averaged over them, is less noisy."""
+        return [self]
+
+    def describe(self) -> str:
+        """What the best rule has, such as "greatest tpr"."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class BestRate(Loss):
+    """The errors of the one class that ``rate`` counts."""
+
+    rate: Rate
+
+    @property
+    def title(self) -> str:
+        """That class's error rate."""
+        return "the fpr" if self.rate.only_class == NEGATIVE else "the share of positives missed"
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """All on that class."""
+        return (1.0, 0.0) if self.rate.only_class == NEGATIVE else (0.0, 1.0)
+
+    def describe(self) -> str:
+        """Such as "least fpr"."""
+        return f"{'least' if self.rate.lower_is_better else 'greatest'} {self.rate.name}"
+
+
+@dataclass(frozen=True)
+class Cost(Loss):
+    """The expected cost, where a false positive costs ``fp`` and a false negative ``fn``."""
+
+    fp: float = 1.0
+    fn: float = 1.0
+    prevalence: float | None = None
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """Each cost times its class's share."""
+        share = self.prevalence or prevalence
+        return self.fp * (1 - share), self.fn * share
+
+    def at_prevalence(self, prevalence: float) -> Loss:
+        """A prevalence that was stated stays."""
+        return replace(self, prevalence=self.prevalence or prevalence)
+
+    def neighbours(self) -> list[Loss]:
+        """From half to twice the ratio of the costs."""
+        return [replace(self, fp=self.fp * tilt, fn=self.fn / tilt) for tilt in np.sqrt(NEIGHBOURS)]
+
+    def describe(self) -> str:
+        """Equal costs are "least error"."""
+        words = "least error"
+        if self.fp != self.fn:
+            words = f"least cost, with {self.fp:g} for a false positive and {self.fn:g} for a false negative"
+        if self.prevalence is not None:
+            words += f", at a prevalence of {percent(self.prevalence)}"
+        return words
+
+
+@dataclass(frozen=True)
+class WorseError(Loss):
+    """The greater of fpr and fnr."""
+
+    constraint = (1.0, -1.0, 0.0)
+    title = "the greater of the two error rates"
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """Equal, as the two rates are at the best point."""
+        return 0.5, 0.5
+
+    def __call__(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
+        return np.maximum(fpr, fnr)
+
+    def neighbours(self) -> list[Loss]:
+        """Itself, and a cost tilted each way."""
+        return [self, Cost(0.5, 1.5, 0.5), Cost(1.5, 0.5, 0.5)]
+
+    def describe(self) -> str:
+        """The minimax rule."""
+        return "equal tpr and tnr, as great as possible"
+
+
+@dataclass(frozen=True)
+class ShareUndecided(Loss):
+    """The share of rows between two thresholds."""
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """Refuse: no one point of a curve has this loss."""
+        raise InputError(
+            "A grey zone has two thresholds and three answers, and here there can be only one threshold. "
+            "Use rf.fit with max_fpr and min_tpr."
+        )
+
+    def describe(self) -> str:
+        """A grey zone's goal."""
+        return "fewest rows undecided"
+
+
+@dataclass(frozen=True)
+class MarginRatio(Loss):
+    """``s+ + ratio * s-``, where ``s`` is a class's standard deviation along a rule with ``a' delta = 1``."""
+
+    ratio: float
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """Refuse: margins belong to the frontier, and a curve of rates has none."""
+        raise InputError(
+            "Tradeoff is a ratio of margins, which only ParetoClassifier and KernelParetoClassifier have. "
+            "Use MaxFPR, MinTPR, MinCost or Minimax."
+        )
+
+    def describe(self) -> str:
+        """What the least such loss comes to."""
+        return f"a negative margin {self.ratio:g} times the positive one"

@@ -1,0 +1,187 @@
+"""The objectives that users name. Each builds an ``Objective``, and remembers its own parameters."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.loss import BestRate, Cost, Loss, MarginRatio, ShareUndecided, WorseError
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.rate import FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
+from rocfront.core.ground.errors import InputError, above, proportion
+from rocfront.core.ground.pickling import public
+
+
+class NamedObjective(Objective):
+    """An objective that can be saved: as its class's name, and the ``parameters`` that build it again."""
+
+    keywords: ClassVar[Mapping[str, str]] = {}
+    """The keywords of ``rf.fit`` that state it, each with the parameter that it sets."""
+    parameters: dict[str, Any]
+
+    def __init__(self, loss: Loss, *limits: Limit, **parameters: float | None) -> None:
+        super().__init__(loss, limits)
+        vars(self).update(parameters, parameters=parameters)
+
+    @classmethod
+    def built(cls, parameters: Mapping[str, Any]) -> Self:
+        """The objective of this kind that has these parameters."""
+        return cls(**parameters)
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
+        return f"{type(self).__name__}({arguments})"
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), tuple(self.parameters.values())
+
+
+@public
+class MaxFPR(NamedObjective):
+    """The greatest true positive rate with a false positive rate of at most ``rate``."""
+
+    keywords: ClassVar = {"max_fpr": "rate"}
+
+    def __init__(self, rate: float) -> None:
+        rate = proportion("The rate of MaxFPR", rate)
+        super().__init__(BestRate(TPR), Limit(FPR, rate), rate=rate)
+
+
+@public
+class MinTPR(NamedObjective):
+    """The least false positive rate with a true positive rate of at least ``rate``."""
+
+    keywords: ClassVar = {"min_tpr": "rate"}
+
+    def __init__(self, rate: float) -> None:
+        rate = proportion("The rate of MinTPR", rate)
+        super().__init__(BestRate(FPR), Limit(TPR, rate), rate=rate)
+
+
+@public
+class MaxFlagged(NamedObjective):
+    """The greatest true positive rate with at most ``rate`` of all rows flagged: a review budget."""
+
+    keywords: ClassVar = {"max_flagged": "rate"}
+
+    def __init__(self, rate: float) -> None:
+        rate = proportion("The rate of MaxFlagged", rate)
+        super().__init__(BestRate(TPR), Limit(SHARE_FLAGGED, rate), rate=rate)
+
+
+@public
+class MinPrecision(NamedObjective):
+    """The greatest true positive rate with at least ``rate`` of the flagged rows positive.
+
+    ``prevalence`` is the share of positives where the rule will be used. None means the sample's.
+    """
+
+    keywords: ClassVar = {"min_precision": "rate", "prevalence": "prevalence"}
+
+    def __init__(self, rate: float, prevalence: float | None = None) -> None:
+        rate, prevalence = proportion("The rate of MinPrecision", rate), _checked_prevalence(prevalence)
+        super().__init__(BestRate(TPR), Limit(PRECISION, rate, prevalence), rate=rate, prevalence=prevalence)
+
+
+@public
+class MinNPV(NamedObjective):
+    """The greatest true negative rate with at least ``rate`` of the cleared rows negative.
+
+    ``prevalence`` is the share of positives where the rule will be used. None means the sample's.
+    """
+
+    keywords: ClassVar = {"min_npv": "rate", "prevalence": "prevalence"}
+
+    def __init__(self, rate: float, prevalence: float | None = None) -> None:
+        rate, prevalence = proportion("The rate of MinNPV", rate), _checked_prevalence(prevalence)
+        super().__init__(BestRate(TNR), Limit(NPV, rate, prevalence), rate=rate, prevalence=prevalence)
+
+
+@public
+class GreyZone(NamedObjective):
+    """At most ``max_fpr`` of negatives flagged, at most ``1 - min_tpr`` of positives cleared, and few undecided."""
+
+    keywords: ClassVar = {"max_fpr": "max_fpr", "min_tpr": "min_tpr"}
+
+    def __init__(self, max_fpr: float, min_tpr: float) -> None:
+        max_fpr, min_tpr = proportion("max_fpr", max_fpr), proportion("min_tpr", min_tpr)
+        limits = Limit(FPR, max_fpr), Limit(FNR, round(1 - min_tpr, 15))
+        super().__init__(ShareUndecided(), *limits, max_fpr=max_fpr, min_tpr=min_tpr)
+
+
+@public
+class MinCost(NamedObjective):
+    """The least expected cost, where a false positive costs ``fp`` and a false negative ``fn``.
+
+    ``prevalence`` is the share of positives where the rule will be used. None means the sample's, or one
+    half for moments without counts. The defaults give the least error.
+    """
+
+    keywords: ClassVar = {"cost_fp": "fp", "cost_fn": "fn", "prevalence": "prevalence"}
+
+    def __init__(self, fp: float = 1.0, fn: float = 1.0, prevalence: float | None = None) -> None:
+        fp, fn = above("The cost of a false positive", fp), above("The cost of a false negative", fn)
+        prevalence = _checked_prevalence(prevalence)
+        super().__init__(Cost(fp, fn, prevalence), fp=fp, fn=fn, prevalence=prevalence)
+
+
+@public
+class Minimax(NamedObjective):
+    """The greatest rate that both classes can have: tpr = tnr."""
+
+    keywords: ClassVar = {"minimax": ""}
+
+    def __init__(self) -> None:
+        super().__init__(WorseError())
+
+
+@public
+class Tradeoff(NamedObjective):
+    """The Pareto rule whose negative margin is ``ratio`` times its positive one.
+
+    It solves ``minimise s+ + ratio * s-  subject to  a' delta = 1``. Margins belong to the frontier, so
+    only the Pareto classifiers take this objective.
+    """
+
+    def __init__(self, ratio: float) -> None:
+        ratio = above("The ratio of Tradeoff", ratio)
+        super().__init__(MarginRatio(ratio), ratio=ratio)
+
+
+OBJECTIVES: dict[str, type[NamedObjective]] = {
+    kind.__name__: kind
+    for kind in (MaxFPR, MinTPR, MinCost, Minimax, MinPrecision, MinNPV, MaxFlagged, GreyZone, Tradeoff)
+}
+"""By the names under which they are saved. Keywords state the first one that takes them all."""
+
+
+def _checked_prevalence(prevalence: float | None) -> float | None:
+    return None if prevalence is None else proportion("prevalence", prevalence)
+
+
+def checked_objective(objective: object, *, margins: bool = False) -> Objective:
+    """Return ``objective`` if one threshold can meet it, or least error for None.
+
+    ``margins`` says that ``Tradeoff`` applies.
+    """
+    if objective is None:
+        return MinCost()
+    if not isinstance(objective, Objective):
+        raise InputError(
+            "objective must be MaxFPR(rate), MinTPR(rate), MinPrecision(rate), MinNPV(rate), MaxFlagged(rate), "
+            f"MinCost(), Minimax() or Tradeoff(ratio); got {objective!r}."
+        )
+    if not (margins and isinstance(objective.loss, MarginRatio)):
+        objective.weights(0.5)
+    return objective
+
+
+def certifiable(objective: Objective | None) -> Objective:
+    """Return ``objective`` if it has a limit to certify; by default a 5% cap on fpr."""
+    if objective is None:
+        return MaxFPR(0.05)
+    if not (isinstance(objective, Objective) and objective.limits):
+        raise InputError(
+            "Only a cap or a floor can be certified: MaxFPR or MinTPR, MinPrecision or MinNPV, or MaxFlagged. "
+            f"Got {objective!r}."
+        )
+    return objective

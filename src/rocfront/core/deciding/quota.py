@@ -1,0 +1,104 @@
+"""How many held-out rows a proof takes, and which."""
+
+import numbers
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.rate import Rate
+from rocfront.core.ground.arrays import Bools
+from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
+
+LEAST_TO_FIT = 2
+
+
+class TooFewToCertifyError(TooFewRowsError):
+    """``fact`` says what is lacking; the ways out depend on who is asking."""
+
+    def __init__(self, fact: str, ways_out: str = "Loosen the limit, lower the confidence, or add rows.") -> None:
+        super().__init__(f"{fact} {ways_out}")
+        self.fact, self.ways_out = fact, ways_out
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.fact, self.ways_out)
+
+
+@dataclass(frozen=True)
+class Quota:
+    """The rows that one binomial test takes: those that ``rate`` counts, in one segment or in any."""
+
+    limit: Limit
+    guarantee: Guarantee
+    rate: Rate
+    """The one that is tested. A precision at a stated prevalence is proved by way of fpr and tpr."""
+    tolerance: float
+    noun: str
+    segment: int | None = None
+    place: str = ""
+    """The segment in words, such as " in site 'north'"."""
+    share: float | None = None
+    """The share to hold out, for a test that counts only some of its rows. None means the guarantee's best size."""
+
+    @property
+    def least(self) -> int:
+        """The fewest rows that could prove the limit, with no error among them."""
+        return self.guarantee.rows_needed(0, self.tolerance)
+
+    @property
+    def least_to_try(self) -> int:
+        """A test that counts flags is always tried, since only the scores can tell what could be had instead."""
+        return 1 if self.rate.is_predictive else self.least
+
+    def members(self, cases: Cases) -> Bools:
+        """Which of some rows the test could take."""
+        members = np.ones(len(cases), bool)
+        if self.rate.only_class is not None:
+            members &= cases.codes == self.rate.only_class
+        if self.segment is not None:
+            members &= cases.segments == self.segment
+        return members
+
+    def holdout_size(self, rows: int, asked: float | None = None, *, most_share: float = 1.0) -> int:
+        """How many of ``rows`` to hold out. ``asked`` is a number of rows or a share, and is taken as it is."""
+        most = rows - LEAST_TO_FIT
+        if most < self.least_to_try:
+            raise self.lacking(rows, ", and more to fit")
+        if asked is not None:
+            return self._asked_size(rows, asked)
+
+        wanted = rows * min(self.share or self.guarantee.share, most_share)
+        if self.share is not None:
+            return max(round(wanted), self.least_to_try)
+        return self.guarantee.holdout_size(wanted, most, self.tolerance)
+
+    def _asked_size(self, rows: int, asked: float) -> int:
+        if isinstance(asked, numbers.Integral):
+            size = whole("holdout", asked)
+        else:
+            size = round(proportion("holdout", asked) * rows)
+        if size < self.least:
+            raise self.lacking(size, f", more than holdout={asked} gives")
+        if size > rows - LEAST_TO_FIT:
+            raise InputError(f"holdout={asked} leaves {rows - size} of {rows} rows to fit; {LEAST_TO_FIT} are needed.")
+        return size
+
+    def lacking(self, rows: int, more: str = "") -> TooFewToCertifyError:
+        """The refusal to raise when there are only so many rows."""
+        verb = "is" if rows == 1 else "are"
+        fact = (
+            f"Certifying {self.limit.promise()} {self.guarantee.describe()} takes {self.least:,} held-out {self.noun}"
+            f"{self.place}{more}; there {verb} {rows:,}."
+        )
+        return TooFewToCertifyError(fact + self._within_reach(rows - LEAST_TO_FIT if more else rows))
+
+    def _within_reach(self, rows: int) -> str:
+        """The strictest error rate, in whole per cent, that so many rows could certify."""
+        if rows >= self.least or self.share is not None:
+            return ""
+        for points in range(1, 51):
+            if self.guarantee.passes(0, rows, points / 100):
+                return f" So many could certify {self.limit.tolerating(points / 100).promise()} at best."
+        return ""

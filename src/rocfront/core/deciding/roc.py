@@ -1,0 +1,97 @@
+"""The trade-off that a set of scores achieves on a set of rows."""
+
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rocfront.core.ground.arrays import SLACK, Array, Floats
+from rocfront.core.ground.errors import InputError
+
+
+@runtime_checkable
+class Criterion(Protocol):
+    """What choosing a cut asks of an objective."""
+
+    def loss_at(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
+        """The loss at each point of a curve."""
+
+    def require_attainable(self, fpr: Floats, fnr: Floats, prevalence: float) -> None:
+        """Refuse a curve that has no point to offer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """Every way to cut the scores, from flagging nobody to everybody: ``score > thresholds[i]`` flags
+    ``fp[i]`` negatives and ``tp[i]`` positives. Each threshold lies midway between two scores."""
+
+    thresholds: Floats
+    fp: Floats
+    tp: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, positive: Array, weights: Floats | None = None, *, resolution: float = 0.0) -> "Roc":
+        """Scores that differ by less than ``resolution`` of the larger are tied, and never cut apart."""
+        order = np.argsort(-scores) if weights is None else np.flatnonzero(weights)[np.argsort(-scores[weights > 0])]
+        falling, hit = scores[order], positive[order].astype(bool)
+        mass = np.ones(len(order)) if weights is None else weights[order]
+        upper, lower = falling[:-1], falling[1:]
+        floor = resolution * np.abs(falling).mean() if resolution else 0.0
+        last = np.flatnonzero(upper - lower > np.maximum(resolution * np.abs(upper), floor))
+        middle = lower[last] + (upper[last] - lower[last]) / 2
+        # Neighbouring floats have no middle; the lower one separates them.
+        middle = np.where(middle < upper[last], middle, lower[last])
+        beyond = max(falling[0] - falling[-1], np.abs(falling).max()) or 1.0
+        thresholds = np.concatenate([[falling[0] + beyond], middle, [falling[-1] - beyond]])
+        counts = [np.append(0.0, np.cumsum(mass * side)[np.append(last, -1)]) for side in (~hit, hit)]
+        return cls(thresholds, *counts)
+
+    @property
+    def fpr(self) -> Floats:
+        return self.fp / self.fp[-1]
+
+    @property
+    def tpr(self) -> Floats:
+        return self.tp / self.tp[-1]
+
+    @property
+    def fnr(self) -> Floats:
+        return (self.tp[-1] - self.tp) / self.tp[-1]
+
+    @property
+    def prevalence(self) -> float:
+        return float(self.tp[-1] / (self.tp[-1] + self.fp[-1]))
+
+    @property
+    def placements(self) -> tuple[Floats, Floats]:
+        """For a negative and for a positive at each step: the share of the other class that it is rightly ordered
+        with. Ties count half. Either class's mean placement is the AUC."""
+        tpr, fpr = self.tpr, self.fpr
+        return (tpr[1:] + tpr[:-1]) / 2, 1 - (fpr[1:] + fpr[:-1]) / 2
+
+    @property
+    def auc(self) -> float:
+        """The area under the curve: the chance that a positive scores above a negative."""
+        return float(np.diff(self.fp) @ self.placements[0] / self.fp[-1])
+
+    @property
+    def average_precision(self) -> float:
+        """The precision at each cut, averaged over the positives that the cut adds."""
+        precision = self.tp[1:] / (self.tp[1:] + self.fp[1:])
+        return float(np.diff(self.tpr) @ precision)
+
+    def tpr_at(self, fpr: ArrayLike) -> Floats:
+        """The greatest tpr of a cut whose fpr is at most ``fpr``."""
+        return self.tpr[np.searchsorted(self.fpr, np.multiply(fpr, 1 + 1e-12), side="right") - 1]
+
+    def threshold(self, objective: Criterion) -> float:
+        """The cut that best meets ``objective``; among equals, the one with the fewest errors of any kind."""
+        if not isinstance(objective, Criterion):
+            raise InputError(f"objective must be one such as MaxFPR(rate) or MinCost(); got {objective!r}.")
+
+        fpr, fnr = self.fpr, self.fnr
+        objective.require_attainable(fpr, fnr, self.prevalence)
+        loss = objective.loss_at(fpr, fnr, self.prevalence)
+        among_best = loss <= loss.min() * SLACK
+        return float(self.thresholds[np.argmin(np.where(among_best, fpr + fnr, np.inf))])

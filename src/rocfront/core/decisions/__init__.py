@@ -1,1 +1,0 @@
-"""From scores to labels: ROC curves, intervals, objectives, decisions and certificates."""

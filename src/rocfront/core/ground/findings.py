@@ -1,0 +1,43 @@
+"""What a check finds, as data. Only ``report/findings.py`` turns it into words."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct, structs
+
+Severity: TypeAlias = Literal["hint", "warning", "caveat", "failure"]
+"""A caveat is a warning that may void a guarantee. A failure makes ``evaluate`` fail."""
+
+
+class Finding(Struct, frozen=True, forbid_unknown_fields=True):
+    """``code`` says what was found, and ``facts`` are the plain values that its wording needs.
+
+    A model keeps its findings, so codes and the names of their facts are part of the model file's format.
+    """
+
+    code: str
+    facts: dict[str, Any] = {}
+    severity: Severity = "warning"
+
+
+def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """Several batches' findings, as one for each code and column. Counts add up; other facts are the first one's."""
+    merged: dict[tuple[str, str | None], Finding] = {}
+    for finding in findings:
+        key = finding.code, finding.facts.get("column")
+        if key not in merged:
+            merged[key] = finding
+        elif "count" in finding.facts:
+            count = merged[key].facts["count"] + finding.facts["count"]
+            merged[key] = structs.replace(finding, facts=merged[key].facts | {"count": count})
+
+    return list(merged.values())
+
+
+def with_feature_names(finding: Finding, names: Sequence[str] | None) -> Finding:
+    """A learner knows features only by their places. Put their names in its finding, if there are any."""
+    if "features" not in finding.facts or names is None:
+        return finding
+
+    named = [str(names[place]) for place in finding.facts["features"]]
+    return structs.replace(finding, facts=finding.facts | {"features": named})

@@ -1,0 +1,181 @@
+"""The labelled rows from which a rule is made, with all that bears on how they may be split."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, Cases
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import Quota
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.keys import LAST_KEY, Keys, one_per_unit, row_keys, stratified
+from rocfront.core.learning.feature_layout import FeatureLayout
+from rocfront.core.learning.rows import Rows, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Exclusion:
+    """The rows that a fit must not see: those of some units, and those from some time on."""
+
+    units: Keys = field(default_factory=lambda: np.empty(0, np.uint64))
+    since: float | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.units.size) or self.since is not None
+
+    def covers(self, units: Keys, times: Floats | None) -> Bools:
+        covered = np.isin(units, self.units)
+        if self.since is not None and times is not None:
+            covered |= times >= self.since
+        return covered
+
+
+class FeatureSource:
+    """Where the features of some examples come from."""
+
+    def encode(self, train: Ints, shown: Ints) -> Any:
+        """The features of the rows ``shown``, in an encoding that is learnt from the rows ``train`` alone."""
+        raise NotImplementedError
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        """Of the encoding that is learnt from the rows ``train``."""
+        raise NotImplementedError
+
+    def raw(self, shown: Ints) -> Any:
+        """The rows ``shown`` before any encoding is learnt: enough to tell them apart."""
+        return self.encode(shown, shown)
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether an encoding is learnt from the labels too, so that no fold may share another's."""
+        return False
+
+    def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
+        """All the rows that may be fitted, of which ``sample`` holds the rows ``train``."""
+        return sample
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory(FeatureSource):
+    """The same source, with no way back to any rows that are not in memory."""
+
+    source: FeatureSource
+    keeps_signs: bool = True
+
+    def encode(self, train: Ints, shown: Ints) -> Any:
+        return self.source.encode(train, shown)
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        layout = self.source.layout(train)
+        return layout if self.keeps_signs else replace(layout, signs=0 * layout.signs)
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.source.reads_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix(FeatureSource):
+    """Features that need no encoding."""
+
+    X: Array
+    signs: Ints | None = None
+
+    def encode(self, train: Ints, shown: Ints) -> Array:
+        return self.X[shown]
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        return FeatureLayout.plain(self.X.shape[1], self.signs)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Examples(Cases):
+    """Cases in memory, with their features: a whole table, or a bounded sample of each of its classes.
+
+    Every choice of rows is made by their seeded keys, so it is the same wherever the rows came from.
+    """
+
+    source: FeatureSource
+    places: Ints
+    """Where each row is in ``source``."""
+    keys: Keys
+    table_totals: tuple[float, ...]
+    """The weight of each class in the whole table."""
+    key_limits: tuple[int, ...] = (LAST_KEY, LAST_KEY)
+    """For each class: every unit with a key up to this one has its first row here."""
+    spare: Bools | None = None
+    """Rows that are here only to certify, or to show their neighbours. They are no part of the random sample."""
+
+    @classmethod
+    def of(cls, source: FeatureSource, codes: Array, seed: int, groups: Keys | None = None) -> "Examples":
+        """Every row of ``source``."""
+        places = np.arange(len(codes))
+        totals = tuple(np.bincount(codes, minlength=2).tolist())
+        return cls(codes, groups=groups, source=source, places=places, keys=row_keys(places, seed), table_totals=totals)
+
+    @property
+    def units(self) -> Keys:
+        """The key of each row's group, or else its own. Units are what is sampled, split and counted."""
+        return self.keys if self.groups is None else self.groups
+
+    @property
+    def unit_name(self) -> str:
+        """What the units are called."""
+        return "rows" if self.groups is None else "groups"
+
+    @property
+    def prevalence(self) -> float:
+        """The share of positives in the whole table."""
+        return self.table_totals[POSITIVE] / sum(self.table_totals)
+
+    @property
+    def in_sample(self) -> Bools:
+        """Which rows belong to the random sample."""
+        return np.ones(len(self), bool) if self.spare is None else ~self.spare
+
+    def fewest_units(self) -> int:
+        """How many rows, or groups, the scarcer class has."""
+        return min(len(np.unique(self.units[self.codes == code])) for code in (NEGATIVE, POSITIVE))
+
+    def thinned(self, most: int) -> "Examples":
+        """At most ``most`` rows, with equal shares of the classes if both have enough."""
+        if len(self) <= most:
+            return self
+
+        kept = self[stratified(self.codes, self.units, most)]
+        key_limits = list(self.key_limits)
+        for code in (NEGATIVE, POSITIVE):
+            units = kept.units[kept.codes == code]
+            if len(units) < np.count_nonzero(self.codes == code):
+                key_limits[code] = min(key_limits[code], int(units.max()))
+        return replace(kept, key_limits=tuple(key_limits))
+
+    def independent(self, only_class: int | None) -> Ints:
+        """Where one random row of each unit is: of ``only_class``, or of any."""
+        rows = np.arange(len(self)) if only_class is None else np.flatnonzero(self.codes == only_class)
+        if self.groups is None:
+            return rows
+        return rows[one_per_unit(self.keys[rows], self.groups[rows])]
+
+    def is_drawn_evenly(self, only_class: int | None) -> Bools:
+        """Which rows belong to a simple random sample of the table's units: of ``only_class``, or of all."""
+        return self.units <= (min(self.key_limits) if only_class is None else self.key_limits[only_class])
+
+    def pool(self, objective: Objective, quota: Quota) -> Ints:
+        """Where the rows are that could meet ``quota``: a random sample of the units that it is about."""
+        rows = self.independent(objective.only_class)
+        drawn_by = quota.rate.only_class if self.groups is None else objective.only_class
+        return rows[(quota.members(self) & self.is_drawn_evenly(drawn_by))[rows]]
+
+    def encoded(self, train: "Examples") -> Any:
+        """These rows' features, in the encoding that is learnt from ``train``."""
+        return self.source.encode(train.places, self.places)
+
+    def layout(self) -> FeatureLayout:
+        """Of the encoding that is learnt from these rows."""
+        return self.source.layout(self.places)
+
+    def as_sample(self) -> Sample:
+        """These rows as a learner takes them."""
+        return Sample(self.encoded(self), self.codes, self.weights)

@@ -1,0 +1,26 @@
+"""Which features come from which of the user's columns, and which way the score may move with each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureLayout:
+    columns: list[slice]
+    numbers: list[int]
+    """For each column: how many of its first features are numbers. The rest are indicators, with at most one set."""
+    signs: Ints
+    """For each feature: 1 if the score may never fall as it rises, -1 if it may never rise, and otherwise 0."""
+
+    @classmethod
+    def plain(cls, width: int, signs: Ints | None = None) -> "FeatureLayout":
+        columns = [slice(j, j + 1) for j in range(width)]
+        return cls(columns, [1] * width, np.zeros(width, int) if signs is None else signs)
+
+    def features_of(self, columns: Iterable[int]) -> Ints:
+        places = np.arange(len(self.signs))
+        return np.concatenate([places[:0], *(places[self.columns[column]] for column in columns)])

@@ -1,0 +1,91 @@
+"""The final score of a fit, applied to each set of rows: fitted, out of fold, and held out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rocfront.core.deciding.cases import ScoredCases
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.recipe import CrossFitted, Task
+from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.splitters import Holdout
+from rocfront.core.learning.validation import Validation
+
+
+@dataclass(frozen=True, eq=False)
+class FinalScores:
+    """All that is known of a score that has been fitted."""
+
+    examples: Examples
+    holdout: Holdout
+    task: Task
+    learnt: bool
+    training: ScoredCases
+    """The rows that were tried, as the final fit scores them."""
+    held: Floats
+    """For each of the examples, its score if it is held out."""
+    validation: Validation | None
+
+    @classmethod
+    def of(
+        cls, examples: Examples, holdout: Holdout, task: Task, fitted: CrossFitted, *, learnt: bool
+    ) -> "FinalScores":
+        """Apply the final score to the rows that were tried, and to those held out."""
+        scorer = fitted.score.scorer
+        final = scorer(task.features) if len(task.trial) else np.empty(0)
+        training = task.trial.scored(final)[np.arange(task.tried)]
+
+        held = np.full(len(examples), np.nan)
+        out = np.union1d(holdout.unseen, holdout.certifying)
+        if out.size:
+            held[out] = scorer(examples[out].encoded(task.fitting))
+
+        validation = Validation.of(task, fitted.fold_scores, final) if fitted.fold_scores else None
+        return cls(examples, holdout, task, learnt, training, held, validation)
+
+    @cached_property
+    def unseen(self) -> ScoredCases:
+        """The held-out rows."""
+        return self.examples.scored(self.held)[self.holdout.unseen]
+
+    @cached_property
+    def everyone(self) -> ScoredCases:
+        """Every row that the final score was applied to, once."""
+        if np.isin(self.holdout.fitting, self.holdout.unseen).all():
+            return self.unseen
+        return self.training.followed_by(self.unseen)
+
+    @property
+    def pilot(self) -> ScoredCases:
+        """The best picture of new rows that leaves the held-out ones alone."""
+        return self.training if self.validation is None else self.validation.rows
+
+    @cached_property
+    def out_of_sample(self) -> ScoredCases:
+        """The rows that were scored by a fit that never saw them: out of fold, and then held out."""
+        if not self.learnt:
+            return self.everyone
+        return self.unseen if self.validation is None else self.validation.rows.followed_by(self.unseen)
+
+    @property
+    def for_calibration(self) -> ScoredCases | None:
+        """Rows of both classes that are new to their scores, if there are such."""
+        if self.validation is not None:
+            return self.validation.rows
+        return None if self.learnt else self.everyone
+
+    @property
+    def fitted_rows(self) -> int:
+        """How many rows the score was learnt from."""
+        return round(self.task.rows.counts.sum()) if self.learnt else 0
+
+    def reference(self) -> tuple[Examples, Sample]:
+        """The rows that show what the score is meant for, and their features, weighted to the table's totals."""
+        if self.learnt:
+            return self.task.fitting, self.task.rows.sample
+
+        rows = self.examples[self.examples.in_sample]
+        growth = np.divide(rows.table_totals, rows.totals)
+        return rows, Sample(rows.encoded(rows), rows.codes, rows.frequencies * growth[rows.codes])

@@ -1,0 +1,23 @@
+"""A score that the table already holds, such as a biomarker or a bureau's score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.scorer import Scale
+
+
+class Marker(Linear, frozen=True, tag="marker"):
+    """The one feature as it stands, or its reverse."""
+
+    exact = True
+
+    @classmethod
+    def of(cls, *, low_is_positive: bool = False) -> "Marker":
+        """The marker whose high values are the positive ones, unless ``low_is_positive``."""
+        return cls(0.0, np.array([-1.0 if low_is_positive else 1.0]))
+
+    def scale(self, features: Sequence[str], threshold: float) -> Scale:
+        """The column's own units."""
+        return Scale(features[0], direction=float(self.coef[0]))

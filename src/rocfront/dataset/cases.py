@@ -1,0 +1,86 @@
+"""From the columns that have roles to ``Cases``. Every pass over a table reads them here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rocfront.columns.segmentation import Segmentation
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.roles import Roles
+from rocfront.model.saved_model import Labels
+from rocfront.options.objectives import in_segments
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import level_key
+from rocfront.tables.numbers import as_floats
+from rocfront.tables.table import Batch
+from rocfront.tables.times import Calendar
+
+
+@dataclass(frozen=True, eq=False)
+class CaseReader:
+    """The roles, with what must be learnt from a sample before their columns can be read."""
+
+    roles: Roles
+    segmentation: Segmentation | None = None
+    calendar: Calendar | None = None
+
+    @classmethod
+    def learn(cls, roles: Roles, columns: Mapping[str, Any]) -> "CaseReader":
+        """Find the segments, and how the times are written, in a sample's Arrow columns."""
+        segmentation = None if roles.per is None else Segmentation.learn(roles.per, Levels.of(columns[roles.per]))
+        calendar = None if roles.time is None else Calendar.learn(roles.time, columns[roles.time])
+        return cls(roles, segmentation, calendar)
+
+    def in_segments(self, objective: Objective, *, own_thresholds: bool) -> Objective:
+        """The objective in each of the segments that were found, if there are any."""
+        levels = self.segmentation.levels if self.segmentation else ()
+        return in_segments(objective, self.roles.per, levels, own_thresholds=own_thresholds)
+
+    def fields(self, columns: Any) -> dict[str, Any]:
+        """The fields of ``Cases`` that come from the columns in ``roles.sampled``."""
+        found: dict[str, Any] = {}
+        if self.roles.weight is not None:
+            found["weights"] = as_floats(columns[self.roles.weight])[0]
+        if self.segmentation is not None:
+            found["segments"] = self.segmentation.segments(Levels.of(columns[self.segmentation.name]))
+        if self.calendar is not None:
+            found["times"] = self.calendar.times(columns[self.calendar.name])
+        return found
+
+    def read(self, batch: Batch, codes: Ints) -> tuple[Cases, Drawn]:
+        """A batch's rows, whose labels are ``codes``; and the same rows ready to be sampled."""
+        roles = self.roles
+        keys, units = roles.keys(batch)
+        cases = Cases(codes, groups=None if roles.group is None else units, **self.fields(batch))
+        if roles.weight is not None:
+            _refuse_bad_weights(cases.frequencies, roles.weight, batch)
+        return cases, Drawn(batch.places, keys, units, {name: batch[name] for name in roles.sampled})
+
+
+def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:
+    bad = np.flatnonzero(~(weights >= 0))
+    if bad.size:
+        raise InputError(
+            f"Row {batch.first_row + bad[0] + 1:,}, column {name!r}: a weight is a frequency, so it must "
+            f"be a number, 0 or more; got {batch[name][int(bad[0])].as_py()!r}."
+        )
+
+
+def label_codes(labels: Labels, column: Any) -> Ints:
+    """The code of each label in a target column. One that is neither of the two is refused."""
+    found, (negative, positive) = Levels.of(column), labels.texts
+    if labels.rest:
+        return found.mapped({level_key(positive): POSITIVE}, NEGATIVE, UNLABELLED)
+    codes = found.mapped({level_key(positive): POSITIVE, level_key(negative): NEGATIVE}, -1, UNLABELLED)
+    if (codes < 0).any():
+        stranger = found.spellings[found.codes[np.argmin(codes)]]
+        raise InputError(
+            f"The label {stranger!r} is neither of the model's, {negative!r} and {positive!r}. Spell it as in training."
+        )
+    return codes

@@ -1,0 +1,93 @@
+"""The labels found in a target column, and which of them is positive."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.wording import listed
+from rocfront.dataset.first_pass import MOST_LABELS
+from rocfront.model.saved_model import Labels
+from rocfront.tables.names import level_key, nearest
+
+_CONVENTIONS = [("0", "1"), ("-1", "1"), ("-1", "+1"), ("false", "true"), ("no", "yes")]
+_SOUNDS_POSITIVE = ("positive", "pos", "+", "y", "t", "yes", "true", "present", "case", "detected", "ja", "oui", "sí")
+_SOUNDS_NEGATIVE = ("negative", "neg", "no", "false", "absent", "control", "normal", "healthy", "benign", "nein", "non")
+
+
+def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
+    """Counts by label, each under its commonest spelling, in sorted order."""
+    commonest: dict[str, str] = {}
+    counts = Counter[str]()
+    for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
+        counts[commonest.setdefault(level_key(spelling), spelling)] += count
+    try:
+        return {label: counts[label] for label in sorted(counts, key=float)}
+    except ValueError:
+        return dict(sorted(counts.items()))
+
+
+@dataclass(frozen=True)
+class Classes:
+    labels: Labels
+    why: str | None
+    """Why the positive label is the one it is, if nobody said."""
+
+    @classmethod
+    def of(cls, counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool) -> "Classes":
+        names = list(counts)
+        many = f"over {MOST_LABELS:,}" if len(names) > MOST_LABELS else len(names)
+        if (
+            guessed_target
+            and len(names) != 2
+            and (positive is None or level_key(positive) not in map(level_key, names))
+        ):
+            values = f"one class, {names[0]!r}" if len(names) == 1 else f"{many} values"
+            raise InputError(
+                f"The last column, {target!r}, has {values}, not two. Name the column of labels with --target."
+            )
+        if len(names) < 2:
+            found = f"one class, {names[0]!r}" if names else "no labels"
+            raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.")
+        why = None
+        if positive is not None:
+            matches = [name for name in names if level_key(name) == level_key(positive)]
+            if not matches:
+                raise InputError(
+                    f"--positive {positive!r} is not a label of {target!r}. {nearest(positive, names, 'labels')}"
+                )
+            positive = matches[0]
+        elif len(names) > 2:
+            raise InputError(
+                f"The target {target!r} has {many} labels: {listed(names)}. "
+                "Set one against the rest with --positive, or name another --target."
+            )
+        else:
+            positive, why = _default_positive(counts)
+        rest = len(names) > 2
+        negative = f"not {positive}" if rest else next(name for name in names if name != positive)
+        return cls(Labels(negative, positive, rest), why)
+
+    def findings(self, counts: dict[str, int]) -> list[Finding]:
+        """Whether some labels look misspelt, or a positive label that nobody named sounds like the negative one."""
+        findings = []
+        rows = sum(counts.values())
+        lone = [label for label, count in counts.items() if count < rows / 200 or count == 1]
+        if lone and 2 < len(counts) <= 20:
+            findings.append(Finding("rare-labels", {"labels": lone}))
+
+        negative, positive = map(level_key, self.labels.texts)
+        if self.why and (negative in _SOUNDS_POSITIVE or positive in _SOUNDS_NEGATIVE):
+            findings.append(Finding("positive-sounds-negative", {"label": self.labels.positive, "why": self.why}))
+        return findings
+
+
+def _default_positive(counts: dict[str, int]) -> tuple[str, str]:
+    by_key = {level_key(label): label for label in counts}
+    for negative, positive in _CONVENTIONS:
+        if set(by_key) == {negative, positive}:
+            return by_key[positive], "by convention"
+    first, last = counts
+    if counts[first] == counts[last]:
+        return last, "the last in sorted order"
+    return min(counts, key=counts.__getitem__), "the rarer class"

@@ -1,0 +1,37 @@
+"""Rows drawn from a table for a sample, with their cells as they were read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pyarrow as pa
+
+from rocfront.core.ground.arrays import Ints
+from rocfront.core.learning.sampling import KeyedRows
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn(KeyedRows):
+    """Keyed rows with their Arrow ``columns``."""
+
+    columns: dict[str, Any]
+
+    def __getitem__(self, rows: Ints) -> Self:
+        taken = pa.record_batch(self.columns).take(rows).columns if self.columns else []
+        return replace(super().__getitem__(rows), columns=dict(zip(self.columns, taken, strict=True)))
+
+    def with_columns(self, more: Mapping[str, Any]) -> Self:
+        """The same rows, with more of their cells."""
+        return replace(self, columns={**more, **self.columns})
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        """The cells are joined too."""
+        columns = {name: joined_columns([part.columns[name] for part in (self, *others)]) for name in self.columns}
+        return replace(super().followed_by(others), columns=columns)
+
+
+def joined_columns(columns: list[Any]) -> Any:
+    """A column may be numbers in one batch and hold a word in another."""
+    if len({column.type for column in columns}) > 1:
+        columns = [column.cast(pa.string()) for column in columns]
+    return pa.concat_arrays(columns)

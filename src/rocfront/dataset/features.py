@@ -1,0 +1,78 @@
+"""A table's columns as a source of features: each fit learns its own encoding from its own rows."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rocfront.columns.encoding import Encoding, Frame, take
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground.arrays import Floats, Ints, part_of
+from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.column_search import ColumnSearch
+from rocfront.core.learning.examples import Exclusion, FeatureSource
+from rocfront.core.learning.feature_layout import FeatureLayout
+from rocfront.core.learning.rows import Rows, Sample, Sampled
+from rocfront.dataset.streamed import Stream, StreamedRows
+
+
+@dataclass(frozen=True, eq=False)
+class TableFeatures(FeatureSource):
+    """The usable columns of the rows in memory, and the way back to the table for the others."""
+
+    columns: Encoding
+    """With nothing learnt."""
+    frame: Frame
+    cases: Cases
+    directions: dict[str, int]
+    stream: Stream | None = None
+    search: ColumnSearch | None = None
+    _encodings: dict[bytes, Encoding] = field(default_factory=dict)
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.search is not None
+
+    def encoding(self, train: Ints) -> Encoding:
+        """The one that is learnt from the rows ``train``."""
+        key = hashlib.blake2b(train.tobytes()).digest()
+        if key not in self._encodings:
+            self._encodings[key] = self._learn(train)
+        return self._encodings[key]
+
+    def _learn(self, train: Ints) -> Encoding:
+        frame, weights = take(self.frame, train), part_of(self.cases.weights, train)
+        encoding = self.columns.fit(frame, weights)
+        if not encoding.width:
+            raise InputError(
+                "No column varies, so there is nothing to learn from. Add one; or, for levels such as AA and Aa, "
+                "pass --keep-case."
+            )
+        if self.search is None:
+            return encoding
+        sample = Sample(encoding.transform(frame), self.cases.codes[train], weights)
+        return Encoding([encoding.columns[place] for place in self.search.choose(sample, self._layout(encoding))])
+
+    def _layout(self, encoding: Encoding) -> FeatureLayout:
+        slices = encoding.slices()
+        signs = np.zeros(slices[-1].stop, int)
+        for column, features in zip(encoding.columns, slices, strict=True):
+            if column.name in self.directions:
+                signs[features.start] = self.directions[column.name]
+        return FeatureLayout(slices, [column.numbers for column in encoding.columns], signs)
+
+    def layout(self, train: Ints) -> FeatureLayout:
+        return self._layout(self.encoding(train))
+
+    def encode(self, train: Ints, shown: Ints) -> Floats:
+        encoding = self.encoding(train)
+        return encoding.transform({column.name: self.frame[column.name][shown] for column in encoding.columns})
+
+    def raw(self, shown: Ints) -> Floats:
+        """One number for each cell."""
+        return np.array([column.as_numbers(self.frame[column.name])[shown] for column in self.columns.columns], float).T
+
+    def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
+        if self.stream is None:
+            return sample
+        return Sampled(StreamedRows(self.stream, self.encoding(train), left_out), sample)

@@ -1,0 +1,102 @@
+"""The first pass over a table: counts, gaps, and a bounded sample of each class."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.keys import LAST_KEY
+from rocfront.core.learning.sampling import Stratum
+from rocfront.core.theory.moments import ClassMoments, class_moments
+from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.tally import Tally
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import level_key
+from rocfront.tables.table import Batch
+
+MOST_LABELS = 1000
+# Up to this width, moments cost little beside parsing, so they are taken in case they are all that is needed.
+_MOST_COLUMNS_FOR_MOMENTS = 200
+
+
+@dataclass(eq=False)
+class FirstPass:
+    """What the batches so far have shown."""
+
+    tally: Tally
+    labels: Counter[str]
+    """By spelling. Counting stops at a little over ``MOST_LABELS``."""
+    strata: dict[str, Stratum[Drawn]]
+
+
+@dataclass(eq=False)
+class FirstReader:
+    """Reads batches and merges the results. ``sample_size`` is for each class."""
+
+    roles: Roles
+    features: list[str]
+    sample_size: int
+    by_label: bool
+    """Whether classes are told apart: by ``roles.positive`` if there is one, else by label."""
+    _key_limits: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    def __call__(self, batch: Batch) -> FirstPass:
+        roles = self.roles
+        labels = Counter[str]()
+        codes: Ints = np.zeros(len(batch), np.intp)
+        names = [""]
+        if roles.target is not None:
+            counted = batch[roles.target].drop_null().value_counts()[: MOST_LABELS + 1]
+            labels.update(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
+            if self.by_label:
+                codes, names = self._strata(Levels.of(batch[roles.target]))
+
+        cases, rows = CaseReader(roles).read(batch, codes)
+        weights = cases.weights
+        codes = np.where(roles.usable(batch) & (cases.frequencies > 0), codes, -1)
+
+        rows = rows.with_columns({name: batch[name] for name in self.features})
+        moments = self._moments(batch, codes, len(names), weights)
+        strata = {}
+        for code, name in enumerate(names):
+            members = np.flatnonzero(codes == code)
+            if members.size:
+                key_limits = self._key_limits.get(name, (LAST_KEY, LAST_KEY))
+                strata[name] = Stratum.of(
+                    rows, members, weights, self.sample_size, grouped=roles.group is not None, key_limits=key_limits
+                )
+                strata[name].moments = moments[code]
+        return FirstPass(Tally.of(batch, self.features), labels, strata)
+
+    def _strata(self, labels: Levels) -> tuple[Ints, list[str]]:
+        if self.roles.positive is not None:
+            return labels.mapped({level_key(self.roles.positive): 1}, 0, -1), ["", level_key(self.roles.positive)]
+        # More than two labels will be refused, so their rows need not be kept.
+        return labels.codes, labels.keys if len(labels.keys) <= 2 else []
+
+    def _moments(self, batch: Batch, strata: Ints, n_strata: int, weights: Floats | None) -> ClassMoments:
+        columns = [batch[name] for name in self.features]
+        plain = all(pa.types.is_floating(column.type) and not column.null_count for column in columns)
+        if plain and self.by_label and 0 < len(columns) <= _MOST_COLUMNS_FOR_MOMENTS:
+            with suppress(InputError):  # A column too large to square may yet be ignored.
+                return class_moments(np.array([column.to_numpy() for column in columns]).T, strata, n_strata, weights)
+        return [None] * n_strata
+
+    def merge(self, so_far: FirstPass, other: FirstPass) -> FirstPass:
+        so_far.tally.merge(other.tally)
+        if len(so_far.labels) <= MOST_LABELS:
+            so_far.labels.update(other.labels)
+        for name, stratum in other.strata.items():
+            if name in so_far.strata:
+                merged = so_far.strata[name]
+                merged.merge(stratum)
+                self._key_limits[name] = merged.sample.key_limit, merged.spare.key_limit
+            elif len(so_far.strata) < 2:
+                so_far.strata[name] = stratum
+        return so_far

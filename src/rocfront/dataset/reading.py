@@ -1,0 +1,217 @@
+"""What the first pass finds out about a table: what each column is, the classes, and what was odd."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from rocfront.columns.categorical import CategoricalColumn
+from rocfront.columns.column import Recognition
+from rocfront.columns.encoding import Encoding
+from rocfront.columns.kinds import recognise_columns
+from rocfront.columns.numeric import NumericColumn
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.sampling import Stratum, joined, sample_size
+from rocfront.dataset.classes import Classes, merged_spellings
+from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.first_pass import MOST_LABELS, FirstPass, FirstReader
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.runner import Runner
+from rocfront.dataset.tally import Tally
+from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
+from rocfront.tables.digests import Digests
+from rocfront.tables.names import nearest
+from rocfront.tables.table import Request, Table
+
+_SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": "the times"}
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    """How many rows to keep: at ``least`` so many, and ``growth`` times the usual number."""
+
+    least: int = 0
+    fitted: bool = True
+    """Whether a rule or its threshold may come from the sample. If not, cross-validation uses only half as many."""
+
+    growth: int = 1
+
+    def rows(self, columns: int) -> int:
+        """Of each class, if it has them."""
+        if self.fitted:
+            return sample_size(columns, self.least, self.growth)
+        return min(sample_size(columns), sample_size(1) // 2)
+
+
+@dataclass(frozen=True, eq=False)
+class ReadTable:
+    """The result of the first pass."""
+
+    reading: Reading
+    roles: Roles
+    """With names as in the table, and the target filled in."""
+    strata: dict[str, Stratum[Drawn]]
+    classes: Classes | None
+    encoding: Encoding
+    """The columns that are used, with nothing learnt yet."""
+    too_large: dict[str, str]
+
+
+def request_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> Request:
+    """What a pass over training rows asks for. Where a format has gaps of its own, the text NA is a level."""
+    na_levels = frozenset(features if table.sources[0].has_nulls else ())
+    return Request((*features, *roles.special), frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
+
+
+def read_once(
+    runner: Runner,
+    roles: Roles,
+    size: SampleSize,
+    digests: Digests | None,
+    *,
+    by_label: bool,
+    guess_target: bool = True,
+) -> ReadTable:
+    """Read every row, and keep a sample: of each class if ``by_label``."""
+    table = runner.table
+    roles = roles.resolved(table)
+    guessed = guess_target and roles.target is None
+    if guessed:
+        taken = {*roles.named, *table.sources[0].unused, *table.sources[0].partitions}
+        roles = replace(roles, target=next((name for name in table.names[::-1] if name not in taken), None))
+        if roles.target is None and by_label:
+            raise InputError("No column is left to be the target. Name it with --target.")
+
+    found, judged = _first_pass(runner, roles, size, by_label=by_label)
+    counts = merged_spellings(found.labels)
+    classes = None
+    if by_label and roles.target is not None:
+        classes = Classes.of(counts, roles.target, roles.positive, guessed_target=guessed)
+    elif guessed and len(counts) != 2 and roles.target is not None:
+        roles, counts = replace(roles, target=None), {}
+        found, judged = _first_pass(runner, roles, size, by_label=by_label)
+
+    defaults = []
+    if guessed and roles.target is not None:
+        defaults.append(f"target {roles.target!r} (the last column)")
+    if classes and classes.why:
+        defaults.append(f"positive label {classes.labels.positive!r} ({classes.why})")
+
+    tally = found.tally
+    columns = _column_records(table, roles, judged, tally, len(counts))
+    encoding = Encoding([column for name in table.names if name in judged and (column := judged[name].column)])
+    warnings = [*table.findings, *tally.about({column.name for column in encoding.columns if not column.is_text})]
+    warnings += _unmatched(table, roles, columns) + (classes.findings(counts) if classes else [])
+    reading = Reading(
+        files=file_records(table, tally, digests),
+        rows=tally.rows,
+        dropped=tally.gaps[roles.target or ""],
+        target=roles.target,
+        classes=counts,
+        columns=columns,
+        defaults=defaults,
+        warnings=warnings,
+    )
+    return ReadTable(reading, roles, found.strata, classes, encoding, tally.too_large)
+
+
+def _first_pass(
+    runner: Runner, roles: Roles, size: SampleSize, *, by_label: bool
+) -> tuple[FirstPass, dict[str, Recognition]]:
+    table, skipped = runner.table, {*roles.special, *roles.ignore}
+    features = [name for name in table.names if name not in skipped and (name in roles.chosen or not roles.chosen)]
+    as_text = {name: levels for name, levels in _declared_levels(table, roles).items() if name in features}
+
+    while True:
+        reader = FirstReader(roles, features, size.rows(len(features)), by_label)
+        found = runner.fold(request_for(table, roles, features, as_text), reader, reader.merge, "Reading")
+        if not found.strata:
+            return found, dict.fromkeys(features, Recognition(None, "no labelled rows"))
+
+        sample = joined([stratum.sample.rows() for stratum in found.strata.values()])
+        undeclared = {name: sample.columns[name] for name in features if name not in as_text}
+        judged = _overruled(recognise_columns(undeclared, sample.places % 2**44) | as_text, table, roles, sample)
+
+        # Levels such as "01" among words were read as numbers where no word was near. Read those again as text.
+        respelt = {name: each for name, each in judged.items() if name in found.tally.respelt and _is_text(each)}
+        if not respelt:
+            return found, judged
+        as_text |= respelt
+
+
+def _is_text(recognition: Recognition) -> bool:
+    return recognition.column is not None and recognition.column.is_text
+
+
+def _declared_levels(table: Table, roles: Roles) -> dict[str, Recognition]:
+    reasons = dict.fromkeys(table.sources[0].categorical - {roles.score}, "declared as levels")
+    reasons |= dict.fromkeys(roles.categorical, "by --categorical")
+    reasons |= dict.fromkeys(roles.keep_case, "by --keep-case")
+    return {
+        name: Recognition(CategoricalColumn(name, cased=name in roles.keep_case), why) for name, why in reasons.items()
+    }
+
+
+def _overruled(judged: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
+    """What the file itself says of a column counts for more than its cells, and what the user says for more still."""
+    for name, why in table.sources[0].unused.items():
+        if name in judged and name not in roles.categorical:
+            judged[name] = Recognition(None, why)
+    for name in roles.columns:
+        if judged[name].column is None and pa.types.is_floating(sample.columns[name].type):
+            judged[name] = Recognition(NumericColumn(name), "by --columns")
+    if roles.score is not None:
+        judged[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
+    return judged
+
+
+def _column_records(
+    table: Table, roles: Roles, judged: dict[str, Recognition], tally: Tally, labels: int
+) -> list[ColumnRecord]:
+    reasons = dict.fromkeys(table.names, UNCHOSEN[roles.score is not None])
+    reasons |= {name: recognition.why for name, recognition in judged.items()}
+    reasons |= dict.fromkeys(roles.ignore, "by --ignore")
+    reasons |= {getattr(roles, role): why for role, why in _SPECIAL.items()}
+
+    records = []
+    for name in table.names:
+        column = judged[name].column if name in judged else None
+        if name == roles.target:
+            why = f"over {MOST_LABELS:,} labels" if labels > MOST_LABELS else f"{labels:,} labels"
+            records.append(ColumnRecord(name, TARGET, tally.gaps[name], why))
+        elif column is None or column.is_text:
+            records.append(ColumnRecord(name, column.kind if column else IGNORED, tally.gaps[name], reasons[name]))
+        else:
+            units = tally.units.get(name, set()) - {""}
+            unit = units.pop() if len(units) == 1 else None
+            records.append(ColumnRecord(name, column.kind, tally.parsed_gaps[name], reasons[name], unit))
+    return records
+
+
+def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[FileRecord]:
+    records = []
+    for file, source in enumerate(table.sources):
+        details = [tally.encodings.get(file, word) if word == "utf-8" else word for word in source.details]
+        records.append(FileRecord(source.name, details, source.digest(digests) if digests else None))
+    return records
+
+
+def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[Finding]:
+    """Options that name no column, rows that lack a role's cell, and columns that only a later file has."""
+    findings = []
+    for name, _, _ in (spelling.rpartition("=") for spelling in table.sources[0].options.na):
+        if name and table.lookup.get(name) is None:
+            facts = {"column": name, "table": table.name, "nearest": nearest(name, table.names, "columns")}
+            findings.append(Finding("na-names-no-column", facts))
+
+    for column in columns:
+        if column.missing and column.name in (roles.score, roles.time, roles.per):
+            code = "no-segment" if column.name == roles.per else "rows-left-out"
+            findings.append(Finding(code, {"column": column.name, "count": column.missing}))
+
+    for source in table.sources[1:]:
+        extra = [name for name in source.names if table.lookup.get(name) is None]
+        if extra:
+            findings.append(Finding("extra-columns", {"source": source.name, "table": table.name, "columns": extra}))
+    return findings

@@ -1,0 +1,124 @@
+"""Which columns are the target, the groups, the weights and so on."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Bools
+from rocfront.core.ground.errors import InputError, whole
+from rocfront.core.ground.keys import Keys, group_keys, row_keys
+from rocfront.options.recipes import directions_of
+from rocfront.options.spelling import as_items, flag
+from rocfront.tables.levels import Levels
+from rocfront.tables.numbers import as_floats, flags
+from rocfront.tables.table import Batch, Table
+
+_SINGLE = ("target", "group", "weight", "per", "time", "score")
+_SEVERAL = ("categorical", "ignore", "columns", "log", "keep_case")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user has named, by the flag that named them."""
+
+    target: str | None = None
+    positive: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    per: str | None = None
+    time: str | None = None
+    score: str | None = None
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    """If there are any, no other column is a feature."""
+    log: tuple[str, ...] = ()
+    keep_case: tuple[str, ...] = ()
+    monotone: tuple[tuple[str, int], ...] = ()
+    """Columns, each with the sign of the only way in which it may move the score."""
+    seed: int = 0
+
+    @classmethod
+    def of(cls, name_of: Callable[[Any], str] = str, /, **given: Any) -> "Roles":
+        """Parse flags or keywords. ``name_of`` turns what stands for a column, such as its number, into its name."""
+        roles: dict[str, Any] = {}
+        for role, value in given.items():
+            if value is None:
+                continue
+            if role in _SINGLE:
+                roles[role] = name_of(value)
+            elif role in _SEVERAL:
+                roles[role] = tuple(map(name_of, as_items(value)))
+            elif role == "monotone":
+                roles[role] = tuple((name_of(column), sign) for column, sign in directions_of(value).items())
+            else:
+                roles[role] = whole("--seed", value, 0) if role == "seed" else str(value)
+        return cls(**roles)
+
+    @property
+    def special(self) -> list[str]:
+        """The columns that are read, and are no features."""
+        return [name for name in (self.target, self.group, self.weight, self.per, self.time) if name is not None]
+
+    @property
+    def as_text(self) -> list[str]:
+        """Those of ``special`` that keep their spelling."""
+        return [name for name in (self.target, self.group, self.per) if name is not None]
+
+    @property
+    def sampled(self) -> list[str]:
+        """Those of ``special`` whose cells a sample keeps. The target and the groups are kept as codes and keys."""
+        return [name for name in self.special if name not in (self.target, self.group)]
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The only columns that may be features, if the user has said."""
+        return self.columns if self.score is None else (self.score,)
+
+    @property
+    def named(self) -> list[str]:
+        """Every column that the header should have."""
+        return list(dict.fromkeys([*self.special, *self.categorical, *self.ignore, *self.chosen, *self.log]))
+
+    def resolved(self, table: Table) -> "Roles":
+        """The same roles, with names spelt as in the table."""
+        lookup = table.lookup
+        names: dict[str, Any] = {}
+        for role in _SINGLE:
+            if getattr(self, role) is not None:
+                names[role] = lookup.resolve(getattr(self, role), f" for --{role}")
+        for role in _SEVERAL:
+            names[role] = lookup.resolve_all(getattr(self, role), f" for {flag(role)}")
+        names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
+
+        roles = replace(self, **names)
+        roles._refuse_two_roles()
+        return roles
+
+    def _refuse_two_roles(self) -> None:
+        features = {*self.categorical, *self.keep_case, *self.chosen, *self.log}
+        twice = [name for name, count in Counter([*self.special, *self.ignore, *features]).items() if count > 1]
+        twice += [name for name in self.categorical if name in self.log or name == self.score]
+        if twice:
+            raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
+
+    def keys(self, batch: Batch) -> tuple[Keys, Keys]:
+        """Each row's own key, and its group's. A row without a group is a group by itself."""
+        own = row_keys(batch.row_numbers, self.seed, batch.file)
+        if self.group is None:
+            return own, own
+        groups = Levels.of(batch[self.group])
+        shared = group_keys([*groups.keys, ""], self.seed)[groups.codes]
+        return own, np.where(groups.codes < 0, own, shared)
+
+    def usable(self, batch: Batch) -> Bools:
+        """The rows that have a time and a score, where there are such columns."""
+        usable = np.ones(len(batch), bool)
+        if self.time is not None:
+            usable &= flags(batch[self.time].is_valid())
+        if self.score is not None:
+            usable &= ~np.isnan(as_floats(batch[self.score], booleans=True)[0])
+        return usable

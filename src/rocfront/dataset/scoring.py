@@ -1,0 +1,104 @@
+"""New rows through a saved model: opened, parsed, encoded, scored and decided."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rocfront.columns.encoding import Frame
+from rocfront.core.deciding.cases import UNDECIDED
+from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.dataset.runner import Runner
+from rocfront.dataset.tally import Tally
+from rocfront.model.saved_model import SavedModel
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import unnamed
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.source import Source
+from rocfront.tables.table import Batch, Table, open_table
+
+
+@contextmanager
+def open_for(model: SavedModel, data: Any, options: ReadOptions) -> Iterator[Runner]:
+    """Open new data, with the model's columns to look for and its spellings of a gap."""
+    options = replace(
+        options, na=(*model.na, *options.na), usual_decimal=model.decimal, raw_durations=not model.durations_in_seconds
+    )
+    with open_table(data, options, model.columns) as table:
+        for source in table.sources:
+            _refuse_more_unnamed_columns(model, source)
+        yield Runner(table)
+
+
+def _refuse_more_unnamed_columns(model: SavedModel, source: Source) -> None:
+    """Columns without names are matched by place, and one more of them may have moved all the rest."""
+    known = [column.name for column in model.record.reading.columns] if model.record else model.columns
+    trained, found = ([n for i, n in enumerate(names) if n == unnamed(i)] for names in (known, source.names))
+    # A saved estimator does not know the column that held its labels, which a file is likely to have.
+    spare = model.record is None and source.path is not None
+    if set(model.columns) <= set(trained) and len(found) > len(trained) + spare:
+        raise InputError(
+            f"{source.name} has {len(found):,} columns without names, and the model was fitted on {len(trained):,}. "
+            "Give the same columns, in the same order."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A batch at each step on its way through a model."""
+
+    frame: Frame
+    features: Floats
+    scores: Floats
+    """NaN where a column that needs a value has none."""
+    segments: Ints | None
+    margins: Floats
+    verdicts: Ints
+    tally: Tally
+
+    @classmethod
+    def of(cls, model: SavedModel, batch: Batch) -> "Scored":
+        """Take a batch from its cells to its verdicts."""
+        frame = model.encoding.parse(batch)
+        features = model.encoding.transform(frame)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = model.score(features)
+
+        unscored = model.encoding.lacks_values(frame)
+        overflowed = ~np.isfinite(scores) & ~unscored
+        if overflowed.any():
+            row = batch.first_row + int(np.argmax(overflowed)) + 1
+            raise InputError(f"Row {row:,} has values too large to score. Correct it.")
+
+        tally, segments = Tally.of_new_rows(batch, model.encoding, frame), None
+        if model.per is not None and model.per.name in batch.chunk.columns:
+            segments = model.per.segments(Levels.of(batch[model.per.name]))
+            tally.findings += _check_segments(model.per.name, batch[model.per.name], segments)
+
+        verdicts = np.where(unscored, UNDECIDED, model.decision.verdicts(scores, segments))
+        return cls(frame, features, scores, segments, model.decision.margins(scores, segments), verdicts, tally)
+
+
+def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
+    unseen = segments < 0
+    if not unseen.any():
+        return []
+
+    example = (written[int(unseen.argmax())].as_py() or "")[:40]
+    return [Finding("unseen-segment", {"per": name, "count": int(unseen.sum()), "example": example})]
+
+
+def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:
+    """What was odd about the rows that a model has scored."""
+    return tally.about_new_rows(model.encoding, model.record.reading.columns if model.record else ())
+
+
+def segment_columns(model: SavedModel, table: Table) -> list[str]:
+    """The column of segments, if the decision needs it or the table has it."""
+    if model.per is None or not (model.decision.by_segment or table.lookup.get(model.per.name) is not None):
+        return []
+    return [model.per.name]

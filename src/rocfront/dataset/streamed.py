@@ -1,0 +1,124 @@
+"""A table's labelled rows as the learners see them, when they do not all fit in the sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rocfront.columns.encoding import Encoding, Frame, take
+from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.keys import Keys, lowest, row_hashes, scramble
+from rocfront.core.learning.examples import Examples, Exclusion
+from rocfront.core.learning.rows import Result, Rows, Sample
+from rocfront.core.theory.moments import ClassMoments
+from rocfront.dataset.cases import CaseReader, label_codes
+from rocfront.dataset.reading import request_for
+from rocfront.dataset.runner import Runner
+from rocfront.model.saved_model import Labels
+from rocfront.tables.table import Batch, ChangedError
+
+_PROBES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """Some rows of the first pass. Rows are held out by their places, so a later pass must find these unmoved."""
+
+    keys: Keys
+    frame: Frame
+
+    @classmethod
+    def of(cls, frame: Frame, examples: Examples) -> "Probes":
+        rows = lowest(examples.keys, _PROBES)
+        return cls(examples.keys[rows], take(frame, rows))
+
+    def checksum(self, keys: Keys, X: Floats) -> int:
+        """Of those among some rows that are probes."""
+        found = np.flatnonzero(keys <= self.keys.max())
+        found = found[np.isin(keys[found], self.keys)]
+        return sum(scramble(row_hashes(X[found]) ^ keys[found], 0).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """How to read the labelled rows again."""
+
+    runner: Runner
+    reader: CaseReader
+    labels: Labels
+    columns: Encoding
+    """Every usable one, with nothing learnt."""
+    moments: ClassMoments
+    """Of the columns as they are, if the first pass could take them."""
+    probes: Probes
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    results: list[Any]
+    """One result, or none if there were no rows."""
+    checksum: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Encoder:
+    """What a worker needs to turn a batch into rows."""
+
+    reader: CaseReader
+    labels: Labels
+    probes: Probes
+    encoding: Encoding
+    left_out: Exclusion
+
+    def __call__(self, function: Callable[[Sample], Result], batch: Batch) -> _Found:
+        roles = self.reader.roles
+        cases, keyed = self.reader.read(batch, label_codes(self.labels, batch[roles.target or ""]))
+        X = self.encoding.transform(self.encoding.parse(batch))
+
+        rows = Sample(X, cases.codes, cases.weights)
+        used = (cases.codes != UNLABELLED) & roles.usable(batch) & ~self.left_out.covers(keyed.units, cases.times)
+        if not used.all():
+            rows = rows[used]
+        return _Found([function(rows)] if len(rows) else [], self.probes.checksum(keyed.keys, X))
+
+
+def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _Found) -> _Found:
+    results = left.results + right.results
+    if len(results) == 2:
+        results = [combine(*results)]
+    return _Found(results, left.checksum + right.checksum)
+
+
+class StreamedRows(Rows):
+    """Every pass reads the table again."""
+
+    def __init__(self, stream: Stream, encoding: Encoding, left_out: Exclusion) -> None:
+        super().__init__()
+        self._stream = stream
+        self._encoder = _Encoder(stream.reader, stream.labels, stream.probes, encoding, left_out)
+
+    def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        stream, encoding = self._stream, self._encoder.encoding
+        request = request_for(
+            stream.runner.table, stream.reader.roles, stream.columns.names, stream.columns.request().text
+        )
+        job = partial(self._encoder, function)
+        found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
+
+        probes = stream.probes
+        if found.checksum != probes.checksum(probes.keys, encoding.transform(probes.frame)):
+            raise ChangedError(
+                f"{stream.runner.table.name} changed while it was read. Run this again on a stable copy."
+            )
+        return found.results[0]
+
+    def _measure(self) -> ClassMoments:
+        encoding = self._encoder.encoding
+        as_they_stand = encoding.features == self._stream.columns.names and not self._encoder.left_out
+        taken = self._stream.moments
+        if as_they_stand and all(moments and moments.n_features == encoding.width for moments in taken):
+            return taken
+        return super()._measure()

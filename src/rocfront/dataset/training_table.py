@@ -1,0 +1,162 @@
+"""A table after its first pass: its labelled rows as examples, with the way back to those that are not in memory."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rocfront.columns.encoding import Encoding, Frame
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.keys import row_hashes
+from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.sampling import Stratum, sampled_examples
+from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.features import TableFeatures
+from rocfront.dataset.reading import ReadTable, SampleSize, read_once
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.runner import Runner
+from rocfront.dataset.streamed import Probes, Stream
+from rocfront.model.reading import IGNORED, Reading
+from rocfront.model.saved_model import Labels
+from rocfront.tables.names import level_key
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTable:
+    """What a fit or a comparison starts from."""
+
+    reading: Reading
+    labels: Labels
+    reader: CaseReader
+    features: TableFeatures
+    examples: Examples
+    rows: int
+    """How many labelled rows the table has."""
+
+    @classmethod
+    def of(cls, runner: Runner, roles: Roles, size: SampleSize | None = None) -> "TrainingTable":
+        """Read the table once, and parse its sample."""
+        read = read_once(runner, roles, size or SampleSize(), runner.table.start_digests(), by_label=True)
+        assert read.classes is not None
+        roles, labels = read.roles, read.classes.labels
+        _refuse_unusable(read, runner.table.name)
+
+        strata = _two_strata(read, labels)
+        drawn, examples = sampled_examples(strata, grouped=roles.group is not None)
+        frame = read.encoding.parse(drawn.columns)
+        columns = _as_asked(read.encoding, frame, roles)
+        reader = CaseReader.learn(roles, drawn.columns)
+        examples = replace(examples, **reader.fields(drawn.columns))
+
+        rows = sum(stratum.rows for stratum in strata)
+        stream = None
+        if np.count_nonzero(examples.in_sample) < rows:
+            moments = [stratum.moments for stratum in strata]
+            stream = Stream(runner, reader, labels, columns, moments, Probes.of(frame, examples))
+
+        features = TableFeatures(columns, frame, examples, dict(roles.monotone), stream)
+        table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows)
+        for column in columns.columns:
+            table = table.warned(column.check_training(drawn.columns[column.name], examples.codes))
+        return table._with_sound_weights()
+
+    def _with_sound_weights(self) -> "TrainingTable":
+        """Weights that are no counts must not narrow the intervals, so each line is then a group of its own."""
+        examples = self.examples
+        if examples.weights is None or examples.groups is not None or _are_counts(examples):
+            return self
+
+        table = replace(self, examples=replace(examples, groups=examples.keys))
+        return table.warned([Finding("weights-are-no-counts", {"column": self.roles.weight})])
+
+    @property
+    def roles(self) -> Roles:
+        """With names as in the table, and the target filled in."""
+        return self.reader.roles
+
+    @property
+    def complete(self) -> bool:
+        """Whether the sample is every labelled row."""
+        return int(np.count_nonzero(self.examples.in_sample)) == self.rows
+
+    def warned(self, findings: list[Finding]) -> "TrainingTable":
+        """The same table, with more warnings in its reading."""
+        return replace(self, reading=self.reading.warned(findings)) if findings else self
+
+    def with_features(self, **changes: Any) -> "TrainingTable":
+        """The same rows, with these fields of their ``TableFeatures`` changed."""
+        features = replace(self.features, _encodings={}, **changes)
+        return replace(self, features=features, examples=replace(self.examples, source=features))
+
+
+def _refuse_unusable(read: ReadTable, table: str) -> None:
+    ignored = [column for column in read.reading.columns if column.kind == IGNORED]
+    for record in ignored:
+        if record.name in read.roles.columns:
+            raise InputError(
+                f"The column {record.name!r} in --columns cannot be used: it is {record.why}. "
+                "Leave it out, or pass --categorical to use it as levels."
+            )
+
+    for column in read.encoding.columns:
+        if column.name in read.too_large and not (column.is_text or column.needs_value):
+            raise InputError(
+                f"{read.too_large[column.name]}, column {column.name!r}: the value is too large to fit. "
+                "Correct it, or pass it to --na."
+            )
+
+    if read.encoding.columns:
+        return
+    if read.roles.score is not None:
+        raise InputError(f"No labelled row has a number in {read.roles.score!r}. Name a numeric column with --score.")
+    reasons = "; ".join(f"{column.name!r}: {column.why}" for column in ignored[:6])
+    raise InputError(
+        f"{table} has no column to learn from{reasons and f' ({reasons})'}. "
+        "Add one, or pass --categorical to use one as levels."
+    )
+
+
+def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
+    """The negatives' and the positives'."""
+    positive = level_key(labels.texts[1])
+    strata = [read.strata[key] for key in sorted(read.strata, key=lambda key: key == positive)]
+    if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
+        return strata
+
+    condition = ""
+    if read.roles.weight is not None:
+        condition = ", with weights that sum to more than 1"
+    if read.roles.score is not None:
+        condition = f" with a number in {read.roles.score!r}"
+    counts = ", ".join(f"{label!r} has {count:,}" for label, count in list(read.reading.classes.items())[:6])
+    raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
+
+
+def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
+    """The columns with their logarithms, once every direction is known to be for one that has an order."""
+    columns = {column.name: column for column in encoding.columns}
+    for name, _ in roles.monotone:
+        if name not in columns or columns[name].numbers != 1:
+            what = "holds levels, which have no order" if name in columns else "is not used"
+            raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
+
+    for name in roles.log:
+        if name not in columns:
+            raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
+        columns[name] = columns[name].logarithmic(frame[name])
+    return Encoding(list(columns.values()))
+
+
+def _are_counts(examples: Examples) -> bool:
+    """Whether weights look like numbers of rows. Lines that each stood for many would occur with both labels."""
+    weights = examples.frequencies
+    if (weights != weights.round()).any():
+        return False
+    if np.median(weights) <= 10:
+        return True
+
+    hashes = row_hashes(examples.source.raw(examples.places))
+    return bool(np.isin(hashes[examples.codes == POSITIVE], hashes[examples.codes == NEGATIVE]).mean() > 0.1)

@@ -1,0 +1,67 @@
+"""A model's score against another on the same rows, by paired tests."""
+
+import numpy as np
+from msgspec import Struct
+
+from rocfront.core.deciding.cases import ScoredCases
+from rocfront.core.deciding.intervals import Estimate, Z
+from rocfront.core.deciding.paired import auc_difference, tpr_difference, two_sided_p
+from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+
+
+class Against(Struct, frozen=True, kw_only=True):
+    """The model's figures less the other score's, on the labelled rows that both could score."""
+
+    name: str
+    rows: int
+    left_out: int
+    auc: float
+    rival_auc: float
+    auc_difference: Estimate
+    z: float | None
+    p_value: float
+    """Two-sided, by DeLong's paired test."""
+    fpr: float
+    """The model's own, at which both scores are cut."""
+    tpr_difference: Estimate
+    tpr_p_value: float
+
+
+def compare_with(name: str, rows: ScoredCases, other: Floats) -> Against:
+    """``rows`` hold the model's margins."""
+    both = ~np.isnan(other)
+    rows, other = rows[both], other[both]
+    if not rows.totals.all():
+        raise InputError(f"--against takes labelled rows of both classes that have a number from {name}.")
+
+    negatives = rows.of_class(0)
+    fpr = float(np.average(negatives.scores > 0, weights=negatives.frequencies))
+    auc, tpr = auc_difference(rows, other), tpr_difference(rows, other, fpr)
+    own = Roc.of(rows.scores, rows.codes, rows.weights).auc
+    error = (auc.high - auc.value) / Z
+    return Against(
+        name=name,
+        rows=len(rows),
+        left_out=int(np.count_nonzero(~both)),
+        auc=own,
+        rival_auc=own - auc.value,
+        auc_difference=auc,
+        z=auc.value / error if error else None,
+        p_value=two_sided_p(auc),
+        fpr=fpr,
+        tpr_difference=tpr,
+        tpr_p_value=two_sided_p(tpr),
+    )
+
+
+def check_against(against: Against) -> list[Finding]:
+    """Whether the other score lacks some rows, or runs the other way."""
+    findings = []
+    if against.left_out:
+        findings.append(Finding("not-compared", {"name": against.name, "count": against.left_out}))
+    if against.rival_auc < 0.5:
+        findings.append(Finding("comparator-reversed", {"name": against.name}))
+    return findings

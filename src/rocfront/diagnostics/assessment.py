@@ -1,0 +1,219 @@
+"""Every figure that is reported about a rule on labelled rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.deciding.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.intervals import Estimate, ratio_of_shares, share, share_among
+from rocfront.core.deciding.loss import Cost
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.learning.validation import Performance
+from rocfront.model.assessment import (
+    Assessment,
+    Breakdown,
+    Costs,
+    Histogram,
+    NetBenefit,
+    PrecisionRecall,
+    PredictiveValues,
+    Trace,
+    Undecided,
+)
+from rocfront.tables.times import Calendar
+
+FPR_GRID = np.unique(
+    np.concatenate(
+        [np.arange(0, 10) / 1000, np.arange(10, 100, 2.5) / 1000, np.arange(10, 30) / 100, np.arange(30, 101, 2) / 100]
+    )
+)
+_PERIODS = 6
+_CURVE_POINTS = 200
+_PREVALENCES = special.expit(np.linspace(special.logit(0.001), special.logit(0.9), 60))
+
+
+def whole_if_possible(counts: Floats) -> list[int | float]:
+    """Only weights make a count fractional."""
+    return [int(count) if count.is_integer() else count for count in counts.tolist()]
+
+
+def assess(performance: Performance, objective: Objective, prevalence: float) -> Assessment:
+    (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = map(whole_if_possible, performance.counts)
+    negatives, positives = performance.counts.sum(axis=1)
+    tpr, fpr = performance.tpr, performance.fpr
+    tnr = Estimate(1 - fpr.value, 1 - fpr.high, 1 - fpr.low)
+    fnr = Estimate(1 - tpr.value, 1 - tpr.high, 1 - tpr.low)
+
+    undecided = None
+    if unsure_negatives or unsure_positives:
+        tnr, fnr = share(tn, negatives), share(fn, positives)
+        unsure = (1 - prevalence) * unsure_negatives / negatives + prevalence * unsure_positives / positives
+        undecided = Undecided(unsure_negatives, unsure_positives, float(unsure))
+
+    costs = objective.loss if isinstance(objective.loss, Cost) else Cost()
+    on_fpr, on_fnr = costs.weights(prevalence)
+    rows = performance.rows
+    return Assessment(
+        source=performance.source,
+        tp=tp,
+        fp=fp,
+        tn=tn,
+        fn=fn,
+        tpr=tpr,
+        fpr=fpr,
+        tnr=tnr,
+        positive_likelihood_ratio=_likelihood_ratio(tpr.value, fpr.value, performance.effective_sizes),
+        negative_likelihood_ratio=_likelihood_ratio(fnr.value, tnr.value, performance.effective_sizes),
+        auc=performance.auc,
+        curve=banded(rows.roc(), performance.effective_sizes, objective),
+        prevalence=prevalence,
+        here=_predictive_values(tpr, fpr, tnr, fnr, np.array([prevalence])),
+        elsewhere=_predictive_values(tpr, fpr, tnr, fnr, _PREVALENCES),
+        costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * fnr.value, on_fnr, on_fpr),
+        scores=_histogram(rows.scores, rows.codes, rows.weights),
+        undecided=undecided,
+        precision_recall=_precision_recall(rows.at_prevalence(prevalence).roc()),
+        net_benefit=_net_benefit(tpr.value, fpr.value, prevalence),
+    )
+
+
+def _likelihood_ratio(
+    of_positives: float, of_negatives: float, effective_sizes: tuple[float, float]
+) -> Estimate | None:
+    negatives, positives = effective_sizes
+    return ratio_of_shares(of_positives * positives, positives, of_negatives * negatives, negatives)
+
+
+def _precision_recall(roc: Roc) -> PrecisionRecall:
+    """Only cuts that exist: none is drawn at a precision of 1 for want of a flag."""
+    cuts = np.unique(np.searchsorted(roc.fpr + roc.tpr, np.linspace(0, 2, _CURVE_POINTS)).clip(1, len(roc.tp) - 1))
+    precision = roc.tp[cuts] / (roc.tp[cuts] + roc.fp[cuts])
+    return PrecisionRecall(roc.tpr[cuts].round(5).tolist(), precision.round(5).tolist(), roc.average_precision)
+
+
+def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
+    """Vickers and Elkin's, for risks up to a few times the prevalence."""
+    risk = np.linspace(0, min(5 * prevalence, 0.9), 46)[1:]
+    harm = (1 - prevalence) * risk / (1 - risk)
+    rule, everybody = prevalence * tpr - harm * fpr, prevalence - harm
+    return NetBenefit(risk.round(8).tolist(), rule.round(8).tolist(), everybody.round(8).tolist())
+
+
+def trace(fpr: Floats, *rest: Floats) -> Trace:
+    return Trace(np.round(fpr, 9).tolist(), *(np.round(values, 5).tolist() for values in rest))
+
+
+def curve_limits(objective: Objective) -> dict[str, float]:
+    """The lines that an objective's limits draw across a curve: at an "fpr", or at a "tpr"."""
+    lines = {}
+    for limit in objective.limits:
+        if limit.rate.only_class == NEGATIVE:
+            lines["fpr"] = limit.tolerance
+        if limit.rate.only_class == POSITIVE:
+            lines["tpr"] = 1 - limit.tolerance
+    return lines
+
+
+def table_caps(objective: Objective) -> list[float]:
+    """The false positive rates at which a curve is tabled: around the objective's own, if it has one."""
+    stated = curve_limits(objective).get("fpr")
+    if stated is None:
+        return [0.01, 0.02, 0.05, 0.1, 0.2, 0.5]
+    return [round(stated * factor, 9) for factor in (0.2, 0.4, 1, 2, 4, 10) if stated * factor < 1]
+
+
+def banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective) -> Trace:
+    """The curve with a pointwise 95% band, which allows for both classes' sampling error."""
+    caps = table_caps(objective)
+    near_cap = caps[2] * np.arange(1, 9) / 4
+    grid = np.unique(np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9))
+    negatives, positives = effective_sizes
+    tpr = roc.tpr_at(grid)
+
+    own = np.array([_ends(share_among(rate, positives)) for rate in tpr])
+    moved = roc.tpr_at([_ends(share_among(rate, negatives)) for rate in grid])
+    below, above = np.hypot(own - tpr[:, None], moved - tpr[:, None]).T
+    low = np.maximum.accumulate(np.maximum(tpr - below, 0))
+    high = np.minimum.accumulate(np.minimum(tpr + above, 1)[::-1])[::-1]
+    # With hardly a negative above the threshold, the rows cannot show that any positive would be.
+    low[grid < 2 / negatives] = 0
+    return trace(grid, tpr, low, high)
+
+
+def _ends(estimate: Estimate) -> tuple[float, float]:
+    return estimate.low, estimate.high
+
+
+def _predictive_values(
+    tpr: Estimate, fpr: Estimate, tnr: Estimate, fnr: Estimate, prevalence: Floats
+) -> PredictiveValues:
+    positive, positive_band = _deserved(tpr, fpr, prevalence)
+    negative, negative_band = _deserved(tnr, fnr, 1 - prevalence)
+    return PredictiveValues(prevalence.round(6).tolist(), positive, negative, positive_band, negative_band)
+
+
+def _deserved(
+    right: Estimate, wrong: Estimate, deserving: Floats
+) -> tuple[list[float | None], list[tuple[float, float]]]:
+    """The share of a verdict's rows that deserve it, by Bayes' rule; and its range within the rates' intervals."""
+
+    def shares(right_rate: float, wrong_rate: float) -> list[float]:
+        good, bad = deserving * right_rate, (1 - deserving) * wrong_rate
+        return (good / np.maximum(good + bad, 1e-300)).round(5).tolist()
+
+    band = list(zip(shares(right.low, wrong.high), shares(right.high, wrong.low), strict=True))
+    if not (right.value or wrong.value):
+        return [None] * len(deserving), band
+    return list(shares(right.value, wrong.value)), band
+
+
+def _histogram(scores: Floats, codes: Array, weights: Floats | None) -> Histogram:
+    ends = [np.quantile(scores[codes == code], [0.02, 0.98]) for code in (0, 1)]
+    low, high = min(0.0, *(end[0] for end in ends)), max(0.0, *(end[1] for end in ends))
+    width = (high - low or 1.0) / np.clip(np.sqrt(len(scores)) * 1.5, 12, 50)
+    edges = np.arange(np.floor(low / width) - 1, np.ceil(high / width) + 2) * width  # 0 is an edge.
+    place = np.searchsorted(edges[1:-1], scores)
+    counts = np.bincount(place + (len(edges) - 1) * codes.astype(int), weights, 2 * (len(edges) - 1)).reshape(2, -1)
+    negative, positive = (counts / counts.sum(axis=1, keepdims=True)).round(5).tolist()
+    return Histogram(edges.tolist(), negative, positive)
+
+
+def breakdown(counts: Floats) -> Breakdown:
+    """``counts`` has a line of verdicts for the negatives, one for the positives, and perhaps one without labels."""
+    (tn, fp, _), (fn, tp, _) = map(whole_if_possible, counts[:2])
+    negatives, positives = counts[:2].sum(axis=1)
+    verdicts = counts.sum(axis=0)
+    rows, flagged, undecided = whole_if_possible(np.array([verdicts.sum(), verdicts[FLAGGED], verdicts[UNDECIDED]]))
+    return Breakdown(
+        rows=rows,
+        flagged=flagged,
+        tp=tp,
+        fp=fp,
+        tn=tn,
+        fn=fn,
+        undecided=undecided,
+        tpr=share(tp, positives) if positives else None,
+        fpr=share(fp, negatives) if negatives else None,
+    )
+
+
+def by_segment(decision: Decision, rows: ScoredCases, levels: Sequence[str]) -> dict[str, Breakdown]:
+    """The decisions in each of the segments that ``levels`` name."""
+    counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(levels))
+    return dict(zip(levels, map(breakdown, counts), strict=False))
+
+
+def by_period(decision: Decision, rows: ScoredCases, calendar: Calendar) -> dict[str, Breakdown]:
+    """The decisions in each of a few runs of time, with about as many rows each."""
+    assert rows.times is not None
+    period, found = quantile_bins(rows.times, _PERIODS), {}
+    for place in np.unique(period):
+        times = rows.times[period == place]
+        ends = dict.fromkeys(map(calendar.written, (times.min(), times.max())))
+        found[" to ".join(ends)] = breakdown(decision.counts(rows[period == place]))
+    return found

@@ -1,0 +1,117 @@
+"""A rule beside plainer ones on the same rows: the textbook's curves, and what the user's choices have cost."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from rocfront.core.deciding.named import MinCost
+from rocfront.core.deciding.paired import auc_difference
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.bases.basis import LinearBasis
+from rocfront.core.learning.bases.spline import SplineBasis
+from rocfront.core.learning.examples import FeatureSource, InMemory
+from rocfront.core.learning.fit_rule import fit_rule
+from rocfront.core.learning.learners.discriminant import Fisher
+from rocfront.core.learning.learners.learner import Learner
+from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.penalised import RIDGES, Ridged
+from rocfront.core.learning.recipe import Recipe, Single, Task
+from rocfront.core.learning.splitters import Fold
+from rocfront.core.learning.validation import Performance
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.scorer import Separable
+from rocfront.diagnostics.assessment import FPR_GRID, trace
+from rocfront.diagnostics.facts import FitFacts
+from rocfront.model.assessment import Trace
+
+# The slight ridge keeps the fit finite where the classes are separated.
+_TEXTBOOK: dict[str, Learner] = {"Fisher": Fisher(), "Logistic": Ridged((0.1,))}
+_MOST_FEATURES = 300
+_CLEARLY_BEHIND = 0.07
+_CLEAR_COST = 0.005
+
+
+def baseline_curves(task: Task) -> dict[str, Trace]:
+    """The two textbook rules, on the rule's own folds. Their scores are log-odds, so the folds can be pooled."""
+    if not task.folds or len(task.layout.signs) > _MOST_FEATURES:
+        return {}
+
+    def scores(fold: Fold) -> Floats:
+        rows, X = task.fold_rows(fold)
+        return np.array([learner.fit(rows, MinCost()).scorer(X) for learner in _TEXTBOOK.values()])
+
+    curves = {}
+    for name, unseen in zip(_TEXTBOOK, task.out_of_fold(task.each_fold(scores)), strict=True):
+        curves[name] = trace(FPR_GRID, task.tested.scored(unseen).roc().tpr_at(FPR_GRID))
+    return curves
+
+
+def check_method(facts: FitFacts) -> list[Finding]:
+    """Whether a method that was named does much worse than the plainest one."""
+    recipe = facts.recipe
+    if not isinstance(recipe, Single) or recipe == Single(LinearBasis(), Logistic()):
+        return []
+    if facts.encoding.width > _MOST_FEATURES:
+        return []
+    return _behind("method-behind", facts, Logistic(1.0, tolerance=1e-2), InMemory(facts.table.features))
+
+
+def check_few_columns(facts: FitFacts) -> list[Finding]:
+    """Whether a rule on a few columns does much worse than the plainest one on them all."""
+    if facts.table.features.search is None:
+        return []
+    all_columns = facts.table.with_features(search=None).features
+    return _behind("few-columns-behind", facts, Ridged(RIDGES), InMemory(all_columns))
+
+
+def _behind(code: str, facts: FitFacts, baseline: Learner, source: FeatureSource) -> list[Finding]:
+    own = facts.rule.performance
+    if own is None or own.auc.value > 1 - _CLEARLY_BEHIND:
+        return []
+
+    plain = _cross_validated(Single(LinearBasis(), baseline), facts, source, 2000)
+    if plain is None or plain.auc.value - own.auc.value < _CLEARLY_BEHIND:
+        return []
+    return [Finding(code, {"auc": own.auc.value, "baseline": plain.auc.value})]
+
+
+def check_directions(facts: FitFacts) -> list[Finding]:
+    """Whether the rows disagree with a column's stated direction, and what keeping it costs."""
+    task = facts.rule.task
+    signs = task.layout.signs
+    if not signs.any():
+        return []
+
+    plain = Single(SplineBasis(), Ridged((3.0,), standardize=False))
+    if isinstance(facts.rule.score.scorer, Linear):
+        plain = Single(LinearBasis(), Ridged((1.0,)))
+    held, free = (
+        _cross_validated(plain, facts, InMemory(facts.table.features, keeps), 4000) for keeps in (True, False)
+    )
+    if held is None or free is None:
+        return []
+
+    cost = auc_difference(free.rows, held.rows.scores)
+    if cost.value < _CLEAR_COST or cost.low <= 0:
+        return []
+
+    # The columns to blame are those whose free terms go the other way the furthest.
+    X, names = task.tried_rows.X, facts.encoding.features
+    unconstrained = plain.fit(task.tried_rows, task.objective, replace(task.layout, signs=0 * signs))
+    terms = cast(Separable, unconstrained.form).terms(X)
+    falls = {}
+    for feature in np.flatnonzero(signs).tolist():
+        rising = terms[np.argsort(signs[feature] * X[:, feature]), feature]
+        falls[names[feature]] = float(np.mean(np.maximum.accumulate(rising) - rising))
+
+    columns = [name for name, fall in falls.items() if fall >= max(falls.values()) / 3]
+    return [Finding("against-direction", {"columns": columns, "cost": cost.value, "auc": free.auc.value})]
+
+
+def _cross_validated(recipe: Recipe, facts: FitFacts, source: FeatureSource, most: int) -> Performance | None:
+    """Another recipe's, on at most ``most`` of the rule's own fitting rows."""
+    examples = replace(facts.rule.task.fitting.thinned(most), source=source)
+    performance = fit_rule(examples, recipe, MinCost(prevalence=0.5), None, facts.splitter).performance
+    return performance if performance and performance.source == "cross-validated" else None

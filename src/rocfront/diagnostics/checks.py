@@ -1,0 +1,33 @@
+"""The checks that every fit to a table goes through."""
+
+from collections.abc import Callable
+
+from rocfront.core.ground.findings import Finding, with_feature_names
+from rocfront.diagnostics.baselines import check_directions, check_few_columns, check_method
+from rocfront.diagnostics.facts import FitFacts
+from rocfront.diagnostics.leaks import check_leaks
+from rocfront.diagnostics.outliers import check_far_values, check_skew
+from rocfront.diagnostics.rule import check_rule
+
+
+def _check_learner(facts: FitFacts) -> list[Finding]:
+    names = facts.encoding.features if facts.is_linear else None
+    return [with_feature_names(finding, names) for finding in facts.rule.score.findings]
+
+
+CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
+    lambda facts: check_leaks(facts.table),
+    lambda facts: check_rule(facts.rule),
+    lambda facts: check_far_values(facts.table) if facts.is_linear else [],
+    _check_learner,
+    check_method,
+    check_few_columns,
+    check_directions,
+    check_skew,
+]
+"""In the order in which their findings are shown."""
+
+
+def check_fit(facts: FitFacts) -> list[Finding]:
+    """What all of ``CHECKS`` find."""
+    return [finding for check in CHECKS for finding in check(facts)]

@@ -1,0 +1,149 @@
+"""Whether new rows look like the training rows, column by column.
+
+More positives shift every useful column, and that is no fault. So each column is compared with a mixture of
+the two training classes, at the one prevalence that fits all the columns best.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from rocfront.columns.column import MISSING_BIN, STRANGE, Column
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.findings import Finding
+from rocfront.model.drift_baseline import ColumnBaseline, DriftBaseline
+from rocfront.model.saved_model import SavedModel
+
+# A change fails when chance would give it less often than this, for all columns together, and it is this large.
+_RISK = 0.001
+_LEAST_CHANGE = {"missing": 0.15, "strange": 0.1, "shift": 0.2}
+
+
+class ColumnDrift(Struct, frozen=True, kw_only=True):
+    name: str
+    weight: float
+    matters: bool
+    missing: float
+    expected_missing: float
+    unseen: float
+    """The share with a level never seen, or a number outside the training range."""
+    shift: float
+    """The widest gap between the two distribution functions; for levels, the total variation distance."""
+    problem: Finding | None
+
+
+def apparent_prevalence(reference: DriftBaseline, histograms: list[Floats]) -> float:
+    """Least absolute differences, so that one broken column cannot steer it."""
+    grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
+    for known, counts in zip(reference.columns, histograms, strict=True):
+        usual = counts[:STRANGE].sum()
+        if usual:
+            mixed = np.outer(1 - grid, known.shares[0, :STRANGE]) + np.outer(grid, known.shares[1, :STRANGE])
+            misfit += np.abs(
+                mixed / np.maximum(mixed.sum(axis=1, keepdims=True), 1e-12) - counts[:STRANGE] / usual
+            ).sum(axis=1)
+    return float(grid[np.argmin(misfit)])
+
+
+@dataclass(frozen=True)
+class _Expectation:
+    """What the training rows lead one to expect of these."""
+
+    prevalence: float
+    least_prevalence: float
+    """Below this, a fall in the share of positives is no excuse for gaps that have gone."""
+    trained: float
+    """How many rows the expected shares rest on."""
+    risk: float
+
+
+def drift_of(
+    model: SavedModel,
+    reference: DriftBaseline,
+    histograms: list[Floats],
+    prevalence: float | None,
+    effective_share: float,
+) -> tuple[float, list[ColumnDrift]]:
+    """The prevalence, estimated if it is not known, and each column's drift."""
+    least = prevalence
+    if prevalence is None:
+        prevalence = apparent_prevalence(reference, histograms)
+        least = max(prevalence, model.prevalence / 2)
+    trained = 1 / ((1 - prevalence) ** 2 / reference.rows[0] + prevalence**2 / reference.rows[1])
+    expectation = _Expectation(prevalence, least or 0.0, trained, _RISK / (3 * len(histograms)))
+
+    least_weight = min(0.05, 0.25 / len(histograms))
+    columns = zip(model.encoding.columns, reference.columns, histograms, strict=True)
+    return prevalence, [
+        _drift(column, known, counts * effective_share, expectation, matters=known.weight >= least_weight)
+        for column, known, counts in columns
+    ]
+
+
+def _drift(
+    column: Column,
+    known: ColumnBaseline,
+    counts: Floats,
+    expectation: _Expectation,
+    *,
+    matters: bool,
+) -> ColumnDrift:
+    prevalence, trained, risk = expectation.prevalence, expectation.trained, expectation.risk
+    rows = counts.sum()
+    seen, expected = counts / rows, np.array([1 - prevalence, prevalence]) @ known.shares
+
+    def grew(place: int, least: float) -> bool:
+        """The bin's count is beyond what its training share allows, even at the top of that share's interval."""
+        most = special.betaincinv(expected[place] * trained + 1, (1 - expected[place]) * trained + 1, 0.99)
+        chance = special.betainc(max(counts[place], 1e-9), rows - counts[place] + 1, most)
+        return bool(seen[place] - expected[place] > least and chance < risk)
+
+    # A column that is mostly one value, such as 0, acts through its other rows. Changes are measured against those.
+    commonest = int(np.argmax(expected[:STRANGE]))
+    others = 1 - expected[commonest]
+
+    shift, noise = 0.0, np.inf
+    usual = counts[:STRANGE].sum()
+    share = expected[:STRANGE].sum()
+    if usual and share:
+        shift, by_chance = column.distance(counts[:STRANGE] / usual, expected[:STRANGE] / share)
+        spread = np.sqrt(1 / usual + 1 / (trained * share))
+        noise = spread * (np.sqrt(np.log(2 / risk) / 2) + by_chance)  # Kolmogorov's bound.
+
+    problem = None
+    if grew(MISSING_BIN, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING_BIN]) / 2)):
+        problem = Finding("more-gaps", {"share": float(seen[MISSING_BIN]), "expected": float(expected[MISSING_BIN])})
+    elif _gaps_have_gone(known, counts, expectation):
+        problem = Finding("gaps-gone", {"share": float(seen[MISSING_BIN])})
+    elif grew(STRANGE, np.clip(others / 2, 0.01, _LEAST_CHANGE["strange"])):
+        problem = Finding(column.strange_code, {"share": float(seen[STRANGE])})
+    elif shift > max(noise, _LEAST_CHANGE["shift"]):
+        problem = Finding("shifted", {"share": shift})
+    elif others > 0.02 and grew(commonest, 0.9 * others):
+        problem = Finding("stopped-varying", {"share": float(1 - seen[commonest]), "expected": float(others)})
+
+    return ColumnDrift(
+        name=column.name,
+        weight=known.weight,
+        matters=matters,
+        missing=float(seen[MISSING_BIN]),
+        expected_missing=float(expected[MISSING_BIN]),
+        unseen=float(seen[STRANGE]),
+        shift=shift,
+        problem=problem,
+    )
+
+
+def _gaps_have_gone(known: ColumnBaseline, counts: Floats, expectation: _Expectation) -> bool:
+    """Whether gaps that told the classes apart are now a fraction of what they were, beyond chance."""
+    of_negatives, of_positives = known.shares[:, MISSING_BIN]
+    prevalence = expectation.least_prevalence
+    expected = (1 - prevalence) * of_negatives + prevalence * of_positives
+    rows, gaps = counts.sum(), counts[MISSING_BIN]
+    if abs(of_positives - of_negatives) < _LEAST_CHANGE["strange"] or gaps >= expected * rows / 3:
+        return False
+    trained = expectation.trained
+    least = special.betaincinv(expected * trained + 1, (1 - expected) * trained + 1, 0.01)
+    return bool(special.betainc(rows - gaps, gaps + 1, 1 - least) < expectation.risk)

@@ -1,0 +1,31 @@
+"""What a check of a fit to a table is given."""
+
+from dataclasses import dataclass
+
+from rocfront.columns.encoding import Encoding
+from rocfront.core.learning.bases.basis import LinearBasis
+from rocfront.core.learning.fit_rule import FittedRule
+from rocfront.core.learning.recipe import Recipe
+from rocfront.core.learning.splitters import Splitter
+from rocfront.dataset.training_table import TrainingTable
+
+
+@dataclass(frozen=True, eq=False)
+class FitFacts:
+    """A rule, the table that it was fitted to, and how."""
+
+    table: TrainingTable
+    rule: FittedRule
+    recipe: Recipe
+    splitter: Splitter
+    basis: str
+
+    @property
+    def encoding(self) -> Encoding:
+        """The rule's own."""
+        return self.table.features.encoding(self.rule.task.fitting.places)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the learners' features are the encoding's own."""
+        return self.basis == LinearBasis.name

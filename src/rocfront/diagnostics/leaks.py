@@ -1,0 +1,29 @@
+"""Columns that give the label away, and so are unlikely to be known when the decision is made."""
+
+import numpy as np
+
+from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.findings import Finding
+from rocfront.dataset.training_table import TrainingTable
+
+_SOME_ROWS = 5000
+_LEAKING_AUC = 0.995
+
+
+def check_leaks(table: TrainingTable) -> list[Finding]:
+    """Find the columns that tell the classes apart by themselves, all but perfectly."""
+    codes = table.examples.codes
+    if np.bincount(codes).min() < 10:
+        return []
+
+    some = slice(None, None, len(codes) // _SOME_ROWS + 1)
+    if len(np.unique(codes[some])) < 2:
+        some = slice(None)
+
+    findings = []
+    for column in table.features.columns.columns:
+        rankings = column.rankings(table.features.frame[column.name][some], codes[some])
+        areas = [Roc.of(scores, codes[some]).auc for scores in rankings]
+        if any(max(area, 1 - area) > _LEAKING_AUC for area in areas):
+            findings.append(Finding("leak", {"column": column.name}))
+    return findings[:10]

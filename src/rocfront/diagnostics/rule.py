@@ -1,0 +1,59 @@
+"""The last look at a finished rule, whoever fitted it: a command, a function or an estimator."""
+
+from collections.abc import Callable
+
+from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.learning.fit_rule import FittedRule
+from rocfront.core.learning.splitters import N_FOLDS
+from rocfront.diagnostics.dependence import check_copies, check_neighbours
+
+
+def check_usefulness(rule: FittedRule) -> list[Finding]:
+    """Whether the rule, as it will be saved, runs backwards, gives one answer to all, or is no better than chance."""
+    performance = rule.performance
+    if performance is None:
+        return []
+
+    auc = performance.auc
+    area = {"auc": auc.value, "low": auc.low, "high": auc.high, "source": performance.source}
+    if auc.high < 0.5 and performance.source != "cross-validated":
+        return [Finding("reversed", area)]
+
+    counts = rule.decision.counts(rule.scores.everyone)
+    idle = "idle-under-limit" if rule.objective.limits else "idle"
+    if not counts[POSITIVE, FLAGGED]:
+        return [Finding(idle, {"verb": "flags", "label": "positive"})]
+    if not counts[NEGATIVE, CLEARED]:
+        return [Finding(idle, {"verb": "clears", "label": "negative"})]
+
+    if auc.low <= 0.5 and performance.tpr.low <= performance.fpr.high:
+        return [Finding("score-at-chance", area)]
+    if performance.tpr.value <= performance.fpr.value:
+        return [Finding("threshold-at-chance", {"tpr": performance.tpr.value, "fpr": performance.fpr.value})]
+    return []
+
+
+def check_folds(rule: FittedRule) -> list[Finding]:
+    """Whether the rows were too few to cross-validate."""
+    scores = rule.scores
+    if scores.for_calibration is not None:
+        return []
+    if scores.examples.times is not None:
+        return [Finding("too-few-in-time")]
+    return [Finding("too-few-to-validate", {"least": N_FOLDS, "units": scores.examples.unit_name})]
+
+
+RULE_CHECKS: list[Callable[[FittedRule], list[Finding]]] = [
+    check_copies,
+    check_usefulness,
+    check_folds,
+    check_neighbours,
+]
+
+
+@one_blas_thread
+def check_rule(rule: FittedRule) -> list[Finding]:
+    """What all of ``RULE_CHECKS`` find."""
+    return [finding for check in RULE_CHECKS for finding in check(rule)]

@@ -1,0 +1,164 @@
+"""A saved score with a new decision, certified on new rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.named import MinCost, certifiable
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
+from rocfront.core.learning.recipe import Given
+from rocfront.core.learning.splitters import NothingToFit
+from rocfront.core.scores.linear import Linear
+from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.observed import Observed, fitted_files, observe, reused_share
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.runner import Runner
+from rocfront.diagnostics.assessment import assess
+from rocfront.diagnostics.rule import check_rule
+from rocfront.jobs.record import breakdowns
+from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
+from rocfront.model.fit_record import FitRecord
+from rocfront.model.reading import Reading
+from rocfront.model.saved_model import SavedModel, SavedObjective
+from rocfront.options.guarantees import proving
+from rocfront.options.objectives import in_segments
+
+_MOSTLY = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class CertifyOptions:
+    """What is left out is as in the model."""
+
+    guarantee: str | None = None
+    confidence: str | float | None = None
+    own_thresholds: bool = False
+
+
+def certify_table(
+    runner: Runner, model: SavedModel, roles: Roles, asked: Objective | None, options: CertifyOptions
+) -> tuple[SavedModel, Reading]:
+    """The model with its threshold set on these rows, and how they were read."""
+    named = _objective(model, asked)
+    guarantee = _guarantee(model, named, options)
+    own_thresholds = options.own_thresholds
+    if roles.per is None and model.per is not None and not named.needs_pilot:
+        roles = replace(roles, per=model.per.name)
+        own_thresholds = own_thresholds or bool(model.decision.by_segment)
+    in_segments(named, roles.per, (), own_thresholds=own_thresholds)
+    refuse_undecided_label(model.labels, named)
+
+    # The old segments have no say in the new decision.
+    unsegmented = structs.replace(model, per=None, decision=Decision.at(0.0))
+    observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
+    findings = _refuse_unfit(runner.table.name, model, observed, reading)
+
+    examples, reader = _labelled(observed)
+    objective = reader.in_segments(named, own_thresholds=own_thresholds)
+    with with_ways_out(named, roles, may_decline=False):
+        rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, NothingToFit())
+    assert rule.certificate is not None
+
+    findings += check_rule(rule)
+    reading = reading.warned(findings)
+    prevalence = named.stated_prevalence or (examples.prevalence if named.rests_on_prevalence else model.prevalence)
+    prevalence = prevalence if 0 < prevalence < 1 else model.prevalence
+    certified = structs.replace(
+        model,
+        group=reader.roles.group or model.group,
+        per=reader.segmentation,
+        objective=SavedObjective.of(named),
+        prevalence=prevalence,
+        certificate=rule.certificate.for_margins().with_caveats(findings),
+        decision=rule.decision,
+        record=_record(model, rule, reader, reading, prevalence),
+    )
+    return certified, reading
+
+
+def _record(
+    model: SavedModel, rule: FittedRule, reader: CaseReader, reading: Reading, prevalence: float
+) -> FitRecord | None:
+    if model.record is None:
+        return None
+
+    selection = model.record.selection
+    if selection is not None:  # Its losses remain those of the objective that the score was fitted for.
+        selection = structs.replace(selection, loss=selection.loss or model.objective.restored().describe_loss())
+    return structs.replace(
+        model.record,
+        assessment=assess(rule.performance, rule.objective, prevalence) if rule.performance else None,
+        model_rates=None,
+        selection=selection,
+        recertified=reading,
+        by=breakdowns(rule, reader),
+        retired={},
+    )
+
+
+def _objective(model: SavedModel, asked: Objective | None) -> Objective:
+    own = model.objective.restored()
+    if asked is None:
+        if not own.limits:
+            raise InputError(
+                f"The model's objective is {own.describe()}, which is no limit. Give --max-fpr or --min-tpr."
+            )
+        return own
+
+    is_prevalence_alone = isinstance(asked, MinCost) and asked == MinCost(prevalence=asked.stated_prevalence)
+    if is_prevalence_alone and own.limits and "prevalence" in own.parameters:
+        return own.built(own.parameters | {"prevalence": asked.stated_prevalence})
+    return certifiable(asked)
+
+
+def _guarantee(model: SavedModel, objective: Objective, options: CertifyOptions) -> Guarantee:
+    old = model.certificate
+    was_average = (
+        old is not None and old.confidence is None and options.confidence is None and not objective.needs_pilot
+    )
+    name = options.guarantee or ("average" if was_average else "exact")
+    confidence = options.confidence
+    if confidence is None and old is not None and name == "exact":
+        confidence = old.confidence
+
+    return proving(objective, name, confidence)
+
+
+def _refuse_unfit(name: str, model: SavedModel, observed: Observed, reading: Reading) -> list[Finding]:
+    """Refuse rows that cannot certify, and return any caveat about the rest."""
+    if reading.target is None:
+        raise InputError(
+            f"{name} has no column {model.target or 'of labels'!r}. Name the labels' column with --target."
+        )
+    if not reading.classes:
+        raise InputError(f"{name} has no labelled rows to certify on.")
+    weight = observed.reader.roles.weight
+    if weight:
+        raise InputError(f"The column {weight!r} holds weights, and a guarantee counts rows. Repeat the rows instead.")
+    reused, files = reused_share(model, observed, reading), fitted_files(model, reading)
+    if reused > _MOSTLY:
+        fact = f"About {reused:.0%} of these rows are ones that the model was fitted on"
+        if files:
+            fact = f"{files[0]} is what the model was fitted on"
+        raise InputError(f"{fact}. Only rows that it has never seen can certify it.")
+    refuse_repeats(reading)
+    return [Finding("certified-on-training-rows", {"share": reused}, "caveat")] if reused else []
+
+
+def _labelled(observed: Observed) -> tuple[Examples, CaseReader]:
+    """The labelled rows, in the segments that they themselves show."""
+    drawn, examples = observed.sampled
+    rows = np.flatnonzero(examples.codes != UNLABELLED)
+    columns = drawn[rows].columns
+    reader = CaseReader.learn(observed.reader.roles, columns)
+
+    totals, key_limits = examples.table_totals[:UNLABELLED], examples.key_limits[:UNLABELLED]
+    return replace(examples[rows], table_totals=totals, key_limits=key_limits, **reader.fields(columns)), reader

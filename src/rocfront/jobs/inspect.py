@@ -1,0 +1,34 @@
+"""How a table is read, and the table as it is read."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from rocfront.dataset.reading import ReadTable, SampleSize, read_once, request_for
+from rocfront.dataset.roles import Roles
+from rocfront.dataset.runner import Runner
+from rocfront.model.reading import Reading
+from rocfront.tables.numbers import as_floats
+
+
+def inspect_table(runner: Runner, roles: Roles) -> Reading:
+    """Each column's kind, and the classes. Without a target, the last column is one if it has two values."""
+    return read_once(runner, roles, SampleSize(), runner.table.start_digests(), by_label=False).reading
+
+
+def inspect_columns(runner: Runner, roles: Roles) -> ReadTable:
+    """What each column is, for a caller that only converts them: no target is guessed, and nothing is hashed."""
+    return read_once(runner, roles, SampleSize(), None, by_label=False, guess_target=False)
+
+
+def typed_table(runner: Runner, roles: Roles) -> tuple[Any, Reading]:
+    """Every row as a ``pyarrow.Table``: float64 for the columns of numbers, and text for the rest."""
+    table, read = runner.table, inspect_columns(runner, roles)
+    numeric = {column.name for column in read.encoding.columns if not column.is_text}
+    request = request_for(table, Roles(), table.names, set(table.names) - numeric)
+
+    parts = []
+    for batch in table.batches(request):
+        numbers = {name: pa.array(as_floats(batch[name])[0], from_pandas=True) for name in numeric}
+        parts.append(pa.table({name: numbers.get(name, batch[name]) for name in table.names}))
+    return pa.concat_tables(parts), read.reading

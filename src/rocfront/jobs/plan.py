@@ -1,0 +1,67 @@
+"""How many rows a guarantee takes, before any are collected."""
+
+from dataclasses import replace
+
+from msgspec import Struct
+
+from rocfront.columns.segmentation import MOST_SEGMENTS
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import Quota
+from rocfront.core.ground.errors import InputError, whole
+from rocfront.options.guarantees import require_provable
+from rocfront.options.objectives import in_segments
+from rocfront.tables import limits
+
+
+class Step(Struct, frozen=True):
+    """The fewest held-out rows that allow so many errors among them."""
+
+    rows: int
+    allowed_errors: int
+    expected: float
+    """The mean rate of the certified rule; for a precision or an NPV, what the rows must show."""
+
+
+class Need(Struct, frozen=True):
+    """One test's: at least ``rows`` of what is ``counted``."""
+
+    rate: str
+    counted: str
+    rows: int
+    steps: list[Step]
+    share: float
+    """About the share of such rows that a fit holds out."""
+
+
+class Plan(Struct, frozen=True):
+    """What certifying ``limit`` takes."""
+
+    limit: str
+    confidence: float | None
+    prevalence: float | None
+    parts: list[Need]
+
+
+def plan_rows(objective: Objective, guarantee: Guarantee, segments: int | None, *, own_thresholds: bool) -> Plan:
+    """The held-out rows for each test, in each of some ``segments`` if there are any."""
+    require_provable(objective, guarantee)
+    if segments is None and own_thresholds:
+        raise InputError("--own-thresholds gives each segment a threshold. Say how many there are with --segments.")
+
+    quotas = objective.quotas(guarantee)
+    if segments is not None:
+        count = whole("--segments", segments)
+        limits.check(count, MOST_SEGMENTS, "There are {} segments", "Merge them.")
+        in_each = in_segments(objective, "segment", [""] * count, own_thresholds=own_thresholds).quotas(guarantee)
+        quotas = [replace(quota, noun=f"{quota.noun} in each of {count} segments") for quota in in_each[::count]]
+    return Plan(objective.promise(), guarantee.confidence, objective.stated_prevalence, list(map(_need, quotas)))
+
+
+def _need(quota: Quota) -> Need:
+    steps = []
+    for errors in (0, 1, 2, 3, 5, 10, 20, 50):
+        rows = quota.guarantee.rows_needed(errors, quota.tolerance)
+        wrong = (errors + 1) / (rows + 1) if quota.share is None else errors / rows
+        steps.append(Step(rows, errors, quota.rate.from_error(wrong)))
+    return Need(quota.rate.name, quota.noun, quota.least, steps, quota.share or quota.guarantee.share)

@@ -1,0 +1,93 @@
+"""How a fit went: the record that is saved with its model."""
+
+from collections import Counter
+
+import numpy as np
+from msgspec import structs
+
+from rocfront._version import __version__
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.fit_rule import FittedRule
+from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.training_table import TrainingTable
+from rocfront.diagnostics.assessment import assess, by_period, by_segment
+from rocfront.diagnostics.baselines import baseline_curves
+from rocfront.diagnostics.calibration import check_calibration
+from rocfront.diagnostics.facts import FitFacts
+from rocfront.diagnostics.frontier import model_curve, model_frontier, model_rates
+from rocfront.jobs.settings import Settings
+from rocfront.model.assessment import Assessment, Breakdown
+from rocfront.model.calibration import Calibration
+from rocfront.model.fit_record import FitRecord
+
+
+def fit_record(
+    facts: FitFacts, settings: Settings, findings: list[Finding], calibration: Calibration | None, *, baselines: bool
+) -> FitRecord:
+    """Everything that a summary or a report says of a fit, beyond the rule itself."""
+    table, rule = facts.table, facts.rule
+    frontier = model_frontier(rule, settings.recipe)
+    return FitRecord(
+        reading=table.reading,
+        version=__version__,
+        seed=table.roles.seed,
+        options=settings.given(),
+        fitted_rows=rule.scores.fitted_rows,
+        defaults=table.reading.defaults + settings.defaults,
+        notes=_sampling_notes(table, rule),
+        warnings=table.reading.warnings + [finding for finding in findings if finding.severity != "hint"],
+        hints=[finding for finding in findings if finding.severity == "hint"],
+        assessment=_assessment(rule, calibration),
+        model_rates=model_rates(rule, frontier),
+        model_curve=model_curve(frontier) if frontier else None,
+        baselines=baseline_curves(rule.task) if baselines else {},
+        selection=rule.selection,
+        by=breakdowns(rule, table.reader),
+        times_chosen=_times_chosen(facts),
+    )
+
+
+def _assessment(rule: FittedRule, calibration: Calibration | None) -> Assessment | None:
+    if rule.performance is None:
+        return None
+
+    prevalence = rule.objective.stated_prevalence or rule.scores.examples.prevalence
+    assessment, rows = assess(rule.performance, rule.objective, prevalence), rule.scores.for_calibration
+    if calibration is None or rows is None:
+        return assessment
+    return structs.replace(assessment, calibration=check_calibration(calibration, prevalence, rows, prevalence))
+
+
+def _times_chosen(facts: FitFacts) -> dict[str, int]:
+    features, task = facts.table.features, facts.rule.task
+    if features.search is None:
+        return {}
+
+    times = Counter(dict.fromkeys(facts.encoding.names, 0))
+    for fold in task.folds:
+        times.update(features.encoding(task.trial.places[fold.train]).names)
+    return dict(times.most_common())
+
+
+def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[str]:
+    task, sampled = rule.task, {}
+    if not table.complete and rule.scores.fitted_rows:
+        sampled["The encoding, and any smoothing, kernels or trees,"] = len(task.fitting)
+    elif not table.complete:
+        sampled["The threshold and the rates"] = int(np.count_nonzero(table.examples.in_sample))
+    if task.folds and (not table.complete or task.tried < len(task.fitting)):
+        sampled["Cross-validation and the rates shown"] = task.tried
+    return [f"{what} used a seeded, stratified sample of {rows:,} rows." for what, rows in sampled.items()]
+
+
+def breakdowns(rule: FittedRule, reader: CaseReader) -> dict[str, dict[str, Breakdown]]:
+    """The decisions by segment and by period, on rows that were scored by a fit that never saw them."""
+    if reader.segmentation is None and reader.calendar is None:
+        return {}
+
+    found, rows = {}, rule.scores.out_of_sample
+    if reader.segmentation is not None and len(rows):
+        found[reader.segmentation.name] = by_segment(rule.decision, rows, reader.segmentation.levels)
+    if reader.calendar is not None and len(rows):
+        found[reader.calendar.name] = by_period(rule.decision, rows, reader.calendar)
+    return found

@@ -1,0 +1,139 @@
+"""The options of a fit, parsed once into the values that the pipeline takes, with the defaults that were taken."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
+from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.errors import InputError, boolean, whole
+from rocfront.core.ground.wording import percent
+from rocfront.core.learning.recipe import Given, Recipe, Single
+from rocfront.core.learning.scorecard import Scorecard
+from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
+from rocfront.core.scores.marker import Marker
+from rocfront.core.theory.rates import RatesLike
+from rocfront.dataset.roles import Roles
+from rocfront.options.guarantees import guarantee_of, require_provable
+from rocfront.options.objectives import in_segments
+from rocfront.options.recipes import recipe_for, require_monotone, with_settings
+from rocfront.options.spelling import flag
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """As the user gave them. Each is a flag of ``rocfront fit`` and a keyword of ``rf.fit``."""
+
+    method: str | None = None
+    basis: str | None = None
+    rates: RatesLike | None = None
+    shrinkage: str | float | None = None
+    guarantee: str | None = None
+    confidence: str | float | None = None
+    max_columns: int | None = None
+    own_thresholds: bool = False
+    low_is_positive: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that says how a rule is made, checked before any row is read."""
+
+    objective: Objective
+    roles: Roles
+    options: FitOptions
+    recipe: Recipe
+    method: str
+    basis: str
+    guarantee: Guarantee | None
+    splitter: Splitter
+    defaults: list[str]
+    """What was taken for want of an option, in words."""
+
+    @classmethod
+    def of(cls, objective: Objective | None, options: FitOptions, roles: Roles) -> "Settings":
+        """Refuse options that do not go together, and fill in the rest."""
+        defaults = ["objective least error"] if objective is None else []
+        if not (isinstance(objective, Objective) and objective.limits):
+            objective = checked_objective(objective, margins=options.method == "pareto")
+        in_segments(objective, roles.per, (), own_thresholds=options.own_thresholds)
+        if options.max_columns is not None:
+            whole("--max-columns", options.max_columns)
+
+        choose = _fitted_score if roles.score is None else _given_score
+        recipe, method, basis = choose(options, roles, defaults)
+        splitter: Splitter = RandomSplitter() if recipe.learns else NothingToFit()
+        if roles.time is not None:
+            splitter = TimeSplitter()
+
+        guarantee = _guarantee(objective, options, defaults)
+        if roles.weight is not None and (recipe.selects or guarantee is not None):
+            raise InputError(
+                "--weight cannot go with selection or a guarantee, which count rows. Use --method logistic (or "
+                "another by name) with --guarantee none, or repeat each row as often as it occurred."
+            )
+
+        if not roles.seed:
+            defaults.append("seed 0")
+        return cls(objective, roles, options, recipe, method, basis, guarantee, splitter, defaults)
+
+    @property
+    def needs_moments_alone(self) -> bool:
+        """Whether the rule owes nothing to the sample that is kept in memory."""
+        by_moments = isinstance(self.recipe, Single) and self.recipe.needs_moments_alone
+        by_its_model = self.guarantee is None and self.objective.takes_one_threshold and self.roles.per is None
+        return by_moments and by_its_model and self.options.max_columns is None
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user gave, as plain data."""
+        given = {name: value for name, value in vars(self.roles).items() if value}
+        given |= {name: value for name, value in vars(self.options).items() if value is not None and value is not False}
+        if self.options.rates is not None:
+            given["rates"] = str(self.options.rates)
+        return given
+
+
+def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -> Guarantee | None:
+    name = options.guarantee
+    if name is None:
+        name = "exact" if objective.limits else "none"
+        defaults.append(f"guarantee {name}")
+    guarantee = guarantee_of(name, options.confidence)
+    if guarantee is None:
+        return None
+
+    require_provable(objective, guarantee)
+    if options.confidence is None and guarantee.confidence is not None:
+        defaults.append(f"confidence {percent(guarantee.confidence)}")
+    return guarantee
+
+
+def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
+    """``--score`` is a recipe that returns its column."""
+    given = vars(options) | vars(roles)
+    for name in ("method", "basis", "rates", "shrinkage", "columns", "max_columns", "monotone", "log"):
+        if given[name] is not None and given[name] != ():
+            raise InputError(f"--score fits nothing, so {flag(name)} has nothing to act on. Leave one out.")
+    if options.guarantee == CrossValidated.name:
+        raise InputError("--score fits nothing, so there is nothing to cross-validate. Use --guarantee exact.")
+
+    marker = Marker.of(low_is_positive=boolean("low_is_positive", options.low_is_positive))
+    return Given(marker), "score", marker.basis
+
+
+def _fitted_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
+    if boolean("low_is_positive", options.low_is_positive):
+        raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
+
+    method = "auto" if options.method is None else options.method
+    basis = "linear" if options.basis is None else options.basis
+    defaults += [
+        f"{name} {value}" for name, value in (("method", method), ("basis", basis)) if vars(options)[name] is None
+    ]
+
+    recipe = with_settings(recipe_for(method, basis, roles.seed), method, options.rates, options.shrinkage)
+    if roles.monotone:
+        require_monotone(method, basis)
+    if roles.log and isinstance(recipe, Scorecard):
+        raise InputError("A scorecard's bands follow the order of the values, which --log keeps. Leave it out.")
+    return recipe, method, basis

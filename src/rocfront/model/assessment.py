@@ -1,0 +1,119 @@
+"""What a rule did on labelled rows, as plain data. Field names are part of the model file's format."""
+
+from msgspec import Struct
+
+from rocfront.core.deciding.intervals import Estimate
+from rocfront.core.learning.validation import RateSource
+
+
+class Trace(Struct, frozen=True):
+    """A curve of tpr against fpr, perhaps with a band."""
+
+    fpr: list[float]
+    tpr: list[float]
+    low: list[float] = []
+    high: list[float] = []
+
+
+class Costs(Struct, frozen=True):
+    """The expected cost of one decision."""
+
+    fp: float
+    fn: float
+    rule: float
+    nobody: float
+    everybody: float
+
+
+class PredictiveValues(Struct, frozen=True):
+    """At each prevalence: the share of flagged rows that are positive, and of the others that are negative."""
+
+    prevalence: list[float]
+    positive: list[float | None]
+    negative: list[float | None]
+    positive_band: list[tuple[float, float]] = []
+    """The least and greatest values that the intervals of tpr and fpr allow."""
+    negative_band: list[tuple[float, float]] = []
+
+
+class Histogram(Struct, frozen=True):
+    """Each class's share of scores between neighbouring edges. The outer bins take in the tails."""
+
+    edges: list[float]
+    negative: list[float]
+    positive: list[float]
+
+
+class Undecided(Struct, frozen=True):
+    """The rows in a grey zone, by class; and their share of all rows at the assessment's prevalence."""
+
+    negatives: int | float
+    positives: int | float
+    share: float
+
+
+class PrecisionRecall(Struct, frozen=True):
+    """At the assessment's prevalence. ``average`` is the precision at each cut, weighted by the recall that it adds."""
+
+    recall: list[float]
+    precision: list[float]
+    average: float
+
+
+class NetBenefit(Struct, frozen=True):
+    """True positives less false ones, per row, where a false one weighs the odds of a ``risk`` worth flagging."""
+
+    risk: list[float]
+    rule: list[float]
+    everybody: list[float]
+
+
+class CalibrationCheck(Struct, frozen=True):
+    """The labels against the model's probabilities. A slope of 1 and an intercept of 0 are perfect."""
+
+    slope: Estimate
+    """Of a logistic regression on the probabilities' log-odds."""
+    intercept: Estimate
+    """Of the same with its slope held at 1."""
+    predicted: list[float]
+    observed: list[Estimate]
+
+
+class Breakdown(Struct, frozen=True, kw_only=True):
+    """The decisions on some of the rows. A rate is None without rows of its class."""
+
+    rows: int | float
+    flagged: int | float
+    tp: int | float
+    fp: int | float
+    tn: int | float
+    fn: int | float
+    undecided: int | float
+    tpr: Estimate | None
+    fpr: Estimate | None
+
+
+class Assessment(Struct, frozen=True, kw_only=True):
+    """What a rule did on labelled rows. Every figure here has the one ``source``."""
+
+    source: RateSource
+    tp: int | float
+    fp: int | float
+    tn: int | float
+    fn: int | float
+    tpr: Estimate
+    fpr: Estimate
+    tnr: Estimate
+    positive_likelihood_ratio: Estimate | None
+    negative_likelihood_ratio: Estimate | None
+    auc: Estimate
+    curve: Trace
+    prevalence: float
+    here: PredictiveValues
+    elsewhere: PredictiveValues
+    costs: Costs
+    scores: Histogram
+    undecided: Undecided | None = None
+    precision_recall: PrecisionRecall | None = None
+    net_benefit: NetBenefit | None = None
+    calibration: CalibrationCheck | None = None

@@ -1,0 +1,41 @@
+"""How a model came about and how it did. Field names are part of the model file's format."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.learners.learner import ModelRates
+from rocfront.core.learning.selection import Selection
+from rocfront.model.assessment import Assessment, Breakdown, Trace
+from rocfront.model.reading import Reading
+
+
+class FitRecord(Struct, frozen=True, kw_only=True):
+    reading: Reading
+    version: str
+    seed: int
+    fitted_rows: int | float
+    defaults: list[str]
+    notes: list[str]
+    """Where a sample stood in for all the rows, and the like."""
+    warnings: list[Finding]
+    """Those of ``reading``, and then those of the fit."""
+    hints: list[Finding] = []
+    """Options that may give a better rule."""
+    assessment: Assessment | None
+    model_rates: ModelRates | None
+    model_curve: tuple[str, Trace] | None
+    """The frontier that a rates model predicts, and that model's name."""
+    baselines: dict[str, Trace] = {}
+    selection: Selection | None
+    options: dict[str, Any] = {}
+    """The keywords that were given, apart from the objective and those that say how a file is written."""
+    recertified: Reading | None = None
+    by: dict[str, dict[str, Breakdown]] = {}
+    """The out-of-fold and held-out rows by segment and by period, under the name of each column."""
+
+    times_chosen: dict[str, int] = {}
+    """Under a limit on the columns: in how many folds' own searches each was chosen."""
+    retired: dict[str, Any] = {}
+    """Whatever an earlier release recorded and this one does not, as it was."""

@@ -1,0 +1,58 @@
+"""Bringing a stored model, as plain data, from each older format to the next."""
+
+from typing import Any, TypeAlias
+
+Plain: TypeAlias = dict[str, Any]
+
+
+def migrated(model: Plain, version: int) -> Plain:
+    """A model of format ``version`` in today's format."""
+    for step in (_from_version_1, _from_version_2)[version - 1 :]:
+        model = step(model)
+    return model
+
+
+def _from_version_1(model: Plain) -> Plain:
+    """Version 1 kept its threshold in the score's intercept."""
+    return model | {"decision": {"kind": "threshold", "value": 0.0}}
+
+
+def _from_version_2(model: Plain) -> Plain:
+    """Version 2 had three kinds of decision, no form for a marker, and its warnings as sentences."""
+    changes = {"decision": _decision(model["decision"])}
+    if model["method"] == "score":
+        changes["score"] = model["score"] | {"form": "marker"}
+    if model["decision"]["kind"] == "band" and model.get("certificate"):
+        cap, floor = model["certificate"]["parts"]
+        changes["certificate"] = model["certificate"] | {"parts": [cap, _on_fnr(floor)]}
+    if model.get("record"):
+        changes["record"] = _record(model["record"])
+    return model | changes
+
+
+def _decision(old: Plain) -> Plain:
+    if old["kind"] == "band":
+        return {"cut": {"upper": old["upper"], "lower": old["lower"]}}
+    if old["kind"] == "per-segment":
+        return {"cut": {"upper": old["otherwise"]}, "by_segment": [{"upper": value} for value in old["thresholds"]]}
+    return {"cut": {"upper": old["value"]}}
+
+
+def _on_fnr(floor: Plain) -> Plain:
+    """A grey zone's lower threshold was recorded as a floor on tpr, though undecided rows do not break it."""
+    mirrored = {"rate": "fnr", "bound": round(1 - floor["bound"], 15), "expected": 1 - floor["expected"]}
+    return floor | mirrored | {"parts": [_on_fnr(part) for part in floor["parts"]]}
+
+
+def _record(old: Plain) -> Plain:
+    record = _with_findings(old)
+    record["retired"] = {name: record.pop(name) for name in ("command", "alternatives") if name in record}
+    return record | {name: _with_findings(old[name]) for name in ("reading", "recertified") if old.get(name)}
+
+
+def _with_findings(old: Plain) -> Plain:
+    new = dict(old)
+    for name, severity in (("warnings", "warning"), ("hints", "hint")):
+        if name in old:
+            new[name] = [{"code": "recorded", "facts": {"text": text}, "severity": severity} for text in old[name]]
+    return new

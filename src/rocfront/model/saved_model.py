@@ -1,0 +1,142 @@
+"""The saved model: plain data that scores rows. Field names are part of the model file's format."""
+
+from typing import TypeAlias, cast
+
+from msgspec import Struct
+
+from rocfront.columns.encoding import Encoding
+from rocfront.columns.segmentation import Segmentation
+from rocfront.core.deciding.certificate import Certificate
+from rocfront.core.deciding.decision import Cut, Decision
+from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.errors import InputError
+from rocfront.core.scores.scorer import Form, Scale, Scorer
+from rocfront.model.calibration import Calibration
+from rocfront.model.drift_baseline import DriftBaseline
+from rocfront.model.fingerprints import Fingerprints
+from rocfront.model.fit_record import FitRecord
+from rocfront.options.objectives import in_segments
+
+Label: TypeAlias = str | bool | int | float
+UNDECIDED_LABEL = "undecided"
+
+
+class Labels(Struct, frozen=True, forbid_unknown_fields=True):
+    negative: Label
+    positive: Label
+    rest: bool = False
+    """Whether every label but the positive one is negative."""
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return str(self.negative), str(self.positive)
+
+
+class SavedObjective(Struct, frozen=True, forbid_unknown_fields=True):
+    kind: str
+    parameters: dict[str, float | None]
+
+    @classmethod
+    def of(cls, objective: Objective) -> "SavedObjective":
+        kind = type(objective).__name__
+        if not isinstance(objective, NamedObjective) or OBJECTIVES.get(kind) is not type(objective):
+            raise InputError(f"A model with the objective {objective!r} cannot be saved: it is not one of rocfront's.")
+        return cls(kind, objective.parameters)
+
+    def restored(self) -> NamedObjective:
+        try:
+            return OBJECTIVES[self.kind].built(self.parameters)
+        except (KeyError, TypeError):
+            raise ValueError(f"there is no objective {self.kind}({self.parameters})") from None
+
+
+class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fields=True):
+    """``score`` ranks the rows by their encoded columns, and ``decision`` turns its scores into labels."""
+
+    target: str | None
+    group: str | None = None
+    weight: str | None = None
+    time: str | None = None
+    per: Segmentation | None = None
+    labels: Labels
+    objective: SavedObjective
+    method: str
+    basis: str
+    prevalence: float = 0.5
+    """As stated in the objective, or else the training rows'."""
+    certificate: Certificate | None = None
+    """For the score less its threshold."""
+    na: list[str] = []
+    """Further spellings of a gap, as given in training."""
+    decimal: str | None = None
+    """The decimal mark that was stated in training."""
+    durations_in_seconds: bool = False
+    headings: dict[str, str] = {}
+    """The names that had stray spaces in the training table, as written there."""
+    encoding: Encoding
+    score: Scorer
+    """A ``Form``. The file's reader looks up its tag, which it does for this type alone."""
+    decision: Decision
+    calibration: Calibration | None = None
+    reference: DriftBaseline | None = None
+    fingerprints: Fingerprints | None = None
+    record: FitRecord | None = None
+
+    def __post_init__(self) -> None:
+        self.full_objective()
+        if not self.encoding.columns or self.encoding.width != self.form.n_features:
+            raise ValueError(
+                f"the columns give {self.encoding.width} features, and the score takes {self.form.n_features}"
+            )
+        if not 0 < self.prevalence < 1:
+            raise ValueError("the prevalence must lie between 0 and 1")
+        segments = len(self.per.levels) if self.per else 0
+        if len(self.decision.by_segment) not in (0, segments):
+            raise ValueError("there must be one threshold for each segment")
+        if self.reference is not None:
+            self.reference.check(self.encoding)
+
+    @property
+    def form(self) -> Form:
+        return cast("Form", self.score)
+
+    def full_objective(self) -> Objective:
+        """The objective, in every segment if there are segments."""
+        objective = self.objective.restored()
+        if self.per is None:
+            return objective
+        return in_segments(objective, self.per.name, self.per.levels, own_thresholds=bool(self.decision.by_segment))
+
+    def cuts(self) -> list[tuple[str | None, Cut]]:
+        """Each cut with the name of its segment. The name is None if one cut serves every row."""
+        if self.per is None or not self.decision.by_segment:
+            return [(None, self.decision.cut)]
+        return list(zip([*self.per.levels, "any other"], self.decision.cuts, strict=True))
+
+    @property
+    def scale(self) -> Scale:
+        """How the score and its thresholds are shown."""
+        return self.form.scale(self.score_columns, self.decision.shared_threshold)
+
+    @property
+    def score_columns(self) -> list[str]:
+        """The columns that the score reads."""
+        return self.encoding.names
+
+    @property
+    def columns(self) -> list[str]:
+        """Those without which no row can be labelled."""
+        if self.per is not None and self.decision.by_segment:
+            return [*self.score_columns, self.per.name]
+        return self.score_columns
+
+    @property
+    def answers(self) -> tuple[str, str, str]:
+        """The text of each verdict."""
+        return (*self.labels.texts, UNDECIDED_LABEL)
+
+    @property
+    def may_abstain(self) -> bool:
+        """Whether a row may be undecided: by its score, or for want of one."""
+        return self.decision.may_abstain or any(column.needs_value for column in self.encoding.columns)

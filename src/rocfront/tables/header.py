@@ -1,0 +1,214 @@
+"""Where a table begins in the first rows of a file or sheet: its titles, its header and its width."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.ground.arrays import Bools
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.wording import plural
+from rocfront.tables import limits
+from rocfront.tables.names import name_key
+from rocfront.tables.numbers import MISSING_NUMBERS, Readings, flags, trimmed
+from rocfront.tables.options import FIRST_ROW, ReadOptions
+
+_MOST_TITLES = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    @property
+    def extent(self) -> int:
+        """The number of cells, less the empty ones at the end."""
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells[: self.extent]]
+
+
+@dataclass(frozen=True)
+class TableStart:
+    names: list[str]
+    """As written, and blank where there is none."""
+    header: Row | None
+    body: list[Row]
+    """The first rows of data, if there are any."""
+    titles: int
+    first_line: int
+    """Where the data begins, blank rows included."""
+    other_headers: list[Row]
+    """Lines beside the header that look like more of it."""
+
+    def findings(self, source: str, unit: str) -> list[Finding]:
+        """Whether the header seems to take several lines, or rows of a sheet: the ``unit``."""
+        if self.header is None or not self.other_headers:
+            return []
+        facts = {"source": source, "unit": unit, "lines": len(self.other_headers) + 1, "line": self.header.line}
+        return [Finding("long-header", facts)]
+
+    def describe(self, unit: str) -> list[str]:
+        where = f"header on {unit} {self.header.line}" if self.header else "no header"
+        if not self.titles:
+            return [where]
+        return [where, f"{plural(self.titles, f'title {unit}')} skipped"]
+
+
+def find_start(rows: Sequence[Row], source: str, options: ReadOptions, expected: Collection[str]) -> TableStart:
+    """``expected`` are names that the header should hold; finding them settles where it is."""
+    every, rows = rows, [row for row in rows if row.extent]
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    limits.check(
+        max(row.extent for row in rows), limits.MOST_COLUMNS, f"{source} has {{}} columns", "Is the delimiter right?"
+    )
+    start, headed = _start(rows, source, options, expected)
+    header, body = (rows[start], rows[start + 1 :]) if headed else (None, rows[start:])
+    above = header
+    if header and body and all(re.fullmatch("[-=+]+", cell.strip()) for cell in body[0].cells):
+        above, body = body[0], body[1:]  # A database's client underlines its header.
+    other_headers = []
+    if header is not None:
+        grid = _Grid(rows, options.na)
+        next_lines = range(start + 1, min(start + 3, len(grid.rows) - 2)) if above is header else range(0)
+        beneath = list(takewhile(grid.is_more_header, next_lines))
+        over = [
+            i
+            for i in range(max(start - 2, 0), min(start, len(grid.rows)))
+            if grid.is_full(i) and options.header is None and not rows[i].cells[0].startswith("#")
+        ]
+        other_headers = [rows[i] for i in over + beneath]
+        if beneath:
+            above, body = rows[beneath[-1]], rows[beneath[-1] + 1 :]
+    first_line = next((row.line for row in every if row.line > above.line), sys.maxsize) if above else body[0].line
+    return TableStart(_names(header, body), header, body, start, first_line, other_headers)
+
+
+def _names(header: Row | None, body: list[Row]) -> list[str]:
+    length = commonest([len(row.cells) for row in body] or [0])
+    width = max((row.extent for row in body if len(row.cells) == length), default=0)
+    if header is None:
+        return [""] * width
+    # NumPy writes its header as a comment.
+    if header.cells[0] == "#" and header.extent == length + 1:
+        return header.cells[1 : header.extent]
+    # R leaves its row names without a heading.
+    if len(header.cells) == width - 1 > 0 and len({row.cells[0] for row in body}) == len(body) > 1:
+        return ["", *header.cells[: header.extent]]
+    return header.cells[: max(header.extent, width if len(header.cells) >= width else 0)]
+
+
+def commonest(lengths: list[int]) -> int:
+    return max(Counter(lengths).items(), key=lambda item: (item[1], item[0]))[0]
+
+
+def _start(rows: list[Row], source: str, options: ReadOptions, expected: Collection[str]) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that row is a header."""
+    if options.header and options.header != FIRST_ROW:
+        index = next((i for i, row in enumerate(rows) if row.line == options.header), None)
+        if index is None:
+            raise InputError(
+                f"--header {options.header} names a line of {source} that is blank or past its first rows."
+            )
+        return index, True
+    grid = _Grid(rows, options.na)
+    wanted = {name_key(name) for name in expected}
+    if options.header != 0 and wanted:
+        hits = [
+            len(wanted & set(map(name_key, row.cells))) * grid.is_full(i) for i, row in enumerate(rows[:_MOST_TITLES])
+        ]
+        best = int(np.argmax(hits))
+        if 2 * hits[best] >= len(wanted) and not grid.is_data(best, sure=True):
+            return best, True
+    first_data = next((i for i in range(min(len(rows), _MOST_TITLES)) if grid.is_data(i)), 0)
+    above = [i for i in range(first_data) if grid.is_full(i)]
+    start = max(above, key=grid.likeness_to_header, default=first_data)
+    if options.header is not None:
+        return (above[0] if above else first_data, False) if options.header == 0 else (start, True)
+    headed = grid.is_header(start)
+    if headed is None:
+        raise InputError(
+            f"{source}, line {rows[start].line} may be a header or a row of data. "
+            f"Pass --header {rows[start].line} or --header no."
+        )
+    return start, headed
+
+
+class _Grid:
+    """The first rows, with each cell known as a number, a word or a gap."""
+
+    def __init__(self, rows: list[Row], na: Sequence[str]) -> None:
+        self.rows = rows = rows[: max(_MOST_TITLES + 10, min(300, 300_000 // len(rows[-1].cells)))]
+        self.length = commonest([len(row.cells) for row in rows[len(rows) // 4 :]])
+        self.width = width = max(row.extent for row in rows if len(row.cells) == self.length)
+        flat = [cell for row in rows for cell in (row.cells + [""] * width)[:width]]
+        cells = trimmed(pa.array(flat, pa.string()), na)
+        self.cells = np.array([cell.strip().lower() for cell in flat], object).reshape(-1, width)
+        self.numbers: Bools = Readings.of(cells).numeric.reshape(-1, width)
+        self.words: Bools = flags(cells.is_valid()).reshape(-1, width) & ~self.numbers
+        firm = self.words & ~np.isin(self.cells, MISSING_NUMBERS)
+        late = slice(len(rows) // 2, None)
+        self.numeric: Bools = self.numbers[late].sum(axis=0) > firm[late].sum(axis=0)
+        self.misplaced = (firm & self.numeric).sum(axis=1)
+        self.used = int(np.count_nonzero((self.cells[late] != "").any(axis=0)))
+
+    def is_full(self, i: int) -> bool:
+        """Whether a row has enough cells to be a header. A title has one or two."""
+        filled = sum(bool(cell.strip()) for cell in self.rows[i].cells)
+        unnamed_index = self.used == 2 and not self.rows[i].cells[0].strip()
+        return bool(filled >= max(0.6 * self.used, min(2, self.used)) or unnamed_index)
+
+    def likeness_to_header(self, i: int) -> tuple[int, bool, int]:
+        """The most different words; then not a comment; then the first, since units may stand beneath it."""
+        return len(set(self.cells[i][self.words[i]])), not self.cells[i, 0].startswith("# "), -i
+
+    def is_data(self, i: int, *, sure: bool = False) -> bool:
+        if sure:
+            return not self.misplaced[i] and self._novel(i) == 0 and bool(self.words[i].any())
+        if not self.numeric.any():
+            return self.is_full(i)
+        fits = len(self.rows[i].cells) == self.length or self.is_full(i)
+        return bool(fits and not self.misplaced[i] and (self.numbers[i] & self.numeric).any())
+
+    def is_more_header(self, i: int) -> bool:
+        """Whether a row has no number, and words over most of the columns of numbers."""
+        return bool(not self.numbers[i].any() and self.misplaced[i] >= max(self.numeric.sum() / 2, 2))
+
+    def _novel(self, i: int) -> float | None:
+        """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""
+        below = [
+            list(column[words]) for column, words in zip(self.cells[i + 1 :].T, self.words[i + 1 :].T, strict=True)
+        ]
+        repeating = [
+            j
+            for j, cells in enumerate(below)
+            if not self.numeric[j] and self.words[i, j] and len(set(cells)) < 0.7 * len(cells)
+        ]
+        return float(np.mean([self.cells[i, j] not in below[j] for j in repeating])) if repeating else None
+
+    def is_header(self, i: int) -> bool | None:
+        """None when it could be either."""
+        novel, numbers = self._novel(i), self.numbers[i] & self.numeric
+        if not numbers.any():
+            return bool(self.misplaced[i]) or novel is None or novel > 0.5 or (False if novel < 0.5 else None)
+        if self.misplaced[i] > numbers.sum() and novel != 0:
+            return True
+        if novel is not None and novel < 1:
+            return False
+        # Names may be numbers: pandas's 0, 1, 2, or years, or wavelengths. They rise in even steps.
+        values = [cell for cell in self.cells[i][numbers] if cell.replace(".", "", 1).isdecimal()]
+        steps = np.diff(np.array(values, float))
+        counted = len(values) == numbers.sum() > 1 and steps[0] > 0 and np.allclose(steps, steps[0])
+        if not self.misplaced[i] and not novel:
+            return bool(counted and len(values) > 3 and values[0] in "01" and steps[0] == 1)
+        return True if counted else None

@@ -1,0 +1,46 @@
+"""A column of words as coded levels, with the spellings of one level merged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.tables.names import cased_key, level_key
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """``codes`` index ``keys``, with -1 for missing. ``spellings`` has the commonest spelling of each key."""
+
+    codes: Ints
+    keys: list[str]
+    spellings: list[str]
+    cased: bool = False
+
+    @classmethod
+    def of(cls, column: Any, *, cased: bool = False) -> "Levels":
+        coded = column.cast(pa.string()).dictionary_encode()
+        written, codes = coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
+        counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
+        first: dict[str, str] = {}
+        keys = list(map(cased_key if cased else level_key, written))
+        for _, spelling, key in sorted(zip((-counts).tolist(), written, keys, strict=True)):
+            first.setdefault(key, spelling)
+        index = {key: code for code, key in enumerate(first)}
+        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()), cased)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array | slice) -> "Levels":
+        return Levels(self.codes[rows], self.keys, self.spellings, self.cased)
+
+    def counts(self, weights: Floats | None = None) -> Floats:
+        """The rows at each level, and last the missing ones."""
+        return np.roll(np.bincount(self.codes + 1, weights, len(self.keys) + 1), -1).astype(float)
+
+    def mapped(self, table: Mapping[str, int], otherwise: int, missing: int) -> Ints:
+        return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]

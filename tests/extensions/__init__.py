@@ -1,0 +1,1 @@
+"""Additions to rocfront, each written from outside the package, in one file that ends with its ``register``."""
