@@ -54,8 +54,8 @@ def test_plots_take_and_return_axes(capped):
 
 
 def test_every_public_name_loads_and_is_documented():
-    assert set(rf.__all__) == {*rf._HOMES, "__version__"}
-    assert all(getattr(rf, name).__doc__ for name in rf._HOMES)
+    assert {"fit", "MaxFPR", "__version__"} < set(rf.__all__) <= set(dir(rf))
+    assert all(getattr(rf, name).__doc__ for name in rf.__all__)
 
 
 def test_the_training_rows_are_known_again_in_memory():

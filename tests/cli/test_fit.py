@@ -158,7 +158,7 @@ def test_a_failed_fit_leaves_an_earlier_model_whole():
     run("fit --method lda --out model.json", write(numbers()))
     before = Path("model.json").read_bytes()
     refusal("fit --method lda --out model.json", write(numbers().assign(a=np.inf)))
-    assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == 2
+    assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == 3
 
 
 def test_groups_certify_once_each_and_their_repeats_are_noticed_without_the_flag():
@@ -172,9 +172,9 @@ def test_groups_certify_once_each_and_their_repeats_are_noticed_without_the_flag
 
 
 def test_plan_gives_the_fewest_rows_for_each_count_of_errors():
-    steps = run("plan --max-fpr 5% --json").json["steps"]
+    steps = run("plan --max-fpr 5% --json").json["parts"][0]["steps"]
     assert [step["rows"] for step in steps[:4]] == [59, 93, 124, 153]
-    for step in run("plan --min-tpr 99% --confidence 90% --json").json["steps"]:
+    for step in run("plan --min-tpr 99% --confidence 90% --json").json["parts"][0]["steps"]:
         errors, rows = step["allowed_errors"], step["rows"]
         assert stats.binom.cdf(errors, rows, 0.01) <= 0.1 < stats.binom.cdf(errors, rows - 1, 0.01)
     assert "59 held-out negatives" in run("plan --max-fpr 0.05").out and "--max-fpr" in refusal("plan")

@@ -120,7 +120,7 @@ def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch):
 
 
 def test_an_address_with_no_scheduler_is_refused(monkeypatch):
-    monkeypatch.setattr("rocfront.analysis.cluster._PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr("rocfront.dataset.cluster._PATIENCE_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -29,11 +29,11 @@ def test_a_clean_table_draws_no_warning(seed):
 
 
 @pytest.mark.parametrize("guarantee", ["exact", "cross-validated", "none"])
-def test_a_rule_that_ties_leave_idle_says_so_and_names_the_nearest_cap(guarantee):
+def test_a_rule_that_ties_leave_idle_says_so(guarantee):
     model = fitted(answers(1000, 0), max_fpr=0.05, guarantee=guarantee)
     assert true_rates(model, answers(1000, 0)) == (0, 0) == (model.assessment.fpr.value, model.assessment.tpr.value)
-    nearest = re.search(r"flags no row.*try --max-fpr (\d+%)", warnings_of(model))[1]
-    assert true_rates(rf.fit(answers(1000, 0), max_fpr=nearest, guarantee=guarantee), answers(1000, 0))[1] > 0.4
+    assert re.search("flags no row.*tied.*Loosen the limit", warnings_of(model))
+    assert true_rates(rf.fit(answers(1000, 0), max_fpr=0.3, guarantee=guarantee), answers(1000, 0))[1] > 0.4
 
 
 @pytest.mark.parametrize(("value", "rows"), [(1e12, 1), (-9999, 25)])

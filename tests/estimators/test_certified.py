@@ -49,7 +49,7 @@ def test_the_threshold_is_the_order_statistic_of_rows_that_the_fit_never_saw(obj
     X = np.column_stack([np.random.default_rng(0).normal(size=600) + 2 * y, np.arange(600)])
     model = rf.CertifiedClassifier(Spy(), objective).fit(X, y)
     held = np.setdiff1d(X[:, 1], model.estimator_.seen_).astype(int)
-    assert len(held) == model.certificate_.rows == 153 and (y[held] == objective.capped_class).all()
+    assert len(held) == model.certificate_.rows == 153 and (y[held] == objective.only_class).all()
     assert np.sum(model.predict(X[held]) != y[held]) == model.certificate_.allowed_errors == 3
     assert stats.kstest(held % 300 / 300, "uniform").pvalue > 0.01
 

@@ -75,7 +75,7 @@ def test_certify_moves_only_the_threshold_to_the_order_statistic(flag, label, ca
     assert stats.binom.cdf(errors, len(members), cap) <= 0.01 < stats.binom.cdf(errors + 1, len(members), cap)
 
 
-def test_certify_needs_enough_rows_and_only_the_capped_class(capped):
+def test_certify_needs_enough_rows_and_only_the_only_class(capped):
     assert "takes 59" in refusal("certify --out new.json", capped, write(loans(47, prevalence=0)))
     found = run("certify --out new.json --json", capped, write(loans(59, seed=1, prevalence=0))).json
     assert (found["certificate"]["rows"], found["certificate"]["other"]) == (59, None)

@@ -1,4 +1,4 @@
-"""Each sentence through the commands: fit, predict, evaluate, certify, plan, the report and the exports."""
+"""Each objective through the commands: fit, predict, evaluate, certify, plan, the report and the exports."""
 
 from pathlib import Path
 
@@ -42,7 +42,7 @@ SENTENCES = {
 
 
 @pytest.mark.parametrize("flags", SENTENCES)
-def test_a_sentence_holds_on_new_rows_without_waste_in_every_output(flags):
+def test_a_objective_holds_on_new_rows_without_waste_in_every_output(flags):
     run(f"fit {flags} --out m.json", write(sited(4000), "train.csv"))
     model, fresh = rf.load("m.json"), sited(20_000, seed=1)
     said = run("predict m.json", write(fresh)).table.prediction
@@ -63,7 +63,7 @@ def test_a_sentence_holds_on_new_rows_without_waste_in_every_output(flags):
     "flags",
     ["--min-precision 85%", "--max-fpr 3% --min-tpr 97%", "--min-tpr 80% --per site --own-thresholds --score debt"],
 )
-def test_a_report_and_a_summary_say_the_sentence(flags):
+def test_a_report_and_a_summary_say_the_objective(flags):
     printed = run(f"fit {flags} --out m.json", write(sited(2000))).out
     headline = rf.load("m.json").to_dict()["promise"]
     assert " ".join(printed.split()).startswith(headline) and len(printed.splitlines()) <= 30
@@ -174,7 +174,7 @@ def test_a_budget_is_certified_on_rows_drawn_without_regard_to_class():
         ("--max-fpr 5% --time job", "no date or number"),
     ],
 )
-def test_a_sentence_that_cannot_work_is_refused_with_its_reason(flags, said):
+def test_a_objective_that_cannot_work_is_refused_with_its_reason(flags, said):
     assert said in refusal(f"fit {flags}", write(sited(900)))
 
 
@@ -194,8 +194,10 @@ def test_dates_whose_order_depends_on_a_guess_are_refused():
         ("--max-fpr 5% --guarantee average", 19),
     ],
 )
-def test_a_plan_counts_the_rows_for_each_sentence(flags, rows):
-    assert run(f"plan --json {flags}").json["rows"] == rows and f"at least {rows} " in run(f"plan {flags}").out
+def test_a_plan_counts_the_rows_for_each_objective(flags, rows):
+    assert (
+        run(f"plan --json {flags}").json["parts"][0]["rows"] == rows and f"at least {rows} " in run(f"plan {flags}").out
+    )
 
 
 @pytest.mark.parametrize("objective", [rf.MinPrecision(0.8), rf.MinNPV(0.9), rf.MaxFlagged(0.2)], ids=repr)

@@ -115,14 +115,15 @@ def test_a_comparison_clones_a_fitted_estimator():
     assert rf.compare(X, y, methods={"forest": forest}, splits=3).methods[0].auc.mean < 0.65
 
 
-def test_the_seed_reaches_the_folds_and_the_rates_reach_the_command():
+def test_the_seed_reaches_the_folds_and_the_rates_are_recorded():
     X, y = gaussian_rows(apart=5.0)
     rules = [
         rf.CertifiedClassifier(rf.AutoClassifier(), guarantee="cross-validated", random_state=s).fit(X, y)
         for s in (1, 2)
     ]
     assert rules[0].intercept_ != rules[1].intercept_
-    assert "t:3" in rf.fit(X, y, method="pareto", rates=rf.StudentT(3)).to_dict()["command"]
+    options = rf.fit(X, y, method="pareto", rates=rf.StudentT(3), seed=4).to_dict()["options"]
+    assert options == {"target": "label", "seed": 4, "method": "pareto", "rates": "StudentT(df=3)"}
 
 
 @pytest.mark.parametrize("guarantee", ["exact", "cross-validated", "average"])
@@ -162,4 +163,4 @@ def test_a_grey_zone_promises_nothing_about_tpr():
     y = rng.random(2000) < 0.4
     certificate = rf.certify(rng.normal(2 * y), y, rf.GreyZone(0.05, 0.95))
     assert certificate.other.high < 0.95
-    assert str(certificate).startswith("fpr <= 5% and at most 5% of positives cleared, guaranteed")
+    assert str(certificate).startswith("fpr <= 5% and fnr <= 5%, guaranteed")

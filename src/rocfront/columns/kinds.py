@@ -27,16 +27,16 @@ def recognised(name: str, written: Any, row_numbers: Ints) -> Recognition:
 
 def recognise_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str, Recognition]:
     """Judge each column, and then those that only the others can tell about."""
-    judged = {name: recognised(name, written, row_numbers) for name, written in columns.items()}
+    kinds = {name: recognised(name, written, row_numbers) for name, written in columns.items()}
 
     # A data frame's index is saved without a name beside columns that have one, and may have been shuffled.
     first = unnamed(0)
-    may_be_index = judged.get(first) == Recognition(NumericColumn(first), "whole numbers")
-    others_have_names = any(not name.startswith("column_") for name in judged)
+    may_be_index = kinds.get(first) == Recognition(NumericColumn(first), "whole numbers")
+    others_have_names = any(not name.startswith("column_") for name in kinds)
     if may_be_index and others_have_names and len(pc.unique(columns[first])) == len(row_numbers) > FEW_VALUES:
-        judged[first] = Recognition(None, ROW_NUMBERS)
+        kinds[first] = Recognition(None, ROW_NUMBERS)
 
     # A lone column that counts the rows may be a dose or a time, in a table sorted by it.
-    if list(judged.values()) == [Recognition(None, ROW_NUMBERS)]:
-        return {name: Recognition(NumericColumn(name), "whole numbers") for name in judged}
-    return judged
+    if list(kinds.values()) == [Recognition(None, ROW_NUMBERS)]:
+        return {name: Recognition(NumericColumn(name), "whole numbers") for name in kinds}
+    return kinds

@@ -83,14 +83,14 @@ def read_once(
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
 
-    found, judged = _first_pass(runner, roles, size, by_label=by_label)
+    found, kinds = _first_pass(runner, roles, size, by_label=by_label)
     counts = merged_spellings(found.labels)
     classes = None
     if by_label and roles.target is not None:
         classes = Classes.of(counts, roles.target, roles.positive, guessed_target=guessed)
     elif guessed and len(counts) != 2 and roles.target is not None:
         roles, counts = replace(roles, target=None), {}
-        found, judged = _first_pass(runner, roles, size, by_label=by_label)
+        found, kinds = _first_pass(runner, roles, size, by_label=by_label)
 
     defaults = []
     if guessed and roles.target is not None:
@@ -99,8 +99,8 @@ def read_once(
         defaults.append(f"positive label {classes.labels.positive!r} ({classes.why})")
 
     tally = found.tally
-    columns = _column_records(table, roles, judged, tally, len(counts))
-    encoding = Encoding([column for name in table.names if name in judged and (column := judged[name].column)])
+    columns = _column_records(table, roles, kinds, tally, len(counts))
+    encoding = Encoding([column for name in table.names if name in kinds and (column := kinds[name].column)])
     warnings = [*table.findings, *tally.about({column.name for column in encoding.columns if not column.is_text})]
     warnings += _unmatched(table, roles, columns) + (classes.findings(counts) if classes else [])
     reading = Reading(
@@ -131,12 +131,12 @@ def _first_pass(
 
         sample = joined([stratum.sample.rows() for stratum in found.strata.values()])
         undeclared = {name: sample.columns[name] for name in features if name not in as_text}
-        judged = _overruled(recognise_columns(undeclared, sample.places % 2**44) | as_text, table, roles, sample)
+        kinds = _overruled(recognise_columns(undeclared, sample.places % 2**44) | as_text, table, roles, sample)
 
         # Levels such as "01" among words were read as numbers where no word was near. Read those again as text.
-        respelt = {name: each for name, each in judged.items() if name in found.tally.respelt and _is_text(each)}
+        respelt = {name: each for name, each in kinds.items() if name in found.tally.respelt and _is_text(each)}
         if not respelt:
-            return found, judged
+            return found, kinds
         as_text |= respelt
 
 
@@ -153,30 +153,30 @@ def _declared_levels(table: Table, roles: Roles) -> dict[str, Recognition]:
     }
 
 
-def _overruled(judged: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
+def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
     """What the file itself says of a column counts for more than its cells, and what the user says for more still."""
     for name, why in table.sources[0].unused.items():
-        if name in judged and name not in roles.categorical:
-            judged[name] = Recognition(None, why)
+        if name in kinds and name not in roles.categorical:
+            kinds[name] = Recognition(None, why)
     for name in roles.columns:
-        if judged[name].column is None and pa.types.is_floating(sample.columns[name].type):
-            judged[name] = Recognition(NumericColumn(name), "by --columns")
+        if kinds[name].column is None and pa.types.is_floating(sample.columns[name].type):
+            kinds[name] = Recognition(NumericColumn(name), "by --columns")
     if roles.score is not None:
-        judged[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
-    return judged
+        kinds[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
+    return kinds
 
 
 def _column_records(
-    table: Table, roles: Roles, judged: dict[str, Recognition], tally: Tally, labels: int
+    table: Table, roles: Roles, kinds: dict[str, Recognition], tally: Tally, labels: int
 ) -> list[ColumnRecord]:
     reasons = dict.fromkeys(table.names, UNCHOSEN[roles.score is not None])
-    reasons |= {name: recognition.why for name, recognition in judged.items()}
+    reasons |= {name: recognition.why for name, recognition in kinds.items()}
     reasons |= dict.fromkeys(roles.ignore, "by --ignore")
     reasons |= {getattr(roles, role): why for role, why in _SPECIAL.items()}
 
     records = []
     for name in table.names:
-        column = judged[name].column if name in judged else None
+        column = kinds[name].column if name in kinds else None
         if name == roles.target:
             why = f"over {MOST_LABELS:,} labels" if labels > MOST_LABELS else f"{labels:,} labels"
             records.append(ColumnRecord(name, TARGET, tally.gaps[name], why))

@@ -1,4 +1,4 @@
-"""Each sentence's exact test: values worked by hand, and how often its promise breaks."""
+"""Each objective's exact test: values worked by hand, and how often its promise breaks."""
 
 import numpy as np
 import pytest
@@ -57,7 +57,7 @@ def test_an_npv_is_a_precision_in_a_mirror():
     assert ((scores <= npv.threshold) == (-scores > precision.threshold)).all()
 
 
-def test_the_rows_that_each_sentence_takes():
+def test_the_rows_that_each_objective_takes():
     def least(limit, guarantee):
         return [quota.least for quota in limit.quotas(guarantee)]
 
@@ -154,7 +154,7 @@ def test_tied_scores_have_no_point_of_perfect_precision():
 
 
 @pytest.mark.parametrize("objective", [rf.MinPrecision(0.8, 0.3), rf.MinNPV(0.95, 0.3), rf.MaxFlagged(0.2)])
-def test_the_frontier_meets_each_new_sentence_where_a_fine_grid_does(objective):
+def test_the_frontier_meets_each_new_objective_where_a_fine_grid_does(objective):
     frontier = rf.Frontier(rf.Moments([0.0], [[1.0]]), rf.Moments([2.0], [[1.0]]))
     cuts = np.linspace(-3, 6, 900_001)
     fpr, tpr = stats.norm.sf(cuts), stats.norm.sf(cuts - 2)

@@ -53,9 +53,9 @@ def test_the_rows_needed_are_the_binomials():
     assert [Exact(0.95).rows_needed(j, 0.05) for j in range(4)] == [59, 93, 124, 153]
     for n in (10, 58, 59, 500, 12_345):
         assert Exact(0.95).allowed_errors(n, 0.05) == np.sum(stats.binom.cdf(np.arange(n), n, 0.05) <= 0.05) - 1
-    demand = rf.MaxFPR(0.05).demand(Exact(0.95))
-    assert [demand.holdout_size(n) for n in (70, 200, 300)] == [59, 93, 153]
-    assert demand.holdout_size(10**7) < 6000
+    (quota,) = rf.MaxFPR(0.05).quotas(Exact(0.95))
+    assert [quota.holdout_size(n) for n in (70, 200, 300)] == [59, 93, 153]
+    assert quota.holdout_size(10**7) < 6000
 
 
 @pytest.mark.parametrize("objective", [rf.MaxFPR(0.05), rf.MinTPR(0.95)])
@@ -63,7 +63,7 @@ def test_the_cap_breaks_as_often_as_the_confidence_allows_and_no_less(objective)
     # For uniform scores the threshold is its own rate. One order statistic either way gives 1.4% or 12.8%.
     samples = np.random.default_rng(0).random((3000, 124))
     thresholds = np.array([rf.certify(scores, objective=objective).threshold for scores in samples])
-    errors = thresholds if objective.capped_class else 1 - thresholds
+    errors = thresholds if objective.only_class else 1 - thresholds
     assert np.mean(errors > 0.05) == pytest.approx(0.05, abs=0.012)
     assert errors.mean() == pytest.approx(3 / 125, abs=0.001)
 
@@ -74,7 +74,7 @@ def test_tied_scores_do_not_break_the_cap(objective):
     for scores in law.rvs((500, 93), random_state=0):
         threshold = rf.certify(scores, objective=objective).threshold
         assert np.abs(scores - threshold).min() > 1e-9
-        broken.append((law.cdf if objective.capped_class else law.sf)(threshold) > 0.05)
+        broken.append((law.cdf if objective.only_class else law.sf)(threshold) > 0.05)
     assert np.mean(broken) <= 0.05
 
 

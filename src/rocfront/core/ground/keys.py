@@ -64,7 +64,7 @@ def one_per_unit(keys: Keys, units: Keys) -> Ints:
 
 
 def kish_size(units: Keys) -> float:
-    """How many units of equal size these rows are worth, by Kish's formula."""
+    """Kish's effective sample size: how many units of equal size would tell as much as these rows."""
     sizes = np.unique(units, return_counts=True)[1].astype(float)
     return float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
 

@@ -74,9 +74,9 @@ def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
     scores = {delimiter: _fitness(head, delimiter) for delimiter in DELIMITERS.values()}
     ranked = sorted(filter(scores.get, scores), key=scores.__getitem__, reverse=True)
     if len(ranked) > 1 and scores[ranked[0]] - scores[ranked[1]] < 0.02:
-        best, rival = map(delimiter_name, ranked[:2])
+        best, second = map(delimiter_name, ranked[:2])
         raise InputError(
-            f"{source} splits equally well at {best} and at {rival}. Pass --delimiter {best} or --delimiter {rival}."
+            f"{source} splits equally well at {best} and at {second}. Pass --delimiter {best} or --delimiter {second}."
         )
     return ranked[0] if ranked else ","
 

@@ -68,7 +68,7 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
 
 
 def _sheet(path: Path, name: str, wanted: str | None) -> tuple[str, bool, list[list[Any]]]:
-    """The sheet that is named, or else the largest in sight: its name, whether it had rivals, and its cells."""
+    """The sheet that is named, or else the largest in sight: its name, whether there was a choice, and its cells."""
     if zipfile.is_zipfile(path):
         _check_size(path, name)
     with path.open("rb") as stream:
