@@ -4,13 +4,16 @@ VENV ?= .venv
 PINS ?= --constraint requirements.lock
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest lint bench lock
+.PHONY: demo test test-slow test-oldest lint bench lock
 
 demo: $(VENV)/.installed
 	$(BIN)/rocfront demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m 'not slow'
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2 -m slow
 
 test-oldest: $(BIN)/python
 	$(BIN)/python .ci/oldest.py > $(VENV)/oldest.txt

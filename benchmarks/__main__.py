@@ -7,7 +7,17 @@ import sys
 from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-ON_PUBLIC_DATA = ["selection", "small", "minimax", "accuracy", "detection", "guarantee", "sentences", "readable"]
+ON_PUBLIC_DATA = [
+    "selection",
+    "small",
+    "minimax",
+    "accuracy",
+    "detection",
+    "guarantee",
+    "sentences",
+    "readable",
+    "doubles",
+]
 ALL = ["frontier", "fit", "files", "ionosphere", "wide", "uncertainty", "audit", *ON_PUBLIC_DATA]
 
 

@@ -26,6 +26,7 @@ def squeezed(text):
 
 
 @pytest.mark.parametrize("page", [page for page, text in PAGES.items() if BLOCK.search(text)])
+@pytest.mark.slow
 def test_the_examples_run(page):
     names, printed = {}, ""
     for language, code in BLOCK.findall(PAGES[page]):

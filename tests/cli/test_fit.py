@@ -180,6 +180,7 @@ def test_plan_gives_the_fewest_rows_for_each_count_of_errors():
     assert "59 held-out negatives" in run("plan --max-fpr 0.05").out and "--max-fpr" in refusal("plan")
 
 
+@pytest.mark.slow
 def test_the_demo_writes_a_guaranteed_model_its_pictures_and_a_report():
     outcome = run("demo --out first")
     assert "guaranteed" in outcome.out and "Sigillito" in outcome.out

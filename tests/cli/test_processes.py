@@ -63,6 +63,7 @@ def test_a_bad_row_deep_in_the_file_leaves_no_output(flags, capped, small_batche
 
 
 @pytest.mark.parametrize(("backend", "kept"), [("module://matplotlib_inline.backend_inline", "agg"), ("svg", "svg")])
+@pytest.mark.slow
 def test_a_report_survives_the_users_backend_and_keeps_one_that_works(backend, kept, capped):
     code = f"import rocfront; rocfront.load({str(capped)!r}).report(); import matplotlib as m; print(m.get_backend())"
     environment = os.environ | {"MPLBACKEND": backend, "DISPLAY": "", "WAYLAND_DISPLAY": ""}

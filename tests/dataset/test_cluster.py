@@ -24,6 +24,8 @@ from tests.helpers import ROCFRONT, gaussian_rows, loans, refusal, run, write
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -49,6 +49,7 @@ def test_the_rows_that_certify_are_left_out_of_every_pass():
     assert model.to_dict()["fitted_rows"] == 4000 - model.certificate.rows
 
 
+@pytest.mark.slow
 def test_the_guarantee_holds_on_a_sorted_stream():
     """Sorted by its one column, a stream would mislead any choice of rows but a random one."""
     broken = 0
@@ -79,6 +80,7 @@ print(tracemalloc.get_traced_memory()[1] + pa.default_memory_pool().max_memory()
 """
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_rows():
     """tracemalloc cannot see Arrow's buffers, and Arrow's own peak is for the whole process."""
 

@@ -55,6 +55,7 @@ def test_the_threshold_is_the_order_statistic_of_rows_that_the_fit_never_saw(obj
 
 
 @pytest.mark.parametrize("guarantee", ["exact", "cross-validated"])
+@pytest.mark.slow
 def test_the_cap_holds_around_a_rule_that_overfits(guarantee):
     truth, broken, covered = random_moments(0, 30, 2.0), [], []
     rng, y = np.random.default_rng(0), np.repeat([0, 1], [200, 100])

@@ -42,7 +42,8 @@ SENTENCES = {
 
 
 @pytest.mark.parametrize("flags", SENTENCES)
-def test_a_objective_holds_on_new_rows_without_waste_in_every_output(flags):
+@pytest.mark.slow
+def test_an_objective_holds_on_new_rows_without_waste_in_every_output(flags):
     run(f"fit {flags} --out m.json", write(sited(4000), "train.csv"))
     model, fresh = rf.load("m.json"), sited(20_000, seed=1)
     said = run("predict m.json", write(fresh)).table.prediction
@@ -174,7 +175,7 @@ def test_a_budget_is_certified_on_rows_drawn_without_regard_to_class():
         ("--max-fpr 5% --time job", "no date or number"),
     ],
 )
-def test_a_objective_that_cannot_work_is_refused_with_its_reason(flags, said):
+def test_an_objective_that_cannot_work_is_refused_with_its_reason(flags, said):
     assert said in refusal(f"fit {flags}", write(sited(900)))
 
 

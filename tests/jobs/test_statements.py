@@ -24,6 +24,7 @@ def true_rates(model, table):
     return flagged[table.label == 0].mean(), flagged[table.label == 1].mean()
 
 
+@pytest.mark.slow
 def test_a_quick_audit(monkeypatch):
     monkeypatch.setattr("benchmarks.audit.FRESH_ROWS", 6000)
     results = [audit(kind, 300, seed, DEFAULT) for kind in KINDS for seed in range(2)]

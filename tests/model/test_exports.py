@@ -60,6 +60,7 @@ def test_sql(basis, objective, database):
     agrees(model, table, scores, labels)
 
 
+@pytest.mark.slow
 def test_sql_with_more_than_a_thousand_terms(database):
     X = np.random.default_rng(0).integers(-9, 9, size=(30, 1010)) / 4
     table = pd.DataFrame(X).add_prefix("x")

@@ -50,6 +50,7 @@ def show(browser):
     assert not errors and set(requests) - {"about:blank"} == {Path("r.html").absolute().as_uri()}
 
 
+@pytest.mark.slow
 def test_the_report_reads_in_order_without_scripts_and_prints(show):
     found = run("fit --max-fpr 5% --report r.html --json", write(loans())).json
     page = show(java_script_enabled=False)
@@ -69,6 +70,7 @@ def test_the_report_reads_in_order_without_scripts_and_prints(show):
     assert page.pdf().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_the_slider_moves_along_the_scores_own_curve(show):
     curve = run("fit --max-fpr 5% --report r.html --json", write(loans())).json["assessment"]["curve"]
     page = show()
@@ -86,6 +88,7 @@ def test_the_slider_moves_along_the_scores_own_curve(show):
 
 
 @pytest.mark.parametrize("command", ["fit --out m.json", "evaluate m.json", "compare --splits 2 --method lda"])
+@pytest.mark.slow
 def test_users_text_is_escaped_and_fits_a_narrow_screen(command, show):
     markup = '</script><b id="mine">$x^{$\'&amp;'
     table = (
@@ -99,6 +102,7 @@ def test_users_text_is_escaped_and_fits_a_narrow_screen(command, show):
 
 
 @pytest.mark.parametrize("basis", ["linear", "spline"])
+@pytest.mark.slow
 def test_a_report_on_a_wide_table_is_under_a_megabyte(basis):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2000))).add_prefix("a rather long name, number ")
     run("fit --method pareto --out m.json --report r.html --basis", basis, write(table.assign(y=[0, 1] * 15)))

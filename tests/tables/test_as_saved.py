@@ -301,6 +301,7 @@ def test_a_shuffled_dask_frame_is_read_once(capped):
     assert len(reads) == 6
 
 
+@pytest.mark.slow
 def test_a_cluster_leaves_the_thread_settings_as_they_were():
     before = {name: value for name, value in os.environ.items() if "THREADS" in name}
     rf.fit(write(loans(200)), method="lda", workers=1)

@@ -59,6 +59,7 @@ def test_the_rows_needed_are_the_binomials():
 
 
 @pytest.mark.parametrize("objective", [rf.MaxFPR(0.05), rf.MinTPR(0.95)])
+@pytest.mark.slow
 def test_the_cap_breaks_as_often_as_the_confidence_allows_and_no_less(objective):
     # For uniform scores the threshold is its own rate. One order statistic either way gives 1.4% or 12.8%.
     samples = np.random.default_rng(0).random((3000, 124))
