@@ -1,3 +1,5 @@
+"""Runs the command line for ``python -m rocfront``."""
+
 from rocfront.cli.app import main
 
 main()

@@ -61,6 +61,7 @@ class Untouched(FeatureSource):
     X: Any
 
     def encode(self, train: Ints, shown: Ints) -> Any:
+        """The rows ``shown`` of ``X``, in its own type. Nothing is learnt from ``train``."""
         if isinstance(self.X, list):
             return [self.X[row] for row in shown]
         if hasattr(self.X, "take") and not isinstance(self.X, np.ndarray):
@@ -77,6 +78,7 @@ class ForeignScore(Scorer):
     positive: int
 
     def __call__(self, X: Any) -> Floats:
+        """Each row's score: from ``decision_function`` if there is one, or else from the probabilities."""
         estimator = self.estimator
         if hasattr(estimator, "decision_function"):
             scores = np.ravel(estimator.decision_function(X)) * (2 * self.positive - 1)
@@ -102,6 +104,8 @@ class ForeignRecipe(Recipe):
     positive: int = 1
 
     def train(self, task: Task) -> CrossFitted:
+        """Fit a clone of the estimator to all the fitting rows, and another in each fold for out-of-fold scores."""
+
         def scores(fold: Fold) -> Floats:
             train = task.trial[fold.train]
             return self._fitted(train)(task.trial.encoded(train))
@@ -123,7 +127,7 @@ class ForeignRecipe(Recipe):
 
 
 def entrant(method: Any) -> Recipe:
-    """A classifier that is to be compared."""
+    """A classifier as a recipe for ``compare``. It must give scores, and must not be frozen."""
     if isinstance(method, FrozenEstimator):
         raise InputError(
             "A comparison fits each method on every split, and a frozen estimator may have seen the test rows."

@@ -28,6 +28,7 @@ _READING = ("delimiter", "decimal", "encoding", "header", "sheet", "na", "quotes
 
 @contextmanager
 def python_call(progress: bool = False) -> Iterator[None]:
+    """Run a job for a Python caller: show progress if asked, and spell the flags in input errors as keywords."""
     try:
         with showing_progress(progress):
             yield
@@ -37,6 +38,7 @@ def python_call(progress: bool = False) -> Iterator[None]:
 
 
 def read_options(given: dict[str, Any]) -> ReadOptions:
+    """The options for reading a table, from keyword arguments. An unknown keyword raises ``TypeError``."""
     unknown = [name for name in given if name not in _READING]
     if unknown:
         raise TypeError(
@@ -110,6 +112,7 @@ def _with_dask_labels(data: Any, y: Any) -> Any:
 
 
 def axes(ax: Any) -> Any:
+    """The matplotlib axes given, or those of a new figure if ``ax`` is None."""
     if ax is not None:
         return ax
     from matplotlib import pyplot

@@ -55,10 +55,12 @@ class Model(Reportable):
 
     @property
     def negative(self) -> Label:
+        """The label of the negative class, which the rule does not flag."""
         return self._saved.labels.negative
 
     @property
     def positive(self) -> Label:
+        """The label of the positive class, which the rule flags."""
         return self._saved.labels.positive
 
     @property
@@ -68,6 +70,7 @@ class Model(Reportable):
 
     @property
     def objective(self) -> Objective:
+        """The objective that the threshold was chosen for, such as ``MaxFPR(0.05)``."""
         return self._saved.objective.restored()
 
     @property
@@ -79,6 +82,7 @@ class Model(Reportable):
 
     @property
     def certificate(self) -> Certificate | None:
+        """The record of the guarantee on the rule's limit, or None if it has no guarantee."""
         return worded(self._saved.certificate)
 
     @property
@@ -88,6 +92,7 @@ class Model(Reportable):
 
     @property
     def selection(self) -> Selection | None:
+        """The candidate methods that were cross-validated and how each did, or None if there was no selection."""
         return self._saved.record.selection if self._saved.record else None
 
     def decision_function(self, data: Any, **reading: Any) -> Floats:
@@ -217,9 +222,11 @@ class Model(Reportable):
         return draw(ax, kind, self._saved, pages.recorded_assessment(self._saved))
 
     def summary(self, *, verbose: bool = False) -> str:
+        """The text that ``rocfront fit`` prints. ``verbose`` adds the whole formula, candidates and curve."""
         return text.model_text(self._saved, verbose=verbose)
 
     def to_dict(self) -> dict[str, Any]:
+        """The rule, its certificate and the record of its fit as plain data, as ``fit --json`` prints them."""
         return to_plain(model_summary(self._saved))
 
     def _page(self) -> bytes:

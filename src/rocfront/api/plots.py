@@ -1,4 +1,4 @@
-"""The sources' figures. matplotlib is slow to import, so it loads only when one is drawn."""
+"""Plots of a frontier and of a decision boundary. matplotlib is slow to import, so it loads only when one is drawn."""
 
 from typing import Any
 

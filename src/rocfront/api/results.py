@@ -44,6 +44,8 @@ class Summary:
 
 
 class Reportable(Summary):
+    """A summary that also has an HTML report, which a notebook displays."""
+
     def _page(self) -> bytes:
         raise NotImplementedError
 
@@ -67,6 +69,7 @@ class Inspection(Summary):
     _data: Reading
 
     def summary(self) -> str:
+        """The table's format, classes and columns, as ``rocfront inspect`` prints them."""
         return text.reading_text(self._data)
 
 
@@ -79,6 +82,7 @@ class Evaluation(Reportable):
         self._model = model
 
     def summary(self) -> str:
+        """The verdict, the rates and the drift, as ``rocfront evaluate`` prints them."""
         return text.evaluation_text(self._data)
 
     def _page(self) -> bytes:
@@ -97,6 +101,7 @@ class Comparison(Reportable):
     _data: ComparisonData
 
     def summary(self) -> str:
+        """The methods ranked by true positive rate, as ``rocfront compare`` prints them."""
         return text.comparison_text(self._data)
 
     def _page(self) -> bytes:
@@ -110,6 +115,7 @@ class Comparison(Reportable):
 
 
 def draw(ax: Any, kind: str, model: SavedModel, known: Assessment) -> Any:
+    """Draw the plot named by ``kind`` from the assessment ``known``, and return the axes."""
     from rocfront.report import plots
 
     if kind in ("curve", "zoom"):

@@ -116,6 +116,7 @@ class _WithoutPandas(MetaPathFinder):
 
 
 def main() -> None:
+    """The entry point of the ``rocfront`` program: set up the process, and run the command."""
     sys.meta_path.insert(0, _WithoutPandas())
     # Being told to stop cleans up as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def option(flag: str, metavar: str | None, text: str) -> Any:
+    """A Typer option whose help is exactly ``text``, with no default value appended."""
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
 
 
@@ -77,6 +78,8 @@ class Limits(TypedDict):
 
 
 class Objectives(Limits):
+    """The flags that state any objective: those of ``Limits``, the costs, and ``--minimax``."""
+
     cost_fp: Annotated[float | None, option("--cost-fp", "COST", "What a false positive costs. Default: 1.")]
     cost_fn: Annotated[float | None, option("--cost-fn", "COST", "What a false negative costs. Default: 1.")]
     minimax: Annotated[bool, option("--minimax", None, "Make tpr and tnr equal, and as great as possible.")]
@@ -139,6 +142,7 @@ def say(message: str) -> None:
 
 
 def show(result: Any, text: str, *, as_json: bool) -> None:
+    """Print a command's result to standard output: ``result`` as JSON if asked, or else ``text``."""
     if as_json:
         from rocfront.model.file import to_json
         from rocfront.report.findings import worded

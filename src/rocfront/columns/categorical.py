@@ -53,7 +53,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
 
     @classmethod
     def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition:
-        """Any words. Dates, identifiers and free text are left out."""
+        """Take any text as levels, unless it looks like dates, identifiers or free text."""
         words = written.drop_null()
         distinct = len(Levels.of(words).keys)
         reason = why_no_category(name, words, distinct)
@@ -62,24 +62,24 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return Recognition(cls(name), f"words, with {plural(distinct, 'level')}")
 
     def parse(self, written: Any) -> Levels:
-        """Spellings of one level are merged."""
+        """The cells as coded levels, with different spellings of one level merged."""
         return Levels.of(written, cased=self.cased)
 
     def gaps(self, cells: Levels) -> Bools:
-        """Those with no level."""
+        """Which cells are missing, and so have no level."""
         return cells.codes < 0
 
     def as_numbers(self, cells: Levels) -> Array:
-        """The levels' codes."""
+        """The integer code of each cell's level, with -1 for a gap."""
         return cells.codes
 
     @property
     def has_na_level(self) -> bool:
-        """If training had it, as Namibia's code is."""
+        """Whether the text NA was a level in training, as Namibia's country code may be."""
         return self._key("NA") in self.slots()
 
     def fit(self, cells: Levels, weights: Floats | None) -> Self:
-        """A level is common with 1% of the rows, or 10 rows. The rest are pooled."""
+        """Learn the levels. Those with 1% of the rows, or 10 rows, get indicators; the rest are pooled as rare."""
         counts = cells.counts(weights)
         seen = sorted(np.flatnonzero(counts[:-1]).tolist(), key=lambda code: (-counts[code], cells.keys[code]))
         if not seen:
@@ -96,7 +96,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
 
     @property
     def features(self) -> list[str]:
-        """Such as "job = clerk"."""
+        """The names of the indicators, such as "job = clerk" and "job is missing"."""
         names = [f"{self.name} = {level}" for level in self.levels]
         if self.rare:
             names.append(f"{self.name} is a rare level")
@@ -105,7 +105,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return names
 
     def least_width(self, cells: Levels) -> int:
-        """The levels that any fold will find common, but for the reference."""
+        """The number of levels with enough rows to be sure of an indicator, less the reference level."""
         common = int(np.count_nonzero(cells.counts()[:-1] >= _ALWAYS_COMMON))
         return min(max(common - 1, 0), MOST_LEVELS - 1)
 
@@ -113,7 +113,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return cased_key(level) if self.cased else level_key(level)
 
     def slots(self) -> dict[str, int]:
-        """The feature that each known key sets; -1 for the reference."""
+        """The index of the indicator that each known level sets, by the level's key; -1 for the reference."""
         slots = {self._key(self.reference): -1} | dict.fromkeys(map(self._key, self.rare), len(self.levels))
         slots |= {self._key(level): slot for slot, level in enumerate(self.levels)}
         # A code such as 007 may come back from a database as the number 7.
@@ -129,21 +129,21 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return slots
 
     def encode(self, cells: Levels, out: Floats) -> None:
-        """Set each row's one indicator, or none."""
+        """Write the one-hot encoding of the cells. The reference level and unseen levels are all zeros."""
         slot = cells.mapped(self.slots(), -1, len(out) - 1 if self.indicator else -1)
         out[:] = slot == np.arange(len(out))[:, None]
 
     @property
     def marks_gaps(self) -> bool:
-        """Only if there were gaps in training."""
+        """Whether there is an indicator for missing cells, as there is when training had some."""
         return self.indicator
 
     def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
-        """By each level's share of positives, unless the levels are so many that this would tell any labels apart."""
+        """Score rows by their level's share of positives, unless so many levels would separate any labels."""
         return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
 
     def check_training(self, written: Any, codes: Array) -> list[Finding]:
-        """Whether spellings that count as one level have different outcomes, as the genotypes AA and Aa do."""
+        """Warn if spellings that count as one level have different outcomes, as the genotypes AA and Aa may."""
         apart, merged = Levels.of(written, cased=True), self.parse(written)
         if len(apart.keys) == len(merged.keys):
             return []
@@ -159,7 +159,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return [Finding("merged-cases", {"column": self.name, "spellings": alike})]
 
     def check_new(self, cells: Levels) -> list[Finding]:
-        """Whether some levels were never seen."""
+        """Warn if some cells hold a level that was not seen in training."""
         unseen = cells.mapped(self.slots(), -2, -1) == -2
         if not unseen.any():
             return []
@@ -169,27 +169,27 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return [Finding("unseen-level", facts)]
 
     def edges(self, cells: Levels) -> tuple[Floats, bool]:
-        """Levels have no order, and so no edges."""
+        """A placeholder for the histogram's edges, since levels have no order."""
         return np.zeros(1), False
 
     def bin_count(self, edges: Floats) -> int:
-        """The reference, each level, the rare ones, an unseen one and a gap."""
+        """The number of bins: the reference, each common level, the rare levels, unseen levels, and gaps."""
         return len(self.levels) + 4
 
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
-        """In the order of ``bin_count``."""
+        """The histogram bin of each cell's level, in the order that ``bin_count`` lists."""
         return (cells.mapped(self.slots(), STRANGE - 1, MISSING_BIN - 1) + 1) % self.bin_count(edges)
 
     def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
-        """The total variation distance, whose mean by chance grows with the levels."""
+        """The total variation distance between two histograms, and what chance adds to it, in standard errors."""
         return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
 
     def spelt(self, cells: Levels) -> Any:
-        """Each level's commonest spelling."""
+        """Each cell as Arrow text, in its level's commonest spelling."""
         return pa.array(cells.spellings, pa.string()).take(pa.array(cells.codes, mask=cells.codes < 0))
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
-        """The reference, and what each other level adds."""
+        """The formula's lines: 0 for the reference level, and what each other level adds to the score."""
         conditions = [f"if {feature}" for feature in self.features]
         if self.rare:
             conditions[len(self.levels)] += f": {listed(self.rare, 20)}"
@@ -197,7 +197,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return [("+0", f"if {self.name} = {self.reference}, {otherwise}"), *zip(steps, conditions, strict=True)]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """Levels with the same points share a line."""
+        """The scorecard's lines for the levels. Levels with the same points share a line."""
         members = [[self.reference], *([level] for level in self.levels)]
         if self.rare:
             members.append(self.rare)
@@ -213,7 +213,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return [CardLine(self.name, "; ".join(names), value) for value, names in sorted(merged.items())]
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The level's key, as nearly as SQL can make it."""
+        """The SQL that normalises a cell to its level's key, as nearly as SQL can."""
         return sql.as_level(cell, cased=self.cased)
 
     def sql_conditions(self, cleaned: str) -> dict[int, str]:
@@ -225,7 +225,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return {slot: sql.among(cleaned, texts) for slot, texts in forms.items()}
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """As ``encode``."""
+        """The SQL of each indicator, which tests the cleaned cell against its level's spellings."""
         by_slot, slots = self.sql_conditions(cleaned), self.slots()
         conditions = [by_slot[slot] for slot in range(len(self.levels) + bool(self.rare))]
         if self.indicator:
@@ -234,7 +234,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return [SqlFeature.indicator(condition) for condition in conditions]
 
     def python(self, na: Sequence[str]) -> Call:
-        """As ``parse`` and ``encode``."""
+        """A call of ``level_features`` with this column's levels, for the Python export."""
         width, gaps = len(self.features), [spelling.strip().lower() for spelling in na]
         gap_slot = width - 1 if self.indicator else -1
         return Call(level_features, slots=self.slots(), width=width, gap_slot=gap_slot, cased=self.cased, na=gaps)

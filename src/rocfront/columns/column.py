@@ -72,7 +72,7 @@ class Column:
         raise NotImplementedError
 
     def parse(self, written: Any) -> Cells:
-        """Arrow cells as this kind's own."""
+        """Convert a column of Arrow cells to the form that this kind's other methods take."""
         raise NotImplementedError
 
     def gaps(self, cells: Cells) -> Bools:
@@ -85,7 +85,7 @@ class Column:
 
     @property
     def has_na_level(self) -> bool:
-        """Whether the text NA is a value here, and no gap."""
+        """Whether the text NA is a value in this column, rather than a missing cell."""
         return False
 
     # Encoding.
@@ -100,7 +100,7 @@ class Column:
 
     @property
     def features(self) -> list[str]:
-        """The names of the features that it becomes."""
+        """The names of the features that the column is encoded as."""
         raise NotImplementedError
 
     def least_width(self, cells: Cells) -> int:
@@ -108,7 +108,7 @@ class Column:
         return self.numbers
 
     def encode(self, cells: Cells, out: Floats) -> None:
-        """Write a line of ``out`` for each feature."""
+        """Encode the cells into ``out``, whose shape is (features, cells)."""
         raise NotImplementedError
 
     @property
@@ -130,15 +130,15 @@ class Column:
         return by_gaps if gaps.all() else [*by_gaps, np.where(gaps, np.nanmedian(cells), cells) if by_gaps else cells]
 
     def quantities(self, cells: Cells) -> Floats | None:
-        """The cells, if they enter a linear rule just as they are."""
+        """The values to check for outliers and skew, or None unless they enter a linear rule untransformed."""
         return None
 
     def check_training(self, written: Any, codes: Array) -> list[Finding]:
-        """Whatever parsing the training cells may have lost."""
+        """Warnings about information that parsing the training cells may have lost."""
         return []
 
     def check_new(self, cells: Cells) -> list[Finding]:
-        """Whatever is odd about a batch of new cells, apart from its gaps."""
+        """Warnings about a batch of new cells, apart from any about its gaps."""
         return []
 
     # Drift.
@@ -181,15 +181,15 @@ class Column:
 
     @property
     def silent_fill(self) -> float | None:
-        """What a gap counts as, if no line of the formula says."""
+        """The value imputed for a gap, if no line of the printed formula states it; otherwise None."""
         return None
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
-        """What follows its numbers' terms in a formula: what is added, and when. ``steps`` are the indicators'."""
+        """The formula's lines after the numeric terms, as (amount, condition). ``steps`` are what indicators add."""
         return [(step, f"if {name}") for step, name in zip(steps, self.features[self.numbers :], strict=True)]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """Its lines on a scorecard, in which its features begin at ``first``."""
+        """The column's lines on a scorecard. ``first`` is the index of its first feature."""
         return [
             CardLine(name, band_words(low, high), points, low, high)
             for feature, name in enumerate(self.features, first)
@@ -207,7 +207,7 @@ class Column:
         raise NotImplementedError
 
     def python(self, na: Sequence[str]) -> Call:
-        """A function from one cell to the list of its features."""
+        """The function that the Python export calls to turn one cell into the list of its features."""
         raise NotImplementedError
 
 

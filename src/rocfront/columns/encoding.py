@@ -24,7 +24,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def names(self) -> list[str]:
-        """Of the columns."""
+        """The names of the columns."""
         return [column.name for column in self.columns]
 
     @property
@@ -38,7 +38,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         return len(self.features)
 
     def slices(self) -> list[slice]:
-        """Where each column's features lie."""
+        """For each column, the slice of the features that it is encoded as."""
         ends = np.cumsum([0] + [len(column.features) for column in self.columns]).tolist()
         return list(map(slice, ends[:-1], ends[1:]))
 
@@ -49,7 +49,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         return Request(tuple(dict.fromkeys([*self.names, *words])), frozenset(words), tuple(verbatim), na_levels)
 
     def parse(self, written: Any) -> Frame:
-        """From a batch, or any mapping of names to Arrow columns."""
+        """Parse each column of a batch, or of any mapping from names to Arrow columns."""
         return {column.name: column.parse(written[column.name]) for column in self.columns}
 
     def fit(self, frame: Frame, weights: Floats | None = None) -> "Encoding":
@@ -68,7 +68,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         return lacking
 
     def transform(self, frame: Frame) -> Floats:
-        """A row of features for each row."""
+        """Encode parsed columns as a matrix of shape (rows, features)."""
         slices = self.slices()
         out = np.empty((slices[-1].stop, len(frame[self.columns[0].name])))
         for column, features in zip(self.columns, slices, strict=True):

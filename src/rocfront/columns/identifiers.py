@@ -68,7 +68,7 @@ def _counts_rows(numbers: Floats, row_numbers: Ints) -> bool:
 
 
 def _are_compact_dates(numbers: Floats) -> bool:
-    """Such as 20240131."""
+    """Whether all the numbers could be dates written as 20240131 is."""
     if numbers.min() < 1900_01_01 or numbers.max() > 2099_12_31:
         return False
     month, day = np.divmod(numbers % 10_000, 100)

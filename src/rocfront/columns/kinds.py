@@ -17,7 +17,7 @@ COLUMN_KINDS: dict[str, type[Column]] = {"categorical": CategoricalColumn, "nume
 
 
 def recognised(name: str, written: Any, row_numbers: Ints) -> Recognition:
-    """Judge a column by a sample of its cells, which stood on ``row_numbers``."""
+    """Decide a column's kind from a sample of its cells, taken from the rows ``row_numbers``."""
     if written.null_count == len(written):
         return Recognition(None, "empty")
 
@@ -26,7 +26,7 @@ def recognised(name: str, written: Any, row_numbers: Ints) -> Recognition:
 
 
 def recognise_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str, Recognition]:
-    """Judge each column, and then those that only the others can tell about."""
+    """Decide each column's kind, and then use the other columns to settle which are row numbers."""
     kinds = {name: recognised(name, written, row_numbers) for name, written in columns.items()}
 
     # A data frame's index is saved without a name beside columns that have one, and may have been shuffled.

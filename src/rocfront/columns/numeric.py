@@ -52,7 +52,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     @classmethod
     def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Numbers, perhaps with a few stray words. Identifiers, row numbers and dates are left out."""
+        """Accept numbers, perhaps with a few stray words. Identifiers, row numbers and dates are left out."""
         values, stray = as_floats(written, dressed=_is_measured(written))
         present = ~np.isnan(values)
         numbers = values[present]
@@ -68,11 +68,11 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         return Recognition(cls(name), why if stray is None else "numbers, with stray words read as missing")
 
     def parse(self, written: Any) -> Floats:
-        """A word is a gap, but for yes, no, true and false."""
+        """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
         return as_floats(written, booleans=True)[0]
 
     def logarithmic(self, cells: Floats) -> Self:
-        """Refuse negative values. ``fit`` sets the floor."""
+        """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused."""
         if (cells < 0).any():
             raise InputError(
                 f"--log {self.name!r}: the column has values below 0, such as {np.nanmin(cells):g}. "
@@ -81,7 +81,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         return structs.replace(self, log_floor=1.0)
 
     def fit(self, cells: Floats, weights: Floats | None) -> Self:
-        """The fill is the median, which is a value that occurs. A logarithm's floor is half the least value above 0."""
+        """Learn the median, which fills gaps, and for a logarithm its floor: half the least value above 0."""
         if self.keeps_gaps:
             return self
 
@@ -101,14 +101,14 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     @property
     def features(self) -> list[str]:
-        """Such as "ln(income)" and "income is missing"."""
+        """The name of the value and of any indicator, such as "ln(income)" and "income is missing"."""
         names = [self.name if self.log_floor is None else f"ln({self.name})"]
         if self.indicator:
             names.append(f"{self.name} is missing")
         return names
 
     def encode(self, cells: Floats, out: Floats) -> None:
-        """Fill, take any logarithm, and mark the gaps."""
+        """Write the values, with gaps filled and any logarithm taken, and then any indicator of gaps."""
         out[0] = cells
         gaps = np.isnan(cells)
         if gaps.any() and not self.keeps_gaps:
@@ -124,29 +124,29 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     @property
     def marks_gaps(self) -> bool:
-        """Only if there were gaps in training."""
+        """Whether there is an indicator for missing cells, as there is when training had some."""
         return self.indicator
 
     @property
     def needs_value(self) -> bool:
-        """Only if its gaps are kept."""
+        """Whether gaps are left unfilled, as in a ``--score`` column, so that their rows have no score."""
         return self.keeps_gaps
 
     @property
     def silent_fill(self) -> float | None:
-        """The fill, unless the indicator's line gives it."""
+        """The value that fills gaps, or None if the formula states it on the indicator's line."""
         return None if self.indicator else self.fill
 
     def quantities(self, cells: Floats) -> Floats | None:
-        """None for a logarithm, and for a column that nothing is fitted to."""
+        """The values, or None for a column on a log scale or one that is given as the score."""
         return cells if self.log_floor is None and not self.keeps_gaps else None
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
-        """None if nothing is fitted to it: it is then meant to give the label away."""
+        """No rankings for a column that is given as the score, since that is meant to predict the label."""
         return [] if self.keeps_gaps else super().rankings(cells, codes)
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
-        """The logarithm's floor, and what a gap adds."""
+        """The formula's lines for the logarithm's floor and for what a gap adds, where they apply."""
         notes = []
         if self.log_floor is not None:
             notes.append(("", f"where {self.name} counts as at least {self.log_floor:.12g}, even if it is 0"))
@@ -169,7 +169,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         return [*lines, CardLine(self.name, "missing", card.points[first][filled] + missing)]
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """NULL for a gap, and an error for any other word."""
+        """The SQL that reads a cell as a number. It gives NULL for a gap, and an error for a stray word."""
         text = f"CAST({cell} AS TEXT)"
         # A column of 0 and 1 may be stored as booleans, which PostgreSQL casts to a number only by way of text.
         may_be_boolean = self.fill in (0, 1, None)
@@ -191,7 +191,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         return sql.case(branches, error)
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """As ``encode``."""
+        """The SQL of the value, with gaps filled and any logarithm taken, and of any indicator of gaps."""
         value = cleaned if self.fill is None else f"COALESCE({cleaned}, {sql.double(self.fill)})"
         if self.log_floor is not None:
             floor = sql.double(self.log_floor)
@@ -203,13 +203,13 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         return features
 
     def python(self, na: Sequence[str]) -> Call:
-        """As ``parse`` and ``encode``, but a word is an error."""
+        """A call of ``number_features``, for the Python export. Unlike ``parse``, it refuses stray words."""
         gaps = [*(spelling.strip().lower() for spelling in na), *missing_codes(na)]
         return Call(number_features, column=structs.asdict(self), na=gaps)
 
 
 def _is_measured(column: Any) -> bool:
-    """Whether bounds and units in a column dress measurements. "<30" and "36 months" may as well be levels."""
+    """Whether cells with bounds or units are measurements. "<30" and "36 months" could also be levels."""
     if pa.types.is_floating(column.type):
         return False
     bounds, units = bounds_and_units(column)

@@ -25,6 +25,7 @@ class Segmentation(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def learn(cls, name: str, column: Levels) -> "Segmentation":
+        """Take the levels found in a column as the segments. No levels, or too many, are refused."""
         seen = np.flatnonzero(column.counts()[:-1])
         if not seen.size:
             raise InputError(f"The column {name!r} for --per is empty. Name another.")
@@ -38,9 +39,9 @@ class Segmentation(Struct, frozen=True, forbid_unknown_fields=True):
         return CategoricalColumn(self.name, self.levels[0], self.levels[1:])
 
     def slots(self) -> dict[str, int]:
-        """The segment that each known key names."""
+        """The index of the segment for each known level, by the level's key."""
         return {key: slot + 1 for key, slot in self.as_column.slots().items()}
 
     def segments(self, column: Levels) -> Ints:
-        """-1 for a gap, and for a level never seen."""
+        """The index of each row's segment; -1 for a gap, and for a level not seen in training."""
         return column.mapped(self.slots(), -1, -1)

@@ -1,4 +1,4 @@
-"""From the columns that have roles to ``Cases``. Every pass over a table reads them here."""
+"""Reading labels, weights, groups, segments and times from a table's columns into ``Cases``."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

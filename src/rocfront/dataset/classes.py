@@ -29,12 +29,15 @@ def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Classes:
+    """The negative and the positive label of a target column, and how the positive one was chosen."""
+
     labels: Labels
     why: str | None
     """Why the positive label is the one it is, if nobody said."""
 
     @classmethod
     def of(cls, counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool) -> "Classes":
+        """Choose the two classes from the labels' counts. More than two labels need ``positive`` to be named."""
         names = list(counts)
         many = f"over {MOST_LABELS:,}" if len(names) > MOST_LABELS else len(names)
         if (

@@ -55,7 +55,7 @@ def runner_for(table: Table, workers: int | None = None, scheduler: Any = None) 
 
 
 def _local_cluster(workers: int) -> Any:
-    """Dask binds every interface unless it is told otherwise, its dashboard included."""
+    """A cluster on the loopback address only. By default Dask binds every interface, its dashboard included."""
     from distributed import LocalCluster
 
     return LocalCluster(
@@ -114,6 +114,8 @@ def _interrupts_deferred() -> Iterator[None]:
 
 
 class ClusterRunner(Runner):
+    """A runner that folds on Dask: through ``client``, or on Dask's current scheduler if that is None."""
+
     def __init__(self, table: Table, client: Any) -> None:
         super().__init__(table)
         self._client = client
@@ -126,6 +128,7 @@ class ClusterRunner(Runner):
         combine: Callable[[Result, Result], Result],
         task: str,
     ) -> Result:
+        """Reduce each part of the table on a worker, and combine the parts' results here, in order."""
         self.table.parts(request)
         results = self._run(self._numbered_parts(request), partial(_fold_part, request, function, combine), task)
         return self._combined(results, combine)
@@ -144,7 +147,7 @@ class ClusterRunner(Runner):
         return self._parts
 
     def _run(self, parts: list[Part], job: Callable[..., list[Result]], task: str) -> Iterator[list[Result]]:
-        """In waves, so that results waiting to be combined stay few."""
+        """Run ``job`` on each part, a few parts at a time, so that few results wait to be combined."""
         import dask
 
         threads = sum(self._client.nthreads().values()) if self._client else os.cpu_count() or 1

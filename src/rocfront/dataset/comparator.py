@@ -23,6 +23,7 @@ class Comparator:
 
     @classmethod
     def of(cls, against: "str | os.PathLike[str] | SavedModel", table: Table) -> "Comparator":
+        """The comparator that ``--against`` gives: a model, a column of the table, or else a model file."""
         if isinstance(against, SavedModel):
             return cls("the other model", against)
         name = os.fspath(against)
@@ -31,7 +32,7 @@ class Comparator:
         return cls(table.lookup.resolve(name, " for --against"))
 
     def request(self, model: SavedModel) -> Request:
-        """The columns to read, which the model under test must not take for another kind."""
+        """The columns that the comparator needs. It must agree with ``model`` on their kinds and on the label."""
         if self.model is not None and level_key(self.model.labels.texts[1]) != level_key(model.labels.texts[1]):
             raise InputError(
                 f"{self.name} flags {self.model.labels.positive!r}, and this model {model.labels.positive!r}. "
@@ -49,6 +50,7 @@ class Comparator:
         return request
 
     def scores(self, batch: Batch) -> Floats:
+        """Each row's score: the column's value, or the other model's score less its threshold."""
         if self.model is None:
             return as_floats(batch[self.name], booleans=True)[0]
         return Scored.of(self.model, batch).margins

@@ -12,7 +12,7 @@ from rocfront.core.learning.sampling import KeyedRows
 
 @dataclass(frozen=True, eq=False)
 class Drawn(KeyedRows):
-    """Keyed rows with their Arrow ``columns``."""
+    """Sampled rows: their random keys, and their cells as Arrow ``columns``."""
 
     columns: dict[str, Any]
 
@@ -21,17 +21,17 @@ class Drawn(KeyedRows):
         return replace(super().__getitem__(rows), columns=dict(zip(self.columns, taken, strict=True)))
 
     def with_columns(self, more: Mapping[str, Any]) -> Self:
-        """The same rows, with more of their cells."""
+        """The same rows, with more columns."""
         return replace(self, columns={**more, **self.columns})
 
     def followed_by(self, others: Sequence[Self]) -> Self:
-        """The cells are joined too."""
+        """These rows and then those of ``others``, with their columns concatenated."""
         columns = {name: joined_columns([part.columns[name] for part in (self, *others)]) for name in self.columns}
         return replace(super().followed_by(others), columns=columns)
 
 
 def joined_columns(columns: list[Any]) -> Any:
-    """A column may be numbers in one batch and hold a word in another."""
+    """Concatenate Arrow arrays; as text if their types differ, as when one batch has a word among numbers."""
     if len({column.type for column in columns}) > 1:
         columns = [column.cast(pa.string()) for column in columns]
     return pa.concat_arrays(columns)

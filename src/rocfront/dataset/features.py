@@ -18,10 +18,10 @@ from rocfront.dataset.streamed import Stream, StreamedRows
 
 @dataclass(frozen=True, eq=False)
 class TableFeatures(FeatureSource):
-    """The usable columns of the rows in memory, and the way back to the table for the others."""
+    """The parsed columns of the sampled rows, and a ``stream`` to read all rows if the sample lacks some."""
 
     columns: Encoding
-    """With nothing learnt."""
+    """The usable columns, before any fills or levels are learnt."""
     frame: Frame
     cases: Cases
     directions: dict[str, int]
@@ -31,10 +31,11 @@ class TableFeatures(FeatureSource):
 
     @property
     def reads_labels(self) -> bool:
+        """Whether there is a search for the best few columns, which uses the labels."""
         return self.search is not None
 
     def encoding(self, train: Ints) -> Encoding:
-        """The one that is learnt from the rows ``train``."""
+        """The encoding learnt from the rows ``train``, after any search for columns. It is cached."""
         key = hashlib.blake2b(train.tobytes()).digest()
         if key not in self._encodings:
             self._encodings[key] = self._learn(train)
@@ -62,17 +63,20 @@ class TableFeatures(FeatureSource):
         return FeatureLayout(slices, [column.numbers for column in encoding.columns], signs)
 
     def layout(self, train: Ints) -> FeatureLayout:
+        """Which features each column has, and their monotone directions, in the encoding of ``train``."""
         return self._layout(self.encoding(train))
 
     def encode(self, train: Ints, shown: Ints) -> Floats:
+        """The feature matrix of the rows ``shown``, with fills and levels learnt from the rows ``train``."""
         encoding = self.encoding(train)
         return encoding.transform({column.name: self.frame[column.name][shown] for column in encoding.columns})
 
     def raw(self, shown: Ints) -> Floats:
-        """One number for each cell."""
+        """The rows ``shown`` with one number for each cell: its value, or its level's code."""
         return np.array([column.as_numbers(self.frame[column.name])[shown] for column in self.columns.columns], float).T
 
     def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
+        """The table's rows less ``left_out``, streamed on each pass; or just ``sample`` if there is no stream."""
         if self.stream is None:
             return sample
         return Sampled(StreamedRows(self.stream, self.encoding(train), left_out), sample)

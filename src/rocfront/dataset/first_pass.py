@@ -27,11 +27,11 @@ _MOST_COLUMNS_FOR_MOMENTS = 200
 
 @dataclass(eq=False)
 class FirstPass:
-    """What the batches so far have shown."""
+    """The tally, the label counts and each class's sample, for the batches read so far."""
 
     tally: Tally
     labels: Counter[str]
-    """By spelling. Counting stops at a little over ``MOST_LABELS``."""
+    """The number of rows with each spelling of a label. Counting stops at a little over ``MOST_LABELS``."""
     strata: dict[str, Stratum[Drawn]]
 
 
@@ -47,6 +47,7 @@ class FirstReader:
     _key_limits: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def __call__(self, batch: Batch) -> FirstPass:
+        """Summarise one batch: its tally, its label counts, and a sample of each class."""
         roles = self.roles
         labels = Counter[str]()
         codes: Ints = np.zeros(len(batch), np.intp)
@@ -89,6 +90,7 @@ class FirstReader:
         return [None] * n_strata
 
     def merge(self, so_far: FirstPass, other: FirstPass) -> FirstPass:
+        """Add a later summary to ``so_far``, in place, and return it."""
         so_far.tally.merge(other.tally)
         if len(so_far.labels) <= MOST_LABELS:
             so_far.labels.update(other.labels)

@@ -29,28 +29,28 @@ from rocfront.tables.numbers import trimmed
 from rocfront.tables.table import Batch
 
 SCORE, OTHER_SCORE = "=score", "=other score"
-"""The sample's own columns, beside the table's."""
+"""The names under which a sample keeps its scores, beside the table's columns."""
 
 _SCORES_KEPT = 100_000
 
 
 @dataclass(eq=False)
 class Observed:
-    """What a model did to the batches so far."""
+    """A model's decisions on the batches read so far: counts, histograms and a sample of scores."""
 
     tally: Tally
     reader: CaseReader
     counts: Floats
-    """As ``Cases.counts`` gives them."""
+    """The weighted number of rows, by ``[segment, label, verdict]``."""
     histograms: list[Floats]
-    """Each column's rows in the bins of the model's reference."""
+    """For each column, the number of rows in each bin of the model's drift baseline."""
     strata: list[Stratum[Drawn]]
     matches: int
-    """The rows whose fingerprints are among those of the rows that were fitted."""
+    """How many rows match the fingerprint of a training row."""
     by: list[LevelCounts]
 
     def merge(self, other: "Observed") -> "Observed":
-        """Add a later batch's."""
+        """Add a later batch's results to these, in place, and return them."""
         self.tally.merge(other.tally)
         self.counts = self.counts + other.counts
         self.histograms = list(map(np.add, self.histograms, other.histograms))
@@ -62,7 +62,7 @@ class Observed:
 
     @property
     def verdicts(self) -> Floats:
-        """By class and verdict, for the rows with a label."""
+        """The counts of the labelled rows, by class (down) and verdict (across)."""
         return self.counts.sum(axis=0)[:UNLABELLED]
 
     @cached_property
@@ -73,17 +73,17 @@ class Observed:
         return drawn, replace(examples, source=scores, **self.reader.fields(drawn.columns))
 
     def scored(self, rows: Ints) -> ScoredCases:
-        """Some of the sampled rows."""
+        """The sampled rows at the indices ``rows``, with their scores."""
         some = self.sampled[1][rows]
         return some.scored(some.encoded(some)[:, 0])
 
     def labelled(self) -> Ints:
-        """Where the random sample of labelled rows is."""
+        """The indices, among the sampled rows, of a random sample of those with a label."""
         examples = self.sampled[1]
         return np.flatnonzero(examples.in_sample & (examples.codes != UNLABELLED))
 
     def independent(self, only_class: int | None) -> Ints:
-        """Where a random sample of independent rows is: with groups, one row of each."""
+        """The indices of a random sample of independent rows: with groups, one row from each."""
         examples = self.sampled[1]
         if examples.groups is None:
             return np.flatnonzero(examples.in_sample)
@@ -91,7 +91,7 @@ class Observed:
         return chosen[examples.is_drawn_evenly(only_class)[chosen]]
 
     def independent_counts(self, decision: Decision, only_class: int | None) -> Floats:
-        """``counts``, of one row from each group."""
+        """The same table as ``counts``, but counting only one row from each group."""
         if self.reader.roles.group is None:
             return self.counts
         rows = replace(self.scored(self.independent(only_class)), weights=None)
@@ -113,7 +113,7 @@ def observe(
     by: tuple[str, ...] = (),
     other: Comparator | None = None,
 ) -> tuple[Observed, Reading]:
-    """The target, groups and weights are those of ``roles``, or else the model's if the table has them."""
+    """Score every row and count the results. The target, group and weight columns default to the model's."""
     table, warnings = runner.table, []
     for role in ("target", "group", "weight"):
         name = getattr(model, role)

@@ -38,7 +38,7 @@ class SampleSize:
     growth: int = 1
 
     def rows(self, columns: int) -> int:
-        """Of each class, if it has them."""
+        """The most rows to keep of each class, for a table with this many columns."""
         if self.fitted:
             return sample_size(columns, self.least, self.growth)
         return min(sample_size(columns), sample_size(1) // 2)
@@ -50,16 +50,16 @@ class ReadTable:
 
     reading: Reading
     roles: Roles
-    """With names as in the table, and the target filled in."""
+    """The roles, with names spelt as in the table and the target filled in."""
     strata: dict[str, Stratum[Drawn]]
     classes: Classes | None
     encoding: Encoding
-    """The columns that are used, with nothing learnt yet."""
+    """The columns that are used, before any fills or levels are learnt."""
     too_large: dict[str, str]
 
 
 def request_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> Request:
-    """What a pass over training rows asks for. Where a format has gaps of its own, the text NA is a level."""
+    """The columns that a pass over training rows reads. In a format with nulls, the text NA is a level."""
     na_levels = frozenset(features if table.sources[0].has_nulls else ())
     return Request((*features, *roles.special), frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
 
@@ -154,7 +154,7 @@ def _declared_levels(table: Table, roles: Roles) -> dict[str, Recognition]:
 
 
 def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
-    """What the file itself says of a column counts for more than its cells, and what the user says for more still."""
+    """The kinds, with the file's own declarations overriding what was detected, and the user's overriding both."""
     for name, why in table.sources[0].unused.items():
         if name in kinds and name not in roles.categorical:
             kinds[name] = Recognition(None, why)
@@ -190,6 +190,7 @@ def _column_records(
 
 
 def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[FileRecord]:
+    """The name and format of each of the table's sources, with its SHA-256 if ``digests`` is given."""
     records = []
     for file, source in enumerate(table.sources):
         details = [tally.encodings.get(file, word) if word == "utf-8" else word for word in source.details]
@@ -198,7 +199,7 @@ def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[Fi
 
 
 def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[Finding]:
-    """Options that name no column, rows that lack a role's cell, and columns that only a later file has."""
+    """Warnings of options that name no column, rows that lack a role's cell, and columns only in a later file."""
     findings = []
     for name, _, _ in (spelling.rpartition("=") for spelling in table.sources[0].options.na):
         if name and table.lookup.get(name) is None:

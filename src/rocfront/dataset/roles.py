@@ -60,17 +60,17 @@ class Roles:
 
     @property
     def special(self) -> list[str]:
-        """The columns that are read, and are no features."""
+        """The columns that are read but are not features: the target, groups, weights, segments and times."""
         return [name for name in (self.target, self.group, self.weight, self.per, self.time) if name is not None]
 
     @property
     def as_text(self) -> list[str]:
-        """Those of ``special`` that keep their spelling."""
+        """The columns of ``special`` that are read as text, even if they hold numbers."""
         return [name for name in (self.target, self.group, self.per) if name is not None]
 
     @property
     def sampled(self) -> list[str]:
-        """Those of ``special`` whose cells a sample keeps. The target and the groups are kept as codes and keys."""
+        """The columns of ``special`` whose cells a sample keeps: all but the target and the groups."""
         return [name for name in self.special if name not in (self.target, self.group)]
 
     @property
@@ -106,7 +106,7 @@ class Roles:
             raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
 
     def keys(self, batch: Batch) -> tuple[Keys, Keys]:
-        """Each row's own key, and its group's. A row without a group is a group by itself."""
+        """Each row's seeded random key, and its group's. A row without a group is a group by itself."""
         own = row_keys(batch.row_numbers, self.seed, batch.file)
         if self.group is None:
             return own, own

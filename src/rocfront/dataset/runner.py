@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 
 
 class Runner:
+    """Applies a function to each batch of a table, on this machine's threads."""
+
     def __init__(self, table: Table) -> None:
         self.table = table
 

@@ -1,4 +1,4 @@
-"""New rows through a saved model: opened, parsed, encoded, scored and decided."""
+"""Applying a saved model to new rows: reading, encoding, scoring and deciding."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +49,7 @@ def _refuse_more_unnamed_columns(model: SavedModel, source: Source) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """A batch at each step on its way through a model."""
+    """A batch after each step of a model: its parsed columns, features, scores and verdicts."""
 
     frame: Frame
     features: Floats
@@ -62,7 +62,7 @@ class Scored:
 
     @classmethod
     def of(cls, model: SavedModel, batch: Batch) -> "Scored":
-        """Take a batch from its cells to its verdicts."""
+        """Parse, encode, score and decide a batch. A row whose score overflows is refused."""
         frame = model.encoding.parse(batch)
         features = model.encoding.transform(frame)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -93,7 +93,7 @@ def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
 
 
 def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:
-    """What was odd about the rows that a model has scored."""
+    """The warnings about the rows that a model has scored, such as gaps and unseen levels."""
     return tally.about_new_rows(model.encoding, model.record.reading.columns if model.record else ())
 
 

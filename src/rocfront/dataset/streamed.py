@@ -32,11 +32,12 @@ class Probes:
 
     @classmethod
     def of(cls, frame: Frame, examples: Examples) -> "Probes":
+        """Take the sampled rows with the lowest keys as the probes."""
         rows = lowest(examples.keys, _PROBES)
         return cls(examples.keys[rows], take(frame, rows))
 
     def checksum(self, keys: Keys, X: Floats) -> int:
-        """Of those among some rows that are probes."""
+        """A checksum of the probes among the rows with these ``keys`` and features ``X``."""
         found = np.flatnonzero(keys <= self.keys.max())
         found = found[np.isin(keys[found], self.keys)]
         return sum(scramble(row_hashes(X[found]) ^ keys[found], 0).tolist())
@@ -44,15 +45,15 @@ class Probes:
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """How to read the labelled rows again."""
+    """What is needed to read a table's labelled rows again."""
 
     runner: Runner
     reader: CaseReader
     labels: Labels
     columns: Encoding
-    """Every usable one, with nothing learnt."""
+    """The usable columns, before any fills or levels are learnt."""
     moments: ClassMoments
-    """Of the columns as they are, if the first pass could take them."""
+    """Each class's moments of the unencoded columns, if the first pass could take them."""
     probes: Probes
 
 
@@ -93,7 +94,7 @@ def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _
 
 
 class StreamedRows(Rows):
-    """Every pass reads the table again."""
+    """Encoded rows that are not kept in memory: every pass reads the table again."""
 
     def __init__(self, stream: Stream, encoding: Encoding, left_out: Exclusion) -> None:
         super().__init__()
@@ -101,6 +102,7 @@ class StreamedRows(Rows):
         self._encoder = _Encoder(stream.reader, stream.labels, stream.probes, encoding, left_out)
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        """Read the table again and combine ``function`` of each batch. Raise ``ChangedError`` if rows moved."""
         stream, encoding = self._stream, self._encoder.encoding
         request = request_for(
             stream.runner.table, stream.reader.roles, stream.columns.names, stream.columns.request().text

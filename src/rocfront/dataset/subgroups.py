@@ -24,7 +24,7 @@ class LevelCounts:
 
     @classmethod
     def of(cls, name: str, written: Any, cases: Cases, verdicts: Ints) -> "LevelCounts":
-        """Of one batch, whose Arrow cells in the column are ``written``."""
+        """Count one batch, whose Arrow cells in the column are ``written``."""
         levels = Levels.of(written)
         keys = [*levels.keys, ""]
         tables = replace(cases, segments=levels.codes).counts(verdicts, len(levels.keys))
@@ -32,6 +32,7 @@ class LevelCounts:
         return cls(name, dict(zip(keys, tables, strict=True)), spellings)._checked()
 
     def merged(self, other: "LevelCounts") -> "LevelCounts":
+        """The sum of these counts and another batch's. Too many levels are refused."""
         counts = self.counts | {key: self.counts.get(key, 0) + more for key, more in other.counts.items()}
         return LevelCounts(self.name, counts, other.spellings | self.spellings)._checked()
 

@@ -1,4 +1,4 @@
-"""What was odd about the rows of a pass, added up over its batches."""
+"""Counts of gaps, stray words and other problems in a table's cells, added up over its batches."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -24,17 +24,17 @@ class Tally:
     rows: int = 0
     gaps: Counter[str] = field(default_factory=Counter)
     parsed_gaps: Counter[str] = field(default_factory=Counter)
-    """Also the cells that have no value once they are parsed, such as words among numbers."""
+    """The gaps in each column after parsing, which include words among numbers."""
     units: dict[str, set[str]] = field(default_factory=dict)
     respelt: set[str] = field(default_factory=set)
     encodings: dict[int, str] = field(default_factory=dict)
-    """Of the files in which some block was not UTF-8."""
+    """The text encoding of each file in which some block was not UTF-8, by the file's index."""
     too_large: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
     @classmethod
     def of(cls, batch: Batch, maybe_numeric: Iterable[str], *, new_rows: bool = False) -> "Tally":
-        """Of one batch. In ``new_rows`` for a model, yes and no count as numbers."""
+        """The tally of one batch. With ``new_rows``, which a model is to score, yes and no count as numbers."""
         chunk = batch.chunk
         gaps = Counter({name: column.null_count for name, column in chunk.columns.items() if column.null_count})
         encodings = {} if chunk.encoding == "utf-8" else {batch.file: chunk.encoding}
@@ -60,7 +60,7 @@ class Tally:
 
     @classmethod
     def of_new_rows(cls, batch: Batch, encoding: Encoding, frame: Frame) -> "Tally":
-        """Of a batch that an encoding has parsed as ``frame``."""
+        """The tally of a batch that is to be scored, and that ``encoding`` has parsed as ``frame``."""
         tally = cls.of(batch, [column.name for column in encoding.columns if not column.is_text], new_rows=True)
         for column in encoding.columns:
             if column.is_text:
@@ -78,7 +78,7 @@ class Tally:
         return tally
 
     def merge(self, other: "Tally") -> None:
-        """Add a later batch's."""
+        """Add a later batch's tally to this one, in place."""
         self.rows += other.rows
         self.gaps.update(other.gaps)
         self.parsed_gaps.update(other.parsed_gaps)
@@ -104,7 +104,7 @@ class Tally:
         return findings
 
     def about_new_rows(self, encoding: Encoding, trained: Iterable[ColumnRecord] = ()) -> list[Finding]:
-        """The findings on rows that were scored, beside how the ``trained`` columns were read."""
+        """The findings on rows that were scored, including any unit that differs from that in ``trained``."""
         findings, filled = self.about(set(encoding.names)), []
         with_words = {finding.facts["column"] for finding in findings if finding.code == "words-in-new-rows"}
         for column in encoding.columns:

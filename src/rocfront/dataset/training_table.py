@@ -1,4 +1,4 @@
-"""A table after its first pass: its labelled rows as examples, with the way back to those that are not in memory."""
+"""A table after its first pass: a sample of its labelled rows, and the means to read the rest."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,7 +26,7 @@ from rocfront.tables.names import level_key
 
 @dataclass(frozen=True, eq=False)
 class TrainingTable:
-    """What a fit or a comparison starts from."""
+    """A table's labels, sampled examples and features, from which a fit or a comparison starts."""
 
     reading: Reading
     labels: Labels
@@ -64,7 +64,7 @@ class TrainingTable:
         return table._with_sound_weights()
 
     def _with_sound_weights(self) -> "TrainingTable":
-        """Weights that are no counts must not narrow the intervals, so each line is then a group of its own."""
+        """Make each row its own group if the weights are not counts, so that they do not narrow the intervals."""
         examples = self.examples
         if examples.weights is None or examples.groups is not None or _are_counts(examples):
             return self
@@ -74,7 +74,7 @@ class TrainingTable:
 
     @property
     def roles(self) -> Roles:
-        """With names as in the table, and the target filled in."""
+        """The columns' roles, with names spelt as in the table and the target filled in."""
         return self.reader.roles
 
     @property
@@ -120,7 +120,7 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
 
 def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
-    """The negatives' and the positives'."""
+    """The samples of the negative and the positive class, in that order. Each class needs more than one row."""
     positive = level_key(labels.texts[1])
     strata = [read.strata[key] for key in sorted(read.strata, key=lambda key: key == positive)]
     if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
@@ -136,7 +136,7 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
 
 
 def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
-    """The columns with their logarithms, once every direction is known to be for one that has an order."""
+    """The encoding with ``--log`` applied, after checking that ``--monotone`` names only numeric columns."""
     columns = {column.name: column for column in encoding.columns}
     for name, _ in roles.monotone:
         if name not in columns or columns[name].numbers != 1:

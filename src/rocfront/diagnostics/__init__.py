@@ -1,1 +1,1 @@
-"""What a rule and its rows are measured and checked for. A check is a function from facts to findings."""
+"""Measurements and checks of a rule and its rows. A check is a function from facts to findings."""

@@ -23,15 +23,15 @@ class Against(Struct, frozen=True, kw_only=True):
     auc_difference: Estimate
     z: float | None
     p_value: float
-    """Two-sided, by DeLong's paired test."""
+    """The two-sided p-value of the difference in AUC, by DeLong's paired test."""
     fpr: float
-    """The model's own, at which both scores are cut."""
+    """The model's own false positive rate, at which both scores are cut."""
     tpr_difference: Estimate
     tpr_p_value: float
 
 
 def compare_with(name: str, rows: ScoredCases, other: Floats) -> Against:
-    """``rows`` hold the model's margins."""
+    """Compare AUC and tpr with those of the scores ``other``. ``rows`` hold the model's scores less its threshold."""
     both = ~np.isnan(other)
     rows, other = rows[both], other[both]
     if not rows.totals.all():
@@ -58,7 +58,7 @@ def compare_with(name: str, rows: ScoredCases, other: Floats) -> Against:
 
 
 def check_against(against: Against) -> list[Finding]:
-    """Whether the other score lacks some rows, or runs the other way."""
+    """Warn if the other score is missing for some rows, or is lower for positives."""
     findings = []
     if against.left_out:
         findings.append(Finding("not-compared", {"name": against.name, "count": against.left_out}))

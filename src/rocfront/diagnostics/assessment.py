@@ -38,11 +38,12 @@ _PREVALENCES = special.expit(np.linspace(special.logit(0.001), special.logit(0.9
 
 
 def whole_if_possible(counts: Floats) -> list[int | float]:
-    """Only weights make a count fractional."""
+    """The counts as a list, with whole ones as integers. Only weights make a count fractional."""
     return [int(count) if count.is_integer() else count for count in counts.tolist()]
 
 
 def assess(performance: Performance, objective: Objective, prevalence: float) -> Assessment:
+    """A rule's counts, rates, curves and costs, with predictive values and costs taken at ``prevalence``."""
     (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = map(whole_if_possible, performance.counts)
     negatives, positives = performance.counts.sum(axis=1)
     tpr, fpr = performance.tpr, performance.fpr
@@ -90,14 +91,14 @@ def _likelihood_ratio(
 
 
 def _precision_recall(roc: Roc) -> PrecisionRecall:
-    """Only cuts that exist: none is drawn at a precision of 1 for want of a flag."""
+    """The precision-recall curve, at thresholds that flag some row: no point is added at a recall of 0."""
     cuts = np.unique(np.searchsorted(roc.fpr + roc.tpr, np.linspace(0, 2, _CURVE_POINTS)).clip(1, len(roc.tp) - 1))
     precision = roc.tp[cuts] / (roc.tp[cuts] + roc.fp[cuts])
     return PrecisionRecall(roc.tpr[cuts].round(5).tolist(), precision.round(5).tolist(), roc.average_precision)
 
 
 def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
-    """Vickers and Elkin's, for risks up to a few times the prevalence."""
+    """Vickers and Elkin's decision curve, for risk thresholds up to a few times the prevalence."""
     risk = np.linspace(0, min(5 * prevalence, 0.9), 46)[1:]
     harm = (1 - prevalence) * risk / (1 - risk)
     rule, everybody = prevalence * tpr - harm * fpr, prevalence - harm
@@ -105,6 +106,7 @@ def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
 
 
 def trace(fpr: Floats, *rest: Floats) -> Trace:
+    """A ``Trace`` rounded for storage, from the fpr, the tpr, and optionally the band's low and high ends."""
     return Trace(np.round(fpr, 9).tolist(), *(np.round(values, 5).tolist() for values in rest))
 
 
@@ -160,7 +162,7 @@ def _predictive_values(
 def _deserved(
     right: Estimate, wrong: Estimate, deserving: Floats
 ) -> tuple[list[float | None], list[tuple[float, float]]]:
-    """The share of a verdict's rows that deserve it, by Bayes' rule; and its range within the rates' intervals."""
+    """A predictive value by Bayes' rule, and its range within the two rates' intervals."""
 
     def shares(right_rate: float, wrong_rate: float) -> list[float]:
         good, bad = deserving * right_rate, (1 - deserving) * wrong_rate
@@ -184,7 +186,7 @@ def _histogram(scores: Floats, codes: Array, weights: Floats | None) -> Histogra
 
 
 def breakdown(counts: Floats) -> Breakdown:
-    """``counts`` has a line of verdicts for the negatives, one for the positives, and perhaps one without labels."""
+    """The counts and rates in ``counts[label, verdict]``, which may have a third row for unlabelled rows."""
     (tn, fp, _), (fn, tp, _) = map(whole_if_possible, counts[:2])
     negatives, positives = counts[:2].sum(axis=1)
     verdicts = counts.sum(axis=0)

@@ -1,4 +1,4 @@
-"""A rule beside plainer ones on the same rows: the textbook's curves, and what the user's choices have cost."""
+"""A rule compared with simpler ones on the same rows: textbook curves, and what the user's choices cost."""
 
 from dataclasses import replace
 from typing import cast
@@ -34,7 +34,7 @@ _CLEAR_COST = 0.005
 
 
 def baseline_curves(task: Task) -> dict[str, Trace]:
-    """The two textbook rules, on the rule's own folds. Their scores are log-odds, so the folds can be pooled."""
+    """Out-of-fold ROC curves of Fisher's discriminant and logistic regression, whose log-odds can be pooled."""
     if not task.folds or len(task.layout.signs) > _MOST_FEATURES:
         return {}
 
@@ -49,7 +49,7 @@ def baseline_curves(task: Task) -> dict[str, Trace]:
 
 
 def check_method(facts: FitFacts) -> list[Finding]:
-    """Whether a method that was named does much worse than the plainest one."""
+    """Warn if a method that the user named has a much lower AUC than plain logistic regression."""
     recipe = facts.recipe
     if not isinstance(recipe, Single) or recipe == Single(LinearBasis(), Logistic()):
         return []
@@ -59,7 +59,7 @@ def check_method(facts: FitFacts) -> list[Finding]:
 
 
 def check_few_columns(facts: FitFacts) -> list[Finding]:
-    """Whether a rule on a few columns does much worse than the plainest one on them all."""
+    """Warn if a rule on a few columns has a much lower AUC than logistic regression on them all."""
     if facts.table.features.search is None:
         return []
     all_columns = facts.table.with_features(search=None).features
@@ -111,7 +111,7 @@ def check_directions(facts: FitFacts) -> list[Finding]:
 
 
 def _cross_validated(recipe: Recipe, facts: FitFacts, source: FeatureSource, most: int) -> Performance | None:
-    """Another recipe's, on at most ``most`` of the rule's own fitting rows."""
+    """Another recipe's cross-validated performance, on at most ``most`` of the rule's own fitting rows."""
     examples = replace(facts.rule.task.fitting.thinned(most), source=source)
     performance = fit_rule(examples, recipe, MinCost(prevalence=0.5), None, facts.splitter).performance
     return performance if performance and performance.source == "cross-validated" else None

@@ -20,7 +20,10 @@ _LEAST_IN_A_BIN = 20
 def check_calibration(
     model: Calibration, prevalence: float, rows: ScoredCases, actual: float
 ) -> CalibrationCheck | None:
-    """``rows`` stand for a table whose prevalence is ``actual``; the probabilities assume ``prevalence``."""
+    """The calibration slope, intercept and curve of probabilities that assume ``prevalence``.
+
+    The rows are reweighted to the prevalence ``actual``. The result is None if the probabilities are all equal.
+    """
     rows = rows.at_prevalence(actual)
     probability = model.probability(rows.scores, prevalence).clip(1e-12, 1 - 1e-12)
     log_odds = special.logit(probability)

@@ -25,9 +25,9 @@ CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     check_directions,
     check_skew,
 ]
-"""In the order in which their findings are shown."""
+"""The checks, in the order in which their findings are shown."""
 
 
 def check_fit(facts: FitFacts) -> list[Finding]:
-    """What all of ``CHECKS`` find."""
+    """The findings of all the ``CHECKS``, in order."""
     return [finding for check in CHECKS for finding in check(facts)]

@@ -15,7 +15,7 @@ _CONFIDENCE = 0.999
 
 
 def check_rates(observed: Observed, model: SavedModel) -> list[Finding]:
-    """A rule can keep its cap by flagging nobody, and its floor by flagging everybody."""
+    """Fail if tpr or tnr is clearly under half of what was stated: a rule can keep a cap by flagging nobody."""
     failures = []
     for code, name, verdict, stated in _stated_rates(model):
         verdicts = observed.independent_counts(model.decision, code)[:, code].sum(axis=0)
@@ -27,7 +27,7 @@ def check_rates(observed: Observed, model: SavedModel) -> list[Finding]:
 
 
 def check_auc(found: Assessment | None, model: SavedModel) -> list[Finding]:
-    """A score that could be chance, and that has surely lost over half of its stated lead on chance."""
+    """Fail if the AUC could be 0.5, and has clearly lost over half of its stated lead over 0.5."""
     stated = model.record.assessment if model.record else None
     if found is None or stated is None or stated.source == "training" or found.auc.low > 0.5:
         return []
@@ -55,7 +55,7 @@ class Flagging(Struct, frozen=True):
 
     share: Estimate
     prevalence: float | None
-    """From the labels, or else estimated from the columns."""
+    """The share of positives: from the labels, or else estimated from the columns."""
     expected: float | None
     in_training: float | None
     changed: bool

@@ -59,7 +59,7 @@ def _has_a_fine_column(distinct_rows: Array) -> bool:
 
 
 def check_neighbours(rule: FittedRule) -> list[Finding]:
-    """Whether a class's scores, in the order of their rows, follow one another more than chance allows."""
+    """Warn if a class's scores, in the order of their rows, are more autocorrelated than chance allows."""
     examples = rule.scores.examples
     if rule.certificate is None or examples.times is not None:
         return []

@@ -22,6 +22,8 @@ _LEAST_CHANGE = {"missing": 0.15, "strange": 0.1, "shift": 0.2}
 
 
 class ColumnDrift(Struct, frozen=True, kw_only=True):
+    """How one column of new rows differs from training. ``problem`` is None unless the change is large and clear."""
+
     name: str
     weight: float
     matters: bool
@@ -35,7 +37,7 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
 
 
 def apparent_prevalence(reference: DriftBaseline, histograms: list[Floats]) -> float:
-    """Least absolute differences, so that one broken column cannot steer it."""
+    """Estimate the prevalence without labels, by least absolute differences so that no one column steers it."""
     grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
     for known, counts in zip(reference.columns, histograms, strict=True):
         usual = counts[:STRANGE].sum()

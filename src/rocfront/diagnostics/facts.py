@@ -22,10 +22,10 @@ class FitFacts:
 
     @property
     def encoding(self) -> Encoding:
-        """The rule's own."""
+        """The encoding that the rule uses, learnt from its fitting rows."""
         return self.table.features.encoding(self.rule.task.fitting.places)
 
     @property
     def is_linear(self) -> bool:
-        """Whether the learners' features are the encoding's own."""
+        """Whether the basis is linear, so that the learner sees the encoded features unchanged."""
         return self.basis == LinearBasis.name

@@ -16,6 +16,8 @@ from rocfront.model.assessment import Trace
 
 @dataclass(frozen=True, eq=False)
 class ModelFrontier:
+    """The trade-off between the two errors that the classes' means and covariances predict."""
+
     frontier: Frontier
     of_the_columns: bool
     """Whether its rules are linear in the encoded columns, and not in some basis."""
@@ -46,6 +48,7 @@ def model_rates(rule: FittedRule, model: ModelFrontier | None) -> ModelRates | N
 
 
 def model_curve(model: ModelFrontier) -> tuple[str, Trace]:
+    """The name of the frontier's assumption about the classes, and its predicted ROC curve."""
     curve = model.frontier.curve(400)
     grid = FPR_GRID[1:-1]
     return model.frontier.assumption, trace(grid, np.interp(grid, curve.fpr[::-1], curve.tpr[::-1]))

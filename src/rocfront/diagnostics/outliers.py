@@ -62,7 +62,7 @@ def _far_top(distinct: Floats) -> Floats:
 
 
 def check_skew(facts: FitFacts) -> list[Finding]:
-    """Find a linear rule's columns whose logarithms are far more even than they are."""
+    """Suggest ``--log`` for a linear rule's columns that are strongly skewed, and whose logarithms are not."""
     if not facts.is_linear:
         return []
 

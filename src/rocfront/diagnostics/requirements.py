@@ -31,6 +31,7 @@ class Requirement:
 
     @classmethod
     def of(cls, text: str) -> "Requirement":
+        """Parse text such as "tpr>=80%" or "auc>0.9"."""
         found = re.fullmatch(r"\s*([a-z]+)\s*(>=|<=|>|<)\s*(\S+?\s*%?)\s*", str(text).lower())
         if found is None:
             raise InputError(f"--require takes a comparison in quotes, such as 'tpr>=80%'; got {text!r}.")

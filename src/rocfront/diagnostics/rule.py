@@ -1,4 +1,4 @@
-"""The last look at a finished rule, whoever fitted it: a command, a function or an estimator."""
+"""The checks of a finished rule, whether a command, a function or an estimator fitted it."""
 
 from collections.abc import Callable
 
@@ -55,5 +55,5 @@ RULE_CHECKS: list[Callable[[FittedRule], list[Finding]]] = [
 
 @one_blas_thread
 def check_rule(rule: FittedRule) -> list[Finding]:
-    """What all of ``RULE_CHECKS`` find."""
+    """The findings of all the ``RULE_CHECKS``, in order."""
     return [finding for check in RULE_CHECKS for finding in check(rule)]

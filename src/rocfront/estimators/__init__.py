@@ -1,1 +1,1 @@
-"""The scikit-learn faces of the learners: each validates, calls and stores."""
+"""The learners as scikit-learn estimators: each validates, calls and stores."""

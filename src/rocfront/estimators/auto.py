@@ -80,7 +80,7 @@ class AutoClassifier(Classifier):
         guarantee: Guarantee | None = None,
         holdout: float | None = None,
     ) -> FittedRule:
-        """As ``rf.fit`` does, on the same rows."""
+        """Fit and store the rule that ``rf.fit`` would find on the same rows."""
         objective = checked_objective(self.objective)
         recipe = recipe_for("auto", one_of("basis", self.basis, basis_names()), seed)
         sample = self._sample(X, y)
@@ -99,7 +99,7 @@ class AutoClassifier(Classifier):
         return rule
 
     def _signs(self) -> Ints:
-        """A direction is that of the positive label's score."""
+        """Each column's monotone direction for the positive label's score: 1, -1, or 0 for none."""
         names = list(getattr(self, "feature_names_in_", []))
         signs = np.zeros(self.n_features_in_, int)
         for column, sign in directions_of(self.monotone).items():

@@ -184,6 +184,7 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
 
 
 def require_rows(labels: list[Any], moments: ClassMoments) -> list[Moments]:
+    """Each class's moments, after refusing any class whose weighted count is 1 or less."""
     for label, found in zip(labels, moments, strict=True):
         # Moments without a count are exact.
         count = (found.count or math.inf) if found else 0

@@ -127,10 +127,12 @@ class LinearDiscriminant(_Discriminant):
 
     @property
     def coef_(self) -> Floats:
+        """The coefficients: of shape (1, d) for two classes, and otherwise one row for each class."""
         return super().coef_ if len(self.classes_) == 2 else self._gaussians.linear_terms()[0]
 
     @property
     def intercept_(self) -> Floats:
+        """The intercepts: of shape (1,) for two classes, and otherwise one for each class."""
         return super().intercept_ if len(self.classes_) == 2 else self._gaussians.linear_terms()[1]
 
     def project(self, X: ArrayLike) -> Floats:

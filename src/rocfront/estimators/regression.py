@@ -96,7 +96,10 @@ class PlugInClassifier(_Regression):
 @stored("predictions")
 @dataclass(frozen=True, eq=False)
 class Predictions(Scorer):
+    """A fitted scikit-learn regressor, used as a score."""
+
     regressor: Any
 
     def __call__(self, X: Array) -> Floats:
+        """The regressor's prediction for each row, which must be finite."""
         return finite("The regressor's prediction", self.regressor.predict(X)).ravel()

@@ -11,6 +11,7 @@ from rocfront.tables.names import distinct_names
 
 
 def as_saved(estimator: Any) -> SavedModel:
+    """A fitted two-class estimator as a ``SavedModel``. One whose score is code, not data, is refused."""
     name = type(estimator).__name__
     form = estimator._scorer
     classes = len(estimator.classes_)

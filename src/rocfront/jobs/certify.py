@@ -36,7 +36,7 @@ _MOSTLY = 0.3
 
 @dataclass(frozen=True, kw_only=True)
 class CertifyOptions:
-    """What is left out is as in the model."""
+    """The options of ``certify``. The guarantee and the confidence default to the model's own."""
 
     guarantee: str | None = None
     confidence: str | float | None = None

@@ -49,6 +49,8 @@ class Spread(Struct, frozen=True):
 
 
 class MethodResult(Struct, frozen=True):
+    """One method's test results over all the splits of a comparison."""
+
     name: str
     tpr: Spread
     """Test tpr at the comparison's test fpr, of the score fitted for that cap."""
@@ -63,7 +65,7 @@ class MethodResult(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """Every rate here is held-out."""
+    """The results of several methods on the same splits. Every rate is measured on held-out rows."""
 
     methods: list[MethodResult]
     max_fpr: float
@@ -88,7 +90,7 @@ def compare_table(
     splits: int,
     max_fpr: float,
 ) -> Comparison:
-    """A method is "name", "name:basis" or "kernel"; in a mapping, it may be any recipe."""
+    """Fit and test each method on the same splits. A method is "name", "name:basis", "kernel" or a recipe."""
     methods = DEFAULT_METHODS if methods is None else methods
     named = dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}
     if not named:

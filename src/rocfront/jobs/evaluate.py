@@ -45,7 +45,7 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     passed: bool
     failures: list[Finding]
     remedies: list[Finding] = []
-    """What to do about them."""
+    """What to do about the failures."""
     rows: int
     source: RateSource | None = None
     tp: int | float | None = None
@@ -144,7 +144,7 @@ def _failures(
     drift: list[ColumnDrift],
     requirements: Iterable[Requirement],
 ) -> dict[str, list[Finding]]:
-    """Under the code of what to do about them."""
+    """The failures found, grouped under the code of their remedy."""
     broken = [structs.asdict(test) | {"share": test.errors / test.rows} for test in limits if test.broken]
     failed = [{"column": each.name, "problem": each.problem} for each in drift if each.problem and each.matters]
     counts = observed.counts.sum(axis=0)
@@ -175,7 +175,7 @@ def _against(observed: Observed, model: SavedModel, other: Comparator) -> Agains
 
 
 def _flattery(model: SavedModel, other: Comparator | None, reading: Reading, reused: float) -> list[Finding]:
-    """Whether either score was fitted on these rows."""
+    """Warn if either model was fitted on these rows, which makes its rates optimistic."""
     findings = []
     if other is not None and other.model is not None and fitted_files(other.model, reading):
         findings.append(Finding("comparator-fitted-here", {"name": other.name}))

@@ -24,7 +24,7 @@ class Step(Struct, frozen=True):
 
 
 class Need(Struct, frozen=True):
-    """One test's: at least ``rows`` of what is ``counted``."""
+    """The rows that one test needs: at least ``rows`` of the kind that is ``counted``."""
 
     rate: str
     counted: str

@@ -51,6 +51,7 @@ class Predictor:
 
     @property
     def header(self) -> list[str]:
+        """The names of the output columns: score, prediction, and then any others that were asked for."""
         own = ["score", "prediction"]
         if self.probability:
             own.append("probability")

@@ -15,7 +15,7 @@ from rocfront.tables.names import level_key
 
 @contextmanager
 def with_ways_out(objective: Objective, roles: Roles, *, may_decline: bool) -> Iterator[None]:
-    """Give a refusal for want of rows the ways out that a command has."""
+    """Add the command's remedies to the error that is raised when there are too few rows to certify."""
     try:
         yield
     except TooFewToCertifyError as error:
@@ -31,7 +31,7 @@ def with_ways_out(objective: Objective, roles: Roles, *, may_decline: bool) -> I
 
 
 def refuse_repeats(reading: Reading) -> None:
-    """Rows that are there twice are not independent, and would make a guarantee false."""
+    """Refuse a file that is given twice: its rows are not independent, and would make a guarantee false."""
     first: dict[str | None, FileRecord] = {}
     for file in reading.files:
         same = first.setdefault(file.sha256, file)
@@ -40,6 +40,6 @@ def refuse_repeats(reading: Reading) -> None:
 
 
 def refuse_undecided_label(labels: Labels, objective: Objective) -> None:
-    """A label must not read as a grey zone's third answer."""
+    """Refuse a label named "undecided" under a grey zone, whose third answer has that name."""
     if len(objective.limits) > 1 and UNDECIDED_LABEL in map(level_key, labels.texts):
         raise InputError(f"A grey zone's third answer is {UNDECIDED_LABEL!r}, which is also a label here. Rename it.")

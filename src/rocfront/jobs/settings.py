@@ -22,7 +22,7 @@ from rocfront.options.spelling import flag
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions:
-    """As the user gave them. Each is a flag of ``rocfront fit`` and a keyword of ``rf.fit``."""
+    """The options of a fit as the user gave them. Each is a flag of ``rocfront fit`` and a keyword of ``rf.fit``."""
 
     method: str | None = None
     basis: str | None = None

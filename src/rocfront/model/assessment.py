@@ -53,7 +53,7 @@ class Undecided(Struct, frozen=True):
 
 
 class PrecisionRecall(Struct, frozen=True):
-    """At the assessment's prevalence. ``average`` is the precision at each cut, weighted by the recall that it adds."""
+    """The precision-recall curve at the assessment's prevalence. ``average`` is the average precision."""
 
     recall: list[float]
     precision: list[float]
@@ -72,9 +72,9 @@ class CalibrationCheck(Struct, frozen=True):
     """The labels against the model's probabilities. A slope of 1 and an intercept of 0 are perfect."""
 
     slope: Estimate
-    """Of a logistic regression on the probabilities' log-odds."""
+    """The slope of a logistic regression of the labels on the probabilities' log-odds."""
     intercept: Estimate
-    """Of the same with its slope held at 1."""
+    """The intercept of that regression when its slope is held at 1."""
     predicted: list[float]
     observed: list[Estimate]
 

@@ -36,4 +36,5 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         return cls(knots, rising)
 
     def probability(self, scores: Floats, prevalence: float) -> Floats:
+        """The probability that a row with each score is positive, at the given prevalence."""
         return special.expit(np.interp(scores, self.scores, self.log_ratios) + special.logit(prevalence))

@@ -19,17 +19,21 @@ _ROWS_FOR_THREADS = 10_000
 
 
 class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """One column's histogram in each training class, and its importance to the score."""
+
     weight: float
     """The column's share in how much the score varies."""
     edges: Floats
     """For numbers: the least value, some quantiles, and the greatest."""
     shares: Floats
-    """Of the negatives and of the positives, in each bin."""
+    """The share of the negatives, and of the positives, in each bin."""
     discrete: bool = False
     """Whether the edges are all the values that there were."""
 
 
 class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """A summary of the training rows, against which new rows are checked for drift and explained."""
+
     rows: tuple[int, int]
     """Each class's effective number of independent rows."""
     typical: Floats
@@ -40,7 +44,7 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     def learn(
         cls, encoding: Encoding, score: Form, frame: Frame, sample: Sample, sizes: tuple[int, int], reading: Reading
     ) -> "DriftBaseline":
-        """``frame`` and ``sample`` are the same rows, before and after encoding."""
+        """Summarise training rows. ``frame`` and ``sample`` are the same rows, before and after encoding."""
         X, codes, weights = sample.X, sample.codes.astype(int), sample.frequencies
         typical = weights @ X / weights.sum()
         some = slice(None, None, len(X) // _ROWS_FOR_WEIGHTS + 1)
@@ -63,6 +67,7 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         return cls(sizes, typical, list(mapper(describe, range(len(encoding.columns)))))
 
     def check(self, encoding: Encoding) -> None:
+        """Refuse a baseline whose arrays do not have the shapes that the encoding calls for."""
         check_shapes((self.typical, (encoding.width,)))
         for column, reference in zip(encoding.columns, self.columns, strict=True):
             check_shapes((reference.edges, (max(reference.edges.size, 1),)))

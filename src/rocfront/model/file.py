@@ -41,12 +41,14 @@ def to_json(value: object) -> bytes:
 
 
 def model_bytes(model: SavedModel) -> bytes:
+    """The contents of a model's JSON file, checked by reading them back."""
     content = to_json(_File(FORMAT, FORMAT_VERSION, f"rocfront {__version__}", model=model))
     _decode(content, "The model")  # Never write what could not be opened.
     return content
 
 
 def read_model(path: Path) -> SavedModel:
+    """Read a model file, migrating an older format. A damaged or oversized file is refused."""
     size = path.stat().st_size
     if size > MOST_BYTES:
         raise InputError(f"{path} has {size:,} bytes; a model file may have {MOST_BYTES:,}. Is it the right file?")
@@ -72,7 +74,7 @@ def _decode(content: bytes, name: str) -> SavedModel:
 
 
 def restored_model(model: dict[str, Any], version: int) -> SavedModel:
-    """From the plain data of any format so far."""
+    """Build a model from the plain data of this format or any earlier one."""
     require_known(version, "The model")
     try:
         current = migrated(model, version)

@@ -22,12 +22,14 @@ class Fingerprints(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, X: Array, fitted_rows: int) -> "Fingerprints":
+        """Keep the lowest hashes among the rows that occur just once in ``X``, a sample of the fitted rows."""
         hashes, counts = np.unique(row_hashes(X), return_counts=True)
         singles = hashes[counts == 1]
         recurrence = 2 * (np.count_nonzero(counts == 2) + 1) / max(len(singles), 1) * fitted_rows / len(X)
         return cls(singles[:_FINGERPRINTS].tolist(), fitted_rows, float(recurrence))
 
     def matches(self, X: Array) -> int:
+        """How many rows of ``X`` have one of the stored hashes."""
         return int(np.count_nonzero(np.isin(row_hashes(X), np.array(self.hashes, np.uint64))))
 
     def reused_share(self, matches: int, new_rows: int) -> float:

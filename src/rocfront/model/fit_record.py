@@ -12,6 +12,8 @@ from rocfront.model.reading import Reading
 
 
 class FitRecord(Struct, frozen=True, kw_only=True):
+    """What a summary or a report says of a fit: the data, the options, the warnings and the performance."""
+
     reading: Reading
     version: str
     seed: int

@@ -24,6 +24,8 @@ class Term:
 
 @dataclass(frozen=True)
 class Formula:
+    """A score written out as a constant, and the terms that are added to it."""
+
     start: str
     """What every row begins with: the intercept less the threshold."""
     terms: list[Term]

@@ -55,7 +55,7 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
-    """No file takes its name until all are on disk."""
+    """Write several files, none of which takes its name until all have been written."""
     with ExitStack() as stack:
         for path, content in contents.items():
             stream = stack.enter_context(whole_file(path))

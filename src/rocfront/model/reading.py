@@ -13,6 +13,8 @@ UNCHOSEN = ("not among --columns", "not the --score")
 
 
 class FileRecord(Struct, frozen=True):
+    """One source of a table: its name, how it was read, and the SHA-256 of its contents."""
+
     name: str
     details: list[str]
     sha256: str | None = None
@@ -20,6 +22,8 @@ class FileRecord(Struct, frozen=True):
 
 @stored("column-record")
 class ColumnRecord(Struct, frozen=True):
+    """How one column was read: its kind, the reason for that, and how many cells were missing."""
+
     name: str
     kind: str
     """A kind of column, or "target" or "ignored"."""

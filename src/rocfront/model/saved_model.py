@@ -23,6 +23,8 @@ UNDECIDED_LABEL = "undecided"
 
 
 class Labels(Struct, frozen=True, forbid_unknown_fields=True):
+    """The labels of the negative and the positive class."""
+
     negative: Label
     positive: Label
     rest: bool = False
@@ -30,21 +32,26 @@ class Labels(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def texts(self) -> tuple[str, str]:
+        """The negative and the positive label, as text."""
         return str(self.negative), str(self.positive)
 
 
 class SavedObjective(Struct, frozen=True, forbid_unknown_fields=True):
+    """An objective as plain data: the name of its class, and its parameters."""
+
     kind: str
     parameters: dict[str, float | None]
 
     @classmethod
     def of(cls, objective: Objective) -> "SavedObjective":
+        """The plain data of one of rocfront's named objectives. Any other objective is refused."""
         kind = type(objective).__name__
         if not isinstance(objective, NamedObjective) or OBJECTIVES.get(kind) is not type(objective):
             raise InputError(f"A model with the objective {objective!r} cannot be saved: it is not one of rocfront's.")
         return cls(kind, objective.parameters)
 
     def restored(self) -> NamedObjective:
+        """The objective that this data describes, such as ``MaxFPR(0.05)``."""
         try:
             return OBJECTIVES[self.kind].built(self.parameters)
         except (KeyError, TypeError):
@@ -66,7 +73,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     prevalence: float = 0.5
     """As stated in the objective, or else the training rows'."""
     certificate: Certificate | None = None
-    """For the score less its threshold."""
+    """The guarantee, stated for the score less its threshold."""
     na: list[str] = []
     """Further spellings of a gap, as given in training."""
     decimal: str | None = None
@@ -99,6 +106,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
 
     @property
     def form(self) -> Form:
+        """The score, typed as the ``Form`` that it always is in a saved model."""
         return cast("Form", self.score)
 
     def full_objective(self) -> Objective:
@@ -126,7 +134,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
 
     @property
     def columns(self) -> list[str]:
-        """Those without which no row can be labelled."""
+        """The columns that a prediction needs: the score's, and the segments' if each has its own threshold."""
         if self.per is not None and self.decision.by_segment:
             return [*self.score_columns, self.per.name]
         return self.score_columns

@@ -16,16 +16,18 @@ _POINTS = 200
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """One column's shape function: the ``terms`` that it adds to the score over a grid of its ``values``."""
+
     name: str
     values: Floats
     terms: Floats
     edges: Floats
     density: Floats
-    """Of the training rows between neighbouring ``edges``."""
+    """The density of the training rows between neighbouring ``edges``."""
 
 
 def shapes_of(model: SavedModel, most: int) -> list[Shape]:
-    """For the weightiest columns. A straight line needs no plot."""
+    """The shape functions of up to ``most`` columns, the weightiest first. A linear rule needs none."""
     form, reference = model.form, model.reference
     if reference is None or not isinstance(form, Separable) or isinstance(form, Linear):
         return []

@@ -59,6 +59,7 @@ def recipe_for(method: str, basis: str, seed: int) -> Recipe:
 
 
 def basis_names() -> list[str]:
+    """Every name that ``--basis`` accepts."""
     return list(dict.fromkeys([*BASES, *SEARCHES]))
 
 

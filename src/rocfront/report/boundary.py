@@ -20,7 +20,7 @@ _MOST_DOTS = 2000
 def plot_boundary(
     ax: Axes, predict: Callable[[Floats], Array], X: Floats, y: Array, names: Sequence[str], label: str
 ) -> Axes:
-    """On axes that have a boundary already, only the new line is added."""
+    """Draw the classes and a decision boundary. On axes that have a boundary already, add only the new one."""
     earlier = sum(line.get_gid() == "boundary" for line in ax.lines)
     if not earlier:
         _plot_classes(ax, X, y)

@@ -10,12 +10,14 @@ _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+|%)?$"
 
 
 def csv_lines(columns: Sequence[Any]) -> bytes:
+    """Arrow columns as UTF-8 CSV, with a line for each row."""
     lines = pc.binary_join_element_wise(*map(_cells, columns), ",", null_handling="replace")
     lines = pc.binary_join_element_wise(lines, "", "\n")
     return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
 
 
 def csv_header(names: Sequence[str]) -> bytes:
+    """The header line of a CSV file, escaped as its cells are."""
     return csv_lines([pa.array([name]) for name in names])
 
 

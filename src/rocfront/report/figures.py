@@ -36,6 +36,7 @@ def _our_settings() -> Iterator[None]:
 
 @_our_settings()
 def inline(draw: Callable[[Axes], Axes], height: float = 3.9, width: float = 4.7) -> Picture:
+    """Draw a plot as SVG to embed in an HTML page. The height and the width are in inches."""
     box = (_LEFT / width, _BOTTOM / height, 1 - (_LEFT + _RIGHT) / width, 1 - (_BOTTOM + _TOP) / height)
     figure, stream = Figure(figsize=(width, height)), io.StringIO()
     ax = draw(figure.add_axes(box))

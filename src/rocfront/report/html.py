@@ -41,11 +41,13 @@ def _templates() -> jinja2.Environment:
 
 
 def model_html(model: SavedModel) -> str:
+    """The HTML report of a fitted model."""
     known = model.record.assessment if model.record else None
     return _templates().get_template("model.html").render(_context(model, known))
 
 
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
+    """The HTML report of a model's evaluation on new rows."""
     return (
         _templates()
         .get_template("evaluation.html")
@@ -54,6 +56,7 @@ def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
 
 
 def comparison_html(comparison: Comparison) -> str:
+    """The HTML report of a comparison of methods."""
     whole, close = (inline(partial(plots.plot_comparison, comparison=comparison, zoom=zoom)) for zoom in (False, True))
     return _templates().get_template("comparison.html").render(comparison=comparison, whole=whole, close=close)
 

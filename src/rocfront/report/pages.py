@@ -13,6 +13,7 @@ from rocfront.model.saved_model import SavedModel
 
 
 def model_page(model: SavedModel) -> bytes:
+    """A fitted model's HTML report, as UTF-8."""
     _load_matplotlib()
     from rocfront.report.html import model_html
 
@@ -20,6 +21,7 @@ def model_page(model: SavedModel) -> bytes:
 
 
 def evaluation_page(model: SavedModel, evaluation: Evaluation) -> bytes:
+    """An evaluation's HTML report, as UTF-8."""
     _load_matplotlib()
     from rocfront.report.html import evaluation_html
 
@@ -27,6 +29,7 @@ def evaluation_page(model: SavedModel, evaluation: Evaluation) -> bytes:
 
 
 def comparison_page(comparison: Comparison) -> bytes:
+    """A comparison's HTML report, as UTF-8."""
     _load_matplotlib()
     from rocfront.report.html import comparison_html
 
@@ -34,12 +37,14 @@ def comparison_page(comparison: Comparison) -> bytes:
 
 
 def recorded_assessment(model: SavedModel) -> Assessment:
+    """The assessment that was saved with a model. A model without one is refused."""
     if model.record is None or model.record.assessment is None:
         raise InputError("This model holds no scores to draw. Evaluate it on labelled rows, and plot that.")
     return model.record.assessment
 
 
 def model_image(model: SavedModel, title: str) -> bytes:
+    """A PNG of the model's ROC curve, whole and close up."""
     _load_matplotlib()
     from rocfront.report.figures import side_by_side
     from rocfront.report.plots import plot_tradeoff
@@ -48,6 +53,7 @@ def model_image(model: SavedModel, title: str) -> bytes:
 
 
 def comparison_image(comparison: Comparison, image_format: str) -> bytes:
+    """An image of the compared methods' ROC curves, whole and close up, as "png", "svg" or "pdf"."""
     _load_matplotlib()
     from rocfront.report.figures import side_by_side
     from rocfront.report.plots import plot_comparison

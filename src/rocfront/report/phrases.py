@@ -28,6 +28,7 @@ class Grid:
 
 
 def interval(estimate: Estimate | None, style: str = "") -> str:
+    """An estimate as "value (low to high)": as rates, or in the format ``style``. None gives "n/a"."""
     if estimate is None:
         return "n/a"
     value, low, high = (format(x, style) if style else rate(x) for x in (estimate.value, estimate.low, estimate.high))
@@ -62,6 +63,7 @@ def curve_grid(model: SavedModel) -> Grid | None:
 
 
 def candidates_grid(model: SavedModel) -> Grid | None:
+    """Each candidate method's cross-validated loss and share of the rule; None if there was no selection."""
     selection = model.record.selection if model.record else None
     if selection is None:
         return None
@@ -73,6 +75,7 @@ def candidates_grid(model: SavedModel) -> Grid | None:
 
 
 def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[str, str]]:
+    """Headed lines on what was read: the files, the rows, the classes and the kinds of column."""
     facts = [("Read", f"{file.name}: {', '.join(file.details)}") for file in reading.files[:5]]
     if len(reading.files) > 5:
         facts.append(("", f"and {plural(len(reading.files) - 5, 'more file')}"))
@@ -117,6 +120,7 @@ def column_facts(reading: Reading) -> list[tuple[str, str]]:
 
 
 def verdict(evaluation: Evaluation) -> str:
+    """Whether an evaluation passed, in words: with its failures, or else with what was checked."""
     if not evaluation.passed:
         return "FAILED. " + " ".join(map(words, evaluation.failures))
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
@@ -132,6 +136,7 @@ def verdict(evaluation: Evaluation) -> str:
 
 
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
+    """Headed lines on an evaluation: counts, rates, limits, the share flagged, calibration and any comparator."""
     facts, flagged = [], evaluation.flagged
     if evaluation.source is not None:
         facts.append(
@@ -166,6 +171,7 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
 
 
 def drift_grid(evaluation: Evaluation, most: int) -> Grid:
+    """A table of the ``most`` columns that drifted furthest, extended to show every column with a problem."""
     ranked = sorted(evaluation.drift, key=lambda c: (c.problem is None, not c.matters, -c.shift - c.unseen))
     rows = [
         [
@@ -179,6 +185,7 @@ def drift_grid(evaluation: Evaluation, most: int) -> Grid:
 
 
 def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
+    """For each column, a table of the rows, the share flagged, the fpr and the tpr in each of its levels."""
     grids = []
     for column, levels in by.items():
         rows = [
@@ -191,6 +198,7 @@ def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
 
 
 def fills_words(model: SavedModel) -> str | None:
+    """A sentence that lists the imputed values which the formula does not state; None if there are none."""
     fills = list(fills_of(model).items())
     if not fills or formula_of(model) is None:
         return None
@@ -199,6 +207,7 @@ def fills_words(model: SavedModel) -> str | None:
 
 
 def chosen_grid(model: SavedModel) -> Grid | None:
+    """A table of how many folds chose each column under ``--max-columns``; None if there was no search."""
     if model.record is None or not model.record.times_chosen:
         return None
     rows = [

@@ -57,6 +57,7 @@ def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
 
 
 def plot_curve(ax: Axes, curve: Curve, label: str) -> Axes:
+    """One ROC curve, in the palette's next colour."""
     ax.plot(curve.fpr, curve.tpr, color=_PALETTE[len(ax.lines) % len(_PALETTE)], linewidth=2, label=label)
     _legend(_rates_axes(ax), "lower right")
     return ax
@@ -96,6 +97,7 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
 
 
 def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
+    """The positive and negative predictive values against prevalence, with the assessment's own marked."""
     for side, colour, label in (
         ("positive", ORANGE, "Flagged rows that are positive (PPV)"),
         ("negative", BLUE, "Cleared rows that are negative (NPV)"),
@@ -157,6 +159,7 @@ def plot_comparison(ax: Axes, comparison: Comparison, *, zoom: bool = False) -> 
 
 
 def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall) -> Axes:
+    """The precision-recall curve, with the rule's point and the precision of chance."""
     label = f"This score: average precision {curve.average:.2f}"
     ax.plot(
         [0, *curve.recall],
@@ -183,6 +186,7 @@ def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall) -
 
 
 def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
+    """The decision curve: the rule's net benefit at each risk threshold, beside flagging everybody or nobody."""
     ax.plot(benefit.risk, benefit.rule, color=BLUE, linewidth=2, label="The rule")
     ax.plot(benefit.risk, benefit.everybody, color=GREEN, linewidth=1.2, label="Flag everybody")
     ax.axhline(0, color=INK, linewidth=1.2, label="Flag nobody")
@@ -193,6 +197,7 @@ def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
 
 
 def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
+    """The calibration curve: the observed share of positives in each bin of predicted probability."""
     observed = [estimate.value for estimate in check.observed]
     lows, highs = [estimate.low for estimate in check.observed], [estimate.high for estimate in check.observed]
     top = min(1.05 * max(*check.predicted, *highs), 1.01)

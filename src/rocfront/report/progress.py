@@ -13,6 +13,7 @@ _SECONDS_BETWEEN_LINES = 2.0
 
 
 def showing_progress(shown: bool = True) -> AbstractContextManager[None]:
+    """A context in which long tasks show their progress on standard error, unless ``shown`` is false."""
     return listening(_Progress() if shown else None)
 
 

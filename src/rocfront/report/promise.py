@@ -112,6 +112,7 @@ def _unscored(model: SavedModel) -> list[str]:
 
 
 def rates_grid(model: SavedModel) -> Grid:
+    """A table of the rule's fpr and tpr: as certified, as measured, and as its model of the classes predicts."""
     record, certificate = model.record, model.certificate
     rows = []
     if certificate is not None:
@@ -153,6 +154,7 @@ def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
 
 
 def certificate_words(model: SavedModel) -> str | None:
+    """How many errors the certificate's test allowed, and what it assumes; None without a certificate."""
     certificate = model.certificate
     if certificate is None:
         return None

@@ -26,6 +26,7 @@ def decision_summary(model: SavedModel) -> dict[str, Any]:
 
 
 def model_summary(model: SavedModel) -> dict[str, Any]:
+    """The model's promise, rule, thresholds and record of fitting, in one dict."""
     rule: dict[str, Any] = {"weights": column_weights(model)}
     if isinstance(model.score, Linear):
         rule["intercept"] = model.score.intercept - model.decision.shared_threshold

@@ -109,6 +109,7 @@ def _promise(model: SavedModel) -> str:
 
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
+    """What ``rocfront certify`` prints: the new promise, and the rows that it rests on."""
     return _page(_promise(model), _facts([*phrases.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]))
 
 
@@ -136,12 +137,14 @@ def _rule(model: SavedModel) -> str:
 
 
 def reading_text(reading: Reading) -> str:
+    """What ``rocfront inspect`` prints: how the table was read, and a line for each column."""
     rows = [[column.name, column.kind, f"{column.missing:,}", column.why] for column in reading.columns]
     facts = [*phrases.reading_facts(reading), _defaults(reading)]
     return _page(_facts(facts), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
+    """What ``rocfront evaluate`` prints: the verdict, the rates, any subgroups, and the drift."""
     reading = evaluation.reading
     drift = phrases.drift_grid(evaluation, 8)
     others = len(evaluation.drift) - len(drift.rows)
@@ -155,6 +158,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
 
 
 def comparison_grid(comparison: Comparison) -> Grid:
+    """A table of each method's tpr, AUC and share of splits won, with the greatest tpr first."""
     rows = [
         [m.name, rate(m.tpr.mean), f"{100 * m.tpr.sd:.1f}", f"{m.auc.mean:.3f}", f"{m.auc.sd:.3f}", f"{m.wins:.0%}"]
         for m in sorted(comparison.methods, key=lambda method: -method.tpr.mean)
@@ -165,6 +169,7 @@ def comparison_grid(comparison: Comparison) -> Grid:
 
 
 def comparison_words(comparison: Comparison) -> str:
+    """The note under a comparison's table, which says how its figures were measured."""
     return (
         f"Held-out rates: means over {comparison.splits} stratified 70/30 splits of {comparison.rows:,} rows "
         f"(seed {comparison.seed}), the same for every method. "
@@ -173,6 +178,7 @@ def comparison_words(comparison: Comparison) -> str:
 
 
 def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
+    """What ``rocfront compare`` prints. ``brief`` leaves out how the table was read."""
     reading = comparison.reading
     facts = [
         *phrases.reading_facts(reading, comparison.positive),
@@ -188,6 +194,7 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
 
 
 def plan_text(plan: Plan) -> str:
+    """What ``rocfront plan`` prints: the rows needed, and how many errors larger samples allow."""
     sureness = "on average" if plan.confidence is None else f"at {percent(plan.confidence)} confidence"
     parts, share = plan.parts, plan.parts[0].share
     needs = " and ".join(f"{part.rows:,} held-out {part.counted}" for part in parts)
@@ -213,6 +220,7 @@ def plan_text(plan: Plan) -> str:
 
 
 def comparison_verdict(comparison: Comparison) -> str:
+    """Which method had the greatest mean tpr, and whether its lead is clear, in words."""
     best, *others = sorted(comparison.methods, key=lambda method: -method.tpr.mean)
     text = (
         f'At {percent(comparison.max_fpr)} false positives, "{best.name}" caught the most "{comparison.positive}" '

@@ -1,1 +1,1 @@
-"""Files to typed batches, and the encoding of their columns as numbers."""
+"""Reading files and data frames as batches of typed columns."""

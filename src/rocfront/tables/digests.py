@@ -11,6 +11,8 @@ _BLOCK_BYTES = 16 * 2**20
 
 
 class Digests:
+    """The SHA-256 of some files, computed on a background thread that starts at once."""
+
     def __init__(self, paths: Iterable[Path] = ()) -> None:
         self._found: dict[Path, str] = {}
         self._thread = threading.Thread(target=self._take, args=[list(paths)], daemon=True)
@@ -23,6 +25,7 @@ class Digests:
                     self._found[path.absolute()] = _digest(path)
 
     def of(self, path: Path) -> str:
+        """A file's SHA-256 in hexadecimal. It waits for the thread, and hashes any file that the thread did not."""
         self._thread.join()
         return self._found.get(path.absolute()) or _digest(path)
 

@@ -24,6 +24,8 @@ _MOST_TITLES = 50
 
 @dataclass(frozen=True)
 class Row:
+    """One row's cells as text, and the number of the line on which it begins."""
+
     line: int
     cells: list[str]
 
@@ -34,13 +36,16 @@ class Row:
 
     @property
     def filled(self) -> list[str]:
+        """The cells, trimmed, without the empty ones at the end."""
         return [cell.strip() for cell in self.cells[: self.extent]]
 
 
 @dataclass(frozen=True)
 class TableStart:
+    """How a table begins: its column names, its header, any titles above that, and its first rows."""
+
     names: list[str]
-    """As written, and blank where there is none."""
+    """The column names as written, and blank where there is none."""
     header: Row | None
     body: list[Row]
     """The first rows of data, if there are any."""
@@ -51,13 +56,14 @@ class TableStart:
     """Lines beside the header that look like more of it."""
 
     def findings(self, source: str, unit: str) -> list[Finding]:
-        """Whether the header seems to take several lines, or rows of a sheet: the ``unit``."""
+        """Warn if the header seems to take several lines. ``unit`` is "line", or "row" for a sheet."""
         if self.header is None or not self.other_headers:
             return []
         facts = {"source": source, "unit": unit, "lines": len(self.other_headers) + 1, "line": self.header.line}
         return [Finding("long-header", facts)]
 
     def describe(self, unit: str) -> list[str]:
+        """Phrases that say where the header is and how many titles were skipped. ``unit`` is "line" or "row"."""
         where = f"header on {unit} {self.header.line}" if self.header else "no header"
         if not self.titles:
             return [where]
@@ -65,7 +71,7 @@ class TableStart:
 
 
 def find_start(rows: Sequence[Row], source: str, options: ReadOptions, expected: Collection[str]) -> TableStart:
-    """``expected`` are names that the header should hold; finding them settles where it is."""
+    """Find the header and the first data among a file's first rows. ``expected`` names help to find the header."""
     every, rows = rows, [row for row in rows if row.extent]
     if not rows:
         raise InputError(f"{source} is empty.")
@@ -109,6 +115,7 @@ def _names(header: Row | None, body: list[Row]) -> list[str]:
 
 
 def commonest(lengths: list[int]) -> int:
+    """The most frequent length; in a tie, the greatest."""
     return max(Counter(lengths).items(), key=lambda item: (item[1], item[0]))[0]
 
 

@@ -18,10 +18,10 @@ class Levels:
     codes: Ints
     keys: list[str]
     spellings: list[str]
-    cased: bool = False
 
     @classmethod
     def of(cls, column: Any, *, cased: bool = False) -> "Levels":
+        """Code an Arrow column as levels. With ``cased``, spellings that differ in case stay apart."""
         coded = column.cast(pa.string()).dictionary_encode()
         written, codes = coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
         counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
@@ -30,17 +30,18 @@ class Levels:
         for _, spelling, key in sorted(zip((-counts).tolist(), written, keys, strict=True)):
             first.setdefault(key, spelling)
         index = {key: code for code, key in enumerate(first)}
-        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()), cased)
+        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Levels":
-        return Levels(self.codes[rows], self.keys, self.spellings, self.cased)
+        return Levels(self.codes[rows], self.keys, self.spellings)
 
     def counts(self, weights: Floats | None = None) -> Floats:
         """The rows at each level, and last the missing ones."""
         return np.roll(np.bincount(self.codes + 1, weights, len(self.keys) + 1), -1).astype(float)
 
     def mapped(self, table: Mapping[str, int], otherwise: int, missing: int) -> Ints:
+        """Each row's value in ``table``, by its level's key; ``otherwise`` if absent, and ``missing`` for a gap."""
         return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]

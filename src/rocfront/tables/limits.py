@@ -13,6 +13,6 @@ MOST_SHEET_CELLS = 50_000_000
 
 
 def check(size: int, limit: int, what: str, way_out: str) -> None:
-    """``what`` has a ``{}`` for the size."""
+    """Refuse a size above its limit. The message is ``what``, with the size at its ``{}``, and then ``way_out``."""
     if size > limit:
         raise InputError(f"{what.replace('{}', f'{size:,}')}; the limit is {limit:,}. {way_out}")

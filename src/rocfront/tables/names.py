@@ -60,22 +60,25 @@ class Names:
             self._loose.setdefault(name_key(name), []).append(place)
 
     def get(self, name: str) -> int | None:
+        """The index of the column with this name, or None if there is no single match."""
         if name in self._exact:
             return self._exact[name]
         places = self._loose.get(name_key(name), [])
         return places[0] if len(places) == 1 else None
 
     def place(self, name: str, role: str = "") -> int:
+        """The index of a column, which must exist. ``role``, such as " for --by", goes in the error message."""
         place = self.get(name)
         if place is None:
             raise InputError(f"{self._owner} has no column {name!r}{role}. {nearest(name, self._names, 'columns')}")
         return place
 
     def resolve(self, name: str, role: str = "") -> str:
+        """A column's name as the table spells it. The column must exist."""
         return self._names[self.place(name, role)]
 
     def resolve_all(self, names: Iterable[str], role: str = "") -> tuple[str, ...]:
-        """Each once. A name that is no column's may be several, with commas between them."""
+        """Resolve several names, without repeats. A name that matches no column is split at its commas."""
         parts = []
         for name in names:
             parts += name.split(",") if self.get(name) is None else [name]

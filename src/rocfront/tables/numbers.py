@@ -73,6 +73,7 @@ class CellError(Exception):
 
 
 def flags(condition: Any) -> Bools:
+    """An Arrow array of booleans as a NumPy mask, with False for null."""
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 
@@ -101,6 +102,7 @@ class Readings:
 
     @classmethod
     def of(cls, cells: Any) -> "Readings":
+        """Strip currency signs and the like from the cells, and test each under both decimal marks."""
         dressed = flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$"))
         if dressed.any():
             bare = cells.filter(dressed)
@@ -119,6 +121,7 @@ class Readings:
 
     @property
     def numeric(self) -> Bools:
+        """Which cells are numbers under either decimal mark."""
         return self.valid["."] | self.valid[","]
 
     def mark(self) -> str | None:
@@ -147,6 +150,7 @@ class NumberStyle:
     """The training table's, which is taken where the cells are ambiguous."""
 
     def settle(self, readings: Readings, cells: Any, *, strict: bool) -> str:
+        """The decimal mark to read these cells with. If it is ambiguous: an error when ``strict``, or else a point."""
         mark = self.mark or readings.mark() or self.file_mark
         if mark:
             return mark
@@ -168,7 +172,10 @@ class NumberStyle:
 
 
 def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
-    """As ``_typed``. A number with a bound or a unit stays text, with the number in it written plainly."""
+    """Trimmed text as floats if it is all numbers, or else as text; and whether any spelling has changed.
+
+    A number with a bound or a unit stays text, with the number in it written plainly.
+    """
     if not flags(pc.match_substring_regex(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]")).any():
         return _typed(cells, style)
     dressed = pc.extract_regex(cells, _AS_WRITTEN)

@@ -15,7 +15,7 @@ _MARKS = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """``header`` is the line that holds the names, counted from 1; 0 for none."""
+    """How to read a table. ``header`` is the line that holds the names, counted from 1; 0 for none."""
 
     delimiter: str | None = None
     decimal: str | None = None

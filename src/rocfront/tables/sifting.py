@@ -14,6 +14,8 @@ ENDS_A_TABLE = re.compile(rf"(?i)\s*({_ROW_COUNT}|{_TOTALS})")
 
 @dataclass(eq=False)
 class Sifted:
+    """The rows of data that ``sift`` kept, and a record of the lines that it skipped."""
+
     kept: list[Row] = field(default_factory=list)
     blank: int = 0
     """How many of the blank lines looked like rows."""
@@ -21,6 +23,7 @@ class Sifted:
 
 
 def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
+    """Drop blank lines, comments, repeated headers and footers, and warn if the last row looks like totals."""
     sifted = Sifted()
     kept = sifted.kept
     for row in rows:

@@ -34,6 +34,7 @@ class Request:
     """The columns in which the text NA is a level."""
 
     def with_columns_of(self, other: "Request") -> "Request":
+        """This request with another's columns added, apart from that one's ``verbatim`` columns."""
         names = tuple(dict.fromkeys(self.columns + other.columns))
         return Request(names, self.text | other.text, self.verbatim, self.na_levels | other.na_levels)
 
@@ -54,6 +55,7 @@ class Batch:
 
     @property
     def row_numbers(self) -> Ints:
+        """The number of each row within its file, from 0."""
         return np.arange(self.first_row, self.first_row + len(self))
 
     @property
@@ -72,6 +74,7 @@ class Part:
     first_row: int = 0
 
     def wanted(self, request: Request) -> list[Wanted]:
+        """Where each requested column is in this source, and how to read it. A missing column is refused."""
         names = Names(self.source.names, self.source.name)
         typed = [
             Wanted(names.place(name), name, as_text=name in request.text, keeps_na=name in request.na_levels)
@@ -80,6 +83,7 @@ class Part:
         return typed + [Wanted(names.place(name), f"={name}", verbatim=True) for name in request.verbatim]
 
     def batches(self, request: Request, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
+        """The part's rows as numbered batches, in order. ``mapper`` runs the parsing, by default on threads."""
         row = self.first_row
         for chunk in mapper(operator.call, self.source.chunks(self.wanted(request), self.span)):
             yield Batch(chunk, self.file, row)
@@ -92,10 +96,11 @@ class Table:
 
     sources: list[Source]
     digests: Digests | None = None
-    """If they were started before the table was opened."""
+    """The files' digests, if they were started before the table was opened."""
 
     @property
     def name(self) -> str:
+        """The first source's name, which stands for the table in messages."""
         return self.sources[0].name
 
     @property
@@ -105,10 +110,12 @@ class Table:
 
     @property
     def names(self) -> list[str]:
+        """The column names, as the first source has them."""
         return self.sources[0].names
 
     @property
     def lookup(self) -> Names:
+        """An index that finds the columns by exact or loosely matching name."""
         return Names(self.names, self.name)
 
     def parts(self, request: Request) -> list[Part]:
@@ -119,13 +126,16 @@ class Table:
         return parts
 
     def batches(self, request: Request) -> Iterator[Batch]:
+        """The requested columns of every source in turn, a batch at a time."""
         return (batch for part in self.parts(request) for batch in part.batches(request))
 
     def expected_batches(self) -> int | None:
+        """About how many batches there are, for a progress bar; None if any source cannot say."""
         counts = [source.expected_chunks() for source in self.sources]
         return None if None in counts else sum(filter(None, counts))
 
     def start_digests(self) -> Digests:
+        """The digests of the table's files, started in the background now unless they were already."""
         return self.digests or Digests(source.path for source in self.sources if source.path)
 
     @contextmanager

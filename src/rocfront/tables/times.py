@@ -61,6 +61,7 @@ class Calendar:
 
     @classmethod
     def learn(cls, name: str, column: Any) -> "Calendar":
+        """Detect how a column's times are written. Dates whose order is ambiguous are refused."""
         numbers, words = as_floats(column, dressed=False)
         if words is None:
             _refuse_year_last(name, numbers[~np.isnan(numbers)])
@@ -98,6 +99,7 @@ class Calendar:
         return times
 
     def written(self, time: float) -> str:
+        """A time as text: a number, or a date such as 2024-03-31 with any time of day."""
         if not self.dates:
             return f"{time:.12g}"
         return str(np.datetime64(math.floor(time), "s")).replace("T00:00:00", "").replace("T", " ")

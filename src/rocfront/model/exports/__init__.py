@@ -14,7 +14,7 @@ FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python, "s
 
 
 def exported(model: SavedModel, language: str, **options: Any) -> str:
-    """Options that are None are left to the format; others that it lacks are refused."""
+    """The model as text in one of the ``FORMATS``. An option that the format lacks is refused, unless it is None."""
     one_of("--format", language, FORMATS)
     given = {name: value for name, value in options.items() if value is not None}
     foreign = [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]

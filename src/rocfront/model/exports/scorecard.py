@@ -14,6 +14,7 @@ _FORMULA = re.compile(r"\s*[=@+-]|[\t\r]")
 
 
 def to_scorecard(model: SavedModel) -> str:
+    """A scorecard model's bands, points and cut-offs as CSV text. Any other model is refused."""
     card = model.form
     if not isinstance(card, Points):
         raise InputError("Only a scorecard has bands and points. Fit again with --basis scorecard.")

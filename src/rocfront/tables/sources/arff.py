@@ -42,6 +42,8 @@ def _split(line: str) -> list[str] | None:
 
 
 class ArffSource(Source):
+    """An ARFF file, whose attributes give the columns' names and say which are nominal or dates."""
+
     def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
         options.refuse(f"{text.name}, which is ARFF", "sheet", "delimiter", "header", "decimal", "quotes")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text.without_head()
@@ -82,6 +84,7 @@ class ArffSource(Source):
                     yield number, line
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        """Runs of the lines after ``@data``. The file is never split among workers, so ``span`` is ignored."""
         rows = ((number, line) for number, line in self._lines() if number > self._first_line)
         while lines := list(islice(rows, max(_CELLS_PER_CHUNK // max(len(self.names), 1), 1))):
             yield partial(self._parse, wanted, lines)

@@ -18,6 +18,8 @@ def as_frame(data: Any) -> Any:
 
 
 class DaskSource(Source):
+    """A Dask data frame or array, whose partitions are computed only when they are read."""
+
     def __init__(self, data: Any, options: ReadOptions) -> None:
         frame = as_frame(data)
         empty = MemorySource.of(frame._meta, options)
@@ -26,9 +28,11 @@ class DaskSource(Source):
         self.options, self.details, self._partitions = options, ["Dask"], frame.to_delayed()
 
     def spans(self) -> list[Span]:
+        """One span for each partition."""
         return [(i, i + 1) for i in range(len(self._partitions))]
 
     def portable(self, span: Span) -> tuple[Any, Span]:
+        """The span's partition as a delayed ``MemorySource``, which the worker reads whole."""
         from dask import delayed
 
         return delayed(_in_memory)(
@@ -36,6 +40,7 @@ class DaskSource(Source):
         ), None
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        """The chunks of each partition in turn. Partitions that share most of their work are computed together."""
         import dask
 
         partitions = self._partitions[slice(*span) if span else slice(None)]

@@ -29,6 +29,8 @@ _SWALLOWED_ROWS = re.compile(rb'(?m)(?:^|\t)"[^"\t\n][^"\n]*\t[^"\n]*\n[^"]*\t[^
 
 
 class DelimitedSource(Source):
+    """A CSV or similar file, whose delimiter, header and decimal mark are detected from its first lines."""
+
     def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
         options.refuse(f"{text.name}, which is delimited text", "sheet")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text
@@ -101,9 +103,11 @@ class DelimitedSource(Source):
         return end
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        """A chunk for each block of text, cut at a line end that is outside quotes."""
         return (partial(self._parse, wanted, *piece) for piece in self._text.pieces(self._start, self._cut, span))
 
     def spans(self) -> list[Span]:
+        """Byte ranges of a few blocks each; or one span for a file that must be read from its start."""
         if not self._text.seekable:
             return [None]
         pieces = [(offset, offset + len(data)) for offset, data in self._text.pieces(self._start, self._cut)]
@@ -111,6 +115,7 @@ class DelimitedSource(Source):
         return [(group[0][0], group[-1][1]) for group in groups]
 
     def expected_chunks(self) -> int | None:
+        """An estimate from the file's size; None if the file is packed or must be decoded from its start."""
         return self._text.expected_pieces()
 
     def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes) -> Chunk:

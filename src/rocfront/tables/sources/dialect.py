@@ -23,6 +23,7 @@ _WORDS = {character: word for word, character in DELIMITERS.items()}
 
 
 def delimiter_name(delimiter: str) -> str:
+    """A delimiter's name, such as "comma", or else the character in quotes."""
     return _WORDS.get(delimiter, repr(delimiter))
 
 

@@ -27,6 +27,7 @@ _WAY_OUT = "Save the table as CSV or Parquet."
 
 
 def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> MemorySource:
+    """Read one sheet into memory: the one that is named, or else the largest visible one."""
     options.refuse(f"{name}, which is a workbook", "delimiter", "encoding", "quotes")
     try:
         sheet, is_a_choice, cells = _sheet(path, name, options.sheet)
@@ -81,7 +82,7 @@ def _sheet(path: Path, name: str, wanted: str | None) -> tuple[str, bool, list[l
 
 
 def _rows_with_errors(path: Path, sheet: str) -> set[int]:
-    """Of an xlsx file's sheet."""
+    """The numbers of the rows that hold an error such as #N/A, in a sheet of an xlsx file."""
     if not zipfile.is_zipfile(path):
         return set()
     with zipfile.ZipFile(path) as archive:

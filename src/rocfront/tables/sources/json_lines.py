@@ -13,6 +13,7 @@ from rocfront.tables.sources.text import TextFile, last_line_end
 
 
 def read_json_lines(text: TextFile, options: ReadOptions, expected: Collection[str]) -> MemorySource:
+    """Read a JSON Lines file into memory, with a column for each field."""
     options.refuse(f"{text.name}, which is JSON Lines", "delimiter", "header", "sheet", "quotes")
     what = f"{text.name} is JSON Lines of over {{}} bytes"
     way_out = "Save the table as CSV or Parquet, which have no such limit."

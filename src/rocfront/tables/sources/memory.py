@@ -101,6 +101,8 @@ def _seconds(column: Any) -> Any:
 
 
 class MemorySource(TypedSource):
+    """A table that is held in memory as Arrow columns."""
+
     def __init__(self, names: Sequence[str], columns: Sequence[Any], name: str, options: ReadOptions) -> None:
         self.name, self.options, self.columns = name, options, columns
         self.details = ["in memory"]
@@ -136,9 +138,11 @@ class MemorySource(TypedSource):
         return cls([""] * matrix.shape[1], list(map(arrow_column, matrix.T)), "The array", options)
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        """Consecutive slices of the columns. The table is never split among workers, so ``span`` is ignored."""
         return (partial(self._slice, wanted, start) for start in range(0, len(self.columns[0]), self._rows_per_chunk))
 
     def expected_chunks(self) -> int:
+        """About how many slices the rows make."""
         return len(self.columns[0]) // self._rows_per_chunk + 1
 
     def digest(self, files: Digests) -> str | None:

@@ -34,11 +34,13 @@ _readers: "weakref.WeakKeyDictionary[Any, Path]" = weakref.WeakKeyDictionary()
 
 
 def packing_of(first_bytes: bytes) -> str | None:
+    """The compression format that a file's first bytes show, such as "gzip"; None if there is none."""
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, first_bytes)), None)
 
 
 @contextmanager
 def unpacked(path: Path, name: str, packing: str | None = None) -> Iterator[IO[bytes]]:
+    """Open a file as a stream of decompressed bytes. Damaged compressed data raises ``InputError``."""
     with path.open("rb") if packing is None else _OPENERS[packing](path) as stream:
         _readers[stream] = path
         try:
@@ -50,7 +52,7 @@ def unpacked(path: Path, name: str, packing: str | None = None) -> Iterator[IO[b
 
 
 def spooled(stream: IO[bytes], scratch: ExitStack, most: int = sys.maxsize) -> Path:
-    """A copy that ``scratch`` removes."""
+    """Copy a stream of at most ``most`` bytes to a temporary file, which ``scratch`` removes."""
     path = Path(scratch.enter_context(tempfile.TemporaryDirectory(prefix="rocfront-"))) / "table"
     scratch.callback(_close_readers, path)
     with path.open("wb") as copy:

@@ -22,6 +22,8 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class ParquetSource(TypedSource):
+    """One Parquet file, with a constant column for each partition folder that it lies in."""
+
     def __init__(self, path: Path, name: str, options: ReadOptions, partitions: Mapping[str, str | None]) -> None:
         """``partitions`` are columns that have one value in this file."""
         options.refuse(f"{name}, which is Parquet", "delimiter", "encoding", "header", "sheet", "quotes")
@@ -61,12 +63,15 @@ class ParquetSource(TypedSource):
             raise InputError(f"{self.name} is cut off or damaged: {str(error).strip()}") from None
 
     def spans(self) -> list[Span]:
+        """One span for each row group."""
         return [(group, group + 1) for group in range(len(self._first_rows) - 1)]
 
     def expected_chunks(self) -> int:
+        """An estimate from the number of rows in the file's metadata."""
         return self._first_rows[-1] // self._rows_per_chunk + 1
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
+        """Batches of the span's row groups. Only the wanted columns are read, where their names allow that."""
         groups = range(*(span or (0, len(self._first_rows) - 1)))
         # Parquet selects columns by name, which picks out one only if no two share it.
         by_name = len(set(self._stored)) == len(self._stored) and not any("." in name for name in self._stored)
@@ -90,6 +95,7 @@ def _row(start: int, row: int) -> str:
 
 
 def read_parquet(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> ParquetSource:
+    """Open a single Parquet file, which has no partition columns."""
     return ParquetSource(path, name, options, {})
 
 

@@ -60,6 +60,8 @@ class Chunk:
 
 
 class Source:
+    """The base class for one file or one table in memory: its column names, and its rows in chunks."""
+
     name: str
     names: list[str]
     headings: dict[str, str]
@@ -85,15 +87,17 @@ class Source:
     """The Arrow type of each column, if the source has types."""
 
     def name_columns(self, header: Sequence[str]) -> None:
+        """Set ``names`` from a header, made distinct, and keep in ``headings`` any that lost stray spaces."""
         self.names = distinct_names(header)
         pairs = zip(self.names, header, strict=True)
         self.headings = {name: written for name, written in pairs if name == " ".join(written.split()) != written}
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
-        """Cheap to iterate; the work is done when an item is called, on any thread."""
+        """A function for each chunk, which parses it when called, on any thread. Iterating is cheap."""
         raise NotImplementedError
 
     def spans(self) -> list[Span]:
+        """The runs of rows that workers can read independently. By default there is one, the whole source."""
         return [None]
 
     def portable(self, span: Span) -> tuple[Any, Span]:
@@ -101,6 +105,7 @@ class Source:
         return self, span
 
     def expected_chunks(self) -> int | None:
+        """About how many chunks there are, for a progress bar; None if that is unknown."""
         return None
 
     def digest(self, files: Digests) -> str | None:

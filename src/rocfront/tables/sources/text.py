@@ -25,6 +25,7 @@ _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f\x1a"))
 
 
 def line_ends(data: bytes) -> int:
+    """The number of line endings, whether LF, CR or CRLF."""
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
@@ -50,7 +51,7 @@ def decoded(data: bytes, name: str, encodings: Sequence[str] = _NARROW) -> tuple
 
 @dataclass(frozen=True)
 class TextFile:
-    """``encoding`` None means that each block is decoded by itself, so that a worker can start anywhere."""
+    """A text file, read in blocks. If ``encoding`` is None each is decoded alone, so a worker can start anywhere."""
 
     path: Path
     name: str
@@ -65,6 +66,7 @@ class TextFile:
 
     @classmethod
     def open(cls, path: Path, name: str, packing: str | None, options: ReadOptions) -> "TextFile":
+        """Detect the file's encoding and read its first lines. A binary file is refused."""
         encoding = options.encoding
         if encoding is None:
             with unpacked(path, name, packing) as stream:
@@ -92,6 +94,7 @@ class TextFile:
         return (piece, "utf-8") if self.encoding else decoded(piece, self.name)
 
     def described_as(self, kind: str) -> list[str]:
+        """The file's format and encoding in words, such as "gzip-packed ARFF" and "utf-8"."""
         return [f"{self.packing}-packed {kind}" if self.packing else kind, self.described]
 
     def without_head(self) -> "TextFile":
@@ -100,6 +103,7 @@ class TextFile:
 
     @property
     def seekable(self) -> bool:
+        """Whether reading can start at any offset: the file is not packed, and its blocks decode independently."""
         return self.packing is None and self.encoding is None
 
     def _raw(self, start: int, size: int) -> Iterator[bytes]:
@@ -188,6 +192,7 @@ class TextFile:
         return offset
 
     def expected_pieces(self) -> int | None:
+        """About how many pieces the file has, from its size; None if it is not ``seekable``."""
         return self.path.stat().st_size // BLOCK_BYTES + 1 if self.seekable else None
 
 
