@@ -88,7 +88,7 @@ class Model(Reportable):
     @property
     def assessment(self) -> Assessment | None:
         """Counts, rates with intervals and the curve; its ``source`` says where they come from."""
-        return self._saved.record.assessment if self._saved.record else None
+        return self._saved.assessment
 
     @property
     def selection(self) -> Selection | None:

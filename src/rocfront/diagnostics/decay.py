@@ -28,7 +28,7 @@ def check_rates(observed: Observed, model: SavedModel) -> list[Finding]:
 
 def check_auc(found: Assessment | None, model: SavedModel) -> list[Finding]:
     """Fail if the AUC could be 0.5, and has clearly lost over half of its stated lead over 0.5."""
-    stated = model.record.assessment if model.record else None
+    stated = model.assessment
     if found is None or stated is None or stated.source == "training" or found.auc.low > 0.5:
         return []
     most = found.auc.value + (found.auc.high - found.auc.value) * special.ndtri(_CONFIDENCE) / Z
@@ -39,7 +39,7 @@ def check_auc(found: Assessment | None, model: SavedModel) -> list[Finding]:
 
 def _stated_rates(model: SavedModel) -> list[tuple[int, str, int, Estimate]]:
     """For each class whose rate was stated: its code, the rate's name, the right verdict, and the estimate."""
-    known = model.record.assessment if model.record else None
+    known = model.assessment
     if known is not None and known.source != "training":
         return [(POSITIVE, "tpr", FLAGGED, known.tpr), (NEGATIVE, "tnr", CLEARED, known.tnr)]
     other = model.certificate.other if model.certificate else None
@@ -63,7 +63,7 @@ class Flagging(Struct, frozen=True):
 
 def flagging_of(model: SavedModel, flagged: Estimate, prevalence: float | None) -> Flagging:
     """The share that was ``flagged``, beside what the model's recorded rates lead one to expect."""
-    known = model.record.assessment if model.record else None
+    known = model.assessment
     if model.record is None or known is None or prevalence is None:
         return Flagging(flagged, prevalence, None, None, False)
 

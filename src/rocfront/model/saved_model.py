@@ -12,6 +12,7 @@ from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.scorer import Form, Scale, Scorer
+from rocfront.model.assessment import Assessment
 from rocfront.model.calibration import Calibration
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fingerprints import Fingerprints
@@ -121,6 +122,11 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
         if self.per is None or not self.decision.by_segment:
             return [(None, self.decision.cut)]
         return list(zip([*self.per.levels, "any other"], self.decision.cuts, strict=True))
+
+    @property
+    def assessment(self) -> Assessment | None:
+        """The rates that were stated for it, if any were."""
+        return self.record.assessment if self.record else None
 
     @property
     def scale(self) -> Scale:

@@ -140,7 +140,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "drift-unchecked": "This model was saved from an estimator, without its training rows' shape, "
     "so drift is not checked.",
     "segments-unchecked": "{table} has no column {column!r}, so the limit is tested on all rows together.",
-    "not-compared": "{count:count row} had no {name!r}, and were left out of the comparison.",
+    "not-compared": "{count:count row} had no {name!r}, and played no part in the comparison.",
     "comparator-reversed": "{name!r} is lower for positives. --against takes higher as positive, so negate it.",
     "comparator-fitted-here": "These rows are what {name} was fitted on, which flatters it in the comparison.",
     # How a column has drifted.

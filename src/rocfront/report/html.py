@@ -42,7 +42,7 @@ def _templates() -> jinja2.Environment:
 
 def model_html(model: SavedModel) -> str:
     """The HTML report of a fitted model."""
-    known = model.record.assessment if model.record else None
+    known = model.assessment
     return _templates().get_template("model.html").render(_context(model, known))
 
 

@@ -12,7 +12,7 @@ from rocfront.report.phrases import Grid, interval
 def headline(model: SavedModel) -> str:
     """The rule, what is said of it, and any doubt about that."""
     certificate = model.certificate
-    known = model.record.assessment if model.record else None
+    known = model.assessment
     rule = rule_words(model)
     if certificate is not None:
         doubts = [f"In doubt: {doubt}" for doubt in worded(certificate).doubts]
