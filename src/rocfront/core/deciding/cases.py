@@ -47,7 +47,7 @@ class Cases:
         return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
 
     def by_role(self) -> dict[str, Any]:
-        """The fields of ``Cases``, to build a subclass from."""
+        """The fields of ``Cases`` by name, as keyword arguments for building a subclass."""
         return {role.name: getattr(self, role.name) for role in fields(Cases)}
 
     def scored(self, scores: Floats) -> "ScoredCases":
@@ -86,12 +86,12 @@ class Cases:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScoredCases(Cases):
-    """Rows as a decision sees them."""
+    """Cases with a score for each row."""
 
     scores: Floats
 
     def roc(self) -> Roc:
-        """The curve of these scores. Those that differ by rounding alone are tied."""
+        """The ROC curve of these scores. Those that differ by rounding alone are tied."""
         return Roc.of(self.scores, self.codes, self.weights, resolution=ROUNDING)
 
     def mirrored(self) -> "ScoredCases":

@@ -1,4 +1,4 @@
-"""What can be said of a decision's limit. Field names are part of the model file's format."""
+"""The record of the guarantee on a decision's limit. Field names are part of the model file's format."""
 
 from collections.abc import Iterable
 from typing import Literal, Self
@@ -65,7 +65,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
 
     @property
     def other_rate(self) -> Literal["fpr", "tpr"]:
-        """What ``other`` is."""
+        """The name of the rate that ``other`` estimates."""
         return "fpr" if self.limit.rate.wrong_verdict == CLEARED else "tpr"
 
     def sureness(self) -> str:
@@ -94,7 +94,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
         return structs.replace(self, threshold=self.threshold - offset, parts=parts)
 
     def with_caveats(self, findings: Iterable[Finding]) -> Self:
-        """The same, with those of some findings that may void it."""
+        """A copy whose ``doubts`` are the caveats among ``findings``: those that may void the guarantee."""
         return structs.replace(self, doubts=[finding for finding in findings if finding.severity == "caveat"])
 
     def __str__(self) -> str:

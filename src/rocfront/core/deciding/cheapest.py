@@ -1,4 +1,4 @@
-"""The threshold of least expected cost. The least of a jagged cost falls wherever noise puts it, so it is smoothed."""
+"""The threshold of least expected cost. A sample's cost curve is noisy, so it is smoothed before it is minimised."""
 
 import numpy as np
 from scipy import special

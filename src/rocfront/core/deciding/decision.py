@@ -24,7 +24,7 @@ class Cut(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 
     @classmethod
     def between(cls, known: Floats, upper: float, lower: float | None = None) -> "Cut":
-        """If two limits' thresholds cross, any one between them keeps both: the middle, off any ``known`` score."""
+        """The cut with these thresholds. If they cross, both move to their middle, clear of any ``known`` score."""
         if lower is None or lower <= upper:
             return cls(upper, lower)
 
@@ -36,7 +36,7 @@ class Cut(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 
     @property
     def width(self) -> float:
-        """Of the zone in which rows are undecided."""
+        """The width of the grey zone, in which rows are undecided; 0 if there is none."""
         return 0.0 if self.lower is None else self.upper - self.lower
 
 
@@ -54,7 +54,7 @@ class Decision(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 
     @property
     def cuts(self) -> list[Cut]:
-        """Indexed by segment, where -1 is none."""
+        """Each segment's cut and then the default one, so that segment -1 (unknown) gets the default."""
         return [*self.by_segment, self.cut]
 
     @property
@@ -79,7 +79,7 @@ class Decision(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         return np.where(margins > 0, FLAGGED, unflagged)
 
     def counts(self, rows: ScoredCases) -> Floats:
-        """The negatives and the positives (down) with each verdict (across)."""
+        """The confusion matrix: the weighted rows of each class (down) with each verdict (across)."""
         return rows.counts(self.verdicts(rows.scores, rows.segments))[0, :UNLABELLED]
 
     def _of_rows(self, by_cut: list[float], segments: Ints | None) -> Floats | float:

@@ -50,7 +50,7 @@ class Evidence:
         return threshold if threshold < next_score else deciding  # Neighbouring floats have no middle.
 
     def threshold_below(self, deciding: float) -> float:
-        """The same, for a score that must be flagged."""
+        """A threshold just below ``deciding``, so that it is flagged: the mirror of ``threshold_above``."""
         return self.unmirrored(self.mirrored().threshold_above(-deciding))
 
     def unmirrored(self, threshold: float) -> float:

@@ -32,7 +32,7 @@ _MOST_GROWTH = 1024
 
 
 def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
-    """One test of the flagged rows; or, at a stated prevalence, one of each class."""
+    """The tests' quotas: one of the flagged rows or, at a stated prevalence, one of each class."""
     rate = limit.rate
     if guarantee.confidence is None:
         raise InputError(f"A {rate.title} is a ratio, whose mean cannot be proved on average. Use the exact guarantee.")

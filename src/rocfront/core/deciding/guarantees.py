@@ -37,7 +37,7 @@ class Guarantee:
         raise NotImplementedError
 
     def shared_by(self, tests: int) -> "Guarantee":
-        """What each of some independent tests must give, for all of them together to give this."""
+        """The guarantee that each of ``tests`` independent tests must give, for all together to give this one."""
         return self
 
     def describe(self) -> str:
@@ -45,7 +45,7 @@ class Guarantee:
         raise NotImplementedError
 
     def allowed_errors(self, rows: int, cap: float) -> int:
-        """The most errors among ``rows`` that still certify the cap; -1 if not even none does."""
+        """The most errors among ``rows`` that still certify the cap; -1 if even zero errors would not."""
         first_failure = bisect.bisect_left(range(rows), True, key=lambda errors: not self.passes(errors, rows, cap))
         return first_failure - 1
 
@@ -76,14 +76,17 @@ class Exact(Guarantee):
     """The confidence of several tests together, if this is one test's share of it."""
 
     def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
+        """The one-sided binomial test: ``BinomialCDF(errors; rows, cap) <= 1 - confidence``."""
         right = np.subtract(rows, errors, dtype=float)
         chance = special.betainc(np.maximum(right, 1), np.add(errors, 1.0), 1 - cap)
         return (right > 0) & (chance <= 1 - self.confidence)
 
     def shared_by(self, tests: int) -> "Exact":
+        """Šidák's correction: each test has the confidence ``confidence ** (1 / tests)``."""
         return replace(self, confidence=self.confidence ** (1 / tests), whole=self.whole or self.confidence)
 
     def describe(self) -> str:
+        """Such as "at 95% confidence", with the joint confidence too if this is one test of several."""
         if self.whole in (None, self.confidence):
             return f"at {percent(self.confidence)} confidence"
         return f"at {rate(self.confidence)} confidence (one test's share of {percent(self.whole or 0)})"
@@ -106,7 +109,9 @@ class Average(Guarantee):
     confidence: None = None
 
     def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
+        """Whether ``(errors + 1) / (rows + 1) <= cap``."""
         return np.add(errors, 1.0) <= cap * SLACK * np.add(rows, 1.0)
 
     def describe(self) -> str:
+        """The words "on average"."""
         return "on average"

@@ -118,5 +118,5 @@ def _newcombe(area: float, negatives: float, positives: float) -> tuple[float, f
 
 
 def normal_interval(value: float, error: float) -> Estimate:
-    """A value with the interval that its standard error gives."""
+    """The 95% interval ``value ± 1.96 error``, where ``error`` is the standard error."""
     return Estimate(float(value), float(value - Z * error), float(value + Z * error))

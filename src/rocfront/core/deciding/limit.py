@@ -48,7 +48,7 @@ class Limit:
         return replace(self, bound=self.rate.from_error(share))
 
     def at_prevalence(self, prevalence: float) -> "Limit":
-        """Fixed at this prevalence, if it depends on one and has none."""
+        """The limit fixed at ``prevalence``, if it depends on the prevalence and states none."""
         return replace(self, prevalence=prevalence) if self.rests_on_prevalence else self
 
     @property

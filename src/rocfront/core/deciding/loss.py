@@ -26,7 +26,7 @@ class Loss:
 
     @property
     def title(self) -> str:
-        """What the loss's value is."""
+        """The loss's name in a sentence, such as "the fpr"."""
         return "the objective's own"
 
     def weights(self, prevalence: float) -> tuple[float, float]:
@@ -34,11 +34,12 @@ class Loss:
         return 1 - prevalence, prevalence
 
     def __call__(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
+        """The loss at each pair of error rates."""
         on_fpr, on_fnr = self.weights(prevalence)
         return on_fpr * fpr + on_fnr * fnr
 
     def at_prevalence(self, prevalence: float) -> "Loss":
-        """Fixed at this prevalence, if it depends on one and has none."""
+        """The loss fixed at ``prevalence``, if it depends on the prevalence and states none."""
         return self
 
     def neighbours(self) -> list["Loss"]:
@@ -52,17 +53,17 @@ class Loss:
 
 @dataclass(frozen=True)
 class BestRate(Loss):
-    """The errors of the one class that ``rate`` counts."""
+    """The error rate of the class that ``rate`` counts: fpr for the negatives, and fnr for the positives."""
 
     rate: Rate
 
     @property
     def title(self) -> str:
-        """That class's error rate."""
+        """The name of that class's error rate."""
         return "the fpr" if self.rate.only_class == NEGATIVE else "the share of positives missed"
 
     def weights(self, prevalence: float) -> tuple[float, float]:
-        """All on that class."""
+        """1 for that class's error rate, and 0 for the other's."""
         return (1.0, 0.0) if self.rate.only_class == NEGATIVE else (0.0, 1.0)
 
     def describe(self) -> str:
@@ -84,15 +85,15 @@ class Cost(Loss):
         return self.fp * (1 - share), self.fn * share
 
     def at_prevalence(self, prevalence: float) -> Loss:
-        """A prevalence that was stated stays."""
+        """The same costs at ``prevalence``, unless a prevalence is already stated."""
         return replace(self, prevalence=self.prevalence or prevalence)
 
     def neighbours(self) -> list[Loss]:
-        """From half to twice the ratio of the costs."""
+        """Costs whose ratio runs from half to twice this one's."""
         return [replace(self, fp=self.fp * tilt, fn=self.fn / tilt) for tilt in np.sqrt(NEIGHBOURS)]
 
     def describe(self) -> str:
-        """Equal costs are "least error"."""
+        """The two costs and any stated prevalence in words. Equal costs are called "least error"."""
         words = "least error"
         if self.fp != self.fn:
             words = f"least cost, with {self.fp:g} for a false positive and {self.fn:g} for a false negative"
@@ -113,14 +114,15 @@ class WorseError(Loss):
         return 0.5, 0.5
 
     def __call__(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
+        """``max(fpr, fnr)``, whatever the prevalence."""
         return np.maximum(fpr, fnr)
 
     def neighbours(self) -> list[Loss]:
-        """Itself, and a cost tilted each way."""
+        """This loss, and two costs that weight the error rates 1 to 3 and 3 to 1."""
         return [self, Cost(0.5, 1.5, 0.5), Cost(1.5, 0.5, 0.5)]
 
     def describe(self) -> str:
-        """The minimax rule."""
+        """The minimax rule's goal in words: equal tpr and tnr."""
         return "equal tpr and tnr, as great as possible"
 
 
@@ -136,7 +138,7 @@ class ShareUndecided(Loss):
         )
 
     def describe(self) -> str:
-        """A grey zone's goal."""
+        """A grey zone's goal in words: the fewest rows undecided."""
         return "fewest rows undecided"
 
 
@@ -154,5 +156,5 @@ class MarginRatio(Loss):
         )
 
     def describe(self) -> str:
-        """What the least such loss comes to."""
+        """The ratio of the two classes' margins at the optimum, in words."""
         return f"a negative margin {self.ratio:g} times the positive one"

@@ -76,7 +76,7 @@ class Objective:
 
     @property
     def needs_pilot(self) -> bool:
-        """Whether its proof is planned on other rows than those that it tests."""
+        """Whether certifying needs separate pilot rows to plan its test, as a precision or an NPV does."""
         return any(limit.rate.is_predictive for limit in self.limits)
 
     @property
@@ -204,7 +204,7 @@ class Objective:
         return [replace(quota, segment=segment, place=place) for segment, place in enumerate(self._places())]
 
     def _decision(self, thresholds: list[list[float]], known: Floats) -> Decision:
-        """From the thresholds by limit and by segment."""
+        """The decision made from ``thresholds[limit][segment]``."""
         pairs = zip(self.limits, thresholds, strict=True)
         strictest = [own[limit.rate.strictest(own)] for limit, own in pairs]
         if self.segments is None or not self.segments.own_thresholds:

@@ -17,7 +17,7 @@ from rocfront.core.ground.errors import InputError, TooFewRowsError
 
 
 def quota_of(limit: Limit, guarantee: Guarantee) -> Quota:
-    """The one test takes the rows that the rate counts."""
+    """The quota of the limit's single binomial test, which takes the rows that its rate counts."""
     if limit.prevalence is not None:
         raise InputError(f"A limit on {limit.rate.name} can be certified only at the rows' own prevalence.")
     return Quota(limit, guarantee, limit.rate, limit.tolerance, limit.rate.noun)

@@ -26,7 +26,7 @@ def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
 
 
 def _placements(rows: ScoredCases) -> Floats:
-    """Each row's own, from the step of the curve that it is on."""
+    """Each row's DeLong placement value, from the step of the ROC curve that it is on."""
     roc = Roc.of(rows.scores, rows.codes, rows.weights)
     step = np.searchsorted(-roc.thresholds[1:-1], -rows.scores, side="right")
     of_negatives, of_positives = roc.placements
@@ -53,7 +53,7 @@ def tpr_difference(rows: ScoredCases, other: Floats, fpr: float) -> Estimate:
 
 
 def two_sided_p(difference: Estimate) -> float:
-    """Of there being no difference, from a normal interval."""
+    """The two-sided p-value for a true difference of 0, from the estimate's normal interval."""
     error = max(difference.high - difference.value, difference.value - difference.low) / Z
     if error == 0:
         return float(difference.value == 0)

@@ -16,7 +16,7 @@ LEAST_TO_FIT = 2
 
 
 class TooFewToCertifyError(TooFewRowsError):
-    """``fact`` says what is lacking; the ways out depend on who is asking."""
+    """Too few rows to certify a limit. ``fact`` says what is lacking, and ``ways_out`` what to do."""
 
     def __init__(self, fact: str, ways_out: str = "Loosen the limit, lower the confidence, or add rows.") -> None:
         super().__init__(f"{fact} {ways_out}")
@@ -49,11 +49,11 @@ class Quota:
 
     @property
     def least_to_try(self) -> int:
-        """A test that counts flags is always tried, since only the scores can tell what could be had instead."""
+        """The fewest rows worth testing: ``least``, or 1 for a predictive value, whose refusal needs scores."""
         return 1 if self.rate.is_predictive else self.least
 
     def members(self, cases: Cases) -> Bools:
-        """Which of some rows the test could take."""
+        """A mask of the rows that the test could take: those of its class and segment."""
         members = np.ones(len(cases), bool)
         if self.rate.only_class is not None:
             members &= cases.codes == self.rate.only_class
@@ -86,7 +86,7 @@ class Quota:
         return size
 
     def lacking(self, rows: int, more: str = "") -> TooFewToCertifyError:
-        """The refusal to raise when there are only so many rows."""
+        """The error to raise when ``rows`` rows are too few."""
         verb = "is" if rows == 1 else "are"
         fact = (
             f"Certifying {self.limit.promise()} {self.guarantee.describe()} takes {self.least:,} held-out {self.noun}"

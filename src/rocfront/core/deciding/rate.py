@@ -74,7 +74,7 @@ class Rate:
         return not np.array_equal(self.counted[:, CLEARED], self.counted[:, FLAGGED])
 
     def strictest(self, thresholds: list[float]) -> int:
-        """The place of the threshold that makes the fewest errors."""
+        """The index of the threshold that makes the fewest errors."""
         return int(np.argmax(thresholds) if self.wrong_verdict == FLAGGED else np.argmin(thresholds))
 
     def from_error(self, share: float) -> float:
@@ -82,7 +82,7 @@ class Rate:
         return share if self.lower_is_better else 1 - share
 
     def written(self, error_share: float) -> str:
-        """The value at this share of errors, to a tenth of a per cent, rounded so as not to flatter."""
+        """The rate at this share of errors, as a percentage rounded to one decimal place on the worse side."""
         return percent(self.from_error(math.ceil(1000 * error_share - 1e-9) / 1000))
 
     def of(self, counts: Floats) -> float | None:

@@ -1,4 +1,4 @@
-"""The trade-off that a set of scores achieves on a set of rows."""
+"""The empirical ROC curve of a set of scores."""
 
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -12,13 +12,13 @@ from rocfront.core.ground.errors import InputError
 
 @runtime_checkable
 class Criterion(Protocol):
-    """What choosing a cut asks of an objective."""
+    """The part of an objective that is needed to choose a threshold on a curve."""
 
     def loss_at(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
         """The loss at each point of a curve."""
 
     def require_attainable(self, fpr: Floats, fnr: Floats, prevalence: float) -> None:
-        """Refuse a curve that has no point to offer."""
+        """Raise if no useful point of the curve meets the objective."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Roc:
 
     @classmethod
     def of(cls, scores: Floats, positive: Array, weights: Floats | None = None, *, resolution: float = 0.0) -> "Roc":
-        """Scores that differ by less than ``resolution`` of the larger are tied, and never cut apart."""
+        """The ROC curve of ``scores``. Those that differ by less than ``resolution`` of the larger are tied."""
         order = np.argsort(-scores) if weights is None else np.flatnonzero(weights)[np.argsort(-scores[weights > 0])]
         falling, hit = scores[order], positive[order].astype(bool)
         mass = np.ones(len(order)) if weights is None else weights[order]
@@ -49,18 +49,22 @@ class Roc:
 
     @property
     def fpr(self) -> Floats:
+        """The false positive rate at each threshold."""
         return self.fp / self.fp[-1]
 
     @property
     def tpr(self) -> Floats:
+        """The true positive rate at each threshold."""
         return self.tp / self.tp[-1]
 
     @property
     def fnr(self) -> Floats:
+        """The false negative rate at each threshold: ``1 - tpr``."""
         return (self.tp[-1] - self.tp) / self.tp[-1]
 
     @property
     def prevalence(self) -> float:
+        """The weighted share of the rows that are positive."""
         return float(self.tp[-1] / (self.tp[-1] + self.fp[-1]))
 
     @property

@@ -1,1 +1,1 @@
-"""Errors, arrays, threads, progress, keys and searches: what every other room stands on."""
+"""Errors, arrays, threads, progress, keys and searches: the helpers that the rest of the package uses."""

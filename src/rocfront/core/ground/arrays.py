@@ -40,7 +40,7 @@ def numeric(name: str, values: ArrayLike) -> Array:
 
 
 def refuse_masked(name: str, values: object) -> None:
-    """Converting a masked array would bring back the values that it hides."""
+    """Raise if ``values`` has masked entries, which conversion to a plain array would bring back."""
     if type(values).__name__ == "MaskedArray" and np.ma.is_masked(values):
         raise InputError(f"{name} has masked values. Remove or replace them.")
 
@@ -53,7 +53,7 @@ def finite(name: str, values: ArrayLike) -> Floats:
 
 
 def refuse_non_finite(name: str, array: Array) -> None:
-    """Name the first NaN or infinity in ``array``, if there is one."""
+    """Raise an error that locates the first NaN or infinity in ``array``, if there is one."""
     good = np.isfinite(array)
     if not good.all():
         place = np.unravel_index(np.argmin(good), array.shape)
@@ -87,7 +87,7 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
 
 
 def frozen(array: Floats) -> Floats:
-    """Mark ``array`` read-only, so that a value which shares it stays a value."""
+    """Mark ``array`` read-only, so that it is safe to share."""
     array.flags.writeable = False
     return array
 
@@ -117,12 +117,12 @@ def midranks(values: Floats) -> Floats:
 
 
 def part_of(values: Array | None, rows: Array | slice) -> Any:
-    """Some rows of an array that may be absent."""
+    """``values[rows]``, or None if ``values`` is None."""
     return None if values is None else values[rows]
 
 
 def check_index_order(rows: Any, labels: Any) -> list[Finding]:
-    """Rows meet their labels by position. Find whether both have one pandas index, in different orders."""
+    """A finding if rows and labels have the same pandas index in different orders: they are paired by position."""
     first: Any = getattr(rows, "index", None)
     second: Any = getattr(labels, "index", None)
     if is_dask(rows) or is_dask(labels) or not (hasattr(first, "equals") and hasattr(second, "equals")):

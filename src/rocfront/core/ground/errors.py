@@ -19,7 +19,7 @@ class UnattainableError(InputError):
 
 
 class RocfrontWarning(UserWarning):
-    """The result stands, but something about it should be known."""
+    """The result can be used, but there is something that the user should know about it."""
 
 
 def real(name: str, value: object) -> float:
@@ -69,7 +69,7 @@ def whole(name: str, value: object, least: int = 1) -> int:
 
 
 def rate_of(name: str, value: str | float) -> float:
-    """A share, written as 0.05 or as 5%."""
+    """Parse a proportion that is written as 0.05 or as 5%."""
     text = str(value).strip()
     try:
         number = float(text[:-1] + "e-2") if text.endswith("%") else float(text)

@@ -35,7 +35,7 @@ def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def with_feature_names(finding: Finding, names: Sequence[str] | None) -> Finding:
-    """A learner knows features only by their places. Put their names in its finding, if there are any."""
+    """The finding with its feature indices replaced by ``names``, if both are present."""
     if "features" not in finding.facts or names is None:
         return finding
 

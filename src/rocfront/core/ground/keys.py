@@ -39,7 +39,7 @@ def folds(codes: Array, keys: Keys, n_folds: int, salt: int = 0) -> Ints:
 
 
 def lowest(keys: Keys, count: int) -> Ints:
-    """Where the ``count`` lowest keys are, in their original order: a random choice of that many."""
+    """The sorted indices of the ``count`` lowest keys: a random sample of that size."""
     return np.sort(np.argsort(keys, kind="stable")[:count])
 
 
@@ -57,7 +57,7 @@ def group_keys(names: Iterable[str], seed: int) -> Keys:
 
 
 def one_per_unit(keys: Keys, units: Keys) -> Ints:
-    """Where each unit's row with the lowest key is, in their original order: a random row of each."""
+    """The sorted indices of one random row from each unit: its row with the lowest key."""
     by_key = np.argsort(keys, kind="stable")
     _, first = np.unique(units[by_key], return_index=True)
     return np.sort(by_key[first])

@@ -18,10 +18,12 @@ class Call:
 
 
 def dot(left: Any, right: Any) -> float:
+    """The dot product of two sequences of equal length."""
     return math.fsum(a * b for a, b in zip(left, right, strict=True))
 
 
 def interpolate(x: float, knots: list[float], values: list[float]) -> float:
+    """Linear interpolation of ``values`` between rising ``knots``, constant beyond the ends."""
     if x <= knots[0]:
         return values[0]
     for i in range(1, len(knots)):

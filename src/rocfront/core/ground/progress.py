@@ -1,4 +1,4 @@
-"""A way for long jobs to say how far they are, without knowing who listens."""
+"""Progress reports from long jobs, sent to whichever listener the caller has installed."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,10 @@ Item = TypeVar("Item")
 
 
 class Listener(Protocol):
-    def track(self, items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]: ...
+    """Anything that shows progress, such as a progress bar."""
+
+    def track(self, items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
+        """Yield ``items`` while showing the progress of ``task``. ``total`` is their number, if known."""
 
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -23,6 +26,7 @@ def tracked(items: Iterable[Item], task: str, total: int | None) -> Iterable[Ite
 
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
+    """Send progress to ``listener`` within a ``with`` block. None turns progress off."""
     token = _listener.set(listener)
     try:
         yield

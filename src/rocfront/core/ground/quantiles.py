@@ -34,5 +34,5 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
 
 
 def quantile_bins(values: Floats, count: int) -> Ints:
-    """Each row's place among up to ``count`` bins with about as many rows each. Ties stay together."""
+    """The index of each value's bin, among up to ``count`` bins of about equal size. Ties stay together."""
     return np.minimum((midranks(values) * count / len(values)).astype(np.intp), count - 1)

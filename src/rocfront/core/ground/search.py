@@ -1,4 +1,4 @@
-"""Searches along one number, for functions that cost little more on many points than on one."""
+"""One-dimensional root finding and minimisation, for vectorised functions."""
 
 from collections.abc import Callable
 

@@ -7,15 +7,17 @@ _TERMS_PER_GROUP = 40
 
 
 def identifier(name: str) -> str:
+    """``name`` as a quoted SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def string(text: str) -> str:
+    """``text`` as an SQL string literal."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def double(value: float) -> str:
-    """With an exponent, or DuckDB would read a decimal of limited width."""
+    """A floating-point literal. It always has an exponent, or DuckDB would read a decimal of limited width."""
     digits = repr(float(value))
     if "e" in digits:
         return digits
@@ -23,7 +25,7 @@ def double(value: float) -> str:
 
 
 def case(branches: Iterable[tuple[str, str]], otherwise: str) -> str:
-    """The value of the first (condition, value) whose condition holds."""
+    """A ``CASE`` expression: the value of the first (condition, value) that holds, or else ``otherwise``."""
     lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
     if not lines:
         return otherwise
@@ -33,6 +35,7 @@ def case(branches: Iterable[tuple[str, str]], otherwise: str) -> str:
 
 
 def added(terms: list[str]) -> str:
+    """The sum of ``terms``, bracketed in groups so that the expression is never too deep."""
     while len(terms) > _TERMS_PER_GROUP:
         starts = range(0, len(terms), _TERMS_PER_GROUP)
         terms = [f"({added(terms[start : start + _TERMS_PER_GROUP])})" for start in starts]
@@ -46,5 +49,5 @@ def as_level(cell: str, *, cased: bool = False) -> str:
 
 
 def among(value: str, texts: Iterable[str]) -> str:
-    """Whether ``value`` is one of some texts."""
+    """The condition that ``value`` is one of ``texts``."""
     return f"{value} IN ({', '.join(map(string, texts))})"

@@ -1,4 +1,4 @@
-"""Who gets the cores: our thread pool does, and BLAS is held to one thread beneath it."""
+"""A parallel ``map`` on a thread pool, with BLAS held to one thread so that the two do not compete for cores."""
 
 import os
 import threading

@@ -21,13 +21,14 @@ def rate(share: float | None) -> str:
 
 
 def plural(count: float, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "1,200 rows"."""
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {noun}s"
 
 
 def roundest(value: float, tolerance: float) -> float:
-    """The number with the fewest digits within ``tolerance`` of ``value``. People will write it down."""
+    """The number with the fewest significant digits within ``tolerance`` of ``value``."""
     for digits in range(1, 17):
         rounded = float(f"{value:.{digits}g}")
         if abs(rounded - value) <= tolerance:

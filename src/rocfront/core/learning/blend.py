@@ -32,6 +32,8 @@ _LEAST_WEIGHT = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
+    """The candidates' weights in a blend, and the cross-validated losses from which they come."""
+
     weights: Floats
     losses: Floats
     noise: float
@@ -48,13 +50,16 @@ class Blend(Recipe):
 
     @property
     def most_rows(self) -> int:
+        """The smallest of the members' limits on rows."""
         return min(member.most_rows for member in self.members)
 
     @property
     def features_per_column(self) -> int:
+        """The most features that any member makes of a column."""
         return max(member.features_per_column for member in self.members)
 
     def train(self, task: Task) -> CrossFitted:
+        """Cross-validate the members that suit the task, then refit the best and take their weighted average."""
         members = [member.tuned(task) for member in self.members if member.suits(task)]
         if not members:
             self.members[0].fit(task.tried_rows, task.objective, task.layout)  # Its refusal says why none suits.
@@ -135,7 +140,7 @@ class Blend(Recipe):
 
 
 def _spread(scores: Floats) -> float:
-    """Far scores may not inflate the spread. But nor may a score that is constant in most rows have none."""
+    """A robust standard deviation, with a floor for scores that are constant in most rows."""
     return max(robust_spread(scores), min(float(scores.std()), float(np.abs(scores - np.median(scores)).mean())) / 10)
 
 
@@ -146,7 +151,7 @@ def mean_least_loss(curve: Roc, objective: Objective) -> float:
 
 
 def _standard_error(curve: Roc, objective: Objective) -> float:
-    """Of the loss at the curve's best cut, from the binomial error of each class's rate."""
+    """The standard error of the loss at the curve's best cut, from the binomial error of each class's rate."""
     cut = int(np.argmin(objective.loss_at(curve.fpr, curve.fnr, curve.prevalence)))
     rows = np.array([curve.fp[-1], curve.tp[-1]])
     errors = np.array([curve.fp[cut], curve.tp[-1] - curve.tp[cut]])

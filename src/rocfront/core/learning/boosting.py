@@ -85,7 +85,7 @@ class _Grower:
 
 
 def as_tree(root: dict[str, Any]) -> Tree:
-    """From LightGBM's nested nodes."""
+    """Convert one of LightGBM's trees, given as nested nodes, to a ``Tree``."""
     feature: list[int] = []
     threshold: list[float] = []
     left_leaves: list[int] = []
@@ -109,7 +109,7 @@ def as_tree(root: dict[str, Any]) -> Tree:
 
 @dataclass(frozen=True)
 class Boosting(Member):
-    """The folds grow together, until their pooled log-loss has stopped falling."""
+    """Gradient-boosted trees. The folds' models grow in step, and stop early on their pooled log-loss."""
 
     seed: int
     randomised: bool = False
@@ -117,6 +117,7 @@ class Boosting(Member):
     basis = "trees"
 
     def describe(self) -> str:
+        """The name "trees: boosted", with a mention of random cuts if they are used."""
         return "trees: boosted, with random cuts" if self.randomised else "trees: boosted"
 
     @property
@@ -124,6 +125,8 @@ class Boosting(Member):
         return {"seed": self.seed % 2**31, **(_RANDOMISED if self.randomised else {})}
 
     def train(self, task: Task) -> CrossFitted:
+        """Choose the number of trees by early stopping in the folds, then grow the final model on the sample."""
+
         def planted(fold: Fold) -> tuple[_Grower, Array]:
             rows, X = task.fold_rows(fold)
             return _Grower(rows, task.trial[fold.train].layout(), self._settings), np.ascontiguousarray(X, np.float64)

@@ -74,5 +74,5 @@ SEARCHES: dict[str, Callable[[int], Recipe]] = {
 
 
 def blend_for(basis: str, seed: int) -> Blend:
-    """The choice among a basis's own candidates."""
+    """The recipe that blends the candidates of the named basis."""
     return Blend([Single(variant, learner) for variant, learner in BASES[basis].seeded(seed).candidates()])

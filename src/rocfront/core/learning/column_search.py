@@ -1,4 +1,4 @@
-"""The few columns from which a rule catches the most.
+"""Forward selection of the few columns that best serve the objective.
 
 Columns are added one at a time. Rao's score test ranks those that are unused, and of the first few the one that best
 serves the objective goes in. At the end each is given one chance to be swapped.
@@ -31,11 +31,13 @@ _ROWS_FOR_RATES = 150
 
 @dataclass(frozen=True)
 class ColumnSearch:
+    """Forward selection of at most ``most`` columns, by logistic regression."""
+
     most: int
     objective: Objective
 
     def choose(self, sample: Sample, layout: FeatureLayout) -> list[int]:
-        """Places among the layout's columns, rising."""
+        """The sorted indices of the chosen columns among ``layout.columns``."""
         usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
         if len(usable) <= self.most:
             return usable
@@ -115,9 +117,11 @@ class FewColumns(FeatureSource):
 
     @property
     def reads_labels(self) -> bool:
+        """True, since the labels are used to choose the columns."""
         return True
 
     def layout(self, train: Ints) -> FeatureLayout:
+        """The whole matrix's layout: columns that are not chosen keep their positions."""
         return self.matrix.layout(train)
 
     def raw(self, shown: Ints) -> Array:
@@ -125,6 +129,7 @@ class FewColumns(FeatureSource):
         return self.matrix.X[shown]
 
     def chosen(self, train: Ints) -> list[int]:
+        """The indices of the columns that the search chooses on the rows ``train``. The result is cached."""
         key = train.tobytes()
         if key not in self._choices:
             sample = Sample(self.matrix.X[train], self.codes[train])
@@ -132,6 +137,7 @@ class FewColumns(FeatureSource):
         return self._choices[key]
 
     def encode(self, train: Ints, shown: Ints) -> Floats:
+        """The rows ``shown``, with zeros in every column that was not chosen on the rows ``train``."""
         chosen = self.chosen(train)
         X = np.zeros((len(shown), self.matrix.X.shape[1]))
         X[:, chosen] = self.matrix.X[:, chosen][shown]

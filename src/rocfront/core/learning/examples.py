@@ -25,6 +25,7 @@ class Exclusion:
         return bool(self.units.size) or self.since is not None
 
     def covers(self, units: Keys, times: Floats | None) -> Bools:
+        """A mask of the rows that are excluded, given each row's unit and time."""
         covered = np.isin(units, self.units)
         if self.since is not None and times is not None:
             covered |= times >= self.since
@@ -39,7 +40,7 @@ class FeatureSource:
         raise NotImplementedError
 
     def layout(self, train: Ints) -> FeatureLayout:
-        """Of the encoding that is learnt from the rows ``train``."""
+        """The feature layout of the encoding that is learnt from the rows ``train``."""
         raise NotImplementedError
 
     def raw(self, shown: Ints) -> Any:
@@ -58,20 +59,23 @@ class FeatureSource:
 
 @dataclass(frozen=True, eq=False)
 class InMemory(FeatureSource):
-    """The same source, with no way back to any rows that are not in memory."""
+    """A source restricted to the rows in memory, so that a fit never reads the whole table."""
 
     source: FeatureSource
     keeps_signs: bool = True
 
     def encode(self, train: Ints, shown: Ints) -> Any:
+        """The wrapped source's features, unchanged."""
         return self.source.encode(train, shown)
 
     def layout(self, train: Ints) -> FeatureLayout:
+        """The wrapped source's layout, without its monotone constraints unless ``keeps_signs``."""
         layout = self.source.layout(train)
         return layout if self.keeps_signs else replace(layout, signs=0 * layout.signs)
 
     @property
     def reads_labels(self) -> bool:
+        """Whether the wrapped source learns from the labels."""
         return self.source.reads_labels
 
 
@@ -83,9 +87,11 @@ class Matrix(FeatureSource):
     signs: Ints | None = None
 
     def encode(self, train: Ints, shown: Ints) -> Array:
+        """The rows ``shown`` as they are. Nothing is learnt from ``train``."""
         return self.X[shown]
 
     def layout(self, train: Ints) -> FeatureLayout:
+        """One numeric feature for each column."""
         return FeatureLayout.plain(self.X.shape[1], self.signs)
 
 
@@ -109,7 +115,7 @@ class Examples(Cases):
 
     @classmethod
     def of(cls, source: FeatureSource, codes: Array, seed: int, groups: Keys | None = None) -> "Examples":
-        """Every row of ``source``."""
+        """Examples that hold every row of ``source``, with keys made from ``seed``."""
         places = np.arange(len(codes))
         totals = tuple(np.bincount(codes, minlength=2).tolist())
         return cls(codes, groups=groups, source=source, places=places, keys=row_keys(places, seed), table_totals=totals)
@@ -152,7 +158,7 @@ class Examples(Cases):
         return replace(kept, key_limits=tuple(key_limits))
 
     def independent(self, only_class: int | None) -> Ints:
-        """Where one random row of each unit is: of ``only_class``, or of any."""
+        """The indices of one random row from each unit, among the rows of ``only_class`` if it is given."""
         rows = np.arange(len(self)) if only_class is None else np.flatnonzero(self.codes == only_class)
         if self.groups is None:
             return rows
@@ -163,7 +169,7 @@ class Examples(Cases):
         return self.units <= (min(self.key_limits) if only_class is None else self.key_limits[only_class])
 
     def pool(self, objective: Objective, quota: Quota) -> Ints:
-        """Where the rows are that could meet ``quota``: a random sample of the units that it is about."""
+        """The indices of the rows that could fill ``quota``: a random sample of the units that its test counts."""
         rows = self.independent(objective.only_class)
         drawn_by = quota.rate.only_class if self.groups is None else objective.only_class
         return rows[(quota.members(self) & self.is_drawn_evenly(drawn_by))[rows]]
@@ -173,7 +179,7 @@ class Examples(Cases):
         return self.source.encode(train.places, self.places)
 
     def layout(self) -> FeatureLayout:
-        """Of the encoding that is learnt from these rows."""
+        """The feature layout of the encoding that is learnt from these rows."""
         return self.source.layout(self.places)
 
     def as_sample(self) -> Sample:

@@ -10,6 +10,8 @@ from rocfront.core.ground.arrays import Ints
 
 @dataclass(frozen=True, eq=False)
 class FeatureLayout:
+    """The slice of features that encodes each column, and each feature's monotone constraint."""
+
     columns: list[slice]
     numbers: list[int]
     """For each column: how many of its first features are numbers. The rest are indicators, with at most one set."""
@@ -18,9 +20,11 @@ class FeatureLayout:
 
     @classmethod
     def plain(cls, width: int, signs: Ints | None = None) -> "FeatureLayout":
+        """The layout of ``width`` numeric columns, each of which is one feature."""
         columns = [slice(j, j + 1) for j in range(width)]
         return cls(columns, [1] * width, np.zeros(width, int) if signs is None else signs)
 
     def features_of(self, columns: Iterable[int]) -> Ints:
+        """The indices of the features that encode ``columns``."""
         places = np.arange(len(self.signs))
         return np.concatenate([places[:0], *(places[self.columns[column]] for column in columns)])

@@ -16,7 +16,7 @@ from rocfront.core.learning.validation import Validation
 
 @dataclass(frozen=True, eq=False)
 class FinalScores:
-    """All that is known of a score that has been fitted."""
+    """A fitted score's values on the training, out-of-fold and held-out rows."""
 
     examples: Examples
     holdout: Holdout
@@ -59,7 +59,7 @@ class FinalScores:
 
     @property
     def pilot(self) -> ScoredCases:
-        """The best picture of new rows that leaves the held-out ones alone."""
+        """The rows from which a test is planned: scored out of fold, or by the final fit if there are no folds."""
         return self.training if self.validation is None else self.validation.rows
 
     @cached_property
@@ -71,7 +71,7 @@ class FinalScores:
 
     @property
     def for_calibration(self) -> ScoredCases | None:
-        """Rows of both classes that are new to their scores, if there are such."""
+        """The out-of-fold scores, or every row's if the score was given; otherwise None."""
         if self.validation is not None:
             return self.validation.rows
         return None if self.learnt else self.everyone
@@ -82,7 +82,7 @@ class FinalScores:
         return round(self.task.rows.counts.sum()) if self.learnt else 0
 
     def reference(self) -> tuple[Examples, Sample]:
-        """The rows that show what the score is meant for, and their features, weighted to the table's totals."""
+        """The training rows (the sample, for a given score) and their features, weighted to the table."""
         if self.learnt:
             return self.task.fitting, self.task.rows.sample
 

@@ -29,7 +29,7 @@ _IN_TIME = "Future rows are like the latest ones, and those are independent. Not
 
 @dataclass(frozen=True, eq=False)
 class FittedRule:
-    """A score with its decision, and what is known of them."""
+    """A fitted score and its decision, with any certificate, performance estimate and record of selection."""
 
     objective: Objective
     score: FittedScore

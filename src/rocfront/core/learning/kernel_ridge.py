@@ -31,7 +31,7 @@ _ROWS_A_BLOCK = 2000
 
 @dataclass(frozen=True)
 class KernelRidge(Member):
-    """The columns, or their ``ranks``, are scaled to a total variance of 1."""
+    """Kernel ridge regression on the columns, or their ``ranks``, scaled to a total variance of 1."""
 
     kernel: Kernel
     ranks: bool
@@ -40,12 +40,15 @@ class KernelRidge(Member):
     basis = "kernel"
 
     def describe(self) -> str:
+        """The kernel and the ridge, such as "kernel (laplace on ranks): ridge 0.1"."""
         return f"kernel ({self.kernel.name}{' on ranks' if self.ranks else ''}): ridge {self.ridge:g}"
 
     def suits(self, task: Task) -> bool:
+        """False if the task has monotone constraints, which a kernel cannot keep."""
         return not task.has_directions
 
     def train(self, task: Task) -> CrossFitted:
+        """Fit the tried rows and every fold from one kernel matrix, unless the encoding reads the labels."""
         tried = task.trial[np.arange(task.tried)]
         if not tried.source.reads_labels:
             form, fold_scores = self._fit(task.features, tried, [fold.train for fold in task.folds])
@@ -133,5 +136,5 @@ class KernelRidge(Member):
 
 
 def _share_below(rising: Floats, values: Floats) -> Floats:
-    """With ties counting half."""
+    """The share of the sorted array ``rising`` that is below each value, with ties counting half."""
     return (np.searchsorted(rising, values, "left") + np.searchsorted(rising, values, "right")) / (2 * len(rising))

@@ -56,16 +56,17 @@ class Task:
 
     @cached_property
     def features(self) -> Any:
-        """Those of ``trial``, as the final fit sees them."""
+        """The features of ``trial``, in the final fit's encoding."""
         return self.trial.encoded(self.fitting)
 
     @cached_property
     def layout(self) -> FeatureLayout:
+        """The feature layout of the final fit's encoding."""
         return self.fitting.layout()
 
     @cached_property
     def has_directions(self) -> bool:
-        """Whether any fit must keep one. A fold's search may choose a column that the final one passes over."""
+        """Whether any fit has a monotone constraint. A fold may choose a column that the final fit does not."""
         layouts = [self.layout]
         if self.fitting.source.reads_labels:
             layouts += self.each_fold(lambda fold: self.trial[fold.train].layout())
@@ -92,6 +93,7 @@ class Task:
 
     @cached_property
     def fold_of_tested(self) -> Ints:
+        """The index of the fold that tests each row of ``tested``."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
     def fold_rows(self, fold: Fold) -> tuple[Sample, Array]:
@@ -101,6 +103,7 @@ class Task:
         return Sample(X[fold.train], train.codes, train.weights), X
 
     def each_fold(self, function: Callable[[Fold], Result], *, slow: bool = False) -> list[Result]:
+        """``function(fold)`` for each fold, on threads if it is ``slow`` or the rows are many."""
         mapper = thread_map if slow or len(self.trial) >= _ROWS_FOR_THREADS else map
         return list(tracked(mapper(function, self.folds), "Cross-validating", len(self.folds)))
 
@@ -132,9 +135,11 @@ class Recipe:
 
     @property
     def features_per_column(self) -> int:
+        """About how many features it makes of each column."""
         return 1
 
     def train(self, task: Task) -> CrossFitted:
+        """Fit a score to the task's rows, and again in each of its folds."""
         raise NotImplementedError
 
 
@@ -147,36 +152,42 @@ class Single(Recipe):
 
     @property
     def most_rows(self) -> int:
+        """The basis's limit on the rows for cross-validation."""
         return self.basis.most_rows
 
     @property
     def features_per_column(self) -> int:
+        """About how many features the basis makes of each column."""
         return self.basis.features_per_column
 
     @property
     def needs_moments_alone(self) -> bool:
+        """Whether the classes' means and covariances of the original columns are enough to fit it."""
         return self.learner.needs_moments_alone and isinstance(self.basis, LinearBasis)
 
     def describe(self) -> str:
+        """The basis and the learner, such as "linear: pareto"."""
         return f"{self.basis.describe()}: {self.learner.describe()}"
 
     def suits(self, task: Task) -> bool:
-        """Whether selection should try it."""
+        """Whether the learner can keep the monotone constraints or, with none, suits this many features."""
         signs = task.layout.signs
         if task.has_directions:
             return self.learner.within(signs) is not None
         return self.learner.suits(len(signs))
 
     def tuned(self, task: Task) -> "Single":
+        """A copy whose learner's hyperparameters have been chosen on the task's tried rows."""
         return replace(self, learner=self.learner.tuned(self.basis.features(task.tried_rows)[1].sample))
 
     def fit(self, rows: Rows, objective: Objective, layout: FeatureLayout) -> FittedScore:
+        """Fit the learner to the basis's features, and return the score as a function of the original columns."""
         feature_map, features = self.basis.features(rows)
         fit = self.held_to(layout, feature_map).fit(features, objective)
         return replace(fit, scorer=feature_map.pull_back(fit.scorer))
 
     def held_to(self, layout: FeatureLayout, feature_map: FeatureMap) -> Learner:
-        """The learner, keeping any directions that the layout has."""
+        """The learner with the layout's monotone constraints, raising if it cannot keep them."""
         if not layout.signs.any():
             return self.learner
         learner = self.learner
@@ -188,6 +199,8 @@ class Single(Recipe):
         return held
 
     def train(self, task: Task) -> CrossFitted:
+        """Fit the basis and the learner to all the rows, and afresh in each fold."""
+
         def scores(fold: Fold) -> Floats:
             return scores_in_fold([self], task, fold)[0]
 
@@ -223,4 +236,5 @@ class Given(Recipe):
     learns = False
 
     def train(self, task: Task) -> CrossFitted:
+        """Return the score as it is, with no fold scores."""
         return CrossFitted(FittedScore(self.scorer), [])

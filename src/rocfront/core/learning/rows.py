@@ -95,17 +95,21 @@ class Sample(Rows):
 
     @property
     def sample(self) -> "Sample":
+        """These rows themselves, since all are in memory."""
         return self
 
     @property
     def counts(self) -> Floats:
+        """The sum of each class's weights, found without computing moments."""
         return self.remember("counts", lambda: np.bincount(self.codes, self.weights, self.n_classes).astype(float))
 
     @property
     def frequencies(self) -> Floats:
+        """The weights, or 1 for each row."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def pilot(self) -> "Sample | None":
+        """Evenly spaced rows, weighted to stand for all; None if there are too few for that to save time."""
         stride = len(self) // _PILOT_ROWS
         if stride < 3:
             return None
@@ -119,12 +123,15 @@ class Sample(Rows):
         return Sample(kept.X, kept.codes, kept.frequencies * growth[kept.codes], self.n_classes)
 
     def blocks(self, size: int) -> Iterator["Sample"]:
+        """The rows in consecutive blocks of at most ``size``."""
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def reduce(self, function: Callable[["Sample"], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        """Apply ``function`` to runs of rows on the thread pool, and combine the results in order."""
         return reduce(combine, thread_map(function, (self[rows] for rows in row_tasks(self.X))))
 
     def mapped(self, transform: Callable[[Array], Floats], width: int) -> Rows:
+        """Transform the rows at once if the result is small enough to keep, and otherwise on each pass."""
         if len(self) * width > _CELLS_IN_MEMORY:
             return super().mapped(transform, width)
         return self.with_columns(transform(self.X))
@@ -141,6 +148,7 @@ class Sampled(Rows):
         self._rows, self._sample = rows, sample
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        """Reduce over all the rows, not just the sample."""
         return self._rows.reduce(function, combine)
 
     def _measure(self) -> ClassMoments:
@@ -148,7 +156,7 @@ class Sampled(Rows):
 
     @cached_property
     def sample(self) -> Sample:
-        """Weighted so that each class has its true total."""
+        """The sample, weighted so that each class has its total in all the rows."""
         drawn = self._sample
         growth = self.counts / drawn.counts
         return Sample(drawn.X, drawn.codes, drawn.frequencies * growth[drawn.codes])

@@ -82,6 +82,7 @@ class Reservoir(Generic[Keyed]):
             self._fresh += entering.size
 
     def merge(self, other: "Reservoir[Keyed]") -> None:
+        """Add the rows of ``other``, and from time to time discard those that can no longer be in the sample."""
         for rows in other._parts:
             self.add(rows)
         # Keys alone are cheap, so their limit falls often. Trimming copies every cell, so it waits until there is much.
@@ -100,7 +101,7 @@ class Reservoir(Generic[Keyed]):
         return bool(self._parts)
 
     def rows(self) -> Keyed:
-        """In the order in which they were offered."""
+        """The sampled rows, in the order in which they were offered."""
         rows = joined(self._parts)
         order = np.argsort(rows.places if self._by == "places" else rows.keys)
         if self._by == "units":
@@ -110,7 +111,7 @@ class Reservoir(Generic[Keyed]):
 
 @dataclass(eq=False)
 class Stratum(Generic[Keyed]):
-    """The rows of one class."""
+    """One class's row count, total weight and sampled rows."""
 
     rows: int
     weight: float
@@ -131,7 +132,7 @@ class Stratum(Generic[Keyed]):
         grouped: bool,
         key_limits: tuple[int, int] = (LAST_KEY, LAST_KEY),
     ) -> "Stratum[Keyed]":
-        """Of one batch's ``members``. Rows beyond earlier batches' ``key_limits`` could no longer enter."""
+        """The stratum of one batch's ``members``. Rows above earlier batches' ``key_limits`` can no longer enter."""
         sample = Reservoir[Keyed](size, key_limit=key_limits[0])
         sample.add(rows, members)
         if grouped:
@@ -144,6 +145,7 @@ class Stratum(Generic[Keyed]):
         return cls(len(members), float(weight), sample, spare)
 
     def merge(self, other: "Stratum[Keyed]") -> None:
+        """Add another batch's counts, samples and moments to these, in place."""
         self.rows += other.rows
         self.weight += other.weight
         self.sample.merge(other.sample)
@@ -189,7 +191,7 @@ def sampled_examples(strata: Sequence[Stratum[Keyed]], *, grouped: bool) -> tupl
 
 
 def sampled_matrix(matrix: Matrix, codes: Array, seed: int, groups: Keys | None, size: int) -> Examples:
-    """At most ``size`` rows of each class of a matrix, with the way back to the rest."""
+    """Examples that sample ``size`` rows of each class of a matrix. A final fit can still use every row."""
     whole = Examples.of(matrix, codes, seed, groups)
     if max(whole.table_totals) <= size:
         return whole

@@ -40,15 +40,21 @@ class _Ladder:
 
 
 class Scorecard(Recipe):
+    """The recipe for a points scorecard: lasso logistic regression on banded columns, rounded to whole points."""
+
     @property
     def features_per_column(self) -> int:
+        """The most bands into which a numeric column is cut."""
         return _BANDS
 
     @property
     def most_rows(self) -> int:
+        """Cross-validation uses at most 20,000 rows."""
         return 20_000
 
     def train(self, task: Task) -> CrossFitted:
+        """Fit a scorecard to the rows in memory, and another in each fold."""
+
         def scores(fold: Fold) -> Floats:
             rows, X = task.fold_rows(fold)
             return fit_card(rows, task.trial[fold.train].layout())(X)
@@ -57,6 +63,7 @@ class Scorecard(Recipe):
 
 
 def fit_card(rows: Sample, layout: FeatureLayout) -> Points:
+    """Fit a scorecard to ``rows``, scaled so that 20 points double the odds."""
     ladders = []
     for features, numbers in zip(layout.columns, layout.numbers, strict=True):
         indicators = slice(features.start + numbers, features.stop)

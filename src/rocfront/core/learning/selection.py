@@ -39,7 +39,7 @@ class Selection(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, candidates: list[Candidate], reason: str, rows: int, curves: Sequence[Roc]) -> "Selection":
-        """``curves`` are the candidates' own, out of fold."""
+        """The record of a choice, where ``curves`` are the candidates' out-of-fold ROC curves."""
         negatives = curves[0].fp[-1]
         caps = [cap for cap in _CAPS if cap * negatives >= 1]
         reached = np.array([curve.tpr_at(caps) for curve in curves])
@@ -53,4 +53,5 @@ class Selection(msgspec.Struct, frozen=True):
 
     @property
     def winner(self) -> Candidate:
+        """The candidate with the greatest weight."""
         return max(self.candidates, key=lambda candidate: candidate.weight)

@@ -23,7 +23,7 @@ _PILOT_SHARE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """The places of some examples, by their job."""
+    """The indices of the examples that fit the score, that certify it, and that it never sees."""
 
     fitting: Ints
     certifying: Ints
@@ -34,23 +34,29 @@ class Holdout:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """The indices of one cross-validation fold's training and test rows."""
+
     train: Ints
     test: Ints
 
 
 class Splitter:
+    """A way to divide examples into held-out rows, fitting rows and cross-validation folds."""
+
     judges_on_unseen: ClassVar[bool] = False
     """Whether the unseen rows, where they have both classes, give the rates that are stated."""
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Holdout:
+        """Set aside the rows that certifying ``objective`` with ``guarantee`` takes."""
         raise NotImplementedError
 
     def keep_all(self, examples: Examples) -> Holdout:
+        """The split that holds nothing out: every sampled row is fitted."""
         nobody = np.empty(0, np.intp)
         return Holdout(np.flatnonzero(examples.in_sample), nobody, nobody)
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
-        """The rows as the folds number them, and the folds: none if the rows are too few."""
+        """The examples that the folds index, and the folds: none by default, or if the rows are too few."""
         return examples, []
 
 
@@ -81,13 +87,14 @@ def _holdout(examples: Examples, certifying: Ints, exclusion: Exclusion, what: s
 
 @dataclass(frozen=True)
 class RandomSplitter(Splitter):
-    """By the rows' keys. The rows of a group share one, and so stay together."""
+    """Random splits, made by the rows' keys. The rows of a group share a key, and so stay together."""
 
     holdout: float | None = None
     """How many rows, or what share, to hold out, if not the guarantee's own choice."""
     n_folds: int = N_FOLDS
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Holdout:
+        """For each quota, hold out a random sample of the units that could fill it."""
         chosen = []
         for quota, pool in quota_pools(examples, objective, guarantee):
             size = quota.holdout_size(len(pool), self.holdout)
@@ -96,6 +103,7 @@ class RandomSplitter(Splitter):
         return _holdout(examples, certifying, Exclusion(examples.units[certifying]), f"held-out {examples.unit_name}")
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
+        """Stratified folds. Without groups, a row's frequency weight is shared among them."""
         if not self.n_folds:
             return examples, []
         fold = folds(examples.codes, examples.units, self.n_folds)
@@ -130,6 +138,7 @@ class TimeSplitter(Splitter):
     judges_on_unseen = True
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Holdout:
+        """Hold out every row from the latest time that fills all the quotas."""
         times = _times(examples)
         pools = quota_pools(examples, objective, guarantee)
         since = math.inf
@@ -142,6 +151,7 @@ class TimeSplitter(Splitter):
         return _holdout(examples, certifying, Exclusion(examples.units[certifying], since), "latest rows")
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
+        """Expanding-window folds: each period is tested by a fit to the earlier rows of other groups."""
         period = quantile_bins(_times(examples), N_FOLDS + 1)
         found = []
         for k in np.unique(period)[1:]:
@@ -168,6 +178,7 @@ class NothingToFit(Splitter):
     judges_on_unseen = True
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Holdout:
+        """Certify on every eligible row, but for a random fifth if the objective needs pilot rows."""
         everyone = np.flatnonzero(examples.in_sample)
         pilot = np.zeros(len(examples), bool)
         if objective.needs_pilot:

@@ -74,6 +74,8 @@ def _platt(scores: Floats, codes: Array) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Stack(Recipe):
+    """A stacked ensemble: the members' calibrated scores, added with non-negative weights fitted out of fold."""
+
     members: Sequence[Member]
     """From the simplest."""
     findings: tuple[Finding, ...] = ()
@@ -83,13 +85,16 @@ class Stack(Recipe):
 
     @property
     def most_rows(self) -> int:
+        """Cross-validation uses at most 20,000 rows."""
         return 20_000
 
     @property
     def features_per_column(self) -> int:
+        """As many as the default spline basis makes."""
         return SplineBasis.features_per_column
 
     def train(self, task: Task) -> CrossFitted:
+        """Train the members that suit the task and weight them. With no folds, fall back on one linear rule."""
         if not task.folds:
             return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
         members = [member for member in self.members if member.suits(task)]

@@ -31,7 +31,7 @@ _OUT_OF_FOLD_DISCOUNT = 0.75
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """What a decision does to the rows of each class."""
+    """A decision's confusion matrix and rates, measured on training, cross-validated or held-out rows."""
 
     source: RateSource
     rows: ScoredCases
@@ -45,7 +45,7 @@ class Performance:
     def counted(
         cls, source: RateSource, decision: Decision, rows: ScoredCases, counts: Floats | None = None
     ) -> "Performance":
-        """On ``rows``, or by the ``counts`` of a larger set of which they are a sample."""
+        """The performance on ``rows``, or from the ``counts`` of a larger set of which they are a sample."""
         counts = decision.counts(rows) if counts is None else counts
         margins = replace(rows, scores=decision.margins(rows.scores, rows.segments))
         fpr, tpr = (flagged_share(counts[code], margins.of_class(code)) for code in (0, 1))
@@ -53,6 +53,7 @@ class Performance:
 
     @cached_property
     def auc(self) -> Estimate:
+        """The AUC with its 95% interval, widened for grouped rows and for out-of-fold scores."""
         roc = self.rows.roc()
         share = _OUT_OF_FOLD_DISCOUNT if self.source == "cross-validated" else 1.0
         return auc_interval(roc, (share * self.effective_sizes[0], share * self.effective_sizes[1]))
@@ -80,6 +81,8 @@ def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
+    """The results of cross-validation: each fold's scores, put on the final fit's scale."""
+
     trial: Examples
     folds: list[Fold]
     final: Floats
@@ -89,7 +92,7 @@ class Validation:
 
     @classmethod
     def of(cls, task: Task, fold_scores: list[Floats], final: Floats) -> "Validation":
-        """A fold's reference rows are those that it and the final fit both saw, and those that neither did."""
+        """Carry each fold's scores over by rank, among the rows that it and the final fit both saw or neither did."""
         unseen = np.arange(task.tried, len(task.trial))
         carried = []
         for fold, scores in zip(task.folds, fold_scores, strict=True):
@@ -101,6 +104,7 @@ class Validation:
 
     @cached_property
     def tested(self) -> Examples:
+        """The folds' test rows, end to end."""
         return self.trial[np.concatenate([fold.test for fold in self.folds])]
 
     @cached_property

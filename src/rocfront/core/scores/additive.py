@@ -1,4 +1,4 @@
-"""A broken line for each feature, added."""
+"""An additive score: a piecewise linear function of each feature, summed."""
 
 import math
 from typing import Self
@@ -29,25 +29,31 @@ class Additive(Separable, frozen=True, tag="additive"):
 
     @property
     def n_features(self) -> int:
+        """The number of features, which have one curve each."""
         return len(self.knots)
 
     def terms(self, X: Array) -> Floats:
+        """Each feature's curve, evaluated at each row."""
         return np.array([np.interp(*curve) for curve in zip(X.T, self.knots, self.values, strict=True)]).T
 
     def scaled(self, factor: float) -> Self:
+        """Multiply the intercept and the curves' values by ``factor``, keeping the knots."""
         return type(self)(self.intercept * factor, self.knots, [values * factor for values in self.values])
 
     def plus(self, other: Form) -> Form | None:
+        """Add the curves, if ``other`` is additive with the same knots; otherwise None."""
         if not isinstance(other, Additive) or not all(map(np.array_equal, self.knots, other.knots)):
             return None
         return Additive(self.intercept + other.intercept, self.knots, list(map(np.add, self.values, other.values)))
 
     def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        """One line that lists the curve's knots and values."""
         points = zip(self.knots[feature], self.values[feature], strict=True)
         through = ", ".join(f"{knot:.12g}: {value:.{digits}g}" for knot, value in points)
         return [("+ curve", f"of {name}, through {through}")]
 
     def sql_term(self, feature: int, value: str) -> str:
+        """A ``CASE`` expression with a branch for each piece of the curve."""
         knots, values = self.knots[feature], self.values[feature]
         slopes = np.diff(values) / np.diff(knots)
         branches = [(f"{value} <= {sql.double(knots[0])}", sql.double(values[0]))]
@@ -58,8 +64,10 @@ class Additive(Separable, frozen=True, tag="additive"):
         return sql.case(branches, "NULL")
 
     def python(self) -> Call:
+        """A call of ``additive_score`` with these curves."""
         return Call(additive_score, intercept=self.intercept, knots=self.knots, values=self.values)
 
 
 def additive_score(x: list[float], intercept: float, knots: list[list[float]], values: list[list[float]]) -> float:
+    """The intercept plus a piecewise linear function of each feature of the row ``x``."""
     return intercept + math.fsum(map(interpolate, x, knots, values))

@@ -1,4 +1,4 @@
-"""A weighted sum of a row's likeness to some landmarks, after a warp that puts the columns on one footing.
+"""A kernel score: a weighted sum of a row's similarities to some landmark rows, after the columns are rescaled.
 
 These are plain data. Their field names are part of the model file's format.
 """
@@ -29,6 +29,7 @@ class Kernel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     coef0: float = 0.0
 
     def __call__(self, rows: Floats, others: Floats) -> Floats:
+        """The kernel matrix, with an entry for each of ``rows`` (down) and each of ``others`` (across)."""
         if self.name == "polynomial":
             return (self.gamma * (rows @ others.T) + self.coef0) ** self.degree
         # Centre first: raw squares cancel when the mean dwarfs the spread.
@@ -53,6 +54,7 @@ class CallableKernel(Kernel, frozen=True, kw_only=True):
     function: Callable[[Floats, Floats], Any]
 
     def __call__(self, rows: Floats, others: Floats) -> Floats:
+        """The user's kernel matrix, checked for its shape and for finite values."""
         values = finite("The kernel's result", self.function(rows, others))
         if values.shape != (len(rows), len(others)):
             raise InputError(
@@ -64,7 +66,7 @@ class CallableKernel(Kernel, frozen=True, kw_only=True):
 
 @stored("warp")
 class Warp(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
-    """``z = (x - centre) * scale``; with ``knots``, each ``x`` is first replaced by its place along them."""
+    """The rescaling ``z = (x - centre) * scale``. With ``knots``, ``x`` is first interpolated to their ``places``."""
 
     centre: Floats
     scale: Floats
@@ -79,9 +81,11 @@ class Warp(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     @property
     def n_features(self) -> int:
+        """The number of columns that are rescaled."""
         return self.centre.size
 
     def __call__(self, X: Array) -> Floats:
+        """The rescaled rows ``z``."""
         if self.knots is not None and self.places is not None:
             X = np.column_stack([np.interp(*curve) for curve in zip(X.T, self.knots, self.places, strict=True)])
         return (X - self.centre) * self.scale
@@ -104,18 +108,22 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
 
     @property
     def n_features(self) -> int:
+        """The number of columns that the warp takes."""
         return self.warp.n_features
 
     @property
     def is_data(self) -> bool:
+        """False if the kernel is a user's function."""
         return not isinstance(self.kernel, CallableKernel)
 
     def raw(self, X: Array) -> Floats:
+        """The weighted sum of kernel values, computed in blocks of rows to bound the memory used."""
         size = max(2_000_000 // self.weights.size, 1)
         blocks = (self.warp(X[start : start + size]) for start in range(0, max(len(X), 1), size))
         return np.concatenate([self.kernel(block, self.landmarks) @ self.weights for block in blocks])
 
     def python(self) -> Call:
+        """A call of ``kernel_score``, with nested calls for the kernel and the warp."""
         return Call(
             kernel_score,
             intercept=self.intercept,
@@ -129,11 +137,13 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
 def kernel_score(
     x: list[float], intercept: float, kernel: Any, warp: Any, landmarks: list[list[float]], weights: list[float]
 ) -> float:
+    """The intercept plus the weighted sum of the kernel between ``warp(x)`` and each landmark."""
     z = warp(x)
     return intercept + dot(weights, [kernel(z, landmark) for landmark in landmarks])
 
 
 def kernel_value(z: list[float], landmark: list[float], name: str, gamma: float, degree: int, coef0: float) -> float:
+    """The polynomial, Laplace or radial basis function kernel between a rescaled row and a landmark."""
     if name == "polynomial":
         return (gamma * dot(z, landmark) + coef0) ** degree
     if name == "laplace":
@@ -142,6 +152,7 @@ def kernel_value(z: list[float], landmark: list[float], name: str, gamma: float,
 
 
 def warped(x: list[float], centre: list[float], scale: list[float], knots: Any, places: Any) -> list[float]:
+    """``(x - centre) * scale``. With ``knots``, each value is first interpolated to their ``places``."""
     if knots is not None:
         x = list(map(interpolate, x, knots, places))
     return [(value - middle) * factor for value, middle, factor in zip(x, centre, scale, strict=True)]

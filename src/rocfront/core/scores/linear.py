@@ -22,28 +22,36 @@ class Linear(Separable, frozen=True, tag="linear"):
 
     @property
     def n_features(self) -> int:
+        """The number of coefficients."""
         return self.coef.size
 
     def raw(self, X: Array) -> Floats:
+        """``X @ coef``."""
         return X @ self.coef
 
     def terms(self, X: Array) -> Floats:
+        """Each feature times its coefficient."""
         return X * self.coef
 
     def plus(self, other: Form) -> Form | None:
+        """Add the intercepts and the coefficients, if ``other`` is linear too; otherwise None."""
         if not isinstance(other, Linear):
             return None
         return Linear(self.intercept + other.intercept, self.coef + other.coef)
 
     def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        """One line, such as ``+0.5 * age``."""
         return [(f"{self.coef[feature]:+.{digits}g}", f"* {name}")]
 
     def sql_term(self, feature: int, value: str) -> str:
+        """The coefficient times ``value``."""
         return f"{sql.double(self.coef[feature])} * {value}"
 
     def python(self) -> Call:
+        """A call of ``linear_score`` with these coefficients."""
         return Call(linear_score, intercept=self.intercept, coef=self.coef)
 
 
 def linear_score(x: list[float], intercept: float, coef: list[float]) -> float:
+    """The intercept plus the dot product of the coefficients and the row ``x``."""
     return intercept + dot(coef, x)

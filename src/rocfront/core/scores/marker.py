@@ -9,7 +9,7 @@ from rocfront.core.scores.scorer import Scale
 
 
 class Marker(Linear, frozen=True, tag="marker"):
-    """The one feature as it stands, or its reverse."""
+    """The value of a single feature, or its negative."""
 
     exact = True
 
@@ -19,5 +19,5 @@ class Marker(Linear, frozen=True, tag="marker"):
         return cls(0.0, np.array([-1.0 if low_is_positive else 1.0]))
 
     def scale(self, features: Sequence[str], threshold: float) -> Scale:
-        """The column's own units."""
+        """Show the score under the column's own name, in its own units and direction."""
         return Scale(features[0], direction=float(self.coef[0]))

@@ -27,13 +27,16 @@ class Points(Separable, frozen=True, tag="points"):
 
     @property
     def n_features(self) -> int:
+        """The number of features, which have one list of bands each."""
         return len(self.edges)
 
     def terms(self, X: Array) -> Floats:
+        """The points of the band in which each value lies."""
         bands = zip(X.T, self.edges, self.points, strict=True)
         return np.array([np.take(points, np.searchsorted(edges, cells)) for cells, edges, points in bands], float).T
 
     def scaled(self, factor: float) -> Self:
+        """Multiply the intercept and the points by ``factor``, which must be a whole number."""
         if factor != int(factor):
             raise ValueError("points must stay whole")
         points = [[int(factor) * value for value in band] for band in self.points]
@@ -45,9 +48,11 @@ class Points(Separable, frozen=True, tag="points"):
         return list(zip([None, *edges], [*edges, None], self.points[feature], strict=True))
 
     def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
+        """One line for each band, such as ``+12 if age is above 40``."""
         return [(f"{points:+d}", f"if {name} is {band_words(low, high)}") for low, high, points in self.bands(feature)]
 
     def sql_term(self, feature: int, value: str) -> str:
+        """A ``CASE`` expression with a branch for each band."""
         *bounded, (_, _, top) = self.bands(feature)
         return sql.case(
             [(f"{value} <= {sql.double(high or 0.0)}", sql.double(points)) for _, high, points in bounded],
@@ -55,15 +60,18 @@ class Points(Separable, frozen=True, tag="points"):
         )
 
     def python(self) -> Call:
+        """A call of ``points_score`` with these bands."""
         return Call(points_score, intercept=self.intercept, edges=self.edges, points=self.points)
 
 
 def band_words(low: float | None, high: float | None) -> str:
+    """The band ``(low, high]`` in words, such as "above 3, up to 5". None is an open end."""
     if low is None:
         return "any number" if high is None else f"up to {high:.15g}"
     return f"above {low:.15g}" if high is None else f"above {low:.15g}, up to {high:.15g}"
 
 
 def points_score(x: list[float], intercept: float, edges: list[list[float]], points: list[list[int]]) -> float:
+    """The intercept plus the points of the band in which each feature of the row ``x`` lies."""
     bands = [sum(value > edge for edge in own) for value, own in zip(x, edges, strict=True)]
     return intercept + sum(own[band] for own, band in zip(points, bands, strict=True))

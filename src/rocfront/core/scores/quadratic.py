@@ -26,13 +26,16 @@ class Quadratic(Form, frozen=True, tag="quadratic"):
 
     @property
     def n_features(self) -> int:
+        """The number of columns before they are projected on the axes."""
         return self.centre.size
 
     def raw(self, X: Array) -> Floats:
+        """``z @ slope + z² @ curvature``."""
         z = (X - self.centre) @ self.axes
         return z @ self.slope + np.square(z) @ self.curvature
 
     def python(self) -> Call:
+        """A call of ``quadratic_score`` with these fields."""
         return Call(quadratic_score, **structs.asdict(self))
 
 
@@ -44,6 +47,7 @@ def quadratic_score(
     slope: list[float],
     curvature: list[float],
 ) -> float:
+    """``intercept + z @ slope + z**2 @ curvature``, where ``z = (x - centre) @ axes``."""
     centred = [value - middle for value, middle in zip(x, centre, strict=True)]
     z = [dot(centred, axis) for axis in zip(*axes, strict=True)]
     return intercept + dot(slope, z) + dot(curvature, [value * value for value in z])

@@ -25,6 +25,7 @@ class Scorer:
     """Whether the scores carry no rounding of ours, so that any two that differ can be told apart."""
 
     def __call__(self, X: Any) -> Floats:
+        """The score of each row of ``X``."""
         raise NotImplementedError
 
 
@@ -37,6 +38,7 @@ class SqlFeature:
 
     @classmethod
     def indicator(cls, condition: str) -> "SqlFeature":
+        """The feature that is 1 where ``condition`` holds, and otherwise 0."""
         return cls(sql.case([(condition, "1e0")], "0e0"), condition)
 
 
@@ -51,7 +53,7 @@ class Scale:
     """Whether a row's threshold is taken off, so that the cut-off shown is 0."""
 
     def shown(self, score: float) -> float:
-        """A score or a threshold as users meet it."""
+        """A score or a threshold, converted to this scale."""
         return self.direction * (score - self.origin) + 0.0
 
 
@@ -69,6 +71,7 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
 
     @property
     def n_features(self) -> int:
+        """The number of columns that the score takes."""
         raise NotImplementedError
 
     @property
@@ -81,10 +84,11 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         raise NotImplementedError
 
     def __call__(self, X: Array) -> Floats:
+        """``raw(X) + intercept``."""
         return self.raw(X) + self.intercept
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
-        """For each row and each run of features: the score, less what it is with those features typical."""
+        """For each row and each slice of features: the score, less the score with those features set to ``typical``."""
         scores = self.raw(X)
         changed = X.copy()
         effects = np.empty((len(X), len(columns)))
@@ -100,11 +104,11 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return msgspec.structs.replace(self, intercept=float(self.intercept * factor), **terms)
 
     def scale(self, features: Sequence[str], threshold: float) -> Scale:
-        """A fitted score has no units of its own, so it is shown less its threshold."""
+        """How to show the score. A fitted one has no units of its own, so it is shown less its threshold."""
         return Scale("its score", origin=threshold, is_margin=True)
 
     def plus(self, other: "Form") -> "Form | None":
-        """The sum of two scores as one of this form, if it can be."""
+        """The sum of two scores as a single score of this form, or None if they cannot be merged."""
         return None
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
@@ -112,7 +116,7 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         raise NoSqlError(str(self.__struct_config__.tag))
 
     def python(self) -> Call:
-        """A function from a list of features to the score."""
+        """The call that computes the score from a list of features, for the Python export."""
         raise NotImplementedError
 
 
@@ -120,12 +124,15 @@ class Separable(Form, frozen=True):
     """A score that is a sum of one term for each feature, and so has a formula that a person can read."""
 
     def terms(self, X: Array) -> Floats:
+        """Each feature's contribution to each row's score, in the shape of ``X``."""
         raise NotImplementedError
 
     def raw(self, X: Array) -> Floats:
+        """The sum of each row's terms."""
         return self.terms(X).sum(axis=1)
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        """Each slice's terms less their values at ``typical``, so the rows need not be scored again."""
         terms = self.terms(X) - self.terms(typical[None])
         return np.column_stack([terms[:, features].sum(axis=1) for features in columns])
 
@@ -135,14 +142,15 @@ class Separable(Form, frozen=True):
         return off, on
 
     def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
-        """A number's term in words: pairs of what is added, and when or of what."""
+        """A numeric feature's term in words: pairs of what is added, and when or of what."""
         raise NotImplementedError
 
     def sql_term(self, feature: int, value: str) -> str:
-        """A number's term."""
+        """A numeric feature's term in SQL, where ``value`` is the expression for the feature."""
         raise NotImplementedError
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
+        """One expression for each feature. An indicator's is a choice between two constants."""
         off, on = self.switched()
         terms = []
         for j, feature in enumerate(features):

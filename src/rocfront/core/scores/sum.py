@@ -15,6 +15,8 @@ from rocfront.core.scores.scorer import Form, Scorer, SqlFeature
 
 @stored("sum")
 class Sum(Form, frozen=True, tag="sum"):
+    """The sum of several scores of the same features, plus an intercept."""
+
     parts: list[Scorer]
     """Each is a ``Form``. A file's reader looks up its tag, which it does for this type alone."""
 
@@ -24,36 +26,45 @@ class Sum(Form, frozen=True, tag="sum"):
 
     @property
     def forms(self) -> list[Form]:
+        """``parts``, typed as the forms that they are."""
         return cast("list[Form]", self.parts)
 
     @property
     def basis(self) -> str:  # type: ignore[override]
+        """The basis of the most complex part."""
         return self.forms[-1].basis  # The parts run from the simplest.
 
     @property
     def n_features(self) -> int:
+        """The number of columns, which is the same for every part."""
         return self.forms[0].n_features
 
     def raw(self, X: Array) -> Floats:
+        """The sum of the parts' scores, including their own intercepts."""
         return np.sum([part(X) for part in self.parts], axis=0)
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        """The sum of the parts' effects."""
         return np.sum([part.effects(X, typical, columns) for part in self.forms], axis=0)
 
     def scaled(self, factor: float) -> Self:
+        """Multiply the intercept and every part by ``factor``."""
         return type(self)(self.intercept * factor, [part.scaled(factor) for part in self.forms])
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
+        """Each part's intercept, followed by its terms."""
         terms = []
         for part in self.forms:
             terms += [sql.double(part.intercept), *part.sql_terms(features)]
         return terms
 
     def python(self) -> Call:
+        """A call of ``sum_score``, with a nested call for each part."""
         return Call(sum_score, intercept=self.intercept, parts=[part.python() for part in self.forms])
 
 
 def sum_score(x: list[float], intercept: float, parts: list[Any]) -> float:
+    """The intercept plus each part's score of the row ``x``."""
     return intercept + math.fsum(part(x) for part in parts)
 
 

@@ -65,6 +65,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
 
     @property
     def n_features(self) -> int:
+        """The number of columns, including any on which no tree splits."""
         return self.width
 
     @cached_property
@@ -98,6 +99,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return values.ravel()
 
     def raw(self, X: Array) -> Floats:
+        """The sum over the trees of each row's leaf value, found by bit masks instead of by walking the trees."""
         gaps = {feature: np.searchsorted(edges, X[:, feature]) for feature, (edges, _) in self._tables.items()}
         starts = MOST_LEAVES * np.arange(len(self.trees))
         scores = np.empty(len(X))
@@ -112,18 +114,22 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return scores
 
     def scaled(self, factor: float) -> Self:
+        """Multiply the intercept and every leaf value by ``factor``."""
         trees = [structs.replace(tree, leaves=[factor * leaf for leaf in tree.leaves]) for tree in self.trees]
         return type(self)(self.intercept * factor, self.width, trees)
 
     def plus(self, other: Form) -> Form | None:
+        """Join the two lists of trees, if ``other`` is a sum of trees too; otherwise None."""
         if not isinstance(other, Trees):
             return None
         return Trees(self.intercept + other.intercept, self.width, self.trees + other.trees)
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
+        """One nested ``CASE`` expression for each tree."""
         return [_sql_branch(tree, features, 0, 0, len(tree.leaves)) for tree in self.trees]
 
     def python(self) -> Call:
+        """A call of ``trees_score``, with each tree as a tuple of its fields."""
         return Call(trees_score, intercept=self.intercept, trees=[structs.astuple(tree) for tree in self.trees])
 
 
@@ -145,6 +151,7 @@ def _sql_branch(tree: Tree, features: Sequence[SqlFeature], split: int, first: i
 
 
 def trees_score(x: list[float], intercept: float, trees: list[Any]) -> float:
+    """The intercept plus the value of the leaf that the row ``x`` reaches in each tree."""
     total = intercept
     for feature, threshold, left_leaves, leaves in trees:
         split, first, count = 0, 0, len(leaves)

@@ -1,1 +1,1 @@
-"""What the sources prove: moments, shrinkage, rate models, the frontier and Bayes' rule."""
+"""Classes described by their distributions: moments, shrinkage, rate models, the frontier and Bayes' rule."""

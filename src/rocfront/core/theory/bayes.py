@@ -145,6 +145,7 @@ class BayesRule:
 
 
 def checked_priors(priors: ArrayLike, n_classes: int) -> Floats:
+    """Return ``priors`` as an array, if they are ``n_classes`` positive numbers that sum to 1."""
     values = finite("priors", priors)
     if values.shape != (n_classes,) or values.min() <= 0 or abs(values.sum() - 1) > 1e-6:
         raise InputError(f"priors must be {n_classes} numbers above 0 that sum to 1; got {values.tolist()}.")

@@ -26,14 +26,16 @@ class Covariance:
 
     @property
     def variances(self) -> Floats:
+        """The diagonal of the regularised covariance."""
         return self.inflation * self.moments.variances + self.ridge
 
     @property
     def added(self) -> Floats:
-        """The diagonal matrix that shrinkage and ridge add."""
+        """The diagonal of the matrix that shrinkage and ridge add."""
         return self.inflation * self.shrinkage * self.moments.variances + self.ridge
 
     def matrix(self) -> Floats:
+        """The regularised covariance as a full d x d matrix."""
         if not self.shrinkage and self.inflation == 1 and not np.count_nonzero(self.ridge):
             return self.moments.covariance
         matrix = self.moments.covariance * (self.inflation * (1 - self.shrinkage))
@@ -171,6 +173,7 @@ def _is_quicker_whole(covariances: Sequence[Covariance]) -> bool:
 
 
 def weighted_sum(shares: Sequence[float], arrays: Sequence[Floats]) -> Floats:
+    """``sum_i shares[i] * arrays[i]``."""
     total = shares[0] * arrays[0]
     for share, array in zip(shares[1:], arrays[1:], strict=True):
         total += share * array

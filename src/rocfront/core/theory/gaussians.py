@@ -41,6 +41,7 @@ class Gaussians:
     roots: list[Floats] | None = None
 
     def coordinates(self, X: Array) -> Floats:
+        """The whitened rows ``z = (X - centre) @ axes``."""
         return (X - self.centre) @ self.axes
 
     def squared_distances(self, X: Array) -> Floats:
@@ -62,7 +63,7 @@ class Gaussians:
         return coef, self.log_constants() - np.square(self.means).sum(axis=1) / 2 - coef @ self.centre
 
     def log_constants(self) -> Floats:
-        """Each class's log prior, less the log volume of its spread."""
+        """Each class's log prior, less half the log determinant of its whitened covariance."""
         volumes = 0.0 if self.roots is None else np.array([np.linalg.slogdet(root)[1] for root in self.roots])
         return np.log(self.priors) + volumes
 

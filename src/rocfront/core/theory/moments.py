@@ -63,6 +63,7 @@ class Moments:
 
     @property
     def n_features(self) -> int:
+        """The number of features: the length of the mean."""
         return self.mean.size
 
     @property
@@ -86,6 +87,7 @@ class Moments:
 
     @cached_property
     def covariance(self) -> Floats:
+        """The covariance matrix. A sample's is ``scatter / (count - 1)``."""
         return frozen(self.scatter / self.degrees_of_freedom)
 
     @cached_property

@@ -17,9 +17,11 @@ from rocfront.core.ground.pickling import public, stored
 class RateModel(Protocol):
     """An increasing ``cdf`` of the margin and its inverse ``ppf``. An ``sf`` is used too, if there is one."""
 
-    def cdf(self, u: Any, /) -> Any: ...
+    def cdf(self, u: Any, /) -> Any:
+        """The share of a class that is classified correctly at the standardised margin ``u``."""
 
-    def ppf(self, p: Any, /) -> Any: ...
+    def ppf(self, p: Any, /) -> Any:
+        """The standardised margin at which a share ``p`` of a class is classified correctly."""
 
 
 RatesLike: TypeAlias = str | RateModel | tuple[str | RateModel, str | RateModel]
@@ -29,15 +31,19 @@ class Rates:
     """A rates model as the solvers use it. ``sf`` is ``1 - cdf`` with its digits kept in the tail."""
 
     def cdf(self, u: ArrayLike) -> Floats:
+        """``k(u)``: the share of a class that is classified correctly at the standardised margin ``u``."""
         raise NotImplementedError
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The inverse of ``cdf``: the margin that gives the rate ``p``."""
         raise NotImplementedError
 
     def sf(self, u: ArrayLike) -> Floats:
+        """The error rate ``1 - cdf(u)``. By default it is ``cdf(-u)``, which assumes a symmetric distribution."""
         return self.cdf(np.negative(u))
 
     def describe(self) -> str:
+        """The model's name for messages and reports; by default its repr."""
         return repr(self)
 
 
@@ -47,12 +53,15 @@ class Gaussian(Rates):
     """``k(u) = Phi(u)``."""
 
     def cdf(self, u: ArrayLike) -> Floats:
+        """The standard normal distribution function."""
         return special.ndtr(u)
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The standard normal quantile function."""
         return special.ndtri(p)
 
     def describe(self) -> str:
+        """The name "Gaussian"."""
         return "Gaussian"
 
 
@@ -62,17 +71,21 @@ class Chebyshev(Rates):
     """``k(u) = u² / (1 + u²)`` above zero: the worst case over all distributions with the given moments."""
 
     def cdf(self, u: ArrayLike) -> Floats:
+        """Cantelli's bound: ``u² / (1 + u²)`` for a positive margin, and otherwise 0."""
         square = np.square(np.clip(u, 0, 1e150))
         return square / (1 + square)
 
     def sf(self, u: ArrayLike) -> Floats:
+        """``1 / (1 + u²)`` for a positive margin, and otherwise 1."""
         return 1 / (1 + np.square(np.clip(u, 0, 1e150)))
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """``sqrt(p / (1 - p))``."""
         with np.errstate(divide="ignore"):
             return np.sqrt(np.divide(p, np.subtract(1, p)))
 
     def describe(self) -> str:
+        """The name "Chebyshev worst-case"."""
         return "Chebyshev worst-case"
 
 
@@ -87,12 +100,15 @@ class StudentT(Rates):
         above("df (a Student t needs a variance)", self.df, 2)
 
     def cdf(self, u: ArrayLike) -> Floats:
+        """Student's distribution function at ``u sqrt(df / (df - 2))``."""
         return special.stdtr(self.df, np.multiply(u, np.sqrt(self.df / (self.df - 2))))
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """Student's quantile times ``sqrt((df - 2) / df)``."""
         return special.stdtrit(self.df, p) * np.sqrt((self.df - 2) / self.df)
 
     def describe(self) -> str:
+        """The name with the degrees of freedom, such as "Student t(5)"."""
         return f"Student t({self.df:g})"
 
 
@@ -124,9 +140,11 @@ class ScaleMixture(Rates):
         object.__setattr__(self, "weights", tuple(mass.tolist()))
 
     def cdf(self, u: ArrayLike) -> Floats:
+        """``sum_i weights[i] Phi(u / sqrt(scales[i]))``."""
         return np.minimum(special.ndtr(np.divide.outer(u, np.sqrt(self.scales))) @ self.weights, 1.0)
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The mixture's quantile, found by bisection."""
         # A mixture's quantile lies between those of its narrowest and widest parts; bisect that ratio.
         tail = np.minimum(p, np.subtract(1, p))
         normal = special.ndtri(tail)
@@ -138,6 +156,7 @@ class ScaleMixture(Rates):
         return special.ndtri(p) * high
 
     def describe(self) -> str:
+        """The name "normal scale mixture"."""
         return "normal scale mixture"
 
     def __repr__(self) -> str:
@@ -183,15 +202,19 @@ class UserRates(Rates):
             raise InputError(f"rates needs an increasing cdf, and a ppf that inverts it; {model!r} has not.")
 
     def cdf(self, u: ArrayLike) -> Floats:
+        """The user's ``cdf``, applied to each margin."""
         return _elementwise(self.model.cdf, u)
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The user's ``ppf``, applied to each rate."""
         return _elementwise(self.model.ppf, p)
 
     def sf(self, u: ArrayLike) -> Floats:
+        """The user's ``sf`` if there is one, and otherwise ``1 - cdf(u)``."""
         return _elementwise(self.model.sf, u) if hasattr(self.model, "sf") else 1 - self.cdf(u)
 
     def describe(self) -> str:
+        """The name "user-defined"."""
         return "user-defined"
 
 

@@ -20,6 +20,7 @@ class Rule:
 
     @property
     def fpr(self) -> float:
+        """The false positive rate under the model: ``1 - tnr``."""
         return 1 - self.tnr
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -42,6 +43,7 @@ class Curve:
 
     @property
     def fpr(self) -> Floats:
+        """Each rule's false positive rate under the model: ``1 - tnr``."""
         return 1 - self.tnr
 
     def __len__(self) -> int:

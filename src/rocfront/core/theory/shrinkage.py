@@ -94,7 +94,7 @@ def spare_signal(classes: Sequence[Moments], amounts: list[float]) -> list[float
 def regularised(
     classes: Sequence[Moments], amounts: Sequence[float], ridge: float, *, fill_zeros: bool
 ) -> list[Covariance]:
-    """The covariances of two classes. With ``fill_zeros``, spread that may be lacking by chance is supplied."""
+    """Two classes' shrunk and ridged covariances. ``fill_zeros`` adds each class's ``unseen_variance``."""
     negative, positive = classes
     supplied: list[Floats | float] = [0.0, 0.0]
     if fill_zeros:

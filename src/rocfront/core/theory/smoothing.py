@@ -1,4 +1,4 @@
-"""Error rates of a linear rule when each class is its own rows, pulled in and blurred.
+"""Smoothed error rates of a linear rule, from a kernel density estimate of each class.
 
 A class is modelled as ``mean + sqrt(1 - h²) (x - mean) + h N(0, S)``, for ``x`` drawn from its rows. That
 keeps its mean and covariance for every bandwidth ``h``: at 1 it is the Gaussian model, and towards 0 the
@@ -34,7 +34,7 @@ class Cloud:
 
 
 class _Shadow:
-    """A cloud seen along one direction: a mixture of normals of one width."""
+    """A class projected on one direction: a mixture of normals of one width."""
 
     def __init__(self, cloud: Cloud, direction: Floats, bandwidth: float) -> None:
         self.cloud, self.pull = cloud, math.sqrt(1 - bandwidth**2)
@@ -69,6 +69,8 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class SmoothedLoss:
+    """The objective's loss under the smoothed error rates, as a function of the rule's direction."""
+
     negative: Cloud
     positive: Cloud
     bandwidth: float
@@ -76,7 +78,7 @@ class SmoothedLoss:
     prevalence: float
 
     def at(self, direction: Floats, guess: float | None = None) -> Point:
-        """``guess`` is a threshold near the best; without one, the search is global."""
+        """The best threshold along ``direction``, with its loss: near ``guess``, or else by a global search."""
         shadows = [_Shadow(cloud, direction, self.bandwidth) for cloud in (self.negative, self.positive)]
         reach = 40 * max(shadow.width for shadow in shadows)
         low, high = min(s.centres.min() for s in shadows) - reach, max(s.centres.max() for s in shadows) + reach

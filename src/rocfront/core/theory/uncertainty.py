@@ -42,6 +42,7 @@ class Uncertainty:
 
     @property
     def assumption(self) -> str:
+        """A sentence that says what the worst-case rates assume."""
         if self.confidence is None:
             return "The true moments lie within the stated radii of the estimates."
         return (
@@ -86,6 +87,7 @@ def gaussian_bounds(moments: Moments, risk: float) -> tuple[float, float]:
 
 
 def checked_uncertainty(uncertainty: object) -> Uncertainty | None:
+    """Return ``uncertainty`` if it is None or an ``Uncertainty``."""
     if uncertainty is None or isinstance(uncertainty, Uncertainty):
         return uncertainty
     raise InputError(f"uncertainty must be None or an Uncertainty(...); got {uncertainty!r}.")

@@ -21,9 +21,11 @@ class FeatureMap:
     width: int
 
     def __call__(self, X: Array) -> Floats:
+        """The features of the rows ``X``, as a matrix of ``width`` columns."""
         raise NotImplementedError
 
     def apply(self, rows: Rows) -> Rows:
+        """``rows`` with their columns replaced by the features."""
         return rows.mapped(self, self.width)
 
     def signs(self, of_columns: Ints) -> Ints:
@@ -57,20 +59,23 @@ class Basis:
     """Whether selection's final fit uses every row of a large table, or only the sample."""
 
     def learn(self, sample: Sample) -> FeatureMap:
+        """Fit the feature map to ``sample``, such as by choosing its knots or landmarks."""
         raise NotImplementedError
 
     def describe(self) -> str:
+        """The basis's name in the table of candidates."""
         return self.name
 
     def seeded(self, seed: int) -> "Basis":
+        """The basis with ``seed`` for its random choices, if it makes any."""
         return self
 
     def adapted(self, learner: Learner) -> Learner:
-        """A method's settings for this basis."""
+        """``learner`` with the ridge that suits this basis's features."""
         return learner.with_ridge(self.ridges)
 
     def candidates(self) -> list[tuple["Basis", Learner]]:
-        """What selection tries. Tolerances are loose: the noise of a sample is far larger."""
+        """The (basis, learner) pairs that selection tries. Tolerances are loose: sampling noise is far larger."""
         return [(self, self.adapted(Logistic(tolerance=1e-3)))]
 
     def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
@@ -91,17 +96,21 @@ class LinearBasis(Basis):
     is_slow = False
 
     def adapted(self, learner: Learner) -> Learner:
+        """``learner`` unchanged, since the original columns need no ridge of their own."""
         return learner
 
     def candidates(self) -> list[tuple[Basis, Learner]]:
+        """Ridge logistic regression, the Pareto rule, and the smoothed rule at two bandwidths."""
         logistic = Ridged(RIDGES)
         smoothed = [Smoothed(bandwidth, shrinkage=0.3, tolerance=1e-3, start=logistic) for bandwidth in (0.5, 0.2)]
         return [(self, learner) for learner in (logistic, Pareto(), *smoothed)]
 
     def learn(self, sample: Sample) -> FeatureMap:
+        """The identity map."""
         return _Identity()
 
     def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
+        """The identity map, and ``rows`` themselves."""
         return _Identity(), rows
 
 

@@ -33,7 +33,7 @@ _NEGLIGIBLE = 1e-12
 
 @dataclass(frozen=True)
 class KernelBasis(Basis):
-    """``gamma=None`` is ``sharpness`` over the columns' total variance: ``1 / d`` once standardised."""
+    """Kernel features. ``gamma=None`` is ``sharpness`` over the total variance of the (rescaled) columns."""
 
     name = "kernel"
     ridges = Ridges(moments=KERNEL_RIDGE, likelihood=0.02)
@@ -60,12 +60,16 @@ class KernelBasis(Basis):
         whole("n_components", self.n_components)
 
     def describe(self) -> str:
+        """The kernel's settings, such as "kernel (ranks, gamma 1.5/d)"."""
         return f"kernel ({'ranks, ' if self.ranks else ''}gamma {self.sharpness:g}/d)"
 
     def seeded(self, seed: int) -> Basis:
+        """A copy that chooses its landmarks with ``seed``."""
         return replace(self, seed=seed)
 
     def candidates(self) -> list[tuple[Basis, Learner]]:
+        """Logistic regression at three kernel widths on the columns' ranks, and at one on their values."""
+
         def candidate(sharpness: float, ridge: float, *, ranks: bool) -> tuple[Basis, Learner]:
             basis = replace(self, n_components=500, sharpness=sharpness, ranks=ranks)
             return basis, Logistic(ridge, standardize=False, tolerance=0.05)
@@ -78,6 +82,7 @@ class KernelBasis(Basis):
         ]
 
     def learn(self, sample: Sample) -> FeatureMap:
+        """Nystroem's feature map, with up to ``n_components`` distinct rows of ``sample`` as landmarks."""
         warp, variance = self._warp(sample)
         # Distinct rows in sorted order, so that neither weights nor the order of rows changes the choice.
         counted = sample[sample.frequencies > 0]

@@ -29,16 +29,20 @@ class SplineBasis(Basis):
     pieces: int = 6
 
     def candidates(self) -> list[tuple[Basis, Learner]]:
+        """Logistic regression with a strong and with a weak ridge, and the smoothed rule."""
         logistic = [Ridged((ridge,), standardize=False) for ridge in (3.0, 0.5)]
         smoothed = Smoothed(0.5, shrinkage=0.0, ridge=0.003, tolerance=1e-3)
         return [(self, learner) for learner in (*logistic, smoothed)]
 
     def learn(self, sample: Sample) -> "Ramps":
+        """Ramps between up to ``pieces + 1`` knots for each column, at its weighted quantiles."""
         weights = sample.frequencies
         return Ramps([quantile_knots(column, weights, self.pieces) for column in sample.X.T])
 
 
 class Ramps(FeatureMap):
+    """The features ``clip((x - a) / (b - a), 0, 1)``, for each two neighbouring knots ``a`` and ``b`` of a column."""
+
     def __init__(self, knots: list[Floats]) -> None:
         self.knots = knots
         # A constant column gets one ramp, which never leaves 0.
@@ -49,12 +53,14 @@ class Ramps(FeatureMap):
         self.width = len(self._starts)
 
     def __call__(self, X: Array) -> Floats:
+        """Each ramp's value, from 0 to 1, for each row."""
         ramps = np.repeat(X, self._counts, axis=1).astype(np.float64, copy=False)
         ramps -= self._starts
         ramps /= self._lengths
         return np.clip(ramps, 0, 1, out=ramps)
 
     def signs(self, of_columns: Ints) -> Ints:
+        """Every ramp takes its column's sign, since ramps never fall."""
         return np.repeat(of_columns, self._counts)
 
     def _expansion(self, intercept: float, coef: Floats) -> Scorer:

@@ -31,7 +31,10 @@ from rocfront.core.theory.shrinkage import Shrinkage
 
 @dataclass(frozen=True)
 class Fisher(Learner):
-    """``ridge`` is a share of the classes' mean total variance, for columns that share a unit."""
+    """Linear discriminant analysis.
+
+    ``ridge`` is a share of the classes' mean total variance, for columns that share a unit.
+    """
 
     name = "lda"
     needs_moments_alone = True
@@ -39,13 +42,16 @@ class Fisher(Learner):
     ridge: float = 0.0
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """The log-odds of two Gaussians with a pooled covariance, cut where that model meets the objective."""
         model = shared_covariance(rows.moments, None, self.shrinkage, self.ridge * mean_trace(rows))
         return fisher_rule(model, objective)
 
     def describe(self) -> str:
+        """The name "lda", with the ridge if there is one."""
         return f"lda, ridge {self.ridge:g}" if self.ridge else "lda"
 
     def with_ridge(self, ridges: Ridges) -> Learner:
+        """Use the ridge for moments in place of shrinkage."""
         return Fisher(0.0, ridges.moments)
 
 
@@ -106,9 +112,12 @@ def _searched_cut(distance: float, objective: Objective, prevalence: float) -> f
 
 @dataclass(frozen=True)
 class QuadraticFisher(Learner):
+    """Quadratic discriminant analysis: Gaussian classes with a covariance each."""
+
     name = "qda"
     shrinkage: Shrinkage = "auto"
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """The log-odds of the two Gaussians, with a threshold if the objective is a cost."""
         model = own_covariances(rows.moments, None, self.shrinkage)
         return from_posterior(log_odds(model), objective, rows.prevalence)

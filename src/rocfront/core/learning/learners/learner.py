@@ -26,6 +26,8 @@ class ModelRates(Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class FittedScore:
+    """What a learner returns: the score, any threshold that it suggests, and the findings of the fit."""
+
     scorer: Scorer
     suggested: float | None = None
     """The threshold that meets the objective under the method's own model, if it has one."""
@@ -35,6 +37,7 @@ class FittedScore:
 
     @property
     def form(self) -> Form:
+        """The scorer as a ``Form``, which can be saved and exported. Raises TypeError if it is not one."""
         if not isinstance(self.scorer, Form):
             raise TypeError("This score is code, not plain data.")
         return self.scorer
@@ -56,13 +59,15 @@ class Learner:
     """Whether the classes' moments give both its score and its threshold."""
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """Fit a score to ``rows`` for ``objective``."""
         raise NotImplementedError
 
     def describe(self) -> str:
+        """The method's name in the table of candidates."""
         return self.name
 
     def tuned(self, sample: Sample) -> "Learner":
-        """With any setting that it chooses from the rows chosen, once, for every fold."""
+        """The learner with its hyperparameters chosen on ``sample``, so that every fold uses the same ones."""
         return self
 
     def within(self, signs: Ints) -> "Learner | None":
@@ -70,7 +75,7 @@ class Learner:
         return None
 
     def suits(self, features: int) -> bool:
-        """Whether selection should spend time on it."""
+        """Whether selection should try it on this many features."""
         return True
 
     def with_ridge(self, ridges: Ridges) -> "Learner":

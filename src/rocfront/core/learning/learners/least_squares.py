@@ -19,7 +19,10 @@ from rocfront.core.theory.covariance import Covariance, whiten_mixture
 
 @dataclass(frozen=True)
 class LeastSquares(Learner):
-    """``ridge`` is a share of the classes' mean total variance, for columns that share a unit."""
+    """The linear probability model: least squares regression on labels 0 and 1.
+
+    ``ridge`` is a share of the classes' mean total variance, for columns that share a unit.
+    """
 
     name = "least-squares"
     ridge: float = 0.0
@@ -34,11 +37,13 @@ class LeastSquares(Learner):
         return Linear(p - float(coef @ everyone.mean), coef)
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """The regression line, with a finding if any estimated probability is outside [0, 1]."""
         line = self.regression(rows)
         findings = check_range(share_outside(line, rows))
         return from_posterior(line, objective, rows.prevalence, findings, odds=False)
 
     def with_ridge(self, ridges: Ridges) -> Learner:
+        """Use the ridge for moments."""
         return LeastSquares(ridges.moments)
 
 
@@ -53,6 +58,7 @@ def _count_outside(estimate: Scorer, block: Sample) -> Floats:
 
 
 def lie_outside(estimates: Floats) -> Bools:
+    """Whether each estimated probability is below 0 or above 1, by more than rounding."""
     return np.abs(estimates - 0.5) > 0.5 + 1e-9
 
 

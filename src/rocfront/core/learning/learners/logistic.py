@@ -24,6 +24,7 @@ RESCUE_RIDGE = 0.01
 
 
 def cross_entropy(margins: Floats) -> tuple[Floats, Floats, Floats]:
+    """The logistic loss ``log(1 + exp(-m))`` of each margin ``m``, and its first two derivatives."""
     small = np.exp(-np.abs(margins))
     likelier = 1 / (1 + small)
     rarer = small * likelier
@@ -31,6 +32,7 @@ def cross_entropy(margins: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
+    """The loss ``(1 - sigmoid(m))²`` of each margin ``m``, and its first two derivatives."""
     wrong, right = special.expit(-margins), special.expit(margins)
     loss = wrong * wrong
     return loss, -2 * loss * right, 2 * loss * right * (2 * right - wrong)
@@ -38,6 +40,8 @@ def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class SigmoidFit:
+    """The result of a logistic or Adaline fit. ``separated`` means that it had no minimum without a ridge."""
+
     solution: Solution
     coordinates: Coordinates
     findings: tuple[Finding, ...] = ()
@@ -45,11 +49,12 @@ class SigmoidFit:
 
     @property
     def log_odds(self) -> Linear:
+        """The fitted log-odds, as a linear score of the original columns."""
         return self.coordinates.linear(self.solution.theta)
 
 
 def standard_errors(fitted: SigmoidFit, rows: Rows) -> Floats:
-    """From the inverse information, intercept first. NaN where the rows cannot tell a coefficient apart."""
+    """Standard errors from the inverse information, intercept first. NaN for an unidentifiable coefficient."""
     white = _whitened(rows)[1]
     lift = fitted.coordinates.lifted(np.eye(len(fitted.solution.theta)))
     lift[:, 0] -= lift[:, 1:] @ fitted.coordinates.centre
@@ -74,8 +79,11 @@ def _collinearity(rows: Rows) -> tuple[Finding, ...]:
 
 @dataclass(frozen=True)
 class Logistic(Learner):
-    """``ridge`` adds ``ridge / 2 * sum (coef * sd)²`` to the loss. Without ``standardize``, ``sd`` is 1: that
-    suits a basis, whose features share a unit."""
+    """Logistic regression, fitted by Newton's method.
+
+    ``ridge`` adds ``ridge / 2 * sum (coef * sd)²`` to the loss. Without ``standardize``, ``sd`` is 1: that
+    suits a basis, whose features share a unit.
+    """
 
     name = "logistic"
     ridge: float = 0.0
@@ -90,17 +98,21 @@ class Logistic(Learner):
         return cross_entropy
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """The fitted log-odds, with a threshold if the objective is a cost."""
         fitted = self.estimate(rows)
         return from_posterior(fitted.log_odds, objective, rows.prevalence, fitted.findings)
 
     def describe(self) -> str:
+        """The method's name, with the ridge if there is one."""
         return f"{self.name}, ridge {self.ridge:g}" if self.ridge else self.name
 
     def with_ridge(self, ridges: Ridges) -> Learner:
+        """Use the ridge for likelihoods, on features that are not standardised."""
         return replace(self, ridge=ridges.likelihood, standardize=False)
 
     @one_blas_thread
     def estimate(self, rows: Rows) -> SigmoidFit:
+        """Minimise the loss. If separation leaves it no minimum, refit with a small ridge and add a finding."""
         coordinates = self._coordinates(rows)
         solution = self._solve(rows, coordinates)
         if solution.runaway is None:
@@ -170,6 +182,7 @@ class Adaline(Logistic):
         return squared_error
 
     def with_ridge(self, ridges: Ridges) -> Learner:
+        """Use half the ridge for likelihoods, on features that are not standardised."""
         return replace(self, ridge=ridges.likelihood / 2, standardize=False)
 
     def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:

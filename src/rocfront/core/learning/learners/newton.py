@@ -29,6 +29,7 @@ class Coordinates:
     penalty: Floats | None = None
 
     def project(self, X: Floats) -> Floats:
+        """The rows in these coordinates: ``(X - centre) @ axes``."""
         return X - self.centre if self.axes is None else (X - self.centre) @ self.axes
 
     def lifted(self, thetas: Floats) -> Floats:
@@ -40,12 +41,15 @@ class Coordinates:
         return slopes if self.axes is None else np.concatenate([slopes[..., :1], slopes[..., 1:] @ self.axes], -1)
 
     def linear(self, theta: Floats) -> Linear:
+        """The score with parameters ``theta``, as a linear score of the original columns."""
         coef = self.lifted(theta)[1:]
         return Linear(float(theta[0] - coef @ self.centre), coef)
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """Where Newton's method stopped: the parameters, the loss, the Hessian and the number of passes made."""
+
     theta: Floats
     loss: float
     """Without the penalty."""

@@ -28,7 +28,10 @@ _ROWS_FOR_TUNING = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """Each field is one number for all coefficients, or one for each."""
+    """Ridge and lasso strengths and sign constraints, each one number or one for each coefficient.
+
+    The ridge pulls the coefficients towards ``prior``.
+    """
 
     ridge: Floats | float
     lasso: Floats | float = 0.0
@@ -37,7 +40,11 @@ class Penalty:
 
 
 class LogisticProblem:
-    """``theta`` holds the intercept, which is free, and then the coefficients. ``offset`` is added to the log-odds."""
+    """Logistic regression on rows in memory, to be solved under any ``Penalty``.
+
+    ``theta`` holds the intercept, which is not penalised, and then the coefficients. ``offset`` is added to the
+    log-odds.
+    """
 
     def __init__(self, X: Array, codes: Array, weights: Floats | None = None, offset: Floats | float = 0.0) -> None:
         self.offset = offset
@@ -48,6 +55,7 @@ class LogisticProblem:
         self._rough = self.design.astype(np.float32)
 
     def null(self) -> Floats:
+        """The null model's ``theta``: the log-odds of the prevalence, and zero coefficients."""
         theta = np.zeros(self.design.shape[1])
         theta[0] = special.logit(np.average(self.sides > 0, weights=self.weights))
         return theta
@@ -56,16 +64,17 @@ class LogisticProblem:
         return self.sides * (self.design @ theta + self.offset)
 
     def covariance(self, theta: Floats) -> Floats:
-        """Of an unpenalised fit's ``theta``: the inverse of the information."""
+        """The covariance of an unpenalised fit's ``theta``: the inverse of the Fisher information."""
         curvatures = cross_entropy(self._margins(theta))[2]
         information = (self.design.T * self.weights * curvatures) @ self.design
         return np.linalg.inv(information + 1e-6 * np.eye(len(theta)))
 
     def losses(self, theta: Floats) -> Floats:
+        """Each row's log-loss at ``theta``, unweighted."""
         return cross_entropy(self._margins(theta))[0]
 
     def solve(self, penalty: Penalty, start: Floats | None = None, tolerance: float = 1e-2) -> Floats:
-        """``tolerance`` is the gain in log-likelihood below which a step is the last."""
+        """The ``theta`` of least penalised loss. It stops once a step promises to gain less than ``tolerance``."""
         ridge, lasso, signs = (self._for_theta(part) for part in (penalty.ridge, penalty.lasso, penalty.signs))
         has_corner = (lasso > 0) | (signs != 0)
 
@@ -171,12 +180,15 @@ class Ridged(Learner):
     signs: tuple[int, ...] = ()
 
     def describe(self) -> str:
+        """The name "logistic", with the first ridge unless it is 0."""
         return f"logistic, ridge {self.ridges[0]:g}" if self.ridges[0] else "logistic"
 
     def within(self, signs: Ints) -> Learner:
+        """A copy whose coefficients are constrained to ``signs``."""
         return replace(self, signs=tuple(signs.tolist()))
 
     def tuned(self, sample: Sample) -> "Ridged":
+        """A copy with one ridge, chosen by approximate leave-one-out loss."""
         if len(self.ridges) == 1:
             return self
         return sample.remember(("tuned", self), lambda: replace(self, ridges=(self._best_ridge(sample),)))
@@ -197,6 +209,7 @@ class Ridged(Learner):
         return best
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """The log-odds at the tuned ridge, with a threshold if the objective is a cost."""
         line = rows.remember(self, lambda: self._log_odds(rows))
         return from_posterior(line, objective, rows.prevalence)
 

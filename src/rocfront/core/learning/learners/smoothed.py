@@ -39,7 +39,10 @@ class _Space:
 
 @dataclass(frozen=True)
 class Smoothed(Learner):
-    """``shrinkage`` and ``ridge`` are those of ``Pareto``. They shape the blur, and so the Gaussian start."""
+    """The linear rule that minimises the objective's loss under kernel-smoothed error rates.
+
+    ``shrinkage`` and ``ridge`` are those of ``Pareto``. They shape the smoothing kernel and the Gaussian start.
+    """
 
     name = "smoothed"
     bandwidth: float | Literal["auto"] = "auto"
@@ -55,26 +58,31 @@ class Smoothed(Learner):
             raise InputError(f'bandwidth must be "auto" or a number from 0.001 to 1; got {self.bandwidth!r}.')
 
     def describe(self) -> str:
+        """The name "smoothed", with the bandwidth if one is stated."""
         return "smoothed" if self.bandwidth == "auto" else f"smoothed, bandwidth {self.bandwidth:g}"
 
     def suits(self, features: int) -> bool:
+        """Whether the features are few enough for ``Pareto``, whose frontier it uses."""
         return self._pareto.suits(features)
 
     def tuned(self, sample: Sample) -> Learner:
+        """A copy whose starting learner, if it has one, is tuned on ``sample``."""
         return self if self.start is None else replace(self, start=self.start.tuned(sample))
 
     def bandwidth_for(self, rows: Rows) -> float:
-        """The automatic choice falls with the rarer class's rows per column, as a density estimate's does."""
+        """The stated bandwidth, or else ``(columns / rows of the rarer class)^(1/3)``, kept within [0.1, 1]."""
         if self.bandwidth != "auto":
             return float(self.bandwidth)
         columns = np.count_nonzero(rows.moments[0].merge(rows.moments[1]).variances)
         return min(max((columns / min(moments.count or 1 for moments in rows.moments)) ** (1 / 3), 0.1), 1.0)
 
     def with_ridge(self, ridges: Ridges) -> Learner:
+        """Use the ridge for moments in place of shrinkage."""
         return replace(self, shrinkage=0.0, ridge=ridges.moments)
 
     @one_blas_thread
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
+        """The rule of locally least smoothed loss. At a bandwidth of 1 it is the Gaussian Pareto rule."""
         if not (objective.is_cost or objective.constraint):
             return FittedScore(self.fit(rows, self._cap_for(rows, objective)).scorer)
 
