@@ -10,7 +10,7 @@ import numpy as np
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.ground.keys import Keys, lowest, row_hashes, scramble
+from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
 from rocfront.core.learning.examples import Examples, Exclusion
 from rocfront.core.learning.rows import Result, Rows, Sample
 from rocfront.core.theory.moments import ClassMoments
@@ -40,7 +40,7 @@ class Probes:
         """A checksum of the probes among the rows with these ``keys`` and features ``X``."""
         found = np.flatnonzero(keys <= self.keys.max())
         found = found[np.isin(keys[found], self.keys)]
-        return sum(scramble(row_hashes(X[found]) ^ keys[found], 0).tolist())
+        return sum(scramble(content_keys(X[found]) ^ keys[found], 0).tolist())
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.keys import row_hashes
+from rocfront.core.ground.keys import content_keys
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.sampling import Stratum, sampled_examples
 from rocfront.dataset.cases import CaseReader
@@ -158,5 +158,5 @@ def _are_counts(examples: Examples) -> bool:
     if np.median(weights) <= 10:
         return True
 
-    hashes = row_hashes(examples.source.raw(examples.places))
+    hashes = content_keys(examples.source.raw(examples.places))
     return bool(np.isin(hashes[examples.codes == POSITIVE], hashes[examples.codes == NEGATIVE]).mean() > 0.1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Array, Ints, midranks
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.keys import row_hashes
+from rocfront.core.ground.keys import content_keys
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.core.learning.sampling import LEADING_ROWS
 
@@ -27,7 +27,7 @@ def check_copies(rule: FittedRule) -> list[Finding]:
     if X.ndim != 2 or X.dtype.kind not in "biuf":
         return []
 
-    hashes = row_hashes(X) + examples.codes.astype(np.uint64)
+    hashes = content_keys(X) + examples.codes.astype(np.uint64)
     _, distinct = np.unique(hashes ^ examples.units, return_index=True)
     _, first, counts = np.unique(hashes[distinct], return_index=True, return_counts=True)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, ScoredCases
-from rocfront.core.deciding.roc import Criterion
+from rocfront.core.deciding.roc import CurveObjective
 from rocfront.core.ground.arrays import Floats, robust_spread
 
 # With no more cuts than this, each one moves many rows, and the least cost is no accident.
@@ -12,7 +12,7 @@ _FEW_CUTS = 20
 _MOST_QUANTILES = 4000
 
 
-def cheapest_threshold(rows: ScoredCases, cost: Criterion) -> float:
+def cheapest_threshold(rows: ScoredCases, cost: CurveObjective) -> float:
     """The cut at which the cost is least once each class's scores are blurred by a normal kernel."""
     roc = rows.roc()
     if len(roc.thresholds) <= _FEW_CUTS:

@@ -11,7 +11,7 @@ from rocfront.core.ground.errors import InputError
 
 
 @runtime_checkable
-class Criterion(Protocol):
+class CurveObjective(Protocol):
     """The part of an objective that is needed to choose a threshold on a curve."""
 
     def loss_at(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
@@ -87,11 +87,11 @@ class Roc:
 
     def tpr_at(self, fpr: ArrayLike) -> Floats:
         """The greatest tpr of a cut whose fpr is at most ``fpr``."""
-        return self.tpr[np.searchsorted(self.fpr, np.multiply(fpr, 1 + 1e-12), side="right") - 1]
+        return self.tpr[np.searchsorted(self.fpr, np.multiply(fpr, SLACK), side="right") - 1]
 
-    def threshold(self, objective: Criterion) -> float:
+    def threshold(self, objective: CurveObjective) -> float:
         """The cut that best meets ``objective``; among equals, the one with the fewest errors of any kind."""
-        if not isinstance(objective, Criterion):
+        if not isinstance(objective, CurveObjective):
             raise InputError(f"objective must be one such as MaxFPR(rate) or MinCost(); got {objective!r}.")
 
         fpr, fnr = self.fpr, self.fnr

@@ -69,11 +69,14 @@ def kish_size(units: Keys) -> float:
     return float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
 
 
-def row_hashes(X: Array) -> Keys:
-    """Equal for rows that are equal in single precision, as a row is after being saved in another format."""
+def content_keys(X: Array) -> Keys:
+    """A key for each row's values. It is equal for rows that are equal in single precision, as a row is after being
+    saved in another format."""
+    multipliers = scramble(np.arange(X.shape[1]), 0) | np.uint64(1)
+    return scramble(np.einsum("ij,j->i", single_precision_bits(X), multipliers), 0)
+
+
+def single_precision_bits(X: Array) -> Array:
+    """The bits of each number, with one zero."""
     with np.errstate(over="ignore"):
-        bits = (np.asarray(X, np.float32) + np.float32(0)).view(np.uint32)
-    hashes = np.zeros(len(X), np.uint64)
-    for column in bits.T:
-        hashes = scramble(hashes ^ column, 0)
-    return hashes >> np.uint64(11)  # JSON's numbers hold 53 bits.
+        return (np.asarray(X, np.float32) + np.float32(0)).view(np.uint32)
