@@ -21,7 +21,7 @@ _GONE = {
     "tables": "encoding",
 }
 _TODAY = {
-    "core.deciding": "certificate intervals quota roc",
+    "core.deciding": "intervals quota roc",
     "core.ground": "errors",
     "core.theory": "bayes covariance frontier gaussians moments pencil rates rules uncertainty",
     "core.scores": "forms kernel",
@@ -63,10 +63,20 @@ def _with_intercept(module: str, name: str) -> Any:
     return build
 
 
+def _certificate(**fields: Any) -> Any:
+    from msgspec import convert, to_builtins
+
+    from rocfront.core.deciding.certificate import Certificate
+    from rocfront.model.migrations import certificate_from_version_2
+
+    return convert(certificate_from_version_2(to_builtins(fields)), Certificate)
+
+
 _OBJECTIVES = "MaxFPR MinTPR MaxFlagged MinPrecision MinNPV GreyZone MinCost Minimax Tradeoff"
 _STAND_INS: dict[str, Any] = {
     **dict.fromkeys(("SavedModel", "FitSummary", "Record", "Reading"), dict),
     **dict.fromkeys(("Fit", "Note", "Trained", "Scale", "Validation"), SimpleNamespace),
+    "Certificate": _certificate,
     "Threshold": lambda value: {"kind": "threshold", "value": value},
     "Band": lambda lower, upper: {"kind": "band", "lower": lower, "upper": upper},
     "PerSegment": lambda own, otherwise: {"kind": "per-segment", "thresholds": own, "otherwise": otherwise},

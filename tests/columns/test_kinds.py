@@ -140,3 +140,12 @@ def test_case_and_spaces_in_labels_names_and_levels_change_nothing():
     assert model.positive == "bad" and model.decision_function(table) == pytest.approx(
         expected.decision_function(messy)
     )
+
+
+@pytest.mark.parametrize(
+    ("spelling", "kind"),
+    [("{}th Jan 2020", "categorical"), ("Jan-0{}-2020", "categorical"), ("Week 2020-01-0{}", "ignored")],
+)
+def test_only_plain_spellings_are_taken_for_dates(spelling, kind):
+    table = {"wave": [spelling.format(5 + row % 3) for row in range(60)], "y": [0, 1] * 30}
+    assert rf.inspect(table).columns[0].kind == kind

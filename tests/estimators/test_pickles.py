@@ -75,3 +75,8 @@ def test_a_pickle_from_a_later_release_is_refused():
     estimator = rf.LogisticClassifier().fit(*gaussian_rows())
     with pytest.raises(rf.InputError, match="upgrade rocfront"):
         rf.LogisticClassifier().__setstate__(estimator.__getstate__() | {"format": 99})
+
+
+def test_a_pickled_grey_zone_certificate_promises_what_it_did():
+    certificate = pickle.loads((PICKLED / "0.2/grey-zone.certificate").read_bytes())
+    assert certificate.promise() == "fpr <= 10% and fnr <= 10%, guaranteed with 95% confidence"

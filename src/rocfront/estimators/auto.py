@@ -48,6 +48,9 @@ class AutoClassifier(Classifier):
     coef_, intercept_ : when the rule is linear
     """
 
+    max_columns: int | None = None
+    monotone: Mapping[str | int, str] | None = None
+
     def __init__(
         self,
         objective: Objective | None = None,

@@ -29,10 +29,8 @@ class VersionedPickle:
 
 
 def _from_version_1(state: State) -> State:
-    """Version 1 had ``_fit``, with the threshold in its score; and it had fewer parameters."""
+    """Version 1 had ``_fit``, with the threshold in its score."""
     new = {name: value for name, value in state.items() if name not in ("_fit", "_trained")}
-    if "basis" in state:
-        new = {"max_columns": None, "monotone": None} | new
     if "_encoding" in state:
         new = {"_raw_durations": True} | new
     if "_fit" in state:

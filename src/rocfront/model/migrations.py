@@ -22,9 +22,8 @@ def _from_version_2(model: Plain) -> Plain:
     changes = {"decision": _decision(model["decision"])}
     if model["method"] == "score":
         changes["score"] = model["score"] | {"form": "marker"}
-    if model["decision"]["kind"] == "band" and model.get("certificate"):
-        cap, floor = model["certificate"]["parts"]
-        changes["certificate"] = model["certificate"] | {"parts": [cap, _on_fnr(floor)]}
+    if model.get("certificate"):
+        changes["certificate"] = certificate_from_version_2(model["certificate"])
     if model.get("record"):
         changes["record"] = _record(model["record"])
     return model | changes
@@ -38,8 +37,15 @@ def _decision(old: Plain) -> Plain:
     return {"cut": {"upper": old["value"]}}
 
 
-def _on_fnr(floor: Plain) -> Plain:
+def certificate_from_version_2(old: Plain) -> Plain:
     """A grey zone's lower threshold was recorded as a floor on tpr, though undecided rows do not break it."""
+    if [part["rate"] for part in old.get("parts", [])] != ["fpr", "tpr"]:
+        return old
+    cap, floor = old["parts"]
+    return old | {"parts": [cap, _on_fnr(floor)]}
+
+
+def _on_fnr(floor: Plain) -> Plain:
     mirrored = {"rate": "fnr", "bound": round(1 - floor["bound"], 15), "expected": 1 - floor["expected"]}
     return floor | mirrored | {"parts": [_on_fnr(part) for part in floor["parts"]]}
 

@@ -118,6 +118,9 @@ def _defaults(reading: Reading) -> tuple[str, str]:
 
 
 def _rule(model: SavedModel) -> str:
+    if not model.scale.is_margin:  # A marker's cut-off is in the headline.
+        return ""
+
     hidden = len(model.columns) - _MOST_COLUMNS
     tail = [f"  ... and {plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] if hidden > 0 else []
     formula = formula_of(model)

@@ -23,32 +23,38 @@ _CLOCK = (
     r" ?(?:z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
 )
 _EITHER_WAY = rf"(?P<first>\d\d?)[-/](?P<second_part>\d\d?)[-/]{_YEAR}"
-_DAYS = [
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-    r"(?P<year>(?:19|20)\d\d)-(?P<month>0\d|1[0-2])",
+_DATES = [
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?",
     _EITHER_WAY,
     rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
     rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}",
     rf"{_MONTH}[- ]{_DAY}[-, ]+{_YEAR}",
-    rf"{_MONTH}[- ]{_YEAR}",
-]
-# These are dates in a column that is said to hold times. Elsewhere they may as well be codes or levels.
-_PERIODS = [
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)",
     rf"(?P<year>\d{{4}})[-/ ]{_MONTH}(?:[-/ ](?P<day>\d\d?))?",
-    rf"{_MONTH}/?{_YEAR}",
+    rf"{_MONTH}[-/ ]?{_YEAR}",
     r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
     r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
     r"q(?P<quarter>[1-4])[-/ ]?(?P<year>\d{4})",
     r"(?P<year>\d{4})-?w(?P<week>\d\d?)",
 ]
+"""How a column that is said to hold times may write them."""
+_PLAIN_DATES = [
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?",
+    r"(19|20)\d\d-(0\d|1[0-2])",
+    rf"\d\d?\.?[-/ ]?{_MONTH}[-/ ]?\d\d(\d\d)?",
+    rf"{_MONTH} \d\d?,? \d{{4}}",
+    rf"{_MONTH}[- ]\d\d(\d\d)?",
+]
+"""What is taken for a date in any column. Other spellings may as well be codes or levels."""
 _SECONDS_A_DAY = 86_400
 
 
 def look_like_dates(cells: Any) -> Bools:
     """Which cells of text begin with a date, or with a time of day, whatever follows."""
-    days = re.sub(r"\?P<\w+>", "?:", "|".join(_DAYS))
-    return flags(pc.match_substring_regex(cells, rf"(?i)^(?:{_WEEKDAY}(?:{days})(?:[t ,:].*)?|\d\d?:\d\d:\d\d.*)$"))
+    days = re.sub(r"\?P<\w+>", "?:", "|".join(_PLAIN_DATES))
+    return flags(
+        pc.match_substring_regex(cells, rf"(?i)^(?:(?:[a-z]{{3,9}},? )?(?:{days})(?:[t ,:].*)?|\d\d?:\d\d:\d\d.*)$")
+    )
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,7 @@ class Calendar:
         """NaN for whatever is no date."""
         cells = pc.utf8_lower(column.cast(pa.string()))
         times = np.full(len(cells), np.nan)
-        for date in (*_DAYS, *_PERIODS):
+        for date in _DATES:
             if not (np.isnan(times) & flags(cells.is_valid())).any():
                 break
             found = pc.extract_regex(cells, f"^{_WEEKDAY}{date}{_CLOCK}$")

@@ -76,6 +76,7 @@ class MinPrecision(NamedObjective):
     """
 
     keywords: ClassVar = {"min_precision": "rate", "prevalence": "prevalence"}
+    prevalence: float | None = None
 
     def __init__(self, rate: float, prevalence: float | None = None) -> None:
         rate, prevalence = proportion("The rate of MinPrecision", rate), _checked_prevalence(prevalence)
@@ -90,6 +91,7 @@ class MinNPV(NamedObjective):
     """
 
     keywords: ClassVar = {"min_npv": "rate", "prevalence": "prevalence"}
+    prevalence: float | None = None
 
     def __init__(self, rate: float, prevalence: float | None = None) -> None:
         rate, prevalence = proportion("The rate of MinNPV", rate), _checked_prevalence(prevalence)
@@ -117,6 +119,9 @@ class MinCost(NamedObjective):
     """
 
     keywords: ClassVar = {"cost_fp": "fp", "cost_fn": "fn", "prevalence": "prevalence"}
+    fp: float = 1.0
+    fn: float = 1.0
+    prevalence: float | None = None
 
     def __init__(self, fp: float = 1.0, fn: float = 1.0, prevalence: float | None = None) -> None:
         fp, fn = above("The cost of a false positive", fp), above("The cost of a false negative", fn)
