@@ -1,10 +1,12 @@
 """Someone else's classifier as a recipe and a score. Its rows are sliced, and never converted."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
@@ -67,6 +69,21 @@ class Untouched(FeatureSource):
         if hasattr(self.X, "take") and not isinstance(self.X, np.ndarray):
             return self.X.take(shown)
         return self.X[shown]
+
+    def raw(self, shown: Ints) -> Array:
+        """Numbers as they are, and any other column as a code for each value. A sparse matrix gives no column."""
+        if sparse.issparse(self.X):
+            return np.empty((len(shown), 0))
+
+        rows = self.encode(shown, shown)
+        cells = np.asarray(rows, dtype=object if isinstance(rows, list) else None).reshape(len(shown), -1)
+        return cells if cells.dtype.kind in "biuf" else np.column_stack(list(map(_as_numbers, cells.T)))
+
+
+def _as_numbers(cells: Array) -> Array:
+    with suppress(TypeError, ValueError):
+        return cells.astype(float)
+    return np.unique(list(map(str, cells)), return_inverse=True)[1]
 
 
 @stored("foreign-score")

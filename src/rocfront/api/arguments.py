@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import check_index_order, is_dask
+from rocfront.core.ground.arrays import is_dask, refuse_two_orders
 from rocfront.core.ground.errors import InputError
 from rocfront.dataset.roles import Roles
 from rocfront.options.objectives import objective_keywords, objective_of
-from rocfront.options.spelling import as_items, pythonic
-from rocfront.report.findings import warn
+from rocfront.options.spelling import as_items, pythonic, respelt_errors
 from rocfront.report.progress import showing_progress
 from rocfront.tables.names import unnamed
 from rocfront.tables.options import ReadOptions
@@ -29,12 +28,8 @@ _READING = ("delimiter", "decimal", "encoding", "header", "sheet", "na", "quotes
 @contextmanager
 def python_call(progress: bool = False) -> Iterator[None]:
     """Run a job for a Python caller: show progress if asked, and spell the flags in input errors as keywords."""
-    try:
-        with showing_progress(progress):
-            yield
-    except InputError as error:
-        error.args = (pythonic(str(error)),)
-        raise
+    with respelt_errors(pythonic), showing_progress(progress):
+        yield
 
 
 def read_options(given: dict[str, Any]) -> ReadOptions:
@@ -77,7 +72,7 @@ def labelled(data: Any, y: Any, /, **given: Any) -> tuple[Any, Roles]:
     if is_dask(data):
         return _with_dask_labels(data, y), replace(roles, target="label")
 
-    warn(check_index_order(data, y), stacklevel=4)
+    refuse_two_orders(data, y)
     data, target = _with_labels(data, y)
     return data, replace(roles, target=target)
 

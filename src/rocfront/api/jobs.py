@@ -52,6 +52,9 @@ def fit(
     monotone: Mapping[Any, str] | None = None,
     log: str | Iterable[str] | None = None,
     keep_case: str | Iterable[str] | None = None,
+    special: Mapping[Any, Any] | Iterable[str] | None = None,
+    independent: bool = False,
+    min_level_rows: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: Any = None,
@@ -104,6 +107,7 @@ def compare(
     categorical: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
     keep_case: str | Iterable[str] | None = None,
+    independent: bool = False,
     seed: int = 0,
     progress: bool = False,
     **reading: Any,
@@ -123,7 +127,9 @@ def compare(
         elif methods is not None and not all(isinstance(method, str) for method in methods):
             raise InputError("methods lists names. To compare a classifier, give a mapping from titles to methods.")
         with open_table(data, read_options(reading), roles.named) as table:
-            comparison = compare_table(Runner(table), roles, methods, splits, rate_of("max_fpr", max_fpr))
+            comparison = compare_table(
+                Runner(table), roles, methods, splits, rate_of("max_fpr", max_fpr), independent=independent
+            )
     warn(comparison.reading.warnings)
     return Comparison(comparison)
 
@@ -161,5 +167,5 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     with python_call(), open_table(data, read_options(reading), roles.named) as table:
         typed, read = typed_table(Runner(table), roles)
 
-    warn(read.warnings)
+    warn([*read.warnings, *read.notes])
     return typed

@@ -28,7 +28,7 @@ from rocfront.model.output import check_outputs, write_together
 from rocfront.model.saved_model import Label, SavedModel
 from rocfront.options.spelling import as_items
 from rocfront.report import pages, text
-from rocfront.report.findings import warn, worded
+from rocfront.report.findings import warn
 from rocfront.report.summary import decision_summary, model_summary
 
 
@@ -37,7 +37,8 @@ class Model(Reportable):
     """What ``rf.fit`` and ``rf.load`` return. A row is ``positive`` where its score is above zero.
 
     Wherever a method takes ``data``, that is a path, a list of paths, a data frame, a mapping of columns, a
-    list of dicts or a matrix; and ``**reading`` are the options of ``rf.read_table``.
+    list of dicts or a matrix; and ``**reading`` are the options of ``rf.read_table``. A row that is unlike any in
+    training has the score NaN and the label "undecided", unless ``fill`` is true.
     """
 
     def __init__(self, saved: SavedModel) -> None:
@@ -83,7 +84,7 @@ class Model(Reportable):
     @property
     def certificate(self) -> Certificate | None:
         """The record of the guarantee on the rule's limit, or None if it has no guarantee."""
-        return worded(self._saved.certificate)
+        return self._saved.certificate
 
     @property
     def assessment(self) -> Assessment | None:
@@ -95,13 +96,13 @@ class Model(Reportable):
         """The candidate methods that were cross-validated and how each did, or None if there was no selection."""
         return self._saved.record.selection if self._saved.record else None
 
-    def decision_function(self, data: Any, **reading: Any) -> Floats:
+    def decision_function(self, data: Any, *, fill: bool = False, **reading: Any) -> Floats:
         """The score of each row."""
-        return self._columns(Predictor(self._saved), data, reading)["score"]
+        return self._columns(Predictor(self._saved.filling(fill)), data, reading)["score"]
 
-    def predict(self, data: Any, **reading: Any) -> Array:
-        """The label of each row; "undecided" in a grey zone, and where a given score is missing."""
-        answers = self._columns(Predictor(self._saved), data, reading)["prediction"]
+    def predict(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
+        """The label of each row; "undecided" in a grey zone, and where there is no score."""
+        answers = self._columns(Predictor(self._saved.filling(fill)), data, reading)["prediction"]
         negative, positive, undecided = self._saved.answers
         labels = np.array([self.negative, self.positive])[(answers == positive).astype(int)]
         abstained = (answers != positive) & (answers != negative)
@@ -111,32 +112,32 @@ class Model(Reportable):
         labels[abstained] = undecided
         return labels
 
-    def probability(self, data: Any, *, prevalence: float | None = None, **reading: Any) -> Floats:
+    def probability(self, data: Any, *, prevalence: float | None = None, fill: bool = False, **reading: Any) -> Floats:
         """The chance of the positive label, calibrated out of fold; at the model's prevalence, or at another."""
         with python_call():
             share = None if prevalence is None else rate_of("prevalence", prevalence)
-            predictor = Predictor(self._saved, probability=True, prevalence=share)
+            predictor = Predictor(self._saved.filling(fill), probability=True, prevalence=share)
         return self._columns(predictor, data, reading)["probability"]
 
-    def explain(self, data: Any, n: int = 3, **reading: Any) -> dict[str, Array]:
+    def explain(self, data: Any, n: int = 3, *, fill: bool = False, **reading: Any) -> dict[str, Array]:
         """The columns of ``predict --explain``: score, prediction, reason_1, effect_1, and so on."""
         with python_call():
-            predictor = Predictor(self._saved, explain=n)
+            predictor = Predictor(self._saved.filling(fill), explain=n)
         return self._columns(predictor, data, reading)
 
-    def reasons(self, data: Any, n: int = 4, **reading: Any) -> dict[str, Array]:
+    def reasons(self, data: Any, n: int = 4, *, fill: bool = False, **reading: Any) -> dict[str, Array]:
         """The columns of ``predict --reasons``: score, prediction, adverse_reason_1, and so on, or None."""
         with python_call():
-            predictor = Predictor(self._saved, reasons=n)
+            predictor = Predictor(self._saved.filling(fill), reasons=n)
         return self._columns(predictor, data, reading)
 
     def _columns(self, predictor: Predictor, data: Any, reading: dict[str, Any]) -> dict[str, Array]:
         tally = Tally()
-        with python_call(), open_for(self._saved, self._named(data), read_options(reading)) as runner:
+        with python_call(), open_for(predictor.model, self._named(data), read_options(reading)) as runner:
             parts = list(
                 predictor.run(runner, lambda columns: [c.to_numpy(zero_copy_only=False) for c in columns], tally)
             )
-        warn(scoring_findings(self._saved, tally))
+        warn(scoring_findings(predictor.model, tally))
         return {name: np.concatenate([part[j] for part in parts] or [[]]) for j, name in enumerate(predictor.header)}
 
     def _named(self, data: Any) -> Any:
@@ -151,6 +152,7 @@ class Model(Reportable):
         y: Any = None,
         *,
         target: str | None = None,
+        group: str | None = None,
         by: str | Iterable[str] | None = None,
         require: str | Iterable[str] | None = None,
         against: "str | os.PathLike[str] | Model | None" = None,
@@ -164,7 +166,7 @@ class Model(Reportable):
             other = against._saved if isinstance(against, Model) else against
             requirements = tuple(map(Requirement.of, as_items(require)))
             options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
-            data, roles = labelled(self._named(data), y, target=target)
+            data, roles = labelled(self._named(data), y, target=target, group=group)
             with open_for(self._saved, data, read_options(reading)) as runner:
                 evaluation = evaluate_table(runner, self._saved, roles, options)
         warn(evaluation.reading.warnings)
@@ -182,6 +184,8 @@ class Model(Reportable):
         guarantee: str | None = None,
         per: str | None = None,
         own_thresholds: bool = False,
+        time: str | None = None,
+        independent: bool = False,
         seed: int = 0,
         **options: Any,
     ) -> "Model":
@@ -190,9 +194,11 @@ class Model(Reportable):
         The limit is ``objective``, or a keyword such as ``max_fpr``; by default the model's own.
         """
         with python_call():
-            chosen = CertifyOptions(guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds)
+            chosen = CertifyOptions(
+                guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
+            )
             objective = stated_objective(objective, options)
-            data, roles = labelled(self._named(data), y, target=target, group=group, per=per, seed=seed)
+            data, roles = labelled(self._named(data), y, target=target, group=group, per=per, time=time, seed=seed)
             with open_for(self._saved, data, read_options(options)) as runner:
                 saved, read = certify_table(runner, self._saved, roles, objective, chosen)
         warn(read.warnings)
@@ -205,16 +211,22 @@ class Model(Reportable):
         table: str | None = None,
         schema: str | None = None,
         keep: str | Iterable[str] | None = None,
+        fill: bool = False,
     ) -> str:
         """The rule as "sql" or "python" source, or as the CSV of a "scorecard"."""
         with python_call():
             return exported(
-                self._saved, format, table=table, schema=schema, keep=tuple(map(str, as_items(keep))) or None
+                self._saved.filling(fill),
+                format,
+                table=table,
+                schema=schema,
+                keep=tuple(map(str, as_items(keep))) or None,
             )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, whole or not at all."""
-        check_outputs([Path(path)])
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the model as JSON, whole or not at all. It takes ``force`` to replace anything but a model."""
+        with python_call():
+            check_outputs({"model": Path(path)}, force=force)
         write_together({Path(path): model_bytes(self._saved)})
 
     def plot(self, ax: Any = None, *, kind: str = "curve") -> Any:
@@ -233,14 +245,14 @@ class Model(Reportable):
         return pages.model_page(self._saved)
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, force: bool = False) -> None:
     """Write a ``Model``, or one of rocfront's fitted two-class estimators, as JSON."""
     if not isinstance(model, Model) and not hasattr(model, "_as_saved"):
         raise InputError(
             f"A {type(model).__name__} is code, and a model file holds only data. Save a rocfront model or estimator; "
             "keep any other with its own library's tools."
         )
-    (model if isinstance(model, Model) else Model(model._as_saved())).save(path)
+    (model if isinstance(model, Model) else Model(model._as_saved())).save(path, force=force)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

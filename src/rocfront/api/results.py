@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rocfront.api.arguments import axes
+from rocfront.api.arguments import axes, python_call
 from rocfront.core.ground.errors import InputError
 from rocfront.jobs.compare import Comparison as ComparisonData
 from rocfront.jobs.evaluate import Evaluation as EvaluationData
@@ -49,11 +49,12 @@ class Reportable(Summary):
     def _page(self) -> bytes:
         raise NotImplementedError
 
-    def report(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The HTML report, which is also written to ``path`` if one is given."""
+    def report(self, path: str | os.PathLike[str] | None = None, *, force: bool = False) -> str:
+        """The HTML report, also written to any ``path``. It takes ``force`` to replace anything but a report."""
         page = self._page()
         if path is not None:
-            check_outputs([Path(path)])
+            with python_call():
+                check_outputs({"report": Path(path)}, force=force)
             write_together({Path(path): page})
         return page.decode()
 

@@ -12,36 +12,39 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.roc import Roc
-from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, check_index_order, finite, refuse_masked
-from rocfront.core.ground.errors import InputError, proportion, whole
-from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, refuse_two_orders
+from rocfront.core.ground.errors import InputError, boolean, proportion, whole
+from rocfront.core.ground.findings import Finding, of_severity
+from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.fit_rule import fit_rule
+from rocfront.core.learning.neighbours import with_order
 from rocfront.core.learning.recipe import Given
 from rocfront.core.learning.splitters import NothingToFit
 from rocfront.core.scores.marker import Marker
 from rocfront.diagnostics.rule import check_rule
 from rocfront.options.guarantees import proving
-from rocfront.options.spelling import for_arrays
-from rocfront.report.findings import warn, worded
+from rocfront.options.spelling import for_arrays, respelt_errors
+from rocfront.report.findings import warn
+from rocfront.tables.positive_label import default_positive
 
 
 def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike | None = None) -> Roc:
-    """The trade-off of scores that are higher for the positive label, which is by default the greater of two.
+    """The trade-off of scores that are higher for the positive label, which is by default the one that ``fit`` takes.
 
     The result has ``fpr``, ``tpr``, ``thresholds``, ``auc``, and ``threshold(objective)`` for the cut that best
     meets an objective on these rows. That cut promises nothing about other rows; ``certify`` does.
     """
     values = _vector(scores)
-    warn(check_index_order(scores, y), for_arrays)
-    positive = _positives(y, len(values), pos_label)
+    refuse_two_orders(scores, y)
+    positive, label = _positives(y, len(values), pos_label)
     weights = as_weights(sample_weight, len(values))
     if not np.bincount(positive, weights, 2).all():
         raise InputError("y has one class, or one with any weight. A curve takes two.")
     curve = Roc.of(values, positive, weights)
     is_guess = pos_label is None and not set(np.unique(y).tolist()) <= {-1, 0, 1}  # Other labels' order says nothing.
     if is_guess and curve.auc < 0.5:
-        warn([Finding("curve-reversed", {"auc": curve.auc, "label": str(max(np.asarray(y)))})], for_arrays)
+        warn([Finding("curve-reversed", {"auc": curve.auc, "label": str(label)})], for_arrays)
     return curve
 
 
@@ -54,11 +57,13 @@ def certify(
     pos_label: Any = None,
     guarantee: str = "exact",
     seed: int = 0,
+    independent: bool = False,
 ) -> Certificate:
     """A threshold at which a limit, by default ``MaxFPR(0.05)``, holds with the stated confidence.
 
-    Flag rows with ``score > certificate.threshold``. The scores must be of independent rows that played no part in
-    making the score. Without ``y`` they are all rows that the limit is about, and the objective may come second.
+    Flag rows with ``score > certificate.threshold``. The scores must be of rows that played no part in
+    making the score. If neighbours among them are alike the limit is only estimated, unless they are ``independent``.
+    Without ``y`` they are all rows that the limit is about, and the objective may come second.
     ``guarantee`` may be "average". ``seed`` chooses the rows that plan the test of a precision or an NPV.
     """
     if isinstance(y, Objective):
@@ -67,19 +72,20 @@ def certify(
         y, objective = None, y
     objective = certifiable(objective)
     values = _vector(scores)
-    warn(check_index_order(scores, y), for_arrays)
+    refuse_two_orders(scores, y)
     codes = _codes(y, len(values), pos_label, objective)
 
     examples = Examples.of(Matrix(values[:, None]), codes, whole("seed", seed, 0))
+    if not boolean("independent", independent):
+        examples = with_order(with_copies_grouped(examples), Marker.of())
     with python_call():
         rule = fit_rule(
             examples, Given(Marker.of()), objective, _guarantee(objective, guarantee, confidence), NothingToFit()
         )
 
-    findings = check_rule(rule)
-    warn(findings, for_arrays)
-    assert rule.certificate is not None
-    certificate: Certificate = worded(rule.certificate.with_caveats(findings))
+    warn(of_severity(check_rule(rule), "warning"), for_arrays)
+    certificate = rule.certificate
+    assert certificate is not None
     return _in_single_precision(certificate) if getattr(scores, "dtype", None) == np.float32 else certificate
 
 
@@ -90,7 +96,7 @@ def _guarantee(objective: Objective, name: str, confidence: float) -> Guarantee:
 
 def _codes(y: ArrayLike | None, n_rows: int, pos_label: Any, objective: Objective) -> Array:
     if y is not None:
-        return _positives(y, n_rows, pos_label).astype(np.uint8)
+        return _positives(y, n_rows, pos_label)[0].astype(np.uint8)
     if pos_label is not None:
         raise InputError("pos_label names a label of y, and there is no y.")
     if objective.needs_pilot or not objective.takes_one_threshold:
@@ -114,7 +120,8 @@ def _vector(scores: ArrayLike) -> Floats:
     return values
 
 
-def _positives(y: ArrayLike, n_rows: int, pos_label: Any) -> Bools:
+def _positives(y: ArrayLike, n_rows: int, pos_label: Any) -> tuple[Bools, Any]:
+    """Which rows are positive, and their label."""
     refuse_masked("y", y)
     labels = np.asarray(y)
     try:
@@ -129,4 +136,10 @@ def _positives(y: ArrayLike, n_rows: int, pos_label: Any) -> Bools:
         raise InputError(f"y has one class, {classes[0]!r}. Say which label is positive with pos_label.")
     if len(classes) == 2 and pos_label not in (None, *classes):
         raise InputError(f"pos_label is {pos_label!r}, but the classes are {classes}.")
-    return labels == (classes[1] if pos_label is None else pos_label)
+
+    if pos_label is None:
+        by_text = {str(label): label for label in classes}
+        counts = {text: int(np.count_nonzero(labels == label)) for text, label in by_text.items()}
+        with respelt_errors(for_arrays):
+            pos_label = by_text[default_positive(counts, symmetric=False)[0]]
+    return labels == pos_label, pos_label

@@ -1,5 +1,6 @@
 """The list of commands, and what becomes of their errors and warnings."""
 
+import copy
 import gc
 import os
 import signal
@@ -11,6 +12,7 @@ from importlib.abc import MetaPathFinder
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from rocfront._version import __version__
 from rocfront.cli import certify, compare, demo, evaluate, export, fit, inspect, plan, predict
@@ -103,8 +105,30 @@ def _abandon_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given two, where the parser would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        single = [each for each in self.params if isinstance(each, TyperOption) and not (each.multiple or each.is_flag)]
+        collecting = copy.copy(self)
+        collecting.params = [_repeatable(each) if each in single else each for each in self.params]
+        given = collecting.make_parser(ctx).parse_args(list(args))[0]
+
+        for option in single:
+            values = list(dict.fromkeys(given.get(option.name or "") or ()))
+            if len(values) > 1:
+                _fail(f"{option.opts[0]} is given twice, as {values[0]} and as {values[1]}. Give it once.")
+        return super().parse_args(ctx, args)
+
+
+def _repeatable(option: Any) -> Any:
+    other = copy.copy(option)
+    other.multiple = True
+    return other
+
+
 for _command in COMMANDS:
-    app.command()(_guarded(with_groups_expanded(_command)))
+    app.command(cls=_Command)(_guarded(with_groups_expanded(_command)))
 
 
 class _WithoutPandas(MetaPathFinder):

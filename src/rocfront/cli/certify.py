@@ -19,13 +19,19 @@ def certify(
     confidence: o.Confidence = None,
     target: o.NewTarget = None,
     group: o.Group = None,
+    time: Annotated[
+        str | None, option("--time", "COLUMN", "Dates or numbers that put the rows in order. Default: the model's.")
+    ] = None,
+    independent: o.Independent = False,
     seed: o.Seed = None,
+    force: o.Force = False,
     json: o.Json = False,
     written: o.Format,
 ) -> None:
     """Set a model's threshold on new rows, with a guarantee.
 
-    The score stays as it is. The rows must be labelled, and new to the model. The limit and the confidence
+    The score stays as it is. The rows must be new to the model, and labelled except for a budget.
+    The limit and the confidence
     default to the model's own.
 
     \b
@@ -44,10 +50,12 @@ def certify(
     from rocfront.tables.options import ReadOptions
 
     objective = objective_of(**limits)
-    chosen = CertifyOptions(guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds)
-    roles = Roles.of(target=target, group=group, per=per, seed=seed)
+    chosen = CertifyOptions(
+        guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
+    )
+    roles = Roles.of(target=target, group=group, per=per, time=time, seed=seed)
     options = ReadOptions.of(**written)
-    check_outputs([out], [model, *data])
+    check_outputs({"model": out}, [model, *data], force=force)
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
         certified, reading = certify_table(runner, saved, roles, objective, chosen)

@@ -25,9 +25,11 @@ def compare(
         str, option("--max-fpr", "RATE", "The test fpr at which the table compares. Default: 5%.")
     ] = "5%",
     group: o.Group = None,
+    independent: o.Independent = False,
     seed: o.Seed = None,
     plot: Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")] = None,
     report: o.Report = None,
+    force: o.Force = False,
     json: o.Json = False,
     categorical: o.Categorical = None,
     keep_case: o.KeepCase = None,
@@ -67,9 +69,9 @@ def compare(
     if suffix not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {plot}.")
     methods = [name for names in method or () for name in names.split(",")] or None
-    check_outputs([plot, report], data)
+    check_outputs({"picture": plot, "report": report}, data, force=force)
     with showing_progress(), open_table(data, options, roles.named) as table:
-        comparison = compare_table(Runner(table), roles, methods, splits, cap)
+        comparison = compare_table(Runner(table), roles, methods, splits, cap, independent=independent)
     o.warn(comparison.reading.warnings)
     o.write_all({plot: lambda: comparison_image(comparison, suffix[1:]), report: lambda: comparison_page(comparison)})
     o.show(comparison, comparison_text(comparison), as_json=json)

@@ -13,6 +13,7 @@ def demo(
     out: Annotated[Path, option("--out", "DIR", "The folder to write into. Default: rocfront-demo.")] = Path(
         "rocfront-demo"
     ),
+    force: o.Force = False,
 ) -> None:
     """Run the main job on built-in radar data.
 
@@ -24,6 +25,7 @@ def demo(
       rocfront demo --out first-try
     """
     from rocfront.core.deciding.named import MaxFPR
+    from rocfront.core.ground.errors import InputError
     from rocfront.dataset.roles import Roles
     from rocfront.dataset.runner import Runner
     from rocfront.datasets import IONOSPHERE_CREDIT, ionosphere_path
@@ -31,6 +33,7 @@ def demo(
     from rocfront.jobs.fit import fit_table
     from rocfront.jobs.settings import FitOptions, Settings
     from rocfront.model.file import model_bytes
+    from rocfront.model.output import check_outputs
     from rocfront.report.pages import comparison_image, model_image, model_page
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import comparison_text, model_text
@@ -39,6 +42,12 @@ def demo(
 
     out.mkdir(parents=True, exist_ok=True)
     data, roles = out / "ionosphere.csv", Roles("Class", "bad")
+    if not force and data.is_file() and data.read_bytes() not in (b"", ionosphere_path().read_bytes()):
+        raise InputError(f"{data} exists, and is not the demo's. Choose another folder, or pass --force to replace it.")
+    check_outputs({"model": out / "model.json", "report": out / "report.html"}, force=force)
+    for name in ("curve.png", "comparison.png"):
+        check_outputs({"picture": out / name}, force=force)
+
     o.write_all({data: ionosphere_path().read_bytes})
     with showing_progress(), open_table(data, ReadOptions()) as table:
         model = fit_table(Runner(table), Settings.of(MaxFPR(0.05), FitOptions(), roles), baselines=True)

@@ -13,6 +13,7 @@ def evaluate(
     data: o.Data,
     *,
     target: o.NewTarget = None,
+    group: o.Group = None,
     by: Annotated[list[str] | None, option("--by", "COLUMN", "Give the rates in each level. May be repeated.")] = None,
     require: Annotated[
         list[str] | None, option("--require", "TEST", "Fail unless, say, 'tpr>=80%'. May be repeated.")
@@ -21,14 +22,15 @@ def evaluate(
         str | None, option("--against", "OTHER", "Compare with a column of scores, or another model file.")
     ] = None,
     report: o.Report = None,
+    force: o.Force = False,
     json: o.Json = False,
     written: o.Format,
 ) -> None:
     """Check that a model still works on new rows.
 
     With labels, it gives counts and rates, and tests the model's limit. With or without, it looks for drift.
-    The exit status is 1 when the limit is significantly broken, the rule has stopped working, a column that
-    matters has failed, or a requirement is not met.
+    The exit status is 1 when the limit is clearly broken, a rate is clearly worse than was stated, or a
+    requirement is not met; and without labels, when a column that matters has drifted.
 
     \b
     Example:
@@ -47,10 +49,10 @@ def evaluate(
 
     options = ReadOptions.of(**written)
     asked = EvaluateOptions(by=tuple(by or ()), require=tuple(map(Requirement.of, require or ())), against=against)
-    check_outputs([report], [model, *data, *filter(None, [against])])
+    check_outputs({"report": report}, [model, *data, *filter(None, [against])], force=force)
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        evaluation = evaluate_table(runner, saved, Roles(target), asked)
+        evaluation = evaluate_table(runner, saved, Roles.of(target=target, group=group), asked)
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})
     o.show(evaluation, evaluation_text(evaluation), as_json=json)

@@ -17,6 +17,8 @@ def export(
         list[str] | None, option("--keep", "COLUMN", "For sql: also select a column. May be repeated.")
     ] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
+    fill: o.Fill = False,
+    force: o.Force = False,
 ) -> None:
     """Write a model as SQL, as plain Python, or as a scorecard's CSV.
 
@@ -30,8 +32,8 @@ def export(
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs
 
-    check_outputs([out], [model])
-    code = exported(read_model(model), language, table=table, schema=schema, keep=keep).encode()
+    code = exported(read_model(model).filling(fill), language, table=table, schema=schema, keep=keep).encode()
+    check_outputs({f"{language} export": out}, [model], force=force)
     if out is None:
         sys.stdout.buffer.write(code)
     o.write_all({out: lambda: code})

@@ -16,7 +16,7 @@ class Choices(TypedDict):
         option("--method", "NAME", "auto (default), pareto, smoothed, lda, qda, logistic, least-squares or adaline."),
     ]
     basis: Annotated[
-        str | None, option("--basis", "NAME", "linear (default), spline, scorecard, trees, kernel or auto.")
+        str | None, option("--basis", "NAME", "auto (default), linear, spline, scorecard, trees or kernel.")
     ]
     rates: Annotated[str | None, option("--rates", "NAME", "For pareto: gaussian (default), chebyshev or t:DF.")]
     shrinkage: Annotated[str | None, option("--shrinkage", "S", "Of correlations: auto (default), or 0 to 1.")]
@@ -27,6 +27,10 @@ class Choices(TypedDict):
     max_columns: Annotated[int | None, option("--max-columns", "K", "Find the best rule on at most K columns.")]
     own_thresholds: o.OwnThresholds
     low_is_positive: Annotated[bool, option("--low-is-positive", None, "With --score: flag the low values.")]
+    independent: o.Independent
+    min_level_rows: Annotated[
+        int | None, option("--min-level-rows", "N", "The model spells no level of fewer rows. Default: 5.")
+    ]
 
 
 class Columns(TypedDict):
@@ -47,6 +51,9 @@ class Columns(TypedDict):
         list[str] | None,
         option("--monotone", "COLUMN=WAY", "up or down: the only way in which it moves the score. May be repeated."),
     ]
+    special: Annotated[
+        list[str] | None, option("--special", "COLUMN=VALUE", "A code, which gets its own indicator. May be repeated.")
+    ]
     categorical: o.Categorical
     keep_case: o.KeepCase
     ignore: o.Ignore
@@ -61,6 +68,7 @@ def fit(
     seed: o.Seed = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write the model, as JSON.")] = None,
     report: o.Report = None,
+    force: o.Force = False,
     verbose: Annotated[
         bool, option("--verbose", None, "Also print the candidates, the whole formula and the curve.")
     ] = False,
@@ -99,7 +107,7 @@ def fit(
     roles = Roles.of(**columns, seed=seed)
     settings = Settings.of(objective_of(**objective), FitOptions(**choices), roles)
     reading = ReadOptions.of(**written)
-    check_outputs([out, report], data)
+    check_outputs({"model": out, "report": report}, data, force=force)
     with (
         showing_progress(),
         open_table(data, reading, roles.named, digests) as table,

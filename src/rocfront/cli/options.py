@@ -31,22 +31,27 @@ ModelFile = Annotated[
 ]
 Json = Annotated[bool, option("--json", None, "Print one JSON object instead of text.")]
 Report = Annotated[Path | None, option("--report", "FILE", "Write a report, as one HTML file.")]
+Force = Annotated[bool, option("--force", None, "Replace a file even if it is no earlier output of this kind.")]
 Seed = Annotated[int | None, option("--seed", "N", "Chooses the splits and samples. Default: 0.")]
 
 Target = Annotated[
     str | None, option("--target", "COLUMN", "The labels. Default: the last column, if it has two values.")
 ]
-NewTarget = Annotated[
-    str | None, option("--target", "COLUMN", "The labels. Default: the column that the model was fitted to.")
-]
+NewTarget = Annotated[str | None, option("--target", "COLUMN", "The labels. Default: the model's column. Or none.")]
 Positive = Annotated[
-    str | None, option("--positive", "LABEL", "The label to flag. Default: 1, true or yes; else the rarer class.")
+    str | None, option("--positive", "LABEL", "The label to flag. Default: such as 1, yes or fraud; else the rarer.")
 ]
 Group = Annotated[
-    str | None, option("--group", "COLUMN", "Rows with the same value here, such as a patient, stay together.")
+    str | None, option("--group", "COLUMN", "Rows with one value here stay together. Default: a repeating id. Or none.")
 ]
 Categorical = Annotated[
     list[str] | None, option("--categorical", "COLUMN", "Read a column as levels. May be repeated.")
+]
+Independent = Annotated[
+    bool, option("--independent", None, "Take the rows as independent, even if neighbours look alike.")
+]
+Fill = Annotated[
+    bool, option("--fill", None, "Fill gaps and new levels that training never had, in place of undecided.")
 ]
 KeepCase = Annotated[
     list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")

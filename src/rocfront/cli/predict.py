@@ -13,6 +13,7 @@ def predict(
     data: o.Data,
     *,
     out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
+    force: o.Force = False,
     keep: Annotated[
         list[str] | None, option("--keep", "COLUMN", "Copy a column, such as an id. May be repeated.")
     ] = None,
@@ -24,6 +25,7 @@ def predict(
     reasons: Annotated[
         int | None, option("--reasons", "N", "Add up to N facts that pushed each row towards a flag.")
     ] = None,
+    fill: o.Fill = False,
     written: o.Format,
 ) -> None:
     """Score rows with a saved model.
@@ -45,10 +47,10 @@ def predict(
     from rocfront.tables.options import ReadOptions
 
     reading = ReadOptions.of(**written)
-    check_outputs([out], [model, *data])
+    check_outputs({"table of predictions": out}, [model, *data], force=force)
     if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".json"):
         raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")
-    saved, tally = read_model(model), Tally()
+    saved, tally = read_model(model).filling(fill), Tally()
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
     predictor = Predictor(saved, tuple(keep or ()), probability, share, explain, reasons)
     with whole_file(out) if out else whole_standard_output() as stream:

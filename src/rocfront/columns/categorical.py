@@ -1,20 +1,24 @@
 """A column of levels: an indicator for each common one."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rocfront.columns.column import MISSING_BIN, STRANGE, CardLine, Column, Recognition, positive_shares
 from rocfront.columns.identifiers import why_no_category
 from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.keys import Keys, scramble
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed, plural
@@ -37,7 +41,8 @@ _MOST_DECIMALS = 6
 class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="categorical", forbid_unknown_fields=True):
     """An indicator for each of ``levels``, one shared by the ``rare`` levels, and one for a gap with ``indicator``.
 
-    ``reference``, the commonest level, has none. Nor has a level never seen, so it scores as the reference.
+    ``reference``, the commonest level, has none. Any level that is not named here counts as a rare
+    one if some training levels went unnamed, and otherwise as the reference.
     """
 
     name: str
@@ -47,6 +52,12 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
     indicator: bool = False
     cased: bool = False
     """Whether levels that differ only in case are kept apart."""
+    unnamed_share: float = 0.0
+    """The share of training rows whose level had too few rows to be spelt."""
+    required: bool = False
+    """Whether a row with a gap here is unlike any in training, and gets no score."""
+    closed: bool = False
+    """Whether the same goes for a row with a new level."""
 
     numbers = 0
     strange_code = "new-levels"
@@ -78,27 +89,67 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         """Whether the text NA was a level in training, as Namibia's country code may be."""
         return self._key("NA") in self.slots()
 
-    def fit(self, cells: Levels, weights: Floats | None) -> Self:
+    def fit(self, cells: Levels, cases: Cases, min_level_rows: int) -> Self:
         """Learn the levels. Those with 1% of the rows, or 10 rows, get indicators; the rest are pooled as rare."""
-        counts = cells.counts(weights)
-        seen = sorted(np.flatnonzero(counts[:-1]).tolist(), key=lambda code: (-counts[code], cells.keys[code]))
-        if not seen:
-            return type(self)(self.name, cased=self.cased)
+        counts = cells.counts(cases.weights)
+        sharing = counts if cases.groups is None else cells[_one_of_each_group(cells, cases.groups)].counts()
+        may_be_named = np.flatnonzero((counts > 0)[:-1] & (sharing[:-1] >= min_level_rows)).tolist()
+        named = sorted(may_be_named, key=lambda code: (-counts[code], cells.keys[code]))
+        if not named:
+            return self
 
-        least = min(max(counts.sum() // 100, 2), _ALWAYS_COMMON)
-        common = [code for code in seen[1:MOST_LEVELS] if counts[code] >= least]
-        rare = seen[1 + len(common) :][:_MOST_RARE_LEVELS]
-        if len(rare) == 1:
+        least = _least_common(counts)
+        common = [code for code in named[1:MOST_LEVELS] if counts[code] >= least]
+        rare = named[1 + len(common) :][:_MOST_RARE_LEVELS]
+        unnamed_share = float(np.delete(counts[:-1], [named[0], *common, *rare]).sum() / counts.sum())
+        if len(rare) == 1 and not unnamed_share:
             common, rare = common + rare, []
 
         levels, pooled = (sorted((cells.spellings[code] for code in codes), key=level_key) for codes in (common, rare))
-        return type(self)(self.name, cells.spellings[seen[0]], levels, pooled, bool(counts[-1]), self.cased)
+        return structs.replace(
+            self,
+            reference=cells.spellings[named[0]],
+            levels=levels,
+            rare=pooled,
+            indicator=bool(counts[-1]),
+            unnamed_share=unnamed_share,
+        )
+
+    @property
+    def _pools(self) -> bool:
+        return bool(self.rare or self.unnamed_share)
+
+    @property
+    def _other_slot(self) -> int:
+        """The indicator that is set by a level that is not named."""
+        return len(self.levels) if self.unnamed_share else -1
+
+    def _unnamed(self, cells: Levels) -> Bools:
+        return cells.mapped(self.slots(), -2, -1) == -2
+
+    def strict(self, cells: Levels) -> Self:
+        """Require a level if every training row had one, and a known level if none of theirs was rare."""
+        counts = cells.counts()
+        has_rare_levels = self._pools or self._unnamed(cells).any() or counts[:-1].min() < _least_common(counts)
+        return structs.replace(self, required=not counts[-1], closed=not has_rare_levels)
+
+    def lenient(self) -> Self:
+        """Score a gap or a new level as the commonest level."""
+        return structs.replace(self, required=False, closed=False)
+
+    def unfamiliar(self, cells: Levels) -> Bools:
+        """The gaps if a level is required, and the new levels if the column is closed."""
+        return (self.gaps(cells) & self.required) | (self._unnamed(cells) & self.closed)
+
+    def remarks(self) -> dict[str, str]:
+        """The column's name, if some of its levels go unnamed."""
+        return {"unnamed-levels": self.name} if self.unnamed_share or not self.reference else {}
 
     @property
     def features(self) -> list[str]:
         """The names of the indicators, such as "job = clerk" and "job is missing"."""
         names = [f"{self.name} = {level}" for level in self.levels]
-        if self.rare:
+        if self._pools:
             names.append(f"{self.name} is a rare level")
         if self.indicator:
             names.append(f"{self.name} is missing")
@@ -129,8 +180,8 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         return slots
 
     def encode(self, cells: Levels, out: Floats) -> None:
-        """Write the one-hot encoding of the cells. The reference level and unseen levels are all zeros."""
-        slot = cells.mapped(self.slots(), -1, len(out) - 1 if self.indicator else -1)
+        """Write the one-hot encoding of the cells. The reference level is all zeros."""
+        slot = cells.mapped(self.slots(), self._other_slot, len(out) - 1 if self.indicator else -1)
         out[:] = slot == np.arange(len(out))[:, None]
 
     @property
@@ -142,30 +193,29 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         """Score rows by their level's share of positives, unless so many levels would separate any labels."""
         return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
 
-    def check_training(self, written: Any, codes: Array) -> list[Finding]:
-        """Warn if spellings that count as one level have different outcomes, as the genotypes AA and Aa may."""
+    def reconsidered(self, written: Any, codes: Array) -> Recognition | None:
+        """Keep case, if spellings of one level have different outcomes, as the genotypes AA and Aa may."""
         apart, merged = Levels.of(written, cased=True), self.parse(written)
         if len(apart.keys) == len(merged.keys):
-            return []
+            return None
 
         shares, spelling = positive_shares(merged.codes + 1, codes), apart.codes + 1
         excess = np.abs(np.bincount(spelling, codes - shares))
         z = excess / np.sqrt(np.bincount(spelling, shares * (1 - shares)) + 1)
         if z.max() <= _CLEAR_Z:
-            return []
-
-        key = level_key(apart.spellings[int(z.argmax()) - 1])
-        alike = [spelt for spelt in apart.spellings if level_key(spelt) == key]
-        return [Finding("merged-cases", {"column": self.name, "spellings": alike})]
+            return None
+        return Recognition(structs.replace(self, cased=True), "words, whose case is kept since it bears on the label")
 
     def check_new(self, cells: Levels) -> list[Finding]:
-        """Warn if some cells hold a level that was not seen in training."""
-        unseen = cells.mapped(self.slots(), -2, -1) == -2
-        if not unseen.any():
+        """Warn of levels that were not seen in training, unless they are about as rare as those that went unnamed."""
+        unseen = self._unnamed(cells)
+        count, expected = int(unseen.sum()), self.unnamed_share * len(cells)
+        if not count or not self.features or (expected and count <= 3 * expected + 2):
             return []
 
         example = cells.spellings[cells.codes[unseen.argmax()]][:40]
-        facts = {"column": self.name, "count": int(unseen.sum()), "example": example, "reference": self.reference}
+        fate = "a rare level" if self.unnamed_share else f"the commonest level, {self.reference!r}"
+        facts = {"column": self.name, "count": count, "example": example, "fate": None if self.closed else fate}
         return [Finding("unseen-level", facts)]
 
     def edges(self, cells: Levels) -> tuple[Floats, bool]:
@@ -190,17 +240,29 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
         """The formula's lines: 0 for the reference level, and what each other level adds to the score."""
+        if not self.features:
+            return []
         conditions = [f"if {feature}" for feature in self.features]
-        if self.rare:
-            conditions[len(self.levels)] += f": {listed(self.rare, 20)}"
-        otherwise = "or is a level never seen" if self.indicator else "or is missing, or a level never seen"
-        return [("+0", f"if {self.name} = {self.reference}, {otherwise}"), *zip(steps, conditions, strict=True)]
+        if self._pools:
+            members = [listed(self.rare, 20)] if self.rare else []
+            conditions[len(self.levels)] += ": " + ", or ".join([*members, *self._others(len(self.levels))])
+        usual = ", or ".join([self.reference, *self._others(-1)])
+        return [("+0", f"if {self.name} = {usual}"), *zip(steps, conditions, strict=True)]
+
+    def _others(self, slot: int) -> list[str]:
+        """In words, what else sets a slot besides its named levels."""
+        others = []
+        if slot == -1 and not (self.indicator or self.required):
+            others.append("missing")
+        if slot == self._other_slot and not self.closed:
+            others.append("any other")
+        return others
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
         """The scorecard's lines for the levels. Levels with the same points share a line."""
-        members = [[self.reference], *([level] for level in self.levels)]
-        if self.rare:
-            members.append(self.rare)
+        members = [[self.reference, *self._others(-1)], *([level] for level in self.levels)]
+        if self._pools:
+            members.append([*self.rare, *self._others(len(self.levels))])
         if self.indicator:
             members.append(["missing"])
 
@@ -209,7 +271,6 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         merged = defaultdict[int, list[str]](list)
         for names, value in zip(members, points, strict=True):
             merged[value] += names
-        merged[points[0]].append("any other" if self.indicator else "missing, or any other")
         return [CardLine(self.name, "; ".join(names), value) for value, names in sorted(merged.items())]
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
@@ -218,26 +279,58 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
 
     def sql_conditions(self, cleaned: str) -> dict[int, str]:
         """For each of ``slots``, the condition under which a cleaned cell sets it."""
+        return {slot: sql.among(cleaned, texts) for slot, texts in self._sql_spellings().items()}
+
+    def _sql_spellings(self) -> dict[int, list[str]]:
         spelling = {level_key(level): level for level in (self.reference, *self.levels, *self.rare)}
         forms = defaultdict[int, list[str]](list)
         for key, slot in self.slots().items():
             forms[slot] += [key] if self.cased else _sql_forms(key, spelling.get(key, key))
-        return {slot: sql.among(cleaned, texts) for slot, texts in forms.items()}
+        return forms
+
+    def _sql_gap(self, cleaned: str, na: Sequence[str]) -> str:
+        slots = self.slots()
+        gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if self.cased else (word,))]
+        return sql.among(cleaned, [gap for gap in gaps if gap not in slots or not gap])
+
+    def _sql_unnamed(self, cleaned: str, na: Sequence[str]) -> str:
+        known = sql.among(cleaned, chain.from_iterable(self._sql_spellings().values()))
+        return f"NOT ({known} OR {self._sql_gap(cleaned, na)})"
+
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """A gap if a level is required, and a new level if the column is closed."""
+        gap = [self._sql_gap(cleaned, na)] if self.required else []
+        return [*gap, self._sql_unnamed(cleaned, na)] if self.closed else gap
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of each indicator, which tests the cleaned cell against its level's spellings."""
-        by_slot, slots = self.sql_conditions(cleaned), self.slots()
-        conditions = [by_slot[slot] for slot in range(len(self.levels) + bool(self.rare))]
+        by_slot = self.sql_conditions(cleaned)
+        conditions = [by_slot[slot] for slot in range(len(self.levels))]
+        pooled = [by_slot[len(self.levels)]] if self.rare else []
+        if self.unnamed_share:
+            pooled.append(self._sql_unnamed(cleaned, na))
+        if pooled:
+            conditions.append(f"({' OR '.join(pooled)})")
         if self.indicator:
-            gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if self.cased else (word,))]
-            conditions.append(sql.among(cleaned, [gap for gap in gaps if gap not in slots]))
+            conditions.append(self._sql_gap(cleaned, na))
         return [SqlFeature.indicator(condition) for condition in conditions]
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``level_features`` with this column's levels, for the Python export."""
         width, gaps = len(self.features), [spelling.strip().lower() for spelling in na]
         gap_slot = width - 1 if self.indicator else -1
-        return Call(level_features, slots=self.slots(), width=width, gap_slot=gap_slot, cased=self.cased, na=gaps)
+        otherwise = {"gap": None if self.required else gap_slot, "new": None if self.closed else self._other_slot}
+        return Call(level_features, slots=self.slots(), width=width, otherwise=otherwise, cased=self.cased, na=gaps)
+
+
+def _least_common(counts: Floats) -> float:
+    """The rows that a level takes to have an indicator of its own."""
+    return float(min(max(counts.sum() // 100, 2), _ALWAYS_COMMON))
+
+
+def _one_of_each_group(cells: Levels, groups: Keys) -> Ints:
+    """One row for each level that each group has."""
+    return np.unique(groups ^ scramble(cells.codes + 1, 0), return_index=True)[1]
 
 
 def _sql_forms(key: str, spelling: str) -> list[str]:
@@ -257,11 +350,11 @@ def _sql_forms(key: str, spelling: str) -> list[str]:
 
 
 def level_features(
-    cell: Any, slots: dict[str, int], width: int, gap_slot: int, cased: bool, na: list[Any]
+    cell: Any, slots: dict[str, int], width: int, otherwise: dict[str, int | None], cased: bool, na: list[Any]
 ) -> list[float]:
-    """One cell's indicators."""
+    """One cell's indicators. ``otherwise`` has the slot of a gap and of a new level, or None if it has no score."""
     level = str(cell).strip() if cased else cell_key(cell)
-    slot = slots.get(level, -1)
+    slot = slots.get(level, otherwise["new"])
     if is_gap(cell, na) and not (cell == "NA" and level in slots):
-        slot = gap_slot
-    return [float(slot == feature) for feature in range(width)]
+        slot = otherwise["gap"]
+    return [math.nan] if slot is None else [float(slot == feature) for feature in range(width)]

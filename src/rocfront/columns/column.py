@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
+from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.ground.quantiles import quantile_knots
+from rocfront.core.ground.quantiles import quantile_knots, veiled_range
 from rocfront.core.scores.points import Points, band_words
 from rocfront.core.scores.scorer import SqlFeature
 
@@ -90,9 +91,24 @@ class Column:
 
     # Encoding.
 
-    def fit(self, cells: Cells, weights: Floats | None) -> Self:
-        """The same column, with its encoding learnt from these training cells."""
+    def in_units(self, units: set[str]) -> Self:
+        """The same column, knowing the ``units`` that its training cells were written in. "" is a bare number."""
         return self
+
+    def reconsidered(self, written: Any, codes: Array) -> Recognition | None:
+        """Another reading of the column, if the labels ``codes`` show that this one loses something."""
+        return None
+
+    def fit(self, cells: Cells, cases: Cases, min_level_rows: int) -> Self:
+        """The same column, with its encoding learnt from these training cells.
+
+        It must spell nothing that fewer than ``min_level_rows`` of the ``cases``, or of their groups, share.
+        """
+        return self
+
+    def with_codes(self, codes: list[float]) -> Self:
+        """The same column, in which each of these values is a code, and no quantity."""
+        raise InputError(f"--special takes a numeric column that the rule uses, and {self.name!r} is not one.")
 
     def logarithmic(self, cells: Cells) -> Self:
         """The same column, to be encoded by its logarithm."""
@@ -113,13 +129,32 @@ class Column:
 
     @property
     def marks_gaps(self) -> bool:
-        """Whether a feature says that the cell was missing."""
+        """Whether its last feature says that the cell was missing."""
         return False
 
     @property
     def needs_value(self) -> bool:
         """Whether a row with a gap here has no score, and so is undecided."""
         return False
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether a number is its own one feature, whatever its value."""
+        return False
+
+    # Cells unlike any in training.
+
+    def strict(self, cells: Cells) -> Self:
+        """The same column, which gives no score for a gap or a new level if the training ``cells`` foretell none."""
+        return self
+
+    def lenient(self) -> Self:
+        """The same column, which fills whatever it can."""
+        return self
+
+    def unfamiliar(self, cells: Cells) -> Bools:
+        """Which cells leave their row without a score, since the column is strict."""
+        return np.zeros(len(cells), bool)
 
     # Checking.
 
@@ -130,12 +165,15 @@ class Column:
         return by_gaps if gaps.all() else [*by_gaps, np.where(gaps, np.nanmedian(cells), cells) if by_gaps else cells]
 
     def quantities(self, cells: Cells) -> Floats | None:
-        """The values to check for outliers and skew, or None unless they enter a linear rule untransformed."""
+        """The values to check for skew, or None unless they enter a linear rule untransformed."""
         return None
 
-    def check_training(self, written: Any, codes: Array) -> list[Finding]:
-        """Warnings about information that parsing the training cells may have lost."""
-        return []
+    def check_units(self, units: set[str]) -> None:
+        """Refuse new cells that are written in other ``units`` than training's."""
+
+    def remarks(self) -> dict[str, str]:
+        """What ``fit`` did unasked: under the code of each note, how to name this column in it."""
+        return {}
 
     def check_new(self, cells: Cells) -> list[Finding]:
         """Warnings about a batch of new cells, apart from any about its gaps."""
@@ -150,7 +188,9 @@ class Column:
             return np.zeros(1), False
 
         some = values[:: len(values) // 10_000 + 1]
-        edges = np.unique([values.min(), *quantile_knots(some, np.ones(len(some)), 8)[1:-1], values.max()])
+        extremes = np.array([values.min(), values.max()])
+        low, high = veiled_range(extremes, np.array([np.count_nonzero(values == each) for each in extremes]))
+        edges = np.unique([low, *quantile_knots(some, np.ones(len(some)), 8)[1:-1], high])
         return edges, len(edges) > 1 and bool(np.isin(values, edges).all())
 
     def bin_count(self, edges: Floats) -> int:
@@ -202,12 +242,19 @@ class Column:
         """The SQL that parses ``cell``. It is computed once for each row."""
         raise NotImplementedError
 
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """The conditions under which the ``cleaned`` cell is ``unfamiliar``."""
+        return []
+
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of each feature, given the name of the ``cleaned`` cell."""
         raise NotImplementedError
 
     def python(self, na: Sequence[str]) -> Call:
-        """The function that the Python export calls to turn one cell into the list of its features."""
+        """The function that the Python export calls to turn one cell into the list of its features.
+
+        For a cell that is ``unfamiliar``, the list holds NaN.
+        """
         raise NotImplementedError
 
 

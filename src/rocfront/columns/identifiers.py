@@ -14,7 +14,8 @@ _ID_NAME = re.compile(
     r"|^(?i:customer|client|patient|user|row|case|account|sample)(?i:id)$"
 )
 _INDEX_NAME = re.compile(
-    r"(?i)^(unnamed: ?\d+|__index_level_\d+__|index|idx|row|row.?(names?|num(ber)?|no)|no\.?|nr\.?|#)$"
+    r"(?i)^(unnamed: ?\d+|__index_level_\d+__|index|idx|row"
+    r"|(row|record|serial|case).?(names?|num(ber)?|no|nr)|no\.?|nr\.?|#)$"
 )
 _DATE_NAME = re.compile(r"((^|[\W_])(?i:date|datetime|timestamp)|[a-z](Date|Timestamp))(?![a-z])")
 # A spreadsheet's count of days reached this in 1927. Dates written as 20240131, or in seconds, are greater still.
@@ -65,6 +66,12 @@ def _counts_rows(numbers: Floats, row_numbers: Ints) -> bool:
         return True
     offsets = offsets[np.argsort(row_numbers)]
     return bool(offsets[0] in (0, 1, 2) and (np.diff(offsets) >= 0).all() and offsets[-1] <= 0.1 * row_numbers.max())
+
+
+def only_rise_or_fall(numbers: Floats) -> bool:
+    """Whether numbers are whole, and each is beyond the one before, as record numbers with gaps are."""
+    steps = np.diff(numbers)
+    return bool((numbers == np.floor(numbers)).all() and ((steps > 0).all() or (steps < 0).all()))
 
 
 def _are_compact_dates(numbers: Floats) -> bool:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import Column, Recognition
-from rocfront.columns.identifiers import FEW_VALUES, ROW_NUMBERS
+from rocfront.columns.identifiers import FEW_VALUES, ROW_NUMBERS, only_rise_or_fall
 from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground.arrays import Ints
 from rocfront.tables.names import unnamed
@@ -40,3 +41,19 @@ def recognise_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str
     if list(kinds.values()) == [Recognition(None, ROW_NUMBERS)]:
         return {name: Recognition(NumericColumn(name), "whole numbers") for name in kinds}
     return kinds
+
+
+def without_counters(
+    kinds: dict[str, Recognition], columns: Mapping[str, Any], labels: Ints, places: Ints
+) -> dict[str, Recognition]:
+    """In a table that is sorted by its label, leave out whole numbers that only rise: they give the label away."""
+    used = {name: kind.column for name, kind in kinds.items() if kind.column is not None}
+    rows = np.argsort(places)
+    rows = rows[labels[rows] >= 0]
+    is_sorted = np.count_nonzero(np.diff(labels[rows])) < len(np.unique(labels[rows]))
+    if not is_sorted or len(rows) <= FEW_VALUES or len(used) < 2:
+        return kinds
+
+    counter = Recognition(None, f"{ROW_NUMBERS}, in a table that is sorted by its label")
+    numbers = {name: column.parse(columns[name])[rows] for name, column in used.items() if not column.is_text}
+    return kinds | {name: counter for name, values in numbers.items() if only_rise_or_fall(values)}

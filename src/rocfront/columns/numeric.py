@@ -13,10 +13,12 @@ import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from rocfront.columns.column import CardLine, Column, Recognition
+from rocfront.columns.far_values import FarValues
 from rocfront.columns.identifiers import FEW_VALUES, why_no_measurement
 from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
@@ -24,17 +26,24 @@ from rocfront.core.scores.points import Points, band_words
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.numbers import (
     MISSING_NUMBERS,
+    PERCENT,
     PLAIN_MEASUREMENT,
     as_floats,
     bounds_and_units,
     missing_codes,
     missing_words,
+    unit_key,
 )
+
+_MOST_FRACTION = 2.0
 
 
 @stored("numeric-column")
 class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric", forbid_unknown_fields=True):
-    """The value, or ``fill`` for a gap; then, with ``indicator``, 1 for a gap. A ``fill`` of None refuses gaps."""
+    """The value, or ``fill`` for a gap or a code; then 1 for each of ``codes``; and with ``indicator``, 1 for a gap.
+
+    A ``fill`` of None refuses gaps.
+    """
 
     name: str
     fill: float | None = None
@@ -43,6 +52,17 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
     """Whether a gap is left as it is, so that its row has no score."""
     log_floor: float | None = None
     """If there is one, the feature is the natural logarithm of the value, and no value counts as less than this."""
+    codes: list[float] = []
+    """Values, such as -9999, that stand for a reason and are no quantity."""
+    low: float | None = None
+    """With ``high``: where training had wild values, the bounds to which any value is clipped."""
+    high: float | None = None
+    unit: str | None = None
+    """The unit, currency or percent sign of the training cells: "" if they had none, and None if it is not known."""
+    is_share: bool = False
+    """Whether every training value lay between -1 and 1."""
+    required: bool = False
+    """Whether a row with a gap or a word here is unlike any in training, and gets no score."""
 
     is_text = False
 
@@ -71,45 +91,98 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
         return as_floats(written, booleans=True)[0]
 
-    def logarithmic(self, cells: Floats) -> Self:
-        """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused."""
-        if (cells < 0).any():
+    def in_units(self, units: set[str]) -> Self:
+        """Keep the one unit that was written. Two are refused, and so are percents among bare numbers."""
+        named = units - {""}
+        if len(named) > 1 or (named == {PERCENT} and "" in units):
             raise InputError(
-                f"--log {self.name!r}: the column has values below 0, such as {np.nanmin(cells):g}. "
-                "If that is a code, pass it to --na; otherwise use --basis spline."
+                f"The column {self.name!r} mixes units: {_listed_units(units if len(named) == 1 else named)}. "
+                "Write it in one, or pass --ignore or --categorical."
             )
-        return structs.replace(self, log_floor=1.0)
+        return structs.replace(self, unit=min(named, default=""))
 
-    def fit(self, cells: Floats, weights: Floats | None) -> Self:
-        """Learn the median, which fills gaps, and for a logarithm its floor: half the least value above 0."""
-        if self.keeps_gaps:
-            return self
-
-        present = ~np.isnan(cells)
-        if not present.any():
-            return type(self)(self.name, 0.0)
-        if weights is None:
-            middle = (np.count_nonzero(present) - 1) // 2
-            median = np.partition(cells, middle)[middle]
+    def check_units(self, units: set[str]) -> None:
+        """A bare number is in the training unit, unless that is percent: 34% is read as 0.34, and 34 is not."""
+        if self.unit is None:
+            return
+        if self.unit:
+            others = units - ({PERCENT} if self.unit == PERCENT else {self.unit, ""})
         else:
-            median = np.quantile(cells[present], 0.5, weights=weights[present], method="inverted_cdf")
+            self.in_units(units)
+            others = set() if self.is_share else units & {PERCENT}
+
+        if others:
+            raise InputError(
+                f"The column {self.name!r} had {_listed_units({self.unit})} in training, and has "
+                f"{_listed_units(others)} here. Nothing is converted: write it as in training."
+            )
+
+    def with_codes(self, codes: list[float]) -> Self:
+        """The same column, with more codes."""
+        return structs.replace(self, codes=sorted({*self.codes, *codes}))
+
+    def logarithmic(self, cells: Floats) -> Self:
+        """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused, but for codes."""
+        codes = FarValues.among(*_distinct(self._without_codes(cells), None)).codes
+        column = self.with_codes([code for code in codes if code < 0])
+        values = column._without_codes(cells)
+        if (values < 0).any():
+            raise InputError(
+                f"--log {self.name!r}: the column has values below 0, such as {np.nanmin(values):g}. "
+                "If that is a code, pass it to --special; otherwise use --basis spline."
+            )
+        return structs.replace(column, log_floor=1.0)
+
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
+        """Learn the codes and any bounds; the median, which fills gaps; and a logarithm's floor."""
+        values, rows = _distinct(self._without_codes(cells), cases.weights)
+        if self.keeps_gaps:
+            return structs.replace(self, is_share=bool((np.abs(values) <= 1).all()))
+        if not values.size:
+            return structs.replace(self, fill=0.0, log_floor=None)
+
+        far = FarValues.among(values, rows)
+        if far.codes:
+            is_quantity = ~np.isin(values, far.codes)
+            values, rows = values[is_quantity], rows[is_quantity]
+        running = np.cumsum(rows)
+        median = float(values[np.searchsorted(running, running[-1] / 2)])
 
         floor = None
-        if self.log_floor is not None and (cells > 0).any():
-            floor = float(cells[cells > 0].min() / 2)
-        return type(self)(self.name, float(median), not present.all(), log_floor=floor)
+        if self.log_floor is not None and values[-1] > 0:
+            floor = _rounded_down(values[values > 0][0] / 2)
+        return structs.replace(
+            self.with_codes(far.codes),
+            fill=median,
+            indicator=bool(np.isnan(cells).any()),
+            log_floor=floor,
+            low=far.low,
+            high=None if floor else far.high,  # A logarithm tames a long tail by itself.
+            is_share=bool(values[0] >= -1 and values[-1] <= 1),
+        )
+
+    def _without_codes(self, cells: Floats) -> Floats:
+        return np.where(np.isin(cells, self.codes), np.nan, cells) if self.codes else cells
+
+    def _clipped(self, values: Floats) -> Floats:
+        return values if self.low is None and self.high is None else np.clip(values, self.low, self.high)
 
     @property
     def features(self) -> list[str]:
         """The name of the value and of any indicator, such as "ln(income)" and "income is missing"."""
         names = [self.name if self.log_floor is None else f"ln({self.name})"]
+        names += [f"{self.name} = {code:.15g}" for code in self.codes]
         if self.indicator:
             names.append(f"{self.name} is missing")
         return names
 
     def encode(self, cells: Floats, out: Floats) -> None:
-        """Write the values, with gaps filled and any logarithm taken, and then any indicator of gaps."""
-        out[0] = cells
+        """Write the values, clipped, filled and perhaps as logarithms; and then the indicators."""
+        out[0] = self._clipped(cells)
+        for feature, code in enumerate(self.codes, 1):
+            out[feature] = cells == code
+            out[0, cells == code] = self.fill
+
         gaps = np.isnan(cells)
         if gaps.any() and not self.keeps_gaps:
             if self.fill is None:
@@ -120,7 +193,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         if self.log_floor is not None:
             out[0] = np.log(np.maximum(out[0], self.log_floor))
         if self.indicator:
-            out[1] = gaps
+            out[-1] = gaps
 
     @property
     def marks_gaps(self) -> bool:
@@ -133,43 +206,86 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         return self.keeps_gaps
 
     @property
+    def is_verbatim(self) -> bool:
+        """Whether it has no indicator, logarithm or bound."""
+        return self.features == [self.name] and self.low is None and self.high is None
+
+    def strict(self, cells: Floats) -> Self:
+        """Require a value, if every training row had one."""
+        return structs.replace(self, required=not np.isnan(cells).any())
+
+    def lenient(self) -> Self:
+        """Fill a gap with the median."""
+        return structs.replace(self, required=False)
+
+    def unfamiliar(self, cells: Floats) -> Bools:
+        """The gaps and the words, if a value is required."""
+        return np.isnan(cells) & self.required
+
+    def remarks(self) -> dict[str, str]:
+        """The column with its codes, and with its bounds."""
+        remarks = {}
+        if self.codes:
+            remarks["special-codes"] = f"{self.name} ({', '.join(f'{code:.15g}' for code in self.codes)})"
+        if self._bounds():
+            remarks["clipped"] = f"{self.name} ({self._bounds()})"
+        return remarks
+
+    def _bounds(self) -> str:
+        ends = {"at least": self.low, "at most": self.high}
+        return " and ".join(f"{side} {bound:.15g}" for side, bound in ends.items() if bound is not None)
+
+    def edges(self, cells: Floats) -> tuple[Floats, bool]:
+        """The edges of the quantities' histogram, which neither codes nor wild values stretch."""
+        return Column.edges(self, self._clipped(self._without_codes(cells)))
+
+    def bins(self, cells: Floats, edges: Floats, *, discrete: bool) -> Ints:
+        """The bin of each cell. A code counts as a gap."""
+        return Column.bins(self, self._without_codes(cells), edges, discrete=discrete)
+
+    @property
     def silent_fill(self) -> float | None:
-        """The value that fills gaps, or None if the formula states it on the indicator's line."""
-        return None if self.indicator else self.fill
+        """The value that fills gaps, or None if the formula states it on a line of its own."""
+        return None if self.indicator or self.required else self.fill
 
     def quantities(self, cells: Floats) -> Floats | None:
         """The values, or None for a column on a log scale or one that is given as the score."""
-        return cells if self.log_floor is None and not self.keeps_gaps else None
+        return self._clipped(self._without_codes(cells)) if self.log_floor is None and not self.keeps_gaps else None
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
         """No rankings for a column that is given as the score, since that is meant to predict the label."""
         return [] if self.keeps_gaps else super().rankings(cells, codes)
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
-        """The formula's lines for the logarithm's floor and for what a gap adds, where they apply."""
-        notes = []
+        """The formula's lines for any bounds, and for what a code or a gap adds."""
+        notes = [("", f"where {self.name} counts as {self._bounds()}")] if self._bounds() else []
         if self.log_floor is not None:
             notes.append(("", f"where {self.name} counts as at least {self.log_floor:.12g}, even if it is 0"))
-        if self.indicator:
-            notes.append((steps[0], f"if {self.name} is missing (and it counts as {self.fill:.12g})"))
+        for step, feature in zip(steps, self.features[1:], strict=True):
+            notes.append((step, f"if {feature} (and it counts as {self.fill:.12g})"))
         return notes
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """A line for each band, and one for gaps if they score otherwise than their fill."""
-        present, missing = card.points[first + 1] if self.indicator else (0, 0)
+        """A line for each band and each code, and one for gaps if they score otherwise than their fill."""
+        off, on = (terms[first + 1 : first + len(self.features)] for terms in card.switched())
+        present, steps = round(off.sum()), (on - off).round().astype(int).tolist()
         bands = card.bands(first)
         lines = [CardLine(self.name, band_words(low, high), points + present, low, high) for low, high, points in bands]
         if self.fill is None:
             return lines
 
         filled = int(np.searchsorted(card.edges[first], self.fill))
-        if missing == present:
-            lines[filled] = replace(lines[filled], band=f"{lines[filled].band}, or missing")
-            return lines
-        return [*lines, CardLine(self.name, "missing", card.points[first][filled] + missing)]
+        usual = lines[filled]
+        for code, step in zip(self.codes, steps, strict=False):
+            lines.append(CardLine(self.name, f"the code {code:.15g}", usual.points + step))
+        if self.indicator and steps[-1]:
+            lines.append(CardLine(self.name, "missing", usual.points + steps[-1]))
+        elif not self.required:
+            lines[filled] = replace(usual, band=f"{usual.band}, or missing")
+        return lines
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The SQL that reads a cell as a number. It gives NULL for a gap, and an error for a stray word."""
+        """The SQL that reads a cell as a number. A gap is NULL; so is a word if that leaves no score."""
         text = f"CAST({cell} AS TEXT)"
         # A column of 0 and 1 may be stored as booleans, which PostgreSQL casts to a number only by way of text.
         may_be_boolean = self.fill in (0, 1, None)
@@ -179,33 +295,72 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
         # SQLite would cast a word to 0 and "5%" to 5, and has no way to refuse but an overflow.
         error = f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)"
+        if self._takes_fractions:
+            value = sql.case([(f"ABS({value}) > {sql.double(_MOST_FRACTION)}", error)], value)
+        unreadable = "NULL" if self.required else error
         has_digits = f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
         # Nested, because DuckDB takes seven times as long to plan a wide query whose conditions have AND.
-        number = sql.case([(_ends_as_a_number(text), value)], error)
+        number = sql.case([(_ends_as_a_number(text), value)], unreadable)
 
         word = sql.as_level(cell)
         gaps = ", ".join(map(sql.string, dict.fromkeys([*missing_words(na), *MISSING_NUMBERS])))
         branches = [(has_digits, number), (f"{word} IN ({gaps})", "NULL")]
         if may_be_boolean:
             branches += [(f"{word} IN ('true', 'yes')", "1e0"), (f"{word} IN ('false', 'no')", "0e0")]
-        return sql.case(branches, error)
+        return sql.case(branches, unreadable)
+
+    @property
+    def _takes_fractions(self) -> bool:
+        """Whether an export, which meets typed numbers, can tell that a 34 was meant as 34%."""
+        return self.unit == PERCENT and self.is_share
+
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """A NULL, if a value is required."""
+        return [f"{cleaned} IS NULL"] if self.required else []
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """The SQL of the value, with gaps filled and any logarithm taken, and of any indicator of gaps."""
-        value = cleaned if self.fill is None else f"COALESCE({cleaned}, {sql.double(self.fill)})"
+        """The SQL of the value, clipped, filled and perhaps as a logarithm; and of the indicators."""
+        is_code = [f"{cleaned} = {sql.double(code)}" for code in self.codes]
+        branches = [(condition, "NULL") for condition in is_code]
+        for beyond, bound in (("<", self.low), (">", self.high)):
+            if bound is not None:
+                branches.append((f"{cleaned} {beyond} {sql.double(bound)}", sql.double(bound)))
+        value = sql.case(branches, cleaned)
+        if self.fill is not None:
+            value = f"COALESCE({value}, {sql.double(self.fill)})"
         if self.log_floor is not None:
             floor = sql.double(self.log_floor)
             value = f"LN({sql.case([(f'{value} > {floor}', value)], floor)})"
 
-        features = [SqlFeature(value)]
+        features = [SqlFeature(value), *map(SqlFeature.indicator, is_code)]
         if self.indicator:
             features.append(SqlFeature.indicator(f"{cleaned} IS NULL"))
         return features
 
     def python(self, na: Sequence[str]) -> Call:
-        """A call of ``number_features``, for the Python export. Unlike ``parse``, it refuses stray words."""
+        """A call of ``number_features``, for the Python export. Unlike ``parse``, it never fills a stray word."""
         gaps = [*(spelling.strip().lower() for spelling in na), *missing_codes(na)]
-        return Call(number_features, column=structs.asdict(self), na=gaps)
+        return Call(number_features, column=structs.asdict(self) | {"fractions": self._takes_fractions}, na=gaps)
+
+
+def _distinct(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The different numbers among some cells, rising, and the rows that have each."""
+    present = ~np.isnan(cells)
+    if weights is None:
+        values, rows = np.unique(cells[present], return_counts=True)
+        return values, rows.astype(float)
+    values, place = np.unique(cells[present], return_inverse=True)
+    return values, np.bincount(place, weights[present]).astype(float)
+
+
+def _rounded_down(value: float) -> float:
+    """To one significant digit, so that it gives no row's value away."""
+    mantissa, _, exponent = f"{value:.14e}".partition("e")
+    return float(f"{mantissa[0]}e{exponent}")
+
+
+def _listed_units(units: set[str]) -> str:
+    return " and ".join(repr(unit) if unit else "bare numbers" for unit in sorted(units))
 
 
 def _is_measured(column: Any) -> bool:
@@ -239,32 +394,45 @@ def _ends_as_a_number(text: str) -> str:
 
 
 def number_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[float]:
-    """One cell's value, filled if it is missing, and its indicator."""
-    given = number_in(cell, column["name"], na)
-    if given is None and column["keeps_gaps"]:
+    """One cell's value, clipped or filled, and its indicators."""
+    given = number_in(cell, column, na)
+    if given is None and (column["keeps_gaps"] or column["required"]):
         return [math.nan]
-
-    value = column["fill"] if given is None else given
+    value = column["fill"] if given is None or given in column["codes"] else given
     if value is None:
         raise ValueError(f"{column['name']!r} is missing, and this rule has no fill for it")
+
+    if column["low"] is not None:
+        value = max(value, column["low"])
+    if column["high"] is not None:
+        value = min(value, column["high"])
     if column["log_floor"] is not None:
         value = math.log(max(value, column["log_floor"]))
-    return [value, float(given is None)] if column["indicator"] else [value]
+    features = [value, *(float(given == code) for code in column["codes"])]
+    return [*features, float(given is None)] if column["indicator"] else features
 
 
-def number_in(cell: Any, name: str, na: list[Any]) -> float | None:
-    """One cell's number, or None for a gap."""
+def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
+    """One cell's number. It is None for a gap, and for a word where that leaves the row undecided."""
+    name = column["name"]
     if is_gap(cell, na) or cell_key(cell) in MISSING_NUMBERS:
         return None
     if hasattr(cell, "total_seconds"):
         cell = cell.total_seconds()
-    if isinstance(cell, str):
-        cell = re.sub(PLAIN_MEASUREMENT, r"\g<number>", cell.strip())
+    measurement = re.match(PLAIN_MEASUREMENT, cell.strip()) if isinstance(cell, str) else None
+    if measurement and measurement["unit"] and column["unit"] not in (None, "", unit_key(measurement["unit"])):
+        raise ValueError(f"{name!r} must be in {column['unit']}; got {cell!r}")
 
     try:
-        value = float(cell)
+        value = float(measurement["number"] if measurement else cell)
     except ValueError:
+        if column["required"]:
+            return None
         value = math.inf
+    if value in na:
+        return None
     if math.isinf(value):
         raise ValueError(f"{name!r} must be a finite number or None; got {cell!r}")
-    return None if value in na else value
+    if column["fractions"] and abs(value) > _MOST_FRACTION:
+        raise ValueError(f"{name!r} was in %, and must be a fraction, such as 0.34 for 34%; got {cell!r}")
+    return value

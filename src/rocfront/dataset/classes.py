@@ -9,10 +9,7 @@ from rocfront.core.ground.wording import listed
 from rocfront.dataset.first_pass import MOST_LABELS
 from rocfront.model.saved_model import Labels
 from rocfront.tables.names import level_key, nearest
-
-_CONVENTIONS = [("0", "1"), ("-1", "1"), ("-1", "+1"), ("false", "true"), ("no", "yes")]
-_SOUNDS_POSITIVE = ("positive", "pos", "+", "y", "t", "yes", "true", "present", "case", "detected", "ja", "oui", "sí")
-_SOUNDS_NEGATIVE = ("negative", "neg", "no", "false", "absent", "control", "normal", "healthy", "benign", "nein", "non")
+from rocfront.tables.positive_label import default_positive
 
 
 def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
@@ -36,7 +33,9 @@ class Classes:
     """Why the positive label is the one it is, if nobody said."""
 
     @classmethod
-    def of(cls, counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool) -> "Classes":
+    def of(
+        cls, counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool, symmetric: bool
+    ) -> "Classes":
         """Choose the two classes from the labels' counts. More than two labels need ``positive`` to be named."""
         names = list(counts)
         many = f"over {MOST_LABELS:,}" if len(names) > MOST_LABELS else len(names)
@@ -66,31 +65,14 @@ class Classes:
                 "Set one against the rest with --positive, or name another --target."
             )
         else:
-            positive, why = _default_positive(counts)
+            positive, why = default_positive(counts, symmetric=symmetric)
         rest = len(names) > 2
         negative = f"not {positive}" if rest else next(name for name in names if name != positive)
         return cls(Labels(negative, positive, rest), why)
 
-    def findings(self, counts: dict[str, int]) -> list[Finding]:
-        """Whether some labels look misspelt, or a positive label that nobody named sounds like the negative one."""
-        findings = []
-        rows = sum(counts.values())
-        lone = [label for label, count in counts.items() if count < rows / 200 or count == 1]
-        if lone and 2 < len(counts) <= 20:
-            findings.append(Finding("rare-labels", {"labels": lone}))
 
-        negative, positive = map(level_key, self.labels.texts)
-        if self.why and (negative in _SOUNDS_POSITIVE or positive in _SOUNDS_NEGATIVE):
-            findings.append(Finding("positive-sounds-negative", {"label": self.labels.positive, "why": self.why}))
-        return findings
-
-
-def _default_positive(counts: dict[str, int]) -> tuple[str, str]:
-    by_key = {level_key(label): label for label in counts}
-    for negative, positive in _CONVENTIONS:
-        if set(by_key) == {negative, positive}:
-            return by_key[positive], "by convention"
-    first, last = counts
-    if counts[first] == counts[last]:
-        return last, "the last in sorted order"
-    return min(counts, key=counts.__getitem__), "the rarer class"
+def check_labels(counts: dict[str, int]) -> list[Finding]:
+    """Whether some of several labels are so rare that they may be misspelt."""
+    rows = sum(counts.values())
+    lone = [label for label, count in counts.items() if count < rows / 200 or count == 1]
+    return [Finding("rare-labels", {"count": len(lone), "examples": lone})] if lone and 2 < len(counts) <= 20 else []

@@ -28,7 +28,7 @@ class Comparator:
             return cls("the other model", against)
         name = os.fspath(against)
         if table.lookup.get(name) is None and (Path(name).is_file() or name.lower().endswith(".json")):
-            return cls(name, read_model(Path(name)))
+            return cls(Path(name).name, read_model(Path(name)))
         return cls(table.lookup.resolve(name, " for --against"))
 
     def request(self, model: SavedModel) -> Request:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.deciding.cases import Cases
-from rocfront.core.ground.arrays import Floats, Ints, part_of
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.examples import Exclusion, FeatureSource
@@ -25,6 +25,7 @@ class TableFeatures(FeatureSource):
     frame: Frame
     cases: Cases
     directions: dict[str, int]
+    min_level_rows: int
     stream: Stream | None = None
     search: ColumnSearch | None = None
     _encodings: dict[bytes, Encoding] = field(default_factory=dict)
@@ -42,16 +43,16 @@ class TableFeatures(FeatureSource):
         return self._encodings[key]
 
     def _learn(self, train: Ints) -> Encoding:
-        frame, weights = take(self.frame, train), part_of(self.cases.weights, train)
-        encoding = self.columns.fit(frame, weights)
+        frame, cases = take(self.frame, train), self.cases[train]
+        encoding = self.columns.fit(frame, cases, self.min_level_rows)
         if not encoding.width:
             raise InputError(
-                "No column varies, so there is nothing to learn from. Add one; or, for levels such as AA and Aa, "
-                "pass --keep-case."
+                "No column varies, so there is nothing to learn from. Add one; or pass --keep-case for levels such as "
+                "AA and Aa, or a lower --min-level-rows for levels of a few rows each."
             )
         if self.search is None:
             return encoding
-        sample = Sample(encoding.transform(frame), self.cases.codes[train], weights)
+        sample = Sample(encoding.transform(frame), cases.codes, cases.weights)
         return Encoding([encoding.columns[place] for place in self.search.choose(sample, self._layout(encoding))])
 
     def _layout(self, encoding: Encoding) -> FeatureLayout:
@@ -73,10 +74,10 @@ class TableFeatures(FeatureSource):
 
     def raw(self, shown: Ints) -> Floats:
         """The rows ``shown`` with one number for each cell: its value, or its level's code."""
-        return np.array([column.as_numbers(self.frame[column.name])[shown] for column in self.columns.columns], float).T
+        return self.columns.as_numbers(take(self.frame, shown))
 
     def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
         """The table's rows less ``left_out``, streamed on each pass; or just ``sample`` if there is no stream."""
         if self.stream is None:
             return sample
-        return Sampled(StreamedRows(self.stream, self.encoding(train), left_out), sample)
+        return Sampled(StreamedRows(self.stream, self.encoding(train), left_out, sample), sample)

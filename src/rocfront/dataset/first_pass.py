@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import LAST_KEY
-from rocfront.core.learning.sampling import Stratum
+from rocfront.core.learning.sampling import Stratum, joined
 from rocfront.core.theory.moments import ClassMoments, class_moments
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
@@ -21,6 +22,8 @@ from rocfront.tables.names import level_key
 from rocfront.tables.table import Batch
 
 MOST_LABELS = 1000
+NO_LABEL = " "
+"""The key of the unlabelled rows' stratum. No label is known by a space."""
 # Up to this width, moments cost little beside parsing, so they are taken in case they are all that is needed.
 _MOST_COLUMNS_FOR_MOMENTS = 200
 
@@ -34,6 +37,11 @@ class FirstPass:
     """The number of rows with each spelling of a label. Counting stops at a little over ``MOST_LABELS``."""
     strata: dict[str, Stratum[Drawn]]
 
+    @cached_property
+    def sample(self) -> Drawn:
+        """Every stratum's random sample, together. Ask only after the last merge."""
+        return joined([stratum.sample.rows() for stratum in self.strata.values()])
+
 
 @dataclass(eq=False)
 class FirstReader:
@@ -44,6 +52,9 @@ class FirstReader:
     sample_size: int
     by_label: bool
     """Whether classes are told apart: by ``roles.positive`` if there is one, else by label."""
+    extra: list[str]
+    """Columns that the sample keeps, though they are no features."""
+    keeps_unlabelled: bool
     _key_limits: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def __call__(self, batch: Batch) -> FirstPass:
@@ -57,12 +68,14 @@ class FirstReader:
             labels.update(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
             if self.by_label:
                 codes, names = self._strata(Levels.of(batch[roles.target]))
+            if self.keeps_unlabelled:
+                codes, names = np.where(codes < 0, len(names), codes), [*names, NO_LABEL]
 
         cases, rows = CaseReader(roles).read(batch, codes)
         weights = cases.weights
         codes = np.where(roles.usable(batch) & (cases.frequencies > 0), codes, -1)
 
-        rows = rows.with_columns({name: batch[name] for name in self.features})
+        rows = rows.with_columns({name: batch[name] for name in (*self.features, *self.extra)})
         moments = self._moments(batch, codes, len(names), weights)
         strata = {}
         for code, name in enumerate(names):
@@ -99,6 +112,6 @@ class FirstReader:
                 merged = so_far.strata[name]
                 merged.merge(stratum)
                 self._key_limits[name] = merged.sample.key_limit, merged.spare.key_limit
-            elif len(so_far.strata) < 2:
+            elif name == NO_LABEL or len(so_far.strata.keys() - {NO_LABEL}) < 2:
                 so_far.strata[name] = stratum
         return so_far

@@ -6,23 +6,30 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
+from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.deciding.effective import autocorrelation_time, effective_rows
+from rocfront.core.ground.arrays import Floats, Ints, midranks
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
+from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples, Matrix
+from rocfront.core.learning.neighbours import with_order
 from rocfront.core.learning.sampling import Stratum, sampled_examples
+from rocfront.core.scores.marker import Marker
 from rocfront.dataset.cases import CaseReader, label_codes
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.people import named_people, suspects
 from rocfront.dataset.reading import file_records
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, scoring_findings, segment_columns
 from rocfront.dataset.subgroups import LevelCounts
 from rocfront.dataset.tally import Tally
+from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.numbers import trimmed
@@ -32,6 +39,18 @@ SCORE, OTHER_SCORE = "=score", "=other score"
 """The names under which a sample keeps its scores, beside the table's columns."""
 
 _SCORES_KEPT = 100_000
+_CELLS_KEPT = 2_000_000
+_LEAST_KEPT = 2000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Scores(Matrix):
+    """Scores as the one feature. The ``cells`` that they came from show which rows are copies, or are sorted."""
+
+    cells: Floats
+
+    def raw(self, shown: Ints) -> Floats:
+        return self.cells[shown]
 
 
 @dataclass(eq=False)
@@ -39,14 +58,14 @@ class Observed:
     """A model's decisions on the batches read so far: counts, histograms and a sample of scores."""
 
     tally: Tally
+    encoding: Encoding
     reader: CaseReader
     counts: Floats
     """The weighted number of rows, by ``[segment, label, verdict]``."""
     histograms: list[Floats]
     """For each column, the number of rows in each bin of the model's drift baseline."""
     strata: list[Stratum[Drawn]]
-    matches: int
-    """How many rows match the fingerprint of a training row."""
+    matches: Matches
     by: list[LevelCounts]
 
     def merge(self, other: "Observed") -> "Observed":
@@ -54,7 +73,7 @@ class Observed:
         self.tally.merge(other.tally)
         self.counts = self.counts + other.counts
         self.histograms = list(map(np.add, self.histograms, other.histograms))
-        self.matches += other.matches
+        self.matches = Matches(*np.add(self.matches, other.matches).tolist())
         self.by = list(map(LevelCounts.merged, self.by, other.by))
         for mine, theirs in zip(self.strata, other.strata, strict=True):
             mine.merge(theirs)
@@ -65,44 +84,80 @@ class Observed:
         """The counts of the labelled rows, by class (down) and verdict (across)."""
         return self.counts.sum(axis=0)[:UNLABELLED]
 
+    @property
+    def has_scores(self) -> bool:
+        """Whether any row has a score, and so the sample has rows."""
+        return any(stratum.rows for stratum in self.strata)
+
+    @property
+    def has_both_classes(self) -> bool:
+        """Whether rows of each class have scores."""
+        return all(stratum.rows for stratum in self.strata[:UNLABELLED])
+
+    @property
+    def are_independent(self) -> bool:
+        """Whether no row is known to be like another."""
+        return not self.has_scores or self.examples.are_independent
+
     @cached_property
     def sampled(self) -> tuple[Drawn, Examples]:
         """The sampled rows, with their scores as the one feature. Ask only after the last merge."""
         drawn, examples = sampled_examples(self.strata, grouped=self.reader.roles.group is not None)
-        scores = Matrix(drawn.columns[SCORE].to_numpy()[:, None])
+        cells = self.encoding.as_numbers(self.encoding.parse(drawn.columns))
+        scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=cells)
         return drawn, replace(examples, source=scores, **self.reader.fields(drawn.columns))
+
+    @cached_property
+    def examples(self) -> Examples:
+        """The sampled rows, with their copies grouped, and in order if their neighbours are alike."""
+        return with_dependence(self.sampled[1], self.reader.roles)
 
     def scored(self, rows: Ints) -> ScoredCases:
         """The sampled rows at the indices ``rows``, with their scores."""
-        some = self.sampled[1][rows]
+        some = self.examples[rows]
         return some.scored(some.encoded(some)[:, 0])
 
     def labelled(self) -> Ints:
         """The indices, among the sampled rows, of a random sample of those with a label."""
-        examples = self.sampled[1]
+        examples = self.examples
         return np.flatnonzero(examples.in_sample & (examples.codes != UNLABELLED))
 
     def independent(self, only_class: int | None) -> Ints:
         """The indices of a random sample of independent rows: with groups, one row from each."""
-        examples = self.sampled[1]
+        examples = self.examples
         if examples.groups is None:
             return np.flatnonzero(examples.in_sample)
         chosen = examples.independent(only_class)
         return chosen[examples.is_drawn_evenly(only_class)[chosen]]
 
     def independent_counts(self, decision: Decision, only_class: int | None) -> Floats:
-        """The same table as ``counts``, but counting only one row from each group."""
-        if self.reader.roles.group is None:
+        """The same table as ``counts``, but of one row from each group, or of ``n / tau`` rows."""
+        if self.are_independent:
             return self.counts
+
         rows = replace(self.scored(self.independent(only_class)), weights=None)
-        return rows.counts(decision.verdicts(rows.scores, rows.segments), len(self.counts) - 1)
+        counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(self.counts) - 1)
+        if rows.order is None:
+            return counts
+        rows = rows[np.argsort(rows.order)]
+        flagged = decision.margins(rows.scores, rows.segments) > 0
+        return counts / autocorrelation_time(flagged if only_class is None else flagged[rows.codes == only_class])
 
     def effective_share(self) -> float:
         """The effective sample size, as a share of the rows."""
-        if self.reader.roles.group is None:
+        if self.are_independent:
             return 1.0
-        examples = self.sampled[1]
-        return kish_size(examples.units[examples.in_sample]) / float(self.counts.sum())
+
+        rows = self.scored(np.flatnonzero(self.examples.in_sample))
+        size = kish_size(rows.groups) if rows.groups is not None else effective_rows(midranks(rows.scores), rows)
+        return size / float(self.counts.sum())
+
+
+def with_dependence(examples: Examples, roles: Roles, *, independent: bool = False) -> Examples:
+    """Scored examples with their copies grouped, and in order if neighbours are alike; unless the user says not."""
+    if "group" not in roles.without:
+        examples = with_copies_grouped(examples)
+    return examples if independent else with_order(examples, Marker.of())
 
 
 def observe(
@@ -114,15 +169,15 @@ def observe(
     other: Comparator | None = None,
 ) -> tuple[Observed, Reading]:
     """Score every row and count the results. The target, group and weight columns default to the model's."""
-    table, warnings = runner.table, []
+    table, findings = runner.table, []
     for role in ("target", "group", "weight"):
         name = getattr(model, role)
-        if getattr(roles, role) is not None or name is None:
+        if getattr(roles, role) is not None or role in roles.without or name is None:
             continue
         if table.lookup.get(name) is not None:
             roles = replace(roles, **{role: name})
         elif role != "target":
-            warnings.append(Finding("role-not-in-table", {"role": role, "column": name, "table": table.name}))
+            findings.append(Finding("role-not-in-table", {"role": role, "column": name, "table": table.name}))
     roles = roles.resolved(table)
     if roles.per in model.score_columns:
         raise InputError(f"The score uses {roles.per!r}, so it cannot be the column for --per. Fit again with --per.")
@@ -131,13 +186,23 @@ def observe(
     if model.per is not None and segment_columns(model, table):
         reader = CaseReader(replace(roles, per=model.per.name), model.per)
 
-    with table.unchanged():
-        digests = table.start_digests()
-        request = model.encoding.request(reader.roles.special, by)
+    size = max(min(_SCORES_KEPT, _CELLS_KEPT // len(model.score_columns)), _LEAST_KEPT, least_rows)
+    names = suspects([name for name in table.names if name not in model.score_columns], reader.roles)
+
+    def one_pass(reader: CaseReader, kept: list[str]) -> Observed:
+        request = model.encoding.request([*reader.roles.reserved, *kept], by)
         if other is not None:
             request = request.with_columns_of(other.request(model))
-        job = partial(_observe_batch, model, reader, max(_SCORES_KEPT, least_rows), by, other)
-        observed = runner.fold(request, job, Observed.merge, "Scoring")
+        job = partial(_observe_batch, model, reader, size, kept, by, other)
+        return runner.fold(request, job, Observed.merge, "Scoring")
+
+    with table.unchanged():
+        digests = table.start_digests()
+        observed = one_pass(reader, names)
+        people = _repeated_people(observed, names)
+        if people is not None:
+            findings = [people, *(finding for finding in findings if finding.facts["role"] != "group")]
+            observed = one_pass(replace(reader, roles=reader.roles.grouped_by(people.facts["column"])), [])
 
     tally = observed.tally
     sizes = observed.verdicts.sum(axis=1).round().astype(int).tolist()
@@ -149,12 +214,25 @@ def observe(
         classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) else {},
         columns=[],
         defaults=[f"{role} {getattr(roles, role)!r}" for role in ("group", "weight") if getattr(roles, role)],
-        warnings=warnings + table.findings + scoring_findings(model, tally),
-    )
+        warnings=[],
+    ).with_findings(findings + table.findings + scoring_findings(model, tally))
+
+
+def _repeated_people(observed: Observed, names: list[str]) -> Finding | None:
+    if not names or not observed.has_scores:
+        return None
+    drawn, _ = observed.sampled
+    return named_people(drawn.columns, names, len(drawn) / observed.tally.rows)
 
 
 def _observe_batch(
-    model: SavedModel, reader: CaseReader, sample_size: int, by: tuple[str, ...], other: Comparator | None, batch: Batch
+    model: SavedModel,
+    reader: CaseReader,
+    sample_size: int,
+    kept: list[str],
+    by: tuple[str, ...],
+    other: Comparator | None,
+    batch: Batch,
 ) -> Observed:
     scored, target = Scored.of(model, batch), reader.roles.target
     codes = np.full(len(batch), UNLABELLED) if target is None else label_codes(model.labels, batch[target])
@@ -165,19 +243,21 @@ def _observe_batch(
         bins = column.bins(scored.frame[column.name], known.edges, discrete=known.discrete)
         histograms.append(np.bincount(bins, cases.frequencies, column.bin_count(known.edges)).astype(float))
 
-    # A row without a score is in the histograms, and in no rate.
-    weights = np.where(np.isnan(scored.scores), 0.0, cases.frequencies)
+    # A row that lacks its marker is in no rate, as in training. An unfamiliar row counts, as undecided.
+    has_score = ~np.isnan(scored.scores)
+    weights = np.where(has_score | scored.unfamiliar, cases.frequencies, 0.0)
     cases = replace(cases, weights=weights)
+    rows = rows.with_columns({name: batch[name] for name in (*model.score_columns, *kept)})
     rows = rows.with_columns({SCORE: pa.array(scored.scores)})
     if other is not None:
         rows = rows.with_columns({OTHER_SCORE: pa.array(other.scores(batch))})
 
-    members = [np.flatnonzero((codes == code) & (weights > 0)) for code in (NEGATIVE, POSITIVE, UNLABELLED)]
+    members = [np.flatnonzero((codes == code) & (weights > 0) & has_score) for code in (NEGATIVE, POSITIVE, UNLABELLED)]
     strata = [Stratum.of(rows, own, weights, sample_size, grouped=cases.groups is not None) for own in members]
     counts = cases.counts(scored.verdicts, len(model.per.levels) if model.per else 0)
-    matches = model.fingerprints.matches(scored.features) if model.fingerprints else 0
+    matches = model.fingerprints.matches(scored.features) if model.fingerprints else Matches()
     levels = [LevelCounts.of(name, trimmed(batch[f"={name}"], model.na), cases, scored.verdicts) for name in by]
-    return Observed(scored.tally, reader, counts, histograms, strata, matches, levels)
+    return Observed(scored.tally, model.encoding, reader, counts, histograms, strata, matches, levels)
 
 
 def reused_share(model: SavedModel, observed: Observed, reading: Reading) -> float:

@@ -8,20 +8,22 @@ import pyarrow as pa
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import Recognition
 from rocfront.columns.encoding import Encoding
-from rocfront.columns.kinds import recognise_columns
+from rocfront.columns.kinds import recognise_columns, without_counters
 from rocfront.columns.numeric import NumericColumn
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.learning.sampling import Stratum, joined, sample_size
-from rocfront.dataset.classes import Classes, merged_spellings
+from rocfront.core.learning.sampling import Stratum, sample_size
+from rocfront.dataset.classes import Classes, check_labels, merged_spellings
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.first_pass import MOST_LABELS, FirstPass, FirstReader
+from rocfront.dataset.people import named_people, suspects, unnamed_people
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
 from rocfront.tables.digests import Digests
-from rocfront.tables.names import nearest
+from rocfront.tables.levels import Levels
 from rocfront.tables.table import Request, Table
 
 _SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": "the times"}
@@ -61,7 +63,7 @@ class ReadTable:
 def request_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> Request:
     """The columns that a pass over training rows reads. In a format with nulls, the text NA is a level."""
     na_levels = frozenset(features if table.sources[0].has_nulls else ())
-    return Request((*features, *roles.special), frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
+    return Request((*features, *roles.reserved), frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
 
 
 def read_once(
@@ -69,28 +71,38 @@ def read_once(
     roles: Roles,
     size: SampleSize,
     digests: Digests | None,
+    objective: Objective | None,
     *,
-    by_label: bool,
     guess_target: bool = True,
 ) -> ReadTable:
-    """Read every row, and keep a sample: of each class if ``by_label``."""
-    table = runner.table
+    """Read every row, and keep a sample: of each class, if there is an ``objective`` to fit for."""
+    table, by_label = runner.table, objective is not None
+    _refuse_unmatched_gaps(table)
+    if "target" in roles.without and by_label:
+        raise InputError("A fit takes labels. Name their column with --target.")
     roles = roles.resolved(table)
-    guessed = guess_target and roles.target is None
+    guessed = guess_target and roles.target is None and "target" not in roles.without
     if guessed:
         taken = {*roles.named, *table.sources[0].unused, *table.sources[0].partitions}
         roles = replace(roles, target=next((name for name in table.names[::-1] if name not in taken), None))
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
 
-    found, kinds = _first_pass(runner, roles, size, by_label=by_label)
+    found, kinds = _first_pass(runner, roles, size, objective)
     counts = merged_spellings(found.labels)
     classes = None
-    if by_label and roles.target is not None:
-        classes = Classes.of(counts, roles.target, roles.positive, guessed_target=guessed)
+    if objective is not None and roles.target is not None:
+        classes = Classes.of(
+            counts, roles.target, roles.positive, guessed_target=guessed, symmetric=_is_symmetric(objective, roles)
+        )
     elif guessed and len(counts) != 2 and roles.target is not None:
         roles, counts = replace(roles, target=None), {}
-        found, kinds = _first_pass(runner, roles, size, by_label=by_label)
+        found, kinds = _first_pass(runner, roles, size, objective)
+
+    people = _repeated_people(found, kinds, roles, table)
+    if people is not None:
+        roles = roles.grouped_by(people.facts["column"])
+        found, kinds = _first_pass(runner, roles, size, objective)
 
     defaults = []
     if guessed and roles.target is not None:
@@ -99,10 +111,12 @@ def read_once(
         defaults.append(f"positive label {classes.labels.positive!r} ({classes.why})")
 
     tally = found.tally
+    kinds = {name: _in_units(recognition, tally.units_of(name)) for name, recognition in kinds.items()}
     columns = _column_records(table, roles, kinds, tally, len(counts))
     encoding = Encoding([column for name in table.names if name in kinds and (column := kinds[name].column)])
-    warnings = [*table.findings, *tally.about({column.name for column in encoding.columns if not column.is_text})]
-    warnings += _unmatched(table, roles, columns) + (classes.findings(counts) if classes else [])
+    findings = [*filter(None, [people]), *table.findings]
+    findings += tally.about({column.name for column in encoding.columns if not column.is_text})
+    findings += _unmatched(table, roles, columns) + (check_labels(counts) if classes else [])
     reading = Reading(
         files=file_records(table, tally, digests),
         rows=tally.rows,
@@ -111,27 +125,50 @@ def read_once(
         classes=counts,
         columns=columns,
         defaults=defaults,
-        warnings=warnings,
-    )
+        warnings=[],
+    ).with_findings(findings)
     return ReadTable(reading, roles, found.strata, classes, encoding, tally.too_large)
 
 
+def _is_symmetric(objective: Objective, roles: Roles) -> bool:
+    """Whether it makes no difference which label is the positive one. A direction says which is meant."""
+    return objective.is_symmetric and roles.score is None and not roles.monotone
+
+
+def _repeated_people(found: FirstPass, kinds: dict[str, Recognition], roles: Roles, table: Table) -> Finding | None:
+    if roles.target is None or not found.strata:
+        return None
+    sample = found.sample
+    named = named_people(sample.columns, suspects(table.names, roles), len(sample) / found.tally.rows)
+    return named or unnamed_people(sample.columns, kinds, roles)
+
+
+def _in_units(recognition: Recognition, units: set[str]) -> Recognition:
+    return replace(recognition, column=recognition.column and recognition.column.in_units(units))
+
+
 def _first_pass(
-    runner: Runner, roles: Roles, size: SampleSize, *, by_label: bool
+    runner: Runner, roles: Roles, size: SampleSize, objective: Objective | None
 ) -> tuple[FirstPass, dict[str, Recognition]]:
-    table, skipped = runner.table, {*roles.special, *roles.ignore}
+    table, skipped = runner.table, {*roles.reserved, *roles.ignore}
     features = [name for name in table.names if name not in skipped and (name in roles.chosen or not roles.chosen)]
     as_text = {name: levels for name, levels in _declared_levels(table, roles).items() if name in features}
 
+    extra = [] if roles.target is None else [roles.target, *suspects(set(table.names) - set(features), roles)]
+    keeps_unlabelled = objective is not None and objective.counts_unlabelled
     while True:
-        reader = FirstReader(roles, features, size.rows(len(features)), by_label)
-        found = runner.fold(request_for(table, roles, features, as_text), reader, reader.merge, "Reading")
+        reader = FirstReader(roles, features, size.rows(len(features)), objective is not None, extra, keeps_unlabelled)
+        request = request_for(table, roles, [*features, *extra[1:]], [*as_text, *extra])
+        found = runner.fold(request, reader, reader.merge, "Reading")
         if not found.strata:
             return found, dict.fromkeys(features, Recognition(None, "no labelled rows"))
 
-        sample = joined([stratum.sample.rows() for stratum in found.strata.values()])
+        sample = found.sample
         undeclared = {name: sample.columns[name] for name in features if name not in as_text}
-        kinds = _overruled(recognise_columns(undeclared, sample.places % 2**44) | as_text, table, roles, sample)
+        kinds = recognise_columns(undeclared, sample.places % 2**44)
+        if roles.target is not None:
+            kinds = without_counters(kinds, undeclared, Levels.of(sample.columns[roles.target]).codes, sample.places)
+        kinds = _overruled(kinds | as_text, table, roles, sample)
 
         # Levels such as "01" among words were read as numbers where no word was near. Read those again as text.
         respelt = {name: each for name, each in kinds.items() if name in found.tally.respelt and _is_text(each)}
@@ -183,8 +220,7 @@ def _column_records(
         elif column is None or column.is_text:
             records.append(ColumnRecord(name, column.kind if column else IGNORED, tally.gaps[name], reasons[name]))
         else:
-            units = tally.units.get(name, set()) - {""}
-            unit = units.pop() if len(units) == 1 else None
+            unit = min(tally.units_of(name) - {""}, default=None)
             records.append(ColumnRecord(name, column.kind, tally.parsed_gaps[name], reasons[name], unit))
     return records
 
@@ -198,21 +234,25 @@ def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[Fi
     return records
 
 
-def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[Finding]:
-    """Warnings of options that name no column, rows that lack a role's cell, and columns only in a later file."""
-    findings = []
+def _refuse_unmatched_gaps(table: Table) -> None:
     for name, _, _ in (spelling.rpartition("=") for spelling in table.sources[0].options.na):
-        if name and table.lookup.get(name) is None:
-            facts = {"column": name, "table": table.name, "nearest": nearest(name, table.names, "columns")}
-            findings.append(Finding("na-names-no-column", facts))
+        if name:
+            table.lookup.place(name, " for --na")
+
+
+def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[Finding]:
+    """Findings of rows that lack a role's cell, and of columns only in a later file."""
+    findings = []
 
     for column in columns:
         if column.missing and column.name in (roles.score, roles.time, roles.per):
-            code = "no-segment" if column.name == roles.per else "rows-left-out"
-            findings.append(Finding(code, {"column": column.name, "count": column.missing}))
+            facts = {"column": column.name, "count": column.missing}
+            findings.append(
+                Finding("no-segment", facts) if column.name == roles.per else Finding("rows-left-out", facts, "note")
+            )
 
     for source in table.sources[1:]:
         extra = [name for name in source.names if table.lookup.get(name) is None]
         if extra:
-            findings.append(Finding("extra-columns", {"source": source.name, "table": table.name, "columns": extra}))
+            findings.append(Finding("extra-columns", {"columns": extra}, "note"))
     return findings

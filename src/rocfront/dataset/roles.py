@@ -10,7 +10,7 @@ import numpy as np
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.core.ground.keys import Keys, group_keys, row_keys
-from rocfront.options.recipes import directions_of
+from rocfront.options.recipes import codes_of_columns, directions_of
 from rocfront.options.spelling import as_items, flag
 from rocfront.tables.levels import Levels
 from rocfront.tables.numbers import as_floats, flags
@@ -39,6 +39,10 @@ class Roles:
     keep_case: tuple[str, ...] = ()
     monotone: tuple[tuple[str, int], ...] = ()
     """Columns, each with the sign of the only way in which it may move the score."""
+    special: tuple[tuple[str, float], ...] = ()
+    """Columns, each with a value that is a code."""
+    without: tuple[str, ...] = ()
+    """The roles that were given as "none", for which no column is to be found."""
     seed: int = 0
 
     @classmethod
@@ -48,8 +52,12 @@ class Roles:
         for role, value in given.items():
             if value is None:
                 continue
-            if role in _SINGLE:
+            if role in ("group", "target") and isinstance(value, str) and value == "none":
+                roles["without"] = (*roles.get("without", ()), role)
+            elif role in _SINGLE:
                 roles[role] = name_of(value)
+            elif role == "special":
+                roles[role] = tuple((name_of(column), code) for column, code in codes_of_columns(value))
             elif role in _SEVERAL:
                 roles[role] = tuple(map(name_of, as_items(value)))
             elif role == "monotone":
@@ -59,19 +67,19 @@ class Roles:
         return cls(**roles)
 
     @property
-    def special(self) -> list[str]:
+    def reserved(self) -> list[str]:
         """The columns that are read but are not features: the target, groups, weights, segments and times."""
         return [name for name in (self.target, self.group, self.weight, self.per, self.time) if name is not None]
 
     @property
     def as_text(self) -> list[str]:
-        """The columns of ``special`` that are read as text, even if they hold numbers."""
+        """The columns of ``reserved`` that are read as text, even if they hold numbers."""
         return [name for name in (self.target, self.group, self.per) if name is not None]
 
     @property
     def sampled(self) -> list[str]:
-        """The columns of ``special`` whose cells a sample keeps: all but the target and the groups."""
-        return [name for name in self.special if name not in (self.target, self.group)]
+        """The columns of ``reserved`` whose cells a sample keeps: all but the target and the groups."""
+        return [name for name in self.reserved if name not in (self.target, self.group)]
 
     @property
     def chosen(self) -> tuple[str, ...]:
@@ -79,9 +87,24 @@ class Roles:
         return self.columns if self.score is None else (self.score,)
 
     @property
+    def as_features(self) -> set[str]:
+        """The columns that the user has spoken of as features."""
+        named = [name for name, _ in (*self.monotone, *self.special)]
+        return {*self.categorical, *self.keep_case, *self.chosen, *self.log, *named}
+
+    @property
+    def may_find_groups(self) -> bool:
+        """Whether the user has left it open which rows belong together."""
+        return self.group is None and "group" not in self.without
+
+    def grouped_by(self, name: str) -> "Roles":
+        """The same roles, with a column of groups that was found."""
+        return replace(self, group=name, ignore=tuple(each for each in self.ignore if each != name))
+
+    @property
     def named(self) -> list[str]:
         """Every column that the header should have."""
-        return list(dict.fromkeys([*self.special, *self.categorical, *self.ignore, *self.chosen, *self.log]))
+        return list(dict.fromkeys([*self.reserved, *self.categorical, *self.ignore, *self.chosen, *self.log]))
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles, with names spelt as in the table."""
@@ -94,13 +117,14 @@ class Roles:
             names[role] = lookup.resolve_all(getattr(self, role), f" for {flag(role)}")
         names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
 
+        names["special"] = tuple((lookup.resolve(name, " for --special"), code) for name, code in self.special)
         roles = replace(self, **names)
         roles._refuse_two_roles()
         return roles
 
     def _refuse_two_roles(self) -> None:
         features = {*self.categorical, *self.keep_case, *self.chosen, *self.log}
-        twice = [name for name, count in Counter([*self.special, *self.ignore, *features]).items() if count > 1]
+        twice = [name for name, count in Counter([*self.reserved, *self.ignore, *features]).items() if count > 1]
         twice += [name for name in self.categorical if name in self.log or name == self.score]
         if twice:
             raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from rocfront.columns.encoding import Frame
 from rocfront.core.deciding.cases import UNDECIDED
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.dataset.runner import Runner
@@ -54,7 +54,9 @@ class Scored:
     frame: Frame
     features: Floats
     scores: Floats
-    """NaN where a column that needs a value has none."""
+    """NaN where a column that needs a value has none, and for the ``unfamiliar`` rows."""
+    unfamiliar: Bools
+    """The rows that are unlike any in training."""
     segments: Ints | None
     margins: Floats
     verdicts: Ints
@@ -68,19 +70,25 @@ class Scored:
         with np.errstate(over="ignore", invalid="ignore"):
             scores = model.score(features)
 
-        unscored = model.encoding.lacks_values(frame)
+        by_column = model.encoding.unfamiliar(frame)
+        unfamiliar = np.any([np.zeros(len(batch), bool), *by_column.values()], axis=0)
+        scores = np.where(unfamiliar, np.nan, scores)
+        unscored = unfamiliar | model.encoding.lacks_values(frame)
         overflowed = ~np.isfinite(scores) & ~unscored
         if overflowed.any():
             row = batch.first_row + int(np.argmax(overflowed)) + 1
             raise InputError(f"Row {row:,} has values too large to score. Correct it.")
 
         tally, segments = Tally.of_new_rows(batch, model.encoding, frame), None
+        tally.undecided = int(unfamiliar.sum())
+        tally.unfamiliar.update({name: int(rows.sum()) for name, rows in by_column.items()})
         if model.per is not None and model.per.name in batch.chunk.columns:
             segments = model.per.segments(Levels.of(batch[model.per.name]))
             tally.findings += _check_segments(model.per.name, batch[model.per.name], segments)
 
         verdicts = np.where(unscored, UNDECIDED, model.decision.verdicts(scores, segments))
-        return cls(frame, features, scores, segments, model.decision.margins(scores, segments), verdicts, tally)
+        margins = model.decision.margins(scores, segments)
+        return cls(frame, features, scores, unfamiliar, segments, margins, verdicts, tally)
 
 
 def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
@@ -93,8 +101,9 @@ def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
 
 
 def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:
-    """The warnings about the rows that a model has scored, such as gaps and unseen levels."""
-    return tally.about_new_rows(model.encoding, model.record.reading.columns if model.record else ())
+    """The warnings about the rows that a model has scored, such as gaps and unseen levels. Other units are refused."""
+    findings = tally.about_new_rows(model.encoding)
+    return [Finding("edited"), *findings] if model.edited else findings
 
 
 def segment_columns(model: SavedModel, table: Table) -> list[str]:

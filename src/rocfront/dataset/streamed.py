@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rocfront.columns.encoding import Encoding, Frame, take
+from rocfront.columns.far_values import FAR
 from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
@@ -73,17 +74,20 @@ class _Encoder:
     probes: Probes
     encoding: Encoding
     left_out: Exclusion
+    fences: tuple[Floats, Floats]
+    """For each feature, bounds far outside the sample's range. A wild value that the sample missed stops there."""
 
     def __call__(self, function: Callable[[Sample], Result], batch: Batch) -> _Found:
         roles = self.reader.roles
         cases, keyed = self.reader.read(batch, label_codes(self.labels, batch[roles.target or ""]))
         X = self.encoding.transform(self.encoding.parse(batch))
 
-        rows = Sample(X, cases.codes, cases.weights)
+        checksum = self.probes.checksum(keyed.keys, X)
+        rows = Sample(np.clip(X, *self.fences, out=X), cases.codes, cases.weights)
         used = (cases.codes != UNLABELLED) & roles.usable(batch) & ~self.left_out.covers(keyed.units, cases.times)
         if not used.all():
             rows = rows[used]
-        return _Found([function(rows)] if len(rows) else [], self.probes.checksum(keyed.keys, X))
+        return _Found([function(rows)] if len(rows) else [], checksum)
 
 
 def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _Found) -> _Found:
@@ -96,10 +100,14 @@ def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _
 class StreamedRows(Rows):
     """Encoded rows that are not kept in memory: every pass reads the table again."""
 
-    def __init__(self, stream: Stream, encoding: Encoding, left_out: Exclusion) -> None:
+    def __init__(self, stream: Stream, encoding: Encoding, left_out: Exclusion, sample: Sample) -> None:
         super().__init__()
-        self._stream = stream
-        self._encoder = _Encoder(stream.reader, stream.labels, stream.probes, encoding, left_out)
+        low, high = sample.X.min(axis=0), sample.X.max(axis=0)
+        reach = np.where(high > low, FAR * (high - low), np.inf)
+        self._stream, self._sample = stream, sample
+        self._encoder = _Encoder(
+            stream.reader, stream.labels, stream.probes, encoding, left_out, (low - reach, high + reach)
+        )
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
         """Read the table again and combine ``function`` of each batch. Raise ``ChangedError`` if rows moved."""
@@ -118,9 +126,18 @@ class StreamedRows(Rows):
         return found.results[0]
 
     def _measure(self) -> ClassMoments:
-        encoding = self._encoder.encoding
-        as_they_stand = encoding.features == self._stream.columns.names and not self._encoder.left_out
-        taken = self._stream.moments
-        if as_they_stand and all(moments and moments.n_features == encoding.width for moments in taken):
-            return taken
-        return super()._measure()
+        return self._stream.moments if self._were_measured() else super()._measure()
+
+    def _were_measured(self) -> bool:
+        """Whether the first pass's moments are those of these rows, in this encoding, with no wild value."""
+        encoding, taken = self._encoder.encoding, self._stream.moments
+        is_verbatim = encoding.names == self._stream.columns.names and all(
+            each.is_verbatim for each in encoding.columns
+        )
+        if self._encoder.left_out or not is_verbatim:
+            return False
+
+        most = 4 * np.max([np.diag(moments.covariance) for moments in self._sample.moments], axis=0)
+        return all(
+            each and each.n_features == encoding.width and (np.diag(each.covariance) <= most).all() for each in taken
+        )

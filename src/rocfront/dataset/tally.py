@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame
+from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding, merged_findings
-from rocfront.model.reading import ColumnRecord
 from rocfront.tables.names import unnamed
 from rocfront.tables.numbers import as_floats, bounds_and_units
 from rocfront.tables.table import Batch
 
 _MOST_UNITS = 8
+_MOST_SLIPS = 2
 
 
 @dataclass(eq=False)
@@ -26,11 +28,18 @@ class Tally:
     parsed_gaps: Counter[str] = field(default_factory=Counter)
     """The gaps in each column after parsing, which include words among numbers."""
     units: dict[str, set[str]] = field(default_factory=dict)
+    """The units, currencies and percent signs that were written with each column's numbers."""
+    bare: set[str] = field(default_factory=set)
+    """The columns in which some number had none of those."""
     respelt: set[str] = field(default_factory=set)
     encodings: dict[int, str] = field(default_factory=dict)
     """The text encoding of each file in which some block was not UTF-8, by the file's index."""
     too_large: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    undecided: int = 0
+    """Of rows that a model has scored, how many were unlike any in training."""
+    unfamiliar: Counter[str] = field(default_factory=Counter)
+    """How many of those each column accounts for."""
 
     @classmethod
     def of(cls, batch: Batch, maybe_numeric: Iterable[str], *, new_rows: bool = False) -> "Tally":
@@ -38,8 +47,16 @@ class Tally:
         chunk = batch.chunk
         gaps = Counter({name: column.null_count for name, column in chunk.columns.items() if column.null_count})
         encodings = {} if chunk.encoding == "utf-8" else {batch.file: chunk.encoding}
-        tally = cls(len(batch), gaps, gaps.copy(), {}, chunk.respelt, encodings, chunk.too_large, list(chunk.findings))
+        tally = cls(
+            len(batch), gaps, gaps.copy(), respelt=chunk.respelt, encodings=encodings, too_large=chunk.too_large
+        )
+        tally.findings += chunk.findings
         for name in maybe_numeric:
+            signs = chunk.signs.get(name, {""})
+            if "" in signs and gaps[name] < len(batch):
+                tally.bare.add(name)
+            if signs - {""}:
+                tally.units[name] = signs - {""}
             if not pa.types.is_floating(batch[name].type):
                 tally._count_words(batch, name, new_rows=new_rows)
         return tally
@@ -48,9 +65,12 @@ class Tally:
         values, stray = as_floats(batch[name], booleans=new_rows)
         self.parsed_gaps[name] = int(np.isnan(values).sum())
         if self.parsed_gaps[name] < len(batch):
-            bounds, self.units[name] = bounds_and_units(batch[name])
+            bounds, units = bounds_and_units(batch[name])
+            self.units[name] = self.units.get(name, set()) | (units - {""})
             if bounds:
-                self.findings.append(Finding("bounds", {"column": name, "count": bounds}))
+                self.findings.append(Finding("bounds", {"column": name, "count": bounds}, "note"))
+        elif name not in batch.chunk.signs:
+            self.bare.discard(name)
 
         if stray is not None:
             row = int(stray.argmax())
@@ -71,7 +91,10 @@ class Tally:
         if first.name == unnamed(0) and not first.is_text and len(frame) > 1 and len(batch) >= 10:
             numbers = first.as_numbers(frame[first.name])
             if any((numbers == batch.row_numbers + start).all() for start in (0, 1)):
-                tally.findings.append(Finding("columns-moved"))
+                raise InputError(
+                    "The first column holds row numbers, unlike in training, and columns without names are matched by "
+                    "place. Remove it, so that they stand as they did."
+                )
 
         if batch.chunk.blank_rows:
             tally.findings.append(Finding("blank-lines", {"count": batch.chunk.blank_rows}))
@@ -82,6 +105,9 @@ class Tally:
         self.rows += other.rows
         self.gaps.update(other.gaps)
         self.parsed_gaps.update(other.parsed_gaps)
+        self.undecided += other.undecided
+        self.unfamiliar.update(other.unfamiliar)
+        self.bare |= other.bare
         self.respelt |= other.respelt
         self.encodings |= other.encodings
         self.too_large = other.too_large | self.too_large
@@ -89,39 +115,36 @@ class Tally:
         for name, units in other.units.items():
             self.units[name] = set(sorted(units | self.units.get(name, set()))[:_MOST_UNITS])
 
+    def units_of(self, name: str) -> set[str]:
+        """The units that a column's numbers were written in, with "" for none."""
+        return self.units.get(name, set()) | ({""} if name in self.bare else set())
+
     def about(self, columns: Collection[str]) -> list[Finding]:
-        """The findings on the rows as a whole, and on these columns."""
-        findings = [
-            finding
-            for finding in merged_findings(self.findings)
-            if "column" not in finding.facts or finding.facts["column"] in columns
-        ]
-        for name, units in self.units.items():
-            if name in columns and len(units) > 1:
-                findings.append(
-                    Finding("mixed-units", {"column": name, "units": sorted(unit or "none" for unit in units)})
-                )
+        """The findings on the rows as a whole, and on these columns. A few stray words are slips, and only noted."""
+        findings = []
+        for finding in merged_findings(self.findings):
+            is_a_slip = finding.code == "stray-words" and finding.facts["count"] <= _MOST_SLIPS
+            if "column" not in finding.facts or finding.facts["column"] in columns:
+                findings.append(structs.replace(finding, severity="note") if is_a_slip else finding)
         return findings
 
-    def about_new_rows(self, encoding: Encoding, trained: Iterable[ColumnRecord] = ()) -> list[Finding]:
-        """The findings on rows that were scored, including any unit that differs from that in ``trained``."""
+    def about_new_rows(self, encoding: Encoding) -> list[Finding]:
+        """The findings on rows that were scored. Units that differ from training's are refused."""
+        for column in encoding.columns:
+            column.check_units(self.units_of(column.name))
+
         findings, filled = self.about(set(encoding.names)), []
+        if self.undecided:
+            findings.insert(0, Finding("undecided", {"count": self.undecided, "columns": dict(self.unfamiliar)}))
         with_words = {finding.facts["column"] for finding in findings if finding.code == "words-in-new-rows"}
         for column in encoding.columns:
             name, gaps = column.name, self.parsed_gaps[column.name]
             if gaps and column.needs_value:
                 findings.append(Finding("unscored", {"column": name, "count": gaps}))
-            elif not gaps or name in with_words:
+            elif not gaps or name in with_words or self.unfamiliar[name] >= gaps or not column.features:
                 continue
             elif gaps == self.rows:
                 findings.append(Finding("empty-column", {"column": name}))
             elif not column.marks_gaps:
                 filled.append(name)
-        if filled:
-            findings.append(Finding("filled", {"columns": filled}))
-
-        for record in trained:
-            others = sorted(self.units.get(record.name, set()) - {record.unit, ""})
-            if record.unit is not None and others:
-                findings.append(Finding("changed-unit", {"column": record.name, "unit": record.unit, "others": others}))
-        return findings
+        return [*findings, Finding("filled", {"columns": filled})] if filled else findings

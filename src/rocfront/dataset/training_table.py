@@ -4,17 +4,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME
+from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.neighbours import with_order
 from rocfront.core.learning.sampling import Stratum, sampled_examples
+from rocfront.core.scores.scorer import Scorer
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.features import TableFeatures
+from rocfront.dataset.first_pass import NO_LABEL
 from rocfront.dataset.reading import ReadTable, SampleSize, read_once
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
@@ -37,31 +44,49 @@ class TrainingTable:
     """How many labelled rows the table has."""
 
     @classmethod
-    def of(cls, runner: Runner, roles: Roles, size: SampleSize | None = None) -> "TrainingTable":
+    def of(
+        cls,
+        runner: Runner,
+        roles: Roles,
+        objective: Objective,
+        size: SampleSize | None = None,
+        min_level_rows: int = FEWEST_TO_NAME,
+    ) -> "TrainingTable":
         """Read the table once, and parse its sample."""
-        read = read_once(runner, roles, size or SampleSize(), runner.table.start_digests(), by_label=True)
+        read = read_once(runner, roles, size or SampleSize(), runner.table.start_digests(), objective)
         assert read.classes is not None
         roles, labels = read.roles, read.classes.labels
         _refuse_unusable(read, runner.table.name)
-
         strata = _two_strata(read, labels)
-        drawn, examples = sampled_examples(strata, grouped=roles.group is not None)
-        frame = read.encoding.parse(drawn.columns)
-        columns = _as_asked(read.encoding, frame, roles)
+        unlabelled = [read.strata[NO_LABEL]] if NO_LABEL in read.strata else []
+
+        drawn, examples = sampled_examples([*strata, *unlabelled], grouped=roles.group is not None)
         reader = CaseReader.learn(roles, drawn.columns)
-        examples = replace(examples, **reader.fields(drawn.columns))
+        examples = replace(examples, **reader.fields(drawn.columns)).with_unlabelled_spare()
+        encoding, reading = _reconsidered(read, drawn, examples)
+        frame = encoding.parse(drawn.columns)
+        columns = _as_asked(encoding, frame, roles)
 
         rows = sum(stratum.rows for stratum in strata)
         stream = None
         if np.count_nonzero(examples.in_sample) < rows:
             moments = [stratum.moments for stratum in strata]
             stream = Stream(runner, reader, labels, columns, moments, Probes.of(frame, examples))
+        features = TableFeatures(columns, frame, examples, dict(roles.monotone), min_level_rows, stream)
 
-        features = TableFeatures(columns, frame, examples, dict(roles.monotone), stream)
-        table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows)
-        for column in columns.columns:
-            table = table.warned(column.check_training(drawn.columns[column.name], examples.codes))
-        return table._with_sound_weights()
+        table = cls(reading, labels, reader, features, replace(examples, source=features), rows)
+        return table._with_sound_weights()._with_copies_grouped()
+
+    def _with_copies_grouped(self) -> "TrainingTable":
+        """Copies are known only within the sample, so a table that has some is fitted by its sample alone."""
+        examples = self.examples if "group" in self.roles.without else with_copies_grouped(self.examples)
+        if not examples.copied_share:
+            return self
+        return replace(self, examples=examples).with_features(cases=examples, stream=None)
+
+    def with_order(self, given: Scorer | None = None) -> "TrainingTable":
+        """The same table, whose examples have an order if their neighbours are alike."""
+        return replace(self, examples=with_order(self.examples, given))
 
     def _with_sound_weights(self) -> "TrainingTable":
         """Make each row its own group if the weights are not counts, so that they do not narrow the intervals."""
@@ -70,7 +95,7 @@ class TrainingTable:
             return self
 
         table = replace(self, examples=replace(examples, groups=examples.keys))
-        return table.warned([Finding("weights-are-no-counts", {"column": self.roles.weight})])
+        return table.with_findings([Finding("weights-are-no-counts", {"column": self.roles.weight})])
 
     @property
     def roles(self) -> Roles:
@@ -82,9 +107,9 @@ class TrainingTable:
         """Whether the sample is every labelled row."""
         return int(np.count_nonzero(self.examples.in_sample)) == self.rows
 
-    def warned(self, findings: list[Finding]) -> "TrainingTable":
-        """The same table, with more warnings in its reading."""
-        return replace(self, reading=self.reading.warned(findings)) if findings else self
+    def with_findings(self, findings: list[Finding]) -> "TrainingTable":
+        """The same table, with more findings in its reading."""
+        return replace(self, reading=self.reading.with_findings(findings)) if findings else self
 
     def with_features(self, **changes: Any) -> "TrainingTable":
         """The same rows, with these fields of their ``TableFeatures`` changed."""
@@ -122,7 +147,7 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     """The samples of the negative and the positive class, in that order. Each class needs more than one row."""
     positive = level_key(labels.texts[1])
-    strata = [read.strata[key] for key in sorted(read.strata, key=lambda key: key == positive)]
+    strata = [read.strata[key] for key in sorted(read.strata.keys() - {NO_LABEL}, key=lambda key: key == positive)]
     if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
         return strata
 
@@ -135,14 +160,34 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
 
 
+def _reconsidered(read: ReadTable, drawn: Drawn, examples: Examples) -> tuple[Encoding, Reading]:
+    """The columns as the labels show that they should be read, and the reading that says so."""
+    labelled = examples.codes != UNLABELLED
+    columns, records = [], {record.name: record for record in read.reading.columns}
+    for column in read.encoding.columns:
+        written = drawn.columns[column.name]
+        other = column.reconsidered(written if labelled.all() else written.filter(labelled), examples.codes[labelled])
+        columns.append(other.column if other and other.column else column)
+        if other is not None:
+            records[column.name] = structs.replace(records[column.name], why=other.why)
+
+    changed = [new.name for new, old in zip(columns, read.encoding.columns, strict=True) if new is not old]
+    notes = [Finding("kept-case", {"columns": changed}, "note")] if changed else []
+    return Encoding(columns), structs.replace(read.reading, columns=list(records.values())).with_findings(notes)
+
+
 def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
-    """The encoding with ``--log`` applied, after checking that ``--monotone`` names only numeric columns."""
+    """The encoding with ``--special`` and ``--log``, after checking that ``--monotone`` names only numeric columns."""
     columns = {column.name: column for column in encoding.columns}
     for name, _ in roles.monotone:
         if name not in columns or columns[name].numbers != 1:
             what = "holds levels, which have no order" if name in columns else "is not used"
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 
+    for name, code in roles.special:
+        if name not in columns:
+            raise InputError(f"--special takes a numeric column that the rule uses, and {name!r} is not one.")
+        columns[name] = columns[name].with_codes([code])
     for name in roles.log:
         if name not in columns:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")

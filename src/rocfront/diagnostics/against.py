@@ -28,14 +28,20 @@ class Against(Struct, frozen=True, kw_only=True):
     """The model's own false positive rate, at which both scores are cut."""
     tpr_difference: Estimate
     tpr_p_value: float
+    low_is_positive: bool = False
+    """Whether the other score is a marker that is lower for positives, and was taken that way."""
 
 
-def compare_with(name: str, rows: ScoredCases, other: Floats) -> Against:
+def compare_with(name: str, rows: ScoredCases, other: Floats, *, is_marker: bool) -> Against:
     """Compare AUC and tpr with those of the scores ``other``. ``rows`` hold the model's scores less its threshold."""
     both = ~np.isnan(other)
     rows, other = rows[both], other[both]
     if not rows.totals.all():
         raise InputError(f"--against takes labelled rows of both classes that have a number from {name}.")
+
+    low_is_positive = is_marker and Roc.of(other, rows.codes, rows.weights).auc < 0.5
+    if low_is_positive:
+        other = -other
 
     negatives = rows.of_class(0)
     fpr = float(np.average(negatives.scores > 0, weights=negatives.frequencies))
@@ -54,14 +60,11 @@ def compare_with(name: str, rows: ScoredCases, other: Floats) -> Against:
         fpr=fpr,
         tpr_difference=tpr,
         tpr_p_value=two_sided_p(tpr),
+        low_is_positive=low_is_positive,
     )
 
 
 def check_against(against: Against) -> list[Finding]:
-    """Warn if the other score is missing for some rows, or is lower for positives."""
-    findings = []
-    if against.left_out:
-        findings.append(Finding("not-compared", {"name": against.name, "count": against.left_out}))
-    if against.rival_auc < 0.5:
-        findings.append(Finding("comparator-reversed", {"name": against.name}))
-    return findings
+    """Note the rows that the other score lacks."""
+    facts = {"name": against.name, "count": against.left_out}
+    return [Finding("not-compared", facts, "note")] if against.left_out else []

@@ -216,6 +216,10 @@ def by_period(decision: Decision, rows: ScoredCases, calendar: Calendar) -> dict
     period, found = quantile_bins(rows.times, _PERIODS), {}
     for place in np.unique(period):
         times = rows.times[period == place]
-        ends = dict.fromkeys(map(calendar.written, (times.min(), times.max())))
-        found[" to ".join(ends)] = breakdown(decision.counts(rows[period == place]))
+        first, last = map(calendar.written, (times.min(), times.max()))
+        name = first if first == last else f"{first} to {last}"
+        # The very first and last times are one row's.
+        if first != last and place in (period.min(), period.max()):
+            name = f"up to {last}" if place == period.min() else f"from {first}"
+        found[name] = breakdown(decision.counts(rows[period == place]))
     return found

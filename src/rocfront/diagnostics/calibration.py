@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.cases import ScoredCases
-from rocfront.core.deciding.intervals import Estimate, effective_rows, normal_interval, share_among
+from rocfront.core.deciding.effective import effective_rows
+from rocfront.core.deciding.intervals import Estimate, normal_interval, share_among
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
@@ -17,14 +18,12 @@ _BINS = 10
 _LEAST_IN_A_BIN = 20
 
 
-def check_calibration(
-    model: Calibration, prevalence: float, rows: ScoredCases, actual: float
-) -> CalibrationCheck | None:
-    """The calibration slope, intercept and curve of probabilities that assume ``prevalence``.
+def check_calibration(model: Calibration, rows: ScoredCases, prevalence: float) -> CalibrationCheck | None:
+    """The calibration slope, intercept and curve at one ``prevalence``, of the probabilities and rows alike.
 
-    The rows are reweighted to the prevalence ``actual``. The result is None if the probabilities are all equal.
+    The result is None if the probabilities are all equal.
     """
-    rows = rows.at_prevalence(actual)
+    rows = rows.at_prevalence(prevalence)
     probability = model.probability(rows.scores, prevalence).clip(1e-12, 1 - 1e-12)
     log_odds = special.logit(probability)
     if np.ptp(log_odds) < 1e-9:
@@ -40,8 +39,8 @@ def check_calibration(
     shift = level.solve(Penalty(0.0), level.null() - np.average(log_odds, weights=weights), tolerance=1e-10)
     shifted, shift_error = special.expit(log_odds + shift), math.sqrt(level.covariance(shift)[0, 0])
 
-    # Rows with groups tell less, by about as much as their residuals' mean does.
-    widening = math.sqrt(weights.sum() / effective_rows(rows.codes - shifted, weights, rows.groups))
+    # Dependent rows tell less, by about as much as their residuals' mean does.
+    widening = math.sqrt(weights.sum() / effective_rows(rows.codes - shifted, rows))
     predicted, observed = _binned(probability, rows, widening)
     return CalibrationCheck(
         normal_interval(theta[1], widening * slope_error),

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from rocfront.core.ground.findings import Finding, with_feature_names
+from rocfront.core.learning.bases.kernel import KernelBasis
 from rocfront.diagnostics.baselines import check_directions, check_few_columns, check_method
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
-from rocfront.diagnostics.outliers import check_far_values, check_skew
 from rocfront.diagnostics.rule import check_rule
+from rocfront.diagnostics.skew import check_skew
 
 
 def _check_learner(facts: FitFacts) -> list[Finding]:
@@ -15,10 +16,15 @@ def _check_learner(facts: FitFacts) -> list[Finding]:
     return [with_feature_names(finding, names) for finding in facts.rule.score.findings]
 
 
+def _check_landmarks(facts: FitFacts) -> list[Finding]:
+    return [Finding("holds-rows", severity="note")] if facts.basis == KernelBasis.name else []
+
+
 CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     lambda facts: check_leaks(facts.table),
     lambda facts: check_rule(facts.rule),
-    lambda facts: check_far_values(facts.table) if facts.is_linear else [],
+    lambda facts: facts.encoding.notes(),
+    _check_landmarks,
     _check_learner,
     check_method,
     check_few_columns,

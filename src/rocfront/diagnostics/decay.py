@@ -5,6 +5,7 @@ from scipy import special
 
 from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
 from rocfront.core.deciding.intervals import Estimate, Z, lower_bound
+from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding
 from rocfront.dataset.observed import Observed
 from rocfront.model.assessment import Assessment
@@ -15,14 +16,14 @@ _CONFIDENCE = 0.999
 
 
 def check_rates(observed: Observed, model: SavedModel) -> list[Finding]:
-    """Fail if tpr or tnr is clearly under half of what was stated: a rule can keep a cap by flagging nobody."""
+    """Fail if a rate is clearly under the interval that was stated: a rule can keep a cap by flagging nobody."""
     failures = []
-    for code, name, verdict, stated in _stated_rates(model):
+    for code, name, verdict, stated in stated_rates(model):
         verdicts = observed.independent_counts(model.decision, code)[:, code].sum(axis=0)
         rows = verdicts.sum()
-        if rows and 1 - lower_bound(rows - verdicts[[verdict]], rows, _CONFIDENCE)[0] < stated.low / 2:
-            facts = {"name": name, "value": float(verdicts[verdict] / rows), "stated": stated.value}
-            failures.append(Finding("rate-collapsed", facts, "failure"))
+        if rows and 1 - lower_bound(rows - verdicts[[verdict]], rows, 1 - SIGNIFICANCE)[0] < stated.low:
+            facts = {"name": name, "value": float(verdicts[verdict] / rows), "stated": stated.value, "low": stated.low}
+            failures.append(Finding("rate-fell", facts, "failure"))
     return failures
 
 
@@ -37,17 +38,22 @@ def check_auc(found: Assessment | None, model: SavedModel) -> list[Finding]:
     return [Finding("auc-collapsed", {"value": found.auc.value, "stated": stated.auc.value}, "failure")]
 
 
-def _stated_rates(model: SavedModel) -> list[tuple[int, str, int, Estimate]]:
-    """For each class whose rate was stated: its code, the rate's name, the right verdict, and the estimate."""
-    known = model.assessment
-    if known is not None and known.source != "training":
-        return [(POSITIVE, "tpr", FLAGGED, known.tpr), (NEGATIVE, "tnr", CLEARED, known.tnr)]
-    other = model.certificate.other if model.certificate else None
-    if model.certificate is None or other is None:
-        return []
-    if model.certificate.other_rate == "tpr":
-        return [(POSITIVE, "tpr", FLAGGED, other)]
-    return [(NEGATIVE, "tnr", CLEARED, Estimate(1 - other.value, 1 - other.high, 1 - other.low))]
+def stated_rates(model: SavedModel) -> list[tuple[int, str, int, Estimate]]:
+    """For each stated rate that no limit is on: its class, its name, the right verdict, and its estimate."""
+    known, certificate = model.assessment, model.certificate
+    stated = {}
+    if known is not None and not (known.source == "training" and model.record and model.record.fitted_rows):
+        stated = {POSITIVE: known.tpr, NEGATIVE: known.tnr}
+    elif certificate is not None and certificate.other is not None:
+        other = certificate.other
+        tnr = Estimate(1 - other.value, 1 - other.high, 1 - other.low)
+        stated = {POSITIVE: other} if certificate.other_rate == "tpr" else {NEGATIVE: tnr}
+
+    limits = model.objective.restored().limits
+    if len(limits) == 1:  # It has its own test, and the other rate is the one that the objective makes best.
+        stated.pop(NEGATIVE if limits[0].rate.wrong_verdict == FLAGGED else POSITIVE, None)
+    names = {POSITIVE: ("tpr", FLAGGED), NEGATIVE: ("tnr", CLEARED)}
+    return [(code, *names[code], estimate) for code, estimate in stated.items()]
 
 
 class Flagging(Struct, frozen=True):
@@ -70,7 +76,16 @@ def flagging_of(model: SavedModel, flagged: Estimate, prevalence: float | None) 
     def expected(share: float, end: str = "value") -> float:
         return float(share * getattr(known.tpr, end) + (1 - share) * getattr(known.fpr, end))
 
-    counts = model.record.reading.classes
-    positives = sum(n for label, n in counts.items() if level_key(label) == level_key(model.labels.texts[1]))
     changed = flagged.low > expected(prevalence, "high") + 0.02 or flagged.high < expected(prevalence, "low") - 0.02
-    return Flagging(flagged, prevalence, expected(prevalence), expected(positives / sum(counts.values())), changed)
+    return Flagging(flagged, prevalence, expected(prevalence), expected(_in_training(model, known)), changed)
+
+
+def _in_training(model: SavedModel, known: Assessment) -> float:
+    """The share of positives among the training rows that had a score."""
+    if model.objective.restored().stated_prevalence is None:
+        return model.prevalence
+    if model.record is None or not model.record.fitted_rows:
+        return (known.tp + known.fn) / (known.tp + known.fn + known.fp + known.tn)
+
+    counts = {level_key(label): rows for label, rows in model.record.reading.classes.items()}
+    return counts.get(level_key(model.labels.texts[1]), 0) / sum(counts.values())

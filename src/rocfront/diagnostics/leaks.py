@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.findings import Finding
 from rocfront.dataset.training_table import TrainingTable
@@ -13,12 +14,13 @@ _LEAKING_AUC = 0.995
 def check_leaks(table: TrainingTable) -> list[Finding]:
     """Find the columns that tell the classes apart by themselves, all but perfectly."""
     codes = table.examples.codes
-    if np.bincount(codes).min() < 10:
+    if np.bincount(codes)[:UNLABELLED].min() < 10:
         return []
 
-    some = slice(None, None, len(codes) // _SOME_ROWS + 1)
+    labelled = np.flatnonzero(codes != UNLABELLED)
+    some = labelled[:: len(labelled) // _SOME_ROWS + 1]
     if len(np.unique(codes[some])) < 2:
-        some = slice(None)
+        some = labelled
 
     findings = []
     for column in table.features.columns.columns:

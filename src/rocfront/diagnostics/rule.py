@@ -5,9 +5,9 @@ from collections.abc import Callable
 from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.core.learning.splitters import N_FOLDS
-from rocfront.diagnostics.dependence import check_copies, check_neighbours
 
 
 def check_usefulness(rule: FittedRule) -> list[Finding]:
@@ -45,11 +45,17 @@ def check_folds(rule: FittedRule) -> list[Finding]:
     return [Finding("too-few-to-validate", {"least": N_FOLDS, "units": scores.examples.unit_name})]
 
 
+def check_dependence(examples: Examples) -> list[Finding]:
+    """Note that copies were grouped, or that neighbours were kept together."""
+    if examples.copied_share:
+        return [Finding("copies", {"share": examples.copied_share}, "note")]
+    return [] if examples.order is None else [Finding("neighbours-alike", severity="note")]
+
+
 RULE_CHECKS: list[Callable[[FittedRule], list[Finding]]] = [
-    check_copies,
+    lambda rule: check_dependence(rule.scores.examples),
     check_usefulness,
     check_folds,
-    check_neighbours,
 ]
 
 

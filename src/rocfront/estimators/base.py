@@ -16,7 +16,7 @@ from rocfront.core.deciding.cases import ScoredCases
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Array, Floats, as_weights, check_index_order, is_dask, refuse_masked
+from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask, refuse_masked, refuse_two_orders
 from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
 from rocfront.core.ground.findings import Finding, with_feature_names
 from rocfront.core.learning.learners.learner import FittedScore
@@ -133,7 +133,7 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
     def _validated(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
     ) -> tuple[Array, Array, Floats | None]:
-        warn(check_index_order(X, y), stacklevel=6)
+        refuse_two_orders(X, y)
         refuse_masked("X", X)
         refuse_masked("y", y)
         # The moments show a NaN, so there is no need for a pass that looks for one.

@@ -21,7 +21,7 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import Minimax, certifiable, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
-from rocfront.core.ground.arrays import Array, check_index_order
+from rocfront.core.ground.arrays import Array, refuse_two_orders
 from rocfront.core.ground.errors import InputError, proportion
 from rocfront.core.ground.pickling import public
 from rocfront.core.learning.examples import Examples
@@ -119,7 +119,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         return self
 
     def _checked_rows(self, X: Any, y: ArrayLike) -> tuple[Any, Array]:
-        self._warn(check_index_order(X, y))
+        refuse_two_orders(X, y)
         if isinstance(self.estimator, Classifier):
             check_array(X, ensure_all_finite=False)  # Say what is wrong with X before counting its rows.
         if sparse.issparse(X):

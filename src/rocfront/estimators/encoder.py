@@ -10,8 +10,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rocfront.api.arguments import names, python_call
+from rocfront.core.deciding.cases import UNLABELLED, Cases
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, whole
 from rocfront.core.ground.pickling import public
 from rocfront.dataset.drawn import joined_columns
 from rocfront.dataset.roles import Roles
@@ -28,7 +29,8 @@ from rocfront.tables.table import open_table
 class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     """Turns a pandas or polars frame into numbers, as ``rocfront fit`` does.
 
-    Gaps in numbers get the training median and an indicator. Levels get indicators, with rare ones pooled and
+    Gaps in numbers get the training median and an indicator. Codes such as -9999 get indicators too, and
+    wild values are clipped. Levels get indicators, with rare ones pooled and
     unseen ones counted and scored as the commonest. Identifiers, dates and free text are left out. Columns are
     matched by name.
 
@@ -36,11 +38,14 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     ----------
     categorical, ignore : names of columns to read as levels, and to leave out
     na : more spellings of a gap
+    min_level_rows : levels of fewer rows are pooled, and their names are not kept. ``rocfront fit`` takes 5.
 
     Attributes
     ----------
     columns_ : each column's ``name``, ``kind``, ``missing`` count and ``why``
     """
+
+    min_level_rows: int = 1
 
     def __init__(
         self,
@@ -48,10 +53,12 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
         categorical: Iterable[str] | None = None,
         ignore: Iterable[str] | None = None,
         na: Iterable[str] | None = None,
+        min_level_rows: int = 1,
     ) -> None:
         self.categorical = categorical
         self.ignore = ignore
         self.na = na
+        self.min_level_rows = min_level_rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -70,10 +77,14 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
             request = blank.request()
             batches = list(table.batches(replace(request, na_levels=request.text)))
         columns = {name: joined_columns([batch[name] for batch in batches]) for name in blank.names}
-        self._encoding, self.columns_ = blank.fit(blank.parse(columns)), reading.columns
+        everyone = Cases(np.full(reading.rows, UNLABELLED))
+        self._encoding, self.columns_ = (
+            blank.fit(blank.parse(columns), everyone, whole("min_level_rows", self.min_level_rows)),
+            reading.columns,
+        )
         self._raw_durations = False  # Only an encoder of format 1 counts a duration in its own unit.
         validate_data(self, X, skip_check_array=True)
-        warn(reading.warnings)
+        warn([*reading.warnings, *reading.notes])
         return self
 
     def transform(self, X: Any) -> Floats:

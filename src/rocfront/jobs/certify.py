@@ -10,28 +10,27 @@ from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import MinCost, certifiable
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.errors import InputError, boolean
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
-from rocfront.core.learning.splitters import NothingToFit
+from rocfront.core.learning.splitters import N_FOLDS, NothingToFit
 from rocfront.core.scores.linear import Linear
 from rocfront.dataset.cases import CaseReader
-from rocfront.dataset.observed import Observed, fitted_files, observe, reused_share
+from rocfront.dataset.observed import Observed, observe, with_dependence
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.diagnostics.assessment import assess
 from rocfront.diagnostics.rule import check_rule
 from rocfront.jobs.record import breakdowns
-from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
+from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
+from rocfront.model.calibration import Calibration
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.options.guarantees import proving
 from rocfront.options.objectives import in_segments
-
-_MOSTLY = 0.3
+from rocfront.tables.numbers import flags
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +40,7 @@ class CertifyOptions:
     guarantee: str | None = None
     confidence: str | float | None = None
     own_thresholds: bool = False
+    independent: bool = False
 
 
 def certify_table(
@@ -55,33 +55,43 @@ def certify_table(
         own_thresholds = own_thresholds or bool(model.decision.by_segment)
     in_segments(named, roles.per, (), own_thresholds=own_thresholds)
     refuse_undecided_label(model.labels, named)
+    if roles.time is None and model.time is not None and runner.table.lookup.get(model.time) is not None:
+        roles = replace(roles, time=model.time)
 
     # The old segments have no say in the new decision.
     unsegmented = structs.replace(model, per=None, decision=Decision.at(0.0))
     observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
-    findings = _refuse_unfit(runner.table.name, model, observed, reading)
-
-    examples, reader = _labelled(observed)
+    _refuse_unfit(runner.table.name, model, named, observed, reading)
+    examples, reader = _counted(observed, named)
+    examples = with_dependence(examples, reader.roles, independent=boolean("independent", options.independent))
     objective = reader.in_segments(named, own_thresholds=own_thresholds)
-    with with_ways_out(named, roles, may_decline=False):
+    with with_ways_out(named, reader.roles, examples, may_decline=False):
         rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, NothingToFit())
     assert rule.certificate is not None
 
-    findings += check_rule(rule)
-    reading = reading.warned(findings)
-    prevalence = named.stated_prevalence or (examples.prevalence if named.rests_on_prevalence else model.prevalence)
-    prevalence = prevalence if 0 < prevalence < 1 else model.prevalence
+    reading = reading.with_findings(check_rule(rule))
+    is_new_prevalence = named.rests_on_prevalence and observed.has_both_classes
+    prevalence = named.stated_prevalence or (examples.prevalence if is_new_prevalence else model.prevalence)
     certified = structs.replace(
         model,
-        group=reader.roles.group or model.group,
+        edited=False,
+        group=reader.roles.group,
+        time=reader.roles.time or model.time,
         per=reader.segmentation,
         objective=SavedObjective.of(named),
         prevalence=prevalence,
-        certificate=rule.certificate.for_margins().with_caveats(findings),
+        certificate=rule.certificate.for_margins(),
+        calibration=_calibration(model, rule),
         decision=rule.decision,
         record=_record(model, rule, reader, reading, prevalence),
     )
     return certified, reading
+
+
+def _calibration(model: SavedModel, rule: FittedRule) -> Calibration | None:
+    """An edited model has lost its probabilities, which these rows can give again."""
+    rows = rule.scores.everyone
+    return Calibration.learn(rows) if model.edited and rows.totals.min() >= N_FOLDS else model.calibration
 
 
 def _record(
@@ -98,7 +108,7 @@ def _record(
         assessment=assess(rule.performance, rule.objective, prevalence) if rule.performance else None,
         model_rates=None,
         selection=selection,
-        recertified=reading,
+        recertified=reading.discreet(named=model.labels.texts),
         by=breakdowns(rule, reader),
         retired={},
     )
@@ -132,33 +142,43 @@ def _guarantee(model: SavedModel, objective: Objective, options: CertifyOptions)
     return proving(objective, name, confidence)
 
 
-def _refuse_unfit(name: str, model: SavedModel, observed: Observed, reading: Reading) -> list[Finding]:
-    """Refuse rows that cannot certify, and return any caveat about the rest."""
-    if reading.target is None:
+def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: Observed, reading: Reading) -> None:
+    """Refuse rows that cannot certify."""
+    if reading.target is None and not objective.counts_unlabelled:
         raise InputError(
             f"{name} has no column {model.target or 'of labels'!r}. Name the labels' column with --target."
         )
-    if not reading.classes:
+    if not (reading.classes or objective.counts_unlabelled):
         raise InputError(f"{name} has no labelled rows to certify on.")
-    weight = observed.reader.roles.weight
-    if weight:
-        raise InputError(f"The column {weight!r} holds weights, and a guarantee counts rows. Repeat the rows instead.")
-    reused, files = reused_share(model, observed, reading), fitted_files(model, reading)
-    if reused > _MOSTLY:
-        fact = f"About {reused:.0%} of these rows are ones that the model was fitted on"
-        if files:
-            fact = f"{files[0]} is what the model was fitted on"
-        raise InputError(f"{fact}. Only rows that it has never seen can certify it.")
+    if not observed.has_scores:
+        raise InputError(f"No row of {name} has a score. `rocfront predict` says why.")
+
+    roles = observed.reader.roles
+    if roles.weight:
+        raise InputError(
+            f"The column {roles.weight!r} holds weights, and a guarantee counts rows. Repeat the rows instead."
+        )
+    if model.group is not None and roles.may_find_groups:
+        raise InputError(
+            f"The model's rows were grouped by {model.group!r}, which {name} lacks. Name the column of groups with "
+            "--group; or, if each row is another's, pass --group none."
+        )
+    refuse_fitted_rows(model, observed, reading, "Only rows that it has never seen can certify it.")
     refuse_repeats(reading)
-    return [Finding("certified-on-training-rows", {"share": reused}, "caveat")] if reused else []
 
 
-def _labelled(observed: Observed) -> tuple[Examples, CaseReader]:
-    """The labelled rows, in the segments that they themselves show."""
+def _counted(observed: Observed, objective: Objective) -> tuple[Examples, CaseReader]:
+    """The rows that the objective counts, in the segments that they themselves show."""
     drawn, examples = observed.sampled
-    rows = np.flatnonzero(examples.codes != UNLABELLED)
-    columns = drawn[rows].columns
-    reader = CaseReader.learn(observed.reader.roles, columns)
+    roles = observed.reader.roles
+    is_counted = (examples.codes != UNLABELLED) | objective.counts_unlabelled
+    if roles.time is not None:
+        is_counted &= flags(drawn.columns[roles.time].is_valid())
 
-    totals, key_limits = examples.table_totals[:UNLABELLED], examples.key_limits[:UNLABELLED]
-    return replace(examples[rows], table_totals=totals, key_limits=key_limits, **reader.fields(columns)), reader
+    rows = np.flatnonzero(is_counted)
+    columns = drawn[rows].columns
+    reader = CaseReader.learn(roles, columns)
+    kinds = UNLABELLED + objective.counts_unlabelled
+    totals, key_limits = examples.table_totals[:kinds], examples.key_limits[:kinds]
+    counted = replace(examples[rows], table_totals=totals, key_limits=key_limits, **reader.fields(columns))
+    return counted.with_unlabelled_spare(), reader

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,13 +13,14 @@ from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.named import MaxFPR, MinTPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Bools, Floats
-from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
-from rocfront.core.ground.keys import folds
+from rocfront.core.ground.errors import InputError, TooFewRowsError, boolean, whole
+from rocfront.core.ground.keys import folds, scramble
 from rocfront.core.ground.progress import listening, tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule
 from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.learning.neighbours import runs_of
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.learning.splitters import RandomSplitter
 from rocfront.dataset.roles import Roles
@@ -27,13 +28,14 @@ from rocfront.dataset.runner import Runner
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.assessment import FPR_GRID, trace
 from rocfront.diagnostics.leaks import check_leaks
-from rocfront.diagnostics.outliers import check_far_values
+from rocfront.diagnostics.rule import check_dependence
 from rocfront.model.assessment import Trace
 from rocfront.model.reading import Reading
 from rocfront.options.recipes import recipe_for
 
 DEFAULT_METHODS = ("pareto", "kernel", "lda", "logistic")
 _MOST_ROWS = 10_000
+_RUNS = 20
 # The frontier's rules that are tested: spread by each class's margin, since in a kernel's space a model fpr
 # of one in a billion may be several per cent on new rows.
 _LADDER = [MaxFPR(rate) for rate in special.ndtr(np.linspace(-7, 2, 28))] + [
@@ -89,6 +91,8 @@ def compare_table(
     methods: Sequence[str] | Mapping[str, str | Recipe] | None,
     splits: int,
     max_fpr: float,
+    *,
+    independent: bool = False,
 ) -> Comparison:
     """Fit and test each method on the same splits. A method is "name", "name:basis", "kernel" or a recipe."""
     methods = DEFAULT_METHODS if methods is None else methods
@@ -98,8 +102,14 @@ def compare_table(
     recipes = [_recipe(method, roles.seed) for method in named.values()]
     splits = whole("--splits", splits, 2)
 
-    table = TrainingTable.of(runner, roles).with_features(stream=None)
+    table = TrainingTable.of(runner, roles, MaxFPR(max_fpr)).with_features(stream=None)
+    if not boolean("independent", independent):
+        table = table.with_order()
+    notes = check_dependence(table.examples)
     examples = table.examples[np.flatnonzero(table.examples.in_sample)].thinned(_MOST_ROWS)
+    if examples.order is not None:
+        runs = runs_of(examples, _RUNS) + _RUNS * examples.codes.astype(int)
+        examples = replace(examples, groups=scramble(runs, roles.seed), order=None)
     if examples.fewest_units() < 10:
         raise TooFewRowsError("A comparison takes 10 rows, or groups, of each class. Add rows.")
 
@@ -120,7 +130,7 @@ def compare_table(
         seed=roles.seed,
         rows=len(examples),
         positive=table.labels.texts[1],
-        reading=table.reading.warned(check_leaks(table) + check_far_values(table)),
+        reading=table.reading.with_findings(check_leaks(table) + notes),
     )
 
 

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -21,13 +22,21 @@ from rocfront.dataset.scoring import segment_columns
 from rocfront.diagnostics.against import Against, check_against, compare_with
 from rocfront.diagnostics.assessment import assess, breakdown
 from rocfront.diagnostics.calibration import check_calibration
-from rocfront.diagnostics.decay import Flagging, check_auc, check_rates, flagging_of
+from rocfront.diagnostics.decay import Flagging, check_auc, check_rates, flagging_of, stated_rates
 from rocfront.diagnostics.drift import ColumnDrift, drift_of
 from rocfront.diagnostics.requirements import Requirement
+from rocfront.diagnostics.rule import check_dependence
+from rocfront.jobs.refusals import refuse_fitted_rows
 from rocfront.model.assessment import Assessment, Breakdown
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
-from rocfront.tables.table import Table
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import Names, level_key
+from rocfront.tables.table import Request, Table
+
+# With more of the rows than this known to the model, their rates are training rates.
+_MOSTLY = 0.3
+_LEAST_TO_JUDGE = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +55,8 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failures: list[Finding]
     remedies: list[Finding] = []
     """What to do about the failures."""
+    notes: list[Finding] = []
+    """The columns that have drifted, where labels give the verdict instead."""
     rows: int
     source: RateSource | None = None
     tp: int | float | None = None
@@ -70,7 +81,10 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     """Score every row, and check the model's limits, its stated rates and its columns against them."""
     table = runner.table
     other = None if options.against is None else Comparator.of(options.against, table)
+    _refuse_renamed_target(table, model, roles)
     observed, reading = observe(runner, model, roles, by=table.lookup.resolve_all(options.by, " for --by"), other=other)
+    if options.require:
+        refuse_fitted_rows(model, observed, reading, "They flatter it, so --require takes rows that it has never seen.")
     total = breakdown(observed.counts.sum(axis=0))
     if not total.rows:
         raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")
@@ -84,26 +98,32 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
         prevalence, drift = drift_of(model, model.reference, observed.histograms, prevalence, effective_share)
 
     reused = reused_share(model, observed, reading)
-    source: RateSource = "training" if reused > 0.5 else "held-out"
-    assessment = _assessment(observed, model, source) if negatives and positives else None
+    source: RateSource = "training" if reused > _MOSTLY else "held-out"
+    assessment = _assessment(observed, model, source) if observed.has_both_classes else None
     limits = _limit_tests(observed, model)
-    failures = _failures(observed, model, limits, assessment, drift, options.require)
+    drifted = [{"column": each.name, "problem": each.problem} for each in drift if each.problem and each.matters]
+    is_judged_by_labels = min(negatives, positives) >= _LEAST_TO_JUDGE and bool(stated_rates(model))
+    failures = _failures(observed, model, limits, assessment, [] if is_judged_by_labels else drifted, options.require)
+    notes = [Finding("column-changed", facts, "note") for facts in drifted if is_judged_by_labels]
 
     against = None if other is None else _against(observed, model, other)
-    warnings = [*_flattery(model, other, reading, reused), *reading.warnings, *_unchecked(model, table)]
+    findings = [*_flattery(model, other, reading, reused), *_unchecked(model, table)]
+    findings += check_dependence(observed.examples) if observed.has_scores else []
+    findings += check_against(against) if against else []
     evaluation = Evaluation(
         passed=not failures,
         failures=list(chain.from_iterable(failures.values())),
         remedies=[Finding(remedy, severity="hint") for remedy in failures],
+        notes=notes,
         against=against,
         rows=reading.rows,
-        undecided=total.undecided if model.decision.may_abstain else None,
+        undecided=total.undecided if model.decision.may_abstain or total.undecided else None,
         cap=min(limits, key=lambda test: test.p_value, default=None),
         limits=limits,
         flagged=flagging_of(model, share_among(total.flagged / total.rows, total.rows * effective_share), prevalence),
         by=_breakdowns(observed),
         drift=drift,
-        reading=structs.replace(reading, warnings=warnings + (check_against(against) if against else [])),
+        reading=reading.with_findings(findings),
         assessment=assessment,
     )
     if not labelled:
@@ -115,6 +135,26 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     )
 
 
+def _refuse_renamed_target(table: Table, model: SavedModel, roles: Roles) -> None:
+    """Without its target a table is checked for drift alone, which must not happen if the labels have another name."""
+    if model.record is None or model.target is None or roles.target or "target" in roles.without:
+        return
+    known = Names([*(column.name for column in model.record.reading.columns), "prediction"], "The model")
+    new = [name for name in table.names if known.get(name) is None]
+    if not new or table.lookup.get(model.target) is not None:
+        return
+
+    own = set(map(level_key, model.labels.texts))
+    for batch in islice(table.batches(Request(tuple(new), frozenset(new))), 1):
+        for name in new:
+            values = set(Levels.of(batch[name]).keys)
+            if len(values) == 2 or (values & own and (model.labels.rest or values <= own)):
+                raise InputError(
+                    f"{table.name} has no column {model.target!r}, and its new column {name!r} may hold the labels. "
+                    "Name them with --target; or, to check drift alone, pass --target none."
+                )
+
+
 def _assessment(observed: Observed, model: SavedModel, source: RateSource) -> Assessment:
     objective, rows = model.full_objective(), observed.scored(observed.labelled())
     totals = observed.verdicts.sum(axis=1)
@@ -123,8 +163,7 @@ def _assessment(observed: Observed, model: SavedModel, source: RateSource) -> As
     assessment = assess(performance, objective, objective.stated_prevalence or actual)
     if model.calibration is None:
         return assessment
-    # A prevalence that was stated is that of use, which these rows need not have.
-    check = check_calibration(model.calibration, model.prevalence, rows, objective.stated_prevalence or actual)
+    check = check_calibration(model.calibration, rows, assessment.prevalence)
     return structs.replace(assessment, calibration=check)
 
 
@@ -141,17 +180,16 @@ def _failures(
     model: SavedModel,
     limits: list[LimitTest],
     assessment: Assessment | None,
-    drift: list[ColumnDrift],
+    drifted: list[dict[str, Any]],
     requirements: Iterable[Requirement],
 ) -> dict[str, list[Finding]]:
     """The failures found, grouped under the code of their remedy."""
     broken = [structs.asdict(test) | {"share": test.errors / test.rows} for test in limits if test.broken]
-    failed = [{"column": each.name, "problem": each.problem} for each in drift if each.problem and each.matters]
     counts = observed.counts.sum(axis=0)
     by_remedy = {
         "certify-again": [Finding("limit-broken", facts, "failure") for facts in broken],
         "fit-again": check_rates(observed, model) or check_auc(assessment, model),
-        "mend-columns": [Finding("column-failed", facts, "failure") for facts in failed],
+        "mend-columns": [Finding("column-failed", facts, "failure") for facts in drifted],
         "move-threshold": [failure for required in requirements for failure in required.check(counts, assessment)],
     }
     return {remedy: failures for remedy, failures in by_remedy.items() if failures}
@@ -166,12 +204,16 @@ def _breakdowns(observed: Observed) -> dict[str, dict[str, Breakdown]]:
 
 
 def _against(observed: Observed, model: SavedModel, other: Comparator) -> Against:
+    if not observed.has_both_classes:
+        raise InputError("--against takes labelled rows of both classes.")
     drawn, examples = observed.sampled
     chosen = observed.independent(None)
     chosen = chosen[examples.codes[chosen] != UNLABELLED]
     rows = observed.scored(chosen)
     margins = replace(rows, scores=model.decision.margins(rows.scores, rows.segments))
-    return compare_with(other.name, margins, drawn.columns[OTHER_SCORE].to_numpy()[chosen])
+    return compare_with(
+        other.name, margins, drawn.columns[OTHER_SCORE].to_numpy()[chosen], is_marker=other.model is None
+    )
 
 
 def _flattery(model: SavedModel, other: Comparator | None, reading: Reading, reused: float) -> list[Finding]:

@@ -6,6 +6,7 @@ from rocfront.columns.encoding import take
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
 from rocfront.core.ground.threads import one_blas_thread
@@ -25,6 +26,7 @@ from rocfront.model.calibration import Calibration
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.saved_model import SavedModel, SavedObjective
+from rocfront.model.strictness import strict_encoding
 from rocfront.tables import limits
 from rocfront.tables.sources.source import Source
 from rocfront.tables.table import ChangedError
@@ -45,6 +47,8 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
             objective = settings.objective.for_training(table.examples.prevalence)
             table = table.with_features(search=ColumnSearch(settings.options.max_columns, objective))
 
+        if not settings.options.independent:
+            table = table.with_order(settings.recipe.given)
         try:
             return _fitted(table, settings, first, baselines=baselines)
         except ChangedError:
@@ -52,14 +56,14 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
                 raise
 
         # A frame may give its rows in another order each time. Then only the first pass's sample can be used.
-        table = table.with_features(stream=None).warned([Finding("unstable-order")])
+        table = table.with_features(stream=None).with_findings([Finding("unstable-order", severity="note")])
         return _fitted(table, settings, first, baselines=baselines)
 
 
 def _read(runner: Runner, settings: Settings) -> TrainingTable:
     least = rows_to_keep(settings.objective, settings.guarantee)
     size = SampleSize(least, not settings.needs_moments_alone, settings.recipe.sample_growth)
-    table = TrainingTable.of(runner, settings.roles, size)
+    table = TrainingTable.of(runner, settings.roles, settings.objective, size, settings.min_level_rows)
     if table.complete or settings.guarantee is None:
         return table
 
@@ -70,7 +74,7 @@ def _read(runner: Runner, settings: Settings) -> TrainingTable:
     wanted = min(wanted, _MOST_CELLS // len(table.features.frame))
     if wanted < 1.5 * drawn:
         return table
-    return TrainingTable.of(runner, settings.roles, SampleSize(wanted))
+    return TrainingTable.of(runner, settings.roles, settings.objective, SampleSize(wanted), settings.min_level_rows)
 
 
 def _shortfall(examples: Examples, objective: Objective, guarantee: Guarantee) -> float:
@@ -87,6 +91,8 @@ def _shortfall(examples: Examples, objective: Objective, guarantee: Guarantee) -
 def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
     if settings.guarantee is not None:
         refuse_repeats(table.reading)
+    else:
+        _refuse_tiny_segments(table, settings.min_level_rows)
     refuse_undecided_label(table.labels, settings.objective)
 
     width = sum(column.least_width(table.features.frame[column.name]) for column in table.features.columns.columns)
@@ -95,13 +101,24 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
     limits.check(rank, limits.MOST_RANK, what, "Leave columns out with --ignore.")
 
 
+def _refuse_tiny_segments(table: TrainingTable, least: int) -> None:
+    """A model spells each segment. Under a guarantee, each has many rows."""
+    segments = table.examples.segments
+    if table.complete and segments is not None and np.bincount(segments[segments >= 0]).min() < least:
+        raise InputError(
+            f"A level of {table.roles.per!r} has under {least} rows, and the model would name it. "
+            "Merge it with another, or lower --min-level-rows."
+        )
+
+
 @one_blas_thread
 def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselines: bool) -> SavedModel:
     objective = table.reader.in_segments(settings.objective, own_thresholds=settings.options.own_thresholds)
-    with with_ways_out(settings.objective, table.roles, may_decline=True):
+    with with_ways_out(settings.objective, table.roles, table.examples, may_decline=True):
         rule = fit_rule(table.examples, settings.recipe, objective, settings.guarantee, settings.splitter)
 
-    facts = FitFacts(table, rule, settings.recipe, settings.splitter, settings.basis)
+    basis = rule.selection.basis if rule.selection else settings.basis
+    facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
     findings = check_fit(facts)
 
     seen, sample = rule.scores.reference()
@@ -109,6 +126,12 @@ def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselin
     frame = take(table.features.frame, seen.places)
     calibrating, fitted_rows = rule.scores.for_calibration, rule.scores.fitted_rows
     calibration = None if calibrating is None else Calibration.learn(calibrating)
+
+    encoding = facts.encoding
+    if rule.scores.learnt:
+        encoding = strict_encoding(
+            encoding, rule.score.form, rule.decision, sample, seen.segments, table.features.frame
+        )
 
     roles = table.roles
     return SavedModel(
@@ -120,14 +143,14 @@ def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselin
         labels=table.labels,
         objective=SavedObjective.of(settings.objective),
         method=settings.method,
-        basis=rule.selection.basis if rule.selection else settings.basis,
+        basis=basis,
         prevalence=objective.stated_prevalence or table.examples.prevalence,
-        certificate=rule.certificate.for_margins().with_caveats(findings) if rule.certificate else None,
+        certificate=rule.certificate.for_margins() if rule.certificate else None,
         na=list(source.options.na),
         decimal=source.options.decimal,
         durations_in_seconds=True,
         headings=source.headings,
-        encoding=facts.encoding,
+        encoding=encoding,
         score=rule.score.form,
         decision=rule.decision,
         calibration=calibration,

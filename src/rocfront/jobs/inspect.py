@@ -13,12 +13,12 @@ from rocfront.tables.numbers import as_floats
 
 def inspect_table(runner: Runner, roles: Roles) -> Reading:
     """Each column's kind, and the classes. Without a target, the last column is one if it has two values."""
-    return read_once(runner, roles, SampleSize(), runner.table.start_digests(), by_label=False).reading
+    return read_once(runner, roles, SampleSize(), runner.table.start_digests(), None).reading
 
 
 def inspect_columns(runner: Runner, roles: Roles) -> ReadTable:
     """What each column is, for a caller that only converts them: no target is guessed, and nothing is hashed."""
-    return read_once(runner, roles, SampleSize(), None, by_label=False, guess_target=False)
+    return read_once(runner, roles, SampleSize(), None, None, guess_target=False)
 
 
 def typed_table(runner: Runner, roles: Roles) -> tuple[Any, Reading]:

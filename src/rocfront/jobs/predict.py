@@ -84,10 +84,11 @@ class Predictor:
             return
 
         effects = model.form.effects(scored.features, model.reference.typical, model.encoding.slices())
-        rows = np.arange(len(effects))
+        rows, unscored = np.arange(len(effects)), np.isnan(scored.scores)
+        effects[unscored] = np.nan
         largest_first = np.argsort(-np.abs(effects), axis=1, kind="stable")
         for chosen in largest_first[:, : self._at_most_every_column(self.explain)].T:
-            yield pa.DictionaryArray.from_arrays(chosen.astype(np.int32), pa.array(model.score_columns))
+            yield pa.array(model.score_columns).take(pa.array(chosen, mask=unscored))
             yield pa.array(effects[rows, chosen], from_pandas=True)
 
         if self.reasons:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront._version import __version__
-from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.training_table import TrainingTable
@@ -27,16 +27,19 @@ def fit_record(
     """Everything that a summary or a report says of a fit, beyond the rule itself."""
     table, rule = facts.table, facts.rule
     frontier = model_frontier(rule, settings.recipe)
+    reading = table.reading.discreet(settings.min_level_rows, table.labels.texts)
+    is_estimated = rule.certificate is not None and rule.certificate.tau is not None
+    defaults = [default for default in settings.defaults if not (is_estimated and default.startswith("guarantee"))]
     return FitRecord(
-        reading=table.reading,
+        reading=reading,
         version=__version__,
         seed=table.roles.seed,
         options=settings.given(),
         fitted_rows=rule.scores.fitted_rows,
-        defaults=table.reading.defaults + settings.defaults,
-        notes=_sampling_notes(table, rule),
-        warnings=table.reading.warnings + [finding for finding in findings if finding.severity != "hint"],
-        hints=[finding for finding in findings if finding.severity == "hint"],
+        defaults=reading.defaults + defaults,
+        notes=reading.notes + of_severity(findings, "note") + _sampling_notes(table, rule),
+        warnings=reading.warnings + of_severity(findings, "warning"),
+        hints=of_severity(findings, "hint"),
         assessment=_assessment(rule, calibration),
         model_rates=model_rates(rule, frontier),
         model_curve=model_curve(frontier) if frontier else None,
@@ -55,7 +58,7 @@ def _assessment(rule: FittedRule, calibration: Calibration | None) -> Assessment
     assessment, rows = assess(rule.performance, rule.objective, prevalence), rule.scores.for_calibration
     if calibration is None or rows is None:
         return assessment
-    return structs.replace(assessment, calibration=check_calibration(calibration, prevalence, rows, prevalence))
+    return structs.replace(assessment, calibration=check_calibration(calibration, rows, prevalence))
 
 
 def _times_chosen(facts: FitFacts) -> dict[str, int]:
@@ -69,15 +72,19 @@ def _times_chosen(facts: FitFacts) -> dict[str, int]:
     return dict(times.most_common())
 
 
-def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[str]:
+def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     task, sampled = rule.task, {}
     if not table.complete and rule.scores.fitted_rows:
-        sampled["The encoding, and any smoothing, kernels or trees,"] = len(task.fitting)
+        sampled["encoding" if table.features.stream else "rule"] = len(task.fitting)
     elif not table.complete:
-        sampled["The threshold and the rates"] = int(np.count_nonzero(table.examples.in_sample))
+        sampled["threshold"] = int(np.count_nonzero(table.examples.in_sample))
     if task.folds and (not table.complete or task.tried < len(task.fitting)):
-        sampled["Cross-validation and the rates shown"] = task.tried
-    return [f"{what} used a seeded, stratified sample of {rows:,} rows." for what, rows in sampled.items()]
+        sampled["validation"] = task.tried
+
+    notes = [Finding("sampled", {"part": part, "rows": rows}, "note") for part, rows in sampled.items()]
+    if len(rule.scores.unlabelled):
+        notes.insert(0, Finding("budget-counts-all", {"count": table.reading.dropped}, "note"))
+    return notes
 
 
 def breakdowns(rule: FittedRule, reader: CaseReader) -> dict[str, dict[str, Breakdown]]:

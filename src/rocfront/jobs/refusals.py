@@ -1,4 +1,4 @@
-"""What ``fit`` and ``certify`` both refuse."""
+"""What several jobs refuse."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,18 +6,28 @@ from contextlib import contextmanager
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.ground.errors import InputError
+from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.fit_rule import ReversedScoreError
+from rocfront.dataset.observed import Observed, fitted_files, reused_share
 from rocfront.dataset.roles import Roles
 from rocfront.model.reading import FileRecord, Reading
-from rocfront.model.saved_model import UNDECIDED_LABEL, Labels
+from rocfront.model.saved_model import UNDECIDED_LABEL, Labels, SavedModel
 from rocfront.options.objectives import ways_to_loosen
 from rocfront.tables.names import level_key
 
 
 @contextmanager
-def with_ways_out(objective: Objective, roles: Roles, *, may_decline: bool) -> Iterator[None]:
-    """Add the command's remedies to the error that is raised when there are too few rows to certify."""
+def with_ways_out(objective: Objective, roles: Roles, examples: Examples, *, may_decline: bool) -> Iterator[None]:
+    """Add the command's remedies to an error from the pipeline: too few rows to certify, or a reversed marker."""
     try:
         yield
+    except ReversedScoreError as error:
+        way_out = (
+            "If low values are the positive ones, pass --low-is-positive; or name the other label with --positive."
+        )
+        if roles.score is None:
+            way_out = "Check that the columns and labels mean what they did, and then fit again."
+        raise InputError(f"{error.fact} {way_out}") from None
     except TooFewToCertifyError as error:
         ways = ways_to_loosen(objective)
         if roles.per is not None:
@@ -27,7 +37,18 @@ def with_ways_out(objective: Objective, roles: Roles, *, may_decline: bool) -> I
             ways.append("settle for --guarantee average")
         if may_decline:
             ways.append("pass --guarantee none")
-        raise TooFewToCertifyError(error.fact, f"{', '.join(ways[:-1])}, or {ways[-1]}.".capitalize()) from None
+        advice = f"{', '.join(ways[:-1])}, or {ways[-1]}.".capitalize()
+        raise TooFewToCertifyError(error.fact, advice + _on_dependence(roles, examples)) from None
+
+
+def _on_dependence(roles: Roles, examples: Examples) -> str:
+    if examples.order is not None:
+        return " If the rows are only sorted, pass --independent."
+    if examples.copied_share:
+        return " Copies of a row count once; if they are different cases, pass --group none."
+    if roles.group is not None:
+        return f" Rows with the same {roles.group!r} count once; if they are independent, pass --group none."
+    return ""
 
 
 def refuse_repeats(reading: Reading) -> None:
@@ -43,3 +64,12 @@ def refuse_undecided_label(labels: Labels, objective: Objective) -> None:
     """Refuse a label named "undecided" under a grey zone, whose third answer has that name."""
     if len(objective.limits) > 1 and UNDECIDED_LABEL in map(level_key, labels.texts):
         raise InputError(f"A grey zone's third answer is {UNDECIDED_LABEL!r}, which is also a label here. Rename it.")
+
+
+def refuse_fitted_rows(model: SavedModel, observed: Observed, reading: Reading, reason: str) -> None:
+    """Refuse a table in which the model knows rows that it was fitted on."""
+    files, reused = fitted_files(model, reading), reused_share(model, observed, reading)
+    if files:
+        raise InputError(f"{files[0]} is what the model was fitted on. {reason}")
+    if reused:
+        raise InputError(f"About {reused:.0%} of these rows are ones that the model was fitted on. {reason}")

@@ -7,6 +7,7 @@ from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, boolean, whole
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.wording import percent
 from rocfront.core.learning.recipe import Given, Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
@@ -33,6 +34,8 @@ class FitOptions:
     max_columns: int | None = None
     own_thresholds: bool = False
     low_is_positive: bool = False
+    independent: bool = False
+    min_level_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,10 @@ class Settings:
         if options.max_columns is not None:
             whole("--max-columns", options.max_columns)
 
+        if options.min_level_rows is not None:
+            whole("--min-level-rows", options.min_level_rows)
+        boolean("independent", options.independent)
+
         choose = _fitted_score if roles.score is None else _given_score
         recipe, method, basis = choose(options, roles, defaults)
         splitter: Splitter = RandomSplitter() if recipe.learns else NothingToFit()
@@ -78,6 +85,11 @@ class Settings:
         return cls(objective, roles, options, recipe, method, basis, guarantee, splitter, defaults)
 
     @property
+    def min_level_rows(self) -> int:
+        """The fewest rows, or groups, of a level that the model may spell."""
+        return self.options.min_level_rows or FEWEST_TO_NAME
+
+    @property
     def needs_moments_alone(self) -> bool:
         """Whether the rule owes nothing to the sample that is kept in memory."""
         by_moments = isinstance(self.recipe, Single) and self.recipe.needs_moments_alone
@@ -88,6 +100,7 @@ class Settings:
         """The options that the user gave, as plain data."""
         given = {name: value for name, value in vars(self.roles).items() if value}
         given |= {name: value for name, value in vars(self.options).items() if value is not None and value is not False}
+        given |= dict.fromkeys(given.pop("without", ()), "none")
         if self.options.rates is not None:
             given["rates"] = str(self.options.rates)
         return given
@@ -111,7 +124,7 @@ def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -
 def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
     """``--score`` is a recipe that returns its column."""
     given = vars(options) | vars(roles)
-    for name in ("method", "basis", "rates", "shrinkage", "columns", "max_columns", "monotone", "log"):
+    for name in ("method", "basis", "rates", "shrinkage", "columns", "max_columns", "monotone", "log", "special"):
         if given[name] is not None and given[name] != ():
             raise InputError(f"--score fits nothing, so {flag(name)} has nothing to act on. Leave one out.")
     if options.guarantee == CrossValidated.name:
@@ -126,7 +139,7 @@ def _fitted_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tup
         raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
 
     method = "auto" if options.method is None else options.method
-    basis = "linear" if options.basis is None else options.basis
+    basis = ("auto" if method == "auto" else "linear") if options.basis is None else options.basis
     defaults += [
         f"{name} {value}" for name, value in (("method", method), ("basis", basis)) if vars(options)[name] is None
     ]

@@ -1,11 +1,14 @@
 """The model file: versioned JSON, never a pickle."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
 from rocfront._version import __version__
 from rocfront.columns.column import Column
@@ -18,6 +21,7 @@ from rocfront.model.migrations import migrated
 from rocfront.model.saved_model import SavedModel
 
 FORMAT = "rocfront-model"
+_FIRST_WITH_CHECKSUM = 3
 MOST_BYTES = 512 * 2**20
 
 
@@ -28,10 +32,12 @@ class _Header(msgspec.Struct):
 
 
 class _File(_Header, kw_only=True):
+    checksum: str
     model: SavedModel
 
 
 class _Unread(_Header, kw_only=True):
+    checksum: Any = None
     model: dict[str, Any]
 
 
@@ -42,7 +48,8 @@ def to_json(value: object) -> bytes:
 
 def model_bytes(model: SavedModel) -> bytes:
     """The contents of a model's JSON file, checked by reading them back."""
-    content = to_json(_File(FORMAT, FORMAT_VERSION, f"rocfront {__version__}", model=model))
+    checksum = _checksum(to_plain(structs.replace(model, record=None)))
+    content = to_json(_File(FORMAT, FORMAT_VERSION, f"rocfront {__version__}", checksum=checksum, model=model))
     _decode(content, "The model")  # Never write what could not be opened.
     return content
 
@@ -68,9 +75,24 @@ def _decode(content: bytes, name: str) -> SavedModel:
     try:
         if header.version < 1:
             raise ValueError(f"there is no format version {header.version}")
-        return restored_model(msgspec.json.decode(content, type=_Unread).model, header.version)
+        unread = msgspec.json.decode(content, type=_Unread)
+        model = restored_model(unread.model, header.version)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
+
+    is_intact = header.version < _FIRST_WITH_CHECKSUM or unread.checksum == _checksum(unread.model)
+    return model if is_intact else model.as_edited()
+
+
+def _checksum(model: dict[str, Any]) -> str:
+    """The SHA-256 of all but a model's record. Spacing, the order of keys and the spelling of numbers do not count."""
+    covered = msgspec.json.encode(model | {"record": None})
+    numbers_alike = json.loads(covered, parse_int=_number, parse_float=_number)
+    return hashlib.sha256(json.dumps(numbers_alike, sort_keys=True).encode()).hexdigest()
+
+
+def _number(text: str) -> float:
+    return float(text) + 0.0  # One zero.
 
 
 def restored_model(model: dict[str, Any], version: int) -> SavedModel:

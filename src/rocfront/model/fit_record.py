@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.learner import ModelRates
@@ -19,8 +19,8 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     seed: int
     fitted_rows: int | float
     defaults: list[str]
-    notes: list[str]
-    """Where a sample stood in for all the rows, and the like."""
+    notes: list[Finding]
+    """What was done unasked, such as grouping the rows: those of ``reading``, and then those of the fit."""
     warnings: list[Finding]
     """Those of ``reading``, and then those of the fit."""
     hints: list[Finding] = []
@@ -41,3 +41,8 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     """Under a limit on the columns: in how many folds' own searches each was chosen."""
     retired: dict[str, Any] = {}
     """Whatever an earlier release recorded and this one does not, as it was."""
+
+    def without_rates(self) -> "FitRecord":
+        """What was read and asked, and nothing of how the rule did."""
+        unmeasured = dict.fromkeys(("assessment", "model_rates", "model_curve", "selection"))
+        return structs.replace(self, **unmeasured, baselines={}, by={}, retired={}, warnings=self.reading.warnings)

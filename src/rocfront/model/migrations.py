@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+from rocfront.tables.numbers import unit_key
+
 Plain: TypeAlias = dict[str, Any]
 
 
@@ -26,7 +28,14 @@ def _from_version_2(model: Plain) -> Plain:
         changes["certificate"] = certificate_from_version_2(model["certificate"])
     if model.get("record"):
         changes["record"] = _record(model["record"])
+        changes["encoding"] = _with_units(model["encoding"], model["record"]["reading"]["columns"])
     return model | changes
+
+
+def _with_units(encoding: Plain, records: list[Plain]) -> Plain:
+    """A column's unit was kept only in the record of its reading."""
+    units = {record["name"]: {"unit": unit_key(record["unit"])} for record in records if record.get("unit")}
+    return encoding | {"columns": [column | units.get(column["name"], {}) for column in encoding["columns"]]}
 
 
 def _decision(old: Plain) -> Plain:
@@ -58,7 +67,7 @@ def _record(old: Plain) -> Plain:
 
 def _with_findings(old: Plain) -> Plain:
     new = dict(old)
-    for name, severity in (("warnings", "warning"), ("hints", "hint")):
+    for name, severity in (("warnings", "warning"), ("hints", "hint"), ("notes", "note")):
         if name in old:
             new[name] = [{"code": "recorded", "facts": {"text": text}, "severity": severity} for text in old[name]]
     return new

@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -13,20 +14,54 @@ from typing import IO
 
 from rocfront.core.ground.errors import InputError
 
+_SIGNATURES = {
+    "model": rb'"format":\s*"rocfront-model"',
+    "report": rb"<footer>Written by rocfront ",
+    "table of predictions": rb"\Ascore,prediction[,\r\n]",
+    "sql export": rb"\A-- Written by rocfront ",
+    "python export": rb'\A"""A decision rule, written by rocfront ',
+    "scorecard export": rb"\Acolumn,band,above,up_to,points,",
+    "picture": rb"Drawn by rocfront",
+}
+"""What each kind of output has near its start or its end."""
+_END_BYTES = 4096
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str] = ()) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | str] = (), *, force: bool) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace something else.
+
+    ``outputs`` has a path for each kind of output. Without ``force``, only a file of the same kind may be replaced.
+    """
     sources, seen = [Path(source) for source in inputs], set()
-    for path in filter(None, outputs):
+    for kind, path in outputs.items():
+        if path is None:
+            continue
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if not path.absolute().parent.is_dir():
             raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+
         if path.is_file() and any(source.exists() and path.samefile(source) for source in sources):
             raise InputError(f"{path} is an input, and would be overwritten. Choose another name for the output.")
         if path.resolve() in seen:
             raise InputError(f"Two outputs are both named {path}. Give each its own name.")
+        if not force and not _is_replaceable(path, kind):
+            raise InputError(
+                f"{path} exists, and is no {kind} that rocfront wrote. Choose another name, or pass --force to "
+                "replace it."
+            )
         seen.add(path.resolve())
+
+
+def _is_replaceable(path: Path, kind: str) -> bool:
+    # Standard output may stand for a file that a shell has opened already.
+    if not path.is_file() or not path.stat().st_size or path.parts[:2] == ("/", "dev"):
+        return True
+    with path.open("rb") as stream:
+        head = stream.read(_END_BYTES)
+        stream.seek(max(path.stat().st_size - _END_BYTES, len(head)))
+        tail = stream.read()
+    return re.search(_SIGNATURES[kind], head + tail) is not None
 
 
 @contextmanager

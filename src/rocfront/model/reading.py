@@ -1,11 +1,13 @@
 """How a table was read, as plain data. Field names are part of the model file's format."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from pathlib import PurePath
 
 from msgspec import Struct, structs
 
-from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 
 IGNORED, TARGET = "ignored", "target"
 UNCHOSEN = ("not among --columns", "not the --score")
@@ -30,7 +32,7 @@ class ColumnRecord(Struct, frozen=True):
     missing: int
     why: str
     unit: str | None = None
-    """The one that was written after the column's numbers, if there was just one."""
+    """The unit, currency or percent sign that was written with the column's numbers."""
 
 
 class Reading(Struct, frozen=True, kw_only=True):
@@ -44,11 +46,32 @@ class Reading(Struct, frozen=True, kw_only=True):
     columns: list[ColumnRecord]
     defaults: list[str]
     warnings: list[Finding]
+    notes: list[Finding] = []
 
-    def warned(self, findings: Iterable[Finding]) -> "Reading":
-        """The same, with more warnings."""
-        return structs.replace(self, warnings=[*self.warnings, *findings])
+    def with_findings(self, findings: Sequence[Finding]) -> "Reading":
+        """The same, with more notes and warnings."""
+        notes, warnings = of_severity(findings, "note"), of_severity(findings, "warning")
+        return structs.replace(self, notes=[*self.notes, *notes], warnings=[*self.warnings, *warnings])
+
+    def discreet(self, min_level_rows: int = FEWEST_TO_NAME, named: Sequence[str] = ()) -> "Reading":
+        """As others may see it: with no folder, no cell, and no label of a few rows but those that are ``named``."""
+        classes = {label: rows for label, rows in self.classes.items() if rows >= min_level_rows or label in named}
+        if len(classes) < len(self.classes):
+            classes["(rare labels)"] = sum(self.classes.values()) - sum(classes.values())
+        return structs.replace(
+            self,
+            files=[structs.replace(file, name=PurePath(file.name).name) for file in self.files],
+            classes=classes,
+            warnings=list(map(_discreet, self.warnings)),
+            notes=list(map(_discreet, self.notes)),
+        )
 
     def missing_share(self, name: str) -> float:
         """The share of rows in which a column has no value."""
         return sum(column.missing for column in self.columns if column.name == name) / self.rows
+
+
+def _discreet(finding: Finding) -> Finding:
+    facts = {name: fact for name, fact in finding.facts.items() if name not in ("example", "examples")}
+    paths = {name: PurePath(facts[name]).name for name in ("file", "table") if name in facts}
+    return structs.replace(finding, facts=facts | paths)

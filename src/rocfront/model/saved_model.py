@@ -2,7 +2,7 @@
 
 from typing import TypeAlias, cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rocfront.columns.encoding import Encoding
 from rocfront.columns.segmentation import Segmentation
@@ -10,7 +10,7 @@ from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Cut, Decision
 from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, boolean
 from rocfront.core.scores.scorer import Form, Scale, Scorer
 from rocfront.model.assessment import Assessment
 from rocfront.model.calibration import Calibration
@@ -90,6 +90,8 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     reference: DriftBaseline | None = None
     fingerprints: Fingerprints | None = None
     record: FitRecord | None = None
+    edited: bool = False
+    """Whether its file failed the checksum, and it has not been certified since."""
 
     def __post_init__(self) -> None:
         self.full_objective()
@@ -109,6 +111,11 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     def form(self) -> Form:
         """The score, typed as the ``Form`` that it always is in a saved model."""
         return cast("Form", self.score)
+
+    def as_edited(self) -> "SavedModel":
+        """The same rule, without any guarantee, rate or probability: those were measured on another."""
+        record = self.record.without_rates() if self.record else None
+        return structs.replace(self, edited=True, certificate=None, calibration=None, record=record)
 
     def full_objective(self) -> Objective:
         """The objective, in every segment if there are segments."""
@@ -148,9 +155,15 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     @property
     def answers(self) -> tuple[str, str, str]:
         """The text of each verdict."""
-        return (*self.labels.texts, UNDECIDED_LABEL)
+        is_taken = UNDECIDED_LABEL in (text.lower() for text in self.labels.texts)
+        return (*self.labels.texts, "no decision" if is_taken else UNDECIDED_LABEL)
 
     @property
     def may_abstain(self) -> bool:
         """Whether a row may be undecided: by its score, or for want of one."""
-        return self.decision.may_abstain or any(column.needs_value for column in self.encoding.columns)
+        needs_values = any(column.needs_value for column in self.encoding.columns)
+        return self.decision.may_abstain or needs_values or self.encoding.is_strict
+
+    def filling(self, fill: bool) -> "SavedModel":
+        """With ``fill``, the model that fills a row that is unlike any in training, and scores it."""
+        return structs.replace(self, encoding=self.encoding.lenient()) if boolean("fill", fill) else self

@@ -16,6 +16,7 @@ from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.theory.rates import RatesLike, StudentT, rates_pair
 from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage
+from rocfront.options.spelling import as_items
 
 DIRECTIONS = {"up": 1, "down": -1}
 
@@ -38,6 +39,19 @@ def directions_of(monotone: Mapping[Any, str] | Iterable[str] | None) -> dict[An
         if signs.setdefault(name, sign) != sign:
             raise InputError(f"--monotone gives {name!r} both directions. Give one.")
     return signs
+
+
+def codes_of_columns(special: Mapping[Any, Any] | Iterable[str]) -> list[tuple[Any, float]]:
+    """Each column with a code of it, from a mapping to one or several, or from words such as "age=-1"."""
+    if isinstance(special, Mapping):
+        pairs = [(name, code) for name, codes in special.items() for code in as_items(codes)]
+    else:
+        pairs = [(name, code) for name, _, code in (str(word).rpartition("=") for word in as_items(special))]
+
+    for name, code in pairs:
+        if name == "" or not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?", str(code).strip()):
+            raise InputError(f"--special takes COLUMN=NUMBER; got {f'{name}={code}'.lstrip('=')!r}.")
+    return [(name, float(code)) for name, code in pairs]
 
 
 def recipe_for(method: str, basis: str, seed: int) -> Recipe:

@@ -1,8 +1,11 @@
 """A setting is a flag on the command line and a keyword in Python. Messages name the flag, and are respelt here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
+
+from rocfront.core.ground.errors import InputError
 
 _FLAG = re.compile(r"(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)")
 
@@ -32,3 +35,13 @@ def as_items(value: Any) -> tuple[Any, ...]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return tuple(value)
     return () if value is None else (value,)
+
+
+@contextmanager
+def respelt_errors(respelt: Callable[[str], str]) -> Iterator[None]:
+    """Respell the flags in any input error, for whoever will read it."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (respelt(str(error)),)
+        raise

@@ -57,5 +57,5 @@ def side_by_side(title: str, draw: Callable[..., Axes], image_format: str = "png
     draw(whole)
     draw(close, zoom=True).set_ylabel("")
     figure.suptitle(title, parse_math=False)
-    figure.savefig(stream, format=image_format, dpi=110)
+    figure.savefig(stream, format=image_format, dpi=110, metadata={"Creator": "Drawn by rocfront"})
     return stream.getvalue()

@@ -3,13 +3,12 @@
 import shlex
 import string
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, structs
 
-from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.ground.errors import RocfrontWarning
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import listed, plural, rate
@@ -18,77 +17,99 @@ from rocfront.options.spelling import pythonic
 _REVERSE = "Name the other label with --positive, or reverse the score."
 _AREA = "its AUC is {auc:.2f} ({low:.2f} to {high:.2f}, {source})"
 _IF_CODES = "If it holds codes, pass --categorical."
-_WORDS = (
-    "The numeric column {column!r} has {count:count cell} with words, read as missing; "
-    "the first is {example!r} in row {row:,}."
-)
 _RESCUED = (
     "so the loss has no minimum. A weak ridge penalty ({ridge:g}) was used instead, to keep the coefficients finite; "
     "their sizes and standard errors reflect that penalty."
 )
-_REUSED = "About {share:.0%} of these rows are ones that the model was fitted on"
-_FLATTERS = "so its rates are training rates, which flatter it."
+_MOST_PHRASES = 4
+_SAMPLED = {
+    "encoding": "The encoding, and any smoothing, kernels or trees,",
+    "rule": "The rule",
+    "threshold": "The threshold and the rates",
+    "validation": "Cross-validation and the rates shown",
+}
 
 
-def _far_values(column: str, values: list[float], count: int) -> str:
-    named = [f"{value:.15g}" for value in values[:2]]
-    found = " and ".join(named) + (" and the like" if values[2:] else "")
-    codes = " ".join(f"--na {shlex.quote(f'{column}={value}')}" for value in named)
+def _such_as(example: str | None) -> str:
+    """A saved model or a report keeps no example."""
+    return "" if example is None else f", such as {example!r}"
+
+
+def _words(column: str, count: int, row: int, example: str | None = None) -> str:
+    cells = f"{plural(count, 'cell')} with words{_such_as(example)}"
+    return f"The numeric column {column!r} has {cells}, read as missing; the first is in row {row:,}."
+
+
+def _stray_words(**facts: Any) -> str:
+    return _words(**facts) + " Pass --na to confirm a spelling, or --categorical if the column holds levels."
+
+
+def _rare_labels(count: int, examples: list[str] | None = None) -> str:
+    which = f": {listed(examples)}" if examples else ", which `rocfront inspect` lists"
+    return f"The target has {plural(count, 'very rare label')}{which}. Each is a class: correct any slip."
+
+
+def _undecided(count: int, columns: dict[str, int]) -> str:
+    causes = _first([f"{name!r} ({rows:,})" for name, rows in columns.items()])
     return (
-        f"The column {column!r} has {found} in {plural(count, 'row')}, far from its other values, which a linear rule "
-        f"then barely uses. For a code or a slip, pass {codes}; for a real value, --basis spline."
+        f"{plural(count, 'row')} had no score, and so no decision. Such a row is unlike any in training, by a gap, an "
+        f"unreadable cell or a new level in {causes}. Correct the cells, or pass --fill to score them as typical."
     )
+
+
+def _unseen_level(column: str, count: int, fate: str | None, example: str | None = None) -> str:
+    found = f"The column {column!r} has a level not seen in training{_such_as(example)}, in {plural(count, 'row')}."
+    return found if fate is None else f"{found} Each is scored as {fate}."
+
+
+def _first(phrases: list[str]) -> str:
+    more = f" and {len(phrases) - _MOST_PHRASES:,} more" if len(phrases) > _MOST_PHRASES else ""
+    return ", ".join(phrases[:_MOST_PHRASES]) + more
 
 
 WORDING: dict[str, str | Callable[..., str]] = {
     # A model of format 1 or 2 has its findings in words already.
     "recorded": "{text}",
     # How a file was read.
-    "long-header": "The header of {source} seems to take {lines} {unit}s, and only {unit} {line} gave the names. "
-    "Merge them into one, or choose another with --header.",
+    "long-header": "The header takes {lines} {unit}s, and {unit} {line} gave the names. --header chooses another.",
     "repeated-header": "The header comes again further down, and was skipped with any title above it. "
     "Times: {count:,}.",
     "comments": "Comments that begin with # are not rows, and were skipped: {count:,}.",
     "footer": "A footer that counts the rows was skipped.",
-    "totals-row": "The last row looks like totals, and was read as a row. If it is none, delete it.",
-    "swallowed-rows": "A quoted cell runs over tabs and lines, and may have swallowed rows. If so, pass --quotes none.",
+    "totals-row": "A last row of totals was skipped.",
     "margin-notes": "{count:count cell} to the right of the table had no heading, and played no part.",
     "blank-lines": "Blank lines, and lines of delimiters alone, are not rows, and were skipped: {count:,}.",
-    "extra-columns": "{source} has columns that {table} lacks, which are left out: {columns:list}.",
-    "na-names-no-column": "--na names a column {column!r}, which {table} lacks. {nearest}",
+    "extra-columns": "Columns that the first file lacks are left out: {columns:list}.",
     "unstable-order": "The frame gave its rows in another order when it was read again, so held-out rows could not be "
     "told from the rest. The rule was fitted to the first pass's sample alone. Persist the frame to use every row.",
-    "two-orders": "The rows and y have the same index in different orders, and are matched by position. "
-    "If the index is what pairs them, pass y.loc[X.index].",
     # A column's cells.
-    "leading-zeros": "The column {column!r} has leading zeros, which numbers lose. " + _IF_CODES,
+    "leading-zeros": "The column {column!r} has leading zeros, and is read as numbers. " + _IF_CODES,
     "lone-decimal-comma": "The column {column!r} has cells such as 1,2, read with a decimal comma though other "
     "columns have points. " + _IF_CODES,
     "bounds": "The column {column!r} has {count:count bound}, such as <0.01, each read as its value.",
-    "mixed-units": "The column {column!r} has mixed units ({units:list}), and none was converted. Write it in one.",
-    "stray-words": _WORDS + " Pass --na to confirm a spelling, or --categorical if the column holds levels.",
-    "merged-cases": "In {column!r}, {spellings:list} count as one level, but their outcomes differ. "
-    "To keep them apart, pass --keep-case {column:shell}.",
-    "far-values": _far_values,
+    "stray-words": _stray_words,
+    "kept-case": "Levels that differ only in case have different outcomes, and are kept apart in {columns:list}.",
+    "special-codes": "Codes have indicators of their own: {columns:first}. --special adds one.",
+    "clipped": "Wild values are clipped: {columns:first}.",
+    "unnamed-levels": "Levels of a few rows are pooled, unnamed, in {columns:first}. See --min-level-rows.",
     "leak": "The column {column!r} all but gives the label away. If it will not be known when the decision is made, "
     "leave it out with --ignore.",
     "skewed": "Strongly skewed: {columns:list 4}. A linear rule often does better on logarithms: "
     "try --log {columns[0]:shell}.",
     # Labels and other roles.
-    "rare-labels": "Some labels are very rare, and count as classes of their own: {labels:list}. "
-    "Correct any that are misspelt.",
-    "positive-sounds-negative": "The positive label is {label!r}, as {why}. To flag the other, pass --positive.",
+    "rare-labels": _rare_labels,
+    "budget-counts-all": "The budget also counts the {count:count row} without a label.",
+    "grouped": "Rows with the same {column} stay together, since {why}. It is no feature. --group none overrules that.",
     "rows-left-out": "{count:count row} had no {column!r}, and played no part.",
     "no-segment": "{count:count row} had no {column!r}. Such rows are in no segment, and so outside the promise. "
     "Give them a level to bring them in.",
     "weights-are-no-counts": "--weight counts rows, and {column!r} looks like amounts or survey weights. The fit "
     "treats each line as that many rows; the rates shown are shares of the total weight, with intervals for the lines "
     "that there are. To make errors cost unequally, use --cost-fp and --cost-fn.",
-    "copies": "{share:.0%} of the rows are copies of others. Copies are not independent, so the rates shown are too "
-    "sure and a limit may not hold. Remove them, or name a column that they share with --group.",
-    "neighbours-alike": "Neighbouring rows have similar scores (correlation {correlation:.2f}). If they are not merely "
-    "sorted, they are not independent, and the limit may not hold. Name a column of times with --time or of groups "
-    "with --group, or thin the rows out.",
+    "copies": "{share:.0%} of the rows are copies of others, and stay with them. --group none overrules that.",
+    "neighbours-alike": "Neighbouring rows are alike, so they are split in whole runs and count for fewer. "
+    "--independent overrules that.",
+    "sampled": lambda part, rows: f"{_SAMPLED[part]} used a seeded, stratified sample of {rows:,} rows.",
     # A learner.
     "collinear": "{features:features} are exact combinations of one another. The rule is unaffected, but their "
     "separate coefficients and odds ratios are arbitrary, and have no standard errors. Leave one of them out.",
@@ -101,6 +122,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "no-trees": "The rule has no trees. LightGBM, which grows them, could not be loaded ({error}). Install it, and the "
     "system's OpenMP: libgomp on Linux, or libomp on macOS.",
     # A finished rule.
+    "holds-rows": "A kernel rule holds training rows, and so do its model file and its export.",
     "reversed": f"The score does worse than chance: {_AREA}. {_REVERSE}",
     "curve-reversed": "The score does worse than chance: its AUC is {auc:.2f} ({label} is taken as positive). "
     + _REVERSE,
@@ -122,26 +144,24 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "against-direction": "The rows disagree with --monotone for {columns:list}. Keeping the direction costs about "
     "{cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
     # New rows.
-    "words-in-new-rows": _WORDS,
+    "words-in-new-rows": _words,
+    "undecided": _undecided,
+    "edited": "The model's file was edited, so it promises no rate until it is certified again.",
     "unscored": "{count:count row} had no number in {column!r}, and so no score and no decision.",
     "empty-column": "The column {column!r} is empty in every row, so each is scored with the fill from training.",
     "filled": "Gaps were filled with typical values in columns that had none in training: {columns:list}.",
-    "unseen-level": "The column {column!r} has a level not seen in training, such as {example!r}, in "
-    "{count:count row}. Each is scored as the commonest level, {reference!r}.",
-    "unseen-segment": "{count:count row} had a {per!r} not seen in training, such as {example!r}. "
-    "An unseen segment is outside the promise, and gets the strictest threshold.",
-    "changed-unit": "The column {column!r} was in {unit} in training, and has {others:list} here. "
-    "Nothing was converted: write it as in training.",
-    "columns-moved": "The first column holds row numbers, unlike in training. Have the columns moved?",
+    "unseen-level": _unseen_level,
+    "unseen-segment": lambda per, count, example=None: (
+        f"{plural(count, 'row')} had a {per!r} not seen in training{_such_as(example)}. "
+        "An unseen segment is outside the promise, and gets the strictest threshold."
+    ),
     "role-not-in-table": "The model's --{role}, {column!r}, is not in {table}, so each row counts once.",
-    "training-file": "{file} is what the model was fitted on, " + _FLATTERS,
-    "training-rows": f"{_REUSED}, {_FLATTERS}",
-    "certified-on-training-rows": _REUSED + ", and flatter it. Leave them out.",
+    "training-file": "{file} is what the model was fitted on, so its rates are training rates, which flatter it.",
+    "training-rows": "About {share:.0%} of these rows are ones that the model was fitted on, and flatter it.",
     "drift-unchecked": "This model was saved from an estimator, without its training rows' shape, "
     "so drift is not checked.",
     "segments-unchecked": "{table} has no column {column!r}, so the limit is tested on all rows together.",
     "not-compared": "{count:count row} had no {name!r}, and played no part in the comparison.",
-    "comparator-reversed": "{name!r} is lower for positives. --against takes higher as positive, so negate it.",
     "comparator-fitted-here": "These rows are what {name} was fitted on, which flatters it in the comparison.",
     # How a column has drifted.
     "more-gaps": "missing in {share:.0%} of rows, against {expected:.0%} in training",
@@ -153,8 +173,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     # An evaluation's failures, and what to do about them.
     "limit-broken": "The limit {limit} is broken: {errors:,} of {rows:,} rows count against it "
     "({share:rate}, p = {p_value:.2g}).",
-    "rate-collapsed": "The rule has stopped working: its {name} is {value:rate}, where {stated:rate} was stated.",
+    "rate-fell": "The rule does clearly worse than was stated: its {name} is {value:rate}, where {stated:rate} was "
+    "expected, and at least {low:rate}.",
     "auc-collapsed": "The rule has stopped working: its AUC is {value:.2f}, where {stated:.2f} was stated.",
+    "column-changed": "The column {column!r} has drifted: {problem:finding}.",
     "column-failed": "The column {column!r} has failed: {problem:finding}.",
     "rate-not-met": "The requirement {requirement} is not met: {measure} is {value:rate}.",
     "auc-not-met": "The requirement {requirement} is not met: {measure} is {value:.3f}.",
@@ -168,21 +190,15 @@ WORDING: dict[str, str | Callable[..., str]] = {
 }
 """By code: a function of the facts, or a template. Templates may use the formats of ``_Formatter``."""
 
-_BRIEFLY = {
-    "copies": "{share:.0%} of the rows are copies of others, so they may not be independent.",
-    "neighbours-alike": "Neighbouring rows are alike, so the rows may not be independent: see --time.",
-    "certified-on-training-rows": _REUSED + ", so the promise may not hold.",
-}
-"""Caveats as they stand beside a promise."""
-
 
 class _Formatter(string.Formatter):
-    """Adds the formats ``count NOUN``, ``list [MOST]``, ``features``, ``rate``, ``shell`` and ``finding``."""
+    """Adds the formats ``count NOUN``, ``list [MOST]``, ``first``, ``features``, ``rate``, ``shell`` and ``finding``."""
 
     def format_field(self, value: Any, format_spec: str) -> str:
         formats: dict[str, Callable[..., str]] = {
             "count": plural,
             "list": lambda items, most=8: listed(items, int(most)),
+            "first": _first,
             "features": _features,
             "rate": rate,
             "shell": shlex.quote,
@@ -193,14 +209,12 @@ class _Formatter(string.Formatter):
 
 
 def _features(features: list[str | int]) -> str:
-    named = [repr(feature) if isinstance(feature, str) else f"column {feature}" for feature in features]
-    more = f" and {len(named) - 4} more" if len(named) > 4 else ""
-    return ", ".join(named[:4]) + more
+    return _first([repr(feature) if isinstance(feature, str) else f"column {feature}" for feature in features])
 
 
-def words(finding: Finding, wording: Mapping[str, str | Callable[..., str]] = WORDING) -> str:
+def words(finding: Finding) -> str:
     """A finding as a sentence. One from a check that is not installed here is given as its code and facts."""
-    template = wording.get(finding.code, "")
+    template = WORDING.get(finding.code, "")
     with suppress(LookupError, TypeError, ValueError):  # A model file may hold any facts.
         if template:
             return template(**finding.facts) if callable(template) else _Formatter().format(template, **finding.facts)
@@ -211,9 +225,6 @@ def worded(value: Any) -> Any:
     """Plain data as users are given it: with each finding in it replaced by its sentence."""
     if isinstance(value, Finding):
         return words(value)
-    if isinstance(value, Certificate):
-        doubts = [each if isinstance(each, str) else words(each, WORDING | _BRIEFLY) for each in value.doubts]
-        return structs.replace(value, doubts=list(doubts))
     if isinstance(value, Struct):
         return structs.replace(value, **{name: worded(field) for name, field in structs.asdict(value).items()})
     if isinstance(value, list) and value and isinstance(value[0], Struct):

@@ -4,8 +4,10 @@ from functools import cache, partial
 from typing import Any
 
 import jinja2
+from msgspec import structs
 
 from rocfront._version import __version__
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
@@ -47,7 +49,12 @@ def model_html(model: SavedModel) -> str:
 
 
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
-    """The HTML report of a model's evaluation on new rows."""
+    """The HTML report of a model's evaluation on new rows. Like a model file, it gives no row away."""
+    by = {
+        column: {level: part for level, part in levels.items() if part.rows >= FEWEST_TO_NAME}
+        for column, levels in evaluation.by.items()
+    }
+    evaluation = structs.replace(evaluation, by=by, reading=evaluation.reading.discreet(named=model.labels.texts))
     return (
         _templates()
         .get_template("evaluation.html")
@@ -57,6 +64,7 @@ def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
 
 def comparison_html(comparison: Comparison) -> str:
     """The HTML report of a comparison of methods."""
+    comparison = structs.replace(comparison, reading=comparison.reading.discreet(named=[comparison.positive]))
     whole, close = (inline(partial(plots.plot_comparison, comparison=comparison, zoom=zoom)) for zoom in (False, True))
     return _templates().get_template("comparison.html").render(comparison=comparison, whole=whole, close=close)
 

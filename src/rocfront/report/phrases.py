@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.limit import SIGNIFICANCE
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.diagnostics.against import Against
 from rocfront.diagnostics.assessment import table_caps
@@ -16,6 +17,8 @@ from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.findings import words
+
+_MOST_DRIFT_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[s
 
     rows = f"{reading.rows:,}"
     if reading.dropped:
-        rows += f", of which {reading.dropped:,} had no label and were dropped"
+        rows += f", of which {reading.dropped:,} had no label"
     facts.append(("Rows", rows))
 
     if reading.classes:
@@ -103,6 +106,11 @@ def _first(items: list[str], most: int, separator: str = "; ") -> str:
     if len(items) > most:
         items = [*items[:most], "..."]
     return separator.join(items)
+
+
+def note_facts(notes: list[Finding]) -> list[tuple[str, str]]:
+    """A headed line for each thing that was done unasked."""
+    return [("Note", words(note)) for note in notes]
 
 
 def column_facts(reading: Reading) -> list[tuple[str, str]]:
@@ -126,13 +134,16 @@ def verdict(evaluation: Evaluation) -> str:
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
     if len(evaluation.limits) > 1:
         checks = [f"no limit, of {len(evaluation.limits)} tested, is significantly broken"]
-    if evaluation.drift:
+    if evaluation.drift and not evaluation.notes:
         checks.append("no column that matters has failed")
+    if evaluation.notes:
+        checks.append("the rates are not clearly worse than was stated")
 
     unlabelled = " There are no labels, so no error rate was tested." if evaluation.source is None else ""
     if not checks:
         return f"Passed, with little to check: no limit, and no record of the columns.{unlabelled}"
-    return f"Passed: {', and '.join(checks)}.{unlabelled}"
+    drifted = f" {plural(len(evaluation.notes), 'column')} drifted, to no clear harm." if evaluation.notes else ""
+    return f"Passed: {', and '.join(checks)}.{unlabelled}{drifted}"
 
 
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
@@ -163,20 +174,23 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         text += "; more than chance explains"
     facts.append(("Flagged", text))
     check = evaluation.assessment.calibration if evaluation.assessment else None
-    if check is not None:
+    if evaluation.assessment and check is not None:
+        line = f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, 'z.2f')}"
         facts.append(
-            ("Calibration", f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, 'z.2f')}")
+            ("Calibration", f"{line}, for probabilities at a prevalence of {rate(evaluation.assessment.prevalence)}")
         )
+    facts += note_facts([*evaluation.notes[:_MOST_DRIFT_NOTES], *evaluation.reading.notes])
     return facts + (_against_facts(evaluation.against) if evaluation.against else [])
 
 
 def drift_grid(evaluation: Evaluation, most: int) -> Grid:
     """A table of the ``most`` columns that drifted furthest, extended to show every column with a problem."""
     ranked = sorted(evaluation.drift, key=lambda c: (c.problem is None, not c.matters, -c.shift - c.unseen))
+    verdict = "changed" if evaluation.notes else "FAILED"
     rows = [
         [
             c.name,
-            "ok" if c.problem is None else "FAILED" if c.matters else "changed, but has little weight",
+            "ok" if c.problem is None else verdict if c.matters else "changed, but has little weight",
             *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
         ]
         for c in ranked[: max(most, sum(c.problem is not None for c in ranked))]
@@ -217,7 +231,8 @@ def chosen_grid(model: SavedModel) -> Grid | None:
 
 
 def _against_facts(against: Against) -> list[tuple[str, str]]:
-    areas = f"AUC {against.auc:.3f} beside {against.rival_auc:.3f} for {against.name}, on {against.rows:,} rows"
+    name = f"{against.name} (low values taken as positive)" if against.low_is_positive else against.name
+    areas = f"AUC {against.auc:.3f} beside {against.rival_auc:.3f} for {name}, on {against.rows:,} rows"
     gain = against.tpr_difference
     points = f"{100 * gain.value:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
     return [

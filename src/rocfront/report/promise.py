@@ -1,11 +1,11 @@
 """A model's rule and its promise, in plain words."""
 
+from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.rate import Subset
 from rocfront.core.ground.wording import percent, rate
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
-from rocfront.report.findings import worded
 from rocfront.report.phrases import Grid, interval
 
 
@@ -15,10 +15,11 @@ def headline(model: SavedModel) -> str:
     known = model.assessment
     rule = rule_words(model)
     if certificate is not None:
-        doubts = [f"In doubt: {doubt}" for doubt in worded(certificate).doubts]
-        return " ".join(
-            [f"{rule}: this {_promised(model, certificate, known)}.", *_conditions(model), *_unscored(model), *doubts]
-        )
+        doubts = [f"In doubt: {doubt}" for doubt in certificate.doubts]
+        promised = f"{rule}: this {_promised(model, certificate, known)}."
+        return " ".join([promised, *_idle(model), *_conditions(model), *_unscored(model), *doubts])
+    if model.edited:
+        return f"{rule}. Its file was edited, so no rate is promised until it is certified again."
     if known is None:
         return f"{rule}; no rate is promised."
 
@@ -30,7 +31,18 @@ def headline(model: SavedModel) -> str:
         if limit.rate.only_class is None:
             wrong = limit.rate.error_share(known.fpr.value, 1 - known.tpr.value, known.prevalence)
             found += f", for a {limit.rate.title} of {limit.rate.written(float(wrong))}"
-    return " ".join([f"{rule}: this {found} ({known.source} rates, not a promise).", *_unscored(model)])
+        if limit.rate.counted[UNLABELLED].any() and model.record and model.record.reading.dropped:
+            found += " among the rows with labels"
+    return " ".join([f"{rule}: this {found} ({known.source} rates, not a promise).", *_idle(model), *_unscored(model)])
+
+
+def _idle(model: SavedModel) -> list[str]:
+    """A rule that gives every row one answer says so first."""
+    record = model.record
+    findings = [] if record is None else record.recertified.warnings if record.recertified else record.warnings
+    answers = {"flags": "nobody", "clears": "everybody"}
+    verbs = [finding.facts.get("verb") for finding in findings if finding.code in ("idle", "idle-under-limit")]
+    return [f"The rule is of no use: it flags {answers[verb]}, or as good as." for verb in verbs if verb in answers]
 
 
 def _quoted_labels(model: SavedModel) -> tuple[str, str]:
@@ -89,14 +101,16 @@ def _conditions(model: SavedModel) -> list[str]:
     if objective.rests_on_prevalence and model.per is not None:
         conditions.append(f"That holds only at the prevalence of {positive} rows that each level has in the table.")
     elif objective.rests_on_prevalence:
-        known = f", {rate(model.prevalence)}" if model.record else ""
+        has_all_labels = model.record is not None and not (model.record.recertified or model.record.reading).dropped
+        known = f", {rate(model.prevalence)}" if has_all_labels and model.assessment else ""
         conditions.append(f"That holds only at the table's prevalence of {positive} rows{known}.")
     if objective.stated_prevalence is not None:
         conditions.append(f"That is at a prevalence of {percent(objective.stated_prevalence)}.")
 
     if model.time is not None:
         was_moved = model.record is not None and model.record.recertified is not None
-        rows = "the rows that set its threshold" if was_moved else f"the latest rows by {model.time}"
+        is_estimated = model.certificate is not None and model.certificate.tau is not None
+        rows = "the rows that set its threshold" if was_moved or is_estimated else f"the latest rows by {model.time}"
         conditions.append(f"It assumes that the future is like {rows}, which nothing proves.")
     return conditions
 
@@ -133,9 +147,9 @@ def rates_grid(model: SavedModel) -> Grid:
 
 
 def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
-    source = "on average"
+    source = "on average" if certificate.tau is None else "estimated on average"
     if certificate.confidence is not None:
-        kind = "guaranteed" if certificate.guaranteed else "cross-validated aim"
+        kind = {"exact": "guaranteed", "estimated": "estimated"}.get(certificate.guarantee, "cross-validated aim")
         source = f"{kind}, {percent(certificate.confidence)} confidence"
 
     # A limit on one class stands in that class's column.
@@ -158,13 +172,15 @@ def certificate_words(model: SavedModel) -> str | None:
     certificate = model.certificate
     if certificate is None:
         return None
-    kind = "out-of-fold" if certificate.guarantee == "cross-validated" else "held-out"
+    kinds = {"cross-validated": "out-of-fold", "estimated": "out-of-sample"}
+    kind = kinds.get(certificate.guarantee, "held-out")
     tests = [certificate] if model.per is not None else certificate.by_limit
     counts = " and ".join(f"{test.allowed_errors:,} of {test.rows:,} {kind} {test.limit.rate.noun}" for test in tests)
     where = "" if certificate.segment is None else f"In the strictest segment, {certificate.segment!r}, the"
     subject = "thresholds leave at most" if len(tests) > 1 else "threshold leaves at most"
     assumption = certificate.assumption[0].lower() + certificate.assumption[1:]
-    return f"{where or 'The'} {subject} {counts} on the wrong side. It assumes: {assumption}"
+    worth = "" if certificate.tau is None else f" Neighbours are alike, so {certificate.tau:.1f} rows count as one."
+    return f"{where or 'The'} {subject} {counts} on the wrong side.{worth} It assumes: {assumption}"
 
 
 def thresholds_grid(model: SavedModel) -> Grid:

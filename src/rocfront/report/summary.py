@@ -44,7 +44,7 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
         "time": model.time,
         "method": model.method,
         "basis": model.basis,
-        "certificate": worded(model.certificate),
+        "certificate": model.certificate,
         "rule": rule,
         "decision": decision_summary(model),
         **record,

@@ -16,8 +16,8 @@ from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
 
 _WIDTH = 110
-_SCREEN_LINES = 28
-_LEAST_RULE_LINES = 6
+_SCREEN_LINES = 29
+_LEAST_RULE_LINES = 4
 _MOST_COLUMNS = 100
 # A file's cells must not be able to move the cursor or clear the screen.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -60,8 +60,9 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     record = model.record
     facts = []
     if record:
-        facts = phrases.reading_facts(record.reading, model.labels.texts[1]) + phrases.column_facts(record.reading)
-        facts += [("Defaults", "; ".join(record.defaults)), ("Sampling", " ".join(record.notes))]
+        facts = phrases.reading_facts(record.reading, model.labels.texts[1])
+        facts += [*phrases.note_facts(record.notes), ("Defaults", "; ".join(record.defaults))]
+        facts += phrases.column_facts(record.reading)
     facts.append(("Method", phrases.method_words(model)))
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
     answer = _page(_prose(promise.headline(model)), _grid(promise.rates_grid(model)))
@@ -110,7 +111,8 @@ def _promise(model: SavedModel) -> str:
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
     """What ``rocfront certify`` prints: the new promise, and the rows that it rests on."""
-    return _page(_promise(model), _facts([*phrases.reading_facts(reading, model.labels.texts[1]), _defaults(reading)]))
+    facts = [*phrases.reading_facts(reading, model.labels.texts[1]), *phrases.note_facts(reading.notes)]
+    return _page(_promise(model), _facts([*facts, _defaults(reading)]))
 
 
 def _defaults(reading: Reading) -> tuple[str, str]:
@@ -142,7 +144,7 @@ def _rule(model: SavedModel) -> str:
 def reading_text(reading: Reading) -> str:
     """What ``rocfront inspect`` prints: how the table was read, and a line for each column."""
     rows = [[column.name, column.kind, f"{column.missing:,}", column.why] for column in reading.columns]
-    facts = [*phrases.reading_facts(reading), _defaults(reading)]
+    facts = [*phrases.reading_facts(reading), *phrases.note_facts(reading.notes), _defaults(reading)]
     return _page(_facts(facts), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
 
 
@@ -185,6 +187,7 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
     reading = comparison.reading
     facts = [
         *phrases.reading_facts(reading, comparison.positive),
+        *phrases.note_facts(reading.notes),
         *phrases.column_facts(reading),
         _defaults(reading),
     ]

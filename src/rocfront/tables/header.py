@@ -55,12 +55,12 @@ class TableStart:
     other_headers: list[Row]
     """Lines beside the header that look like more of it."""
 
-    def findings(self, source: str, unit: str) -> list[Finding]:
-        """Warn if the header seems to take several lines. ``unit`` is "line", or "row" for a sheet."""
+    def findings(self, unit: str) -> list[Finding]:
+        """A note if the header seems to take several lines. ``unit`` is "line", or "row" for a sheet."""
         if self.header is None or not self.other_headers:
             return []
-        facts = {"source": source, "unit": unit, "lines": len(self.other_headers) + 1, "line": self.header.line}
-        return [Finding("long-header", facts)]
+        facts = {"unit": unit, "lines": len(self.other_headers) + 1, "line": self.header.line}
+        return [Finding("long-header", facts, "note")]
 
     def describe(self, unit: str) -> list[str]:
         """Phrases that say where the header is and how many titles were skipped. ``unit`` is "line" or "row"."""

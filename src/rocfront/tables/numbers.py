@@ -30,6 +30,8 @@ _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _BOUND = "[<>≤≥]=?"
 _UNIT = "[a-zA-Zµμ°Ω][a-zA-Zµμ°Ω²³/%.]{0,11}[23]?"
 _CURRENCY = "[$€£¥₹₩₽¢]|R\\$|US\\$|USD|EUR|GBP|CHF|JPY"
+_SAME_CURRENCY = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
+PERCENT = "%"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 # Rewrites that leave a sign, digits with their marks, and perhaps a percent sign.
@@ -243,4 +245,25 @@ def bounds_and_units(column: Any) -> tuple[int, set[str]]:
     """Of a typed column of text: how many numbers are bounds, and the numbers' units, with "" for none."""
     parts = pc.extract_regex(column, _AS_TYPED).drop_null()
     bounds = int(np.count_nonzero(flags(pc.not_equal(parts.field("bound"), ""))))
-    return bounds, {unit.lower() for unit in pc.unique(parts.field("unit")).to_pylist()}
+    return bounds, set(map(unit_key, pc.unique(parts.field("unit")).to_pylist()))
+
+
+def unit_key(unit: str) -> str:
+    """What a unit is known by: in lower case, in the singular, and with one way to write micro."""
+    key = unit.lower().rstrip(".").replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u")
+    return key.removesuffix("s") if len(key) > 2 and key.isalpha() else key
+
+
+def written_signs(cells: Any) -> set[str]:
+    """The currencies and percent signs of the numbers among some trimmed cells, which ``typed`` takes off.
+
+    "" stands for a bare number other than 0.
+    """
+    if not flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]")).any():
+        return {""}
+
+    nonzero = cells.filter(flags(pc.match_substring_regex(cells, r"[^0.,]")))
+    shapes = pc.unique(pc.replace_substring_regex(pc.utf8_normalize(nonzero, "NFKC"), r"\d([\d.,' ]*\d)?", "1"))
+    numbers = shapes.filter(Readings.of(shapes).numeric).to_pylist()
+    signs = (re.search(f"{_CURRENCY}|%|$", number) for number in numbers)
+    return {_SAME_CURRENCY.get(sign[0], sign[0]) for sign in signs if sign}

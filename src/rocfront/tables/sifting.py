@@ -9,6 +9,7 @@ from rocfront.tables.header import Row
 
 _ROW_COUNT = r"\(?[\d,]+ (rows?|records?)( affected| selected| returned)?\.?\)?"
 _TOTALS = r"(grand )?(totals?|sum|summe|gesamt|totale)\b"
+_ROWS_TO_KNOW_LEVELS = 20
 ENDS_A_TABLE = re.compile(rf"(?i)\s*({_ROW_COUNT}|{_TOTALS})")
 
 
@@ -23,7 +24,7 @@ class Sifted:
 
 
 def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
-    """Drop blank lines, comments, repeated headers and footers, and warn if the last row looks like totals."""
+    """Drop blank lines, comments, repeated headers, footers and a last row of totals."""
     sifted = Sifted()
     kept = sifted.kept
     for row in rows:
@@ -35,18 +36,27 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
         elif extent == len(header) and _is_header(row, header):
             if kept and kept[-1].extent == 1 and width > 2:
                 kept.pop()
-            sifted.findings.append(Finding("repeated-header", {"count": 1}))
+            sifted.findings.append(Finding("repeated-header", {"count": 1}, "note"))
         elif _is_comment(row, width):
-            sifted.findings.append(Finding("comments", {"count": 1}))
+            sifted.findings.append(Finding("comments", {"count": 1}, "note"))
         elif extent == 1 and re.fullmatch(_ROW_COUNT, row.cells[0].strip(), re.IGNORECASE):
-            sifted.findings.append(Finding("footer"))
+            sifted.findings.append(Finding("footer", severity="note"))
         else:
             kept.append(row)
 
-    first_cells = [row.cells[0].strip() for row in kept]
-    if kept and re.match(_TOTALS, first_cells[-1], re.IGNORECASE) and first_cells.count(first_cells[-1]) == 1:
-        sifted.findings.append(Finding("totals-row"))
+    if len(kept) > 1 and _is_totals(kept[-1], kept[:-1], width):
+        kept.pop()
+        sifted.findings.append(Finding("totals-row", severity="note"))
     return sifted
+
+
+def _is_totals(last: Row, above: list[Row], width: int) -> bool:
+    """In a short table, a complete row that begins with "total" may as well hold a level."""
+    name = last.cells[0].strip()
+    if not re.fullmatch(f"{_TOTALS}:?", name, re.IGNORECASE) or any(row.cells[0].strip() == name for row in above):
+        return False
+    has_blanks = sum(bool(cell.strip()) for cell in last.cells) < width
+    return has_blanks or len(above) >= _ROWS_TO_KNOW_LEVELS
 
 
 def _is_comment(row: Row, width: int) -> bool:

@@ -29,6 +29,8 @@ class Cases:
     groups: Keys | None = None
     """Rows that share a key here, such as one patient's, are not independent."""
     times: Floats | None = None
+    order: Ints | None = None
+    """Each row's place in a sequence, if neighbours in that sequence are alike."""
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -57,6 +59,11 @@ class Cases:
     def of_class(self, code: int) -> Self:
         """The rows with one label."""
         return self[self.codes == code]
+
+    @property
+    def are_independent(self) -> bool:
+        """Whether no row is known to be like another."""
+        return self.groups is None and self.order is None
 
     @property
     def frequencies(self) -> Floats:

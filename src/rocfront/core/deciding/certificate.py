@@ -1,6 +1,5 @@
 """The record of the guarantee on a decision's limit. Field names are part of the model file's format."""
 
-from collections.abc import Iterable
 from typing import Literal, Self
 
 from msgspec import Struct, structs
@@ -11,7 +10,6 @@ from rocfront.core.deciding.guarantees import Guarantee, GuaranteeName
 from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.rate import RATES
-from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.wording import percent, rate
 
@@ -38,11 +36,13 @@ class Certificate(Struct, frozen=True, kw_only=True):
     other_source: Literal["cross-validated", "held-out"] | None = None
     prevalence: float | None = None
     """The share of positives at which a precision or an NPV holds, if one was stated."""
+    tau: float | None = None
+    """If neighbouring rows were alike: how many counted as one. The limit is then only estimated."""
     segment: str | None = None
     parts: "list[Certificate]" = []
     """For a grey zone or segments: the limits that hold together. The fields above are the deciding one's."""
-    doubts: list[Finding | str] = []
-    """Signs that the assumption is false, so that the promise may be too. Users are given them in words."""
+    doubts: list[str] = []
+    """In a certificate of format 2: signs that its assumption was false. Such rows are now allowed for, or refused."""
 
     def __post_init__(self) -> None:
         if self.rate not in RATES:
@@ -70,6 +70,9 @@ class Certificate(Struct, frozen=True, kw_only=True):
 
     def sureness(self) -> str:
         """How sure the promise is, in words."""
+        if self.tau is not None:
+            aim = "on average" if self.confidence is None else f"with {percent(self.confidence)} confidence"
+            return f"estimated {aim}, but with no proof, since neighbouring rows are alike"
         if self.confidence is None:
             return "proved on average over samples, not for each one"
         if self.guaranteed:
@@ -93,16 +96,12 @@ class Certificate(Struct, frozen=True, kw_only=True):
         parts = [part._less(offset) for part in self.parts]
         return structs.replace(self, threshold=self.threshold - offset, parts=parts)
 
-    def with_caveats(self, findings: Iterable[Finding]) -> Self:
-        """A copy whose ``doubts`` are the caveats among ``findings``: those that may void the guarantee."""
-        return structs.replace(self, doubts=[finding for finding in findings if finding.severity == "caveat"])
-
     def __str__(self) -> str:
         text = f"{self.promise()}, from {self.rows:,} {self.limit.rate.noun}; expect about {rate(self.expected)}."
         if self.other is not None:
             value, low, high = map(rate, structs.astuple(self.other))
             text += f" {self.other_rate} {value} ({low} to {high}), {self.other_source}."
-        return " ".join([text, self.assumption, *map(str, self.doubts)])
+        return " ".join([text, self.assumption, *self.doubts])
 
 
 def grey_zone_certificate(sides: list[Certificate], cut: Cut, guarantee: Guarantee) -> Certificate:

@@ -127,6 +127,7 @@ def _passes(limit: Limit, fp: Floats, tp: Floats, guarantee: Guarantee) -> Bools
         return guarantee.passes(fp, fp + tp, limit.tolerance)
 
     confidence = guarantee.shared_by(2).confidence or 0.0
+    fp, tp = fp / guarantee.tau, tp / guarantee.tau
     least_tpr = lower_bound(tp, tp[-1], confidence)
     most_fpr = 1 - lower_bound(fp[-1] - fp, fp[-1], confidence)
     return (tp > 0) & (least_tpr >= _least_ratio(limit) * most_fpr)
@@ -141,7 +142,7 @@ def _flagging(count: int, evidence: Evidence) -> float:
 
 
 def _unproved(limit: Limit, right: int, flags: int, evidence: Evidence, guarantee: Guarantee) -> TooFewToCertifyError:
-    fact = f"The rows cannot prove {limit.promise()} {guarantee.describe()}."
+    fact = f"The rows cannot prove {limit.promise()} {guarantee.describe().rstrip(',')}."
     if limit.prevalence is None:
         fact += f" At the most promising threshold, {right:,} of {flags:,} held-out {limit.rate.noun} were right."
         fact += f" Even with none wrong it takes {quotas(limit, guarantee)[0].least:,}."

@@ -16,7 +16,7 @@ from scipy import special
 from rocfront.core.ground.arrays import SLACK, Bools
 from rocfront.core.ground.wording import percent, rate
 
-GuaranteeName: TypeAlias = Literal["exact", "cross-validated", "average"]
+GuaranteeName: TypeAlias = Literal["exact", "cross-validated", "average", "estimated"]
 
 # With this many errors allowed, the expected rate is within a tenth of the cap: more rows buy nothing.
 _ENOUGH_ERRORS = 270
@@ -31,6 +31,8 @@ class Guarantee:
     share: ClassVar[float] = 0.5
     """About this share of the rows that could certify is held out."""
     confidence: float | None
+    tau: float = 1.0
+    """How many rows count as one."""
 
     def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
         """Whether so few errors among so many rows show that the error rate is within ``cap``."""
@@ -39,6 +41,10 @@ class Guarantee:
     def shared_by(self, tests: int) -> "Guarantee":
         """The guarantee that each of ``tests`` independent tests must give, for all together to give this one."""
         return self
+
+    def out_of_fold(self) -> "Guarantee":
+        """The same test, taken by out-of-fold scores."""
+        raise NotImplementedError
 
     def describe(self) -> str:
         """How sure, as in "certifying fpr <= 5% *at 95% confidence*"."""
@@ -85,6 +91,10 @@ class Exact(Guarantee):
         """Šidák's correction: each test has the confidence ``confidence ** (1 / tests)``."""
         return replace(self, confidence=self.confidence ** (1 / tests), whole=self.whole or self.confidence)
 
+    def out_of_fold(self) -> "CrossValidated":
+        """The cross-validated guarantee with this confidence."""
+        return CrossValidated(self.confidence)
+
     def describe(self) -> str:
         """Such as "at 95% confidence", with the joint confidence too if this is one test of several."""
         if self.whole in (None, self.confidence):
@@ -112,6 +122,41 @@ class Average(Guarantee):
         """Whether ``(errors + 1) / (rows + 1) <= cap``."""
         return np.add(errors, 1.0) <= cap * SLACK * np.add(rows, 1.0)
 
+    def out_of_fold(self) -> "Average":
+        """The same aim, with no row held out."""
+        return _AverageOutOfFold()
+
     def describe(self) -> str:
         """The words "on average"."""
         return "on average"
+
+
+class _AverageOutOfFold(Average):
+    holds_out = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimated(Guarantee):
+    """Another guarantee's test, taken by ``n / tau`` effective rows since neighbours are alike. It has no proof."""
+
+    name = "estimated"
+
+    asked: Guarantee
+    tau: float
+
+    @property
+    def confidence(self) -> float | None:  # type: ignore[override]
+        """The confidence that is aimed at."""
+        return self.asked.confidence
+
+    def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
+        """Whether the effective errors among the effective rows pass."""
+        return self.asked.passes(np.divide(errors, self.tau), np.divide(rows, self.tau), cap)
+
+    def shared_by(self, tests: int) -> "Estimated":
+        """Each test's share, with the same ``tau``."""
+        return replace(self, asked=self.asked.shared_by(tests))
+
+    def describe(self) -> str:
+        """How sure, and how dependent the rows are."""
+        return f"{self.asked.describe()}, where neighbouring rows are so alike that {self.tau:.1f} count as one,"

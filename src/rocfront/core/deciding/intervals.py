@@ -8,7 +8,6 @@ from scipy import special
 
 from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.ground.keys import Keys
 from rocfront.core.ground.pickling import stored
 
 Z = float(special.ndtri(0.975))
@@ -38,28 +37,6 @@ def lower_bound(count: Floats, total: float, confidence: float) -> Floats:
     return np.where(count > 0, bound, 0.0)
 
 
-def effective_rows(values: Floats, weights: Floats, groups: Keys | None) -> float:
-    """How many independent rows would give the mean of ``values`` the precision that these have.
-
-    It is the rows' variance over the variance of the mean, which is summed by group, with Student's allowance for
-    there being few groups. Where nothing varies, each group counts once.
-    """
-    rows = float(weights.sum())
-    if groups is None:
-        return rows
-    group = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(group, weights)
-    least = rows**2 / float(sizes @ sizes)
-    residuals = values - np.average(values, weights=weights)
-    between = float(np.square(np.bincount(group, weights * residuals)).sum())
-    if least < 2 or between <= 0:
-        return least
-
-    allowance = (special.stdtrit(least - 1, 0.975) / Z) ** 2 * least / (least - 1)
-    effective = rows * float(weights @ residuals**2) / (between * allowance)
-    return float(np.clip(effective, min(least, rows) / allowance, rows))
-
-
 def share_among(value: float, rows: float) -> Estimate:
     """A share with the interval that it would have among so many independent rows."""
     interval = share(min(value * rows, rows), rows)
@@ -69,16 +46,17 @@ def share_among(value: float, rows: float) -> Estimate:
 def ratio_of_shares(count: float, total: float, other_count: float, other_total: float) -> Estimate | None:
     """A likelihood ratio with Katz's interval for its logarithm; None if both counts are 0.
 
-    If one is, half a row is added to every cell, as Haldane did.
+    If one is, half a row is added to every cell, as Haldane did. But a ratio with no ``count`` is 0.
     """
     if not count and not other_count:
         return None
+    is_zero = not count
     if not count or not other_count:
         count, total, other_count, other_total = count + 0.5, total + 1, other_count + 0.5, other_total + 1
     ratio = (count / total) / (other_count / other_total)
     variance = 1 / count - 1 / total + 1 / other_count - 1 / other_total
     margin = math.exp(Z * math.sqrt(max(variance, 0)))
-    return Estimate(ratio, ratio / margin, ratio * margin)
+    return Estimate(0.0, 0.0, ratio * margin) if is_zero else Estimate(ratio, ratio / margin, ratio * margin)
 
 
 def auc_variance(roc: Roc, effective: tuple[float, float]) -> float:

@@ -29,6 +29,11 @@ class Loss:
         """The loss's name in a sentence, such as "the fpr"."""
         return "the objective's own"
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether it treats the two classes alike."""
+        return False
+
     def weights(self, prevalence: float) -> tuple[float, float]:
         """What a unit of fpr and a unit of fnr each add to the loss, given the sample's prevalence."""
         return 1 - prevalence, prevalence
@@ -79,6 +84,11 @@ class Cost(Loss):
     fn: float = 1.0
     prevalence: float | None = None
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the costs are equal, and no prevalence but a half is stated."""
+        return self.fp == self.fn and self.prevalence in (None, 0.5)
+
     def weights(self, prevalence: float) -> tuple[float, float]:
         """Each cost times its class's share."""
         share = self.prevalence or prevalence
@@ -108,6 +118,7 @@ class WorseError(Loss):
 
     constraint = (1.0, -1.0, 0.0)
     title = "the greater of the two error rates"
+    is_symmetric = True
 
     def weights(self, prevalence: float) -> tuple[float, float]:
         """Equal, as the two rates are at the best point."""

@@ -1,24 +1,29 @@
 """The objective: a loss, some limits, and the segments that they hold in. It turns scores into a decision."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding import fixed_sequence, order_statistic
-from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, ScoredCases
+from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
 from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate
 from rocfront.core.deciding.cheapest import cheapest_threshold
 from rocfront.core.deciding.decision import Cut, Decision
+from rocfront.core.deciding.effective import autocorrelation_time
 from rocfront.core.deciding.evidence import Evidence
-from rocfront.core.deciding.guarantees import Exact, Guarantee
+from rocfront.core.deciding.guarantees import Estimated, Exact, Guarantee
 from rocfront.core.deciding.limit import SIGNIFICANCE, Limit, LimitTest
 from rocfront.core.deciding.loss import NEIGHBOURS, Cost, Loss, WorseError
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.deciding.rate import RATES
-from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.wording import percent
+
+# Errors at a strict limit come in so few bursts that their tau is often too low. That of a looser one is steadier.
+_LOOSER = (1, 3)
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,16 @@ class Objective:
     def is_cost(self) -> bool:
         """Whether it is an expected cost and nothing more, so that a posterior probability can meet it."""
         return isinstance(self.loss, Cost) and not self.limits
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the rule would be the same with the classes swapped, as for the least error or minimax."""
+        return not self.limits and self.loss.is_symmetric
+
+    @property
+    def counts_unlabelled(self) -> bool:
+        """Whether a limit is on all rows, with a label or without, as a budget is."""
+        return any(limit.rate.counted[UNLABELLED].any() for limit in self.limits)
 
     @property
     def only_class(self) -> int | None:
@@ -134,11 +149,17 @@ class Objective:
 
     # On rows.
 
-    def decide(self, rows: ScoredCases) -> Decision:
-        """The decision that best meets this objective on ``rows``. It promises nothing about others."""
-        if self.is_cost:
+    def decide(self, rows: ScoredCases, *, smoothed: bool = True) -> Decision:
+        """The decision that best meets this objective on ``rows``. It promises nothing about others.
+
+        Unless ``smoothed``, a cost is the very least on these rows, and not the least that others can expect.
+        """
+        if self.is_cost and smoothed:
             return Decision.at(cheapest_threshold(rows, self))
-        if self.takes_one_threshold:
+
+        # A curve takes both classes, and has no place for a row without a label.
+        has_a_curve = rows.totals.all() and (rows.codes != UNLABELLED).all()
+        if self.takes_one_threshold and has_a_curve:
             return Decision.at(rows.roc().threshold(self))
 
         thresholds = [
@@ -166,7 +187,28 @@ class Objective:
         return [quota for limit in self.limits for quota in self._quotas_of(limit, guarantee)]
 
     def certify(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
-        """The loosest decision that the evidence proves to keep every limit, and the record of that proof."""
+        """The loosest decision that the evidence shows to keep every limit, and the record of that test."""
+        if evidence.rows.order is None:
+            return self._tested(evidence, guarantee)
+
+        tau = self._tau(evidence.rows)
+        decision, certificate = self._tested(evidence, Estimated(asked=guarantee, tau=tau))
+        return decision, structs.replace(certificate, tau=tau)
+
+    def _tau(self, rows: ScoredCases) -> float:
+        """The autocorrelation time of the errors at the limits, among the rows that those count."""
+        rows = rows[np.argsort(cast(Ints, rows.order))]
+        tau = 1.0
+        for limit in self.limits:
+            counted = rows[limit.rate.counted[rows.codes].any(axis=1)]
+            for growth in _LOOSER:
+                odds = growth * limit.tolerance / (1 - limit.tolerance)
+                looser = Objective(self.loss, (limit.tolerating(odds / (1 + odds)),))
+                verdicts = looser.decide(counted).verdicts(counted.scores)
+                tau = max(tau, autocorrelation_time(limit.rate.errors[counted.codes, verdicts]))
+        return tau
+
+    def _tested(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
         if self.needs_pilot:
             certificate = fixed_sequence.certify(self.limits[0], evidence, guarantee)
             return Decision.at(certificate.threshold), certificate

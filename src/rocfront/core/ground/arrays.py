@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.findings import Finding
 
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -121,12 +120,15 @@ def part_of(values: Array | None, rows: Array | slice) -> Any:
     return None if values is None else values[rows]
 
 
-def check_index_order(rows: Any, labels: Any) -> list[Finding]:
-    """A finding if rows and labels have the same pandas index in different orders: they are paired by position."""
+def refuse_two_orders(rows: Any, labels: Any) -> None:
+    """Refuse rows and labels that have one pandas index in two orders, since they are paired by position."""
     first: Any = getattr(rows, "index", None)
     second: Any = getattr(labels, "index", None)
     if is_dask(rows) or is_dask(labels) or not (hasattr(first, "equals") and hasattr(second, "equals")):
-        return []
+        return
 
-    is_shuffled = len(first) == len(second) and not first.equals(second) and first.isin(second).all()
-    return [Finding("two-orders")] if is_shuffled else []
+    if len(first) == len(second) and not first.equals(second) and first.isin(second).all():
+        raise InputError(
+            "The rows and y have the same index in different orders. To pair them by it, pass y.loc[X.index]; "
+            "to pair them by position, pass y.to_numpy()."
+        )

@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct, structs
 
-Severity: TypeAlias = Literal["hint", "warning", "caveat", "failure"]
-"""A caveat is a warning that may void a guarantee. A failure makes ``evaluate`` fail."""
+Severity: TypeAlias = Literal["note", "hint", "warning", "failure"]
+"""A note says what was done, and needs no action. A hint suggests an option. A failure makes ``evaluate`` fail."""
 
 
 class Finding(Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,3 +41,8 @@ def with_feature_names(finding: Finding, names: Sequence[str] | None) -> Finding
 
     named = [str(names[place]) for place in finding.facts["features"]]
     return structs.replace(finding, facts=finding.facts | {"features": named})
+
+
+def of_severity(findings: Iterable[Finding], severity: Severity) -> list[Finding]:
+    """Those of the findings that have this severity."""
+    return [finding for finding in findings if finding.severity == severity]

@@ -1,8 +1,29 @@
 """Cutting a column into pieces with about as many rows each."""
 
+import math
+
 import numpy as np
 
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats, Ints, midranks
+
+FEWEST_TO_NAME = 5
+"""A level, or an extreme value, that fewer rows share could single someone out."""
+
+
+def veiled_range(values: Floats, rows: Array) -> tuple[float, float]:
+    """The ends of some rising ``values``, each moved out to a round number unless many ``rows`` share it."""
+    low, high = float(values[0]), float(values[-1])
+    scale = (high - low) or abs(high)
+    if not 0 < scale < math.inf:
+        return low, high
+
+    digits = -math.floor(math.log10(scale / 5))
+    step = 10.0**-digits
+    if rows[0] < FEWEST_TO_NAME:
+        low = min(round((math.ceil(low / step - 1e-9) - 1) * step, digits), low)
+    if rows[-1] < FEWEST_TO_NAME:
+        high = max(round((math.floor(high / step + 1e-9) + 1) * step, digits), high)
+    return low, high
 
 
 def evened_mass(mass: Array, pieces: int) -> Floats:
@@ -15,18 +36,26 @@ def evened_mass(mass: Array, pieces: int) -> Floats:
 
 
 def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
-    """Up to ``pieces + 1`` values of the column, at evenly spaced quantiles.
+    """Up to ``pieces + 1`` knots, at evenly spaced quantiles of the column.
 
-    The ends stop short of the extremes, where a few rows would steer a line.
+    The ends stop short of the extremes, where a few rows would steer a line. Where the rows are too few for that, an
+    end is a round number beyond the extreme.
     """
     values, inverse = np.unique(column[weights > 0], return_inverse=True)
     values = values.astype(np.float64)
     if values[-1] - values[0] <= CONSTANT * abs(values[0]):
         return values[:1]  # A constant, to rounding.
-    if len(values) <= pieces + 1:
+    if np.array_equal(values, [0, 1]):
         return values
 
-    running = evened_mass(np.bincount(inverse, weights[weights > 0]), pieces)
+    mass = np.bincount(inverse, weights[weights > 0])
+    knots = values if len(values) <= pieces + 1 else _evenly_spaced(values, mass, pieces)
+    low, high = veiled_range(values, mass)
+    return np.select([knots == values[0], knots == values[-1]], [low, high], knots)
+
+
+def _evenly_spaced(values: Floats, mass: Array, pieces: int) -> Floats:
+    running = evened_mass(mass, pieces)
     # Irrational levels keep rounding in the sums from deciding between two neighbouring values.
     levels = np.linspace(np.pi / 300, 1 - np.pi / 300, pieces + 1) + np.e * 1e-9
     knots = np.unique(values[np.searchsorted(running, levels * running[-1])])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, Cases
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
@@ -43,8 +43,8 @@ class FeatureSource:
         """The feature layout of the encoding that is learnt from the rows ``train``."""
         raise NotImplementedError
 
-    def raw(self, shown: Ints) -> Any:
-        """The rows ``shown`` before any encoding is learnt: enough to tell them apart."""
+    def raw(self, shown: Ints) -> Array:
+        """The rows ``shown`` as a matrix of numbers, before any encoding is learnt: enough to tell them apart."""
         return self.encode(shown, shown)
 
     @property
@@ -107,11 +107,13 @@ class Examples(Cases):
     """Where each row is in ``source``."""
     keys: Keys
     table_totals: tuple[float, ...]
-    """The weight of each class in the whole table."""
+    """The weight of each class in the whole table, and then of any unlabelled rows."""
     key_limits: tuple[int, ...] = (LAST_KEY, LAST_KEY)
     """For each class: every unit with a key up to this one has its first row here."""
     spare: Bools | None = None
     """Rows that are here only to certify, or to show their neighbours. They are no part of the random sample."""
+    copied_share: float = 0.0
+    """The share of rows that were found to be copies of others, and were put in their groups."""
 
     @classmethod
     def of(cls, source: FeatureSource, codes: Array, seed: int, groups: Keys | None = None) -> "Examples":
@@ -133,12 +135,16 @@ class Examples(Cases):
     @property
     def prevalence(self) -> float:
         """The share of positives in the whole table."""
-        return self.table_totals[POSITIVE] / sum(self.table_totals)
+        return self.table_totals[POSITIVE] / sum(self.table_totals[:UNLABELLED])
 
     @property
     def in_sample(self) -> Bools:
         """Which rows belong to the random sample."""
         return np.ones(len(self), bool) if self.spare is None else ~self.spare
+
+    def with_unlabelled_spare(self) -> "Examples":
+        """The same rows, of which those without a label serve only to count towards a budget."""
+        return replace(self, spare=~self.in_sample | (self.codes == UNLABELLED))
 
     def fewest_units(self) -> int:
         """How many rows, or groups, the scarcer class has."""

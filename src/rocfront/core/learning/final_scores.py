@@ -1,12 +1,12 @@
 """The final score of a fit, applied to each set of rows: fitted, out of fold, and held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from rocfront.core.deciding.cases import ScoredCases
-from rocfront.core.ground.arrays import Floats
+from rocfront.core.deciding.cases import UNLABELLED, ScoredCases
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.rows import Sample
@@ -25,7 +25,7 @@ class FinalScores:
     training: ScoredCases
     """The rows that were tried, as the final fit scores them."""
     held: Floats
-    """For each of the examples, its score if it is held out."""
+    """For each of the examples, its score if it is held out or has no label."""
     validation: Validation | None
 
     @classmethod
@@ -38,7 +38,7 @@ class FinalScores:
         training = task.trial.scored(final)[np.arange(task.tried)]
 
         held = np.full(len(examples), np.nan)
-        out = np.union1d(holdout.unseen, holdout.certifying)
+        out = np.unique(np.concatenate([holdout.unseen, holdout.certifying, _unlabelled(examples)]))
         if out.size:
             held[out] = scorer(examples[out].encoded(task.fitting))
 
@@ -56,6 +56,27 @@ class FinalScores:
         if np.isin(self.holdout.fitting, self.holdout.unseen).all():
             return self.unseen
         return self.training.followed_by(self.unseen)
+
+    @cached_property
+    def unlabelled(self) -> Examples:
+        """A random sample of the rows without a label, if a budget counts those."""
+        return self.examples[_unlabelled(self.examples)]
+
+    @cached_property
+    def unlabelled_scores(self) -> ScoredCases:
+        """Those rows, with their scores."""
+        return self.unlabelled.scored(self.held[_unlabelled(self.examples)])
+
+    def as_the_table(self, rows: ScoredCases) -> ScoredCases:
+        """Some labelled rows and any unlabelled ones, weighted to the shares that they have in the table."""
+        labelled, others = rows.at_prevalence(self.examples.prevalence), self.unlabelled_scores
+        if not len(others):
+            return labelled
+
+        *totals, unlabelled_total = self.examples.table_totals
+        growth = unlabelled_total / sum(totals) * labelled.frequencies.sum() / others.frequencies.sum()
+        labelled = replace(labelled, weights=labelled.frequencies)
+        return labelled.followed_by(replace(others, weights=growth * others.frequencies))
 
     @property
     def pilot(self) -> ScoredCases:
@@ -87,5 +108,11 @@ class FinalScores:
             return self.task.fitting, self.task.rows.sample
 
         rows = self.examples[self.examples.in_sample]
-        growth = np.divide(rows.table_totals, rows.totals)
+        growth = np.divide(rows.table_totals[:UNLABELLED], rows.totals)
         return rows, Sample(rows.encoded(rows), rows.codes, rows.frequencies * growth[rows.codes])
+
+
+def _unlabelled(examples: Examples) -> Ints:
+    if len(examples.key_limits) <= UNLABELLED:
+        return np.empty(0, np.intp)
+    return np.flatnonzero((examples.codes == UNLABELLED) & examples.is_drawn_evenly(UNLABELLED))

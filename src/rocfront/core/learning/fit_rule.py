@@ -3,15 +3,16 @@ through here."""
 
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding.cases import Cases
+from rocfront.core.deciding.cases import Cases, ScoredCases
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.errors import TooFewRowsError
+from rocfront.core.ground.errors import InputError, TooFewRowsError
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.final_scores import FinalScores
@@ -24,6 +25,8 @@ from rocfront.core.learning.validation import Performance
 _MOST_ROWS = 40_000
 # A sample keeps this many times the fewest rows that a guarantee could do with.
 _AMPLE = 3
+_REVERSE_IT = " Negate it, or name the other label as the positive one."
+_IN_SEQUENCE = "Future rows are like these, and no more alike than these show. Nothing proves that."
 _IN_TIME = "Future rows are like the latest ones, and those are independent. Nothing proves that for rows in time."
 
 
@@ -58,10 +61,14 @@ def fit_rule(
     examples: Examples, recipe: Recipe, objective: Objective, guarantee: Guarantee | None, splitter: Splitter
 ) -> FittedRule:
     """Make a score by ``recipe``, and the decision that meets ``objective``: with ``guarantee``, if there is one."""
+    if guarantee is not None and recipe.learns and examples.order is not None:
+        guarantee = guarantee.out_of_fold()  # Dependent rows are worth too little to spare any.
     holdout = _split(examples, objective, guarantee, splitter)
     task = _task(examples, holdout, recipe, objective, guarantee, splitter)
     fitted = recipe.train(task)
     scores = FinalScores.of(examples, holdout, task, fitted, learnt=recipe.learns)
+    if not recipe.learns:
+        _require_upright(scores.everyone)
 
     if guarantee is None:
         decision, certificate = _decided(fitted.score, scores, objective), None
@@ -72,6 +79,23 @@ def fit_rule(
     if certificate is not None:
         certificate = _completed(certificate, performance, examples)
     return FittedRule(objective, fitted.score, decision, certificate, performance, fitted.selection, scores)
+
+
+class ReversedScoreError(InputError):
+    """A score that was given is clearly lower for the positives. ``fact`` says so, without what to do."""
+
+    @property
+    def fact(self) -> str:
+        """The first sentence of the message."""
+        return str(self).removesuffix(_REVERSE_IT)
+
+
+def _require_upright(rows: ScoredCases) -> None:
+    auc = Performance.counted("held-out", Decision.at(0.0), rows).auc if rows.totals.all() else None
+    if auc is not None and auc.high < 0.5:
+        raise ReversedScoreError(
+            f"The score runs the other way: its AUC is {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f}).{_REVERSE_IT}"
+        )
 
 
 def _split(examples: Examples, objective: Objective, guarantee: Guarantee | None, splitter: Splitter) -> Holdout:
@@ -112,12 +136,11 @@ def _task(
 
 def _decided(score: FittedScore, scores: FinalScores, objective: Objective) -> Decision:
     """With no guarantee: the method's own threshold, else the out-of-fold one, else the training one."""
-    if score.suggested is not None and objective.takes_one_threshold:
+    if score.suggested is not None and objective.takes_one_threshold and not len(scores.unlabelled):
         return Decision.at(score.suggested)
 
-    prevalence = scores.examples.prevalence
-    training = scores.training.at_prevalence(prevalence)
-    decision = objective.decide(scores.pilot.at_prevalence(prevalence))
+    training = scores.as_the_table(scores.training)
+    decision = objective.decide(scores.as_the_table(scores.pilot), smoothed=scores.learnt)
     # Folds can disagree about a block of tied rows. The rule must at least keep its limit on its own rows.
     if not objective.is_met(decision, training):
         return objective.decide(training)
@@ -127,7 +150,7 @@ def _decided(score: FittedScore, scores: FinalScores, objective: Objective) -> D
 def _certified(
     score: FittedScore, scores: FinalScores, objective: Objective, guarantee: Guarantee
 ) -> tuple[Decision, Certificate]:
-    known = scores.everyone.scores
+    known = np.append(scores.everyone.scores, scores.unlabelled_scores.scores)
     if guarantee.holds_out:
         rows = scores.examples.scored(scores.held)[scores.holdout.certifying]
         return objective.certify(Evidence(rows, scores.pilot, known, score.scorer.exact), guarantee)
@@ -135,12 +158,15 @@ def _certified(
     validation = scores.validation
     if validation is None:
         raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} {scores.examples.unit_name} of each class. Add some.")
-    certifying = certifying_rows(validation.tested, objective, guarantee)
-    decision, certificate = objective.certify(Evidence(validation.rows[certifying], validation.rows, known), guarantee)
+    certifying = certifying_rows(validation.tested.followed_by(scores.unlabelled), objective, guarantee)
 
-    own = validation.seen
-    if not objective.is_met(decision, own.at_prevalence(scores.examples.prevalence)):
-        decision, certificate = objective.certify(Evidence(own[certifying], own, known), guarantee)
+    def certified(rows: ScoredCases) -> tuple[Decision, Certificate]:
+        tested = rows.followed_by(scores.unlabelled_scores)[certifying]
+        return objective.certify(Evidence(tested, rows, known), guarantee)
+
+    decision, certificate = certified(validation.rows)
+    if not objective.is_met(decision, scores.as_the_table(validation.seen)):
+        decision, certificate = certified(validation.seen)
 
     assumption = f"{certificate.assumption.removesuffix('.')}; and the final fit behaves as the folds' fits did."
     return decision, structs.replace(certificate, assumption=assumption)
@@ -163,6 +189,8 @@ def _completed(certificate: Certificate, performance: Performance | None, cases:
         certificate = structs.replace(certificate, other=other, other_source=performance.source)
 
     assumption = certificate.assumption if cases.times is None else _IN_TIME
+    if cases.order is not None:
+        assumption = _IN_SEQUENCE
     if cases.groups is not None:
         assumption += " The rate is that of one random row from each group, not of all rows together."
     return structs.replace(certificate, assumption=assumption)

@@ -134,6 +134,11 @@ class Recipe:
         return Basis.most_rows
 
     @property
+    def given(self) -> Scorer | None:
+        """The score, if it is made already."""
+        return None
+
+    @property
     def features_per_column(self) -> int:
         """About how many features it makes of each column."""
         return 1
@@ -234,6 +239,11 @@ class Given(Recipe):
     scorer: Scorer
 
     learns = False
+
+    @property
+    def given(self) -> Scorer:
+        """The score."""
+        return self.scorer
 
     def train(self, task: Task) -> CrossFitted:
         """Return the score as it is, with no fold scores."""

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
@@ -13,6 +14,7 @@ from rocfront.core.ground.arrays import Floats, Ints, part_of
 from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.learning.examples import Examples, Exclusion
+from rocfront.core.learning.neighbours import runs_of
 
 N_FOLDS = 5
 # With time, the rows held out are the freshest, which the fit can least spare.
@@ -28,7 +30,7 @@ class Holdout:
     fitting: Ints
     certifying: Ints
     unseen: Ints
-    """The rows that the score has never seen: those that certify, and any that went with them."""
+    """The labelled rows that the score has never seen: those that certify, and any that went with them."""
     exclusion: Exclusion = field(default_factory=Exclusion)
 
 
@@ -82,7 +84,7 @@ def _holdout(examples: Examples, certifying: Ints, exclusion: Exclusion, what: s
     fitting = np.flatnonzero(~covered & examples.in_sample)
     if np.bincount(examples.codes[fitting], minlength=2).min() < LEAST_TO_FIT:
         raise TooFewToCertifyError(f"The {what} hold nearly every row of one class, which leaves too few to fit.")
-    return Holdout(fitting, certifying, np.flatnonzero(covered), exclusion)
+    return Holdout(fitting, certifying, np.flatnonzero(covered & (examples.codes != UNLABELLED)), exclusion)
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,15 @@ class RandomSplitter(Splitter):
         return _holdout(examples, certifying, Exclusion(examples.units[certifying]), f"held-out {examples.unit_name}")
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
-        """Stratified folds. Without groups, a row's frequency weight is shared among them."""
+        """Stratified folds. Neighbours that are alike stay together in runs.
+
+        Without groups, a row's frequency weight is shared among the folds.
+        """
         if not self.n_folds:
             return examples, []
         fold = folds(examples.codes, examples.units, self.n_folds)
+        if examples.order is not None:
+            fold = runs_of(examples, 2 * self.n_folds) % self.n_folds
         if examples.weights is not None and examples.groups is None:
             examples, fold = _shared_out(examples, examples.weights, fold, self.n_folds)
         elif examples.fewest_units() < self.n_folds:
@@ -153,13 +160,15 @@ class TimeSplitter(Splitter):
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
         """Expanding-window folds: each period is tested by a fit to the earlier rows of other groups."""
         period = quantile_bins(_times(examples), N_FOLDS + 1)
+        # A group that lasts is tested in one period only, or no other would be left to fit.
+        chosen = examples.independent(None)
         found = []
         for k in np.unique(period)[1:]:
             train = np.flatnonzero(period < k)
-            test = np.flatnonzero(period == k)
+            test = np.flatnonzero((period == k) & np.isin(examples.units, examples.units[chosen[period[chosen] == k]]))
             if examples.groups is not None:
                 train = train[~np.isin(examples.units[train], examples.units[test])]
-            if _can_fit(examples, train, N_FOLDS - 1):
+            if test.size and _can_fit(examples, train, N_FOLDS - 1):
                 found.append(Fold(train, test))
 
         tested = np.concatenate([fold.test for fold in found] or [np.empty(0, np.intp)])

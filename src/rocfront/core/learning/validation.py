@@ -14,7 +14,8 @@ import numpy as np
 
 from rocfront.core.deciding.cases import FLAGGED, ScoredCases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.intervals import Estimate, auc_interval, effective_rows, share, share_among
+from rocfront.core.deciding.effective import effective_rows
+from rocfront.core.deciding.intervals import Estimate, auc_interval, share, share_among
 from rocfront.core.ground.arrays import Floats, midranks, part_of
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import Task
@@ -53,7 +54,7 @@ class Performance:
 
     @cached_property
     def auc(self) -> Estimate:
-        """The AUC with its 95% interval, widened for grouped rows and for out-of-fold scores."""
+        """The AUC with its 95% interval, widened for dependent rows and for out-of-fold scores."""
         roc = self.rows.roc()
         share = _OUT_OF_FOLD_DISCOUNT if self.source == "cross-validated" else 1.0
         return auc_interval(roc, (share * self.effective_sizes[0], share * self.effective_sizes[1]))
@@ -65,17 +66,15 @@ class Performance:
 
     def _effective(self, code: int) -> float:
         rows = self.rows.of_class(code)
-        if rows.groups is None:
-            return float(rows.frequencies.sum())
-        return effective_rows(midranks(rows.scores), rows.frequencies, rows.groups)
+        return float(rows.frequencies.sum()) if rows.are_independent else effective_rows(midranks(rows.scores), rows)
 
 
 def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
-    """One class's share of positive verdicts, with an interval that allows for groups."""
+    """One class's share of positive verdicts, with an interval that allows for groups and for neighbours."""
     count = float(verdicts.sum())
-    if margins.groups is None:
+    if margins.are_independent:
         return share(verdicts[FLAGGED], count)
-    rows = effective_rows((margins.scores > 0).astype(float), margins.frequencies, margins.groups)
+    rows = effective_rows(margins.scores > 0, margins)
     return share_among(float(verdicts[FLAGGED] / count), rows)
 
 
@@ -169,7 +168,7 @@ def _apportioned(shares: Floats, totals: Floats) -> Floats:
 
 def _slipped(estimate: Estimate, own: ScoredCases, other: ScoredCases) -> Estimate:
     """Widen one class's interval by what it would gain or lose if the threshold slipped among the other's rows."""
-    rows = other.frequencies.sum()
+    rows = effective_rows(other.scores > 0, other)
     below = float(np.average(other.scores <= 0, weights=other.frequencies))
     slip = _SLIP * math.sqrt(below * (1 - below) / rows)
     levels = np.clip([below - slip, below + slip], 0, 1)

@@ -18,7 +18,7 @@ from rocfront.tables.options import gaps_in
 _HEADER = f'''"""A decision rule, written by rocfront {__version__}.
 
 score(row) takes a dict of the table's own columns, with None for missing. The row is positive where the score
-is above 0. predict(row) gives the label.
+is above 0. predict(row) gives the label, or "undecided".
 """
 
 import math
@@ -33,6 +33,7 @@ def to_python(model: SavedModel) -> str:
     constants = {
         "ANSWERS": model.answers,
         "COLUMNS": {column.name: column.python(gaps_in(column.name, model.na)) for column in model.encoding.columns},
+        "GAPS": model.encoding.gap_features() if model.encoding.needs_a_value else [],
         "SEGMENTS": {"name": model.per.name, "slots": model.per.slots()}
         if model.per and model.decision.by_segment
         else {},

@@ -1,5 +1,6 @@
 """The functions at the top of a Python export. Their source is copied into it, beside the model's own constants."""
 
+import math
 from typing import Any
 
 from rocfront.columns.plain_cells import cell_key, cell_of
@@ -8,6 +9,8 @@ ANSWERS: list[str] = []
 """The negative label, the positive one, and the word for neither."""
 COLUMNS: dict[str, Any] = {}
 """For each column, a function from its cell to its features."""
+GAPS: list[int] = []
+"""The features that mark gaps, if a row that has them all gets no score."""
 SEGMENTS: dict[str, Any] = {}
 CUTS: list[tuple[float, float]] = []
 """Each segment's threshold and the width of its grey zone; and last, those of any other row."""
@@ -15,8 +18,10 @@ RULE: Any = None
 
 
 def score(row: dict[str, Any]) -> float:
-    """Above 0 for the positive label."""
+    """Above 0 for the positive label. It is NaN for a row that is unlike any in training."""
     features = [feature for name, encode in COLUMNS.items() for feature in encode(cell_of(row, name))]
+    if any(map(math.isnan, features)) or (GAPS and all(features[place] for place in GAPS)):
+        return math.nan
     threshold, _ = CUTS[segment(row)]
     return float(RULE(features) - threshold)
 

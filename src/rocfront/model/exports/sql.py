@@ -16,11 +16,15 @@ _CLEARING = "rocfront: clear up to"
 
 def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, keep: Sequence[str] = ()) -> str:
     """A query that gives each row of ``table`` its ``score`` and ``prediction``, beside the columns to ``keep``."""
-    cleaned, features = {}, []
+    cleaned, features, unfamiliar = {}, [], []
     for column in model.encoding.columns:
         na = gaps_in(column.name, model.na)
         cleaned[column.name] = column.sql_cleaned(_cell(model, column.name), na)
         features += column.sql_features(_of(column.name), na)
+        unfamiliar += column.sql_unfamiliar(_of(column.name), na)
+    if model.encoding.needs_a_value:
+        gaps = [features[place].value for place in model.encoding.gap_features()]
+        unfamiliar.append(f"{sql.added(gaps)} = {len(gaps)}")
 
     in_segment = []
     if model.per is not None and model.decision.by_segment:
@@ -37,7 +41,8 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     cleaned[_PLACE] = "ROW_NUMBER() OVER ()"
 
     cuts = model.decision.cuts
-    scored = {"score": f"{_score(model.form, features)}\n  - ({by_cut(cut.upper for cut in cuts)})"}
+    margin = f"{_score(model.form, features)}\n  - ({by_cut(cut.upper for cut in cuts)})"
+    scored = {"score": sql.case([(condition, "NULL") for condition in unfamiliar], margin)}
     if model.may_abstain:
         scored[_CLEARING] = by_cut(-cut.width for cut in cuts)
     scored |= {alias: _of(alias) for alias in (*kept, _PLACE)}

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
 from rocfront.tables.header import Row, commonest, find_start
@@ -38,7 +37,7 @@ class DelimitedSource(Source):
         rows = self._first_rows()
         head = find_start(rows, self.name, options, expected)
         self.name_columns([name.replace(BARE_QUOTE, '"') for name in head.names])
-        self.findings = head.findings(self.name, "line")
+        self.findings = head.findings("line")
         self._length = commonest([len(row.cells) for row in head.body or rows[-1:]])
         self._start = text.offset_of(head.first_line)
         self._header = [] if head.header is None else head.header.filled
@@ -128,6 +127,15 @@ class DelimitedSource(Source):
             line = self._text.line_at(offset) + line_ends(data[:zero])
             raise InputError(f"{self.name}, line {line} holds a zero byte. The file is damaged, or partly binary.")
 
+        may_be_text = quoted and self._delimiter == "\t" and self.options.quotes is None
+        swallowed = _SWALLOWED_ROWS.search(data) if may_be_text else None
+        if swallowed:
+            line = self._text.line_at(offset) + line_ends(data[: swallowed.start() + 1])
+            raise InputError(
+                f"{self.name}, line {line}: a quoted cell runs over tabs and lines, and may have swallowed rows. "
+                "If quotes are just text, pass --quotes none; if not, --quotes double."
+            )
+
         def locate(row: int) -> str:
             return f"line {self._text.line_at(offset) - 1 + self._rows(data, offset).kept[row].line}"
 
@@ -142,8 +150,6 @@ class DelimitedSource(Source):
         chunk = self._finish(wanted, columns, len(columns[0]), locate)
         chunk.blank_rows, chunk.encoding = sifted.blank, encoding
         chunk.findings += sifted.findings
-        if quoted and self._delimiter == "\t" and _SWALLOWED_ROWS.search(data):
-            chunk.findings.append(Finding("swallowed-rows"))
         return chunk
 
     def _may_hold_other_lines(self, data: bytes) -> bool:

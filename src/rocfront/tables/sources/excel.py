@@ -61,7 +61,7 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
     names = (start.names + [""] * len(columns))[: len(columns)]
     source = MemorySource(names, list(map(_column, columns)), name, options)
     source.path, source.places, source.has_nulls = path, numbers, False
-    source.findings = start.findings(name, "row") + findings
+    source.findings = start.findings("row") + findings
     source.chosen = f"sheet {sheet!r} (the largest)" if is_a_choice else None
     source.details = ["Excel", source.chosen or f"sheet {sheet!r}", *start.describe("row")]
     source.learn_styles([[cell if isinstance(cell, str) else "" for cell in column[:300]] for column in columns])
@@ -107,7 +107,7 @@ def _drop_margin(columns: list[tuple[Any, ...]], named: int) -> list[Finding]:
             break
         notes += filled
         columns.pop()
-    return [Finding("margin-notes", {"count": notes})] if notes else []
+    return [Finding("margin-notes", {"count": notes}, "note")] if notes else []
 
 
 def _named(sheets: list[str], wanted: str, name: str) -> str:

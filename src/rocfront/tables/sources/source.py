@@ -23,6 +23,7 @@ from rocfront.tables.numbers import (
     missing_words,
     trimmed,
     typed,
+    written_signs,
 )
 from rocfront.tables.options import ReadOptions, gaps_in
 
@@ -52,6 +53,8 @@ class Chunk:
     rows: int
     respelt: set[str] = field(default_factory=set)
     """Columns in which some text was read as a number, and lost its spelling."""
+    signs: dict[str, set[str]] = field(default_factory=dict)
+    """The currencies and percent signs that were taken off each of those, with "" for none."""
     blank_rows: int = 0
     encoding: str = "utf-8"
     findings: list[Finding] = field(default_factory=list)
@@ -155,10 +158,12 @@ class Source:
                 if self.styles
                 else NumberStyle(self.options.decimal, usual=self.options.usual_decimal)
             )
-            column, respelt = typed(trimmed(written, na), style)
+            cells = trimmed(written, na)
+            column, respelt = typed(cells, style)
             if not (respelt or pa.types.is_floating(column.type)):
                 return _with_na(want, written, column, na)
             chunk.findings += self._signs_of_codes(want, written)
+            chunk.signs[want.name] = written_signs(cells)
 
         chunk.respelt.add(want.name)
         if not pa.types.is_floating(column.type):
@@ -178,11 +183,11 @@ class Source:
         some = pc.unique(pc.utf8_trim_whitespace(written[:2000]).drop_null())
         padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
         if any(len(code) > 3 for code in padded) or {code.lstrip("0") for code in padded} & set(some.to_pylist()):
-            findings.append(Finding("leading-zeros", {"column": want.name}))
+            findings.append(Finding("leading-zeros", {"column": want.name}, "note"))
 
         has_commas = flags(pc.match_substring_regex(some, r"^\d{1,2},\d{1,2}$")).any()
         if has_commas and not self.options.decimal and self._uses_points():
-            findings.append(Finding("lone-decimal-comma", {"column": want.name}))
+            findings.append(Finding("lone-decimal-comma", {"column": want.name}, "note"))
         return findings
 
     def _uses_points(self) -> bool:

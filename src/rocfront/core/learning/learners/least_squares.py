@@ -64,4 +64,4 @@ def lie_outside(estimates: Floats) -> Bools:
 
 def check_range(share: float) -> tuple[Finding, ...]:
     """A finding, if the estimated probability is outside [0, 1] for a ``share`` of rows."""
-    return (Finding("estimates-outside-range", {"share": share}),) if share else ()
+    return (Finding("estimates-outside-range", {"share": share}, "note"),) if share else ()

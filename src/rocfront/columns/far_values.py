@@ -1,0 +1,96 @@
+"""Numbers that are no quantities: codes such as -9999, which repeat, and slips of the finger, which do not."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rocfront.columns.identifiers import FEW_VALUES
+from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME, veiled_range
+
+FAR = 4
+"""A value is far when the gap to the others is this many times their whole range."""
+_NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 4)]
+_USUAL_CODES = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7777, 8888, *_NINES])
+"""As surveys and credit bureaus write them, with either sign."""
+_MOST_OTHER_CODES = 3
+# Beyond this share of the rows, far values are a second mode.
+_MOST_WILD = 0.02
+_SPIKE = 5
+
+
+@dataclass(frozen=True)
+class FarValues:
+    """A column's codes; and on each side that has wild values, a round bound just beyond its bulk."""
+
+    codes: list[float] = field(default_factory=list)
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def among(cls, values: Floats, rows: Floats) -> "FarValues":
+        """Those among a column's distinct ``values``, which rise, given the ``rows`` that have each."""
+        if len(values) < 3:
+            return cls()
+
+        is_far = _are_usual_codes(values, rows)
+        others = np.flatnonzero(~is_far)
+        above = _count_far_above(values[others], rows[others])
+        below = _count_far_above(-values[others[::-1]], rows[others[::-1]])
+        bulk = others[below : len(others) - above]
+        if len(bulk) == len(values):
+            return cls()
+
+        outside = np.setdiff1d(np.arange(len(values)), bulk)
+        repeats = rows[outside] >= FEWEST_TO_NAME
+        wild = values[outside[~repeats]]
+        low, high = veiled_range(values[bulk], rows[bulk])
+        return cls(
+            codes=values[outside[repeats]].tolist(),
+            low=low if (wild < low).any() else None,
+            high=high if (wild > high).any() else None,
+        )
+
+
+def _are_usual_codes(values: Floats, rows: Floats) -> Bools:
+    """A number that looks like a code need not be so far: it may be the wrong sign, or a spike in a thin tail."""
+    looks_so = np.isin(np.abs(values), _USUAL_CODES)
+    others, their_rows = values[~looks_so], rows[~looks_so]
+    if not looks_so.any() or len(others) < 2:
+        return np.zeros(len(values), bool)
+
+    reach = FAR * (others[-1] - others[0])
+    is_code = looks_so & ((values < others[0] - reach) | (values > others[-1] + reach))
+    if others[0] >= 0:
+        is_code |= looks_so & (values < 0)
+
+    shares_below = np.append(0, np.cumsum(their_rows)) / their_rows.sum()
+    for place in np.flatnonzero(np.isin(np.abs(values), _NINES)):
+        rank = int(np.searchsorted(others, values[place]))
+        neighbours = their_rows[max(rank - 5, 0) : rank + 5]
+        is_in_a_tail = not 0.05 < shares_below[rank] < 0.95
+        is_code[place] |= is_in_a_tail and rows[place] >= _SPIKE * neighbours.max()
+    return is_code
+
+
+def _count_far_above(values: Floats, rows: Floats) -> int:
+    """How many of some rising values lie far above the rest."""
+    most_wild = max(_MOST_WILD * rows.sum(), 2)
+    ends = min((len(values) - 1) // 2, int(most_wild) + _MOST_OTHER_CODES)
+    if len(values) < 5:
+        return 0
+
+    # Far values at the other end must not hide these.
+    middle = values[ends : len(values) - ends]
+    reach = FAR * max(middle[-1] - middle[0], values[ends + 1] - values[ends - 1])
+    bottom = values[np.searchsorted(values, middle[0] - reach)]
+    firsts = np.arange(max(len(values) - ends, 4), len(values))
+    gaps, spreads = values[firsts] - values[firsts - 1], values[firsts - 1] - bottom
+
+    for first in firsts[(spreads > 0) & (gaps > FAR * spreads)]:
+        repeats = rows[first:] >= FEWEST_TO_NAME
+        # Beside a few others, a repeated value may be just the next dose.
+        most_codes = _MOST_OTHER_CODES if first > FEW_VALUES else 0
+        if repeats.sum() <= most_codes and rows[first:][~repeats].sum() <= most_wild:
+            return int(len(values) - first)
+    return 0

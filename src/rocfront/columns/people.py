@@ -1,0 +1,77 @@
+"""Signs that a column says whose rows they are. One person's rows are not independent, and so are a group."""
+
+import re
+
+import numpy as np
+
+from rocfront.columns.identifiers import FEW_VALUES
+from rocfront.core.ground.arrays import Array, Ints
+
+_PERSON = (
+    "patient|pat|pt|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member|account|acct|"
+    "employee|student|borrower|applicant|claimant|policyholder|cardholder|subscriber|donor|driver|player|speaker|"
+    "visitor|household|family|animal"
+)
+_HELD_BY_ONE = "card|loan|policy|device"
+_NUMBER = "number|num|no|nr|nbr|key|code|ref|name|hash"
+_CERTAIN = re.compile(
+    f"(^| )({_PERSON}|{_HELD_BY_ONE}) ?(id|uuid|guid)$|^id ({_PERSON})$|^(mrn|ssn|iban|u?subjid|ptid)$"
+)
+_LIKELY = re.compile(f"^({_PERSON})$|(^| )({_PERSON}|card|policy) ?({_NUMBER})$|(^| )e ?mail( address)?$")
+_THING = re.compile(
+    r"\b(merchant|vendor|seller|supplier|store|shop|branch|product|item|sku|brand|model|category|type|diagnosis|icd|"
+    r"zip|post(al|code)?|city|town|county|district|region|state|country|place|location|site|station|hospital|clinic)"
+)
+_LEAST_REPEATED = 0.01
+_MANY_VALUES = 40
+_MOST_DISAGREEMENT = 0.2
+_LEAST_EXPECTED = 10
+_ROWS_A_VALUE = 5
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def may_name_people(name: str) -> bool:
+    """Whether a column is named for a person or an account."""
+    return bool(_CERTAIN.search(_words(name)) or _LIKELY.search(_words(name)))
+
+
+def names_things(name: str) -> bool:
+    """Whether a column is named for merchants, products or places. New rows have the same ones, so they are levels."""
+    return _THING.search(_words(name)) is not None
+
+
+def are_repeated_people(name: str, values: Ints, sampled_share: float = 1.0) -> bool:
+    """Whether a column that ``may_name_people`` does, and names some on several rows. ``values`` has -1 for a gap."""
+    present = values[values >= 0]
+    distinct = len(np.unique(present))
+    # A "customer" with a few values is a kind of customer.
+    least_distinct = 2 if _CERTAIN.search(_words(name)) else 2 * FEW_VALUES
+    return distinct > least_distinct and len(present) - distinct >= max(
+        _LEAST_REPEATED * sampled_share * len(values), 2
+    )
+
+
+def keep_their_labels(values: Ints, labels: Array) -> bool:
+    """Whether a column has many values, within which the label hardly varies. ``values`` has -1 for a gap."""
+    rows = np.flatnonzero(values >= 0)
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    _, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
+    if np.count_nonzero(counts > 1) < _MANY_VALUES:
+        return False
+
+    # Each value's first row is compared with a few more, spread over its rows so that a sorted table does not agree.
+    comparisons = np.minimum(counts, _ROWS_A_VALUE) - 1
+    value = np.repeat(np.arange(len(counts)), comparisons)
+    step = np.arange(len(value)) - np.repeat(np.cumsum(comparisons) - comparisons, comparisons) + 1
+    own, other = (
+        labels[rows[first[value]]],
+        labels[rows[first[value] + step * (counts[value] - 1) // comparisons[value]]],
+    )
+
+    shares = np.bincount(np.append(own, other)) / (2 * len(own))
+    by_chance = len(own) * (1 - shares @ shares)
+    return bool(by_chance >= _LEAST_EXPECTED and np.count_nonzero(own != other) <= _MOST_DISAGREEMENT * by_chance)

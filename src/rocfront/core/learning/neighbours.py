@@ -1,0 +1,142 @@
+"""Whether neighbouring rows are alike, as a sensor's readings are; and not merely sorted by a column.
+
+Sorting gives a smooth trend, which second differences remove. For independent rows about such a trend, the second
+differences of the sums of ``b`` rows have ``b`` times the variance of those of single rows. Dependence gives more.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, midranks
+from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.sampling import LEADING_ROWS
+from rocfront.core.scores.scorer import Scorer
+
+_BLOCKS = (4, 16, 64)
+_LEAST_BLOCKS = 15
+_LEAST_RATIO = 2.0
+_CLEAR_Z = 3.5
+# A few jumps, as from one site to the next, are trimmed off. The lower nine tenths of a chi-square have this mean.
+_KEPT, _MEAN_OF_KEPT = 0.9, 0.623
+_MOST_ROWS = 5000
+_MOST_COLUMNS = 200
+_LEAST_RUN = 20
+
+
+def with_order(examples: Examples, given: Scorer | None = None) -> Examples:
+    """The examples with their ``order``, in time or else in the table, if neighbours in it are alike.
+
+    What is tested is the ``given`` score, or else a rough one.
+    """
+    if examples.groups is not None or examples.weights is not None:
+        return examples
+
+    sequence = np.arange(len(examples)) if examples.times is None else np.argsort(examples.times, kind="stable")
+    if dependence_ratio(examples[sequence], given) is None:
+        return examples
+    return replace(examples, order=np.argsort(sequence))
+
+
+def dependence_ratio(examples: Examples, given: Scorer | None) -> float | None:
+    """The greatest ratio of variances that chance does not explain, in any class; None if there is none."""
+    stretches = _stretches(examples)
+    rows = np.unique(np.concatenate(stretches))
+    some = examples[rows]
+    X = some.source.raw(some.places)
+    X = np.nan_to_num(X[:, :: X.shape[1] // _MOST_COLUMNS + 1].astype(float), nan=np.finfo(float).max)
+    terms = _weights_of_evidence(X, some.codes) if given is None else given(some.encoded(some))[:, None]
+
+    ratios = []
+    for stretch in stretches:
+        places = np.searchsorted(rows, stretch)
+        is_key, breaks = _sort_keys(X[places])
+        scores = terms[places][:, ~is_key].sum(axis=1) if given is None else terms[places, 0]
+        if not _are_monotone(np.diff(scores)[~breaks, None]).all():
+            ratios += _clear_ratios(midranks(scores), breaks)
+    return max(ratios, default=None)
+
+
+def _stretches(examples: Examples) -> list[Ints]:
+    """Of each class: its first rows, which are true neighbours, and rows spread over all of it."""
+    stretches = []
+    for code in np.unique(examples.codes):
+        rows = np.flatnonzero(examples.codes == code)
+        stretches.append(rows[:: (len(rows) - 1) // _MOST_ROWS + 1])
+        if len(rows) > _MOST_ROWS:
+            stretches.append(rows[:LEADING_ROWS])
+    return stretches
+
+
+def _weights_of_evidence(X: Floats, codes: Array) -> Floats:
+    """Each cell's log-likelihood ratio, by its column's quantile. Their sum is the naive Bayes score."""
+    count = int(np.clip(math.sqrt(np.bincount(codes, minlength=2)[:2].min()) / 2, 2, 12))
+    terms = np.empty(X.shape)
+    for j, column in enumerate(X.T):
+        bins = quantile_bins(column, count)
+        negatives, positives = np.bincount(bins + count * codes.astype(int), minlength=3 * count).reshape(3, -1)[:2]
+        usual = (negatives + positives + 1) / (negatives + positives + 1).sum()
+        prior = 2 * count * usual
+        terms[:, j] = np.log((positives + prior) / (negatives + prior))[bins]
+    return terms
+
+
+def _sort_keys(X: Floats) -> tuple[Bools, Bools]:
+    """The columns by which the rows are sorted, one within another; and after which rows a long run of those ends."""
+    steps = (X[1:] > X[:-1]).astype(np.int8) - (X[1:] < X[:-1])
+    is_key, breaks = np.zeros(X.shape[1], bool), np.zeros(len(steps), bool)
+    while True:
+        changes = np.count_nonzero(steps[~breaks], axis=0)
+        has_runs = _LEAST_RUN * (changes + breaks.sum()) <= len(X)
+        found = _are_monotone(steps[~breaks])
+        run = np.append(0, np.cumsum(breaks))
+        for j in np.flatnonzero(has_runs & ~found):  # Levels have no order, but each comes once in a run.
+            found[j] = len(np.unique(run + 1j * X[:, j])) == changes[j] + run[-1] + 1
+
+        found &= ~is_key
+        is_key |= found
+        finer = breaks | steps[:, found & has_runs].any(axis=1)
+        if np.array_equal(finer, breaks) or _LEAST_RUN * finer.sum() > len(X):
+            return is_key, breaks
+        breaks = finer
+
+
+def _are_monotone(steps: Array) -> Bools:
+    """Which columns go one way, but for one step to where their gaps were put."""
+    return np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) <= 1
+
+
+def _clear_ratios(series: Floats, breaks: Bools) -> list[float]:
+    single = _squared_differences(series, breaks, 1)
+    ratios = []
+    for block in _BLOCKS:
+        squares = np.sort(_squared_differences(series, breaks, block))
+        if len(squares) < _LEAST_BLOCKS * block or not single.any():
+            break
+        variance = squares[: int(_KEPT * len(squares))].mean() / _MEAN_OF_KEPT
+        ratio = float(variance / (block * single.mean()))
+        error = math.sqrt(2.5 * block / len(squares))
+        if ratio > max(_LEAST_RATIO, math.exp(_CLEAR_Z * error)):
+            ratios.append(ratio)
+    return ratios
+
+
+def _squared_differences(series: Floats, breaks: Bools, block: int) -> Floats:
+    """The squared second differences of the sums of three neighbouring blocks, wherever no break lies among them."""
+    totals, run = np.append(0.0, np.cumsum(series)), np.append(0, np.cumsum(breaks))
+    starts = np.arange(max(len(series) - 3 * block + 1, 0))
+    starts = starts[run[starts] == run[starts + 3 * block - 1]]
+    first, second, third = (totals[starts + (k + 1) * block] - totals[starts + k * block] for k in range(3))
+    return (first - 2 * second + third) ** 2
+
+
+def runs_of(examples: Examples, count: int) -> Ints:
+    """For each row, which of ``count`` equal runs of its class's sequence it is in."""
+    assert examples.order is not None
+    runs = np.empty(len(examples), np.intp)
+    for code in np.unique(examples.codes):
+        members = examples.codes == code
+        runs[members] = quantile_bins(examples.order[members].astype(float), count)
+    return runs

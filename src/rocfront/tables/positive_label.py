@@ -1,0 +1,65 @@
+"""Which of two labels is the positive one, when nobody has said. Commands, functions and estimators all ask here."""
+
+import re
+from collections.abc import Mapping
+
+from rocfront.core.ground.errors import InputError
+from rocfront.tables.names import level_key
+
+# A number or a letter means something only beside its partner. The positive label is the second.
+_PAIRS = [("0", "1"), ("-1", "1"), ("-1", "+1"), ("-", "+"), ("n", "y"), ("f", "t"), ("b", "m"), ("g", "b")]
+_POSITIVE = """
+    true yes ja oui sí si sim positive pos present case cases detected event abnormal anomaly anomalous outlier
+    malignant cancer tumor tumour disease diseased ill sick infected dead died death deceased relapse readmitted
+    fraud fraudulent fake forged counterfeit spam phishing malicious malware attack intrusion suspicious
+    bad default defaulted defaulter delinquent late churn churned fail failed failure fault faulty defect defective
+"""
+_NEGATIVE = """
+    false no nein non não none negative neg absent control controls normal healthy well benign alive survived living
+    legit legitimate genuine authentic ham clean safe good ok paid repaid retained stayed pass passed
+"""
+_SENSES = dict.fromkeys(_POSITIVE.split(), 1) | dict.fromkeys(_NEGATIVE.split(), -1)
+_NEGATION = re.compile(r"(?:not|non|no)[ _-]?")
+_MOST_FOR_THE_RARER = 0.45
+
+
+def default_positive(counts: Mapping[str, float], *, symmetric: bool) -> tuple[str, str]:
+    """The positive one of two labels, given their rows in sorted order; and why.
+
+    Where neither words nor numbers tell, it is refused, unless the objective is ``symmetric`` in the classes.
+    """
+    meant = _by_meaning(*counts)
+    if meant is not None:
+        return meant, "by convention"
+
+    first, last = counts
+    rarer = first if counts[first] < counts[last] else last
+    if 0 < counts[rarer] <= _MOST_FOR_THE_RARER * sum(counts.values()):
+        return rarer, "the rarer class"
+    if symmetric:
+        return rarer, "either would do"
+    raise InputError(
+        f"Neither {first!r} nor {last!r} is clearly the rarer label, or known as the one to flag. "
+        "Name the positive one with --positive."
+    )
+
+
+def _by_meaning(*labels: str) -> str | None:
+    by_key = {level_key(label): label for label in labels}
+    if len(by_key) < 2:
+        return None
+    for negative, positive in _PAIRS:
+        if by_key.keys() == {negative, positive}:
+            return by_key[positive]
+
+    first, last = by_key
+    lead = _sense(first, last) - _sense(last, first)
+    return None if not lead else by_key[first if lead > 0 else last]
+
+
+def _sense(key: str, other: str) -> int:
+    """1 for a word that people flag, -1 for one that they clear, and otherwise 0."""
+    negation = _NEGATION.match(key)
+    if negation and key[negation.end() :] == other:
+        return -_SENSES.get(other, 1)
+    return _SENSES.get(key, 0)
