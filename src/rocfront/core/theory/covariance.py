@@ -128,6 +128,25 @@ def rank_tolerance(eigenvalues: Floats) -> float:
     return float(max(len(eigenvalues), 100) * 4 * EPS * eigenvalues.max(initial=0.0))
 
 
+def correlation_spectrum(classes: Sequence[Moments], shares: Sequence[float], scales: Floats) -> tuple[Floats, Floats]:
+    """The nonzero eigenvalues, and their eigenvectors, of a weighted sum of covariances in scaled columns."""
+    factors = [factor for moments in classes if (factor := moments.factor) is not None]
+    if len(factors) < len(classes) or sum(map(len, factors)) >= len(scales):
+        pooled = weighted_sum(shares, [moments.covariance for moments in classes])
+        return _nonzero_spectrum(pooled * scales * scales[:, None])
+
+    # The Gram matrix of the rows is smaller, and has the same eigenvalues.
+    rows = np.vstack([np.sqrt(share) * factor for share, factor in zip(shares, factors, strict=True)]) * scales
+    values, vectors = _nonzero_spectrum(rows @ rows.T)
+    return values, rows.T @ (vectors / np.sqrt(values))
+
+
+def _nonzero_spectrum(matrix: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(matrix)
+    keep = values > rank_tolerance(values)
+    return values[keep], vectors[:, keep]
+
+
 def is_wide(classes: Sequence[Moments]) -> bool:
     """Whether the classes together have no more rows than columns."""
     counts = [moments.count or np.inf for moments in classes]
