@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -22,6 +23,7 @@ from rocfront.core.learning.splitters import RandomSplitter
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import unit_keys
+from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
 from rocfront.options.recipes import basis_names, directions_of, recipe_for
 
 
@@ -29,8 +31,7 @@ from rocfront.options.recipes import basis_names, directions_of, recipe_for
 class AutoClassifier(Classifier):
     """Cross-validates several methods on the objective itself, and averages the best.
 
-    The threshold comes from out-of-fold scores, so a cap is met on average and broken about half the time.
-    Wrap it in ``CertifiedClassifier`` for one that holds.
+    The threshold comes from out-of-fold scores. For a limit with a proof, wrap it in ``CertifiedClassifier``.
 
     Parameters
     ----------
@@ -41,6 +42,8 @@ class AutoClassifier(Classifier):
     max_columns : use at most this many columns, chosen within each fold
     monotone : such as ``{"age": "up", 3: "down"}``: the only way in which a column, by name or place, moves the score
     random_state : chooses the folds; None is a fixed seed
+    threshold : "auto" leaves a margin, so that about 19 fits in 20 keep a limit. "model" leaves none, and about
+        half do. Without a limit they are the same.
 
     Attributes
     ----------
@@ -60,6 +63,7 @@ class AutoClassifier(Classifier):
         random_state: Any = None,
         max_columns: int | None = None,
         monotone: Mapping[str | int, str] | None = None,
+        threshold: Threshold = "auto",
     ) -> None:
         self.objective = objective
         self.pos_label = pos_label
@@ -67,11 +71,13 @@ class AutoClassifier(Classifier):
         self.random_state = random_state
         self.max_columns = max_columns
         self.monotone = monotone
+        self.threshold = threshold
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold."""
-        self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state))))
+        guarantee = GUARANTEE if self._cross_validates() else None
+        self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state), guarantee)))
         return self
 
     def _fit_rule(
@@ -95,7 +101,8 @@ class AutoClassifier(Classifier):
         if self.max_columns is not None:
             search = ColumnSearch(whole("max_columns", self.max_columns), objective.for_training(examples.prevalence))
             examples = replace(examples, source=FewColumns(matrix, sample.codes, search))
-        rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
+        with offering_the_model() if self._cross_validates() else nullcontext():
+            rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
         self._scorer, self._decision = rule.score.scorer, rule.decision
         self.selection_ = rule.selection
         self._warn(rule.score.findings)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,8 +17,9 @@ from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, as_weights, check_index_order, is_dask, refuse_masked
-from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
+from rocfront.core.ground.errors import InputError, TooFewRowsError, one_of, whole
 from rocfront.core.ground.findings import Finding, with_feature_names
+from rocfront.core.learning.bases.basis import Basis
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.linear import Linear
@@ -27,6 +28,7 @@ from rocfront.core.theory.moments import ClassMoments, Moments
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two
 from rocfront.estimators.partitions import each_partition
 from rocfront.estimators.pickles import VersionedPickle
+from rocfront.estimators.thresholds import THRESHOLDS, OutOfFold, Refits, Threshold, cross_validate, require_unweighted
 from rocfront.options.spelling import for_arrays
 from rocfront.report.findings import warn
 
@@ -59,11 +61,14 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
 
     objective: Objective | None
     pos_label: Any
+    threshold: Threshold
     classes_: Array
     _scorer: Scorer
     _decision: Decision
     _positive: int
     _multi_class = False
+    _fold_rows = Basis.most_rows
+    _out_of_fold: OutOfFold | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -127,7 +132,7 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
 
     def _forget(self) -> None:
         for name in list(vars(self)):
-            if name.endswith("_") or name in ("_scorer", "_decision", "_waiting", "_declared"):
+            if name.endswith("_") or name in ("_scorer", "_decision", "_out_of_fold", "_waiting", "_declared"):
                 delattr(self, name)
 
     def _validated(
@@ -158,6 +163,8 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         rows, labels, weights = self._validated(X, y, sample_weight)
         if weights is not None and not weights.any():
             raise InputError("Every sample weight is zero; some rows of each class must count.")
+        if self._cross_validates():
+            require_unweighted(weights)
         self._set_classes(distinct(labels))
         codes = codes_of(labels, self.classes_)
         sample = Sample(rows, codes if self._positive else 1 - codes, weights, len(self.classes_))
@@ -165,14 +172,44 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         return sample
 
     def _keep(self, fit: FittedScore, sample: Sample | None = None) -> None:
-        """Finish a fit: take the method's threshold, or else decide on the training scores; and warn."""
-        if fit.suggested is not None:
+        """Finish a fit: set the threshold out of fold, by the method's model or on the training scores; and warn."""
+        if self._cross_validates():
+            assert sample is not None
+            self._cross_validate(fit.scorer, sample)
+        elif fit.suggested is not None:
             self._scorer, self._decision = fit.scorer, Decision.at(fit.suggested)
         else:
             assert sample is not None
             rows = ScoredCases(sample.codes, weights=sample.weights, scores=fit.scorer(sample.X))
             self._scorer, self._decision = fit.scorer, checked_objective(self.objective).decide(rows)
         self._warn(fit.findings)
+
+    def _cross_validates(self) -> bool:
+        """Whether the threshold is to be placed on out-of-fold scores."""
+        threshold = one_of("threshold", self.threshold, THRESHOLDS)
+        return threshold == "auto" and bool(self._stated_objective().limits)
+
+    def _cross_validate(self, scorer: Scorer, sample: Sample) -> None:
+        recipe = Refits(scorer, self._refit, self._fold_rows)
+        seed = seed_from(getattr(self, "random_state", None))
+        decision, scores = cross_validate(recipe, sample, self._stated_objective(), seed)
+        self._place(scorer, decision)
+        if hasattr(self, "with_objective"):  # Nothing else reads them again.
+            self._out_of_fold = scores
+
+    def _refit(self, rows: Sample, objective: Objective) -> Scorer:
+        """The score that a copy with the same parameters learns from a fold's rows."""
+        labels = self.classes_[self._by_role([0, 1])]
+        other = clone(self).set_params(objective=objective, pos_label=labels[1], threshold="model")
+        return other.fit(rows.X, labels[rows.codes])._scorer
+
+    def _place(self, scorer: Scorer, decision: Decision) -> None:
+        """Take a threshold that was placed out of fold. An estimator with a ``rule_`` moves that too."""
+        self._scorer, self._decision = scorer, decision
+
+    def _place_again(self, scores: OutOfFold) -> None:
+        """Meet the objective's limit with the score that was cross-validated, from its kept ``scores``."""
+        self._place(scores.scorer, scores.decide(self._stated_objective()))
 
     def _warn(self, findings: Iterable[Finding]) -> None:
         names = getattr(self, "feature_names_in_", None)

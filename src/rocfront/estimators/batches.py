@@ -17,6 +17,7 @@ from rocfront.core.theory.moments import Moments, class_moments
 from rocfront.estimators.base import Classifier, all_or_nothing, require_rows
 from rocfront.estimators.labels import codes_of, distinct, require_two
 from rocfront.estimators.partitions import each_partition
+from rocfront.estimators.thresholds import no_scores
 
 
 class MomentClassifier(Classifier):
@@ -34,6 +35,8 @@ class MomentClassifier(Classifier):
 
     def _check_moments_suffice(self) -> None:
         """Refuse an objective that cannot be met without the rows."""
+        if self._cross_validates():
+            raise no_scores(self._stated_objective())
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -47,6 +50,7 @@ class MomentClassifier(Classifier):
         return self
 
     def _fit_partitions(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+        self._check_moments_suffice()
         self._forget()
         batches = each_partition(_checked_batch, X, y, sample_weight)
         validate_data(self, X._meta if hasattr(X, "columns") else np.empty((1, X.shape[1])), skip_check_array=True)
@@ -65,7 +69,8 @@ class MomentClassifier(Classifier):
         """Add a batch, which may hold a single class. The result is that of ``fit`` on all batches together.
 
         ``classes`` is optional; once given, other labels are refused. Until the batches allow a rule, they
-        are kept and ``predict`` says what is lacking.
+        are kept and ``predict`` says what is lacking. Batches leave no rows to fold, so a limit takes
+        ``threshold="model"``.
         """
         self._check_parameters()
         self._check_moments_suffice()
@@ -73,6 +78,7 @@ class MomentClassifier(Classifier):
         rows, labels, weights = self._validated(X, y, sample_weight, reset=first)
         present = distinct(labels)
         self._admit(present, classes, first=first)
+        self._out_of_fold = None
         self._seen = _merged({} if first else self._seen, _by_label(rows, labels, present, weights))
         try:
             if len(self.classes_) < 2:
@@ -105,10 +111,17 @@ class MomentClassifier(Classifier):
         return super()._rows(X)
 
     def with_objective(self, objective: Objective | None) -> Self:
-        """A fitted copy that meets another objective. It needs no data."""
+        """A fitted copy that meets another objective. It needs no data.
+
+        A limit keeps the fitted direction, and is placed on the out-of-fold scores of a ``fit`` under a limit.
+        Any other objective, and any under ``threshold="model"``, is solved again from the moments.
+        """
         check_is_fitted(self)
         other = copy.copy(self)
         other.objective = objective
+        if other._cross_validates() and self._out_of_fold is not None:
+            other._place_again(self._out_of_fold)
+            return other
         return other._resolved()
 
     def _resolved(self) -> Self:

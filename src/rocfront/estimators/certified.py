@@ -209,6 +209,8 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         part.set_params(objective=part.objective or self._objective_for(part, limit), pos_label=self.pos_label)
         if getattr(part, "random_state", False) is None:
             part.set_params(random_state=self.random_state)
+        if hasattr(part, "threshold"):
+            part.set_params(threshold="model")  # Ours replaces it, so folds within folds would be wasted.
         return inner
 
     @staticmethod

@@ -20,6 +20,7 @@ from rocfront.core.theory.moments import Moments
 from rocfront.core.theory.shrinkage import Shrinkage, checked_shrinkage
 from rocfront.estimators.batches import MomentClassifier
 from rocfront.estimators.posterior import PosteriorClassifier
+from rocfront.estimators.thresholds import Threshold
 
 
 class _Discriminant(MomentClassifier, PosteriorClassifier):
@@ -32,18 +33,20 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
         pos_label: Any = None,
         priors: ArrayLike | None = None,
         shrinkage: Shrinkage = "auto",
+        threshold: Threshold = "auto",
     ) -> None:
         self.objective = objective
         self.pos_label = pos_label
         self.priors = priors
         self.shrinkage = shrinkage
+        self.threshold = threshold
 
     @classmethod
     def from_moments(cls, moments: Sequence[Moments], classes: ArrayLike | None = None, **parameters: Any) -> Self:
         """The fitted rule for classes with these moments. ``classes`` labels them; by default 0, 1, ...
 
         Priors, in sorted order of the labels, default to the counts' shares. Without counts they are equal,
-        and the moments are taken as exact, so automatic shrinkage is none.
+        and the moments are taken as exact, so automatic shrinkage is none. A limit takes ``threshold="model"``.
         """
         labels = np.arange(len(moments)) if classes is None else np.asarray(classes)
         if not all(isinstance(m, Moments) for m in moments) or len({m.n_features for m in moments}) != 1:
@@ -105,10 +108,12 @@ class LinearDiscriminant(_Discriminant):
 
     Parameters
     ----------
-    objective : for two classes only; the threshold comes from the Gaussian model. Default least error.
+    objective : for two classes only, default least error
     pos_label : the label that the objective calls positive, default ``classes_[1]``
     priors : the probabilities of ``classes_``, by default their shares of the rows
     shrinkage : "auto", or from 0 (the pooled covariance, over count - classes) to 1 (its diagonal)
+    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
+        "model" takes the Gaussian model's, which often breaks the limit. Without a limit they are the same.
 
     Attributes
     ----------
@@ -145,8 +150,8 @@ class LinearDiscriminant(_Discriminant):
 class QuadraticDiscriminant(_Discriminant):
     """Bayes' rule for Gaussian classes with a covariance each, singular or not, for any number of classes.
 
-    The parameters are those of ``LinearDiscriminant``. A cap, a floor or minimax is met on the training
-    scores, so it needs ``fit``; batches and moments can meet only a cost.
+    The parameters are those of ``LinearDiscriminant``. Minimax is met on the training scores, as is a limit under
+    ``threshold="model"``. So both need ``fit``; batches and moments can meet only a cost.
     """
 
     def _model(self, moments: list[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:
@@ -158,6 +163,6 @@ class QuadraticDiscriminant(_Discriminant):
     def _check_moments_suffice(self) -> None:
         if not checked_objective(self.objective).is_cost:
             raise InputError(
-                f"A quadratic discriminant meets {self.objective} on its training scores, which moments do not "
-                "keep. Call fit on the rows, or use MinCost."
+                f"A quadratic discriminant meets {self.objective} on out-of-fold or training scores, which moments "
+                "do not keep. Call fit on the rows, or use MinCost."
             )

@@ -13,13 +13,22 @@ from rocfront.core.learning.learners.logistic import Adaline, Logistic, SigmoidF
 from rocfront.core.learning.rows import Sample
 from rocfront.estimators.base import all_or_nothing
 from rocfront.estimators.posterior import PosteriorClassifier
+from rocfront.estimators.thresholds import Threshold
 
 
 class _Sigmoid(PosteriorClassifier):
-    def __init__(self, objective: Objective | None = None, *, pos_label: Any = None, ridge: float = 0.0) -> None:
+    def __init__(
+        self,
+        objective: Objective | None = None,
+        *,
+        pos_label: Any = None,
+        ridge: float = 0.0,
+        threshold: Threshold = "auto",
+    ) -> None:
         self.objective = objective
         self.pos_label = pos_label
         self.ridge = ridge
+        self.threshold = threshold
 
     def _estimate(self, learner: Logistic, sample: Sample) -> SigmoidFit:
         objective = checked_objective(self.objective)
@@ -40,9 +49,11 @@ class LogisticClassifier(_Sigmoid):
 
     Parameters
     ----------
-    objective : a cost is met through the posterior, anything else on the training scores. Default least error.
+    objective : a cost is met through the posterior, and minimax on the training scores. Default least error.
     pos_label : the label that the objective calls positive, default ``classes_[1]``
     ridge : adds ``ridge / 2 * sum (coef * sd)²`` to minus the log-likelihood, so units do not matter
+    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
+        "model" takes the training scores', which often breaks the limit. Without a limit they are the same.
 
     Attributes
     ----------

@@ -1,5 +1,6 @@
 """An estimator pickles as its public class, and its attributes as versioned plain data."""
 
+import inspect
 from typing import Any, Self, TypeAlias
 
 from rocfront.core.deciding.decision import Decision
@@ -17,7 +18,10 @@ class VersionedPickle:
 
     def __setstate__(self, state: State) -> None:
         if state.keys() != {"format", "attributes"}:  # Formats 1 and 2 were the attributes themselves.
-            state = {"format": 3, "attributes": _from_version_2(_from_version_1(state))}
+            attributes = _from_version_2(_from_version_1(state))
+            if "threshold" in inspect.signature(type(self).__init__).parameters:  # They knew only the model's.
+                attributes = attributes | {"threshold": "model"}
+            state = {"format": 3, "attributes": attributes}
 
         require_known(state["format"], "The pickle")
         vars(self).update(unpacked(state["attributes"]))

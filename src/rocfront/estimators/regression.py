@@ -19,6 +19,7 @@ from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.scorer import Scorer
 from rocfront.estimators.base import all_or_nothing
 from rocfront.estimators.posterior import PosteriorClassifier
+from rocfront.estimators.thresholds import Threshold
 
 
 class _Regression(PosteriorClassifier):
@@ -59,11 +60,15 @@ class LeastSquaresClassifier(_Regression):
 
     ``coef_`` is the regression's; ``intercept_`` is the regression's less the threshold, which is one half
     for least error. A line leaves [0, 1]: the fit warns, and ``outside_share_`` says for how many rows.
+    ``threshold`` is as for ``LogisticClassifier``.
     """
 
-    def __init__(self, objective: Objective | None = None, *, pos_label: Any = None) -> None:
+    def __init__(
+        self, objective: Objective | None = None, *, pos_label: Any = None, threshold: Threshold = "auto"
+    ) -> None:
         self.objective = objective
         self.pos_label = pos_label
+        self.threshold = threshold
 
     def _regress(self, sample: Sample) -> Scorer:
         return LeastSquares().regression(sample)
@@ -73,14 +78,23 @@ class LeastSquaresClassifier(_Regression):
 class PlugInClassifier(_Regression):
     """The plug-in rule of any scikit-learn regressor, fitted with 1 for the positive label and 0 for the other.
 
-    A cost is met through the estimates, and any other objective on the training scores. A flexible
-    regressor flatters itself on those: wrap this in ``CertifiedClassifier`` for a cap that holds.
+    A cost is met through the estimates, minimax on the training scores, and a limit on out-of-fold scores, for
+    which the regressor is fitted five more times. ``threshold="model"`` meets a limit on the training scores
+    instead, where a flexible regressor flatters itself.
     """
 
-    def __init__(self, regressor: Any, objective: Objective | None = None, *, pos_label: Any = None) -> None:
+    def __init__(
+        self,
+        regressor: Any,
+        objective: Objective | None = None,
+        *,
+        pos_label: Any = None,
+        threshold: Threshold = "auto",
+    ) -> None:
         self.regressor = regressor
         self.objective = objective
         self.pos_label = pos_label
+        self.threshold = threshold
 
     def _regress(self, sample: Sample) -> Scorer:
         usable = hasattr(self.regressor, "fit") and hasattr(self.regressor, "predict")

@@ -1,17 +1,23 @@
 """The Pareto optimal linear classifier for classes that need not be Gaussian."""
 
+import math
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from rocfront.core.deciding.cases import FLAGGED, ScoredCases
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.pickling import public
 from rocfront.core.learning.learners.smoothed import Smoothed
+from rocfront.core.learning.rows import Sample
 from rocfront.core.theory.rules import Rule
-from rocfront.core.theory.shrinkage import Shrinkage
+from rocfront.core.theory.shrinkage import Shrinkage, regularised, shrinkage_amounts
 from rocfront.estimators.base import Classifier, all_or_nothing
+from rocfront.estimators.thresholds import Threshold
 
 
 @public
@@ -25,6 +31,8 @@ class SmoothedParetoClassifier(Classifier):
     bandwidth : 1 is the Gaussian model of ``ParetoClassifier``, and small values follow the sample, which
         overfits a small one. "auto" is ``(columns / rows of the rarer class)^(1/3)``, kept from 0.1 to 1.
     shrinkage : of the blur's correlations, as for ``ParetoClassifier``
+    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
+        "model" takes the smoothed rates', which often breaks the limit. Without a limit they are the same.
 
     Attributes
     ----------
@@ -39,11 +47,13 @@ class SmoothedParetoClassifier(Classifier):
         pos_label: Any = None,
         bandwidth: float | Literal["auto"] = "auto",
         shrinkage: Shrinkage = "auto",
+        threshold: Threshold = "auto",
     ) -> None:
         self.objective = objective
         self.pos_label = pos_label
         self.bandwidth = bandwidth
         self.shrinkage = shrinkage
+        self.threshold = threshold
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -56,10 +66,30 @@ class SmoothedParetoClassifier(Classifier):
         self.bandwidth_ = learner.bandwidth_for(sample)
 
         line = self._linear("rule_")
+        intercept = line.intercept - self._decision.cut.upper
         if fit.model_rates is None:
             counts = self._decision.counts(ScoredCases(sample.codes, weights=sample.weights, scores=line(sample.X)))
             fpr, tpr = counts[:, FLAGGED] / sample.counts
+        elif self._cross_validates():
+            fpr, tpr = self._smoothed_rates(sample, line.coef, intercept)
         else:
             fpr, tpr = fit.model_rates.fpr, fit.model_rates.tpr
-        self.rule_ = Rule(line.coef, line.intercept - self._decision.cut.upper, float(tpr), float(1 - fpr))
+        self.rule_ = Rule(line.coef, intercept, float(tpr), float(1 - fpr))
         return self
+
+    def _smoothed_rates(self, sample: Sample, coef: Floats, intercept: float) -> list[float]:
+        """The (fpr, tpr) of a line, if each class is ``mean + sqrt(1 - h²) (x - mean) + h N(0, S)``."""
+        amounts = shrinkage_amounts(sample.moments, self.shrinkage)
+        covariances = regularised(sample.moments, amounts, 0.0, fill_zeros=self.shrinkage != 0)
+        scores = sample.X @ coef + intercept
+        pull = math.sqrt(1 - self.bandwidth_**2)
+
+        rates = []
+        for code, covariance in enumerate(covariances):
+            members = sample.codes == code
+            mean = covariance.moments.mean @ coef + intercept
+            centres = mean + pull * (scores[members] - mean)
+            variance = covariance.within(coef[:, None])[0, 0]
+            flagged = special.ndtr(centres / (self.bandwidth_ * math.sqrt(variance))) if variance > 0 else centres > 0
+            rates.append(float(np.average(flagged, weights=sample.frequencies[members])))
+        return rates
