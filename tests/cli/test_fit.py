@@ -32,8 +32,14 @@ def test_fit_prints_what_was_read_the_defaults_the_rule_and_labelled_rates():
     ("flags", "estimator"),
     [
         ("--method pareto", rf.ParetoClassifier()),
-        ("--method pareto --min-sensitivity 90% --guarantee none", rf.ParetoClassifier(rf.MinTPR(0.9))),
-        ("--method pareto --min-specificity .9 --guarantee none", rf.ParetoClassifier(rf.MaxFPR(0.1))),
+        (
+            "--method pareto --min-sensitivity 90% --guarantee none",
+            rf.ParetoClassifier(rf.MinTPR(0.9), threshold="model"),
+        ),
+        (
+            "--method pareto --min-specificity .9 --guarantee none",
+            rf.ParetoClassifier(rf.MaxFPR(0.1), threshold="model"),
+        ),
         ("--method pareto --minimax --rates chebyshev", rf.ParetoClassifier(rf.Minimax(), rates="chebyshev")),
         ("--method pareto --rates t:4 --shrinkage 0", rf.ParetoClassifier(rates=rf.StudentT(4), shrinkage=0)),
         ("--method pareto --basis kernel", rf.KernelParetoClassifier()),
@@ -43,7 +49,9 @@ def test_fit_prints_what_was_read_the_defaults_the_rule_and_labelled_rates():
         ("--method logistic --cost-fp 2 --prevalence 10%", rf.LogisticClassifier(rf.MinCost(2, 1, 0.1))),
         ("--method least-squares", rf.LeastSquaresClassifier()),
         ("--method adaline", rf.SigmoidAdaline()),
-        ("--max-fpr 10% --guarantee none", rf.AutoClassifier(rf.MaxFPR(0.1))),
+        ("--method pareto --max-fpr 10% --guarantee cross-validated", rf.ParetoClassifier(rf.MaxFPR(0.1))),
+        ("--max-fpr 10% --guarantee cross-validated", rf.AutoClassifier(rf.MaxFPR(0.1))),
+        ("--max-fpr 10% --guarantee none", rf.AutoClassifier(rf.MaxFPR(0.1), threshold="model")),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The estimated probability")

@@ -74,7 +74,7 @@ def test_a_signal_between_nearly_collinear_columns_is_found():
 
 def test_a_cap_buys_no_false_positives_for_nothing():
     X, y = two_classes(np.linspace(0, 0.3, 200), np.linspace(0.7, 1, 200))
-    assert rf.AutoClassifier(rf.MaxFPR(0.1)).fit(X, y).score(X, y) == 1
+    assert rf.AutoClassifier(rf.MaxFPR(0.1), threshold="model").fit(X, y).score(X, y) == 1
 
 
 def test_a_bounded_sample_keeps_the_prevalence_of_all_the_rows(monkeypatch):

@@ -68,7 +68,7 @@ def test_classes_without_spread_are_separated(estimator, objective, noise):
     X, y = two_classes([2, 2], [5, 5])
     if noise:
         X = np.column_stack([X, [0.3, -1.2, 0.8, 0.1]])
-    assert_array_equal(estimator.set_params(objective=objective).fit(X, y).predict(X), y)
+    assert_array_equal(estimator.set_params(objective=objective, threshold="model").fit(X, y).predict(X), y)
 
 
 def test_one_label_is_refused_by_name(estimator):
@@ -116,7 +116,11 @@ def test_the_spelling_of_labels_changes_nothing(estimator, labels):
 
 def test_the_positive_label_may_sort_first(estimator):
     X, y = np.arange(8.0)[:, None], np.repeat(["ill", "well"], 4)
-    scores = estimator.set_params(objective=rf.MaxFPR(0.05), pos_label="ill").fit(X, y).decision_function(X)
+    scores = (
+        estimator.set_params(objective=rf.MaxFPR(0.05), pos_label="ill", threshold="model")
+        .fit(X, y)
+        .decision_function(X)
+    )
     assert scores[4:].min() > scores[:4].max()
     assert (estimator.predict(X)[4:] == "well").all()
 
@@ -143,7 +147,8 @@ def test_weights_are_repeated_rows_in_any_order(estimator, objective):
     rng = np.random.default_rng(0)
     weights = rng.integers(0, 4, 80)
     repeated = rng.permutation(np.repeat(np.arange(80), weights))
-    expected = clone(estimator.set_params(objective=objective)).fit(X[repeated], y[repeated]).decision_function(X)
+    estimator.set_params(objective=objective, threshold="model")
+    expected = clone(estimator).fit(X[repeated], y[repeated]).decision_function(X)
     assert_allclose(estimator.fit(X, y, sample_weight=weights).decision_function(X), expected, atol=1e-5)
 
 
@@ -166,7 +171,7 @@ def test_a_refused_fit_leaves_the_earlier_one(estimator, bad):
     assert_array_equal(estimator.decision_function(X), expected)
 
 
-@pytest.mark.parametrize("parameters", [{"objective": 0.05}, {"pos_label": "absent"}])
+@pytest.mark.parametrize("parameters", [{"objective": 0.05}, {"pos_label": "absent"}, {"threshold": 0.5}])
 def test_bad_parameters_are_refused(estimator, parameters):
     with pytest.raises(rf.InputError):
         estimator.set_params(**parameters).fit(*gaussian_rows(n=50))

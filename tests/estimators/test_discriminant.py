@@ -69,7 +69,7 @@ def test_mahalanobis_distances_and_priors_follow_the_order_of_classes(pos_label)
 def test_fishers_rule_is_the_frontiers_under_equal_covariances(objective):
     X, _ = gaussian_rows()
     classes = [rf.Moments(mean, np.cov(X.T), n) for mean, n in (([0, 0, 0, 0], 70), ([1, 0.5, 0, 1], 30))]
-    model = rf.LinearDiscriminant.from_moments(classes, objective=objective, shrinkage=0)
+    model = rf.LinearDiscriminant.from_moments(classes, objective=objective, shrinkage=0, threshold="model")
     rule = rf.Frontier(*classes).select(objective)
     assert_allclose(model.coef_[0] / model.intercept_, rule.coef / rule.intercept, rtol=1e-7)
 
@@ -94,7 +94,7 @@ def test_singular_covariances_with_three_classes(kind, shrinkage):
 
 def test_a_quadratic_cap_is_met_on_training_scores_and_refused_for_batches():
     X, y = gaussian_rows()
-    model = rf.QuadraticDiscriminant(rf.MaxFPR(0.1))
+    model = rf.QuadraticDiscriminant(rf.MaxFPR(0.1), threshold="model")
     with pytest.raises(rf.InputError, match="training scores"):
         model.partial_fit(X, y)
     assert 0.05 < model.fit(X, y).predict(X[y == 0]).mean() <= 0.1

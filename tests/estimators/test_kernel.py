@@ -11,8 +11,8 @@ from tests.helpers import gaussian_rows
 @pytest.mark.parametrize("objective", [None, rf.MaxFPR(0.01), rf.Tradeoff(2)])
 def test_the_linear_kernel_is_the_linear_rule(objective):
     X, y = gaussian_rows()
-    kernel = rf.KernelParetoClassifier(objective, kernel="linear", ridge=0).fit(X, y)
-    linear = rf.ParetoClassifier(objective, shrinkage=0).fit(X, y)
+    kernel = rf.KernelParetoClassifier(objective, kernel="linear", ridge=0, threshold="model").fit(X, y)
+    linear = rf.ParetoClassifier(objective, shrinkage=0, threshold="model").fit(X, y)
     assert_allclose(kernel.decision_function(X + 1), linear.decision_function(X + 1), atol=1e-7)
 
 
@@ -48,9 +48,10 @@ def test_landmarks_come_close_to_the_exact_rule(monkeypatch):
 
 def test_another_objective_needs_no_data():
     X, y = gaussian_rows(n=100)
-    moved = rf.KernelParetoClassifier().fit(X, y).with_objective(rf.MinTPR(0.99))
+    moved = rf.KernelParetoClassifier(threshold="model").fit(X, y).with_objective(rf.MinTPR(0.99))
     assert_allclose(
-        moved.decision_function(X), rf.KernelParetoClassifier(rf.MinTPR(0.99)).fit(X, y).decision_function(X)
+        moved.decision_function(X),
+        rf.KernelParetoClassifier(rf.MinTPR(0.99), threshold="model").fit(X, y).decision_function(X),
     )
 
 

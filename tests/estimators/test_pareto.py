@@ -17,9 +17,9 @@ def test_without_shrinkage_it_is_the_frontier_of_the_textbook_moments():
 
 def test_another_objective_needs_no_data():
     X, y = gaussian_rows()
-    first = rf.ParetoClassifier(rf.MaxFPR(0.05)).fit(X, y)
+    first = rf.ParetoClassifier(rf.MaxFPR(0.05), threshold="model").fit(X, y)
     second = first.with_objective(rf.MinTPR(0.9))
-    assert_allclose(second.coef_, rf.ParetoClassifier(rf.MinTPR(0.9)).fit(X, y).coef_)
+    assert_allclose(second.coef_, rf.ParetoClassifier(rf.MinTPR(0.9), threshold="model").fit(X, y).coef_)
     assert first.rule_.fpr == pytest.approx(0.05) and second.rule_.tpr == pytest.approx(0.9)
 
 
@@ -59,6 +59,6 @@ def test_a_signal_between_nearly_collinear_columns_is_found(noise_columns):
 @pytest.mark.parametrize("shrinkage", [0, "auto"])
 def test_a_column_constant_within_one_class_is_on_the_right_side_of_the_threshold(shrinkage):
     X, bad = ionosphere()
-    model = rf.ParetoClassifier(rf.MaxFPR(1e-100), shrinkage=shrinkage).fit(X, bad)
+    model = rf.ParetoClassifier(rf.MaxFPR(1e-100), shrinkage=shrinkage, threshold="model").fit(X, bad)
     assert model.rule_.tnr == 1
     assert (model.predict(X) == (X[:, 0] == 0)).all()

@@ -35,6 +35,7 @@ def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
     if isinstance(estimator, rf.Model):
         return
 
+    assert getattr(estimator, "threshold", "model") == "model"
     refitted = clone(estimator).fit(X, y)
     assert np.mean(refitted.predict(X) == estimator.predict(X)) > 0.7
     if hasattr(estimator, "with_objective") and len(estimator.classes_) == 2:

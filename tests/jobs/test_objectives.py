@@ -217,7 +217,7 @@ def test_the_estimators_meet_the_new_objectives(kind, objective):
     rng = np.random.default_rng(0)
     y = rng.random(3000) < 0.4
     X = rng.normal(size=(3000, 2)) + y[:, None]
-    flagged = kind(objective).fit(X, y).predict(X)
+    flagged = kind(objective, threshold="model").fit(X, y).predict(X)
     found = {rf.MinPrecision: y[flagged].mean(), rf.MinNPV: 1 - y[~flagged].mean(), rf.MaxFlagged: flagged.mean()}
     assert found[type(objective)] == pytest.approx(objective.rate, abs=0.025)
 

@@ -49,7 +49,8 @@ def test_without_shrinkage_the_frontier_keeps_its_corner():
     y = np.arange(200) % 2
     X = np.column_stack([rng.normal(size=200) + y, np.isin(np.arange(200), (1, 3))])
     caught = [
-        rf.ParetoClassifier(rf.MaxFPR(0.05), shrinkage=s).fit(X, y).predict(X[y == 1]).mean() for s in (0, "auto")
+        rf.ParetoClassifier(rf.MaxFPR(0.05), shrinkage=s, threshold="model").fit(X, y).predict(X[y == 1]).mean()
+        for s in (0, "auto")
     ]
     assert caught[0] == 0.02 and caught[1] > 0.15
 

@@ -52,7 +52,7 @@ def test_a_search_without_gradients_finds_nothing_better(objective):
 
 def test_smoothed_rates_are_those_of_the_blurred_rows():
     (X, y), rng = skewed_rows(), np.random.default_rng(0)
-    rule = rf.SmoothedParetoClassifier(rf.MaxFPR(0.1), bandwidth=0.6, shrinkage=0).fit(X, y).rule_
+    rule = rf.SmoothedParetoClassifier(rf.MaxFPR(0.1), bandwidth=0.6, shrinkage=0, threshold="model").fit(X, y).rule_
     for code, rate in enumerate((rule.fpr, rule.tpr)):
         rows, mean = X[y == code], X[y == code].mean(axis=0)
         blur = rng.multivariate_normal(np.zeros(3), np.cov(rows.T), 200_000)

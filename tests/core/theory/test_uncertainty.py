@@ -28,7 +28,7 @@ def test_derived_bounds_fail_no_more_often_than_their_risk():
 
 
 def test_with_a_confidence_the_true_rates_are_no_worse_than_stated():
-    model = rf.ParetoClassifier(rf.MaxFPR(0.05), uncertainty=rf.Uncertainty(confidence=0.95))
+    model = rf.ParetoClassifier(rf.MaxFPR(0.05), uncertainty=rf.Uncertainty(confidence=0.95), threshold="model")
     for seed in range(20):
         rule = model.fit(*gaussian_rows(seed, n=1000, apart=4)).rule_
         tnr, tpr = gaussian_rates(*random_moments(seed, 4, 4), rule.coef, rule.intercept)
