@@ -46,7 +46,7 @@ def one_split(data, name, seed):
         reached |= {(method, cap): tpr_at(y_test, scores, cap) for cap in CAPS}
     for cap in CAPS:
         for basis in ("linear", "spline"):
-            model = rf.AutoClassifier(rf.MaxFPR(cap), basis=basis).fit(X, y)
+            model = rf.AutoClassifier(rf.MaxFPR(cap), basis=basis, threshold="model").fit(X, y)
             reached[f"rocfront {basis}", cap] = tpr_at(y_test, model.decision_function(X_test), cap)
     for guarantee in ("none", "cross-validated", "exact"):
         model = rf.CertifiedClassifier(rf.AutoClassifier(), guarantee=guarantee)

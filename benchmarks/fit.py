@@ -19,7 +19,7 @@ def correlated_rows(n=1_000_000, d=50):
 
 def moments(X, y):
     def fit():
-        rf.ParetoClassifier(rf.MaxFPR(0.05)).fit(X, y)
+        rf.ParetoClassifier(rf.MaxFPR(0.05), threshold="model").fit(X, y)
 
     ours, product = best_time(fit, 10), peer_time(lambda: X.T @ X, 10)
     lda = min(peer_time(lambda s=s: LinearDiscriminantAnalysis(solver=s).fit(X, y), 2) for s in ("lsqr", "eigen"))

@@ -27,7 +27,10 @@ def one_split(data, name, seed):
 
     results = []
     for kind, peer in ((rf.ParetoClassifier, LinearSVC()), (rf.KernelParetoClassifier, SVC())):
-        mpm, svm = kind(rf.Minimax(), rates="chebyshev").fit(X, y), make_pipeline(StandardScaler(), peer).fit(X, y)
+        mpm, svm = (
+            kind(rf.Minimax(), rates="chebyshev", threshold="model").fit(X, y),
+            make_pipeline(StandardScaler(), peer).fit(X, y),
+        )
         accuracies = [model.score(X_test, y_test) for model in (mpm, mpm.with_objective(rf.MinCost()), svm)]
         fpr, tpr = rates(mpm)
         bound = [mpm.rule_.tpr, min(1 - fpr, tpr)]
