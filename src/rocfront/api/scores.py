@@ -15,10 +15,9 @@ from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion, whole
 from rocfront.core.ground.findings import Finding, of_severity
-from rocfront.core.learning.copies import with_copies_grouped
+from rocfront.core.learning.dependence import with_dependence
 from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.fit_rule import fit_rule
-from rocfront.core.learning.neighbours import with_order
 from rocfront.core.learning.recipe import Given
 from rocfront.core.learning.splitters import NothingToFit
 from rocfront.core.scores.marker import Marker
@@ -77,7 +76,7 @@ def certify(
 
     examples = Examples.of(Matrix(values[:, None]), codes, whole("seed", seed, 0))
     if not boolean("independent", independent):
-        examples = with_order(with_copies_grouped(examples), Marker.of())
+        examples = with_dependence(examples, Marker.of())
     with python_call():
         rule = fit_rule(
             examples, Given(Marker.of()), objective, _guarantee(objective, guarantee, confidence), NothingToFit()

@@ -14,9 +14,8 @@ from rocfront.core.ground.arrays import Floats, Ints, midranks
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
-from rocfront.core.learning.copies import with_copies_grouped
+from rocfront.core.learning.dependence import with_dependence
 from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.neighbours import with_order
 from rocfront.core.learning.sampling import Stratum, sampled_examples
 from rocfront.core.scores.marker import Marker
 from rocfront.dataset.cases import CaseReader, label_codes
@@ -110,7 +109,7 @@ class Observed:
     @cached_property
     def examples(self) -> Examples:
         """The sampled rows, with their copies grouped, and in order if their neighbours are alike."""
-        return with_dependence(self.sampled[1], self.reader.roles)
+        return with_dependence(self.sampled[1], Marker.of(), copies=self.reader.roles.groups_copies)
 
     def scored(self, rows: Ints) -> ScoredCases:
         """The sampled rows at the indices ``rows``, with their scores."""
@@ -151,13 +150,6 @@ class Observed:
         rows = self.scored(np.flatnonzero(self.examples.in_sample))
         size = kish_size(rows.groups) if rows.groups is not None else effective_rows(midranks(rows.scores), rows)
         return size / float(self.counts.sum())
-
-
-def with_dependence(examples: Examples, roles: Roles, *, independent: bool = False) -> Examples:
-    """Scored examples with their copies grouped, and in order if neighbours are alike; unless the user says not."""
-    if "group" not in roles.without:
-        examples = with_copies_grouped(examples)
-    return examples if independent else with_order(examples, Marker.of())
 
 
 def observe(

@@ -97,6 +97,11 @@ class Roles:
         """Whether the user has left it open which rows belong together."""
         return self.group is None and "group" not in self.without
 
+    @property
+    def groups_copies(self) -> bool:
+        """Whether copies of a row are to stay together."""
+        return "group" not in self.without
+
     def grouped_by(self, name: str) -> "Roles":
         """The same roles, with a column of groups that was found."""
         return replace(self, group=name, ignore=tuple(each for each in self.ignore if each != name))

@@ -78,8 +78,7 @@ class TrainingTable:
         return table._with_sound_weights()._with_copies_grouped()
 
     def _with_copies_grouped(self) -> "TrainingTable":
-        """Copies are known only within the sample, so a table that has some is fitted by its sample alone."""
-        examples = self.examples if "group" in self.roles.without else with_copies_grouped(self.examples)
+        examples = with_copies_grouped(self.examples) if self.roles.groups_copies else self.examples
         if not examples.copied_share:
             return self
         return replace(self, examples=examples).with_features(cases=examples, stream=None)

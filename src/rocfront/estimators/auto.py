@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,13 +16,15 @@ from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError, one_of, whole
 from rocfront.core.ground.pickling import public
 from rocfront.core.learning.column_search import ColumnSearch, FewColumns
+from rocfront.core.learning.dependence import with_dependence
 from rocfront.core.learning.examples import Matrix
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.sampling import sample_size, sampled_matrix
 from rocfront.core.learning.splitters import RandomSplitter
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
-from rocfront.estimators.labels import unit_keys
+from rocfront.estimators.labels import groups_of, unit_keys
+from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
 from rocfront.options.recipes import basis_names, directions_of, recipe_for
 
 
@@ -29,18 +32,19 @@ from rocfront.options.recipes import basis_names, directions_of, recipe_for
 class AutoClassifier(Classifier):
     """Cross-validates several methods on the objective itself, and averages the best.
 
-    The threshold comes from out-of-fold scores, so a cap is met on average and broken about half the time.
-    Wrap it in ``CertifiedClassifier`` for one that holds.
+    The threshold comes from out-of-fold scores. For a limit with a proof, wrap it in ``CertifiedClassifier``.
 
     Parameters
     ----------
     objective : MaxFPR, MinTPR, MinCost or Minimax, default least error
-    pos_label : the label that the objective calls positive, default ``classes_[1]``
-    basis : "linear", "spline" (a curve for each column), "scorecard" (whole points), "kernel", "trees" (a stack of
-        linear, spline and boosted trees), or "auto" (that stack with kernels)
+    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
+    basis : "linear", "spline" (a curve for each column), "trees" (a stack of those and boosted trees), "auto" (the
+        simplest of the three that the next does not clearly beat), "scorecard" (whole points), or "kernel"
     max_columns : use at most this many columns, chosen within each fold
     monotone : such as ``{"age": "up", 3: "down"}``: the only way in which a column, by name or place, moves the score
     random_state : chooses the folds; None is a fixed seed
+    threshold : "auto" leaves a margin, so that about 19 fits in 20 keep a limit. "model" leaves none, and about
+        half do. Without a limit they are the same.
 
     Attributes
     ----------
@@ -56,10 +60,11 @@ class AutoClassifier(Classifier):
         objective: Objective | None = None,
         *,
         pos_label: Any = None,
-        basis: str = "linear",
+        basis: str = "auto",
         random_state: Any = None,
         max_columns: int | None = None,
         monotone: Mapping[str | int, str] | None = None,
+        threshold: Threshold = "auto",
     ) -> None:
         self.objective = objective
         self.pos_label = pos_label
@@ -67,11 +72,16 @@ class AutoClassifier(Classifier):
         self.random_state = random_state
         self.max_columns = max_columns
         self.monotone = monotone
+        self.threshold = threshold
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold."""
-        self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state))))
+        """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold.
+
+        By default those are a data frame's repeated people, and copies of a row. ``groups="none"`` overrules that.
+        """
+        guarantee = GUARANTEE if self._cross_validates() else None
+        self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state), guarantee)))
         return self
 
     def _fit_rule(
@@ -82,24 +92,31 @@ class AutoClassifier(Classifier):
         seed: int,
         guarantee: Guarantee | None = None,
         holdout: float | None = None,
+        *,
+        independent: bool = False,
     ) -> FittedRule:
         """Fit and store the rule that ``rf.fit`` would find on the same rows."""
         objective = checked_objective(self.objective)
         recipe = recipe_for("auto", one_of("basis", self.basis, basis_names()), seed)
         sample = self._sample(X, y)
-        units = unit_keys(groups, len(sample), seed)
+        units = unit_keys(groups_of(X, groups), len(sample), seed)
         matrix = Matrix(sample.X, self._signs())
         size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee), recipe.sample_growth)
         examples = sampled_matrix(matrix, sample.codes, seed, units, size)
 
+        examples = with_dependence(examples, copies=not isinstance(groups, str), neighbours=not independent)
         if self.max_columns is not None:
             search = ColumnSearch(whole("max_columns", self.max_columns), objective.for_training(examples.prevalence))
             examples = replace(examples, source=FewColumns(matrix, sample.codes, search))
-        rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
+        with offering_the_model() if self._cross_validates() else nullcontext():
+            rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
         self._scorer, self._decision = rule.score.scorer, rule.decision
         self.selection_ = rule.selection
         self._warn(rule.score.findings)
         return rule
+
+    def _is_symmetric(self) -> bool:
+        return super()._is_symmetric() and not self.monotone
 
     def _signs(self) -> Ints:
         """Each column's monotone direction for the positive label's score: 1, -1, or 0 for none."""

@@ -3,12 +3,12 @@
 import math
 import numbers
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,16 +17,18 @@ from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, as_weights, is_dask, refuse_masked, refuse_two_orders
-from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
-from rocfront.core.ground.findings import Finding, with_feature_names
+from rocfront.core.ground.errors import InputError, TooFewRowsError, one_of, whole
+from rocfront.core.ground.findings import Finding, of_severity, with_feature_names
+from rocfront.core.learning.bases.basis import Basis
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.theory.moments import ClassMoments, Moments
-from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two
+from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two, rows_with
 from rocfront.estimators.partitions import each_partition
 from rocfront.estimators.pickles import VersionedPickle
+from rocfront.estimators.thresholds import THRESHOLDS, OutOfFold, Refits, Threshold, cross_validate, require_unweighted
 from rocfront.options.spelling import for_arrays
 from rocfront.report.findings import warn
 
@@ -59,11 +61,14 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
 
     objective: Objective | None
     pos_label: Any
+    threshold: Threshold
     classes_: Array
     _scorer: Scorer
     _decision: Decision
     _positive: int
     _multi_class = False
+    _fold_rows = Basis.most_rows
+    _out_of_fold: OutOfFold | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -127,7 +132,7 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
 
     def _forget(self) -> None:
         for name in list(vars(self)):
-            if name.endswith("_") or name in ("_scorer", "_decision", "_waiting", "_declared"):
+            if name.endswith("_") or name in ("_scorer", "_decision", "_out_of_fold", "_waiting", "_declared"):
                 delattr(self, name)
 
     def _validated(
@@ -142,7 +147,8 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
             raise InputError("X holds dates or durations. Turn them into numbers, as rf.TableEncoder does durations.")
         return rows, labels, as_weights(sample_weight, len(rows))
 
-    def _set_classes(self, classes: Array) -> None:
+    def _set_classes(self, classes: Array, rows_of: Callable[[Any], float]) -> None:
+        """Take the labels, and settle which is positive. ``rows_of`` counts a label's rows."""
         require_two(classes, at_most=not self._multi_class)
         self.classes_ = classes
         if len(classes) > 2 and (self.objective is not None or self.pos_label is not None):
@@ -150,7 +156,11 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
                 f"objective and pos_label are for two classes, and y has {len(classes)}. "
                 "Leave them out, or fit on y == label."
             )
-        self._positive = positive_index(classes, self.pos_label)
+        self._positive = positive_index(classes, self.pos_label, rows_of, symmetric=self._is_symmetric())
+
+    def _is_symmetric(self) -> bool:
+        """Whether it makes no difference which label is the positive one."""
+        return self._stated_objective().is_symmetric
 
     def _sample(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Sample:
         """Start a fit: the rows, checked, with code 1 for the positive class."""
@@ -158,15 +168,20 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         rows, labels, weights = self._validated(X, y, sample_weight)
         if weights is not None and not weights.any():
             raise InputError("Every sample weight is zero; some rows of each class must count.")
-        self._set_classes(distinct(labels))
+        if self._cross_validates():
+            require_unweighted(weights)
+        self._set_classes(distinct(labels), partial(rows_with, labels, weights))
         codes = codes_of(labels, self.classes_)
         sample = Sample(rows, codes if self._positive else 1 - codes, weights, len(self.classes_))
         require_rows(self._by_role(self.classes_.tolist()), sample.class_moments())
         return sample
 
     def _keep(self, fit: FittedScore, sample: Sample | None = None) -> None:
-        """Finish a fit: take the method's threshold, or else decide on the training scores; and warn."""
-        if fit.suggested is not None:
+        """Finish a fit: set the threshold out of fold, by the method's model or on the training scores; and warn."""
+        if self._cross_validates():
+            assert sample is not None
+            self._cross_validate(fit.scorer, sample)
+        elif fit.suggested is not None:
             self._scorer, self._decision = fit.scorer, Decision.at(fit.suggested)
         else:
             assert sample is not None
@@ -174,9 +189,37 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
             self._scorer, self._decision = fit.scorer, checked_objective(self.objective).decide(rows)
         self._warn(fit.findings)
 
+    def _cross_validates(self) -> bool:
+        """Whether the threshold is to be placed on out-of-fold scores."""
+        threshold = one_of("threshold", self.threshold, THRESHOLDS)
+        return threshold == "auto" and bool(self._stated_objective().limits)
+
+    def _cross_validate(self, scorer: Scorer, sample: Sample) -> None:
+        recipe = Refits(scorer, self._refit, self._fold_rows)
+        seed = seed_from(getattr(self, "random_state", None))
+        decision, scores = cross_validate(recipe, sample, self._stated_objective(), seed)
+        self._place(scorer, decision)
+        if hasattr(self, "with_objective"):  # Nothing else reads them again.
+            self._out_of_fold = scores
+
+    def _refit(self, rows: Sample, objective: Objective) -> Scorer:
+        """The score that a copy with the same parameters learns from a fold's rows."""
+        labels = self.classes_[self._by_role([0, 1])]
+        other = clone(self).set_params(objective=objective, pos_label=labels[1], threshold="model")
+        return other.fit(rows.X, labels[rows.codes])._scorer
+
+    def _place(self, scorer: Scorer, decision: Decision) -> None:
+        """Take a threshold that was placed out of fold. An estimator with a ``rule_`` moves that too."""
+        self._scorer, self._decision = scorer, decision
+
+    def _place_again(self, scores: OutOfFold) -> None:
+        """Meet the objective's limit with the score that was cross-validated, from its kept ``scores``."""
+        self._place(scores.scorer, scores.decide(self._stated_objective()))
+
     def _warn(self, findings: Iterable[Finding]) -> None:
         names = getattr(self, "feature_names_in_", None)
-        warn([with_feature_names(finding, names) for finding in findings], for_arrays, stacklevel=5)
+        warnings = [with_feature_names(finding, names) for finding in of_severity(findings, "warning")]
+        warn(warnings, for_arrays, stacklevel=5)
 
     def _by_role(self, by_label: list[Any]) -> list[Any]:
         """Reorder per-class values between the order of ``classes_`` and (negative, positive)."""

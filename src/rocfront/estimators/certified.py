@@ -1,6 +1,7 @@
 """A cap that holds, around any classifier."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -22,8 +23,9 @@ from rocfront.core.deciding.named import Minimax, certifiable, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.ground.arrays import Array, refuse_two_orders
-from rocfront.core.ground.errors import InputError, proportion
+from rocfront.core.ground.errors import InputError, boolean, proportion
 from rocfront.core.ground.pickling import public
+from rocfront.core.learning.dependence import with_dependence
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule
 from rocfront.core.learning.recipe import Given, Recipe
@@ -32,10 +34,9 @@ from rocfront.core.scores.scorer import Form, Scorer
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.auto import AutoClassifier
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
-from rocfront.estimators.labels import codes_of, distinct, unit_keys
+from rocfront.estimators.labels import codes_of, distinct, groups_of, rows_with, unit_keys
 from rocfront.foreign import ForeignRecipe, ForeignScore, Untouched, decider
 from rocfront.options.guarantees import GUARANTEES, guarantee_of
-from rocfront.report.findings import worded
 
 
 @public
@@ -49,19 +50,22 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         new to it. The objective, ``pos_label`` and ``random_state`` pass to a rocfront estimator that has none,
         also at the end of a pipeline or within a search.
     objective : MaxFPR, MinTPR, MinPrecision, MinNPV or MaxFlagged, default ``MaxFPR(0.05)``
-    pos_label : the label that the objective calls positive, default ``classes_[1]``
+    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
     confidence : the chance, over samples, that the limit holds
     guarantee : "exact" holds out rows of the capped class, and has a proof. "cross-validated" fits on all rows,
         and has none. "average" proves the mean rate over samples, and takes fewer rows.
         "none" meets the limit on out-of-fold scores, so breaks it about half the time.
     holdout : for "exact", a number of rows or a share of the capped class; by default about half
     random_state : chooses the held-out rows and the folds; None is a fixed seed
+    independent : take the rows as independent, even if neighbours look alike. If not, the limit is then only estimated.
 
     Attributes
     ----------
     certificate_ : Certificate, or None under "none"
     estimator_ : the fitted estimator, whose score is cut at ``threshold_``
     """
+
+    independent: bool = False
 
     def __init__(
         self,
@@ -73,6 +77,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         guarantee: str = "exact",
         holdout: float | None = None,
         random_state: Any = None,
+        independent: bool = False,
     ) -> None:
         self.estimator = estimator
         self.objective = objective
@@ -81,6 +86,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         self.guarantee = guarantee
         self.holdout = holdout
         self.random_state = random_state
+        self.independent = independent
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -91,11 +97,14 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """Fit and certify. Rows with the same value in ``groups`` stay together, and one of them certifies."""
+        """Fit and certify. Rows with the same value in ``groups`` stay together, and one of them certifies.
+
+        By default those are a data frame's repeated people, and copies of a row. ``groups="none"`` overrules that.
+        """
         limit, guarantee = self._stated_objective(), self._checked_guarantee()
         self._forget()
         X, labels = self._checked_rows(X, y)
-        self._set_classes(self._classes(distinct(labels)))
+        self._set_classes(self._classes(distinct(labels)), partial(rows_with, labels, None))
 
         inner = self._inner(limit)
         try:
@@ -113,9 +122,8 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
 
-        findings = check_rule(rule)
-        self.certificate_ = worded(certificate.with_caveats(findings)) if certificate else None
-        self._warn(findings)
+        self.certificate_ = certificate
+        self._warn(check_rule(rule))
         return self
 
     def _checked_rows(self, X: Any, y: ArrayLike) -> tuple[Any, Array]:
@@ -138,7 +146,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     ) -> FittedRule:
         """Selection cross-validates itself, so it is not fitted again for each fold. It keeps the threshold."""
         seed = seed_from(inner.random_state if self.random_state is None else self.random_state)
-        rule = inner._fit_rule(X, labels, groups, seed, guarantee, self.holdout)
+        rule = inner._fit_rule(X, labels, groups, seed, guarantee, self.holdout, independent=self.independent)
         self.estimator_ = inner
         self.threshold_ = 0.0
         self._scorer, self._decision = rule.score.scorer, rule.decision
@@ -149,12 +157,14 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     ) -> FittedRule:
         seed = seed_from(self.random_state)
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
+        copies, groups = not isinstance(groups, str), groups_of(X, groups)
         examples = Examples.of(Untouched(X), codes, seed, unit_keys(groups, len(codes), seed))
 
         recipe: Recipe = ForeignRecipe(inner, labels, None if groups is None else np.asarray(groups), self._positive)
         splitter: Splitter = RandomSplitter(self.holdout)
         if isinstance(inner, FrozenEstimator):
             recipe, splitter = Given(ForeignScore(inner, self._positive)), NothingToFit()
+        examples = with_dependence(examples, recipe.given, copies=copies, neighbours=not self.independent)
         rule = fit_rule(examples, recipe, self._stated_objective(), guarantee, splitter)
 
         score = cast("ForeignScore", rule.score.scorer)
@@ -165,6 +175,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
 
     def _checked_guarantee(self) -> Guarantee | None:
         confidence = proportion("confidence", self.confidence)
+        boolean("independent", self.independent)
         frozen = isinstance(self.estimator, FrozenEstimator)
         if self.guarantee not in GUARANTEES:
             raise InputError(
@@ -204,11 +215,14 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         part = decider(inner)
         if not isinstance(part, Classifier):
             return inner
-        if part.pos_label not in (None, self.classes_[self._positive]):
+        positive = self.classes_.tolist()[self._positive]
+        if part.pos_label not in (None, positive):
             raise InputError(f"The inner pos_label is {part.pos_label!r}. Give CertifiedClassifier the same.")
-        part.set_params(objective=part.objective or self._objective_for(part, limit), pos_label=self.pos_label)
+        part.set_params(objective=part.objective or self._objective_for(part, limit), pos_label=positive)
         if getattr(part, "random_state", False) is None:
             part.set_params(random_state=self.random_state)
+        if hasattr(part, "threshold"):
+            part.set_params(threshold="model")  # Ours replaces it, so folds within folds would be wasted.
         return inner
 
     @staticmethod

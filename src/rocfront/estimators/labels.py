@@ -1,15 +1,19 @@
 """Class labels to codes, without sorting a million of them; and groups to keys."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
-from rocfront.core.ground.arrays import Array
-from rocfront.core.ground.errors import InputError
+from rocfront.columns.people import are_repeated_people, may_name_people
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.ground.keys import Keys, group_keys
+from rocfront.options.spelling import for_arrays, respelt_errors
 from rocfront.tables.names import level_key
+from rocfront.tables.positive_label import default_positive
 
 
 def distinct(y: Array) -> Array:
@@ -40,14 +44,40 @@ def require_two(classes: Array, *, at_most: bool) -> None:
         )
 
 
-def positive_index(classes: Array, pos_label: Any) -> int:
-    """Which of two classes is the positive one: by default the second."""
-    if pos_label is None:
-        return 1
+def positive_index(classes: Array, pos_label: Any, rows_of: Callable[[Any], float], *, symmetric: bool) -> int:
+    """Which of two classes is the positive one. Of numbers it is by default the second, as in scikit-learn."""
     labels = classes.tolist()
+    if pos_label is None and (len(labels) > 2 or not isinstance(labels[0], str)):
+        return 1
+    if pos_label is None:
+        with respelt_errors(for_arrays):
+            pos_label, _ = default_positive({label: rows_of(label) for label in labels}, symmetric=symmetric)
     if pos_label not in labels:
         raise InputError(f"pos_label is {pos_label!r}, but the classes are {labels}.")
     return int(labels.index(pos_label))
+
+
+def rows_with(y: Array, weights: Floats | None, label: Any) -> float:
+    """The weighted number of rows that have a label."""
+    return float(np.count_nonzero(y == label) if weights is None else weights[y == label].sum())
+
+
+def groups_of(X: Any, groups: ArrayLike | None) -> ArrayLike | None:
+    """``groups`` as given; or by default, a data frame's column that names repeated people."""
+    if isinstance(groups, str):
+        one_of("groups", groups, ["none"])
+        return None
+    if groups is not None:
+        return groups
+
+    found = []
+    for name in getattr(X, "columns", ()):
+        if isinstance(name, str) and may_name_people(name) and np.ndim(X[name]) == 1:
+            keys = [level_key(str(cell)) for cell in np.asarray(X[name]).tolist()]
+            own = [f"row {row}" if key in ("", "nan", "none", "<na>") else key for row, key in enumerate(keys)]
+            if are_repeated_people(name, np.unique(own, return_inverse=True)[1]):
+                found.append(own)
+    return min(found, key=lambda names: len(set(names)), default=None)
 
 
 def unit_keys(groups: ArrayLike | None, n_rows: int, seed: int) -> Keys | None:

@@ -192,7 +192,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
 
 
 class _Formatter(string.Formatter):
-    """Adds the formats ``count NOUN``, ``list [MOST]``, ``first``, ``features``, ``rate``, ``shell`` and ``finding``."""
+    """Adds formats: ``count NOUN``, ``list [MOST]``, ``first``, ``features``, ``rate``, ``shell`` and ``finding``."""
 
     def format_field(self, value: Any, format_spec: str) -> str:
         formats: dict[str, Callable[..., str]] = {

@@ -200,7 +200,7 @@ class Objective:
         rows = rows[np.argsort(cast(Ints, rows.order))]
         tau = 1.0
         for limit in self.limits:
-            counted = rows[limit.rate.counted[rows.codes].any(axis=1)]
+            counted = rows[np.flatnonzero(limit.rate.counted[rows.codes].any(axis=1))]
             for growth in _LOOSER:
                 odds = growth * limit.tolerance / (1 - limit.tolerance)
                 looser = Objective(self.loss, (limit.tolerating(odds / (1 + odds)),))

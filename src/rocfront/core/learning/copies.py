@@ -10,7 +10,7 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import LAST_KEY, Keys, content_keys
-from rocfront.core.learning.examples import Examples
+from rocfront.core.learning.examples import Examples, InMemory
 
 _LEAST_COPIED_SHARE = 0.15
 _LEAST_PATTERNS = 20
@@ -36,7 +36,9 @@ def with_copies_grouped(examples: Examples) -> Examples:
     copied_share = float(np.mean(originals != np.arange(len(examples))))
     if not copied_share:
         return examples
-    return replace(examples, groups=_joined(examples.units, originals), copied_share=copied_share)
+    # Copies are known only among these rows, so no others may be fitted.
+    groups, source = _joined(examples.units, originals), InMemory(examples.source)
+    return replace(examples, groups=groups, source=source, copied_share=copied_share)
 
 
 def _originals(X: Array, contents: Keys, rows: Ints) -> Ints:
@@ -49,7 +51,7 @@ def _originals(X: Array, contents: Keys, rows: Ints) -> Ints:
     # A pattern that is common by nature has several originals.
     by_pattern = np.argsort(pattern, kind="stable")
     place = np.arange(len(rows))
-    occurrence = place - (np.cumsum(counts) - counts)[pattern[by_pattern]]
+    occurrence: Ints = place - (np.cumsum(counts) - counts)[pattern[by_pattern]]
     originals = np.empty_like(rows)
     originals[by_pattern] = rows[by_pattern[place - occurrence % sizes[pattern[by_pattern]]]]
     return originals

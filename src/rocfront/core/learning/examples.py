@@ -68,6 +68,10 @@ class InMemory(FeatureSource):
         """The wrapped source's features, unchanged."""
         return self.source.encode(train, shown)
 
+    def raw(self, shown: Ints) -> Array:
+        """The wrapped source's rows."""
+        return self.source.raw(shown)
+
     def layout(self, train: Ints) -> FeatureLayout:
         """The wrapped source's layout, without its monotone constraints unless ``keeps_signs``."""
         layout = self.source.layout(train)

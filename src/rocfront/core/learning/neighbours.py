@@ -61,7 +61,7 @@ def dependence_ratio(examples: Examples, given: Scorer | None) -> float | None:
 
 def _stretches(examples: Examples) -> list[Ints]:
     """Of each class: its first rows, which are true neighbours, and rows spread over all of it."""
-    stretches = []
+    stretches: list[Ints] = []
     for code in np.unique(examples.codes):
         rows = np.flatnonzero(examples.codes == code)
         stretches.append(rows[:: (len(rows) - 1) // _MOST_ROWS + 1])
