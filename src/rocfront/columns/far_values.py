@@ -76,7 +76,7 @@ def _are_usual_codes(values: Floats, rows: Floats) -> Bools:
 def _count_far_above(values: Floats, rows: Floats) -> int:
     """How many of some rising values lie far above the rest."""
     most_wild = max(_MOST_WILD * rows.sum(), 2)
-    ends = min((len(values) - 1) // 2, int(most_wild) + _MOST_OTHER_CODES)
+    ends = min(len(values) // 4, int(most_wild) + _MOST_OTHER_CODES)
     if len(values) < 5:
         return 0
 
@@ -91,6 +91,7 @@ def _count_far_above(values: Floats, rows: Floats) -> int:
         repeats = rows[first:] >= FEWEST_TO_NAME
         # Beside a few others, a repeated value may be just the next dose.
         most_codes = _MOST_OTHER_CODES if first > FEW_VALUES else 0
-        if repeats.sum() <= most_codes and rows[first:][~repeats].sum() <= most_wild:
+        is_a_minority = rows[first:].sum() < rows[:first].sum()
+        if is_a_minority and repeats.sum() <= most_codes and rows[first:][~repeats].sum() <= most_wild:
             return int(len(values) - first)
     return 0

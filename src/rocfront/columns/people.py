@@ -24,6 +24,7 @@ _THING = re.compile(
 )
 _LEAST_REPEATED = 0.01
 _MANY_VALUES = 40
+_MOST_OF_ONE = 0.1
 _MOST_DISAGREEMENT = 0.2
 _LEAST_EXPECTED = 10
 _ROWS_A_VALUE = 5
@@ -60,7 +61,7 @@ def keep_their_labels(values: Ints, labels: Array) -> bool:
     rows = np.flatnonzero(values >= 0)
     rows = rows[np.argsort(values[rows], kind="stable")]
     _, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
-    if np.count_nonzero(counts > 1) < _MANY_VALUES:
+    if np.count_nonzero(counts > 1) < _MANY_VALUES or counts.max() > _MOST_OF_ONE * len(rows):
         return False
 
     # Each value's first row is compared with a few more, spread over its rows so that a sorted table does not agree.

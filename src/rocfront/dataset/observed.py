@@ -14,7 +14,7 @@ from rocfront.core.ground.arrays import Floats, Ints, midranks
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
-from rocfront.core.learning.dependence import with_dependence
+from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.sampling import Stratum, sampled_examples
 from rocfront.core.scores.marker import Marker
@@ -26,6 +26,7 @@ from rocfront.dataset.reading import file_records
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, scoring_findings, segment_columns
+from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.subgroups import LevelCounts
 from rocfront.dataset.tally import Tally
 from rocfront.model.fingerprints import Matches
@@ -106,10 +107,26 @@ class Observed:
         scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=cells)
         return drawn, replace(examples, source=scores, **self.reader.fields(drawn.columns))
 
-    @cached_property
+    def with_dependence(self, runner: Runner, examples: Examples, *, independent: bool = False) -> Examples:
+        """Some of the sampled rows, with their copies grouped, and in order if their neighbours are alike."""
+        roles, (drawn, _) = self.reader.roles, self.sampled
+        if roles.groups_copies:
+            examples = with_copies_grouped(examples)
+        if independent:
+            return examples
+        unread = set(runner.table.names) - {*self.encoding.names, *roles.reserved}
+        return with_table_order(examples, Marker.of(), runner, drawn.places[examples.places], unread)
+
+    def allow_for_dependence(self, runner: Runner) -> None:
+        """From now on, count copies once, and neighbours that are alike for fewer."""
+        if self.has_scores:
+            drawn, examples = self.sampled
+            self.sampled = drawn, self.with_dependence(runner, examples)
+
+    @property
     def examples(self) -> Examples:
-        """The sampled rows, with their copies grouped, and in order if their neighbours are alike."""
-        return with_dependence(self.sampled[1], Marker.of(), copies=self.reader.roles.groups_copies)
+        """The sampled rows."""
+        return self.sampled[1]
 
     def scored(self, rows: Ints) -> ScoredCases:
         """The sampled rows at the indices ``rows``, with their scores."""

@@ -9,13 +9,13 @@ from msgspec import structs
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.neighbours import with_order
 from rocfront.core.learning.sampling import Stratum, sampled_examples
 from rocfront.core.scores.scorer import Scorer
 from rocfront.dataset.cases import CaseReader
@@ -25,8 +25,9 @@ from rocfront.dataset.first_pass import NO_LABEL
 from rocfront.dataset.reading import ReadTable, SampleSize, read_once
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
-from rocfront.model.reading import IGNORED, Reading
+from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
 from rocfront.tables.names import level_key
 
@@ -42,6 +43,8 @@ class TrainingTable:
     examples: Examples
     rows: int
     """How many labelled rows the table has."""
+    places: Ints
+    """Where each of the examples stood in it."""
 
     @classmethod
     def of(
@@ -74,7 +77,7 @@ class TrainingTable:
             stream = Stream(runner, reader, labels, columns, moments, Probes.of(frame, examples))
         features = TableFeatures(columns, frame, examples, dict(roles.monotone), min_level_rows, stream)
 
-        table = cls(reading, labels, reader, features, replace(examples, source=features), rows)
+        table = cls(reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
         return table._with_sound_weights()._with_copies_grouped()
 
     def _with_copies_grouped(self) -> "TrainingTable":
@@ -83,9 +86,10 @@ class TrainingTable:
             return self
         return replace(self, examples=examples).with_features(cases=examples, stream=None)
 
-    def with_order(self, given: Scorer | None = None) -> "TrainingTable":
+    def with_order(self, runner: Runner, given: Scorer | None = None) -> "TrainingTable":
         """The same table, whose examples have an order if their neighbours are alike."""
-        return replace(self, examples=with_order(self.examples, given))
+        unread = {column.name for column in self.reading.columns if column.why in UNCHOSEN} | set(self.roles.ignore)
+        return replace(self, examples=with_table_order(self.examples, given, runner, self.places, unread))
 
     def _with_sound_weights(self) -> "TrainingTable":
         """Make each row its own group if the weights are not counts, so that they do not narrow the intervals."""

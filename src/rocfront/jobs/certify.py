@@ -11,13 +11,11 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import MinCost, certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, boolean
-from rocfront.core.learning.dependence import with_dependence
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
 from rocfront.core.learning.splitters import N_FOLDS, NothingToFit
 from rocfront.core.scores.linear import Linear
-from rocfront.core.scores.marker import Marker
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.observed import Observed, observe
 from rocfront.dataset.roles import Roles
@@ -65,8 +63,7 @@ def certify_table(
     observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
     _refuse_unfit(runner.table.name, model, named, observed, reading)
     examples, reader = _counted(observed, named)
-    neighbours = not boolean("independent", options.independent)
-    examples = with_dependence(examples, Marker.of(), copies=reader.roles.groups_copies, neighbours=neighbours)
+    examples = observed.with_dependence(runner, examples, independent=boolean("independent", options.independent))
     objective = reader.in_segments(named, own_thresholds=own_thresholds)
     with with_ways_out(named, reader.roles, examples, may_decline=False):
         rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, NothingToFit())

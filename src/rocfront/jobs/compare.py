@@ -104,7 +104,7 @@ def compare_table(
 
     table = TrainingTable.of(runner, roles, MaxFPR(max_fpr)).with_features(stream=None)
     if not boolean("independent", independent):
-        table = table.with_order()
+        table = table.with_order(runner)
     notes = check_dependence(table.examples)
     examples = table.examples[np.flatnonzero(table.examples.in_sample)].thinned(_MOST_ROWS)
     if examples.order is not None:

@@ -85,6 +85,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     observed, reading = observe(runner, model, roles, by=table.lookup.resolve_all(options.by, " for --by"), other=other)
     if options.require:
         refuse_fitted_rows(model, observed, reading, "They flatter it, so --require takes rows that it has never seen.")
+    observed.allow_for_dependence(runner)
     total = breakdown(observed.counts.sum(axis=0))
     if not total.rows:
         raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")

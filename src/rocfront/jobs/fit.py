@@ -48,7 +48,7 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
             table = table.with_features(search=ColumnSearch(settings.options.max_columns, objective))
 
         if not settings.options.independent:
-            table = table.with_order(settings.recipe.given)
+            table = table.with_order(runner, settings.recipe.given)
         try:
             return _fitted(table, settings, first, baselines=baselines)
         except ChangedError:

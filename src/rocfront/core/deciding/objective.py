@@ -23,7 +23,7 @@ from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.wording import percent
 
 # Errors at a strict limit come in so few bursts that their tau is often too low. That of a looser one is steadier.
-_LOOSER = (1, 3)
+_LOOSER = (1, 2)
 
 
 @dataclass(frozen=True)

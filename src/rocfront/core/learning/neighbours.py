@@ -15,32 +15,36 @@ from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.sampling import LEADING_ROWS
 from rocfront.core.scores.scorer import Scorer
 
-_BLOCKS = (4, 16, 64)
-_LEAST_BLOCKS = 15
-_LEAST_RATIO = 2.0
+_LEAST_RATIOS = {4: 3.5, 16: 3.0, 32: 3.0, 64: 3.0}
+"""By block. A neighbour correlation of about 0.4 gives these, and makes errors in a tail only a little alike."""
+_LEAST_BLOCKS = 12
 _CLEAR_Z = 3.5
 # A few jumps, as from one site to the next, are trimmed off. The lower nine tenths of a chi-square have this mean.
 _KEPT, _MEAN_OF_KEPT = 0.9, 0.623
 _MOST_ROWS = 5000
 _MOST_COLUMNS = 200
-_LEAST_RUN = 20
+_SHORTEST_RUN = 3
+_LONG_RUN = 20
+_MOST_LEVELS = 100
 
 
-def with_order(examples: Examples, given: Scorer | None = None) -> Examples:
+def with_order(examples: Examples, given: Scorer | None = None, runs: Ints | None = None) -> Examples:
     """The examples with their ``order``, in time or else in the table, if neighbours in it are alike.
 
-    What is tested is the ``given`` score, or else a rough one.
+    What is tested is the ``given`` score, or else a rough one. ``runs`` numbers the runs of any column that the rows
+    are sorted by, and that is no feature.
     """
     if examples.groups is not None or examples.weights is not None:
         return examples
 
     sequence = np.arange(len(examples)) if examples.times is None else np.argsort(examples.times, kind="stable")
-    if dependence_ratio(examples[sequence], given) is None:
+    runs = np.zeros(len(examples), int) if runs is None else runs
+    if dependence_ratio(examples[sequence], given, runs[sequence]) is None:
         return examples
     return replace(examples, order=np.argsort(sequence))
 
 
-def dependence_ratio(examples: Examples, given: Scorer | None) -> float | None:
+def dependence_ratio(examples: Examples, given: Scorer | None, runs: Ints) -> float | None:
     """The greatest ratio of variances that chance does not explain, in any class; None if there is none."""
     stretches = _stretches(examples)
     rows = np.unique(np.concatenate(stretches))
@@ -52,10 +56,11 @@ def dependence_ratio(examples: Examples, given: Scorer | None) -> float | None:
     ratios = []
     for stretch in stretches:
         places = np.searchsorted(rows, stretch)
-        is_key, breaks = _sort_keys(X[places])
-        scores = terms[places][:, ~is_key].sum(axis=1) if given is None else terms[places, 0]
-        if not _are_monotone(np.diff(scores)[~breaks, None]).all():
-            ratios += _clear_ratios(midranks(scores), breaks)
+        is_key, depths = _sort_keys(np.column_stack([X[places], runs[stretch]]))
+        scores = terms[places][:, ~is_key[:-1]].sum(axis=1) if given is None else terms[places, 0]
+        if not _are_monotone(np.diff(scores)[~depths[-1], None]).all():
+            long_runs = [breaks for breaks in depths if _LONG_RUN * breaks.sum() <= len(scores)]
+            ratios += _clear_ratios(midranks(scores), long_runs[-1])
     return max(ratios, default=None)
 
 
@@ -83,24 +88,26 @@ def _weights_of_evidence(X: Floats, codes: Array) -> Floats:
     return terms
 
 
-def _sort_keys(X: Floats) -> tuple[Bools, Bools]:
-    """The columns by which the rows are sorted, one within another; and after which rows a long run of those ends."""
+def _sort_keys(X: Floats) -> tuple[Bools, list[Bools]]:
+    """The columns by which the rows are sorted, one within another; and at each depth, after which rows a run ends."""
     steps = (X[1:] > X[:-1]).astype(np.int8) - (X[1:] < X[:-1])
-    is_key, breaks = np.zeros(X.shape[1], bool), np.zeros(len(steps), bool)
+    is_key, depths = np.zeros(X.shape[1], bool), [np.zeros(len(steps), bool)]
     while True:
+        breaks = depths[-1]
         changes = np.count_nonzero(steps[~breaks], axis=0)
-        has_runs = _LEAST_RUN * (changes + breaks.sum()) <= len(X)
+        has_runs = _SHORTEST_RUN * (changes + breaks.sum()) <= len(X)
         found = _are_monotone(steps[~breaks])
         run = np.append(0, np.cumsum(breaks))
         for j in np.flatnonzero(has_runs & ~found):  # Levels have no order, but each comes once in a run.
-            found[j] = len(np.unique(run + 1j * X[:, j])) == changes[j] + run[-1] + 1
+            comes_once = len(np.unique(run + 1j * X[:, j])) == changes[j] + run[-1] + 1
+            found[j] = comes_once and len(np.unique(X[:, j])) <= _MOST_LEVELS
 
         found &= ~is_key
         is_key |= found
         finer = breaks | steps[:, found & has_runs].any(axis=1)
-        if np.array_equal(finer, breaks) or _LEAST_RUN * finer.sum() > len(X):
-            return is_key, breaks
-        breaks = finer
+        if np.array_equal(finer, breaks) or _SHORTEST_RUN * finer.sum() > len(X):
+            return is_key, depths
+        depths.append(finer)
 
 
 def _are_monotone(steps: Array) -> Bools:
@@ -111,14 +118,14 @@ def _are_monotone(steps: Array) -> Bools:
 def _clear_ratios(series: Floats, breaks: Bools) -> list[float]:
     single = _squared_differences(series, breaks, 1)
     ratios = []
-    for block in _BLOCKS:
+    for block, least_ratio in _LEAST_RATIOS.items():
         squares = np.sort(_squared_differences(series, breaks, block))
         if len(squares) < _LEAST_BLOCKS * block or not single.any():
             break
         variance = squares[: int(_KEPT * len(squares))].mean() / _MEAN_OF_KEPT
         ratio = float(variance / (block * single.mean()))
         error = math.sqrt(2.5 * block / len(squares))
-        if ratio > max(_LEAST_RATIO, math.exp(_CLEAR_Z * error)):
+        if ratio > max(least_ratio, math.exp(_CLEAR_Z * error)):
             ratios.append(ratio)
     return ratios
 
