@@ -48,7 +48,7 @@ def twisted(n):
 
 @pytest.mark.parametrize(
     ("make", "basis"),
-    [(straight, "linear"), (bowl, "spline"), (u_shaped, "trees"), (crossed, "trees"), (twisted, "kernel")],
+    [(straight, "linear"), (bowl, "spline"), (u_shaped, "trees"), (crossed, "trees"), (twisted, "trees")],
 )
 def test_the_simplest_basis_that_does_the_job_wins(make, basis):
     X, y = make(900)

@@ -6,17 +6,17 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.kernel_ridge import KernelRidge as PeerRidge
+from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import rocfront as rf
-from rocfront.core.learning import kernel_ridge
-from rocfront.core.learning.boosting import as_tree
+from rocfront.core.learning.boosting import Boosting, as_tree
 from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
-from rocfront.core.scores.kernel import Kernel
+from rocfront.core.learning.stack import is_clear_gain
+from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.trees import Trees
 from rocfront.options.recipes import recipe_for
 from tests.helpers import assert_exports_agree, fitted, loans, run, warnings_of, write
@@ -70,32 +70,69 @@ def test_auto_works_without_lightgbm_and_says_what_to_install(monkeypatch):
         recipe_for("auto", "trees", 0)
 
 
-def test_a_stack_with_kernels_exports_to_python():
+def logistic_rows(n, columns, seed=0):
+    """Normal columns, and labels whose log-odds are linear in the first three."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, columns))
+    return X, rng.logistic(size=n) < X[:, :3] @ [1.5, -1.0, 0.5]
+
+
+def test_a_linear_truth_gets_a_linear_rule_and_no_final_trees(monkeypatch):
+    monkeypatch.setattr(Boosting, "_refit", lambda *_: pytest.fail("trees were refitted"))
+    for seed in range(3):
+        selection = fitted(*logistic_rows(400, 4, seed), basis="auto").selection
+        assert selection.basis == "linear" and "clearly beat the linear member" in selection.reason
+        assert [candidate.basis for candidate in selection.candidates] == ["linear", "spline", "trees", "trees"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_basis_trees_has_trees_even_where_they_gain_nothing(seed):
+    X = np.random.default_rng(seed).normal(size=(300, 4))
+    model = fitted(X, X.sum(axis=1) > 0, basis="trees")
+    assert model.selection.basis == "trees" and "trees_score" in model.export("python")
+
+
+def test_copies_of_a_row_in_one_group_make_a_gain_no_clearer():
+    gains = np.random.default_rng(0).normal(size=100)
+    gains += 0.5 * stats.sem(gains) - gains.mean()
+    copies, groups = np.repeat(gains, 25), np.repeat(np.arange(100, dtype=np.uint64), 25)
+    source, codes = Matrix(copies[:, None]), np.arange(2500) % 2
+
+    grouped = Examples.of(source, codes, 0, groups)
+    assert is_clear_gain(copies, grouped, 0.499) and not is_clear_gain(copies, grouped, 0.501)
+    assert is_clear_gain(copies, Examples.of(source, codes, 0), 2)
+
+
+def test_the_stack_finds_a_signal_that_is_in_the_weights_alone():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(400, 4)), columns=list("abcd"))
-    model = rf.fit(table, (table.a + table.b) * (table.c - table.d) > 0, basis="auto")
-    module = {}
-    exec(model.export("python"), module)
-    assert model.selection.basis == "kernel"
-    assert [module["score"](row) for row in table[:9].to_dict("records")] == pytest.approx(
-        model.decision_function(table[:9]), abs=1e-8
-    )
+    cells = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
+    table = pd.concat([cells.assign(y=0), cells.assign(y=1)], ignore_index=True)
+    table["n"] = np.where((table.a * table.b > 0) == table.y, 9, 1)
+    model = fitted(table, target="y", weight="n", basis="auto")
+    assert roc_auc_score(cells.a * cells.b > 0, model.decision_function(cells)) > 0.95
 
 
-@pytest.mark.parametrize("landmarks", [False, True])
-def test_each_folds_kernel_fit_is_the_one_that_its_rows_alone_give(monkeypatch, landmarks):
-    monkeypatch.setattr(kernel_ridge, "_MOST_EXACT_ROWS", 10 if landmarks else 1000)
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(120, 3))
-    codes = (X[:, 0] > X[:, 1] ** 2).astype(int)
-    trains = [np.arange(80), np.arange(30, 120)]
-    member = kernel_ridge.KernelRidge(Kernel("rbf", 1.0), ranks=False, ridge=0.3)
-    form, fold_scores = member._fit(X, Examples.of(Matrix(X), codes, 0), trains)
+@pytest.mark.parametrize(
+    ("columns", "tried", "said"),
+    [(200, {"linear", "trees"}, "for the spline to"), (600, {"linear"}, "for the spline and the trees to")],
+)
+def test_members_that_a_wide_table_cannot_afford_drop_out(columns, tried, said):
+    selection = rf.AutoClassifier(basis="auto").fit(*logistic_rows(60, columns)).selection_
+    assert {candidate.basis for candidate in selection.candidates} == tried and said in selection.reason
 
-    points, target = form.warp(X), codes - codes.mean()
-    for rows, scores in zip([np.arange(120), *trains], [form(X), *fold_scores], strict=True):
-        expected = PeerRidge(0.3, kernel="rbf", gamma=1).fit(points[rows], target[rows]).predict(points)
-        assert scores == pytest.approx(expected, abs=2e-3)
+
+def test_auto_refuses_no_table_for_its_size_that_linear_takes():
+    assert recipe_for("auto", "auto", 0).features_per_column == recipe_for("auto", "linear", 0).features_per_column
+
+
+@pytest.mark.parametrize("columns", [[slice(0, 1), slice(1, 4), slice(4, 5), slice(5, 6)], [slice(2, 4)]])
+def test_the_trees_effects_are_those_of_scoring_again_without_each_column(columns):
+    X, y = logistic_rows(3000, 6)
+    X[:, 4] = 0
+    booster = lightgbm.train({"objective": "binary", "verbosity": -1, "num_threads": 1}, lightgbm.Dataset(X, y), 40)
+    trees = Trees(0.5, 6, [as_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]])
+    assert trees.effects(X, X[0], columns) == pytest.approx(Form.effects(trees, X, X[0], columns), abs=1e-12)
+    assert trees.effects(X[:0], X[0], columns).shape == (0, len(columns))
 
 
 def test_the_penalised_solver_matches_cvxpy_with_a_lasso_and_signs():

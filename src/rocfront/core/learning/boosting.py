@@ -1,7 +1,7 @@
 """Gradient-boosted trees, grown by LightGBM and kept as plain data."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -9,28 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
-from rocfront.core.learning.member import Member
+from rocfront.core.learning.member import Member, Validated
 from rocfront.core.learning.recipe import CrossFitted, Task
-from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.learning.splitters import Fold
-from rocfront.core.scores.trees import Tree, Trees
+from rocfront.core.scores.trees import MOST_LEAVES, Tree, Trees
 
 _SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.05,
-    "num_leaves": 24,
+    "learning_rate": 0.07,
+    "num_leaves": 20,
     "min_data_in_leaf": 10,
-    "feature_fraction_bynode": 0.3,
-    "bagging_fraction": 0.8,
-    "bagging_freq": 1,
+    "feature_fraction_bynode": 0.2,
     "lambda_l2": 2,
-    "max_bin": 127,
     "min_data_in_bin": 1,
     "use_missing": False,
     "feature_pre_filter": False,
@@ -39,11 +37,21 @@ _SETTINGS = {
     "force_col_wise": True,
     "verbosity": -1,
 }
-# Smaller trees, cut at random places. They are smoother, and err otherwise.
-_RANDOMISED = {"extra_trees": True, "learning_rate": 0.1, "num_leaves": 12, "feature_fraction_bynode": 0.7}
+# Larger trees, cut at random places. They are smoother, and err otherwise.
+_RANDOMISED = {
+    "extra_trees": True,
+    "learning_rate": 0.12,
+    "num_leaves": MOST_LEAVES,
+    "min_data_in_leaf": 3,
+    "feature_fraction_bynode": 0.7,
+}
+# On few rows, the time goes to searching the bins, and finer ones gain nothing.
+_FEW_ROWS = 5000
 _ROUNDS_A_LOOK = 20
-_LEAST_PATIENCE = 40
+_LEAST_PATIENCE = 20
 _MOST_ROUNDS = 600
+# Every node searches every column, however few the rows. A column's indicators cost about as much as one number.
+_MOST_COLUMNS = 500
 
 
 def lightgbm_error() -> str | None:
@@ -59,13 +67,20 @@ class _Grower:
     def __init__(self, rows: Sample, layout: FeatureLayout, own_settings: Mapping[str, Any]) -> None:
         lightgbm = import_module("lightgbm")
         settings = {**_SETTINGS, **own_settings}
+        settings["max_bin"] = 63 if len(rows) <= _FEW_ROWS else 127
         if layout.signs.any():
             settings["monotone_constraints"] = layout.signs.tolist()
 
         # A column that is constant to rounding holds no signal, though a tree could cut it.
-        varies = np.ptp(rows.X.astype(np.float64), axis=0) > CONSTANT * np.abs(rows.X[0].astype(np.float64))
-        X = np.where(varies, rows.X, 0.0)
-        self._booster = lightgbm.Booster(settings, lightgbm.Dataset(X, rows.codes, params=settings))
+        X = np.asarray(rows.X, np.float64)
+        varies = np.ptp(X, axis=0) > CONSTANT * np.abs(X[0])
+        if not varies.all():
+            X = np.where(varies, X, 0.0)
+
+        # The settings suit weights of about 1.
+        weights = None if rows.weights is None else rows.weights / rows.weights.mean()
+        dataset = lightgbm.Dataset(X, rows.codes, weight=weights, params=settings)
+        self._booster = lightgbm.Booster(settings, dataset)
         self._width = X.shape[1]
 
     def grow(self, rounds: int) -> None:
@@ -124,41 +139,58 @@ class Boosting(Member):
     def _settings(self) -> dict[str, Any]:
         return {"seed": self.seed % 2**31, **(_RANDOMISED if self.randomised else {})}
 
-    def train(self, task: Task) -> CrossFitted:
-        """Choose the number of trees by early stopping in the folds, then grow the final model on the sample."""
+    def is_affordable(self, task: Task) -> bool:
+        """Whether the table has at most 500 columns, before they are encoded."""
+        return sum(max(numbers, 1) for numbers in task.layout.numbers) <= _MOST_COLUMNS
+
+    def validate(self, task: Task) -> Validated:
+        """Grow trees in each fold, and choose their number by early stopping."""
 
         def planted(fold: Fold) -> tuple[_Grower, Array]:
             rows, X = task.fold_rows(fold)
-            return _Grower(rows, task.trial[fold.train].layout(), self._settings), np.ascontiguousarray(X, np.float64)
+            grower = _Grower(rows, task.trial[fold.train].layout(), self._settings)
+            return grower, np.ascontiguousarray(X[fold.test], np.float64)
 
-        growing = list(thread_map(planted, task.folds))
-        rounds = self._best_rounds(task, growing)
+        growers, tests = zip(*thread_map(planted, task.folds), strict=True)
+        rounds, out_of_fold = _stop_early(growers, tests, task.tested)
+        return Validated(out_of_fold, partial(self._refit, task, growers, rounds))
 
-        # More rows bear more trees.
-        final = _Grower(task.sample, task.layout, self._settings)
-        final_rounds = round(1.1 * rounds * (len(task.sample) / task.tried) ** 0.25)
-        jobs: list[Callable[[], Any]] = [partial(final.grow, final_rounds)]
-        jobs += [partial(grower.scores, X, rounds) for grower, X in growing]
-        _, *fold_scores = thread_map(lambda job: job(), jobs)
-        return CrossFitted(FittedScore(final.trees()), fold_scores)
+    def _refit(self, task: Task, growers: Sequence[_Grower], rounds: int, rows: Rows) -> CrossFitted:
+        def final_trees() -> Trees:
+            # More rows bear more trees.
+            growth = 1.1 * (len(rows.sample) / task.tried) ** 0.25
+            grower = _Grower(rows.sample, task.layout, self._settings)
+            grower.grow(round(growth * rounds))
+            return grower.trees()
 
-    def _best_rounds(self, task: Task, growing: list[tuple[_Grower, Array]]) -> int:
-        tests = [X[fold.test] for (_, X), fold in zip(growing, task.folds, strict=True)]
+        def fold_scores(grower: _Grower, fold: Fold) -> Floats:
+            X = task.trial.encoded(task.trial[fold.train])
+            return grower.scores(np.ascontiguousarray(X, np.float64), rounds)
 
-        def advance(k: int, grown: int) -> Floats:
-            grower = growing[k][0]
-            grower.grow(_ROUNDS_A_LOOK)
-            return grower.scores(tests[k], _ROUNDS_A_LOOK, after=grown)
+        jobs: list[Callable[[], Any]] = [final_trees]
+        jobs += [partial(fold_scores, grower, fold) for grower, fold in zip(growers, task.folds, strict=True)]
+        trees, *scores = thread_map(lambda job: job(), jobs)
+        return CrossFitted(FittedScore(trees), scores)
 
-        sides = 2.0 * task.tested.codes - 1
-        scores = np.zeros(len(sides))
-        best, least = _ROUNDS_A_LOOK, math.inf
-        for grown in tracked(range(0, _MOST_ROUNDS, _ROUNDS_A_LOOK), "Growing trees", _MOST_ROUNDS // _ROUNDS_A_LOOK):
-            scores += np.concatenate(list(thread_map(partial(advance, grown=grown), range(len(growing)))))
-            loss = float(cross_entropy(sides * scores)[0].mean())
-            rounds = grown + _ROUNDS_A_LOOK
-            if loss < least:
-                best, least = rounds, loss
-            elif rounds - best >= max(_LEAST_PATIENCE, best / 4):
-                break
-        return best
+
+def _stop_early(growers: Sequence[_Grower], tests: Sequence[Array], tested: Cases) -> tuple[int, Floats]:
+    """Grow the folds' trees in step. Return the number of least pooled log-loss, and the test rows' scores there."""
+
+    def advance(k: int, grown: int) -> Floats:
+        growers[k].grow(_ROUNDS_A_LOOK)
+        return growers[k].scores(tests[k], _ROUNDS_A_LOOK, after=grown)
+
+    sides = 2.0 * tested.codes - 1
+    scores = np.zeros(len(sides))
+    best, best_scores, least = _ROUNDS_A_LOOK, scores, math.inf
+    for grown in tracked(range(0, _MOST_ROUNDS, _ROUNDS_A_LOOK), "Growing trees", _MOST_ROUNDS // _ROUNDS_A_LOOK):
+        added = thread_map(partial(advance, grown=grown), range(len(growers)))
+        scores = scores + np.concatenate(list(added))
+        loss = float(np.average(cross_entropy(sides * scores)[0], weights=tested.weights))
+
+        rounds = grown + _ROUNDS_A_LOOK
+        if loss < least:
+            best, best_scores, least = rounds, scores, loss
+        elif rounds - best >= max(_LEAST_PATIENCE, best / 4):
+            break
+    return best, best_scores

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.bases.kernel import KernelBasis
 from rocfront.core.learning.bases.registry import BASES
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.blend import Blend
 from rocfront.core.learning.boosting import Boosting, lightgbm_error
-from rocfront.core.learning.kernel_ridge import KernelRidge
 from rocfront.core.learning.learners.discriminant import Fisher, QuadraticFisher
 from rocfront.core.learning.learners.learner import Learner
 from rocfront.core.learning.learners.least_squares import LeastSquares
@@ -18,11 +16,10 @@ from rocfront.core.learning.learners.logistic import Adaline, Logistic
 from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.learners.smoothed import Smoothed
-from rocfront.core.learning.member import KernelLogisticMember, LogisticMember, Member
+from rocfront.core.learning.member import LogisticMember, Member
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.stack import Stack
-from rocfront.core.scores.kernel import Kernel
 
 METHODS: dict[str, Learner] = {
     learner.name: learner
@@ -49,26 +46,20 @@ def _trees(seed: int) -> Recipe:
             f"LightGBM, which grows the trees, could not be loaded ({error}). Install it, and the system's OpenMP: "
             "libgomp on Linux, or libomp on macOS."
         )
-    return Stack([*_logistic_members(), *_tree_members(seed)])
+    return Stack([*_logistic_members(), *_tree_members(seed)], required=Boosting.basis)
 
 
-def _everything(seed: int) -> Recipe:
-    rbf = KernelBasis(n_components=400, seed=seed)
-    kernels = [
-        KernelRidge(Kernel("laplace", 1.0, coef0=1e-4), ranks=True, ridge=0.1),
-        KernelRidge(Kernel("rbf", 1.0), ranks=False, ridge=0.03),
-        KernelLogisticMember(Single(rbf, Ridged((0.02,), standardize=False))),
-    ]
+def _auto(seed: int) -> Recipe:
     error = lightgbm_error()
     if error is not None:
-        return Stack([*_logistic_members(), *kernels], (Finding("no-trees", {"error": error}),))
-    return Stack([*_logistic_members(), *_tree_members(seed), *kernels])
+        return Stack(_logistic_members(), (Finding("no-trees", {"error": error}),))
+    return Stack([*_logistic_members(), *_tree_members(seed)])
 
 
 SEARCHES: dict[str, Callable[[int], Recipe]] = {
     "scorecard": lambda seed: Scorecard(),
     "trees": _trees,
-    "auto": _everything,
+    "auto": _auto,
 }
 """The bases that are recipes of their own. Each makes a recipe from a seed."""
 

@@ -1,15 +1,32 @@
 """The base models of a stack."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
-from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
+import numpy as np
 
-_FEW_ROWS = 4000
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.learning.recipe import CrossFitted, Single, Task, scores_in_fold
+from rocfront.core.learning.rows import Rows
+
+# A Newton step costs rows x features², and the sample's features must fit in memory.
+_MOST_EXPANDED_FEATURES = 1000
 
 
-class Member(Recipe):
-    """A recipe that can be one of a stack's base models."""
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """A member that has been cross-validated. Its final fit waits until it is known to be wanted."""
+
+    out_of_fold: Floats
+    """The scores of the task's ``tested`` rows, each by a fit that never saw it."""
+    refit: Callable[[Rows], CrossFitted]
+    """Makes the final fit to the rows that it is given."""
+
+
+class Member:
+    """One of a stack's base models."""
 
     basis: ClassVar[str]
 
@@ -17,9 +34,13 @@ class Member(Recipe):
         """The member's name in the table of candidates."""
         raise NotImplementedError
 
-    def suits(self, task: Task) -> bool:
-        """Whether the stack should use this member for ``task``."""
-        return True
+    def is_affordable(self, task: Task) -> bool:
+        """Whether the table is narrow enough for this member to be fitted in reasonable time."""
+        raise NotImplementedError
+
+    def validate(self, task: Task) -> Validated:
+        """Fit the member in each of the task's folds."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -37,14 +58,26 @@ class LogisticMember(Member):
         """The basis and the method, such as "spline: logistic"."""
         return f"{self.basis}: logistic"
 
-    def train(self, task: Task) -> CrossFitted:
-        """Tune the ridge once, then fit all the rows and each fold with it."""
-        return self.single.tuned(task).train(task)
+    def is_affordable(self, task: Task) -> bool:
+        """The linear basis always is. One that expands the columns may make up to 1,000 features of them."""
+        if self.single.features_per_column == 1:
+            return True
 
+        X = task.tried_rows.X
+        if X.shape[1] > _MOST_EXPANDED_FEATURES:
+            return False
 
-class KernelLogisticMember(LogisticMember):
-    """Kernel logistic regression, which on few rows draws a sharper boundary than kernel ridge."""
+        steps = np.array([len(np.unique(column)) - 1 for column in X.T])
+        features = np.clip(steps, 1, self.single.features_per_column)
+        return bool(features.sum() <= _MOST_EXPANDED_FEATURES)
 
-    def suits(self, task: Task) -> bool:
-        """Whether the rows are few and there are no monotone constraints."""
-        return not task.has_directions and task.tried <= _FEW_ROWS
+    def validate(self, task: Task) -> Validated:
+        """Tune the ridge once, and fit each fold with it."""
+        tuned = self.single.tuned(task)
+        in_fold = partial(scores_in_fold, [tuned], task)
+        fold_scores = [scores[0] for scores in task.each_fold(in_fold, slow=tuned.basis.is_slow)]
+
+        def refit(rows: Rows) -> CrossFitted:
+            return CrossFitted(tuned.fit(rows, task.objective, task.layout), fold_scores)
+
+        return Validated(task.out_of_fold(fold_scores), refit)

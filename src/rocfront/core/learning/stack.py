@@ -1,7 +1,7 @@
 """A stack: unlike members on the same folds, each put on the scale of log-odds, and added with weights from 0 up.
 
 The weights are fitted by log-loss, since tpr at one cap is too noisy to weigh by. A simpler rule is kept wherever the
-fuller one gains no more than the noise of their difference.
+fuller ones gain no more than the noise of their difference.
 """
 
 import math
@@ -11,31 +11,38 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import structs
 
-from rocfront.core.ground.arrays import Array, Bools, Floats, robust_spread
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground.arrays import Floats, robust_spread
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.blend import Blend
+from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
 from rocfront.core.learning.member import Member
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
 from rocfront.core.learning.selection import Candidate, Selection
+from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.sum import total
 
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
-# A rule that can be read is kept while the stack gains less than this many standard errors on it.
-_READABLE_WITHIN = 0.5
+# The bases that may stand alone, from the simplest. A fuller rule must beat each by this many standard errors.
+_READABLE = ("linear", "spline")
+_CLEAR_GAIN = 1.0
 # In spreads from the median.
 _WILD = 8.0
+# In log-odds for each spread. A member that foretells nothing still ranks the rows.
+_LEAST_SLOPE = 1e-3
+# The weight that a required member gets where the fit would give its basis none.
+_LEAST_WEIGHT = 0.05
 _LOSS = "The loss is the log-loss of each member's out-of-fold scores."
 
 
 @dataclass(frozen=True, eq=False)
 class _Mix:
-    """Log-odds are ``intercept + weights @ (slopes * scores + offsets)``."""
+    """Log-odds are ``intercept + weights @ (slopes * scores + offsets)``, with a line of scores for each member."""
 
     slopes: Floats
     offsets: Floats
@@ -43,32 +50,49 @@ class _Mix:
     intercept: float
 
     @classmethod
-    def of(cls, scores: Floats, codes: Array, allowed: Bools) -> "_Mix":
-        """``scores`` has a line for each member."""
-        offsets, slopes = np.array([_platt(line, codes) for line in scores]).T
-        useful = allowed & (slopes > 0)
-        weights = np.zeros(len(scores))
-        if not useful.any():  # Nothing foretells the labels. The simplest member still ranks the rows.
-            weights[np.argmax(allowed)] = 1
-            return cls(np.where(allowed, 1e-3 / np.maximum(scores.std(axis=1), 1e-300), 0), offsets, weights, 0.0)
+    def of(cls, scores: Floats, rows: Cases, required: Sequence[int] = ()) -> "_Mix":
+        """The mix of least log-loss on ``rows``, in which at least one of the members ``required`` has weight."""
+        offsets, slopes = np.array([_platt(line, rows) for line in scores]).T
+        if len(scores) == 1:
+            return cls(slopes, offsets, np.ones(1), 0.0)
 
-        log_odds = (slopes[:, None] * scores + offsets[:, None])[useful]
-        equal = 1 / np.count_nonzero(useful)
-        start = np.append(0.0, np.full(len(log_odds), equal))
-        theta = LogisticProblem(log_odds.T, codes).solve(Penalty(_PULL, signs=1, prior=equal), start, tolerance=1e-4)
-        weights[useful] = theta[1:] if theta[1:].any() else equal
+        log_odds = slopes[:, None] * scores + offsets[:, None]
+        problem = LogisticProblem(log_odds.T, rows.codes, _relative_weights(rows))
+        equal = 1 / len(scores)
+        start = np.append(0.0, np.full(len(scores), equal))
+        theta = problem.solve(Penalty(_PULL, signs=1, prior=equal), start, tolerance=1e-4)
+        if not theta[1:].any():
+            theta = start
+
+        weights = theta[1:]
+        if required and not weights[required].any():
+            weights[required] = _LEAST_WEIGHT
         return cls(slopes, offsets, weights, float(theta[0]))
 
     def __call__(self, scores: Floats) -> Floats:
         return self.intercept + self.weights @ (self.slopes[:, None] * scores + self.offsets[:, None])
 
+    def form(self, forms: Sequence[Form]) -> Form:
+        """The members' ``forms`` as one score, without those that have no weight."""
+        factors = self.weights * self.slopes
+        parts = [form.scaled(float(factor)) for form, factor in zip(forms, factors, strict=True) if factor]
+        summed = total(parts)
+        intercept = summed.intercept + self.intercept + float(self.weights @ self.offsets)
+        return structs.replace(summed, intercept=intercept)
 
-def _platt(scores: Floats, codes: Array) -> tuple[float, float]:
+
+def _relative_weights(rows: Cases) -> Floats:
+    return rows.frequencies / rows.frequencies.mean()
+
+
+def _platt(scores: Floats, rows: Cases) -> tuple[float, float]:
     """The offset and the slope that turn a member's scores into log-odds."""
     centre, spread = float(np.median(scores)), robust_spread(scores)
     # A wild score must not flatten the slope for all the others.
     standard = np.clip((scores - centre) / spread, -_WILD, _WILD)
-    offset, slope = LogisticProblem(standard[:, None], codes).solve(Penalty(0.1, signs=1), tolerance=1e-4)
+    problem = LogisticProblem(standard[:, None], rows.codes, _relative_weights(rows))
+    offset, slope = problem.solve(Penalty(0.1, signs=1), tolerance=1e-3)
+    slope = max(slope, _LEAST_SLOPE)
     return offset - slope * centre / spread, slope / spread
 
 
@@ -79,86 +103,100 @@ class Stack(Recipe):
     members: Sequence[Member]
     """From the simplest."""
     findings: tuple[Finding, ...] = ()
+    required: str | None = None
+    """A basis that the rule must have, whatever it gains or costs. With none, a simpler member may stand alone."""
 
     selects = True
-    sample_growth = 4
 
     @property
     def most_rows(self) -> int:
         """Cross-validation uses at most 20,000 rows."""
         return 20_000
 
-    @property
-    def features_per_column(self) -> int:
-        """As many as the default spline basis makes."""
-        return SplineBasis.features_per_column
-
     def train(self, task: Task) -> CrossFitted:
-        """Train the members that suit the task and weight them. With no folds, fall back on one linear rule."""
+        """Cross-validate the members, choose among them, and refit those kept. With no folds, fit one linear rule."""
         if not task.folds:
             return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
-        members = [member for member in self.members if member.suits(task)]
-        fitted = [member.train(task) for member in members]
-        by_fold = [np.array([each.fold_scores[k] for each in fitted]) for k in range(len(task.folds))]
-        unseen, codes = task.out_of_fold(by_fold), task.tested.codes
 
-        allowed, reason = _simplest_good_enough(members, unseen, codes)
-        mix = _Mix.of(unseen, codes, allowed)
+        members = [member for member in self.members if member.basis == self.required or member.is_affordable(task)]
+        validated = [member.validate(task) for member in members]
+        unseen = np.array([each.out_of_fold for each in validated])
+        kept, reason = self._choose(members, unseen, task.tested)
+
+        # Only a rule that stands alone repays passes over a large table.
+        rows = task.rows if len(kept) == 1 else task.sample
+        fitted = [validated[place].refit(rows) for place in kept]
+
+        required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
+        mix = _Mix.of(unseen[kept], task.tested, required)
+        form = mix.form([each.score.form for each in fitted])
 
         # Each fold is scored with weights fitted on the other folds, so the weights flatter no row.
         fold_scores = []
-        for k, scores in enumerate(by_fold):
+        for k in range(len(task.folds)):
             others = task.fold_of_tested != k
-            has_both = 0 < codes[others].sum() < others.sum()
-            fold_scores.append((_Mix.of(unseen[:, others], codes[others], allowed) if has_both else mix)(scores))
+            own_mix = mix
+            if task.tested[others].totals.all():
+                own_mix = _Mix.of(unseen[kept][:, others], task.tested[others], required)
+            fold_scores.append(own_mix(np.array([each.fold_scores[k] for each in fitted])))
 
-        factors = mix.weights * mix.slopes
-        parts = [each.score.form.scaled(float(factor)) for each, factor in zip(fitted, factors, strict=True) if factor]
-        form = total(parts or [fitted[0].score.form])
-        form = structs.replace(form, intercept=form.intercept + mix.intercept + float(mix.weights @ mix.offsets))
-        return CrossFitted(
-            FittedScore(form, findings=self.findings), fold_scores, _selection(members, mix, reason, unseen, task)
-        )
+        shares = np.zeros(len(members))
+        shares[kept] = mix.weights / mix.weights.sum()
+        selection = _selection(members, shares, reason + self._left_out(members), unseen, task)
+        return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection)
 
+    def _choose(self, members: list[Member], scores: Floats, rows: Examples) -> tuple[list[int], str]:
+        """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
+        everyone = list(range(len(members)))
+        weighed = "The members were weighed by the log-loss of their sum."
+        if len(members) == 1:
+            return everyone, f"The rule is the {members[0].basis} member."
+        if self.required is not None:
+            return everyone, weighed
 
-def _log_losses(log_odds: Floats, codes: Array) -> Floats:
-    return cross_entropy((2.0 * codes - 1) * log_odds)[0]
+        bases = [member.basis for member in members]
+        simple = [basis for basis in _READABLE if basis in bases]
+        choices = [[place for place in everyone if bases[place] == basis] for basis in simple]
+        losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
 
+        for step, basis in enumerate(simple):
+            gains = [losses[step] - fuller for fuller in losses[step + 1 :]]
+            if not any(is_clear_gain(gain, rows, _CLEAR_GAIN) for gain in gains):
+                return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
+        return everyone, f"The stack clearly beat each simpler rule. {weighed}"
 
-def _simplest_good_enough(members: list[Member], scores: Floats, codes: Array) -> tuple[Bools, str]:
-    """The members to use, and why. A linear or a spline rule stands alone, so that it can be read."""
-    bases = np.array([member.basis for member in members])
-    everyone = np.ones(len(members), bool)
-    fullest = _log_losses(_Mix.of(scores, codes, everyone)(scores), codes)
-    simpler = [
-        (
-            bases == "linear",
-            _READABLE_WITHIN,
-            "The whole stack did not clearly beat the linear member, so that is the rule.",
-        ),
-        (
-            bases == "spline",
-            _READABLE_WITHIN,
-            "The whole stack did not clearly beat the spline member, so that is the rule.",
-        ),
-        (bases != "kernel", 1.0, "The kernels gained no more than noise, so they were left out."),
-    ]
-    for allowed, errors, reason in simpler:
-        if allowed.all():
-            continue
-        excess = _log_losses(_Mix.of(scores, codes, allowed)(scores), codes) - fullest
-        if excess.mean() <= errors * excess.std() / math.sqrt(len(excess)):
-            return allowed, reason
-    return everyone, "The members were weighed by the log-loss of their sum."
+    def _left_out(self, members: list[Member]) -> str:
+        """A sentence on the members that could not be afforded, if there are any."""
+        bases = dict.fromkeys(member.basis for member in self.members if member not in members)
+        if not bases:
+            return ""
+        return f" The table has too many features for the {' and the '.join(bases)} to be tried in reasonable time."
 
 
-def _selection(members: list[Member], mix: _Mix, reason: str, unseen: Floats, task: Task) -> Selection:
-    log_odds = mix.slopes[:, None] * unseen + mix.offsets[:, None]
-    losses = _log_losses(log_odds, task.tested.codes).mean(axis=1)
-    shares = mix.weights / mix.weights.sum()
-    candidates = [
-        Candidate(member.describe(), member.basis, float(loss), float(share))
-        for member, loss, share in zip(members, losses, shares, strict=True)
-    ]
+def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
+    """Whether the mean of the rows' ``gains`` is more than ``errors`` standard errors above 0.
+
+    The rows of a group are not independent, so the variance is that of the groups' sums.
+    """
+    shares = rows.frequencies / rows.frequencies.sum()
+    mean = float(shares @ gains)
+    unit = np.unique(rows.units, return_inverse=True)[1]
+    sums = np.bincount(unit, shares * (gains - mean))
+    variance = float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
+    return mean > errors * math.sqrt(variance)
+
+
+def _mixed_losses(scores: Floats, rows: Cases) -> Floats:
+    """Each row's log-loss under the best mix of the lines of ``scores``."""
+    log_odds = _Mix.of(scores, rows)(scores)
+    return cross_entropy((2.0 * rows.codes - 1) * log_odds)[0]
+
+
+def _selection(members: list[Member], shares: Floats, reason: str, unseen: Floats, task: Task) -> Selection:
+    candidates = []
+    for member, scores, share in zip(members, unseen, shares, strict=True):
+        loss = np.average(_mixed_losses(scores[None], task.tested), weights=task.tested.weights)
+        candidates.append(Candidate(member.describe(), member.basis, float(loss), float(share)))
+
     curves = [task.tested.scored(scores).roc() for scores in unseen]
     return structs.replace(Selection.of(candidates, reason, task.tried, curves), loss=_LOSS)

@@ -1,15 +1,16 @@
 """A sum of small decision trees."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct, structs
 
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Form, SqlFeature
@@ -17,6 +18,7 @@ from rocfront.core.scores.scorer import Form, SqlFeature
 MOST_LEAVES = 32
 _ALL_LEAVES = 2**MOST_LEAVES - 1
 _CELLS_PER_BLOCK = 100_000
+_MASKS_KEPT = 1_000_000
 
 
 @stored("tree")
@@ -100,18 +102,59 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
 
     def raw(self, X: Array) -> Floats:
         """The sum over the trees of each row's leaf value, found by bit masks instead of by walking the trees."""
-        gaps = {feature: np.searchsorted(edges, X[:, feature]) for feature, (edges, _) in self._tables.items()}
-        starts = MOST_LEAVES * np.arange(len(self.trees))
+        gaps = self._gaps(X)
         scores = np.empty(len(X))
-        size = _CELLS_PER_BLOCK // max(len(self.trees), 1) + 1
-        for start in range(0, len(X), size):
-            block = slice(start, start + size)
-            possible = np.full((len(scores[block]), len(self.trees)), _ALL_LEAVES, np.uint32)
-            for feature, (_, table) in self._tables.items():
-                possible &= table.take(gaps[feature][block], axis=0)
-            leftmost = np.bitwise_count(possible ^ (possible - np.uint32(1))) - 1
-            scores[block] = self._leaves.take(starts + leftmost).sum(axis=1)
+        for block in self._blocks(len(X), _CELLS_PER_BLOCK):
+            scores[block] = self._reached(self._possible(gaps, self._tables, block))
         return scores
+
+    def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
+        """For each row and each slice of features: the score, less the score with those features set to ``typical``.
+
+        The leaves that the other slices allow are those allowed by all the earlier ones and by all the later ones.
+        Both are running ANDs, so the time is linear in the columns. Slices must not overlap.
+        """
+        slices = [[j for j in range(self.width)[features] if j in self._tables] for features in columns]
+        used = [(place, features) for place, features in enumerate(slices) if features]
+        rest = set(self._tables).difference(*slices)
+
+        gaps, typical_gaps = self._gaps(X), self._gaps(typical[None])
+        if_typical = [self._possible(typical_gaps, features, slice(0, 1)) for _, features in used]
+
+        effects = np.zeros((len(X), len(columns)))
+        for block in self._blocks(len(X), min(_CELLS_PER_BLOCK, _MASKS_KEPT // (len(used) + 1))):
+            allowed = [self._possible(gaps, features, block) for _, features in used]
+            earlier = list(accumulate(allowed, np.bitwise_and, initial=self._possible(gaps, rest, block)))
+            scores = self._reached(earlier[-1])
+
+            later = np.full_like(earlier[0], _ALL_LEAVES)
+            for k in reversed(range(len(used))):
+                effects[block, used[k][0]] = scores - self._reached(earlier[k] & later & if_typical[k])
+                later &= allowed[k]
+        return effects
+
+    def _gaps(self, X: Array) -> dict[int, Ints]:
+        """For each feature that is split on: between which of its thresholds each row lies."""
+        return {feature: np.searchsorted(edges, X[:, feature]) for feature, (edges, _) in self._tables.items()}
+
+    def _blocks(self, rows: int, cells: int) -> list[slice]:
+        """Runs of rows, each with about ``cells`` pairs of a row and a tree."""
+        size = cells // max(len(self.trees), 1) + 1
+        return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+    def _possible(self, gaps: dict[int, Ints], features: Iterable[int], block: slice) -> Array:
+        """For each row of ``block`` and each tree, a mask of the leaves that no split on ``features`` rules out."""
+        possible = np.full((block.stop - block.start, len(self.trees)), _ALL_LEAVES, np.uint32)
+        for feature in features:
+            table = self._tables[feature][1]
+            possible &= table.take(gaps[feature][block], axis=0)
+        return possible
+
+    def _reached(self, possible: Array) -> Floats:
+        """Each row's sum of the leftmost leaf that is possible in each tree."""
+        leftmost = np.bitwise_count(possible ^ (possible - np.uint32(1))) - 1
+        starts = MOST_LEAVES * np.arange(len(self.trees))
+        return self._leaves.take(starts + leftmost).sum(axis=1)
 
     def scaled(self, factor: float) -> Self:
         """Multiply the intercept and every leaf value by ``factor``."""

@@ -24,6 +24,7 @@ from rocfront.core.theory.covariance import column_scales
 
 _MOST_STEPS = 60
 _ROWS_FOR_TUNING = 10_000
+_ROWS_FOR_PASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,11 +216,17 @@ class Ridged(Learner):
 
     def _log_odds(self, rows: Rows) -> Linear:
         ridge = self.tuned(rows.sample).ridges[0]
-        if not isinstance(rows, Sample) and not self.signs:
+        if not self.signs and self._prefers_passes(rows):
             return Logistic(ridge, self.standardize, 1e-3).estimate(rows).log_odds
         space = _Standardised(rows.sample, standardize=self.standardize, may_rotate=not self.signs)
         signs = np.array(self.signs) if self.signs else 0
         return space.linear(space.problem.solve(Penalty(ridge, signs=signs), tolerance=0.1))
+
+    def _prefers_passes(self, rows: Rows) -> bool:
+        """Passes copy no rows. On many rows of a basis's features, which need no whitening, they are quicker too."""
+        if not isinstance(rows, Sample):
+            return True
+        return not self.standardize and len(rows) >= max(_ROWS_FOR_PASSES, rows.X.shape[1])
 
 
 RIDGES = (3000.0, 300.0, 60.0, 12.0, 2.0, 0.2, 0.02)
