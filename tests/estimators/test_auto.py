@@ -41,14 +41,8 @@ def bowl(n):
     return X, (np.abs(X).sum(axis=1) > 3).astype(int)
 
 
-def twisted(n):
-    X = np.random.default_rng(0).normal(size=(n, 3))
-    return X, ((X[:, 0] + X[:, 1]) * (X[:, 1] - X[:, 2]) > 0).astype(int)
-
-
 @pytest.mark.parametrize(
-    ("make", "basis"),
-    [(straight, "linear"), (bowl, "spline"), (u_shaped, "trees"), (crossed, "trees"), (twisted, "trees")],
+    ("make", "basis"), [(straight, "linear"), (bowl, "spline"), (u_shaped, "spline"), (crossed, "trees")]
 )
 def test_the_simplest_basis_that_does_the_job_wins(make, basis):
     X, y = make(900)

@@ -1,10 +1,10 @@
 """Trees, and the stack that holds them."""
 
 import sys
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
@@ -14,7 +14,9 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 import rocfront as rf
 from rocfront.core.learning.boosting import Boosting, as_tree
 from rocfront.core.learning.examples import Examples, Matrix
+from rocfront.core.learning.fit_rule import fit_rule
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+from rocfront.core.learning.splitters import RandomSplitter
 from rocfront.core.learning.stack import is_clear_gain
 from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.trees import Trees
@@ -105,11 +107,13 @@ def test_copies_of_a_row_in_one_group_make_a_gain_no_clearer():
 
 def test_the_stack_finds_a_signal_that_is_in_the_weights_alone():
     rng = np.random.default_rng(0)
-    cells = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
-    table = pd.concat([cells.assign(y=0), cells.assign(y=1)], ignore_index=True)
-    table["n"] = np.where((table.a * table.b > 0) == table.y, 9, 1)
-    model = fitted(table, target="y", weight="n", basis="auto")
-    assert roc_auc_score(cells.a * cells.b > 0, model.decision_function(cells)) > 0.95
+    cells = rng.normal(size=(300, 2))
+    crossed = cells[:, 0] * cells[:, 1] > 0
+    codes = np.repeat([0, 1], 300)
+    examples = Examples.of(Matrix(np.tile(cells, (2, 1))), codes, 0, np.tile(np.arange(300, dtype=np.uint64), 2))
+    weighted = replace(examples, weights=np.where(np.tile(crossed, 2) == codes, 9.0, 1.0))
+    rule = fit_rule(weighted, recipe_for("auto", "auto", 0), rf.MaxFPR(0.1), None, RandomSplitter())
+    assert roc_auc_score(crossed, rule.score.scorer(cells)) > 0.95
 
 
 @pytest.mark.parametrize(
@@ -117,7 +121,7 @@ def test_the_stack_finds_a_signal_that_is_in_the_weights_alone():
     [(200, {"linear", "trees"}, "for the spline to"), (600, {"linear"}, "for the spline and the trees to")],
 )
 def test_members_that_a_wide_table_cannot_afford_drop_out(columns, tried, said):
-    selection = rf.AutoClassifier(basis="auto").fit(*logistic_rows(60, columns)).selection_
+    selection = fitted(*logistic_rows(60, columns), basis="auto").selection
     assert {candidate.basis for candidate in selection.candidates} == tried and said in selection.reason
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.learning.recipe import CrossFitted, Single, Task, scores_in_fold
-from rocfront.core.learning.rows import Rows
+from rocfront.core.learning.recipe import CrossFitted, Single, Task
+from rocfront.core.learning.rows import Rows, Sampled
+from rocfront.core.learning.splitters import Fold
 
 # A Newton step costs rows x features², and the sample's features must fit in memory.
 _MOST_EXPANDED_FEATURES = 1000
@@ -74,10 +74,19 @@ class LogisticMember(Member):
     def validate(self, task: Task) -> Validated:
         """Tune the ridge once, and fit each fold with it."""
         tuned = self.single.tuned(task)
-        in_fold = partial(scores_in_fold, [tuned], task)
-        fold_scores = [scores[0] for scores in task.each_fold(in_fold, slow=tuned.basis.is_slow)]
+
+        def scores(fold: Fold) -> Floats:
+            rows, X = task.fold_rows(fold)
+            layout = task.trial[fold.train].layout()
+            return tuned.fit(rows, task.objective, layout).scorer(X)
+
+        fold_scores = task.each_fold(scores, slow=tuned.basis.is_slow)
 
         def refit(rows: Rows) -> CrossFitted:
+            expands = tuned.features_per_column > 1
+            if expands and len(rows.sample) > task.tried and not task.has_directions:
+                # Every row is still fitted, by passes, but only the tried rows' features are held in memory.
+                rows = Sampled(rows, task.tried_rows)
             return CrossFitted(tuned.fit(rows, task.objective, task.layout), fold_scores)
 
         return Validated(task.out_of_fold(fold_scores), refit)

@@ -31,6 +31,8 @@ _PULL = 3.0
 # The bases that may stand alone, from the simplest. A fuller rule must beat each by this many standard errors.
 _READABLE = ("linear", "spline")
 _CLEAR_GAIN = 1.0
+# And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
+_LEAST_GAIN = 0.0025
 # In spreads from the median.
 _WILD = 8.0
 # In log-odds for each spread. A member that foretells nothing still ranks the rows.
@@ -53,9 +55,6 @@ class _Mix:
     def of(cls, scores: Floats, rows: Cases, required: Sequence[int] = ()) -> "_Mix":
         """The mix of least log-loss on ``rows``, in which at least one of the members ``required`` has weight."""
         offsets, slopes = np.array([_platt(line, rows) for line in scores]).T
-        if len(scores) == 1:
-            return cls(slopes, offsets, np.ones(1), 0.0)
-
         log_odds = slopes[:, None] * scores + offsets[:, None]
         problem = LogisticProblem(log_odds.T, rows.codes, _relative_weights(rows))
         equal = 1 / len(scores)
@@ -160,7 +159,9 @@ class Stack(Recipe):
         losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
 
         for step, basis in enumerate(simple):
+            least = _LEAST_GAIN * np.average(losses[step], weights=rows.weights)
             gains = [losses[step] - fuller for fuller in losses[step + 1 :]]
+            gains = [gain for gain in gains if np.average(gain, weights=rows.weights) > least]
             if not any(is_clear_gain(gain, rows, _CLEAR_GAIN) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
         return everyone, f"The stack clearly beat each simpler rule. {weighed}"
