@@ -38,7 +38,7 @@ class ClockColumn(Column, Struct, frozen=True, tag_field="kind", tag="clock"):
     def parse(self, written):
         return np.array([hours_in(cell) if cell else np.nan for cell in written.to_pylist()])
 
-    def fit(self, cells, weights):
+    def fit(self, cells, cases, min_level_rows):
         return structs.replace(self, fill=float(np.nanmedian(cells)))
 
     @property
