@@ -28,9 +28,8 @@ from rocfront.core.scores.sum import total
 
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
-# The bases that may stand alone, from the simplest. A fuller rule must beat each by this many standard errors.
-_READABLE = ("linear", "spline")
-_CLEAR_GAIN = 1.0
+# The bases that may stand alone, from the simplest. A fuller rule must beat each by so many standard errors.
+_CLEAR_GAIN = {"linear": 1.25, "spline": 0.5}
 # And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
 _LEAST_GAIN = 0.0025
 # In spreads from the median.
@@ -154,7 +153,7 @@ class Stack(Recipe):
             return everyone, weighed
 
         bases = [member.basis for member in members]
-        simple = [basis for basis in _READABLE if basis in bases]
+        simple = [basis for basis in _CLEAR_GAIN if basis in bases]
         choices = [[place for place in everyone if bases[place] == basis] for basis in simple]
         losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
 
@@ -162,7 +161,7 @@ class Stack(Recipe):
             least = _LEAST_GAIN * np.average(losses[step], weights=rows.weights)
             gains = [losses[step] - fuller for fuller in losses[step + 1 :]]
             gains = [gain for gain in gains if np.average(gain, weights=rows.weights) > least]
-            if not any(is_clear_gain(gain, rows, _CLEAR_GAIN) for gain in gains):
+            if not any(is_clear_gain(gain, rows, _CLEAR_GAIN[basis]) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
         return everyone, f"The stack clearly beat each simpler rule. {weighed}"
 
