@@ -39,7 +39,7 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
     """Up to ``pieces + 1`` knots, at evenly spaced quantiles of the column.
 
     The ends stop short of the extremes, where a few rows would steer a line. Where the rows are too few for that, an
-    end is a round number beyond the extreme.
+    end is moved a little inwards, so that it is no one row's value.
     """
     values, inverse = np.unique(column[weights > 0], return_inverse=True)
     values = values.astype(np.float64)
@@ -50,8 +50,11 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
 
     mass = np.bincount(inverse, weights[weights > 0])
     knots = values if len(values) <= pieces + 1 else _evenly_spaced(values, mass, pieces)
-    low, high = veiled_range(values, mass)
-    return np.select([knots == values[0], knots == values[-1]], [low, high], knots)
+    knots = knots.copy()
+    for end, inner in ((0, 1), (-1, -2)):
+        if knots[end] == values[end] and mass[end] < FEWEST_TO_NAME:
+            knots[end] += (values[inner] - values[end]) / np.pi
+    return np.unique(knots)
 
 
 def _evenly_spaced(values: Floats, mass: Array, pieces: int) -> Floats:
