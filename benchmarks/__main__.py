@@ -8,6 +8,7 @@ from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 ON_PUBLIC_DATA = [
+    "default",
     "selection",
     "small",
     "minimax",

@@ -12,11 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rocfront as rf
-from benchmarks.populations import KINDS, draw
+from benchmarks.populations import AWKWARD, KINDS, draw
 from benchmarks.timing import table
 
 RUNS = 30
 FRESH_ROWS = 30_000
+GROWTH = {"sensor": 10, "quick sensor": 3, "patients": 3, "unnamed people": 3, "copies": 4}
 DEFAULT = {"max_fpr": 0.05}
 VARIANTS = {
     "least error": {},
@@ -32,18 +33,19 @@ VARIANTS = {
         method: DEFAULT | {"method": method, "guarantee": "none"}
         for method in ("pareto", "smoothed", "lda", "qda", "logistic", "least-squares", "adaline")
     },
-    **{basis: DEFAULT | {"basis": basis} for basis in ("spline", "scorecard", "trees", "kernel", "auto")},
+    **{basis: DEFAULT | {"basis": basis} for basis in ("linear", "spline", "scorecard", "trees", "kernel")},
     "three columns": DEFAULT | {"max_columns": 3},
 }
 
 
 @cache
 def population(kind):
-    return draw(kind, FRESH_ROWS, seed=10**6)
+    """Dependent rows tell less, so it takes more of them to know the truth."""
+    return draw(kind, FRESH_ROWS * GROWTH.get(kind, 1), seed=10**6)
 
 
 def logistic_auc(train, fresh):
-    columns = [name for name in train if name not in ("label", "patient")]
+    columns = [name for name in train if name not in ("label", "patient", "patient_id", "ref")]
     peer = make_pipeline(rf.TableEncoder(), StandardScaler(), LogisticRegression(max_iter=1000))
     return roc_auc_score(fresh.label, peer.fit(train[columns], train.label).decision_function(fresh[columns]))
 
@@ -67,11 +69,12 @@ def audit(kind, rows, seed, options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            model = rf.fit(train, target="label", group="patient" if "patient" in train else None, seed=seed, **options)
+            model = rf.fit(train, target="label", seed=seed, **options)
         except rf.InputError:
             return None
-        predicted, y = model.predict(fresh), fresh.label.to_numpy()
-        true_auc = roc_auc_score(y, model.decision_function(fresh))
+        scores = model.decision_function(fresh)
+        predicted, y, has_score = model.predict(fresh), fresh.label.to_numpy(), ~np.isnan(scores)
+        true_auc = roc_auc_score(y[has_score], scores[has_score])
         peer_auc = logistic_auc(train, fresh)
 
     stated = model.assessment
@@ -80,13 +83,16 @@ def audit(kind, rows, seed, options):
     misses = [max(estimate.low - true, true - estimate.high, 0) for estimate, true in pairs]
     warned = bool(model.to_dict()["warnings"])
     wrecked = true_auc < peer_auc - 0.1 or tpr <= fpr
-    guaranteed = model.certificate is not None and model.certificate.guaranteed
+    promise = model.certificate.guarantee if model.certificate else None
+    broke = not kept(options, y, predicted)
     return {
         "tpr covered": misses[0] == 0,
         "fpr covered": misses[1] == 0,
         "AUC covered": misses[2] == 0,
         "tpr width": stated.tpr.high - stated.tpr.low,
-        "broke": not kept(options, y, predicted) if guaranteed else np.nan,
+        "guaranteed": promise == "exact",
+        "and broke": broke if promise == "exact" else np.nan,
+        "estimated, and broke": broke if promise == "estimated" else np.nan,
         "warned": warned,
         "far off": max(misses[:2]) > 0.1,
         "silent wrecks": wrecked and not warned,
@@ -112,6 +118,12 @@ def main():
         for kind in KINDS
         for rows in sizes
     ]
-    for title, listed in (("Kind of table", jobs), ("Options", varied)):
+    awkward = [
+        (kind, (kind, rows * (4 if kind == "sensor" else 1), seed, DEFAULT))
+        for kind in AWKWARD
+        for rows in (1000, 2500)
+        for seed in range(RUNS)
+    ]
+    for title, listed in (("Kind of table", jobs), ("Awkward table", awkward), ("Options", varied)):
         results = Parallel(2)(delayed(audit)(*arguments) for _, arguments in listed)
         summary(title, zip([name for name, _ in listed], results, strict=True))
