@@ -1,5 +1,7 @@
 """Curves, thresholds and certificates from bare scores, whatever made them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion, whole
@@ -77,7 +80,7 @@ def certify(
     examples = Examples.of(Matrix(values[:, None]), codes, whole("seed", seed, 0))
     if not boolean("independent", independent):
         examples = with_dependence(examples, Marker.of())
-    with python_call():
+    with python_call(), _offering_independence(examples):
         rule = fit_rule(
             examples, Given(Marker.of()), objective, _guarantee(objective, guarantee, confidence), NothingToFit()
         )
@@ -86,6 +89,17 @@ def certify(
     certificate = rule.certificate
     assert certificate is not None
     return _in_single_precision(certificate) if getattr(scores, "dtype", None) == np.float32 else certificate
+
+
+@contextmanager
+def _offering_independence(examples: Examples) -> Iterator[None]:
+    try:
+        yield
+    except TooFewToCertifyError as error:
+        if examples.are_independent:
+            raise
+        way_out = "If the scores are only sorted, or tied by nature, pass independent=True."
+        raise TooFewToCertifyError(error.fact, f"{error.ways_out} {way_out}") from None
 
 
 def _guarantee(objective: Objective, name: str, confidence: float) -> Guarantee:

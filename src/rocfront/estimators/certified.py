@@ -116,6 +116,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
                 certificate = rule.certificate
         except TooFewToCertifyError as error:
             ways_out = 'Loosen the limit, lower confidence, add rows, or pass guarantee="none".'
+            ways_out += ' Rows that belong together count for fewer, unless groups="none" and independent=True.'
             raise TooFewToCertifyError(error.fact, ways_out) from None
 
         for name in ("n_features_in_", "feature_names_in_"):

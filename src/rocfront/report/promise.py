@@ -42,7 +42,7 @@ def _idle(model: SavedModel) -> list[str]:
     findings = [] if record is None else record.recertified.warnings if record.recertified else record.warnings
     answers = {"flags": "nobody", "clears": "everybody"}
     verbs = [finding.facts.get("verb") for finding in findings if finding.code in ("idle", "idle-under-limit")]
-    return [f"The rule is of no use: it flags {answers[verb]}, or as good as." for verb in verbs if verb in answers]
+    return [f"The rule flags {answers[verb]}, or next to it, and so is of no use." for verb in verbs if verb in answers]
 
 
 def _quoted_labels(model: SavedModel) -> tuple[str, str]:

@@ -90,7 +90,7 @@ class Roc:
         return self.tpr[np.searchsorted(self.fpr, np.multiply(fpr, SLACK), side="right") - 1]
 
     def threshold(self, objective: CurveObjective) -> float:
-        """The cut that best meets ``objective``; among equals, the one with the fewest errors of any kind."""
+        """The cut that best meets ``objective``; among equals, the one with the fewest errors, and then the lowest."""
         if not isinstance(objective, CurveObjective):
             raise InputError(f"objective must be one such as MaxFPR(rate) or MinCost(); got {objective!r}.")
 
@@ -98,4 +98,5 @@ class Roc:
         objective.require_attainable(fpr, fnr, self.prevalence)
         loss = objective.loss_at(fpr, fnr, self.prevalence)
         among_best = loss <= loss.min() * SLACK
-        return float(self.thresholds[np.argmin(np.where(among_best, fpr + fnr, np.inf))])
+        errors = np.where(among_best, fpr + fnr, np.inf)
+        return float(self.thresholds[errors <= errors.min() * SLACK][-1])

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats
@@ -81,7 +82,7 @@ class _Grower:
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
         dataset = lightgbm.Dataset(X, rows.codes, weight=weights, params=settings)
         self._booster = lightgbm.Booster(settings, dataset)
-        self._width = X.shape[1]
+        self._is_binary = ((X == 0) | (X == 1)).all(axis=0)
 
     def grow(self, rounds: int) -> None:
         self._booster.reset_parameter({"verbosity": -1})  # Each thread has a level of its own, and starts loud.
@@ -96,7 +97,13 @@ class _Grower:
 
     def trees(self) -> Trees:
         grown = self._booster.dump_model()["tree_info"]
-        return Trees(0.0, self._width, [as_tree(tree["tree_structure"]) for tree in grown])
+        trees = [self._cut_midway(as_tree(tree["tree_structure"])) for tree in grown]
+        return Trees(0.0, len(self._is_binary), trees)
+
+    def _cut_midway(self, tree: Tree) -> Tree:
+        """LightGBM cuts an indicator just above 0. An explanation sets it to its mean, which would then count as 1."""
+        thresholds = np.where(self._is_binary[tree.feature], 0.5, tree.threshold)
+        return structs.replace(tree, threshold=thresholds.tolist())
 
 
 def as_tree(root: dict[str, Any]) -> Tree:
