@@ -1,4 +1,4 @@
-"""The default basis: what it catches and costs beside the whole stack, and how often it sees that a truth is linear."""
+"""The default basis: what it catches and costs beside the stack and a line, and how often it sees that a truth is linear."""
 
 import time
 import warnings
@@ -18,14 +18,15 @@ DRAWS = 10
 
 
 def measured(data, name, seed, basis):
-    """The saved rule's test tpr and fpr, and the CPU seconds of its fit."""
+    """The saved rule's test tpr, fpr and share undecided, and the CPU seconds of its fit."""
     X, y, X_test, y_test = split(*load_table(data, name), seed)
     start = time.process_time()
     model = rf.fit(X, y, max_fpr=0.05, basis=basis)
     seconds = time.process_time() - start
 
-    flagged = np.asarray(model.predict(X_test)) == 1
-    return flagged[y_test == 1].mean(), flagged[y_test == 0].mean(), seconds
+    answers = model.predict(X_test).astype(str)
+    flagged = answers == "1"
+    return flagged[y_test == 1].mean(), flagged[y_test == 0].mean(), np.mean(answers == "undecided"), seconds
 
 
 def linear_truth(rows, columns, seed):
@@ -47,14 +48,15 @@ def linear_truth(rows, columns, seed):
 
 
 def chose_linear(rows, columns, seed):
-    model = rf.fit(*linear_truth(rows, columns, seed), max_fpr=0.05, basis="auto")
+    model = rf.fit(*linear_truth(rows, columns, seed), max_fpr=0.05)
     return model.selection.basis == "linear"
 
 
 def cells(results):
-    printed = []
-    for tpr, fpr, seconds in results:
-        printed += [f"{tpr:.1%}", f"{fpr:.1%}", f"{seconds:.2f}"]
+    (tpr, fpr, undecided, seconds), *others = results
+    printed = [f"{tpr:.1%}", f"{fpr:.1%}", f"{undecided:.2%}", f"{seconds:.2f}"]
+    for tpr, _, _, seconds in others:
+        printed += [f"{tpr:.1%}", f"{seconds:.2f}"]
     return printed
 
 
@@ -62,11 +64,21 @@ def public_tables(data):
     measured(data, "wdbc", 0, "trees")  # So that no table pays for the imports.
     results = {}
     for name in TEN_SETS + BUSINESS_TABLES:
-        runs = [[measured(data, name, seed, basis) for basis in ("auto", "trees")] for seed in range(SPLITS)]
+        runs = [[measured(data, name, seed, basis) for basis in (None, "trees", "linear")] for seed in range(SPLITS)]
         results[name] = np.mean(runs, axis=0)
     results["Mean"] = np.mean(list(results.values()), axis=0)
 
-    header = ["At most 5% fpr", "Default: tpr", "fpr", "CPU seconds", "Trees: tpr", "fpr", "CPU seconds"]
+    header = [
+        "At most 5% fpr",
+        "Default: tpr",
+        "fpr",
+        "Undecided",
+        "CPU s",
+        "Trees: tpr",
+        "CPU s",
+        "Linear: tpr",
+        "CPU s",
+    ]
     table(header, [[name, *cells(means)] for name, means in results.items()])
 
 

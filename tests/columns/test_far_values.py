@@ -93,3 +93,8 @@ def test_special_adds_a_code_which_a_logarithm_leaves_out():
     model = rf.fit(table, special={"days": -1}, log="days", basis="linear")
     assert model.to_dict()["rule"]["coef"]["days = -1"] > 2
     assert "COLUMN=NUMBER" in refusal("fit --special days", write(table))
+
+
+def test_a_marker_keeps_its_far_values_and_warns_of_them():
+    with pytest.warns(rf.RocfrontWarning, match="'measure' has -9999"):
+        rf.fit(draw("special codes", 600, 0), score="measure")

@@ -168,6 +168,10 @@ class Column:
         """The values to check for skew, or None unless they enter a linear rule untransformed."""
         return None
 
+    def check_training(self, cells: Cells) -> list[Finding]:
+        """Warnings about the training cells."""
+        return []
+
     def check_units(self, units: set[str]) -> None:
         """Refuse new cells that are written in other ``units`` than training's."""
 

@@ -20,6 +20,7 @@ from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.points import Points, band_words
@@ -221,6 +222,11 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
     def unfamiliar(self, cells: Floats) -> Bools:
         """The gaps and the words, if a value is required."""
         return np.isnan(cells) & self.required
+
+    def check_training(self, cells: Floats) -> list[Finding]:
+        """Warn if a marker, which is used as it stands, seems to hold codes."""
+        codes = FarValues.among(*_distinct(cells, None)).codes if self.keeps_gaps else []
+        return [Finding("marker-codes", {"column": self.name, "code": codes[0]})] if codes else []
 
     def remarks(self) -> dict[str, str]:
         """The column with its codes, and with its bounds."""

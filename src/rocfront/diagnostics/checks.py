@@ -16,6 +16,11 @@ def _check_learner(facts: FitFacts) -> list[Finding]:
     return [with_feature_names(finding, names) for finding in facts.rule.score.findings]
 
 
+def _check_columns(facts: FitFacts) -> list[Finding]:
+    frame = facts.table.features.frame
+    return [finding for column in facts.encoding.columns for finding in column.check_training(frame[column.name])]
+
+
 def _check_landmarks(facts: FitFacts) -> list[Finding]:
     return [Finding("holds-rows", severity="note")] if facts.basis == KernelBasis.name else []
 
@@ -24,6 +29,7 @@ CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     lambda facts: check_leaks(facts.table),
     lambda facts: check_rule(facts.rule),
     lambda facts: facts.encoding.notes(),
+    _check_columns,
     _check_landmarks,
     _check_learner,
     check_method,

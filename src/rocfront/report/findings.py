@@ -90,6 +90,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "stray-words": _stray_words,
     "kept-case": "Levels that differ only in case have different outcomes, and are kept apart in {columns:list}.",
     "special-codes": "Codes have indicators of their own: {columns:first}. --special adds one.",
+    "marker-codes": "The marker {column!r} has {code:.15g} in many rows, far from its other values, and it is ranked "
+    "as it stands. If it is a code and no reading at the end of the scale, pass it to --na.",
     "clipped": "Wild values are clipped: {columns:first}.",
     "unnamed-levels": "Levels of a few rows are pooled, unnamed, in {columns:first}. See --min-level-rows.",
     "leak": "The column {column!r} all but gives the label away. If it will not be known when the decision is made, "
