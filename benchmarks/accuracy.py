@@ -49,7 +49,7 @@ def one_split(data, name, seed):
             model = rf.AutoClassifier(rf.MaxFPR(cap), basis=basis, threshold="model").fit(X, y)
             reached[f"rocfront {basis}", cap] = tpr_at(y_test, model.decision_function(X_test), cap)
     for guarantee in ("none", "cross-validated", "exact"):
-        model = rf.CertifiedClassifier(rf.AutoClassifier(), guarantee=guarantee)
+        model = rf.CertifiedClassifier(rf.AutoClassifier(basis="linear"), guarantee=guarantee)
         flagged = model.fit(X, y).predict(X_test)
         delivered[guarantee] = flagged[y_test == 0].mean(), flagged[y_test == 1].mean()
     return reached, delivered

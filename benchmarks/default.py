@@ -1,4 +1,4 @@
-"""The default basis: what it catches and costs beside the stack and a line, and how often it sees that a truth is linear."""
+"""The default basis: what it catches and costs beside the stack and a line; and how often it finds a linear truth."""
 
 import time
 import warnings

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 from catboost import CatBoostClassifier
@@ -36,7 +37,8 @@ def lightgbm(X, y):
 
 
 def stack(X, y):
-    return rf.fit(X, y, max_fpr=0.05, basis="auto", guarantee="none").decision_function
+    """The peers score every row, so this fills any that it would leave undecided."""
+    return partial(rf.fit(X, y, max_fpr=0.05, guarantee="none").decision_function, fill=True)
 
 
 METHODS = {"rocfront auto": stack, "CatBoost": catboost, "LightGBM": lightgbm}

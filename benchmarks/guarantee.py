@@ -38,7 +38,9 @@ def one_sample(X, y, size, seed):
     drawn, results = np.random.default_rng(seed).integers(len(y), size=size), []
     for guarantee in ("exact", "cross-validated", None):
         if guarantee:
-            model = rf.CertifiedClassifier(rf.AutoClassifier(), guarantee=guarantee).fit(X[drawn], y[drawn])
+            model = rf.CertifiedClassifier(rf.AutoClassifier(basis="linear"), guarantee=guarantee).fit(
+                X[drawn], y[drawn]
+            )
         flagged = model.predict(X) if guarantee else mapie(X[drawn], y[drawn], X)
         tpr, stated = flagged[y == 1].mean(), model.certificate_.other
         results.append([flagged[y == 0].mean() > 0.05, tpr, stated.low <= tpr <= stated.high if guarantee else np.nan])

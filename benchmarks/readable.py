@@ -51,7 +51,11 @@ def lasso_columns(X, y, count):
 def three_columns(data, name, seed):
     warnings.simplefilter("ignore")
     X, y, X_test, y_test = split(*load(data, name), seed)
-    ours = rf.AutoClassifier(rf.MaxFPR(0.05), max_columns=3, threshold="model").fit(X, y).decision_function(X_test)
+    ours = (
+        rf.AutoClassifier(rf.MaxFPR(0.05), basis="linear", max_columns=3, threshold="model")
+        .fit(X, y)
+        .decision_function(X_test)
+    )
     scale = StandardScaler().fit(X).transform
     chosen = lasso_columns(scale(X), y, 3)
     peer = LogisticRegression().fit(scale(X)[:, chosen], y).decision_function(scale(X_test)[:, chosen])

@@ -97,7 +97,7 @@ def logistic(X, y):
 
 def our_answers(X, y, population, **options):
     try:
-        return rf.fit(X, y, **options).predict(population)
+        return rf.fit(X, y, basis="linear", **options).predict(population)
     except rf.InputError:
         return np.zeros(len(population))
 
@@ -171,7 +171,7 @@ def one_history(seed):
     )
     results = []
     for time in ("day", None):
-        model = rf.fit(rows[:3000], time=time, max_fpr=0.05)
+        model = rf.fit(rows[:3000], time=time, max_fpr=0.05, guarantee="none")
         results += [model.assessment.auc.value, roc_auc_score(y[3000:], model.decision_function(rows[3000:]))]
     return results
 

@@ -18,7 +18,7 @@ METHODS = {
     "MPM": rf.ParetoClassifier(rf.Minimax(), rates="chebyshev"),
     "Kernel Pareto": rf.KernelParetoClassifier(),
     "Fisher": rf.LinearDiscriminant(),
-    "Auto": rf.AutoClassifier(),
+    "Auto": rf.AutoClassifier(basis="linear"),
     "Linear SVM": make_pipeline(StandardScaler(), SVC(kernel="linear")),
     "RBF SVM": make_pipeline(StandardScaler(), SVC()),
 }
