@@ -131,17 +131,17 @@ for _command in COMMANDS:
     app.command(cls=_Command)(_guarded(with_groups_expanded(_command)))
 
 
-class _WithoutPandas(MetaPathFinder):
-    """Arrow imports pandas wherever it is installed, which takes longer than most commands. None uses it."""
+class _WithoutUnused(MetaPathFinder):
+    """Arrow imports pandas, and LightGBM scikit-learn, which takes longer than most commands. None uses either."""
 
     def find_spec(self, name: str, *details: Any) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("The command line runs without pandas.", name=name)
+        if name in ("pandas", "sklearn"):
+            raise ModuleNotFoundError(f"The command line runs without {name}.", name=name)
 
 
 def main() -> None:
     """The entry point of the ``rocfront`` program: set up the process, and run the command."""
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutUnused())
     # Being told to stop cleans up as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):
         # Windows has no SIGHUP, and under nohup it stays ignored.

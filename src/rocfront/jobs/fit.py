@@ -1,6 +1,7 @@
 """From a table to a saved model: read it, run the pipeline, check the rule, and record how it went."""
 
 import numpy as np
+import pyarrow as pa
 
 from rocfront.columns.encoding import take
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
@@ -42,6 +43,7 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
     first = runner.table.sources[0]
     with runner.table.unchanged():
         table = _read(runner, settings)
+        pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
         _refuse_unfit(table, settings)
         if settings.options.max_columns is not None:
             objective = settings.objective.for_training(table.examples.prevalence)

@@ -75,7 +75,7 @@ def _times_chosen(facts: FitFacts) -> dict[str, int]:
 def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     task, sampled = rule.task, {}
     if not table.complete and rule.scores.fitted_rows:
-        sampled["encoding" if table.features.stream else "rule"] = len(task.fitting)
+        sampled["rule" if rule.scores.fitted_rows <= task.fitting.totals.sum() else "encoding"] = len(task.fitting)
     elif not table.complete:
         sampled["threshold"] = int(np.count_nonzero(table.examples.in_sample))
     if task.folds and (not table.complete or task.tried < len(task.fitting)):

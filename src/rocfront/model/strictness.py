@@ -5,11 +5,12 @@ import pyarrow as pa
 
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Floats, Ints, part_of
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.scorer import Form
 
 _LEAST_SHARE_CHANGED = 0.02
+_MOST_ROWS = 20_000
 _ROWS_A_SIDE = 500
 
 
@@ -24,9 +25,11 @@ def strict_encoding(
     filled = encoding.transform(blank)[0]
     filled[encoding.gap_features()] = 0
 
-    margins = decision.margins(score(sample.X), segments)
-    rows, weights = _on_both_sides(margins, sample.frequencies)
-    effects = score.effects(sample.X[rows], filled, encoding.slices())
+    some = slice(None, None, len(sample) // _MOST_ROWS + 1)
+    X = sample.X[some]
+    margins = decision.margins(score(X), part_of(segments, some))
+    rows, weights = _on_both_sides(margins, sample.frequencies[some])
+    effects = score.effects(X[rows], filled, encoding.slices())
     is_flagged = margins[rows] > 0
     changed = weights @ ((margins[rows, None] > effects) != is_flagged[:, None])
     matters = (changed > 0) & (changed >= _LEAST_SHARE_CHANGED * (weights @ is_flagged))

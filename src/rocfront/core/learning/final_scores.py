@@ -22,6 +22,7 @@ class FinalScores:
     holdout: Holdout
     task: Task
     learnt: bool
+    from_sample: bool
     training: ScoredCases
     """The rows that were tried, as the final fit scores them."""
     held: Floats
@@ -43,7 +44,7 @@ class FinalScores:
             held[out] = scorer(examples[out].encoded(task.fitting))
 
         validation = Validation.of(task, fitted.fold_scores, final) if fitted.fold_scores else None
-        return cls(examples, holdout, task, learnt, training, held, validation)
+        return cls(examples, holdout, task, learnt, fitted.from_sample, training, held, validation)
 
     @cached_property
     def unseen(self) -> ScoredCases:
@@ -100,14 +101,15 @@ class FinalScores:
     @property
     def fitted_rows(self) -> int:
         """How many rows the score was learnt from."""
-        return round(self.task.rows.counts.sum()) if self.learnt else 0
+        if not self.learnt:
+            return 0
+        return round((self.task.sample if self.from_sample else self.task.rows).counts.sum())
 
     def reference(self) -> tuple[Examples, Sample]:
         """The training rows (the sample, for a given score) and their features, weighted to the table."""
-        if self.learnt:
+        if self.learnt and not self.from_sample:
             return self.task.fitting, self.task.rows.sample
-
-        rows = self.examples[self.examples.in_sample]
+        rows = self.task.fitting if self.learnt else self.examples[self.examples.in_sample]
         growth = np.divide(rows.table_totals[:UNLABELLED], rows.totals)
         return rows, Sample(rows.encoded(rows), rows.codes, rows.frequencies * growth[rows.codes])
 

@@ -116,6 +116,8 @@ class CrossFitted:
     fold_scores: list[Floats]
     """For each fold, the scores of all the trial's rows by the fit that left that fold out."""
     selection: Selection | None = None
+    from_sample: bool = False
+    """Whether the score was fitted to the task's sample alone, with no pass over a large table."""
 
 
 class Recipe:

@@ -59,7 +59,7 @@ class Scorecard(Recipe):
             rows, X = task.fold_rows(fold)
             return fit_card(rows, task.trial[fold.train].layout())(X)
 
-        return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores))
+        return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores), from_sample=True)
 
 
 def fit_card(rows: Sample, layout: FeatureLayout) -> Points:

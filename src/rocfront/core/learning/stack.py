@@ -21,6 +21,7 @@ from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
 from rocfront.core.learning.member import Member
+from rocfront.core.learning.neighbours import runs_of
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.scores.scorer import Form
@@ -38,6 +39,7 @@ _WILD = 8.0
 _LEAST_SLOPE = 1e-3
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
+_RUNS = 20
 _LOSS = "The loss is the log-loss of each member's out-of-fold scores."
 
 
@@ -141,7 +143,7 @@ class Stack(Recipe):
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
         selection = _selection(members, shares, reason + self._left_out(members), unseen, task)
-        return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection)
+        return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, from_sample=len(kept) > 1)
 
     def _choose(self, members: list[Member], scores: Floats, rows: Examples) -> tuple[list[int], str]:
         """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
@@ -176,11 +178,11 @@ class Stack(Recipe):
 def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
     """Whether the mean of the rows' ``gains`` is more than ``errors`` standard errors above 0.
 
-    The rows of a group are not independent, so the variance is that of the groups' sums.
+    The rows of a group, or of a run of like neighbours, are not independent, so the variance is that of their sums.
     """
     shares = rows.frequencies / rows.frequencies.sum()
     mean = float(shares @ gains)
-    unit = np.unique(rows.units, return_inverse=True)[1]
+    unit = np.unique(rows.units if rows.order is None else runs_of(rows, _RUNS), return_inverse=True)[1]
     sums = np.bincount(unit, shares * (gains - mean))
     variance = float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
     return mean > errors * math.sqrt(variance)
