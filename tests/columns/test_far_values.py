@@ -98,3 +98,15 @@ def test_special_adds_a_code_which_a_logarithm_leaves_out():
 def test_a_marker_keeps_its_far_values_and_warns_of_them():
     with pytest.warns(rf.RocfrontWarning, match="'measure' has -9999"):
         rf.fit(draw("special codes", 600, 0), score="measure")
+
+
+def test_far_values_beside_a_few_others_and_beside_one_another():
+    assert far(np.repeat([-1000, 0, 1, 2], [25, 200, 200, 200])).codes == [-1000]
+    assert far(np.repeat([0, 1, 1e6], [300, 300, 1])) == FarValues(high=1)
+    assert far(np.append(np.random.default_rng(0).normal(size=2000), [20, 90, 400, 1500, 6000])).high < 100
+
+
+def test_a_wild_score_out_of_fold_ties_no_others():
+    table = draw("clean", 1000, 0)
+    table.loc[7, "a"] = 1e9
+    assert rf.fit(table, method="qda").assessment.auc.value > 0.8

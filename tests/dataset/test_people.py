@@ -112,3 +112,29 @@ def test_an_oversampled_class_does_not_flatter_the_stated_rate():
 def test_copies_under_different_names_are_one_group():
     table = pd.concat([draw("clean", 600, 0)] * 3).assign(visit=np.arange(1800).astype(str))
     assert rf.fit(table, **QUICK, group="visit").certificate.rows < 250
+
+
+@pytest.mark.parametrize("name", ["id", "pid", "ref"])
+def test_people_whose_labels_vary_a_little_are_found(name):
+    table = draw("unnamed people", 2000, 0).rename(columns={"ref": name})
+    table["label"] ^= np.random.default_rng(0).random(2000) < 0.1
+    assert f"same {name}" in notes(rf.fit(table, **QUICK))
+
+
+def test_a_household_holds_its_patients_and_a_clerk_does_not():
+    table = draw("patients", 2000, 0).assign(employee_id=np.arange(2000) % 6, device_id="web")
+    assert "same patient_id" in notes(rf.fit(table, **QUICK))
+    table["household_id"] = table.patient_id // 2
+    assert "same household_id" in rf.fit(table, **QUICK).summary()
+
+
+def test_a_few_repeated_people_do_not_hide_a_series():
+    table = draw("quick sensor", 3000, 0).assign(customer_id=np.arange(3000) % 2940)
+    assert rf.fit(table, **QUICK).certificate.guarantee == "estimated"
+
+
+def test_the_automatic_classifier_does_not_learn_from_the_column_of_people():
+    table = draw("patients", 1200, 0)
+    table["patient_id"] += 10_000 * table.label
+    y = table.pop("label")
+    assert rf.AutoClassifier(basis="linear").fit(table, y).coef_[0, 0] == 0

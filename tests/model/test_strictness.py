@@ -71,3 +71,19 @@ def test_evaluate_counts_undecided_positives_as_not_caught():
     new.loc[:999, "income"] = None
     found = model.evaluate(new)
     assert found.undecided == 1000 and not found.passed and "tpr" in found.failures[0]
+
+
+def test_many_undecided_rows_can_neither_certify_nor_pass():
+    model = rf.fit(loans(1500, gaps=False), max_fpr=0.05, basis="linear")
+    new = loans(1500, 1, gaps=False)
+    new.loc[(new.status == "good") & (new.index % 2 == 0), "income"] = None
+    assert "'income' has failed" in model.evaluate(new).failures[0]
+    with pytest.raises(rf.InputError, match="would be undecided"):
+        model.certify(new)
+
+
+def test_a_column_with_no_feature_has_no_line():
+    table = loans(400).assign(currency="GBP", shop=[f"s{row % 100}" for row in range(400)])
+    model = rf.fit(table, target="status", basis="linear")
+    assert "GBP" not in model.summary(verbose=True) + model.report()
+    assert_exports_agree(model, table)

@@ -25,9 +25,12 @@ def rows(positive, negative, share):
             for pair in (
                 "fraud/legit", "bad/good", "dead/alive", "Y/N", "T/F", "case/control", "Malignant/Benign", "spam/ham",
                 "present/absent", "spam/nonspam", "fire/not fire", "not paid/paid", "cirrhosis/healthy",
+                "Heart Disease/No Disease",
             )
         ],
         ("apple", "pear", 0.3),
+        ("noncompliant", "compliant", 0.2),
+        ("No-show", "Show", 0.2),
     ],
 )  # fmt: skip
 def test_every_way_in_caps_the_label_that_people_mean(positive, negative, share):

@@ -39,6 +39,7 @@ def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight
     """
     values = _vector(scores)
     refuse_two_orders(scores, y)
+    refuse_two_orders(scores, sample_weight, "sample_weight")
     positive, label = _positives(y, len(values), pos_label)
     weights = as_weights(sample_weight, len(values))
     if not np.bincount(positive, weights, 2).all():

@@ -28,11 +28,14 @@ def export(
     Example:
       rocfront export model.json --format sql --table loans --keep id --out score.sql
     """
+    from rocfront.core.ground.findings import Finding
     from rocfront.model.exports import exported
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs
 
-    code = exported(read_model(model).filling(fill), language, table=table, schema=schema, keep=keep).encode()
+    saved = read_model(model)
+    o.warn([Finding("edited")] if saved.edited else [])
+    code = exported(saved.filling(fill), language, table=table, schema=schema, keep=keep).encode()
     check_outputs({f"{language} export": out}, [model], force=force)
     if out is None:
         sys.stdout.buffer.write(code)

@@ -152,6 +152,11 @@ class Column:
         """The same column, which fills whatever it can."""
         return self
 
+    @property
+    def is_strict(self) -> bool:
+        """Whether some cells would leave their row without a score."""
+        return self != self.lenient()
+
     def unfamiliar(self, cells: Cells) -> Bools:
         """Which cells leave their row without a score, since the column is strict."""
         return np.zeros(len(cells), bool)

@@ -79,7 +79,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_strict(self) -> bool:
         """Whether a row that is unlike any in training gets no score."""
-        return self != self.lenient()
+        return self.needs_a_value or any(column.is_strict for column in self.columns)
 
     def gap_features(self) -> list[int]:
         """The features that say that a cell was missing."""

@@ -9,10 +9,11 @@ from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME, veiled_range
 
 FAR = 4
-"""A value is far when the gap to the others is this many times their whole range."""
+"""A value is far when the gap to the others is this many times their range."""
 _NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 4)]
 _USUAL_CODES = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7777, 8888, *_NINES])
 """As surveys and credit bureaus write them, with either sign."""
+_FAR_FROM_FEW = 100
 _MOST_OTHER_CODES = 3
 # Beyond this share of the rows, far values are a second mode.
 _MOST_WILD = 0.02
@@ -75,23 +76,24 @@ def _are_usual_codes(values: Floats, rows: Floats) -> Bools:
 
 def _count_far_above(values: Floats, rows: Floats) -> int:
     """How many of some rising values lie far above the rest."""
-    most_wild = max(_MOST_WILD * rows.sum(), 2)
-    ends = min(len(values) // 4, int(most_wild) + _MOST_OTHER_CODES)
-    if len(values) < 5:
+    if len(values) < 3:
         return 0
+    most_wild = max(_MOST_WILD * rows.sum(), 2)
+    ends = max(min(len(values) // 4, int(most_wild) + _MOST_OTHER_CODES), 1)
 
-    # Far values at the other end must not hide these.
-    middle = values[ends : len(values) - ends]
-    reach = FAR * max(middle[-1] - middle[0], values[ends + 1] - values[ends - 1])
-    bottom = values[np.searchsorted(values, middle[0] - reach)]
-    firsts = np.arange(max(len(values) - ends, 4), len(values))
+    # Far values at the other end must not hide these, nor these one another.
+    core = values[min(ends, len(values) - ends - 2) : len(values) - ends]
+    bottom = values[np.searchsorted(values, core[0] - FAR * (core[-1] - core[0]))]
+    firsts = np.arange(len(values) - ends, len(values))
     gaps, spreads = values[firsts] - values[firsts - 1], values[firsts - 1] - bottom
+    is_far = (gaps > spreads) & (gaps > FAR * (core[-1] - bottom))
 
-    for first in firsts[(spreads > 0) & (gaps > FAR * spreads)]:
+    for first, gap, spread in zip(firsts[is_far], gaps[is_far], spreads[is_far], strict=True):
         repeats = rows[first:] >= FEWEST_TO_NAME
-        # Beside a few others, a repeated value may be just the next dose.
-        most_codes = _MOST_OTHER_CODES if first > FEW_VALUES else 0
-        is_a_minority = rows[first:].sum() < rows[:first].sum()
-        if is_a_minority and repeats.sum() <= most_codes and rows[first:][~repeats].sum() <= most_wild:
+        # Beside a few other values, this may be just the next dose.
+        is_beside_few = first <= (FEW_VALUES if repeats.any() else 3)
+        least_gap = _FAR_FROM_FEW if is_beside_few else FAR if repeats.any() else 1
+        are_few = repeats.sum() <= _MOST_OTHER_CODES and rows[first:][~repeats].sum() <= most_wild
+        if gap > least_gap * spread and are_few and rows[first:].sum() < rows[:first].sum():
             return int(len(values) - first)
     return 0

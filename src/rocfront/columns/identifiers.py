@@ -69,9 +69,10 @@ def _counts_rows(numbers: Floats, row_numbers: Ints) -> bool:
 
 
 def only_rise_or_fall(numbers: Floats) -> bool:
-    """Whether numbers are whole, and each is beyond the one before, as record numbers with gaps are."""
+    """Whether numbers are whole, often different, and never turn back, as record numbers do."""
     steps = np.diff(numbers)
-    return bool((numbers == np.floor(numbers)).all() and ((steps > 0).all() or (steps < 0).all()))
+    is_monotone = (steps >= 0).all() or (steps <= 0).all()
+    return bool((numbers == np.floor(numbers)).all() and is_monotone and np.mean(steps != 0) > 0.2)
 
 
 def _are_compact_dates(numbers: Floats) -> bool:

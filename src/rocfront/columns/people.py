@@ -1,6 +1,8 @@
 """Signs that a column says whose rows they are. One person's rows are not independent, and so are a group."""
 
+import math
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,14 +12,17 @@ from rocfront.core.ground.arrays import Array, Ints
 _PERSON = (
     "patient|pat|pt|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member|account|acct|"
     "employee|student|borrower|applicant|claimant|policyholder|cardholder|subscriber|donor|driver|player|speaker|"
-    "visitor|household|family|animal"
+    "visitor|household"
 )
-_HELD_BY_ONE = "card|loan|policy|device"
+_WITH_A_NUMBER = "card|policy|family|animal"
 _NUMBER = "number|num|no|nr|nbr|key|code|ref|name|hash"
 _CERTAIN = re.compile(
-    f"(^| )({_PERSON}|{_HELD_BY_ONE}) ?(id|uuid|guid)$|^id ({_PERSON})$|^(mrn|ssn|iban|u?subjid|ptid)$"
+    f"(^| )({_PERSON}|{_WITH_A_NUMBER}) ?(id|uuid|guid)$|^id ({_PERSON})$|^(mrn|ssn|iban|u?subjid|ptid)$"
 )
-_LIKELY = re.compile(f"^({_PERSON})$|(^| )({_PERSON}|card|policy) ?({_NUMBER})$|(^| )e ?mail( address)?$")
+_LIKELY = re.compile(
+    f"^({_PERSON}|[psu]?id)$|(^| )({_PERSON}|{_WITH_A_NUMBER}) ?({_NUMBER})$"
+    "|(^| )((loan|device) ?id|e ?mail( address)?)$"
+)
 _THING = re.compile(
     r"\b(merchant|vendor|seller|supplier|store|shop|branch|product|item|sku|brand|model|category|type|diagnosis|icd|"
     r"zip|post(al|code)?|city|town|county|district|region|state|country|place|location|site|station|hospital|clinic)"
@@ -25,8 +30,10 @@ _THING = re.compile(
 _LEAST_REPEATED = 0.01
 _MANY_VALUES = 40
 _MOST_OF_ONE = 0.1
-_MOST_DISAGREEMENT = 0.2
-_LEAST_EXPECTED = 10
+# As a share of the disagreement that chance gives. Small groups are unlikely to be levels, so they may have more.
+_MOST_DISAGREEMENT, _MOST_IN_SMALL_GROUPS = 0.2, 0.6
+_SMALL_GROUP = 10
+_CLEAR_Z = 5
 _ROWS_A_VALUE = 5
 
 
@@ -75,4 +82,16 @@ def keep_their_labels(values: Ints, labels: Array) -> bool:
 
     shares = np.bincount(np.append(own, other)) / (2 * len(own))
     by_chance = len(own) * (1 - shares @ shares)
-    return bool(by_chance >= _LEAST_EXPECTED and np.count_nonzero(own != other) <= _MOST_DISAGREEMENT * by_chance)
+    most = _MOST_IN_SMALL_GROUPS if counts.mean() <= _SMALL_GROUP else _MOST_DISAGREEMENT
+    disagreeing = np.count_nonzero(own != other)
+    return bool(disagreeing <= min(most * by_chance, by_chance - _CLEAR_Z * math.sqrt(by_chance)) and by_chance)
+
+
+def whose_rows(people: Mapping[str, Ints]) -> str:
+    """Of several columns of repeated people, the one with the most; or one that holds those whole, as households do."""
+    chosen, *coarser = sorted(people, key=lambda name: -len(np.unique(people[name])))
+    for name in coarser:
+        pairs = np.unique(people[chosen] + 1j * people[name])
+        if len(pairs) == len(np.unique(people[chosen])) and len(np.unique(people[name])) >= _MANY_VALUES:
+            chosen = name
+    return chosen

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.column import Recognition
-from rocfront.columns.people import are_repeated_people, keep_their_labels, may_name_people, names_things
+from rocfront.columns.people import are_repeated_people, keep_their_labels, may_name_people, names_things, whose_rows
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
@@ -27,13 +27,12 @@ def suspects(names: Collection[str], roles: Roles) -> list[str]:
 
 
 def named_people(columns: Mapping[str, Any], names: Collection[str], sampled_share: float) -> Finding | None:
-    """A note of the column, among ``names``, whose people repeat. Of several it is the coarsest, as a household is."""
+    """A note of the column, among ``names``, whose people repeat."""
     coded = {name: _coded(columns[name]) for name in names}
-    found = [name for name, values in coded.items() if are_repeated_people(name, values, sampled_share)]
+    found = {name: values for name, values in coded.items() if are_repeated_people(name, values, sampled_share)}
     if not found:
         return None
-    coarsest = min(found, key=lambda name: len(np.unique(coded[name])))
-    return Finding("grouped", {"column": coarsest, "why": "it names people or accounts, and repeats"}, "note")
+    return Finding("grouped", {"column": whose_rows(found), "why": "it names people or accounts, and repeats"}, "note")
 
 
 def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], roles: Roles) -> Finding | None:

@@ -79,7 +79,13 @@ def drift_of(
     least_weight = min(0.05, 0.25 / len(histograms))
     columns = zip(model.encoding.columns, reference.columns, histograms, strict=True)
     return prevalence, [
-        _drift(column, known, counts * effective_share, expectation, matters=known.weight >= least_weight)
+        _drift(
+            column,
+            known,
+            counts * effective_share,
+            expectation,
+            matters=known.weight >= least_weight or column.is_strict,
+        )
         for column, known, counts in columns
     ]
 

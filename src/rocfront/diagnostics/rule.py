@@ -47,9 +47,8 @@ def check_folds(rule: FittedRule) -> list[Finding]:
 
 def check_dependence(examples: Examples) -> list[Finding]:
     """Note that copies were grouped, or that neighbours were kept together."""
-    if examples.copied_share:
-        return [Finding("copies", {"share": examples.copied_share}, "note")]
-    return [] if examples.order is None else [Finding("neighbours-alike", severity="note")]
+    notes = [Finding("copies", {"share": examples.copied_share}, "note")] if examples.copied_share else []
+    return notes if examples.order is None else [*notes, Finding("neighbours-alike", severity="note")]
 
 
 RULE_CHECKS: list[Callable[[FittedRule], list[Finding]]] = [

@@ -99,7 +99,10 @@ class AutoClassifier(Classifier):
         objective = checked_objective(self.objective)
         recipe = recipe_for("auto", one_of("basis", self.basis, basis_names()), seed)
         sample = self._sample(X, y)
-        units = unit_keys(groups_of(X, groups), len(sample), seed)
+        people, their_column = groups_of(X, groups)
+        units = unit_keys(people, len(sample), seed)
+        if their_column is not None:  # A constant is no feature.
+            sample = sample.with_columns(np.where(self.feature_names_in_ == their_column, 0.0, sample.X))
         matrix = Matrix(sample.X, self._signs())
         size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee), recipe.sample_growth)
         examples = sampled_matrix(matrix, sample.codes, seed, units, size)

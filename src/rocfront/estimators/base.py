@@ -90,6 +90,12 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that are labelled rightly."""
+        refuse_two_orders(X, y)
+        refuse_two_orders(X, sample_weight, "sample_weight")
+        return super().score(X, y, sample_weight)
+
     @property
     def coef_(self) -> Floats:
         """The (1, d) coefficients of a linear rule in the user's units, pointing to ``classes_[1]``."""
@@ -139,6 +145,7 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
     ) -> tuple[Array, Array, Floats | None]:
         refuse_two_orders(X, y)
+        refuse_two_orders(X, sample_weight, "sample_weight")
         refuse_masked("X", X)
         refuse_masked("y", y)
         # The moments show a NaN, so there is no need for a pass that looks for one.

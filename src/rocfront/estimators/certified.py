@@ -158,7 +158,8 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     ) -> FittedRule:
         seed = seed_from(self.random_state)
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
-        copies, groups = not isinstance(groups, str), groups_of(X, groups)
+        copies = not isinstance(groups, str)
+        groups, _ = groups_of(X, groups)
         examples = Examples.of(Untouched(X), codes, seed, unit_keys(groups, len(codes), seed))
 
         recipe: Recipe = ForeignRecipe(inner, labels, None if groups is None else np.asarray(groups), self._positive)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
-from rocfront.columns.people import are_repeated_people, may_name_people
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.columns.people import are_repeated_people, may_name_people, whose_rows
+from rocfront.core.ground.arrays import Array, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.ground.keys import Keys, group_keys
 from rocfront.options.spelling import for_arrays, respelt_errors
@@ -62,22 +62,28 @@ def rows_with(y: Array, weights: Floats | None, label: Any) -> float:
     return float(np.count_nonzero(y == label) if weights is None else weights[y == label].sum())
 
 
-def groups_of(X: Any, groups: ArrayLike | None) -> ArrayLike | None:
-    """``groups`` as given; or by default, a data frame's column that names repeated people."""
+def groups_of(X: Any, groups: ArrayLike | None) -> tuple[ArrayLike | None, str | None]:
+    """``groups`` as given; or by default a data frame's column of repeated people, with its name."""
     if isinstance(groups, str):
         one_of("groups", groups, ["none"])
-        return None
+        return None, None
     if groups is not None:
-        return groups
+        refuse_two_orders(X, groups, "groups")
+        return groups, None
 
-    found = []
-    for name in getattr(X, "columns", ()):
-        if isinstance(name, str) and may_name_people(name) and np.ndim(X[name]) == 1:
-            keys = [level_key(str(cell)) for cell in np.asarray(X[name]).tolist()]
-            own = [f"row {row}" if key in ("", "nan", "none", "<na>") else key for row, key in enumerate(keys)]
-            if are_repeated_people(name, np.unique(own, return_inverse=True)[1]):
-                found.append(own)
-    return min(found, key=lambda names: len(set(names)), default=None)
+    names = [name for name in getattr(X, "columns", ()) if isinstance(name, str) and may_name_people(name)]
+    keys = {name: _keys(X[name]) for name in names if np.ndim(X[name]) == 1}
+    coded = {name: np.unique(own, return_inverse=True)[1] for name, own in keys.items()}
+    found = {name: values for name, values in coded.items() if are_repeated_people(name, values)}
+    if not found:
+        return None, None
+    return keys[whose_rows(found)], whose_rows(found)
+
+
+def _keys(cells: Any) -> list[str]:
+    """A row that names nobody is a group by itself."""
+    keys = [level_key(str(cell)) for cell in np.asarray(cells).tolist()]
+    return [f"row {row}" if key in ("", "nan", "none", "<na>") else key for row, key in enumerate(keys)]
 
 
 def unit_keys(groups: ArrayLike | None, n_rows: int, seed: int) -> Keys | None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.deciding.cases import UNDECIDED, UNLABELLED
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import MinCost, certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, boolean
+from rocfront.core.ground.wording import listed, plural
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
@@ -31,6 +32,8 @@ from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.options.guarantees import proving
 from rocfront.options.objectives import in_segments
 from rocfront.tables.numbers import flags
+
+_MOST_UNDECIDED = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,6 +155,14 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
         raise InputError(f"{name} has no labelled rows to certify on.")
     if not observed.has_scores:
         raise InputError(f"No row of {name} has a score. `rocfront predict` says why.")
+
+    by_label = observed.counts.sum(axis=0)
+    if (by_label[:, UNDECIDED] > _MOST_UNDECIDED * by_label.sum(axis=1)).any():
+        columns = listed(list(observed.tally.unfamiliar))
+        raise InputError(
+            f"{plural(observed.tally.undecided, 'row')} of {name} would be undecided, by gaps or new levels in "
+            f"{columns}, and a limit on the rest would not hold for all. Correct those cells, or fit again."
+        )
 
     roles = observed.reader.roles
     if roles.weight:

@@ -108,7 +108,9 @@ def compare_table(
     notes = check_dependence(table.examples)
     examples = table.examples[np.flatnonzero(table.examples.in_sample)].thinned(_MOST_ROWS)
     if examples.order is not None:
-        runs = runs_of(examples, _RUNS) + _RUNS * examples.codes.astype(int)
+        runs = runs_of(examples, _RUNS)
+        if examples.groups is None:
+            runs = runs + _RUNS * examples.codes.astype(int)
         examples = replace(examples, groups=scramble(runs, roles.seed), order=None)
     if examples.fewest_units() < 10:
         raise TooFewRowsError("A comparison takes 10 rows, or groups, of each class. Add rows.")

@@ -102,10 +102,14 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     source: RateSource = "training" if reused > _MOSTLY else "held-out"
     assessment = _assessment(observed, model, source) if observed.has_both_classes else None
     limits = _limit_tests(observed, model)
-    drifted = [{"column": each.name, "problem": each.problem} for each in drift if each.problem and each.matters]
+    drifted: list[dict[str, Any]] = [
+        {"column": each.name, "problem": each.problem} for each in drift if each.problem and each.matters
+    ]
     is_judged_by_labels = min(negatives, positives) >= _LEAST_TO_JUDGE and bool(stated_rates(model))
-    failures = _failures(observed, model, limits, assessment, [] if is_judged_by_labels else drifted, options.require)
-    notes = [Finding("column-changed", facts, "note") for facts in drifted if is_judged_by_labels]
+    harmless = [facts for facts in drifted if is_judged_by_labels and not _leaves_unscored(model, observed, **facts)]
+    failed = [facts for facts in drifted if facts not in harmless]
+    failures = _failures(observed, model, limits, assessment, failed, options.require)
+    notes = [Finding("column-changed", facts, "note") for facts in harmless]
 
     against = None if other is None else _against(observed, model, other)
     findings = [*_flattery(model, other, reading, reused), *_unchecked(model, table)]
@@ -134,6 +138,12 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     return structs.replace(
         evaluation, source=source, tp=total.tp, fp=total.fp, tn=total.tn, fn=total.fn, tpr=rates.tpr, fpr=rates.fpr
     )
+
+
+def _leaves_unscored(model: SavedModel, observed: Observed, column: str, problem: Finding) -> bool:
+    """Whether a column's drift is of rows that get no score. The rule has then failed, whatever the rates."""
+    needs_value = any(each.needs_value for each in model.encoding.columns if each.name == column)
+    return problem.code in ("more-gaps", "new-levels") and (needs_value or column in observed.tally.unfamiliar)
 
 
 def _refuse_renamed_target(table: Table, model: SavedModel, roles: Roles) -> None:

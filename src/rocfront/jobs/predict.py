@@ -35,6 +35,8 @@ class Predictor:
     def __post_init__(self) -> None:
         if self.prevalence is not None and not self.probability:
             raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
+        if self.probability and self.model.edited:
+            raise InputError("The model's file was edited, so it has no --probability until `rocfront certify` is run.")
         if self.probability and self.model.calibration is None:
             raise InputError(
                 "--probability needs out-of-fold scores, and this model has none. It was saved from an estimator, "

@@ -56,7 +56,7 @@ def formula_of(model: SavedModel) -> Formula | None:
 
     weights = column_weights(model)
     weightiest_first = sorted(lines, key=lambda name: -weights.get(name, 0))
-    by_column = [Term(name, weights.get(name), lines[name]) for name in weightiest_first]
+    by_column = [Term(name, weights.get(name), lines[name]) for name in weightiest_first if lines[name]]
     return Formula(f"{start:+.{digits}g}", _segment_terms(model, digits) + by_column)
 
 
@@ -81,7 +81,7 @@ def _digits(model: SavedModel, form: Separable) -> int:
     largest = max(abs(form.intercept), float(np.abs(form.terms(model.reference.typical[None])).max()))
     spread = float(np.ptp(model.calibration.scores)) or 1.0
     lost = math.ceil(math.log10(max(largest / spread, 1.0)))
-    return min(_LEAST_DIGITS + lost, 17)
+    return min(_LEAST_DIGITS + lost + (lost > 0), 17)
 
 
 def _segment_terms(model: SavedModel, digits: int) -> list[Term]:

@@ -34,8 +34,13 @@ def _from_version_2(model: Plain) -> Plain:
 
 def _with_units(encoding: Plain, records: list[Plain]) -> Plain:
     """A column's unit was kept only in the record of its reading."""
-    units = {record["name"]: {"unit": unit_key(record["unit"])} for record in records if record.get("unit")}
+    units = {record["name"]: {"unit": unit_key(record["unit"])} for record in records if _is_known(record)}
     return encoding | {"columns": [column | units.get(column["name"], {}) for column in encoding["columns"]]}
+
+
+def _is_known(record: Plain) -> bool:
+    """It was kept in lower case, which does not tell mW from MW."""
+    return bool(record.get("unit")) and record["unit"] not in ("mw", "mwh", "mv", "mhz", "mpa", "mj")
 
 
 def _decision(old: Plain) -> Plain:

@@ -11,6 +11,7 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.diagnostics.against import Against
 from rocfront.diagnostics.assessment import table_caps
+from rocfront.diagnostics.drift import ColumnDrift
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import Breakdown, Trace
 from rocfront.model.formula import fills_of, formula_of
@@ -183,14 +184,20 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     return facts + (_against_facts(evaluation.against) if evaluation.against else [])
 
 
+def _state(drifted: ColumnDrift, noted: set[str]) -> str:
+    if not drifted.matters:
+        return "changed, but has little weight"
+    return "changed" if drifted.name in noted else "FAILED"
+
+
 def drift_grid(evaluation: Evaluation, most: int) -> Grid:
     """A table of the ``most`` columns that drifted furthest, extended to show every column with a problem."""
     ranked = sorted(evaluation.drift, key=lambda c: (c.problem is None, not c.matters, -c.shift - c.unseen))
-    verdict = "changed" if evaluation.notes else "FAILED"
+    noted = {note.facts["column"] for note in evaluation.notes}
     rows = [
         [
             c.name,
-            "ok" if c.problem is None else verdict if c.matters else "changed, but has little weight",
+            "ok" if c.problem is None else _state(c, noted),
             *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
         ]
         for c in ranked[: max(most, sum(c.problem is not None for c in ranked))]

@@ -250,6 +250,8 @@ def bounds_and_units(column: Any) -> tuple[int, set[str]]:
 
 def unit_key(unit: str) -> str:
     """What a unit is known by: in lower case, in the singular, and with one way to write micro."""
+    if re.fullmatch("M(W|Wh|V|Hz|Pa|J)", unit):  # Mega, where milli is as likely.
+        return unit
     key = unit.lower().rstrip(".").replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u")
     return key.removesuffix("s") if len(key) > 2 and key.isalpha() else key
 

@@ -13,13 +13,14 @@ _POSITIVE = """
     malignant cancer tumor tumour disease diseased ill sick infected dead died death deceased relapse readmitted
     fraud fraudulent fake forged counterfeit spam phishing malicious malware attack intrusion suspicious
     bad default defaulted defaulter delinquent late churn churned fail failed failure fault faulty defect defective
+    fire leak alarm
 """
 _NEGATIVE = """
     false no nein non não none negative neg absent control controls normal healthy well benign alive survived living
     legit legitimate genuine authentic ham clean safe good ok paid repaid retained stayed pass passed
 """
 _SENSES = dict.fromkeys(_POSITIVE.split(), 1) | dict.fromkeys(_NEGATIVE.split(), -1)
-_NEGATION = re.compile(r"(?:not|non|no)[ _-]?")
+_NEGATIONS = ("no", "non", "not", "without")
 _MOST_FOR_THE_RARER = 0.45
 
 
@@ -53,13 +54,16 @@ def _by_meaning(*labels: str) -> str | None:
             return by_key[positive]
 
     first, last = by_key
-    lead = _sense(first, last) - _sense(last, first)
+    lead = _sense(first) - _sense(last)
     return None if not lead else by_key[first if lead > 0 else last]
 
 
-def _sense(key: str, other: str) -> int:
-    """1 for a word that people flag, -1 for one that they clear, and otherwise 0."""
-    negation = _NEGATION.match(key)
-    if negation and key[negation.end() :] == other:
-        return -_SENSES.get(other, 1)
-    return _SENSES.get(key, 0)
+def _sense(key: str) -> int:
+    """1 for a word or a phrase that people flag, -1 for one that they clear, and otherwise 0."""
+    if key in _SENSES:
+        return _SENSES[key]
+
+    words = re.findall(r"[^\W_]+", re.sub(r"^non(?=\w)", "non ", key))
+    negated = sum(word in _NEGATIONS for word in words)
+    total = sum(_SENSES.get(word, 0) for word in words if word not in _NEGATIONS)
+    return (-1) ** negated * ((total > 0) - (total < 0))

@@ -18,11 +18,12 @@ _ROWS_A_DEGREE = 6
 
 def effective_rows(values: Array, cases: Cases) -> float:
     """How many independent rows would give the mean of ``values`` the precision that these have."""
+    rows = float(cases.frequencies.sum())
     if cases.groups is not None:
-        return _in_groups(values, cases.frequencies, cases.groups)
+        rows = _in_groups(values, cases.frequencies, cases.groups)
     if cases.order is not None:
-        return _in_sequence(values[np.argsort(cases.order)])
-    return float(cases.frequencies.sum())
+        rows = min(rows, _in_sequence(values[np.argsort(cases.order)]))
+    return rows
 
 
 def _in_groups(values: Array, weights: Floats, groups: Keys) -> float:

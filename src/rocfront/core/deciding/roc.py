@@ -37,7 +37,9 @@ class Roc:
         falling, hit = scores[order], positive[order].astype(bool)
         mass = np.ones(len(order)) if weights is None else weights[order]
         upper, lower = falling[:-1], falling[1:]
-        floor = resolution * np.abs(falling).mean() if resolution else 0.0
+        # Near 0, rounding is that of a typical score. A wild one must not make all the others tie.
+        tail = len(falling) // 20
+        floor = resolution * max(abs(falling[tail]), abs(falling[-1 - tail]))
         last = np.flatnonzero(upper - lower > np.maximum(resolution * np.abs(upper), floor))
         middle = lower[last] + (upper[last] - lower[last]) / 2
         # Neighbouring floats have no middle; the lower one separates them.

@@ -120,7 +120,7 @@ def part_of(values: Array | None, rows: Array | slice) -> Any:
     return None if values is None else values[rows]
 
 
-def refuse_two_orders(rows: Any, labels: Any) -> None:
+def refuse_two_orders(rows: Any, labels: Any, name: str = "y") -> None:
     """Refuse rows and labels that have one pandas index in two orders, since they are paired by position."""
     first: Any = getattr(rows, "index", None)
     second: Any = getattr(labels, "index", None)
@@ -129,6 +129,6 @@ def refuse_two_orders(rows: Any, labels: Any) -> None:
 
     if len(first) == len(second) and not first.equals(second) and first.isin(second).all():
         raise InputError(
-            "The rows and y have the same index in different orders. To pair them by it, pass y.loc[X.index]; "
-            "to pair them by position, pass y.to_numpy()."
+            f"The rows and {name} have the same index in different orders. To pair them by it, pass "
+            f"{name}.loc[X.index]; to pair them by position, pass {name}.to_numpy()."
         )

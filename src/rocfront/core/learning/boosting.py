@@ -78,9 +78,13 @@ class _Grower:
         if not varies.all():
             X = np.where(varies, X, 0.0)
 
+        # LightGBM always has a bin's edge at 0. Unless a column starts there, where its 0 lies must not matter.
+        least = X.min(axis=0)
+        self._origin = np.where(least == 0, 0.0, least - np.ptp(X, axis=0))
+
         # The settings suit weights of about 1.
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        dataset = lightgbm.Dataset(X, rows.codes, weight=weights, params=settings)
+        dataset = lightgbm.Dataset(X - self._origin, rows.codes, weight=weights, params=settings)
         self._booster = lightgbm.Booster(settings, dataset)
         self._is_binary = ((X == 0) | (X == 1)).all(axis=0)
 
@@ -93,16 +97,19 @@ class _Grower:
         """What ``rounds`` trees add, after the first ``after``."""
         if after >= self._booster.current_iteration():
             return np.zeros(len(X))
-        return self._booster.predict(X, start_iteration=after, num_iteration=rounds, raw_score=True, num_threads=1)
+        shifted = X - self._origin
+        return self._booster.predict(
+            shifted, start_iteration=after, num_iteration=rounds, raw_score=True, num_threads=1
+        )
 
     def trees(self) -> Trees:
         grown = self._booster.dump_model()["tree_info"]
-        trees = [self._cut_midway(as_tree(tree["tree_structure"])) for tree in grown]
+        trees = [self._in_columns(as_tree(tree["tree_structure"])) for tree in grown]
         return Trees(0.0, len(self._is_binary), trees)
 
-    def _cut_midway(self, tree: Tree) -> Tree:
+    def _in_columns(self, tree: Tree) -> Tree:
         """LightGBM cuts an indicator just above 0. An explanation sets it to its mean, which would then count as 1."""
-        thresholds = np.where(self._is_binary[tree.feature], 0.5, tree.threshold)
+        thresholds = np.where(self._is_binary[tree.feature], 0.5, tree.threshold + self._origin[tree.feature])
         return structs.replace(tree, threshold=thresholds.tolist())
 
 

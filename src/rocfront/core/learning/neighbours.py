@@ -31,15 +31,17 @@ _MOST_LEVELS = 100
 def with_order(examples: Examples, given: Scorer | None = None, runs: Ints | None = None) -> Examples:
     """The examples with their ``order``, in time or else in the table, if neighbours in it are alike.
 
-    What is tested is the ``given`` score, or else a rough one. ``runs`` numbers the runs of any column that the rows
+    What is tested is the ``given`` score, or else a rough one, on one row of each group.
+    ``runs`` numbers the runs of any column that the rows
     are sorted by, and that is no feature.
     """
-    if examples.groups is not None or examples.weights is not None:
+    if examples.weights is not None:
         return examples
 
     sequence = np.arange(len(examples)) if examples.times is None else np.argsort(examples.times, kind="stable")
     runs = np.zeros(len(examples), int) if runs is None else runs
-    if dependence_ratio(examples[sequence], given, runs[sequence]) is None:
+    tested = sequence[np.isin(sequence, examples.independent(None))]
+    if dependence_ratio(examples[tested], given, runs[tested]) is None:
         return examples
     return replace(examples, order=np.argsort(sequence))
 
@@ -140,10 +142,11 @@ def _squared_differences(series: Floats, breaks: Bools, block: int) -> Floats:
 
 
 def runs_of(examples: Examples, count: int) -> Ints:
-    """For each row, which of ``count`` equal runs of its class's sequence it is in."""
+    """For each row, which of ``count`` equal runs of its class's sequence it is in. A group goes with its first row."""
     assert examples.order is not None
     runs = np.empty(len(examples), np.intp)
     for code in np.unique(examples.codes):
         members = examples.codes == code
         runs[members] = quantile_bins(examples.order[members].astype(float), count)
-    return runs
+    _, first, unit = np.unique(examples.units, return_index=True, return_inverse=True)
+    return runs[first][unit]
