@@ -153,6 +153,10 @@ def warnings_of(model):
     return " ".join(model.to_dict()["warnings"])
 
 
+def notes_of(model):
+    return " ".join(model.to_dict()["notes"])
+
+
 def exported_answers(model, table):
     """The (scores, labels) of the Python export, and those of the SQL one in SQLite."""
     from tests.model.engines import query

@@ -61,7 +61,8 @@ def payments(n, seed=0):
     minutes = rng.integers(0, 1440, n)
     fraud = rng.random(n) < expit(np.abs(minutes / 60 - 12) - 8)
     times = np.where(rng.random(n) < 0.03, None, [f"{minute // 60:02}h{minute % 60:02}" for minute in minutes])
-    return pd.DataFrame({"at": times, "amount": rng.exponential(50, n).round(2), "fraud": fraud.astype(int)})
+    amounts = rng.choice([20, 50], n)  # Noise, too coarse for trees to find a reason in.
+    return pd.DataFrame({"at": times, "amount": amounts, "fraud": fraud.astype(int)})
 
 
 @pytest.mark.parametrize("basis", ["linear", "spline", "scorecard", "trees"])
@@ -95,12 +96,9 @@ def test_a_new_check_is_raised_saved_and_reported_and_changes_no_decision(monkey
         assert not rf.fit(table, max_fpr=0.1, ignore="age").to_dict()["warnings"]
 
         model = rf.load("m.json")
-        assert (
-            model.to_dict()["warnings"]
-            == model.certificate.doubts
-            == ["Policy forbids 'age'. Leave it out with --ignore."]
-        )
-        assert "In doubt: Policy forbids &#39;age&#39;" in model.report()
+        assert model.to_dict()["warnings"] == ["Policy forbids 'age'. Leave it out with --ignore."]
+        assert model.certificate == plain.certificate
+        assert "Policy forbids &#39;age&#39;" in model.report()
         assert exported_answers(model, table[:50]) == exported_answers(plain, table[:50])
 
     # Where the check is not installed, its finding is still there.

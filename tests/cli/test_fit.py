@@ -17,15 +17,17 @@ def numbers(labels=("no", "yes"), **settings):
 
 
 def test_fit_prints_what_was_read_the_defaults_the_rule_and_labelled_rates():
-    outcome = run("fit --max-fpr 5% --out model.json --verbose", write(loans()))
+    outcome = run("fit --max-fpr 5% --basis linear --out model.json --verbose", write(loans()))
     for words in (
-        *("data.csv", "Rows       800", "id (an identifier", "target 'status' (the last column)", "(the rarer class)"),
-        *("method auto", "basis linear", "guarantee exact", "seed 0", "* income", "if job = none yet"),
+        *("data.csv", "Rows       800", "id (an identifier", "target 'status' (the last column)", "(by convention)"),
+        *("method auto", "in the linear basis", "guarantee exact", "seed 0", "* income", "if job = none yet"),
         *("guaranteed, 95% confidence", "cross-validated, with 95% intervals", "model (Gaussian), no promise"),
         *("tpr at an fpr of", "had the least cross-validated loss"),
     ):
         assert " ".join(words.split()) in " ".join(outcome.out.split())
     assert outcome.err == "Wrote model.json\n"
+    plain = " ".join(run("fit", write(numbers(("p", "q"), n=100, prevalence=0.2))).out.split())
+    assert "(the rarer class)" in plain and "basis auto" in plain
 
 
 @pytest.mark.parametrize(
@@ -169,12 +171,14 @@ def test_a_failed_fit_leaves_an_earlier_model_whole():
     assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == 3
 
 
-def test_groups_certify_once_each_and_their_repeats_are_noticed_without_the_flag():
+def test_groups_certify_once_each_and_their_repeats_are_grouped_without_the_flag():
     people = loans(600).rename(columns={"id": "person"})
     write(people.loc[people.index.repeat(5)])
-    assert "--group" in run("fit data.csv --method lda --max-fpr 5%").err
+    unasked = run("fit data.csv --method lda --max-fpr 5% --json").json
+    assert "same person stay together" in unasked["notes"][0] and "--group none" in unasked["notes"][0]
     grouped = run("fit data.csv --method lda --max-fpr 5% --group person --json")
-    assert "Neighbouring" not in grouped.err
+    assert not grouped.json["notes"] and not grouped.json["warnings"]
+    assert (unasked["rule"], unasked["certificate"]) == (grouped.json["rule"], grouped.json["certificate"])
     assert grouped.json["certificate"]["rows"] < 0.6 * (people.status == "good").sum()
     assert grouped.json["fitted_rows"] == 5 * (600 - grouped.json["certificate"]["rows"])
 

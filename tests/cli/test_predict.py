@@ -12,7 +12,7 @@ from tests.helpers import loans, refusal, run, write
 
 def test_scores_follow_the_printed_formula_at_full_precision():
     table = loans(gaps=False)[["income", "debt", "age", "status"]]
-    rule = run("fit --json --out m.json", write(table)).json["rule"]
+    rule = run("fit --basis linear --json --out m.json", write(table)).json["rule"]
     expected = table[list(rule["coef"])].to_numpy() @ list(rule["coef"].values()) + rule["intercept"]
     outcome = run("predict m.json data.csv")
     assert outcome.out.startswith("score,prediction\n")
@@ -28,10 +28,16 @@ def test_columns_are_matched_by_name_and_levels_without_regard_to_case(capped):
     assert (outcome.out, outcome.err) == (expected, "")
 
 
-@pytest.mark.parametrize("name", ["income", "job"])
-def test_an_empty_column_is_scored_with_a_warning(name, capped):
-    outcome = run("predict", capped, write(loans(50).assign(**{name: None})))
-    assert len(outcome.table) == 50 and f"'{name}' is empty in every row" in outcome.err
+@pytest.mark.parametrize(("name", "flags"), [("income", "--fill"), ("job", "")])
+def test_an_empty_column_that_may_be_filled_is_scored_with_a_warning(name, flags, capped):
+    outcome = run(f"predict {flags}", capped, write(loans(50).assign(**{name: None})))
+    assert outcome.table.score.count() == 50 and f"'{name}' is empty in every row" in outcome.err
+
+
+def test_an_empty_column_that_had_no_gaps_leaves_its_rows_undecided(capped):
+    outcome = run("predict", capped, write(loans(50).assign(income=None)))
+    assert outcome.table.prediction.tolist() == ["undecided"] * 50 and outcome.table.score.isna().all()
+    assert "'income' (50)" in outcome.err and "--fill" in outcome.err
 
 
 def test_one_row_comes_out_for_each_that_goes_in_and_in_order(capped, small_batches):
@@ -56,10 +62,11 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(capped):
     assert cells == ["'=1+1", "'@SUM(A1)", "'+49 30", *kept[3:]]
 
 
-def test_the_effects_of_all_columns_add_up_to_the_score_less_a_constant(capped):
+def test_the_effects_of_all_columns_add_up_to_the_score_less_a_constant():
+    run("fit --max-fpr 5% --basis linear --out m.json", write(loans(3000)))
     table = loans(100, seed=1)
     table.loc[0, "income"] = 5e6
-    found = run("predict --explain 9", capped, write(table)).table
+    found = run("predict m.json --explain 9", write(table)).table
     effects = found.filter(like="effect_").to_numpy()
     assert effects.shape[1] == 5 and np.ptp(found.score - effects.sum(axis=1)) < 1e-9
     assert (np.diff(np.abs(effects)) <= 0).all() and found.reason_1[0] == "income"
@@ -96,9 +103,10 @@ def test_a_model_fitted_for_a_prevalence_gives_probabilities_at_it():
 )
 def test_a_damaged_or_newer_model_is_refused_and_earlier_output_kept(damage, said, capped):
     Path("m.json").write_text(damage(capped.read_text(encoding="utf-8")), encoding="utf-8")
-    Path("out.csv").write_text("earlier")
+    run("predict --out out.csv", capped, write(loans(3)))
+    earlier = Path("out.csv").read_bytes()
     assert said in refusal("predict m.json --out out.csv", write(loans(5)))
-    assert Path("out.csv").read_text() == "earlier"
+    assert Path("out.csv").read_bytes() == earlier
 
 
 def test_an_output_never_replaces_an_input_even_through_a_link(capped):
@@ -118,10 +126,11 @@ def test_a_line_of_delimiters_is_counted_wherever_it_stands(capped):
     assert "skipped: 2" in run("predict", capped, "-", stdin="\n".join([header, ",,,,,,", *rows, ",,,,,,"])).err
 
 
-def test_an_index_in_front_of_columns_without_names_is_noticed():
+def test_an_index_in_front_of_columns_without_names_is_refused():
     table = loans(gaps=False)[["income", "debt", "status"]]
     run("fit - --method lda --out m.json", stdin=table.to_csv(header=False, index=False))
-    assert "row numbers" in run("predict m.json -", stdin=table.iloc[:, :2].to_csv(header=False)).err
+    indexed = run("predict m.json -", stdin=table.iloc[:, :2].to_csv(header=False), status=2)
+    assert "row numbers" in indexed.err and not indexed.out
     table.to_csv("t.csv", header=False)
     assert "4 columns without names" in refusal("predict m.json t.csv")
 

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rocfront as rf
 from rocfront.columns.encoding import Encoding
-from tests.helpers import loans, refusal, run, write
+from tests.helpers import loans, notes_of, refusal, run, write
 
 
 def test_inspect_gives_each_kind_and_the_missing_counts():
@@ -35,7 +35,8 @@ def test_inspect_gives_each_kind_and_the_missing_counts():
     missing = {column["name"]: column["missing"] for column in outcome.json["columns"]}
     assert (missing["weight"], missing["debt"], missing["job"]) == (2, *table[["debt", "job"]].isna().sum())
     assert outcome.json["rows"] == 300 and outcome.json["classes"] == table.status.value_counts().to_dict()
-    assert "'refused' in row 1" in outcome.err
+    (note,) = outcome.json["notes"]
+    assert "'weight' has 2 cells with words, such as 'refused', read as missing; the first is in row 1." in note
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,8 @@ def test_whole_numbers_are_dates_only_under_the_name_of_one(name, first, kind):
 
 
 def test_the_encoding_by_hand():
-    train = pd.DataFrame({"x": [1.5, 2.5, 9, None] * 2, "c": ["a", "A ", "a", "b", "b", "p", "q", None]})
+    levels = ["a"] * 594 + ["A "] * 100 + ["b"] * 290 + ["p", "q"] * 5 + [None] * 6
+    train = pd.DataFrame({"x": [1.5, 2.5, 8.5, None] * 250, "c": levels})
     encoder = rf.TableEncoder().fit(train)
     names = ["x", "x is missing", "c = b", "c is a rare level", "c is missing"]
     assert encoder.get_feature_names_out().tolist() == names
@@ -100,7 +102,7 @@ def test_rows_without_a_label_are_dropped_and_counted():
     table = loans(300)
     expected = run("fit --method pareto --json", write(table[7:])).json["rule"]["coef"]
     table.loc[:6, "status"] = None
-    assert "of which 7 had no label and were dropped" in run("fit --method pareto", write(table)).out
+    assert "300, of which 7 had no label" in run("fit --method pareto", write(table)).out
     assert run("fit --method pareto data.csv --json").json["rule"]["coef"] == pytest.approx(expected)
 
 
@@ -108,8 +110,8 @@ def test_rows_without_a_label_are_dropped_and_counted():
 def test_weights_are_frequencies(method):
     table = loans(300).drop(columns="id")
     table.insert(0, "n", np.random.default_rng(0).integers(0, 4, 300))
-    with pytest.warns(rf.RocfrontWarning, match="copies of others"):
-        repeated = rf.fit(table.loc[table.index.repeat(table.n)].drop(columns="n"), method=method)
+    repeated = rf.fit(table.loc[table.index.repeat(table.n)].drop(columns="n"), method=method)
+    assert "copies of others" in notes_of(repeated)
     weighted = rf.fit(table, method=method, weight="n")
     assert weighted.decision_function(table) == pytest.approx(repeated.decision_function(table), abs=1e-6)
 

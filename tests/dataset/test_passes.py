@@ -6,7 +6,7 @@ import pytest
 import rocfront as rf
 from benchmarks.populations import draw
 from rocfront.jobs import fit
-from tests.helpers import fitted, gaussian_rows, loans, refusal, warnings_of, write
+from tests.helpers import fitted, gaussian_rows, loans, notes_of, refusal, write
 
 
 @pytest.mark.usefixtures("small_batches")
@@ -28,7 +28,7 @@ def test_a_frame_whose_order_changes_never_lends_its_held_out_rows():
     table = draw("clean", 3000, 0)
     shuffling = dataframe.from_pandas(table, 2).map_partitions(lambda part: part.sample(frac=1), meta=table[:0])
     model = fitted(shuffling, max_fpr=0.1, method="lda")
-    assert "another order" in warnings_of(model) and model.to_dict()["fitted_rows"] < 600
+    assert "another order" in notes_of(model) and model.to_dict()["fitted_rows"] < 600
 
 
 def test_counted_lines_give_the_expanded_tables_figures():

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
 from benchmarks.populations import draw
-from tests.helpers import fitted, warnings_of
+from tests.helpers import fitted, notes_of, warnings_of
 
 
 def true_rates(model, table):
@@ -36,28 +36,32 @@ def test_a_rule_that_ties_leave_idle_says_so(guarantee):
     assert true_rates(rf.fit(answers(1000, 0), max_fpr=0.3, guarantee=guarantee), answers(1000, 0))[1] > 0.4
 
 
-@pytest.mark.parametrize(("value", "rows"), [(1e12, 1), (-9999, 25)])
-def test_a_far_value_is_named_with_the_way_out(value, rows):
+@pytest.mark.parametrize(
+    ("value", "rows", "said"), [(1e12, 1, "clipped: a (at most 4)"), (-9999, 25, "of their own: a (-9999)")]
+)
+def test_a_far_value_is_mended_and_named(value, rows, said):
     table = draw("clean", 500, 0)
     table.loc[: rows - 1, "a"] = value
-    assert f"--na a={value:.15g}" in warnings_of(fitted(table))
-    assert not rf.fit(table, na={"a": [value]}).to_dict()["warnings"]
+    mended, declared = rf.fit(table), rf.fit(table, na={"a": [value]})
+    assert said in notes_of(mended) and not warnings_of(mended)
+    assert not notes_of(declared) and not warnings_of(declared)
+    assert mended.assessment.auc.value == pytest.approx(declared.assessment.auc.value, abs=0.01)
 
 
 @pytest.mark.parametrize("function", [rf.roc, rf.certify])
-def test_cases_that_sort_before_controls_draw_a_warning(function):
+def test_cases_that_sort_before_controls_are_the_positives(function):
     y = np.tile(["case", "control"], 100)
-    with pytest.warns(rf.RocfrontWarning, match="pos_label"):
-        function(np.random.default_rng(0).normal(size=200) + 2 * (y == "case"), y)
+    scores = np.random.default_rng(0).normal(size=200) + 2 * (y == "case")
+    figure = "auc" if function is rf.roc else "threshold"
+    assert getattr(function(scores, y), figure) == getattr(function(scores, y == "case"), figure)
 
 
-def test_one_index_in_two_orders_draws_a_warning():
+def test_one_index_in_two_orders_is_refused():
     table = draw("clean", 300, 0)
     X, y = table.drop(columns="label"), table.label.sort_values()
     for call in (rf.fit, rf.LinearDiscriminant().fit, lambda X, y: rf.roc(X.a, y)):
-        with pytest.warns(rf.RocfrontWarning) as caught:
+        with pytest.raises(rf.InputError, match="different orders"):
             call(X, y)
-        assert "different orders" in str(caught[0].message)
 
 
 def test_money_as_a_weight_draws_a_warning_and_no_false_precision():
@@ -73,10 +77,14 @@ def test_a_method_that_trails_logistic_regression_says_so():
 
 
 @pytest.mark.parametrize(
-    ("kind", "column", "values"),
-    [("grades", "g", [-9999] * 25), ("clean", "a", [9999, -9999] * 5), ("clean", "a", [1e6, 2e6, 3e6, 4e6, 5e6])],
+    ("kind", "column", "values", "said"),
+    [
+        ("grades", "g", [-9999] * 25, "of their own: g (-9999)"),
+        ("clean", "a", [9999, -9999] * 5, "of their own: a (-9999, 9999)"),
+        ("clean", "a", [1e6, 2e6, 3e6, 4e6, 5e6], "clipped: a (at most 4)"),
+    ],
 )
-def test_far_values_are_named_in_their_other_forms(kind, column, values):
+def test_far_values_are_mended_in_their_other_forms(kind, column, values, said):
     table = draw(kind, 500, 0)
     table.loc[: len(values) - 1, column] = values
-    assert f"in {len(values)} rows, far from" in warnings_of(fitted(table))
+    assert said in notes_of(rf.fit(table))

@@ -49,8 +49,9 @@ def test_delongs_paired_test_on_the_complete_rows():
     y = np.repeat([0, 1], 6)
     model = fitted({"x": np.arange(12.0) + 0.5, "y": y}, score="x")
     rows = {"x": [1, 2, 3, 4, 6, 9, 5, 7, 8, 10, 11, 12], "old": [2, 5, 1, 7, 3, None, None, 4, 9, 6, 8, 2.5], "y": y}
-    with pytest.warns(rf.RocfrontWarning, match="2 rows had no 'old'"):
-        against = model.evaluate(rows, against="old").against
+    evaluation = model.evaluate(rows, against="old")
+    assert "2 rows had no 'old'" in evaluation.summary()
+    against = evaluation.against
     assert (against.auc, against.rival_auc, against.z, against.p_value) == pytest.approx(
         (1, 0.76, 1.4552, 0.1456), abs=1e-4
     )
@@ -68,7 +69,7 @@ def test_another_model_is_compared_on_the_same_rows(capped):
 def test_calibration_precision_and_net_benefit_match_independent_values(capped):
     model, table = rf.load(capped), loans(2000, seed=1, prevalence=0.15)
     known, bad = model.evaluate(table).assessment, (table.status == "bad").to_numpy(float)
-    log_odds = special.logit(model.probability(table))
+    log_odds = special.logit(model.probability(table, prevalence=bad.mean()))
     slope = sm.Logit(bad, sm.add_constant(log_odds)).fit(disp=0)
     level = sm.GLM(bad, np.ones(2000), sm.families.Binomial(), offset=log_odds).fit()
     for found, peer in ((known.calibration.slope, slope), (known.calibration.intercept, level)):

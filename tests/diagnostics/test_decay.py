@@ -9,7 +9,7 @@ from tests.helpers import loans, run, write
 def test_a_dead_model_fails_though_it_keeps_its_cap(capped):
     table = loans(2000, seed=1, prevalence=0.02)
     dead = rf.load(capped).evaluate(table.assign(status=np.where(table.index % 4, "good", "bad")))
-    assert not dead.cap.broken and "stopped working" in dead.failures[0]
+    assert not dead.cap.broken and "clearly worse than was stated: its tpr" in dead.failures[0]
     page = dead.report()
     assert "guaranteed with" not in page and page.index("What to do") < page.index("The trade-off")
 
@@ -20,6 +20,7 @@ def test_a_sound_model_passes(capped):
 
 def test_a_score_at_chance_fails_though_it_still_flags_some():
     run("fit --min-tpr 30% --columns owner --columns job --guarantee none --out m.json", write(loans(3000)))
-    fresh = loans(3000, seed=1)
-    found = run("evaluate m.json --json", write(fresh.assign(status=fresh.status.to_numpy()[::-1])), status=1).json
+    # Both classes now look as the negatives did, so the stated fpr holds and only the AUC can tell of the decay.
+    fresh = loans(3000, seed=1, prevalence=0).assign(status=loans(3000, seed=2).status)
+    found = run("evaluate m.json --json", write(fresh), status=1).json
     assert any("its AUC is 0." in failure for failure in found["failures"])

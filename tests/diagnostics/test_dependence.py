@@ -1,4 +1,4 @@
-"""Copies and neighbours, which put a promise in doubt."""
+"""Copies and neighbours, which count for fewer rows than they are."""
 
 import numpy as np
 import pandas as pd
@@ -6,34 +6,43 @@ import pytest
 
 import rocfront as rf
 from benchmarks.populations import draw
-from tests.helpers import fitted, warnings_of
+from tests.helpers import fitted, notes_of, warnings_of
 
 
 @pytest.mark.parametrize("kind", ["clean", "counts"])
 @pytest.mark.parametrize("copies", [2, 3])
-def test_copied_rows_put_the_promise_in_doubt(kind, copies):
-    table = pd.concat([draw(kind, 300, 0)] * copies).sample(frac=1, random_state=0)
-    assert "copies of others" in fitted(table, max_fpr=0.1).to_dict()["promise"]
+def test_copied_rows_stay_together_and_certify_once(kind, copies):
+    once = draw(kind, 300, 0)
+    model = fitted(pd.concat([once] * copies).sample(frac=1, random_state=0), max_fpr=0.1, basis="linear")
+    assert "copies of others" in notes_of(model) and model.certificate.guaranteed
+    assert model.to_dict()["fitted_rows"] <= copies * (300 - model.certificate.rows)
 
 
 @pytest.mark.parametrize("kind", ["yes no", "grades", "counts", "mostly zeros"])
 def test_tables_that_repeat_rows_by_nature_stay_quiet(kind):
     model = fitted(draw(kind, 3000, 0), max_fpr=0.1)
-    assert "copies" not in warnings_of(model)
-    assert not model.certify(draw(kind, 3000, 1)).certificate.doubts
+    assert "copies" not in warnings_of(model) + notes_of(model)
+    fresh = draw(kind, 3000, 1)
+    certificate = model.certify(fresh).certificate
+    assert certificate.guaranteed and certificate.rows == (fresh.label == 0).sum()
 
 
-def test_rows_like_their_neighbours_put_the_promise_in_doubt():
+def test_rows_like_their_neighbours_get_an_estimate_or_a_refusal():
     table = draw("clean", 1000, 0)
     table["a"] = 2 * table.label + np.sin(np.arange(1000) / 40)
-    promise = fitted(table, max_fpr=0.05).to_dict()["promise"]
-    assert "may not be independent" in promise and "--time" in promise
+    model = fitted(table, max_fpr=0.1)
+    promise = model.to_dict()["promise"]
+    assert "no proof, since neighbouring rows are alike" in promise and "guaranteed" not in promise
+    assert model.certificate.guarantee == "estimated" and "--independent" in notes_of(model)
+    with pytest.raises(rf.InputError, match=r"neighbouring rows are so alike.*`independent`"):
+        rf.fit(table, max_fpr=0.05)
 
 
-def test_copies_put_a_given_score_in_doubt_wherever_it_is_certified():
-    thrice = pd.concat([draw("clean", 300, 1)] * 3).sample(frac=1, random_state=0)
-    assert "copies of others" in fitted(thrice, score="a", max_fpr=0.1).to_dict()["promise"]
-    with pytest.warns(rf.RocfrontWarning, match="copies"):
-        assert rf.fit(draw("clean", 500, 0), max_fpr=0.1).certify(thrice).certificate.doubts
-    with pytest.warns(rf.RocfrontWarning, match="copies"):
-        assert rf.certify(thrice.a, thrice.label).doubts
+def test_copies_count_once_wherever_a_given_score_is_certified():
+    once = draw("clean", 300, 1)
+    thrice, negatives = pd.concat([once] * 3).sample(frac=1, random_state=0), (once.label == 0).sum()
+    marker = rf.fit(thrice, score="a", max_fpr=0.1)
+    assert "copies of others" in notes_of(marker) and marker.certificate.rows == negatives
+    again = rf.fit(draw("clean", 500, 0), max_fpr=0.1).certify(thrice)
+    assert "copies of others" in again.to_dict()["recertified"]["notes"][0] and again.certificate.rows == negatives
+    assert rf.certify(thrice.a, thrice.label).rows == negatives

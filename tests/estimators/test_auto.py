@@ -12,7 +12,7 @@ from tests.helpers import gaussian_rows, two_classes
 
 def test_the_choice_is_shown_and_explained():
     X, y = gaussian_rows()
-    model = rf.AutoClassifier(rf.MaxFPR(0.05)).fit(X, y)
+    model = rf.AutoClassifier(rf.MaxFPR(0.05), basis="linear").fit(X, y)
     selection = model.selection_
     assert sum(candidate.weight for candidate in selection.candidates) == pytest.approx(1)
     assert selection.winner.loss == min(candidate.loss for candidate in selection.candidates)
@@ -75,7 +75,7 @@ def test_a_bounded_sample_keeps_the_prevalence_of_all_the_rows(monkeypatch):
     monkeypatch.setattr("rocfront.core.learning.fit_rule._MOST_ROWS", 1500)
     rng = np.random.default_rng(0)
     y = (rng.random(10_000) < 0.1).astype(int)
-    model = rf.AutoClassifier().fit(rng.normal(size=(10_000, 1)) + 3 * y[:, None], y)
+    model = rf.AutoClassifier(basis="linear").fit(rng.normal(size=(10_000, 1)) + 3 * y[:, None], y)
     assert model.selection_.rows == 1500
     assert -model.intercept_[0] / model.coef_[0, 0] == pytest.approx(1.5 + np.log(9) / 3, abs=0.25)
 

@@ -17,13 +17,16 @@ import rocfront as rf
 from tests.helpers import gaussian_rates, gaussian_rows, random_moments
 
 
-# A cap this loose can be certified on the smallest of scikit-learn's samples, so no check is waived.
+# A cap this loose can be certified on the smallest of scikit-learn's samples, so no check is waived for its size.
 @pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 @parametrize_with_checks(
     [
         rf.CertifiedClassifier(inner, rf.MaxFPR(0.5), confidence=0.5)
         for inner in (rf.ParetoClassifier(), LogisticRegression())
     ],
+    expected_failed_checks=lambda _: {
+        "check_classifiers_classes": "A cap is refused where neither label, 'one' or 'two', is plainly the positive."
+    },
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

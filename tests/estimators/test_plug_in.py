@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 
 import rocfront as rf
 from tests import r_values as r
-from tests.helpers import gaussian_rows, two_classes
+from tests.helpers import fitted, gaussian_rows, notes_of, two_classes
 
 
 def test_logistic_regression_matches_r():
@@ -89,8 +89,8 @@ def test_adaline_reaches_the_least_squares_minimum():
 
 def test_least_squares_matches_r_says_that_it_leaves_the_range_and_points_as_fisher_does():
     X, y = r.breast_cancer()
-    with pytest.warns(rf.RocfrontWarning, match=r"outside \[0, 1\]"):
-        model, plug_in = rf.LeastSquaresClassifier().fit(X, y), rf.PlugInClassifier(LinearRegression()).fit(X, y)
+    model, plug_in = rf.LeastSquaresClassifier().fit(X, y), rf.PlugInClassifier(LinearRegression()).fit(X, y)
+    assert f"outside [0, 1] for {model.outside_share_:.1%}" in notes_of(fitted(X, y, method="least-squares"))
     assert_allclose([*model.intercept_ + 0.5, *model.coef_[0]], r.LEAST_SQUARES, rtol=1e-8)
     assert_allclose(plug_in.decision_function(X), model.decision_function(X), atol=1e-9)
     assert model.outside_share_ == np.mean((model.estimate(X) < 0) | (model.estimate(X) > 1))

@@ -7,7 +7,7 @@ from rocfront.report.findings import WORDING
 
 def check_age(facts):
     columns = [name for name in facts.encoding.names if "age" in name.lower()]
-    return [Finding("reads-age", {"columns": columns}, "caveat")] if columns else []
+    return [Finding("reads-age", {"columns": columns}, "warning")] if columns else []
 
 
 def register(patch):

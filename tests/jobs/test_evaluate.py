@@ -31,7 +31,8 @@ def test_rows_like_the_training_rows_pass_at_any_prevalence(n, prevalence, label
     ("name", "fault", "said"),
     [
         ("income", lambda table: None, "missing in 100%"),
-        ("income", lambda table: table.income / 1000, "outside the training range"),
+        ("income", lambda table: table.income * 1000, "outside the training range"),
+        ("income", lambda table: table.income / 1000, "shifted"),  # The saved range is rounded out, here to 0.
         ("income", lambda table: table.income * 1.6, "shifted"),
         ("debt", lambda table: 0.3, "shifted"),
         ("job", lambda table: table.job + " (new code)", "never seen"),
@@ -40,12 +41,20 @@ def test_rows_like_the_training_rows_pass_at_any_prevalence(n, prevalence, label
 def test_a_column_that_matters_fails(name, fault, said, labelled, capped):
     table = loans(1000, seed=1).assign(**{name: fault})
     found = run("evaluate --json", capped, write(table if labelled else table.drop(columns="status")), status=1).json
-    assert any(f"'{name}'" in failure and said in failure for failure in found["failures"])
+    # With labels the rates fail, and the column is noted beside them.
+    assert any(f"'{name}'" in line and said in line for line in found["notes" if labelled else "failures"])
+    assert any(f"'{name}'" in failure for failure in found["failures"]) != labelled
 
 
 def test_a_column_without_weight_is_reported_and_does_not_fail(capped):
-    outcome = run("evaluate", capped, write(loans(1000, seed=1).assign(age=None)))
-    assert "changed, but has little weight" in outcome.out
+    run("fit --max-fpr 5% --basis linear --out m.json", write(loans(3000)))
+    write(loans(1000, seed=1).assign(age=None))
+    assert "changed, but has little weight" in run("evaluate m.json data.csv").out
+
+    # The default's trees lean a little on the same noise. If that leaves rows undecided, the column matters.
+    with pytest.warns(rf.RocfrontWarning, match="'age'"):
+        found = rf.load(capped).evaluate("data.csv")
+    assert found.passed != next(column.matters for column in found.drift if column.name == "age")
 
 
 def test_a_broken_cap_fails(capped):
@@ -91,7 +100,8 @@ def test_groups_are_remembered_by_certify_and_evaluate():
     table, negatives = visits(1)
     assert run("certify m.json --out new.json --json", write(table)).json["certificate"]["rows"] == negatives
     assert run("evaluate m.json data.csv --json").json["cap"]["rows"] == negatives
-    assert "each row counts once" in run("certify m.json --out new.json", write(table.drop(columns="id"))).err
+    assert "--group none" in refusal("certify m.json --out new.json", write(table.drop(columns="id")))
+    assert "each row counts once" in run("evaluate m.json data.csv").err
 
 
 def test_weights_are_remembered_by_evaluate_and_refused_by_certify():
@@ -116,5 +126,6 @@ def test_a_column_that_is_mostly_zero_can_fail(factor, said):
         owing = rng.random(4000) < np.where(table.status == "bad", 0.2, 0.02)
         return table.assign(arrears=factor * owing * rng.uniform(100, 900, 4000))
 
-    failures = rf.fit(with_arrears(0), target="status").evaluate(with_arrears(1, factor)).failures
+    model = rf.fit(with_arrears(0), target="status", basis="linear")
+    failures = model.evaluate(with_arrears(1, factor).drop(columns="status")).failures
     assert [said in failure for failure in failures] == [True] * bool(said)

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
-from tests.helpers import assert_exports_agree, fitted, gaussian_rows, loans, refusal, run, warnings_of, write
+from tests.helpers import assert_exports_agree, fitted, gaussian_rows, loans, notes_of, refusal, run, write
 
 
 def sited(n, seed=0):
@@ -97,7 +97,7 @@ def test_an_unseen_segment_gets_the_strictest_threshold_and_a_warning():
 def test_a_markers_cut_off_is_in_its_own_units_and_a_gap_is_never_filled():
     table = loans(2000)
     model = fitted(table, score="debt", max_fpr=0.05)
-    assert f"debt is above {model.threshold:g}" in model.summary() and "had no 'debt'" in warnings_of(model)
+    assert f"debt is above {model.threshold:g}" in model.summary() and "had no 'debt'" in notes_of(model)
     assert model.certificate.rows == ((table.status == "good") & table.debt.notna()).sum()
     with pytest.warns(rf.RocfrontWarning, match="no score"):
         scores, labels = model.decision_function(table), model.predict(table)
@@ -126,7 +126,7 @@ def test_forward_folds_state_the_futures_auc_where_random_ones_flatter():
     past, future = table[:1600], table[1600:]
     stated, true = {}, {}
     for time in ("day", None):
-        model = fitted(past, time=time, max_fpr=0.1)
+        model = fitted(past, time=time, max_fpr=0.1, basis="linear", independent=True)
         stated[time], true[time] = model.assessment.auc.value, roc_auc_score(future.y, model.decision_function(future))
     assert stated[None] - true[None] > 0.15 > abs(stated["day"] - true["day"])
 
@@ -140,7 +140,9 @@ def test_dates_as_people_write_them_give_the_same_rule_in_any_row_order(style):
     written = table.assign(day=table.day.dt.strftime(style)).sample(frac=1, random_state=0)
     found = run("fit --time day --max-fpr 20% --method lda --json", write(written)).json
     assert found["rule"]["coef"] == pytest.approx(expected["rule"]["coef"]) and len(found["by"]["day"]) == 6
-    assert "future is like the latest rows" in found["promise"]
+    assert "estimated" in found["promise"] and "future is like the rows that set its threshold" in found["promise"]
+    overruled = run("fit data.csv --time day --max-fpr 20% --method lda --independent --json").json
+    assert "future is like the latest rows" in overruled["promise"]
 
 
 @pytest.mark.usefixtures("small_batches")

@@ -79,7 +79,7 @@ def test_too_few_columns_are_said_to_be_costly():
 def test_a_skewed_column_is_named_and_its_logarithm_does_better():
     table, fresh = (draw("skewed sums", 1500, seed) for seed in (0, 1))
     table.loc[0, "paid"] = 0
-    plain, logged = fitted(table), rf.fit(table, log=["paid", "owed"])
+    plain, logged = fitted(table, basis="linear"), rf.fit(table, log=["paid", "owed"], basis="linear")
     assert "--log paid" in plain.to_dict()["hints"][0] and not logged.to_dict()["hints"]
     assert logged.assessment.auc.value > plain.assessment.auc.value + 0.005
     assert "even if it is 0" in " ".join(logged.summary().split())

@@ -91,7 +91,8 @@ def test_no_false_positive_is_not_a_predictive_value_of_one():
 
 def test_with_groups_the_headline_names_the_unit_and_the_intervals_widen():
     table = draw("visits", 2000, 0)
-    grouped, plain = fitted(table, max_fpr=0.1, group="patient"), fitted(table, max_fpr=0.1, ignore="patient")
+    grouped = fitted(table, max_fpr=0.1, group="patient")
+    plain = fitted(table, max_fpr=0.1, ignore="patient", group="none", independent=True)
     assert "one row of each patient" in grouped.to_dict()["promise"]
     widths = [model.assessment.auc.high - model.assessment.auc.low for model in (grouped, plain)]
     assert widths[0] > 1.3 * widths[1]
@@ -120,7 +121,7 @@ def test_a_comparison_clones_a_fitted_estimator():
 def test_the_seed_reaches_the_folds_and_the_rates_are_recorded():
     X, y = gaussian_rows(apart=5.0)
     rules = [
-        rf.CertifiedClassifier(rf.AutoClassifier(), guarantee="cross-validated", random_state=s).fit(X, y)
+        rf.CertifiedClassifier(rf.AutoClassifier(basis="linear"), guarantee="cross-validated", random_state=s).fit(X, y)
         for s in (1, 2)
     ]
     assert rules[0].intercept_ != rules[1].intercept_

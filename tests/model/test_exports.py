@@ -46,9 +46,11 @@ def with_surprises(table):
     return pd.concat([table, new], ignore_index=True)
 
 
-def agrees(model, table, scores, labels):
-    assert list(labels) == model.predict(table).tolist()
-    assert list(scores) == pytest.approx(model.decision_function(table), rel=1e-7, abs=1e-6)
+def agrees(model, table, scores, labels, fill=False):
+    assert list(labels) == model.predict(table, fill=fill).tolist()
+    assert np.array(scores, float) == pytest.approx(
+        model.decision_function(table, fill=fill), rel=1e-7, abs=1e-6, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize("basis", ["linear", "spline"])
@@ -58,6 +60,8 @@ def test_sql(basis, objective, database):
     scores, labels, ids = zip(*database(table, model.export("sql", table='a"b', keep="id"), 'a"b'), strict=True)
     assert list(ids) == table.id.tolist()
     agrees(model, table, scores, labels)
+    assert [score is None for score in scores] == [label == "undecided" for label in labels] and None in scores
+    agrees(model, table, *zip(*database(table, model.export("sql", fill=True)), strict=True), fill=True)
 
 
 @pytest.mark.slow
@@ -94,17 +98,19 @@ def test_sqlite_takes_imported_blanks_as_gaps_and_refuses_a_missing_column(cappe
 
 
 @pytest.mark.parametrize("cell", ["5%", "1.250,50 €", "1.250.000", "1 250", "10-20", "90+", "70.3 kg", "refused"])
-def test_sqlite_refuses_text_of_which_it_could_read_only_a_part(capped, cell):
-    query = rf.load(capped).export("sql")
+def test_sqlite_never_scores_text_of_which_it_could_read_only_a_part(capped, cell):
+    query, filling = (rf.load(capped).export("sql", fill=fill) for fill in (False, True))
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute("CREATE TABLE data (income TEXT, debt REAL, age INT, job TEXT, owner TEXT)")
         rows = [[income] for income in ("1250", " +1250.0 ", "1.25E+3", ".125e4")]
         connection.executemany("INSERT INTO data VALUES (?, 0.3, 40, 'clerk', 'yes')", rows)
-        assert len(set(connection.execute(query))) == 1
+        ((score, _),) = {*connection.execute(query), *connection.execute(filling)}
+        assert score is not None
 
         connection.execute("UPDATE data SET income = ?", [cell])
+        assert set(connection.execute(query)) == {(None, "undecided")}
         with pytest.raises(sqlite3.OperationalError, match="overflow"):
-            connection.execute(query).fetchall()
+            connection.execute(filling).fetchall()
 
 
 SCORE_ROWS = """
@@ -148,5 +154,8 @@ def test_sql_knows_unusual_letters_booleans_and_words(database):
     model = rf.fit(table)
     stored = table.assign(owner=table.owner == 1)
     agrees(model, table, *zip(*database(stored, model.export("sql")), strict=True))
+    worded = table.assign(income="high")
+    assert set(database(worded, model.export("sql"))) == {(None, "undecided")}
+    assert set(model.predict(worded)) == {"undecided"}
     with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error)):
-        database(table.assign(age="old"), model.export("sql"))
+        database(worded, model.export("sql", fill=True))

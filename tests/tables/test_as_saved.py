@@ -18,7 +18,7 @@ import pytest
 
 import rocfront as rf
 from rocfront.tables import limits
-from tests.helpers import assert_exports_agree, fitted, loans, refusal, run, warnings_of, write
+from tests.helpers import assert_exports_agree, fitted, loans, notes_of, refusal, run, warnings_of, write
 
 
 def kinds(data, **options):
@@ -26,7 +26,9 @@ def kinds(data, **options):
 
 
 def said(data, **options):
-    return " ".join(rf.inspect(data, **options).warnings)
+    reading = rf.inspect(data, **options)
+    assert not reading.warnings
+    return " ".join(reading.notes)
 
 
 def rule(data, **options):
@@ -127,7 +129,8 @@ def test_bounds_and_units_are_numbers(mark):
     )
     dressed.to_csv("data.csv", sep=";", index=False)
     assert rule("data.csv") == pytest.approx(rule(table)) and "bounds" in said("data.csv")
-    assert "mixed units ('lb', 'yr')" in said(dressed.assign(age=dressed.age.where(table.index > 3, "5 lb")))
+    with pytest.raises(rf.InputError, match="'age' mixes units: 'lb' and 'yr'"):
+        rule(dressed.assign(age=dressed.age.where(table.index > 3, "5 lb")))
 
 
 def test_bands_written_as_bounds_stay_levels():
@@ -137,7 +140,7 @@ def test_bands_written_as_bounds_stay_levels():
 
 
 @pytest.mark.parametrize("cells", [["1,2", "2", "1,3"], ["0117", "117", "0250"]])
-def test_codes_that_would_be_read_as_numbers_draw_a_warning(cells):
+def test_codes_that_would_be_read_as_numbers_draw_a_note(cells):
     write(loans(300).assign(age=cells * 100))
     assert "--categorical" in said("data.csv") and not said("data.csv", categorical="age")
 
@@ -176,12 +179,13 @@ def test_lines_that_are_no_rows_are_skipped_and_said(extra, notice, batches, req
     assert rule("odd.csv") == pytest.approx(rule("data.csv")) and notice in said("odd.csv")
 
 
-def test_a_second_header_line_and_a_totals_row_are_named():
+def test_a_second_header_line_and_a_totals_row_are_skipped_and_said():
     lines = Path(write(loans(50))).read_text("utf-8").splitlines()
     Path("t.csv").write_text(
         "\n".join([lines[0], "code,euro,share,years,kind,flag,state", *lines[1:], "Total,9,9,9,,,"]), "utf-8"
     )
-    assert "seems to take 2 lines" in said("t.csv") and "totals" in said("t.csv")
+    assert "header takes 2 lines" in said("t.csv") and "totals was skipped" in said("t.csv")
+    assert rf.inspect("t.csv").rows == 50
 
 
 @pytest.mark.parametrize(
@@ -209,14 +213,15 @@ def test_row_numbers_long_numbers_and_dates_are_no_features():
         assert [name for name, kind in kinds(data).items() if kind != "ignored"] == ["x"]
 
 
-def test_levels_that_differ_only_in_case_can_be_kept_apart():
+def test_levels_that_differ_only_in_case_are_kept_apart():
     rng = np.random.default_rng(0)
     gene = rng.choice(["AA", "Aa", "aa"], 600)
     table = pd.DataFrame(
         {"gene": gene, "x": rng.normal(size=600), "ill": rng.random(600) < np.where(gene == "aa", 0.9, 0.1)}
     )
-    assert "--keep-case gene" in warnings_of(fitted(table))
-    model = rf.fit(table, keep_case="gene")
+    model, unasked = rf.fit(table, keep_case="gene"), rf.fit(table)
+    assert "kept apart in 'gene'" in notes_of(unasked)
+    assert unasked.decision_function(table) == pytest.approx(model.decision_function(table))
     assert model.assessment.auc.value > 0.8
     assert_exports_agree(model, table[:30])
 
@@ -224,7 +229,7 @@ def test_levels_that_differ_only_in_case_can_be_kept_apart():
 def test_na_is_a_level_where_the_format_has_nulls_of_its_own():
     table = loans(600).assign(job=lambda t: t.job.replace("none yet", "NA"))
     table.to_parquet("t.parquet")
-    model = rf.fit("t.parquet")
+    model = rf.fit("t.parquet", basis="linear")
     assert {"job = NA", "job is missing"} <= set(model.to_dict()["rule"]["coef"])
     assert model.decision_function(write(table)) == pytest.approx(model.decision_function(table))
     assert_exports_agree(model, table[:60])
@@ -240,9 +245,9 @@ def test_a_gap_code_can_be_for_one_column():
 
 
 @pytest.mark.parametrize("labels", [("Y", "N"), ("present", "absent")])
-def test_a_default_positive_that_sounds_negative_draws_a_warning(labels):
+def test_a_rarer_label_that_sounds_negative_is_not_the_positive(labels):
     model = fitted(loans(200).replace({"good": labels[0], "bad": labels[1]}))
-    assert model.positive == labels[1] and "--positive" in warnings_of(model)
+    assert model.positive == labels[0] and not warnings_of(model)
 
 
 def test_durations_have_one_unit():
@@ -266,7 +271,7 @@ def test_a_sheet_is_read_as_a_person_sees_it():
         hidden.append([i, i, i])
     book.save("t.xlsx")
     reading = rf.inspect("t.xlsx")
-    assert (reading.rows, reading.target) == (30, "label") and "2 cells to the right" in reading.warnings[0]
+    assert (reading.rows, reading.target) == (30, "label") and "2 cells to the right" in reading.notes[0]
     run("fit t.xlsx --method lda --out m.json")
     assert run("predict m.json t.xlsx --keep id").out.splitlines()[1].endswith(",40012345679")
 
@@ -308,10 +313,10 @@ def test_a_cluster_leaves_the_thread_settings_as_they_were():
     assert {name: value for name, value in os.environ.items() if "THREADS" in name} == before
 
 
-def test_another_unit_than_in_training_is_named():
+def test_another_unit_than_in_training_is_refused():
     table = loans(300)
     model = fitted(table.assign(income=[f"{value} kg" for value in table.income]))
-    with pytest.warns(rf.RocfrontWarning, match="was in kg in training, and has 'lb'"):
+    with pytest.raises(rf.InputError, match="'income' had 'kg' in training, and has 'lb'"):
         model.predict(table.assign(income=[f"{value} lb" for value in table.income]))
 
 
@@ -330,7 +335,8 @@ def test_joined_files_with_byte_order_marks_are_one_table():
     assert rule("joined.csv") == pytest.approx(rule(table))
 
 
-def test_a_sheets_totals_row_is_named_by_predict_too(capped):
+def test_a_sheets_totals_row_is_skipped_by_predict_too(capped):
     table = loans(50)
     pd.concat([table, pd.DataFrame({"id": ["Total"], "income": [table.income.sum()]})]).to_excel("t.xlsx", index=False)
-    assert "looks like totals" in run("predict", capped, "t.xlsx").err
+    outcome = run("predict", capped, "t.xlsx")
+    assert "totals was skipped" in outcome.err and len(outcome.table) == 50

@@ -68,7 +68,7 @@ def test_the_largest_sheet_is_read_and_named():
 
 def test_late_text_in_a_sheet_is_counted_and_not_lost():
     workbook("book.xlsx", Data=[["x", "y"], *([i + 0.125, "ab"[i % 2]] for i in range(1500)), ["broken", "a"]])
-    with pytest.warns(rf.RocfrontWarning, match="'broken' in row 1,501"):
+    with pytest.warns(rf.RocfrontWarning, match="'broken', read as missing; the first is in row 1,501"):
         assert rf.read_table("book.xlsx")["x"].to_pylist()[-2:] == [1499.125, None]
 
 

@@ -93,5 +93,7 @@ def test_the_certificate_is_data():
     assert "guaranteed" in str(certificate) and "held-out" in str(certificate)
     with pytest.raises(rf.InputError, match=r"takes 59 .* there are 47"):
         rf.certify(scores[:47])
-    with pytest.warns(rf.RocfrontWarning, match="Neighbouring rows"):
-        rf.certify(rng.normal(size=500).cumsum())
+    walk = rng.normal(size=500).cumsum()
+    with pytest.raises(rf.InputError, match="neighbouring rows are so alike"):
+        rf.certify(walk)
+    assert rf.certify(walk, independent=True).guaranteed
