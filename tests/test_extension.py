@@ -88,12 +88,12 @@ def test_a_new_kind_of_column_is_read_saved_explained_watched_and_exported(monke
 
 def test_a_new_check_is_raised_saved_and_reported_and_changes_no_decision(monkeypatch):
     table = loans(900)
-    plain = rf.fit(table, max_fpr=0.1)
+    plain = rf.fit(table, max_fpr=0.1, basis="linear")
     with monkeypatch.context() as patch:
         age_policy.register(patch)
         with pytest.warns(rf.RocfrontWarning, match="Policy forbids 'age'. Leave it out with `ignore`."):
-            rf.fit(table, max_fpr=0.1).save("m.json")
-        assert not rf.fit(table, max_fpr=0.1, ignore="age").to_dict()["warnings"]
+            rf.fit(table, max_fpr=0.1, basis="linear").save("m.json")
+        assert not rf.fit(table, max_fpr=0.1, ignore="age", basis="linear").to_dict()["warnings"]
 
         model = rf.load("m.json")
         assert model.to_dict()["warnings"] == ["Policy forbids 'age'. Leave it out with --ignore."]

@@ -151,7 +151,7 @@ def test_costs_use_the_stated_prevalence():
     use = loans(40_000, seed=1, prevalence=0.03)
 
     def cost(flags):
-        run(f"fit data.csv --cost-fn 5 --out m.json {flags}")
+        run(f"fit data.csv --cost-fn 5 --basis linear --out m.json {flags}")
         flagged, bad = rf.load("m.json").predict(use) == "bad", use.status == "bad"
         return np.mean((flagged & ~bad) + 5 * (~flagged & bad))
 

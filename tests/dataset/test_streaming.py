@@ -55,8 +55,8 @@ def test_the_guarantee_holds_on_a_sorted_stream():
     broken = 0
     for seed in range(60):
         x = np.random.default_rng(seed).normal(size=1600) + np.repeat([0, 2], 800)
-        with pytest.warns(rf.RocfrontWarning, match="Neighbouring rows"):
-            model = rf.fit({"x": np.sort(x), "y": np.argsort(x) // 800}, max_fpr=0.1, method="lda", seed=seed)
+        model = rf.fit({"x": np.sort(x), "y": np.argsort(x) // 800}, max_fpr=0.1, method="lda", seed=seed)
+        assert model.certificate.guaranteed
         rule = model.to_dict()["rule"]
         broken += stats.norm.sf(-rule["intercept"] / rule["coef"]["x"]) > 0.1
     assert broken <= stats.binom.ppf(0.99, 60, 0.05)

@@ -20,7 +20,7 @@ def test_copied_rows_stay_together_and_certify_once(kind, copies):
 
 @pytest.mark.parametrize("kind", ["yes no", "grades", "counts", "mostly zeros"])
 def test_tables_that_repeat_rows_by_nature_stay_quiet(kind):
-    model = fitted(draw(kind, 3000, 0), max_fpr=0.1)
+    model = fitted(draw(kind, 3000, 0), max_fpr=0.1, basis="linear")
     assert "copies" not in warnings_of(model) + notes_of(model)
     fresh = draw(kind, 3000, 1)
     certificate = model.certify(fresh).certificate

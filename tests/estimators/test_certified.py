@@ -140,7 +140,7 @@ def test_refusals_give_the_way_out(parameters, message):
 
 def test_groups_are_routed_through_a_pipeline():
     X, y = gaussian_rows(n=900)
-    model = rf.CertifiedClassifier(make_pipeline(StandardScaler(), rf.AutoClassifier()), rf.MaxFPR(0.1))
+    model = rf.CertifiedClassifier(make_pipeline(StandardScaler(), rf.AutoClassifier(basis="linear")), rf.MaxFPR(0.1))
     plain = model.fit(X, y, groups=np.arange(900) // 2).decision_function(X)
     with config_context(enable_metadata_routing=True):
         assert (model.fit(X, y, groups=np.arange(900) // 2).decision_function(X) == plain).all()

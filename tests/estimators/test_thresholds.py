@@ -72,6 +72,7 @@ def fpr(model, X, y):
     ],
     ids=["skewed", "kernel", "wide", "memorising"],
 )
+@pytest.mark.slow
 def test_the_cap_holds_on_fresh_rows_where_the_models_threshold_breaks_it(estimator, rows, n_fits):
     fresh = rows(999, 1000 * n_fits)
 

@@ -33,7 +33,7 @@ SENTENCES = {
     "--max-fpr 5% --min-tpr 95% --per site": lambda bad, said, t: (
         0.05 - ((said == "bad") & ~bad | (said == "good") & bad).groupby([t.site, bad]).mean().max()
     ),
-    "--min-tpr 80% --per site --own-thresholds": lambda bad, said, t: (
+    "--min-tpr 80% --per site --own-thresholds --basis linear": lambda bad, said, t: (
         (said == "bad")[bad].groupby(t.site).mean().min() - 0.8
     ),
     "--max-fpr 5% --score debt": lambda bad, said, t: 0.05 - share(said == "bad", ~bad & t.debt.notna()),
@@ -86,12 +86,14 @@ def test_a_grey_zone_has_a_third_answer_and_no_estimator():
 
 
 def test_an_unseen_segment_gets_the_strictest_threshold_and_a_warning():
-    model = rf.fit(sited(3000), max_fpr=0.1, per="site", own_thresholds=True)
+    model = rf.fit(sited(3000), max_fpr=0.1, per="site", own_thresholds=True, basis="linear")
     row = sited(1, seed=1)
     known = [model.decision_function(row.assign(site=site))[0] for site in model.threshold]
     with pytest.warns(rf.RocfrontWarning, match="outside the promise"):
         assert model.decision_function(row.assign(site="east"))[0] == min(known)
-    assert "site" in model.columns and "site" not in rf.fit(sited(3000), max_fpr=0.1, per="site").columns
+    assert (
+        "site" in model.columns and "site" not in rf.fit(sited(3000), max_fpr=0.1, per="site", basis="linear").columns
+    )
 
 
 def test_a_markers_cut_off_is_in_its_own_units_and_a_gap_is_never_filled():
@@ -241,7 +243,7 @@ def test_a_markers_gaps_are_in_the_headline_and_are_no_drift():
 
 
 def test_a_precision_is_certified_again_at_another_prevalence():
-    model = rf.fit(loans(3000), min_precision=0.7).certify(loans(3000, seed=1), prevalence=0.1)
+    model = rf.fit(loans(3000), min_precision=0.7, basis="linear").certify(loans(3000, seed=1), prevalence=0.1)
     assert model.objective == rf.MinPrecision(0.7, 0.1)
 
 

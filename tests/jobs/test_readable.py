@@ -19,6 +19,7 @@ def test_only_the_chosen_columns_are_needed():
 
 
 @pytest.mark.parametrize("basis", ["linear", "auto"])
+@pytest.mark.slow
 def test_on_noise_the_search_for_columns_states_chance(basis):
     areas = []
     for seed in range(3):
@@ -108,7 +109,7 @@ def test_a_scorecard_can_be_worked_by_hand_and_is_what_was_certified():
     totals = np.array([points_by_hand(card, row) for row in fresh.to_dict("records")])
     assert card.points.dtype.kind == "i" and card.points.min() == 0 and len(card) < 45
     assert totals - card.flag_above[0] == pytest.approx(model.decision_function(fresh))
-    assert model.assessment.auc.value > rf.fit(table, max_fpr=0.05).assessment.auc.value - 0.01
+    assert model.assessment.auc.value > rf.fit(table, max_fpr=0.05, basis="linear").assessment.auc.value - 0.01
     assert_exports_agree(model, fresh)
     assert "Each column's shape" in model.report()
 

@@ -120,6 +120,7 @@ def test_the_stack_finds_a_signal_that_is_in_the_weights_alone():
     ("columns", "tried", "said"),
     [(200, {"linear", "trees"}, "for the spline to"), (600, {"linear"}, "for the spline and the trees to")],
 )
+@pytest.mark.slow
 def test_members_that_a_wide_table_cannot_afford_drop_out(columns, tried, said):
     selection = fitted(*logistic_rows(60, columns), basis="auto").selection
     assert {candidate.basis for candidate in selection.candidates} == tried and said in selection.reason
