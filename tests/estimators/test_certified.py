@@ -17,13 +17,16 @@ import rocfront as rf
 from tests.helpers import gaussian_rates, gaussian_rows, random_moments
 
 
-# A cap this loose can be certified on the smallest of scikit-learn's samples, so no check is waived.
+# A cap this loose can be certified on the smallest of scikit-learn's samples, so no check is waived for its size.
 @pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 @parametrize_with_checks(
     [
         rf.CertifiedClassifier(inner, rf.MaxFPR(0.5), confidence=0.5)
         for inner in (rf.ParetoClassifier(), LogisticRegression())
     ],
+    expected_failed_checks=lambda _: {
+        "check_classifiers_classes": "A cap is refused where neither label, 'one' or 'two', is plainly the positive."
+    },
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -137,7 +140,7 @@ def test_refusals_give_the_way_out(parameters, message):
 
 def test_groups_are_routed_through_a_pipeline():
     X, y = gaussian_rows(n=900)
-    model = rf.CertifiedClassifier(make_pipeline(StandardScaler(), rf.AutoClassifier()), rf.MaxFPR(0.1))
+    model = rf.CertifiedClassifier(make_pipeline(StandardScaler(), rf.AutoClassifier(basis="linear")), rf.MaxFPR(0.1))
     plain = model.fit(X, y, groups=np.arange(900) // 2).decision_function(X)
     with config_context(enable_metadata_routing=True):
         assert (model.fit(X, y, groups=np.arange(900) // 2).decision_function(X) == plain).all()

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
-from tests.helpers import assert_exports_agree, fitted, gaussian_rows, loans, refusal, run, warnings_of, write
+from tests.helpers import assert_exports_agree, fitted, gaussian_rows, loans, notes_of, refusal, run, write
 
 
 def sited(n, seed=0):
@@ -33,7 +33,7 @@ SENTENCES = {
     "--max-fpr 5% --min-tpr 95% --per site": lambda bad, said, t: (
         0.05 - ((said == "bad") & ~bad | (said == "good") & bad).groupby([t.site, bad]).mean().max()
     ),
-    "--min-tpr 80% --per site --own-thresholds": lambda bad, said, t: (
+    "--min-tpr 80% --per site --own-thresholds --basis linear": lambda bad, said, t: (
         (said == "bad")[bad].groupby(t.site).mean().min() - 0.8
     ),
     "--max-fpr 5% --score debt": lambda bad, said, t: 0.05 - share(said == "bad", ~bad & t.debt.notna()),
@@ -86,18 +86,20 @@ def test_a_grey_zone_has_a_third_answer_and_no_estimator():
 
 
 def test_an_unseen_segment_gets_the_strictest_threshold_and_a_warning():
-    model = rf.fit(sited(3000), max_fpr=0.1, per="site", own_thresholds=True)
+    model = rf.fit(sited(3000), max_fpr=0.1, per="site", own_thresholds=True, basis="linear")
     row = sited(1, seed=1)
     known = [model.decision_function(row.assign(site=site))[0] for site in model.threshold]
     with pytest.warns(rf.RocfrontWarning, match="outside the promise"):
         assert model.decision_function(row.assign(site="east"))[0] == min(known)
-    assert "site" in model.columns and "site" not in rf.fit(sited(3000), max_fpr=0.1, per="site").columns
+    assert (
+        "site" in model.columns and "site" not in rf.fit(sited(3000), max_fpr=0.1, per="site", basis="linear").columns
+    )
 
 
 def test_a_markers_cut_off_is_in_its_own_units_and_a_gap_is_never_filled():
     table = loans(2000)
     model = fitted(table, score="debt", max_fpr=0.05)
-    assert f"debt is above {model.threshold:g}" in model.summary() and "had no 'debt'" in warnings_of(model)
+    assert f"debt is above {model.threshold:g}" in model.summary() and "had no 'debt'" in notes_of(model)
     assert model.certificate.rows == ((table.status == "good") & table.debt.notna()).sum()
     with pytest.warns(rf.RocfrontWarning, match="no score"):
         scores, labels = model.decision_function(table), model.predict(table)
@@ -126,7 +128,7 @@ def test_forward_folds_state_the_futures_auc_where_random_ones_flatter():
     past, future = table[:1600], table[1600:]
     stated, true = {}, {}
     for time in ("day", None):
-        model = fitted(past, time=time, max_fpr=0.1)
+        model = fitted(past, time=time, max_fpr=0.1, basis="linear", independent=True)
         stated[time], true[time] = model.assessment.auc.value, roc_auc_score(future.y, model.decision_function(future))
     assert stated[None] - true[None] > 0.15 > abs(stated["day"] - true["day"])
 
@@ -140,7 +142,9 @@ def test_dates_as_people_write_them_give_the_same_rule_in_any_row_order(style):
     written = table.assign(day=table.day.dt.strftime(style)).sample(frac=1, random_state=0)
     found = run("fit --time day --max-fpr 20% --method lda --json", write(written)).json
     assert found["rule"]["coef"] == pytest.approx(expected["rule"]["coef"]) and len(found["by"]["day"]) == 6
-    assert "future is like the latest rows" in found["promise"]
+    assert "estimated" in found["promise"] and "future is like the rows that set its threshold" in found["promise"]
+    overruled = run("fit data.csv --time day --max-fpr 20% --method lda --independent --json").json
+    assert "future is like the latest rows" in overruled["promise"]
 
 
 @pytest.mark.usefixtures("small_batches")
@@ -239,7 +243,7 @@ def test_a_markers_gaps_are_in_the_headline_and_are_no_drift():
 
 
 def test_a_precision_is_certified_again_at_another_prevalence():
-    model = rf.fit(loans(3000), min_precision=0.7).certify(loans(3000, seed=1), prevalence=0.1)
+    model = rf.fit(loans(3000), min_precision=0.7, basis="linear").certify(loans(3000, seed=1), prevalence=0.1)
     assert model.objective == rf.MinPrecision(0.7, 0.1)
 
 
