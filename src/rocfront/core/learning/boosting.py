@@ -28,7 +28,8 @@ _SETTINGS = {
     "learning_rate": 0.07,
     "num_leaves": 20,
     "min_data_in_leaf": 10,
-    "feature_fraction_bynode": 0.2,
+    "feature_fraction_bynode": 0.3,
+    "max_bin": 127,
     "lambda_l2": 2,
     "min_data_in_bin": 1,
     "use_missing": False,
@@ -46,8 +47,6 @@ _RANDOMISED = {
     "min_data_in_leaf": 3,
     "feature_fraction_bynode": 0.7,
 }
-# On few rows, the time goes to searching the bins, and finer ones gain nothing.
-_FEW_ROWS = 5000
 _ROUNDS_A_LOOK = 20
 _LEAST_PATIENCE = 20
 _MOST_ROUNDS = 600
@@ -68,7 +67,6 @@ class _Grower:
     def __init__(self, rows: Sample, layout: FeatureLayout, own_settings: Mapping[str, Any]) -> None:
         lightgbm = import_module("lightgbm")
         settings = {**_SETTINGS, **own_settings}
-        settings["max_bin"] = 63 if len(rows) <= _FEW_ROWS else 127
         if layout.signs.any():
             settings["monotone_constraints"] = layout.signs.tolist()
 

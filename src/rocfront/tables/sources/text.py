@@ -149,7 +149,7 @@ class TextFile:
     ) -> Iterator[tuple[int, bytes]]:
         """(offset, bytes) from ``start``, or within ``span``. ``cut`` says how much of some bytes is whole rows."""
         offset, stop = span or (start, None)
-        rest = b""
+        rest, last = b"", (offset, b"")
         for block in self._blocks(offset, size or BLOCK_BYTES):
             if stop is not None and offset + len(rest) + len(block) >= stop:
                 rest = (rest + block)[: stop - offset]
@@ -160,13 +160,18 @@ class TextFile:
             else:
                 end = last_line_end(block)
             if end:
-                yield offset, rest + block[:end]
+                if last[1]:
+                    yield last
+                last = offset, rest + block[:end]
             offset, rest = offset + len(rest) + end, block[end:]
             if len(rest) > limits.MOST_LINE_BYTES:
                 what = f"{self.name}, line {self.line_at(offset)} runs on for over {{}} bytes"
                 limits.check(len(rest), limits.MOST_LINE_BYTES, what, "Is a quote left open?")
-        if rest.rstrip(b"\x1a"):  # DOS ends a file with Ctrl-Z.
-            yield offset, rest.rstrip(b"\x1a")
+
+        # A last line with no line end stays with those above, which tell whether it is a row of totals.
+        ending = last[1] + rest.rstrip(b"\x1a")  # DOS ends a file with Ctrl-Z.
+        if ending:
+            yield last[0], ending
 
     def line_at(self, offset: int) -> int:
         """The number of the line at a byte offset. It reads up to there, so it is for messages only."""
