@@ -28,7 +28,7 @@ def straight(n):
 
 def u_shaped(n):
     X = np.random.default_rng(0).normal(size=(n, 8))
-    return X, (np.abs(X[:, 0]) > 1).astype(int)
+    return X, (np.abs(X[:, 0]) + X[:, 1] / 2 > 1).astype(int)
 
 
 def crossed(n):

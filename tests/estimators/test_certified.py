@@ -114,7 +114,7 @@ def test_a_frozen_estimator_certifies_on_all_the_rows():
 @pytest.mark.parametrize("guarantee", ["exact", "cross-validated", "none"])
 def test_selection_inside_lends_its_out_of_fold_scores(guarantee):
     X, y = gaussian_rows(n=20_600)
-    model = rf.CertifiedClassifier(rf.AutoClassifier(), guarantee=guarantee).fit(X[:600], y[:600])
+    model = rf.CertifiedClassifier(rf.AutoClassifier(basis="linear"), guarantee=guarantee).fit(X[:600], y[:600])
     fpr, tpr = (model.predict(X[y == code]).mean() for code in (0, 1))
     assert 0.005 < fpr < (0.08 if guarantee == "none" else 0.05)
     assert model.certificate_ is None or model.certificate_.other.low < tpr < model.certificate_.other.high

@@ -41,9 +41,10 @@ def test_rows_like_the_training_rows_pass_at_any_prevalence(n, prevalence, label
 def test_a_column_that_matters_fails(name, fault, said, labelled, capped):
     table = loans(1000, seed=1).assign(**{name: fault})
     found = run("evaluate --json", capped, write(table if labelled else table.drop(columns="status")), status=1).json
-    # With labels the rates fail, and the column is noted beside them.
-    assert any(f"'{name}'" in line and said in line for line in found["notes" if labelled else "failures"])
-    assert any(f"'{name}'" in failure for failure in found["failures"]) != labelled
+    # With labels the rates fail, and the column is noted beside them; unless it leaves rows undecided.
+    is_noted = labelled and "undecided" not in found
+    assert any(f"'{name}'" in line and said in line for line in found["notes" if is_noted else "failures"])
+    assert any(f"'{name}'" in failure for failure in found["failures"]) != is_noted
 
 
 def test_a_column_without_weight_is_reported_and_does_not_fail(capped):
@@ -109,7 +110,7 @@ def test_weights_are_remembered_by_evaluate_and_refused_by_certify():
     run("fit --target status --weight n --method lda --out m.json", write(table, "train.csv"))
     weighted = run("evaluate m.json --json", write(table[::-1])).json
     assert "holds weights" in refusal("certify m.json data.csv --max-fpr 5% --out new.json")
-    repeated = run("evaluate m.json --json", write(table.loc[table.index.repeat(table.n)].assign(n=1))).json
+    repeated = run("evaluate m.json --group none --json", write(table.loc[table.index.repeat(table.n)].assign(n=1))).json
     assert [weighted[name] for name in ("tp", "fpr", "drift")] == [repeated[name] for name in ("tp", "fpr", "drift")]
 
 

@@ -55,7 +55,7 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failures: list[Finding]
     remedies: list[Finding] = []
     """What to do about the failures."""
-    notes: list[Finding] = []
+    notes: list[Finding]
     """The columns that have drifted, where labels give the verdict instead."""
     rows: int
     source: RateSource | None = None
