@@ -110,7 +110,9 @@ def test_weights_are_remembered_by_evaluate_and_refused_by_certify():
     run("fit --target status --weight n --method lda --out m.json", write(table, "train.csv"))
     weighted = run("evaluate m.json --json", write(table[::-1])).json
     assert "holds weights" in refusal("certify m.json data.csv --max-fpr 5% --out new.json")
-    repeated = run("evaluate m.json --group none --json", write(table.loc[table.index.repeat(table.n)].assign(n=1))).json
+    repeated = run(
+        "evaluate m.json --group none --json", write(table.loc[table.index.repeat(table.n)].assign(n=1))
+    ).json
     assert [weighted[name] for name in ("tp", "fpr", "drift")] == [repeated[name] for name in ("tp", "fpr", "drift")]
 
 

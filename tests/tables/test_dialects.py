@@ -151,3 +151,15 @@ def test_standard_input_gives_the_result_of_the_file(capped):
     expected = run("predict", capped, "data.csv").out
     assert run("predict", capped, "-", stdin=content).out == expected
     assert run("predict", capped, "-", stdin=gzip.compress(content)).out == expected
+
+
+@pytest.mark.parametrize("padding", range(4))
+def test_utf_8_is_read_wherever_its_characters_fall(padding):
+    Path("t.csv").write_text("x" * (1 + padding) + "\n" + "€€\n" * 12_000, "utf-8")
+    assert rf.read_table("t.csv").column(0).to_pylist() == ["€€"] * 12_000
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_few_lines_are_not_taken_for_utf_16(encoding):
+    Path("t.csv").write_text("price\n£62.3\n£55.6\n", encoding)
+    assert rf.read_table("t.csv").to_pydict() == {"price": [62.3, 55.6]}

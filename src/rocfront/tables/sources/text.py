@@ -2,12 +2,10 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
-
-import charset_normalizer
 
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
@@ -17,8 +15,7 @@ from rocfront.tables.sources.source import Span
 
 BLOCK_BYTES = 4 * 2**20
 _HEAD_BYTES = 2**20
-_NARROW = ("utf_8", "cp1252", "latin_1")
-_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
+_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 BARE_QUOTE = "\x1a"
 """Stands for a quote, until the cells are split, in a file whose quotes mean nothing."""
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f\x1a"))
@@ -35,18 +32,21 @@ def last_line_end(data: bytes, stop: int | None = None) -> int:
     return data.rfind(b"\n", 0, stop) + 1 or data.rfind(b"\r", 0, min(stop, len(data) - 1)) + 1
 
 
-def decoded(data: bytes, name: str, encodings: Sequence[str] = _NARROW) -> tuple[bytes, str]:
-    """``data`` as UTF-8, and the name of the encoding that it was in."""
+def _encoding_of(data: bytes, name: str) -> str:
+    """The encoding of some bytes, which may be cut inside a character."""
     if data.isascii() and b"\0" not in data[:4]:
-        return data, "utf-8"
-    matches = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=list(encodings))
-    if not matches:
-        raise InputError(f"{name} is a binary file, or text in an unusual encoding. If it is text, pass --encoding.")
-    encoding = matches[0].encoding
-    if encoding in _NARROW:  # The library ranks these by how much like prose the text is, which a table is not.
-        possible = {each for match in matches for each in match.could_be_from_charset}
-        encoding = next(each for each in _NARROW if each in possible)
-    return data.decode(encoding).encode(), codecs.lookup(encoding).name
+        return "utf-8"
+
+    import chardet  # It is slow to load, and most tables are ASCII.
+
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise _unreadable(name)
+    return codecs.lookup(found).name
+
+
+def _unreadable(name: str) -> InputError:
+    return InputError(f"{name} is a binary file, or text in an unusual encoding. If it is text, pass --encoding.")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class TextFile:
         encoding = options.encoding
         if encoding is None:
             with unpacked(path, name, packing) as stream:
-                found = decoded(stream.read(2**16), name, _NARROW + _WIDE)[1]
+                found = _encoding_of(stream.read(2**16), name)
             encoding = found if found.startswith(("utf-16", "utf-32")) else None
         text = cls(path.absolute(), name, packing, encoding, options.quotes)
 
@@ -91,7 +91,14 @@ class TextFile:
 
     def as_text(self, piece: bytes) -> tuple[bytes, str]:
         """One of ``pieces`` as UTF-8, and what it was converted from."""
-        return (piece, "utf-8") if self.encoding else decoded(piece, self.name)
+        if self.encoding or piece.isascii():
+            return piece, "utf-8"
+
+        encoding = _encoding_of(piece, self.name).removesuffix("-sig")
+        try:
+            return piece.decode(encoding).encode(), encoding
+        except UnicodeDecodeError:
+            raise _unreadable(self.name) from None
 
     def described_as(self, kind: str) -> list[str]:
         """The file's format and encoding in words, such as "gzip-packed ARFF" and "utf-8"."""
