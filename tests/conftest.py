@@ -1,9 +1,17 @@
 import pytest
+from threadpoolctl import threadpool_limits
 
 from rocfront.core.learning import sampling
 from rocfront.tables import digests
 from rocfront.tables.sources import memory, text
 from tests.helpers import loans, run, write
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """The tests run in a process for each core already."""
+    with threadpool_limits(1, user_api="blas"):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -41,6 +41,8 @@ class Performance:
     """The rows of each class (down) with each verdict (across)."""
     fpr: Estimate
     tpr: Estimate
+    headroom: float = 0.0
+    """What the saved rule's AUC may have gained from the rows that each fold's fit lacked."""
 
     @classmethod
     def counted(
@@ -57,7 +59,8 @@ class Performance:
         """The AUC with its 95% interval, widened for dependent rows and for out-of-fold scores."""
         roc = self.rows.roc()
         share = _OUT_OF_FOLD_DISCOUNT if self.source == "cross-validated" else 1.0
-        return auc_interval(roc, (share * self.effective_sizes[0], share * self.effective_sizes[1]))
+        plain = auc_interval(roc, (share * self.effective_sizes[0], share * self.effective_sizes[1]))
+        return Estimate(plain.value, plain.low, min(plain.high + self.headroom, 1.0))
 
     @cached_property
     def effective_sizes(self) -> tuple[float, float]:
@@ -133,9 +136,14 @@ class Validation:
         counts = _apportioned(np.maximum(shares, 0), self.rows.totals)
         plain = Performance.counted("cross-validated", decision, self.rows, counts)
         negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
-        return replace(
-            plain, fpr=_slipped(plain.fpr, negatives, positives), tpr=_slipped(plain.tpr, positives, negatives)
-        )
+        fpr, tpr = _slipped(plain.fpr, negatives, positives), _slipped(plain.tpr, positives, negatives)
+        return replace(plain, fpr=fpr, tpr=tpr, headroom=self._headroom())
+
+    def _headroom(self) -> float:
+        """A fit is about as far below the best possible on new rows as it is above it on its own, and that shortfall
+        is inversely proportional to its rows."""
+        shortfall = (self.seen.roc().auc - self.rows.roc().auc) / 2
+        return max(shortfall, 0.0) / len(self.folds)
 
 
 def carried_over(scores: Floats, reference: Floats, target: Floats, weights: Floats | None = None) -> Floats:
