@@ -19,6 +19,7 @@ def caught(model, fresh):
     return np.mean(model.predict(fresh[fresh.label == 1]) == 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"method": "lda"}, {"method": "pareto"}, {"basis": "kernel"}])
 @pytest.mark.parametrize(("value", "rows"), [(1e12, 1), (-9999, 40), (999, 40)])
 def test_a_far_value_costs_no_more_than_a_gap(options, value, rows):

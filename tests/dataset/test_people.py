@@ -16,6 +16,7 @@ def notes(model):
     return " ".join(model.to_dict()["notes"])
 
 
+@pytest.mark.slow
 def test_the_cap_holds_on_new_patients_where_trees_would_learn_the_old_ones():
     table, fresh = draw("patients", 2000, 0), draw("patients", 20_000, 1)
     table[list("abcx")] = table.groupby("patient_id")[list("abcx")].transform("first").assign(x=table.x)

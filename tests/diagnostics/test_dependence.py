@@ -27,6 +27,7 @@ def test_tables_that_repeat_rows_by_nature_stay_quiet(kind):
     assert certificate.guaranteed and certificate.rows == (fresh.label == 0).sum()
 
 
+@pytest.mark.slow
 def test_rows_like_their_neighbours_get_an_estimate_or_a_refusal():
     table = draw("clean", 1000, 0)
     table["a"] = 2 * table.label + np.sin(np.arange(1000) / 40)

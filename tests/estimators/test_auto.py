@@ -41,6 +41,7 @@ def bowl(n):
     return X, (np.abs(X).sum(axis=1) > 3).astype(int)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "basis"), [(straight, "linear"), (bowl, "spline"), (u_shaped, "spline"), (crossed, "trees")]
 )

@@ -88,6 +88,7 @@ def test_a_class_on_a_line_fits(estimator):
     assert estimator.fit(X, y).score(X, y) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES[:2])
 @pytest.mark.parametrize(
     "change",

@@ -5,11 +5,14 @@ import json
 import pickle
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+from packaging.version import Version
 from sklearn.base import clone
+from sklearn.exceptions import InconsistentVersionWarning
 
 import rocfront as rf
 from tests.helpers import gaussian_rows
@@ -20,6 +23,17 @@ PICKLED = Path(__file__).with_name("pickled")
 every_pickle = pytest.mark.parametrize(
     "path", sorted(PICKLED.glob("*/*.pickle")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
+
+
+def skip_if_from_a_later_scikit_learn(path):
+    """scikit-learn cannot fit an estimator again that a later release of its own pickled."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InconsistentVersionWarning)
+        pickle.loads(path.read_bytes())
+    for warning in (each.message for each in caught if each.category is InconsistentVersionWarning):
+        is_later = Version(warning.original_sklearn_version) > Version(warning.current_sklearn_version)
+        if is_later and not hasattr(rf, warning.estimator_name):
+            pytest.skip(f"it holds a {warning.estimator_name} of scikit-learn {warning.original_sklearn_version}")
 
 
 class PublicNamesOnly(pickle.Unpickler):
@@ -36,6 +50,7 @@ def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
         return
 
     assert getattr(estimator, "threshold", "model") == "model"
+    skip_if_from_a_later_scikit_learn(path)
     refitted = clone(estimator).fit(X, y)
     assert np.mean(refitted.predict(X) == estimator.predict(X)) > 0.7
     if hasattr(estimator, "with_objective") and len(estimator.classes_) == 2:
@@ -44,6 +59,7 @@ def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
 
 @every_pickle
 def test_a_new_pickle_names_only_public_classes(path):
+    skip_if_from_a_later_scikit_learn(path)
     old, X, y, _ = pickle.loads(path.read_bytes())
     for estimator in (old, old if isinstance(old, rf.Model) else clone(old).fit(X, y)):
         again = PublicNamesOnly(io.BytesIO(pickle.dumps(estimator))).load()

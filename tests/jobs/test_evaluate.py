@@ -18,6 +18,7 @@ def test_counts_intervals_and_the_test_of_the_cap(capped):
     assert found["assessment"]["auc"]["value"] == pytest.approx(auc)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labelled", [True, False])
 @pytest.mark.parametrize("prevalence", [0.0, 0.02, 0.3, 0.8])
 @pytest.mark.parametrize("n", [15, 300, 20_000])

@@ -131,6 +131,7 @@ def test_reasons_are_adverse_and_in_the_tables_own_words():
         assert reasons.iloc[i, 2:].dropna().tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["linear", "spline", "auto"])
 def test_a_direction_is_kept_in_a_column_that_only_some_folds_choose(basis):
     table = loans(300)[["income", "age", "status"]].assign(**{f"n{i}": loans(300, i + 1).age for i in range(3)})

@@ -120,6 +120,7 @@ json.dump([(rule["score"](row), rule["predict"](row)) for row in json.load(sys.s
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", ["", "--basis spline", "--basis kernel", "--method qda", "--method lda --basis kernel"]
 )

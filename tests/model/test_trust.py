@@ -11,6 +11,7 @@ from rocfront.model.fingerprints import Fingerprints
 from tests.helpers import loans, refusal, run, write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["auto", "spline", "scorecard", "trees"])
 def test_no_output_spells_a_rare_word_an_extreme_or_a_folder(basis):
     table = loans(400).assign(contact=[f"user{row // 2}@example.org" for row in range(400)])
@@ -107,6 +108,7 @@ def test_reformatting_is_no_edit(with_trees):
     assert rf.load("m.json").certificate.guaranteed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

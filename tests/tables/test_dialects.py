@@ -54,6 +54,7 @@ def in_a_random_dialect(columns, rng):
     return pick(bytes, bytes, gzip.compress)(content.encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(150))
 def test_a_table_in_a_random_dialect_reads_back(seed, monkeypatch):
     rng = np.random.default_rng(seed)
