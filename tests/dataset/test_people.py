@@ -139,3 +139,9 @@ def test_the_automatic_classifier_does_not_learn_from_the_column_of_people():
     table["patient_id"] += 10_000 * table.label
     y = table.pop("label")
     assert rf.AutoClassifier(basis="linear").fit(table, y).coef_[0, 0] == 0
+
+
+def test_a_loose_name_makes_no_group_of_rows_that_are_unalike():
+    table = draw("clean", 1000, 0)
+    assert "stay together" not in notes(rf.fit(table.assign(patient=table.index // 2), **QUICK))
+    assert "stay together" in notes(rf.fit(table.assign(patient_id=table.index // 2), **QUICK))

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from rocfront.columns.identifiers import FEW_VALUES
-from rocfront.core.ground.arrays import Array, Ints
+from rocfront.core.ground.arrays import Array, Floats, Ints, midranks
+from rocfront.core.ground.keys import row_keys
 
 _PERSON = (
     "patient|pat|pt|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member|account|acct|"
@@ -33,7 +34,8 @@ _MOST_OF_ONE = 0.1
 # As a share of the disagreement that chance gives. Small groups are unlikely to be levels, so they may have more.
 _MOST_DISAGREEMENT, _MOST_IN_SMALL_GROUPS = 0.2, 0.6
 _SMALL_GROUP = 10
-_CLEAR_Z = 5
+_PAIRS_TO_TELL = 200
+_SOME_Z, _CLEAR_Z = 2.5, 5
 _ROWS_A_VALUE = 5
 
 
@@ -61,6 +63,25 @@ def are_repeated_people(name: str, values: Ints, sampled_share: float = 1.0) -> 
     return distinct > least_distinct and len(present) - distinct >= max(
         _LEAST_REPEATED * sampled_share * len(values), 2
     )
+
+
+def may_be_alike(name: str, values: Ints, columns: Iterable[Floats]) -> bool:
+    """Whether to take one person's rows for dependent, which halves their worth or worse.
+
+    An id says so by its name. Any other column is let off if many pairs show its rows no more alike than strangers'.
+    """
+    rows = np.flatnonzero(values >= 0)
+    rows = rows[np.lexsort((row_keys(rows, 0), values[rows]))]
+    is_pair = values[rows[1:]] == values[rows[:-1]]
+    first, second = rows[:-1][is_pair], rows[1:][is_pair]
+    if _CERTAIN.search(_words(name)) or len(first) < _PAIRS_TO_TELL:
+        return True
+
+    for column in columns:
+        ranks = midranks(column) - len(column) / 2
+        if ranks[first] @ ranks[second] > _SOME_Z * math.sqrt(len(first)) * np.mean(ranks**2):
+            return True
+    return False
 
 
 def keep_their_labels(values: Ints, labels: Array) -> bool:

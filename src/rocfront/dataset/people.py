@@ -1,6 +1,6 @@
 """Finding, in a sample of a table, the column that names repeated people."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.column import Recognition
-from rocfront.columns.people import are_repeated_people, keep_their_labels, may_name_people, names_things, whose_rows
-from rocfront.core.ground.arrays import Ints
+from rocfront.columns.people import (
+    are_repeated_people,
+    keep_their_labels,
+    may_be_alike,
+    may_name_people,
+    names_things,
+    whose_rows,
+)
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
 from rocfront.dataset.roles import Roles
@@ -30,6 +37,7 @@ def named_people(columns: Mapping[str, Any], names: Collection[str], sampled_sha
     """A note of the column, among ``names``, whose people repeat."""
     coded = {name: _coded(columns[name]) for name in names}
     found = {name: values for name, values in coded.items() if are_repeated_people(name, values, sampled_share)}
+    found = {name: values for name, values in found.items() if may_be_alike(name, values, _others(columns, name))}
     if not found:
         return None
     return Finding("grouped", {"column": whose_rows(found), "why": "it names people or accounts, and repeats"}, "note")
@@ -65,6 +73,13 @@ def _coded(column: Any) -> Ints:
     if pa.types.is_floating(column.type) and not pc.all(pc.equal(column, pc.floor(column))).as_py():
         return np.full(len(column), -1)
     return column.dictionary_encode().indices.fill_null(-1).to_numpy()
+
+
+def _others(columns: Mapping[str, Any], name: str) -> Iterator[Floats]:
+    """Each column but one, as numbers."""
+    for column in (column for other, column in columns.items() if other != name):
+        numbers = column if pa.types.is_floating(column.type) else column.dictionary_encode().indices
+        yield numbers.fill_null(-1).to_numpy().astype(float)
 
 
 def _are_addresses(column: Any) -> bool:
