@@ -74,9 +74,6 @@ def main():
             "rocfront predict": [*ROCFRONT, "predict", "model.json", "big.csv"],
         }
         measure(f"CSV, {(Path(folder) / 'big.csv').stat().st_size / 1e6:.0f} MB", csv, folder, 7)
-        default = [*ROCFRONT, "fit", "--max-fpr", "5%"]
-        unasked = {"2,000,000 rows": [*default, "big.csv"], "200,000 rows": [*default, "tenth.csv"]}
-        measure("rocfront fit --max-fpr 5%", unasked, folder, 1)
         parquet = {name: python(PEER.format(name.split()[0], "parquet")) for name in ("pandas + LDA", "polars + LDA")}
         measure("Parquet", {"rocfront fit --method pareto": [*fit, "big.parquet"], **parquet}, folder, 7)
         measure(

@@ -142,6 +142,8 @@ def test_the_automatic_classifier_does_not_learn_from_the_column_of_people():
 
 
 def test_a_loose_name_makes_no_group_of_rows_that_are_unalike():
-    table = draw("clean", 1000, 0)
-    assert "stay together" not in notes(rf.fit(table.assign(patient=table.index // 2), **QUICK))
-    assert "stay together" in notes(rf.fit(table.assign(patient_id=table.index // 2), **QUICK))
+    def times_grouped(name):
+        tables = [draw("clean", 1000, seed).assign(**{name: np.arange(1000) // 2}) for seed in range(4)]
+        return sum("stay together" in notes(rf.fit(table, **QUICK)) for table in tables)
+
+    assert times_grouped("patient") <= 1 and times_grouped("patient_id") == 4

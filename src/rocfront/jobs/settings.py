@@ -139,7 +139,9 @@ def _fitted_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tup
         raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
 
     method = "auto" if options.method is None else options.method
-    basis = ("auto" if method == "auto" else "linear") if options.basis is None else options.basis
+    # The search for a few columns judges them by a linear rule.
+    usual = "auto" if method == "auto" and options.max_columns is None else "linear"
+    basis = usual if options.basis is None else options.basis
     defaults += [
         f"{name} {value}" for name, value in (("method", method), ("basis", basis)) if vars(options)[name] is None
     ]
