@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from packaging.version import Version
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
@@ -25,15 +24,13 @@ every_pickle = pytest.mark.parametrize(
 )
 
 
-def skip_if_from_a_later_scikit_learn(path):
-    """scikit-learn cannot fit an estimator again that a later release of its own pickled."""
+def holds_a_part_of_another_scikit_learn(path):
+    """scikit-learn cannot clone its own estimators from another release, whose parameters differ."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InconsistentVersionWarning)
         pickle.loads(path.read_bytes())
-    for warning in (each.message for each in caught if each.category is InconsistentVersionWarning):
-        is_later = Version(warning.original_sklearn_version) > Version(warning.current_sklearn_version)
-        if is_later and not hasattr(rf, warning.estimator_name):
-            pytest.skip(f"it holds a {warning.estimator_name} of scikit-learn {warning.original_sklearn_version}")
+    names = [each.message.estimator_name for each in caught if each.category is InconsistentVersionWarning]
+    return not all(hasattr(rf, name) for name in names)
 
 
 class PublicNamesOnly(pickle.Unpickler):
@@ -50,7 +47,8 @@ def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
         return
 
     assert getattr(estimator, "threshold", "model") == "model"
-    skip_if_from_a_later_scikit_learn(path)
+    if holds_a_part_of_another_scikit_learn(path):
+        pytest.skip("it scores as it did, and only the scikit-learn that wrote it can fit it again")
     refitted = clone(estimator).fit(X, y)
     assert np.mean(refitted.predict(X) == estimator.predict(X)) > 0.7
     if hasattr(estimator, "with_objective") and len(estimator.classes_) == 2:
@@ -59,9 +57,9 @@ def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
 
 @every_pickle
 def test_a_new_pickle_names_only_public_classes(path):
-    skip_if_from_a_later_scikit_learn(path)
     old, X, y, _ = pickle.loads(path.read_bytes())
-    for estimator in (old, old if isinstance(old, rf.Model) else clone(old).fit(X, y)):
+    can_refit = not (isinstance(old, rf.Model) or holds_a_part_of_another_scikit_learn(path))
+    for estimator in (old, clone(old).fit(X, y) if can_refit else old):
         again = PublicNamesOnly(io.BytesIO(pickle.dumps(estimator))).load()
         np.testing.assert_array_equal(again.decision_function(X), estimator.decision_function(X))
 

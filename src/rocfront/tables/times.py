@@ -143,7 +143,8 @@ class Calendar:
         month = month + 3 * (number("quarter", 1) - 1)
 
         months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
-        first_day, next_month = ((months + step).astype("datetime64[D]").astype(float) for step in (0, 1))
+        first_day = months.astype("datetime64[D]").astype(float)
+        next_month = (months + np.timedelta64(1, "M")).astype("datetime64[D]").astype(float)
         exists = (month >= 1) & (month <= 12) & (day >= 1) & (first_day + day <= next_month)
         days = first_day + day - 1 + 7 * (number("week", 1) - 1)
 
