@@ -61,8 +61,9 @@ class ReadTable:
 
 
 def request_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> Request:
-    """The columns that a pass over training rows reads. In a format with nulls, the text NA is a level."""
-    na_levels = frozenset(features if table.sources[0].has_nulls else ())
+    """The columns that a pass over training rows reads. Where gaps are nulls or empty cells, NA is a level."""
+    na_is_a_level = table.sources[0].has_nulls or any(source.has_empty_gaps for source in table.sources)
+    na_levels = frozenset(features if na_is_a_level else ())
     return Request((*features, *roles.reserved), frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
 
 

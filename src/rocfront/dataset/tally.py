@@ -11,6 +11,7 @@ from msgspec import structs
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding, merged_findings
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.names import unnamed
 from rocfront.tables.numbers import as_floats, bounds_and_units
 from rocfront.tables.table import Batch
@@ -52,6 +53,8 @@ class Tally:
         )
         tally.findings += chunk.findings
         for name in maybe_numeric:
+            if holds_many_numbers(batch[name].type):
+                continue
             signs = chunk.signs.get(name, {""})
             if "" in signs and gaps[name] < len(batch):
                 tally.bare.add(name)

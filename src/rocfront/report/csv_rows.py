@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+|%)?$"
+from rocfront.tables.csv_cells import escaped
 
 
 def csv_lines(columns: Sequence[Any]) -> bytes:
@@ -26,9 +26,4 @@ def _cells(column: Any) -> Any:
         return _cells(column.dictionary).take(column.indices)
     if pa.types.is_floating(column.type):
         return column.cast(pa.string())  # The shortest digits that read back as the same float.
-    formula = pc.and_not(
-        pc.match_substring_regex(column, r"(?s)^(\s*[=@+-].|[\t\r])"), pc.match_substring_regex(column, _NUMBER)
-    )
-    column = pc.if_else(formula, pc.binary_join_element_wise("'", column, ""), column)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(column, '[",;\t\r\n]'), quoted, column)
+    return escaped(column)

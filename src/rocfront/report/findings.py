@@ -79,6 +79,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "totals-row": "A last row of totals was skipped.",
     "margin-notes": "{count:count cell} to the right of the table had no heading, and played no part.",
     "blank-lines": "Blank lines, and lines of delimiters alone, are not rows, and were skipped: {count:,}.",
+    "other-files": "Files in the folder that are not Parquet played no part: {count:,}.",
     "extra-columns": "Columns that the first file lacks are left out: {columns:list}.",
     "unstable-order": "The frame gave its rows in another order when it was read again, so held-out rows could not be "
     "told from the rest. The rule was fitted to the first pass's sample alone. Persist the frame to use every row.",

@@ -20,6 +20,7 @@ from rocfront.tables.numbers import MISSING_NUMBERS, Readings, flags, trimmed
 from rocfront.tables.options import FIRST_ROW, ReadOptions
 
 _MOST_TITLES = 50
+_MARKED_AS_UNITS = re.compile(r"[(\[].*[)\]]|(units?|einheit(en)?|unités?):?")
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ class _Grid:
         self.cells = np.array([cell.strip().lower() for cell in flat], object).reshape(-1, width)
         self.numbers: Bools = Readings.of(cells).numeric.reshape(-1, width)
         self.words: Bools = flags(cells.is_valid()).reshape(-1, width) & ~self.numbers
-        firm = self.words & ~np.isin(self.cells, MISSING_NUMBERS)
+        self.firm = firm = self.words & ~np.isin(self.cells, MISSING_NUMBERS)
         late = slice(len(rows) // 2, None)
         self.numeric: Bools = self.numbers[late].sum(axis=0) > firm[late].sum(axis=0)
         self.misplaced = (firm & self.numeric).sum(axis=1)
@@ -188,8 +189,19 @@ class _Grid:
         return bool(fits and not self.misplaced[i] and (self.numbers[i] & self.numeric).any())
 
     def is_more_header(self, i: int) -> bool:
-        """Whether a row has no number, and words over most of the columns of numbers."""
-        return bool(not self.numbers[i].any() and self.misplaced[i] >= max(self.numeric.sum() / 2, 2))
+        """Whether a row has no number, and either words over most columns of numbers or the look of units."""
+        if self.numbers[i].any() or not self.misplaced[i]:
+            return False
+        return bool(self.misplaced[i] >= max(self.numeric.sum() / 2, 2)) or self._is_units(i)
+
+    def _is_units(self, i: int) -> bool:
+        """A row of data with a stray word among its numbers would still have its levels, or its id."""
+        novel = self._novel(i)
+        if novel is not None:
+            return novel == 1
+        if self.misplaced[i] > 1 or any(map(_MARKED_AS_UNITS.fullmatch, self.cells[i])):
+            return True
+        return self.used > 1 and not (self.firm[i] & ~self.numeric).any()
 
     def _novel(self, i: int) -> float | None:
         """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""

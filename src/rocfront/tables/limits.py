@@ -7,6 +7,7 @@ MOST_FEATURES = 50_000
 # A covariance takes the square of the fewer of rows and encoded columns.
 MOST_RANK = 5_000
 MOST_CELL_CHARACTERS = 1_000_000
+MOST_LIST_LENGTH = 4096
 MOST_LINE_BYTES = 16 * 2**20
 MOST_UNPACKED_BYTES = 2**30
 MOST_SHEET_CELLS = 50_000_000

@@ -18,9 +18,24 @@ class Sifted:
     """The rows of data that ``sift`` kept, and a record of the lines that it skipped."""
 
     kept: list[Row] = field(default_factory=list)
-    blank: int = 0
-    """How many of the blank lines looked like rows."""
+    blank: list[Row] = field(default_factory=list)
+    """The blank lines that looked like rows."""
     findings: list[Finding] = field(default_factory=list)
+    had_totals: bool = False
+
+    def drop_totals(self) -> None:
+        """Drop the last row as one of totals, with the blank rows around it."""
+        self.kept.pop()
+        end = self.kept[-1].line if self.kept else 0
+        self.blank = [row for row in self.blank if row.line < end]
+        self.findings.append(Finding("totals-row", severity="note"))
+        self.had_totals = True
+
+    def keep_blank(self, width: int) -> None:
+        """Put the blank rows back among the others, as rows of empty cells."""
+        empty = [Row(row.line, [""] * width) for row in self.blank]
+        self.kept = sorted(self.kept + empty, key=lambda row: row.line)
+        self.blank = []
 
 
 def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
@@ -32,7 +47,8 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
         if width == 1 and len(row.cells) == 1:  # In a table of one column, "" is a row with a gap.
             kept.append(row)
         elif not extent:
-            sifted.blank += len(row.cells) > 1 or width == 1
+            if len(row.cells) > 1 or width == 1:
+                sifted.blank.append(row)
         elif extent == len(header) and _is_header(row, header):
             if kept and kept[-1].extent == 1 and width > 2:
                 kept.pop()
@@ -45,8 +61,7 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
             kept.append(row)
 
     if len(kept) > 1 and _is_totals(kept[-1], kept[:-1], width):
-        kept.pop()
-        sifted.findings.append(Finding("totals-row", severity="note"))
+        sifted.drop_totals()
     return sifted
 
 

@@ -1,16 +1,15 @@
 """A scorecard as CSV: a line for each band, with the cut-off beside it."""
 
-import csv
-import io
-import re
+from collections.abc import Iterable
 from itertools import chain
+
+import pyarrow as pa
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.points import Points
 from rocfront.model.formula import card_of
 from rocfront.model.saved_model import SavedModel
-
-_FORMULA = re.compile(r"\s*[=@+-]|[\t\r]")
+from rocfront.tables.csv_cells import escaped
 
 
 def to_scorecard(model: SavedModel) -> str:
@@ -20,14 +19,11 @@ def to_scorecard(model: SavedModel) -> str:
         raise InputError("Only a scorecard has bands and points. Fit again with --basis scorecard.")
 
     cut_offs = _cut_offs(model, card)
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(["column", "band", "above", "up_to", "points", *map(_as_text, cut_offs)])
+    rows = [_texts(["column", "band", "above", "up_to", "points", *cut_offs])]
     for line in chain.from_iterable(card_of(model, card).values()):
-        writer.writerow(
-            [_as_text(line.column), _as_text(line.band), line.above, line.up_to, line.points, *cut_offs.values()]
-        )
-    return stream.getvalue()
+        numbers = [line.above, line.up_to, line.points, *cut_offs.values()]
+        rows.append(_texts([line.column, line.band]) + ["" if number is None else str(number) for number in numbers])
+    return "".join(",".join(row) + "\n" for row in rows)
 
 
 def _cut_offs(model: SavedModel, card: Points) -> dict[str, float]:
@@ -41,6 +37,5 @@ def _cut_offs(model: SavedModel, card: Points) -> dict[str, float]:
     return cut_offs
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet must not take a user's words for a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _texts(cells: Iterable[str]) -> list[str]:
+    return escaped(pa.array(cells, pa.string())).to_pylist()

@@ -30,6 +30,9 @@ class Format:
 
 _BINARY_FORMATS = [
     Format(rb"PAR1(?![ -~\t]*[\r\n])", "parquet", "read_parquet"),  # A heading may begin with those letters too.
+    Format(rb"ARROW1\0\0", "feather", "read_feather"),
+    Format(rb"FEA1\0", "feather", "read_first_feather"),
+    Format(rb"(?s)\xff{4}...\0", "feather", "read_arrow_stream"),
     Format(rb"PK\x03\x04|\xd0\xcf\x11\xe0", "excel", "read_workbook"),
     Format(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", "statistical", "read_stata"),
     Format(rb"\$FL[23]", "statistical", "read_spss"),
@@ -38,7 +41,7 @@ _BINARY_FORMATS = [
 ]
 _TEXT_FORMATS = [
     Format(rb"(?i)(\s*%[^\r\n]*[\r\n])*+\s*@(relation|attribute)\s", "arff", "ArffSource"),
-    Format(rb'\s*\{\s*"[^\r\n]*"\s*:', "json_lines", "read_json_lines"),
+    Format(rb'\s*(\[\s*)?\{\s*"[^\r\n]*"\s*:', "json_lines", "read_json_lines"),
     Format(rb"", "delimited", "DelimitedSource"),
 ]
 
@@ -50,7 +53,7 @@ def open_sources(path: Path, options: ReadOptions, expected: Collection[str], sc
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
-        return list(import_module(f"{__name__}.parquet").read_folder(path, options))
+        return list(import_module(f"{__name__}.folder").read_folder(path, options))
     if not path.is_file():
         return [_open(spooled(scratch.enter_context(path.open("rb")), scratch), str(path), options, expected, scratch)]
     return [_open(path, str(path), options, expected, scratch)]

@@ -47,7 +47,7 @@ class ArffSource(Source):
     def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
         options.refuse(f"{text.name}, which is ARFF", "sheet", "delimiter", "header", "decimal", "quotes")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text.without_head()
-        self.details = text.described_as("ARFF")
+        self.details = text.described_as("ARFF", whole=True)
         names, nominal, dates = [], [], []
         self._zeros: list[str] = []  # What a sparse row leaves out.
         for number, line in self._lines():

@@ -1,8 +1,13 @@
 """A Dask data frame or array, a partition at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
+import pyarrow as pa
+
+from rocfront.core.ground.errors import InputError
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.memory import MemorySource
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
@@ -22,10 +27,32 @@ class DaskSource(Source):
 
     def __init__(self, data: Any, options: ReadOptions) -> None:
         frame = as_frame(data)
-        empty = MemorySource.of(frame._meta, options)
-        self.name, self.names, self.categorical = "The Dask data frame", empty.names, empty.categorical
-        self.types, self.headings, self.unused, self.has_nulls = empty.types, empty.headings, empty.unused, True
         self.options, self.details, self._partitions = options, ["Dask"], frame.to_delayed()
+        self._meta = frame._meta
+
+        # Python objects, such as lists and dicts, show their shape only in rows.
+        has_objects = any(str(kind) == "object" for kind in frame.dtypes)
+        model = self._first if has_objects else MemorySource.of(self._meta, options)
+        self.name, self.names, self.categorical = "The Dask data frame", model.names, model.categorical
+        self.types, self.headings, self.unused, self.has_nulls = model.types, model.headings, model.unused, True
+        self._shape = dict(zip(self.names, self.types, strict=True)) if has_objects else None
+
+    @cached_property
+    def _first(self) -> MemorySource:
+        """The first partition that has rows."""
+        computed = (partition.compute() for partition in self._partitions)
+        return MemorySource.of(next((rows for rows in computed if len(rows)), self._meta), self.options)
+
+    @cached_property
+    def numbers_a_row(self) -> int:
+        """That of the first partition, which is computed for this only if the frame has lists."""
+        return self._first.numbers_a_row if any(map(holds_many_numbers, self.types)) else len(self.names)
+
+    @cached_property
+    def ordered(self) -> Mapping[str, Sequence[str]]:
+        """Those of the first partition, since Dask may not know a column's categories before it has rows."""
+        has_order = any(pa.types.is_dictionary(kind) and kind.ordered for kind in self.types)
+        return self._first.ordered if has_order else {}
 
     def spans(self) -> list[Span]:
         """One span for each partition."""
@@ -35,9 +62,8 @@ class DaskSource(Source):
         """The span's partition as a delayed ``MemorySource``, which the worker reads whole."""
         from dask import delayed
 
-        return delayed(_in_memory)(
-            self._partitions[span[0] if span else 0], delayed(self.options, traverse=False)
-        ), None
+        reader = delayed(partial(_in_memory, options=self.options, shape=self._shape), traverse=False)
+        return reader(self._partitions[span[0] if span else 0]), None
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
         """The chunks of each partition in turn. Partitions that share most of their work are computed together."""
@@ -47,11 +73,26 @@ class DaskSource(Source):
         # After a shuffle each partition needs all the input, so one at a time would read it again and again.
         computed = dask.compute(*partitions) if _share_work(partitions) else (part.compute() for part in partitions)
         for partition in computed:
-            yield from _in_memory(partition, self.options).chunks(wanted)
+            yield from _in_memory(partition, self.options, self._shape).chunks(wanted)
 
 
-def _in_memory(partition: Any, options: ReadOptions) -> MemorySource:
-    return MemorySource.of(partition, options)
+def _in_memory(partition: Any, options: ReadOptions, shape: Mapping[str, Any] | None) -> MemorySource:
+    """A partition; with ``shape``, as those columns and types, since its dicts may lack some of their keys."""
+    source = MemorySource.of(partition, options)
+    if shape is None:
+        return source
+
+    rows = len(partition)
+    pairs = zip(source.names, source.columns, strict=True)
+    filled = {name: column for name, column in pairs if column.null_count < rows}
+    late = [name for name in filled if name not in shape]
+    if late:
+        raise InputError(
+            f"The Dask data frame has the field {late[0]!r} in a later partition, and not in its first. "
+            "Make each field a column of the frame."
+        )
+    columns = [filled[name] if name in filled else pa.nulls(rows, kind) for name, kind in shape.items()]
+    return MemorySource(list(shape), columns, source.name, options)
 
 
 def _share_work(partitions: list[Any]) -> bool:

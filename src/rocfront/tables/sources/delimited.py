@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, islice, pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,17 +14,27 @@ from pyarrow import csv
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
+from rocfront.tables.gap_style import gaps_are_empty
 from rocfront.tables.header import Row, commonest, find_start
 from rocfront.tables.numbers import MISSING, flags
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sifting import ENDS_A_TABLE, Sifted, sift
-from rocfront.tables.sources.dialect import LongCellError, delimiter_name, find_delimiter, open_quote, split_rows
+from rocfront.tables.sources.dialect import (
+    LongCellError,
+    delimiter_name,
+    find_delimiter,
+    open_quote,
+    split_rows,
+    swallowing_quote,
+)
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sources.text import BARE_QUOTE, TextFile, last_line_end, line_ends
+from rocfront.tables.totals import LAST_ROWS, ends_in_sums, summed_places
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 _PIECES_PER_SPAN = 8
-_SWALLOWED_ROWS = re.compile(rb'(?m)(?:^|\t)"[^"\t\n][^"\n]*\t[^"\n]*\n[^"]*\t[^"]*"')
+_PIECES_TO_FIND_NA = 16
+_TAIL_BYTES = 2**18
 
 
 class DelimitedSource(Source):
@@ -57,7 +67,34 @@ class DelimitedSource(Source):
         self.learn_styles(columns, self._delimiter)
         self._mark = "," if any(style.mark == "," for style in self.styles) else "."
         self._plain = [self._is_plain(place, cells) for place, cells in enumerate(columns)]
+        self._first_gaps_are_empty = gaps_are_empty(
+            pa.array(cells, pa.string()) for cells in columns if {"", "NA"} & set(map(str.strip, cells))
+        )
+        self._first_rows_have_na = any("NA" in cells for cells in columns)
         self._text = text.without_head()
+        self._keeps_blank_rows = False
+        self._end: int | None = None
+        """Where the last span ends, once there are spans."""
+        self._ends_in_sums: bool | None = None
+
+    def keep_blank_rows(self) -> None:
+        """Read a line of delimiters alone as a row; and, in a table of one column, an empty line."""
+        self._keeps_blank_rows = True
+
+    @cached_property
+    def has_empty_gaps(self) -> bool:
+        """By the first gaps in the file. It is read on to find them only if it has an NA that they would settle."""
+        if self._first_gaps_are_empty is not None:
+            return self._first_gaps_are_empty
+        if all(self._plain) and not self._first_rows_have_na:
+            return False
+        first_pieces = islice(self._text.pieces(self._start, last_line_end), _PIECES_TO_FIND_NA)
+        if not any(b"NA" in data for _, data in first_pieces):
+            return False
+
+        wanted = [Wanted(place, name, verbatim=True) for place, name in enumerate(self.names)]
+        styles = (gaps_are_empty(chunk().columns.values()) for chunk in self.chunks(wanted))
+        return next((style for style in styles if style is not None), False)
 
     def _first_rows(self) -> list[Row]:
         head, rows = self._text.head, list[Row]()
@@ -103,13 +140,18 @@ class DelimitedSource(Source):
 
     def chunks(self, wanted: Sequence[Wanted], span: Span = None) -> Iterator[Callable[[], Chunk]]:
         """A chunk for each block of text, cut at a line end that is outside quotes."""
-        return (partial(self._parse, wanted, *piece) for piece in self._text.pieces(self._start, self._cut, span))
+        reaches_the_end = span is None or span[1] == self._end
+        pieces = self._text.pieces(self._start, self._cut, span)
+        for piece, following in pairwise(chain(pieces, [None])):
+            if piece is not None:
+                yield partial(self._parse, wanted, *piece, is_last=reaches_the_end and following is None)
 
     def spans(self) -> list[Span]:
         """Byte ranges of a few blocks each; or one span for a file that must be read from its start."""
         if not self._text.seekable:
             return [None]
         pieces = [(offset, offset + len(data)) for offset, data in self._text.pieces(self._start, self._cut)]
+        self._end = pieces[-1][1] if pieces else None
         groups = [pieces[i : i + _PIECES_PER_SPAN] for i in range(0, len(pieces), _PIECES_PER_SPAN)]
         return [(group[0][0], group[-1][1]) for group in groups]
 
@@ -117,7 +159,7 @@ class DelimitedSource(Source):
         """An estimate from the file's size; None if the file is packed or must be decoded from its start."""
         return self._text.expected_pieces()
 
-    def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes) -> Chunk:
+    def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes, *, is_last: bool = False) -> Chunk:
         data, encoding = self._text.as_text(data)
         quoted = b'"' in data
         if quoted:
@@ -127,30 +169,43 @@ class DelimitedSource(Source):
             line = self._text.line_at(offset) + line_ends(data[:zero])
             raise InputError(f"{self.name}, line {line} holds a zero byte. The file is damaged, or partly binary.")
 
-        may_be_text = quoted and self._delimiter == "\t" and self.options.quotes is None
-        swallowed = _SWALLOWED_ROWS.search(data) if may_be_text else None
-        if swallowed:
-            line = self._text.line_at(offset) + line_ends(data[: swallowed.start() + 1])
-            raise InputError(
-                f"{self.name}, line {line}: a quoted cell runs over tabs and lines, and may have swallowed rows. "
-                "If quotes are just text, pass --quotes none; if not, --quotes double."
-            )
+        may_be_text = quoted and self.options.quotes is None
+        if may_be_text and self._delimiter == "\t":
+            self._refuse_swallowed_rows(data, offset)
 
         def locate(row: int) -> str:
             return f"line {self._text.line_at(offset) - 1 + self._rows(data, offset).kept[row].line}"
 
         sifted = Sifted()
-        columns = None if self._may_hold_other_lines(data) else self._with_arrow(wanted, data, quoted=quoted)
+        has_sums = is_last and self._has_sums(data)
+        is_irregular = has_sums or self._may_hold_other_lines(data)
+        columns = None if is_irregular else self._with_arrow(wanted, data, quoted=quoted)
         if columns is None:
-            sifted = self._rows(data, offset)
+            sifted = self._rows(data, offset, has_sums=has_sums)
             columns = [pa.array([row.cells[want.place] for row in sifted.kept], pa.string()) for want in wanted]
+        if may_be_text and self._delimiter not in "\t " and _line_count(data) > len(columns[0]):
+            self._refuse_swallowed_rows(data, offset)
         if self.options.quotes == "none":
             columns = [pc.replace_substring(c, BARE_QUOTE, '"') if pa.types.is_string(c.type) else c for c in columns]
 
         chunk = self._finish(wanted, columns, len(columns[0]), locate)
-        chunk.blank_rows, chunk.encoding = sifted.blank, encoding
+        chunk.blank_rows, chunk.encoding = len(sifted.blank), encoding
         chunk.findings += sifted.findings
         return chunk
+
+    def _has_sums(self, last_piece: bytes) -> bool:
+        """Whether the file ends in a row of its columns' sums that is not named as totals."""
+        if self._ends_in_sums is None:
+            lines = last_piece[-_TAIL_BYTES:].splitlines(keepends=True)
+            whole_lines = lines[1:] if len(last_piece) > _TAIL_BYTES else lines
+            tail = b"".join(whole_lines[-LAST_ROWS:]).decode()
+            sifted = sift(split_rows(tail, self._delimiter), self._header, len(self.names))
+            places = [] if sifted.had_totals else summed_places(sifted.kept, self._mark)
+
+            wanted = [Wanted(place, self.names[place]) for place in places if place < len(self.names)]
+            chunks = (self._parse(wanted, *piece) for piece in self._text.pieces(self._start, self._cut))
+            self._ends_in_sums = bool(wanted) and ends_in_sums(chunks)
+        return self._ends_in_sums
 
     def _may_hold_other_lines(self, data: bytes) -> bool:
         """Whether some line may be a header, a comment or a footer. Arrow would take it for a row."""
@@ -192,13 +247,18 @@ class DelimitedSource(Source):
             return [columns[want.place] for want in wanted] if regular else None
         return None
 
-    def _rows(self, data: bytes, offset: int) -> Sifted:
+    def _rows(self, data: bytes, offset: int, *, has_sums: bool = False) -> Sifted:
         """The rows of data, each of the table's width."""
         width = len(self.names)
         try:
             sifted = sift(split_rows(data.decode(), self._delimiter), self._header, width)
         except LongCellError as error:
             self._refuse_long_cell(self._text.line_at(offset) - 1 + error.args[0])
+        if has_sums:
+            sifted.drop_totals()
+        if self._keeps_blank_rows:
+            sifted.keep_blank(width)
+
         for row in sifted.kept:
             is_longer = len(row.cells) > max(self._length, width) and not self._longer_rows_are_usual
             if len(row.cells) < width or row.extent > width or is_longer:
@@ -228,6 +288,15 @@ class DelimitedSource(Source):
                 "or pass --quotes backslash, or --quotes none."
             )
 
+    def _refuse_swallowed_rows(self, data: bytes, offset: int) -> None:
+        place = swallowing_quote(data, self._delimiter, self._length)
+        if place is not None:
+            line = self._text.line_at(offset) + line_ends(data[:place])
+            raise InputError(
+                f"{self.name}, line {line}: a quoted cell runs over delimiters and lines, and may have swallowed rows. "
+                "If quotes are just text, pass --quotes none; if not, --quotes double."
+            )
+
     def _refuse_long_cell(self, line: int) -> NoReturn:
         raise InputError(
             f"{self.name}, line {line} has a cell beyond the limit of {limits.MOST_CELL_CHARACTERS:,} characters."
@@ -235,6 +304,11 @@ class DelimitedSource(Source):
 
 
 _CLOSED = re.compile(rb'"(?:[^"]++|"")*+"')
+
+
+def _line_count(data: bytes) -> int:
+    ends = data.count(b"\n") or data.count(b"\r")
+    return ends if data.endswith((b"\n", b"\r")) else ends + 1
 
 
 def _one_array(column: Any) -> Any:

@@ -18,8 +18,11 @@ from rocfront.tables.header import Row
 from rocfront.tables.names import name_key
 from rocfront.tables.numbers import Readings, flags
 from rocfront.tables.options import DELIMITERS
+from rocfront.tables.sources.text import last_line_end
 
 _WORDS = {character: word for word, character in DELIMITERS.items()}
+_NO_CELL_SPANS_LINES = re.compile(rb'(?:[^"]++|"[^"\r\n]*+")*+')
+_LINE_END = re.compile(rb"[\r\n]")
 
 
 def delimiter_name(delimiter: str) -> str:
@@ -62,6 +65,26 @@ def open_quote(data: bytes, delimiter: str) -> int | None:
         return None
     match = _well_quoted(delimiter).match(data)
     return match.end() if match and match.end() < len(data) else None
+
+
+def swallowing_quote(data: bytes, delimiter: str, length: int) -> int | None:
+    """The offset of the first quoted cell that may be two stray quotes, with rows of ``length`` cells between them.
+
+    A tab is rare within a cell. Another delimiter is not, so each line must then have just a row's share of them.
+    """
+    mark = delimiter.encode()
+    if _NO_CELL_SPANS_LINES.fullmatch(data):
+        return None
+
+    for cell in re.finditer(rb'(?<![^%s\r\n])"(?:[^"]++|"")*+"' % re.escape(mark), data):
+        if mark not in cell[0] or len(cell[0].splitlines()) == 1:
+            continue
+        start = last_line_end(data, cell.start())
+        end = _LINE_END.search(data, cell.end())
+        lines = data[start : end.start() if end else None].splitlines()
+        if delimiter == "\t" or all(line.count(mark) == length - 1 for line in lines if line):
+            return cell.start()
+    return None
 
 
 def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:

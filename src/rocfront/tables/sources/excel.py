@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,15 +16,49 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding, merged_findings
 from rocfront.tables import limits
+from rocfront.tables.gap_style import gaps_are_empty
 from rocfront.tables.header import Row, find_start
 from rocfront.tables.names import name_key, nearest
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sifting import sift
 from rocfront.tables.sources.memory import MemorySource, cell_text
+from rocfront.tables.sources.source import Wanted
+from rocfront.tables.totals import LAST_ROWS, ends_in_sums, summed_places
 
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
 _ERROR_CELL = re.compile(rb'<c r="[A-Z]+(\d+)"[^>]* t="e"')
 _WAY_OUT = "Save the table as CSV or Parquet."
+
+
+class SheetSource(MemorySource):
+    """A sheet's rows, of which the blank ones are left out unless they are asked for."""
+
+    has_nulls = False
+    blank_rows: Sequence[int] = ()
+    """The numbers of the blank rows between the header and the last row."""
+
+    @cached_property
+    def has_empty_gaps(self) -> bool:
+        """Whether some cells are empty, and NA stands among no numbers."""
+        return bool(gaps_are_empty(self.columns))
+
+    def keep_blank_rows(self) -> None:
+        """Put each blank row back in its place, as a row of gaps."""
+        stored = {number: row for row, number in enumerate(self.places or ())}
+        self.places = sorted({*stored, *self.blank_rows})
+        rows = pa.array([stored.get(number) for number in self.places], pa.int64())
+        self.columns = [column.take(rows) for column in self.columns]
+
+    def drop_sums(self, last_rows: Sequence[Row]) -> bool:
+        """Drop the last row if it holds the columns' sums, and say whether it did."""
+        mark = "," if any(style.mark == "," for style in self.styles) else "."
+        wanted = [Wanted(place, self.names[place]) for place in summed_places(last_rows, mark)]
+        if not wanted or not ends_in_sums(chunk() for chunk in self.chunks(wanted)):
+            return False
+
+        self.columns = [column[:-1] for column in self.columns]
+        self.places = self.places and self.places[:-1]
+        return True
 
 
 def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> MemorySource:
@@ -59,12 +94,21 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
     findings += _drop_margin(columns, max(len(header), 1) if header else len(start.names))
 
     names = (start.names + [""] * len(columns))[: len(columns)]
-    source = MemorySource(names, list(map(_column, columns)), name, options)
-    source.path, source.places, source.has_nulls = path, numbers, False
-    source.findings = start.findings("row") + findings
+    source = SheetSource(names, list(map(_column, columns)), name, options)
+    source.path, source.places = path, numbers
     source.chosen = f"sheet {sheet!r} (the largest)" if is_a_choice else None
     source.details = ["Excel", source.chosen or f"sheet {sheet!r}", *start.describe("row")]
     source.learn_styles([[cell if isinstance(cell, str) else "" for cell in column[:300]] for column in columns])
+
+    last_rows = [Row(n, list(map(cell_text, filled[n][: len(names)]))) for n in numbers[-LAST_ROWS:]]
+    if not sifted.had_totals and source.drop_sums(last_rows):
+        numbers = numbers[:-1]
+        findings.append(Finding("totals-row", severity="note"))
+    source.findings = start.findings("row") + findings
+
+    beneath_the_header = max((n + 1 for n in filled if n < start.first_line), default=1)
+    first = beneath_the_header if start.header else start.first_line
+    source.blank_rows = [n for n in range(first, max(numbers, default=0)) if n not in filled]
     return source
 
 

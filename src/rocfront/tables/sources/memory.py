@@ -3,10 +3,10 @@
 import hashlib
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from numbers import Integral
+from functools import cached_property, partial
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,23 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.threads import thread_map
 from rocfront.tables import limits
 from rocfront.tables.digests import Digests
-from rocfront.tables.names import unnamed
+from rocfront.tables.lists import (
+    NUMBER_LIST,
+    as_json,
+    as_number_lists,
+    holds_many_numbers,
+    is_number_list,
+    json_text,
+    mean_numbers,
+)
+from rocfront.tables.names import distinct_names, unnamed
 from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.nesting import is_gap, leaves_of, record_columns
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
+from rocfront.tables.sparse_rows import as_csr, as_sparse_rows, is_sparse_matrix, is_sparse_rows
 
 CELLS_PER_CHUNK = 500_000
+FIRST_ROWS = 1000
 _ROWS_FOR_THREADS = 50_000
 _IN_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -41,6 +53,32 @@ class TypedSource(Source):
         periods = [n for n, kind in zip(self.names, types, strict=True) if "pandas.period" in str(kind)]
         self.unused = dict.fromkeys(periods, "dates")
 
+    def _first_cells(self, places: Sequence[int]) -> list[Any]:
+        """About ``FIRST_ROWS`` cells of each of some columns, as they are stored."""
+        raise NotImplementedError
+
+    @cached_property
+    def numbers_a_row(self) -> int:
+        """One for each plain column, and the mean length of the first cells for each column of lists."""
+        places = [place for place, kind in enumerate(self.types) if holds_many_numbers(kind)]
+        return len(self.names) - len(places) + mean_numbers(self._first_cells(places))
+
+    @cached_property
+    def ordered(self) -> Mapping[str, Sequence[str]]:
+        """The levels of each ordered dictionary, as pandas, polars and R write their ordered categories."""
+        places = [place for place, kind in enumerate(self.types) if pa.types.is_dictionary(kind) and kind.ordered]
+        orders = {}
+        for place, cells in zip(places, self._first_cells(places), strict=True):
+            coded = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+            orders[self.names[place]] = self._spelt(place, coded.dictionary)
+        return orders
+
+    def _spelt(self, place: int, levels: Any) -> list[str]:
+        """A column's declared levels as its cells arrive, without any that is a gap."""
+        want = Wanted(place, self.names[place], as_text=True, keeps_na=True)
+        cells = self._typed_chunk([want], [levels], str).columns[want.name]
+        return list(dict.fromkeys(cells.drop_null().to_pylist()))
+
     def _typed_chunk(self, wanted: Sequence[Wanted], columns: Sequence[Any], locate: Callable[[int], str]) -> Chunk:
         pairs = zip(wanted, columns, strict=True)
         plain = [_floats_or_text(column, want, raw_durations=self.options.raw_durations) for want, column in pairs]
@@ -48,7 +86,19 @@ class TypedSource(Source):
 
     @property
     def _rows_per_chunk(self) -> int:
-        return max(CELLS_PER_CHUNK // max(len(self.names), 1), 256)
+        return max(CELLS_PER_CHUNK // max(self.numbers_a_row, 1), 256)
+
+
+def unused_by_pandas(schema: Any) -> dict[str, str]:
+    """A file's columns that are no features. Without pandas loaded, they are known only from the notes it leaves."""
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    unused = {}
+    for name, stored in zip(distinct_names(schema.names), schema, strict=True):
+        if b"pandas.period" in (stored.metadata or {}).values():
+            unused[name] = "dates"
+        if stored.name in index:
+            unused[name] = "the data frame's index"
+    return unused
 
 
 def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) -> Any:
@@ -57,10 +107,15 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
     if pa.types.is_dictionary(column.type):
         return _floats_or_text(column.dictionary, replace(want, as_text=True)).take(column.indices)
     closed = getattr(column.type, "closed", "right")
-    if isinstance(column, pa.ExtensionArray) and "pandas" in str(column.type):
+    if isinstance(column, pa.ExtensionArray) and ("pandas" in str(column.type) or is_number_list(column.type)):
         column = column.storage
 
     kind = column.type
+    if is_number_list(kind) and not want.verbatim:
+        return as_number_lists(column)
+    if is_sparse_rows(kind) and not want.verbatim:
+        return column
+
     as_text = want.as_text or want.verbatim
     if pa.types.is_duration(kind) and not raw_durations and not want.verbatim:
         seconds = pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), _IN_A_SECOND[kind.unit])
@@ -77,9 +132,11 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
         return _bands(column, closed)
     if pa.types.is_interval(kind):
         return _floats_or_text(_seconds(column), want)
+    if pa.types.is_nested(kind):
+        return as_json(column)
     try:
         return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, structures and raw bytes hold nothing to use.
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Raw bytes hold nothing to use.
         return pa.nulls(len(column), pa.string())
 
 
@@ -113,23 +170,41 @@ class MemorySource(TypedSource):
             raise InputError(f"{name} needs at least one column, and columns of one length.")
 
     @classmethod
+    def of_arrow(cls, table: Any, name: str, options: ReadOptions) -> "MemorySource":
+        """From an Arrow table, with a column for each field of its structures."""
+        return cls._flat(table.schema, table.columns, name, options)
+
+    @classmethod
+    def _of_values(cls, names: Iterable[str], values: Iterable[Any], name: str, options: ReadOptions) -> "MemorySource":
+        columns = list(map(arrow_column, values))
+        fields = [pa.field(heading, column.type) for heading, column in zip(names, columns, strict=True)]
+        return cls._flat(fields, columns, name, options)
+
+    @classmethod
+    def _flat(cls, fields: Iterable[Any], columns: Sequence[Any], name: str, options: ReadOptions) -> "MemorySource":
+        leaves = leaves_of(fields)
+        return cls([leaf.name for leaf in leaves], [leaf.cells(columns[leaf.place]) for leaf in leaves], name, options)
+
+    @classmethod
     def of(cls, data: Any, options: ReadOptions) -> "MemorySource":
-        """From a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or a matrix."""
+        """From a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or any matrix."""
         options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet", "quotes")
+        if is_sparse_matrix(data):
+            return cls(["matrix"], [as_sparse_rows(data)], "The sparse matrix", options)
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(data, pandas.DataFrame):
             names = list(map(unnamed if _is_numbered(data) else str, data.columns))
-            return cls(names, [arrow_column(column) for _, column in data.items()], "The data frame", options)
+            return cls._of_values(names, (column for _, column in data.items()), "The data frame", options)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
-            data = {name: [row.get(name) for row in data] for name in dict.fromkeys(n for row in data for n in row)}
+            data = record_columns(data, "The table")
         if isinstance(data, Mapping):
-            return cls(list(map(str, data)), list(map(arrow_column, data.values())), "The table", options)
+            return cls._of_values(map(str, data), data.values(), "The table", options)
         if hasattr(data, "to_arrow") or hasattr(data, "__arrow_c_stream__"):
             try:
                 table = pa.table(data.to_arrow() if hasattr(data, "to_arrow") else data)
             except (pa.ArrowException, ValueError, TypeError, OSError) as error:
                 raise InputError(f"This {type(data).__name__} is no table of rows and columns: {error}") from None
-            return cls(table.column_names, table.columns, "The data frame", options)
+            return cls.of_arrow(table, "The data frame", options)
         convert = np.asanyarray if np.ma.isMaskedArray(data) else np.asarray
         matrix = convert(data, dtype=None if hasattr(data, "shape") else object)
         if matrix.ndim != 2:
@@ -152,8 +227,16 @@ class MemorySource(TypedSource):
         mapper = thread_map if len(self.columns[0]) > _ROWS_FOR_THREADS else map
         return hashlib.sha256(b"".join(sorted(mapper(_column_digest, self.columns)))).hexdigest()
 
+    def _first_cells(self, places: Sequence[int]) -> list[Any]:
+        """All of a sparse matrix, whose rows differ most in length, and are counted at no cost."""
+        columns = [self.columns[place] for place in places]
+        return [column if is_sparse_rows(column.type) else column.slice(0, FIRST_ROWS) for column in columns]
+
+    def _cells(self, want: Wanted, start: int) -> Any:
+        return self.columns[want.place].slice(start, self._rows_per_chunk)
+
     def _slice(self, wanted: Sequence[Wanted], start: int) -> Chunk:
-        columns = [self.columns[want.place].slice(start, self._rows_per_chunk) for want in wanted]
+        columns = [self._cells(want, start) for want in wanted]
         return self._typed_chunk(
             wanted, columns, lambda row: f"row {self.places[start + row] if self.places else start + row + 1}"
         )
@@ -161,8 +244,21 @@ class MemorySource(TypedSource):
 
 def _column_digest(column: Any) -> bytes:
     cells = _floats_or_text(column, Wanted(0, ""))
+    if holds_many_numbers(cells.type):
+        return _lists_digest(cells)
     cells = cells.fill_null(math.nan if pa.types.is_floating(cells.type) else "")
     return hashlib.sha256(pa.record_batch([cells], [""]).serialize()).digest()
+
+
+def _lists_digest(cells: Any) -> bytes:
+    digest = hashlib.sha256(pc.list_value_length(cells).fill_null(-1).to_numpy().tobytes())
+    if is_sparse_rows(cells.type):
+        rows = as_csr(cells)
+        digest.update(np.append(rows.indices, rows.shape[1]).astype(np.int64).tobytes())
+        digest.update(rows.data.tobytes())
+    else:
+        digest.update(pc.list_flatten(cells).fill_null(math.nan).to_numpy().tobytes())
+    return digest.digest()
 
 
 def column_name(data: Any, label: object) -> str:
@@ -184,16 +280,36 @@ def arrow_column(values: Any) -> Any:
     """An Arrow array of ``values``; of their text if they are of mixed types."""
     if isinstance(values, str) or not hasattr(values, "__len__"):
         raise InputError(f"A column is a list of values; got {values!r}. For one row, pass a list of one dict.")
+    if isinstance(values, np.ndarray) and values.ndim == 2:
+        values = list(values)
     try:
         if np.ma.isMaskedArray(values):
             return pa.array(values.data, mask=np.ma.getmaskarray(values), from_pandas=True)
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        return pa.array([None if value is None else cell_text(value) for value in values], pa.string())
+        return _mixed_column([value.tolist() if isinstance(value, np.ndarray) else value for value in values])
+
+
+def _mixed_column(values: list[Any]) -> Any:
+    """Values for which Arrow finds no one type: records field by field, lists of numbers as such, or else text."""
+    present = [value for value in values if not is_gap(value)]
+    if all(isinstance(value, dict) for value in present) and any(present):
+        fields = record_columns(({} if is_gap(value) else value for value in values), "The table")
+        return pa.StructArray.from_arrays(list(map(arrow_column, fields.values())), list(fields))
+    if all(map(_is_list_of_numbers, present)):
+        lists = [None if is_gap(value) else np.array(value, float) for value in values]
+        return pa.array(lists, NUMBER_LIST)
+    return pa.array([None if is_gap(value) else cell_text(value) for value in values], pa.string())
+
+
+def _is_list_of_numbers(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(item is None or isinstance(item, Real) for item in value)
 
 
 def cell_text(value: object) -> str:
     """A typed cell as text that no rule for decimal marks can misread."""
+    if isinstance(value, list | dict):
+        return json_text(value)
     if not isinstance(value, float):
         return str(value)
     text = repr(float(value)).removesuffix(".0")

@@ -28,8 +28,17 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     "xz": lzma.open,
     "zstd": lambda path: io.BufferedReader(pa.input_stream(str(path), compression="zstd")),
 }
-_SIGNATURES = {"gzip": rb"\x1f\x8b", "bzip2": rb"BZh[1-9]1AY", "xz": rb"\xfd7zXZ", "zstd": rb"\x28\xb5\x2f\xfd"}
-_NOT_A_TABLE = re.compile(r"(?i)(^|/)(__MACOSX/|\.|readme|licen[cs]e)|(/|\.(md|pdf|names|html?|docx?))$")
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh[1-9]1AY",
+    "xz": rb"\xfd7zXZ",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # pzstd begins with a skippable frame.
+}
+_HIDDEN = re.compile(r"(^|/)(__MACOSX/|\.(?!\.?/))|/$|(^|/)(Thumbs\.db|desktop\.ini)$")
+_DOCUMENT = re.compile(r"(?i)\.(md|rst|pdf|names|html?|docx?)$")
+_NOTICE = re.compile(r"(?i)(^|/)(readme|licen[cs]e)[^/]*$")
+_TABLE = re.compile(r"(?i)\.(csv|tsv|data?|xlsx?|parquet|feather|jsonl?|arff|dta|sav|sas7bdat|gz)$")
+_BARE_NOTICE = re.compile(r"(?i)(^|/)(readme|licen[cs]e)(\.txt)?$")
 _readers: "weakref.WeakKeyDictionary[Any, Path]" = weakref.WeakKeyDictionary()
 
 
@@ -78,11 +87,20 @@ def is_plain_zip(path: Path) -> bool:
         return False
 
 
+def _tables(members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
+    """The members that may be tables. One such as license_plates.txt is a notice only beside a likelier table."""
+    for pattern in (_HIDDEN, _DOCUMENT, _BARE_NOTICE):
+        members = [member for member in members if not pattern.search(member.filename)]
+
+    likely = [each for each in members if _TABLE.search(each.filename) or not _NOTICE.search(each.filename)]
+    return likely or members
+
+
 def only_table(path: Path, name: str, scratch: ExitStack) -> tuple[Path, str]:
     """A copy of the one table in a zip, and its name there."""
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not _NOT_A_TABLE.search(member.filename)]
+            members = _tables(archive.infolist())
             if len(members) != 1:
                 found = listed([member.filename for member in members]) or "nothing"
                 raise InputError(f"{name} must hold one table, and holds {found}. Unpack it, and name the file.")

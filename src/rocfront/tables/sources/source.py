@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.tables.digests import Digests
+from rocfront.tables.lists import holds_many_numbers, is_number_list
 from rocfront.tables.names import distinct_names, name_key
 from rocfront.tables.numbers import (
     CellError,
@@ -47,7 +49,7 @@ class Wanted:
 
 @dataclass(eq=False)
 class Chunk:
-    """Columns of float64 or of text, with null for missing."""
+    """Columns of float64, text, lists of float64 or sparse rows, with null for missing."""
 
     columns: dict[str, Any]
     rows: int
@@ -88,6 +90,24 @@ class Source:
     styles: Sequence[NumberStyle] = ()
     types: Sequence[Any] = ()
     """The Arrow type of each column, if the source has types."""
+
+    @cached_property
+    def ordered(self) -> Mapping[str, Sequence[str]]:
+        """The columns whose levels the source declares an order for, with the levels rising, spelt as they arrive."""
+        return {}
+
+    @cached_property
+    def numbers_a_row(self) -> int:
+        """About how many numbers a row holds: one for each column, but its mean length for a column of lists."""
+        return len(self.names)
+
+    @cached_property
+    def has_empty_gaps(self) -> bool:
+        """Whether a format without nulls is seen to leave its gaps empty, so that its NA need not be one."""
+        return False
+
+    def keep_blank_rows(self) -> None:
+        """From now on, read a row of empty cells as a row of gaps. Only text and sheets would skip it."""
 
     def name_columns(self, header: Sequence[str]) -> None:
         """Set ``names`` from a header, made distinct, and keep in ``headings`` any that lost stray spaces."""
@@ -145,6 +165,11 @@ class Source:
     def _column(self, want: Wanted, column: Any, chunk: Chunk, locate: Callable[[int], str]) -> Any:
         if want.verbatim:
             return column.cast(pa.string())
+        if is_number_list(column.type):
+            return self._number_lists(want, column, chunk, locate)
+        if holds_many_numbers(column.type):
+            return column
+
         na = gaps_in(want.name, self.options.na)
         if want.as_text:
             coded = column.cast(pa.string()).dictionary_encode()  # Levels repeat, so each is trimmed once.
@@ -176,6 +201,23 @@ class Source:
         if too_large.any():
             chunk.too_large[want.name] = f"{self.name}, {locate(int(too_large.argmax()))}"
         return column
+
+    def _number_lists(self, want: Wanted, column: Any, chunk: Chunk, locate: Callable[[int], str]) -> Any:
+        """The lists, with each number checked as a cell of its own would be."""
+        starts = column.offsets.to_numpy()
+
+        def row_of(entry: int) -> int:
+            return int(np.searchsorted(starts, entry, side="right")) - 1
+
+        try:
+            values = _finite(column.values, gaps_in(want.name, self.options.na))
+        except CellError as error:
+            raise CellError(row_of(error.row), str(error)) from None
+
+        too_large = np.abs(values.to_numpy(zero_copy_only=False)) >= _LARGEST
+        if too_large.any():
+            chunk.too_large[want.name] = f"{self.name}, {locate(row_of(int(too_large.argmax())))}"
+        return pa.LargeListArray.from_arrays(column.offsets, values, mask=column.is_null())
 
     def _signs_of_codes(self, want: Wanted, written: Any) -> list[Finding]:
         """Signs that text which was read as numbers is really codes."""
@@ -213,4 +255,6 @@ def _finite(column: Any, na: Sequence[str]) -> Any:
 def _with_na(want: Wanted, written: Any, levels: Any, na: Sequence[str]) -> Any:
     if not want.keeps_na or "na" in map(name_key, na):
         return levels
-    return pc.if_else(flags(pc.equal(written, "NA")), "NA", levels)
+    if not levels.null_count:
+        return levels
+    return pc.if_else(flags(pc.equal(pc.utf8_trim_whitespace(written), "NA")), "NA", levels)

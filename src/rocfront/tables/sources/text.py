@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -51,7 +52,7 @@ def _unreadable(name: str) -> InputError:
 
 @dataclass(frozen=True)
 class TextFile:
-    """A text file, read in blocks. If ``encoding`` is None each is decoded alone, so a worker can start anywhere."""
+    """A text file, read in blocks. If ``encoding`` is None they are in ``code_page``, and each decodes alone."""
 
     path: Path
     name: str
@@ -89,20 +90,32 @@ class TextFile:
         data, found = text.as_text(data)
         return replace(text, head=data.decode().removeprefix("\ufeff"), whole=whole, described=encoding or found)
 
+    @cached_property
+    def code_page(self) -> str:
+        """UTF-8 or cp1252, for the whole file: whichever its first block with more than ASCII is in."""
+        first = next((block for block in self._raw(0, _HEAD_BYTES) if not block.isascii()), b"")
+        found = _encoding_of(first, self.name).removesuffix("-sig")
+        if found not in ("utf-8", "cp1252"):
+            raise _unreadable(self.name)
+        return found
+
     def as_text(self, piece: bytes) -> tuple[bytes, str]:
         """One of ``pieces`` as UTF-8, and what it was converted from."""
         if self.encoding or piece.isascii():
             return piece, "utf-8"
 
-        encoding = _encoding_of(piece, self.name).removesuffix("-sig")
         try:
-            return piece.decode(encoding).encode(), encoding
-        except UnicodeDecodeError:
-            raise _unreadable(self.name) from None
+            return piece.decode(self.code_page).encode(), self.code_page
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{self.name} is not {self.code_page} text throughout: it has the byte {piece[error.start]:#x}. "
+                "Pass --encoding, such as cp1250 or mac-roman; or, if it mixes encodings, save it in one."
+            ) from None
 
-    def described_as(self, kind: str) -> list[str]:
-        """The file's format and encoding in words, such as "gzip-packed ARFF" and "utf-8"."""
-        return [f"{self.packing}-packed {kind}" if self.packing else kind, self.described]
+    def described_as(self, kind: str, *, whole: bool = False) -> list[str]:
+        """The format and encoding in words, such as "gzip-packed ARFF" and "utf-8": of the head, or the ``whole``."""
+        encoding = (self.encoding or self.code_page) if whole else self.described
+        return [f"{self.packing}-packed {kind}" if self.packing else kind, encoding]
 
     def without_head(self) -> "TextFile":
         """The same file, light enough to send to a worker."""

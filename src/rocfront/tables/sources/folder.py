@@ -1,0 +1,115 @@
+"""A folder of Parquet files as one table: which files are its parts, and what their folders' names say."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import unquote
+
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.parquet import ParquetSource
+
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_NAMED_AS_A_PART = re.compile(r"(?i)^part[-._]?\d|^\d+_\d+$|\.(parquet|parq|pq)$")
+_DELTA_LOG = "_delta_log"
+_LOGS = {"Delta": _DELTA_LOG, "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
+
+Partitions = dict[str, str | None]
+
+
+def read_folder(folder: Path, options: ReadOptions) -> list[ParquetSource]:
+    """A data set in parts, with a column for each level of folders such as site=north."""
+    others: list[str] = []
+    if (folder / _DELTA_LOG).is_dir():
+        parts = _delta_parts(folder)
+    else:
+        _refuse_a_partition_of_a_log(folder)
+        files = list(_files(folder))
+        parts = {path: _partitions(path.relative_to(folder)) for path in files if _is_a_part(path)}
+        others = [path.relative_to(folder).as_posix() for path in files if path not in parts]
+    if not parts:
+        raise InputError(f"{folder} is a folder without Parquet files. Name the files in it, as in {folder / '*.csv'}.")
+
+    # A part that lies above some level of folders has a gap in that level's column.
+    gaps: Partitions = {column: None for partitions in parts.values() for column in partitions}
+    sources = [ParquetSource(path, str(path), options, gaps | partitions) for path, partitions in parts.items()]
+    if others:
+        sources[0].findings = [Finding("other-files", {"count": len(others)}, "note")]
+    return sources
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """The files at any depth. Writers mark what is no data with a leading dot or underscore."""
+    _refuse_a_log(folder)
+    for path in sorted(folder.iterdir()):
+        is_hidden = path.name[0] in "._"
+        if path.is_dir() and (not is_hidden or "=" in path.name):
+            yield from _files(path)
+        elif path.is_file() and not is_hidden:
+            yield path
+
+
+def _is_a_part(path: Path) -> bool:
+    """A file that is only named as a part counts too, so that it is refused as damaged and not passed over."""
+    with path.open("rb") as stream:
+        return stream.read(4) == b"PAR1" or bool(_NAMED_AS_A_PART.search(path.name))
+
+
+def _partitions(path: Path) -> Partitions:
+    pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder)
+    return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
+
+
+def _refuse_a_partition_of_a_log(folder: Path) -> None:
+    folder = folder.resolve()
+    while "=" in folder.name or folder.name == "data":
+        folder = folder.parent
+        _refuse_a_log(folder)
+
+
+def _refuse_a_log(folder: Path) -> None:
+    for kind, pattern in _LOGS.items():
+        if any(folder.glob(pattern)):
+            _refuse(folder, kind, "whose files may hold deleted rows")
+
+
+def _refuse(folder: Path, kind: str, trouble: str) -> NoReturn:
+    raise InputError(
+        f"{folder} is a table in the {kind} format, {trouble}. "
+        f"Read it with a library for {kind}, and pass those rows or save them as Parquet."
+    )
+
+
+def _delta_parts(folder: Path) -> dict[Path, Partitions]:
+    """The files that a Delta table's log has added and not removed."""
+    commits = sorted(path for path in (folder / _DELTA_LOG).glob("*.json") if path.stem.isdecimal())
+    if not commits or [int(path.stem) for path in commits] != list(range(len(commits))):
+        _refuse(folder, "Delta", "whose log lacks its early commits")
+
+    live: dict[str, Any] = {}
+    try:
+        for commit in commits:
+            actions = [json.loads(line) for line in commit.read_bytes().splitlines() if line.strip()]
+            _apply(actions, live, folder)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        _refuse(folder, "Delta", "whose log is damaged")
+
+    if any(added.get("deletionVector") for added in live.values()):
+        _refuse(folder, "Delta", "with deletion vectors")
+    if not live:
+        raise InputError(f"{folder} is a Delta table with no rows.")
+    return {folder / unquote(path): live[path].get("partitionValues", {}) for path in sorted(live)}
+
+
+def _apply(actions: list[Any], live: dict[str, Any], folder: Path) -> None:
+    """One commit. Its actions have no order, and it may remove a file and add it again."""
+    for action in actions:
+        settings = action.get("metaData", {}).get("configuration") or {}
+        if settings.get("delta.columnMapping.mode", "none") != "none":
+            _refuse(folder, "Delta", "with mapped column names")
+        if "remove" in action:
+            live.pop(action["remove"]["path"], None)
+    live.update({action["add"]["path"]: action["add"] for action in actions if "add" in action})

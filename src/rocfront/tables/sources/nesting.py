@@ -1,0 +1,77 @@
+"""Nested records and Arrow structures as flat columns, with dotted names such as ``address.city``."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocfront.core.ground.errors import InputError
+from rocfront.tables import limits
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A flat column: the stored column at ``place``, or the field that ``path`` leads to within it."""
+
+    name: str
+    type: Any
+    place: int
+    path: tuple[int, ...] = ()
+
+    def cells(self, stored: Any) -> Any:
+        """This leaf of the stored column. It is null wherever a structure around it is."""
+        return pc.struct_field(stored, list(self.path)) if self.path else stored
+
+
+def leaves_of(fields: Iterable[Any]) -> list[Leaf]:
+    """The flat columns of some Arrow fields, in order."""
+    return [leaf for place, field in enumerate(fields) for leaf in _leaves(field, field.name, place, ())]
+
+
+def _leaves(field: Any, name: str, place: int, path: tuple[int, ...]) -> Iterator[Leaf]:
+    is_a_band = b"pandas.interval" in (field.metadata or {}).values()
+    if is_a_band or not pa.types.is_struct(field.type) or not field.type.num_fields:
+        yield Leaf(name, field.type, place, path)
+        return
+
+    for index, part in enumerate(field.type):
+        yield from _leaves(part, f"{name}.{part.name}", place, (*path, index))
+
+
+def record_columns(records: Iterable[Any], source: str) -> dict[str, list[Any]]:
+    """The values of each field of some records, by its dotted name, with None where a record lacks it."""
+    columns: dict[str, list[Any]] = {}
+    count = 0
+    for record in records:
+        if not isinstance(record, Mapping):
+            raise InputError(f"{source}, row {count + 1:,} is no record of named fields: {record!r:.40}.")
+        for name, value in _flat(record, "").items():
+            values = columns.setdefault(name, [])
+            if len(values) < count:
+                values += [None] * (count - len(values))
+            values.append(value)
+        count += 1
+        if len(columns) > limits.MOST_COLUMNS:
+            limits.check(len(columns), limits.MOST_COLUMNS, f"{source} has {{}} fields or more", "Leave some out.")
+
+    # A record that is null in some rows has left a column of its own, with nothing in it.
+    parents = {name[:end] for name in columns for end, letter in enumerate(name) if letter == "."}
+    hollow = {name for name in parents & columns.keys() if all(map(is_gap, columns[name]))}
+    return {name: values + [None] * (count - len(values)) for name, values in columns.items() if name not in hollow}
+
+
+def _flat(record: Mapping[Any, Any], prefix: str) -> dict[str, Any]:
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat.update(_flat(value, f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def is_gap(value: object) -> bool:
+    """Whether a Python value is None or NaN."""
+    return value is None or (isinstance(value, float) and value != value)
