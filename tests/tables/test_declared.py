@@ -22,7 +22,7 @@ from rocfront.tables.digests import Digests
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sparse_rows import as_csr, as_sparse_rows, is_sparse_rows
 from rocfront.tables.table import Request, open_table
-from tests.helpers import fitted, loans
+from tests.helpers import fitted, loans, run, write
 
 
 def source_of(data):
@@ -162,6 +162,18 @@ def test_nested_json_gives_the_model_of_the_flat_table():
     Path("t").write_text("\n".join(map(json.dumps, records)))
     expected = fitted(table, method="lda").decision_function(table)
     assert fitted("t", method="lda").decision_function(records) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_the_records_within_a_wrapper_are_the_rows(indent):
+    Path("t").write_text(json.dumps({"count": 2, "page": {"data": [{"x": 1.5}, {"x": 2.5}]}}, indent=indent))
+    assert cells_of("t") == {"x": [1.5, 2.5]}
+
+
+def test_one_record_with_a_models_columns_is_no_wrapper(capped):
+    table = loans(1, gaps=False)
+    Path("t").write_text(json.dumps(table.to_dict("records")[0] | {"payments": [{"sum": 1}, {"sum": 2}]}))
+    assert run("predict", capped, "t").out == run("predict", capped, write(table)).out
 
 
 def test_a_field_of_two_types_within_a_frames_dicts_is_read():

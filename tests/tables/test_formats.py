@@ -81,7 +81,7 @@ def test_typed_columns_of_parquet():
     columns = {
         "price": [decimal.Decimal("0.10"), decimal.Decimal("2.35"), None],
         "day": [datetime.date(2024, 1, day) for day in (1, 2, 3)],
-        "tags": [[1], [], [2]],
+        "blob": [b"\xff", b"\xfe", None],
         "flag": [True, None, False],
         "x": pa.array([1.5, float("nan"), 2], pa.float32()),
     }

@@ -45,7 +45,7 @@ def test_na_and_a_gap_score_apart():
     table.loc[:200, ["region", "churn"]] = None, 0
     model = fitted(write(table), method="lda")
     Path("new.csv").write_text("region,spend\nNA,0.5\n,0.5\n")
-    assert model.predict("new.csv").tolist() == [1, 0]
+    assert model.predict("new.csv").tolist() == ["1", "0"]
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -62,7 +62,14 @@ def test_an_empty_column_and_blank_rows_are_no_empty_gaps():
 
 @pytest.mark.parametrize("name", FORMS)
 @pytest.mark.parametrize(
-    "units", [{"income": "EUR"}, {"age": "(years)"}, {"id": "Units", "debt": "%"}, {"job": "kind", "age": "yr"}]
+    "units",
+    [
+        {"income": "EUR"},
+        {"age": "(years)"},
+        {"id": "Units", "debt": "%"},
+        {"job": "kind", "age": "yr"},
+        {"income": "1000 EUR", "debt": "%", "age": "years"},
+    ],
 )
 def test_a_row_of_units_is_skipped_though_most_of_it_is_blank(name, units):
     table = loans(60)
@@ -85,6 +92,25 @@ def test_a_last_row_of_sums_is_skipped_without_the_word(name, word, small_batche
     reading = rf.inspect(name)
     assert reading.rows == 700 and "totals was skipped" in " ".join(reading.notes)
     assert len(run("predict", capped, name).table) == 700
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize(
+    "names", [["Total", "Average"], ["Mean", "Total"], ["Total", None, "Source: the ledger"], ["Sum", "Min", "Max"]]
+)
+def test_statistics_and_notes_beside_the_totals_are_skipped_too(name, names):
+    table = loans(60)
+    footer = [{"id": word, "income": 5.5} if word and ":" not in word else {"id": word} for word in names]
+    reading = rf.inspect(saved(pd.concat([table, pd.DataFrame(footer)]), name))
+    assert reading.rows == 60 and "totals was skipped" in " ".join(reading.notes)
+
+
+def test_a_level_or_a_name_that_is_a_statistics_word_is_a_row():
+    rows = "name,x,kind\n" + "Ann,1.5,a\nBo,2.5,b\n" * 15
+    Path("t.csv").write_text(rows + "Max,3.5,a\nTotal,63.5,\n")
+    assert rf.inspect("t.csv").rows == 31
+    Path("t.csv").write_text(rows + "Average,3.5,\n")
+    assert rf.inspect("t.csv").rows == 31
 
 
 def test_sums_are_found_by_the_worker_that_has_the_last_span(small_batches):
@@ -113,7 +139,34 @@ def test_predict_answers_an_empty_row_in_its_place(name, capped):
     assert rf.inspect(name).rows == 37
 
 
-@pytest.mark.parametrize("delimiter", ["\t", ",", "|"])
+def test_evaluate_counts_no_blank_row_as_a_case(capped):
+    table = loans(200, seed=1).astype(object)
+    clean = run("evaluate --json", capped, write(table)).json
+    blank = pd.DataFrame([{}] * 50, columns=table.columns)
+    padded = run("evaluate --json", capped, write(pd.concat([table, blank]))).json
+    assert padded["rows"] == clean["rows"] == 200
+
+
+@pytest.mark.parametrize("column", ["id", "job", "status"])
+@pytest.mark.parametrize("strays", [['"', '"'], ['"big', 'disk 5"'], ['"big" one', '"']])
+@pytest.mark.parametrize("rows", [[0, 1], [10, 500], [598, 599], range(600)])
+def test_a_stray_quote_among_tabs_is_a_character(column, strays, rows, capped, small_batches):
+    table = loans(600, gaps=False)
+    table.loc[rows, column] = np.resize(strays, len(rows))
+    table.to_csv("t.txt", sep="\t", index=False, quoting=csv.QUOTE_NONE, quotechar="'")
+    assert run("predict --keep", column, capped, "t.txt").table[column].tolist() == table[column].tolist()
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("cell", ["1 High St\nLeeds", 'a "b"\n', "a\tb", '"a"'])
+def test_cells_that_are_properly_quoted_among_tabs_stay_whole(place, cell, small_batches):
+    table = pd.DataFrame({"x": np.arange(2000) / 4, "y": np.arange(2000) % 7})
+    table.insert(place, "address", cell)
+    table.to_csv("t.txt", sep="\t", index=False)
+    assert rf.read_table("t.txt")["address"].to_pylist() == [cell.strip()] * 2000
+
+
+@pytest.mark.parametrize("delimiter", [",", "|"])
 @pytest.mark.parametrize("column", ["id", "job", "status"])
 @pytest.mark.parametrize("strays", [('"', '"'), ('"big', 'disk 5"')])
 def test_stray_quotes_swallow_no_rows(delimiter, column, strays, capped):

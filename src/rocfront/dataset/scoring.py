@@ -23,19 +23,14 @@ from rocfront.tables.table import Batch, Table, open_table
 
 
 @contextmanager
-def open_for(model: SavedModel, data: Any, options: ReadOptions, *, blank_rows: bool = True) -> Iterator[Runner]:
-    """Open new data, with the model's columns to look for and its spellings of a gap.
-
-    With ``blank_rows``, a row of empty cells is a row, so that the answers line up with the file.
-    """
+def open_for(model: SavedModel, data: Any, options: ReadOptions) -> Iterator[Runner]:
+    """Open new data, with the model's columns to look for and its spellings of a gap."""
     options = replace(
         options, na=(*model.na, *options.na), usual_decimal=model.decimal, raw_durations=not model.durations_in_seconds
     )
     with open_table(data, options, model.columns) as table:
         for source in table.sources:
             _refuse_more_unnamed_columns(model, source)
-            if blank_rows:
-                source.keep_blank_rows()
         yield Runner(table)
 
 

@@ -69,6 +69,7 @@ class Predictor:
             scored = Scored.of(self.model, batch)
             return finish([*self._columns(scored), *(batch[f"={name}"] for name in self.keep)]), scored.tally
 
+        runner.table.keep_blank_rows()
         tally.findings += runner.table.findings
         request = self.model.encoding.request(segment_columns(self.model, runner.table), self.keep)
         for result, found in runner.each(request, job, "Scoring"):

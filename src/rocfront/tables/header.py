@@ -21,6 +21,7 @@ from rocfront.tables.options import FIRST_ROW, ReadOptions
 
 _MOST_TITLES = 50
 _MARKED_AS_UNITS = re.compile(r"[(\[].*[)\]]|(units?|einheit(en)?|unités?):?")
+_SCALED_UNIT = re.compile(r"1[,.' ]?000 ?[^\d\s.,]+")
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,8 @@ class _Grid:
 
     def is_more_header(self, i: int) -> bool:
         """Whether a row has no number, and either words over most columns of numbers or the look of units."""
-        if self.numbers[i].any() or not self.misplaced[i]:
+        has_numbers = any(not _SCALED_UNIT.fullmatch(cell) for cell in self.cells[i][self.numbers[i]])
+        if has_numbers or not self.misplaced[i]:
             return False
         return bool(self.misplaced[i] >= max(self.numeric.sum() / 2, 2)) or self._is_units(i)
 

@@ -9,7 +9,11 @@ from rocfront.tables.header import Row
 
 _ROW_COUNT = r"\(?[\d,]+ (rows?|records?)( affected| selected| returned)?\.?\)?"
 _TOTALS = r"(grand )?(totals?|sum|summe|gesamt|totale)\b"
+_STATISTIC = re.compile(r"(?i)(average|avg|mean|median|count|min(imum)?|max(imum)?|sd|std ?dev|sub-?total):?")
+_WORD = re.compile(r"\s*[^\W\d]")
 _ROWS_TO_KNOW_LEVELS = 20
+FOOTER_LINES = 12
+"""How many of a table's last lines its totals, and the statistics and notes around them, may take."""
 ENDS_A_TABLE = re.compile(rf"(?i)\s*({_ROW_COUNT}|{_TOTALS})")
 
 
@@ -23,9 +27,9 @@ class Sifted:
     findings: list[Finding] = field(default_factory=list)
     had_totals: bool = False
 
-    def drop_totals(self) -> None:
-        """Drop the last row as one of totals, with the blank rows around it."""
-        self.kept.pop()
+    def drop_totals(self, count: int = 1) -> None:
+        """Drop the last rows as totals, with the blank rows around them."""
+        del self.kept[-count:]
         end = self.kept[-1].line if self.kept else 0
         self.blank = [row for row in self.blank if row.line < end]
         self.findings.append(Finding("totals-row", severity="note"))
@@ -60,9 +64,33 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
         else:
             kept.append(row)
 
-    if len(kept) > 1 and _is_totals(kept[-1], kept[:-1], width):
-        sifted.drop_totals()
+    summary_rows = _summary_rows(kept, width)
+    if summary_rows:
+        sifted.drop_totals(summary_rows)
     return sifted
+
+
+def _summary_rows(rows: list[Row], width: int) -> int:
+    """How many of the last rows are totals, with any statistics beside them and notes beneath. 0 without totals."""
+    start, has_totals = len(rows), False
+    for place in range(len(rows) - 1, max(len(rows) - FOOTER_LINES - 1, 0), -1):
+        row, above = rows[place], rows[:place]
+        is_a_note = row.extent == 1 and width > 2
+        if _is_totals(row, above, width):
+            start, has_totals = place, True
+        elif _is_statistic(row, above):
+            start = place
+        elif has_totals or not is_a_note:
+            break
+    return len(rows) - start if has_totals else 0
+
+
+def _is_statistic(row: Row, above: list[Row]) -> bool:
+    """A row such as "Average". It has no other word, and its name is no level of the rows above."""
+    name = row.cells[0].strip()
+    if not _STATISTIC.fullmatch(name) or any(other.cells[0].strip() == name for other in above):
+        return False
+    return not any(map(_WORD.match, row.cells[1:]))
 
 
 def _is_totals(last: Row, above: list[Row], width: int) -> bool:

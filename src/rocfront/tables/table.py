@@ -118,6 +118,11 @@ class Table:
         """An index that finds the columns by exact or loosely matching name."""
         return Names(self.names, self.name)
 
+    def keep_blank_rows(self) -> None:
+        """From now on, read a row of empty cells as a row of gaps, so that answers line up with the file."""
+        for source in self.sources:
+            source.keep_blank_rows()
+
     def parts(self, request: Request) -> list[Part]:
         """A part for each source, once each is known to have the columns."""
         parts = [Part(source, file) for file, source in enumerate(self.sources)]

@@ -1,6 +1,7 @@
 """A last row that is known for totals by its numbers alone: they are the sums of the columns above."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,6 @@ import pyarrow.compute as pc
 from rocfront.core.ground.arrays import Floats
 from rocfront.tables.header import Row
 from rocfront.tables.numbers import MISSING_NUMBERS, Readings, as_floats, trimmed
-from rocfront.tables.sources.source import Chunk
 
 LAST_ROWS = 200
 """How many of a table's last rows ``summed_places`` needs."""
@@ -54,12 +54,12 @@ def _ends_in_a_level(rows: Sequence[Row], places: list[int]) -> bool:
     return False
 
 
-def ends_in_sums(chunks: Iterable[Chunk]) -> bool:
+def ends_in_sums(chunks: Iterable[Mapping[str, Any]]) -> bool:
     """Whether half or more of the numbers in the last row are their columns' sums. The rest may be means."""
     sums, largest, count = np.zeros(1), np.zeros(1), 0
     last: Floats | None = None
-    for chunk in chunks:
-        rows = np.column_stack([as_floats(column)[0] for column in chunk.columns.values()])
+    for columns in chunks:
+        rows = np.column_stack([as_floats(column)[0] for column in columns.values()])
         rows = np.nan_to_num(rows[~np.isnan(rows).all(axis=1)])
         if not len(rows):
             continue

@@ -18,14 +18,16 @@ from rocfront.tables.gap_style import gaps_are_empty
 from rocfront.tables.header import Row, commonest, find_start
 from rocfront.tables.numbers import MISSING, flags
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sifting import ENDS_A_TABLE, Sifted, sift
+from rocfront.tables.sifting import ENDS_A_TABLE, FOOTER_LINES, Sifted, sift
 from rocfront.tables.sources.dialect import (
+    CLOSED,
     LongCellError,
     delimiter_name,
     find_delimiter,
     open_quote,
     split_rows,
     swallowing_quote,
+    with_bare_strays,
 )
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sources.text import BARE_QUOTE, TextFile, last_line_end, line_ends
@@ -44,6 +46,7 @@ class DelimitedSource(Source):
         options.refuse(f"{text.name}, which is delimited text", "sheet")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text
         self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
+        self._tabs = max((line.count("\t") for line in re.split("[\r\n]+", text.head, maxsplit=100)[:100]), default=0)
         rows = self._first_rows()
         head = find_start(rows, self.name, options, expected)
         self.name_columns([name.replace(BARE_QUOTE, '"') for name in head.names])
@@ -97,7 +100,8 @@ class DelimitedSource(Source):
         return next((style for style in styles if style is not None), False)
 
     def _first_rows(self) -> list[Row]:
-        head, rows = self._text.head, list[Row]()
+        head = self._without_strays(self._text.head.encode(), final=self._text.whole).decode()
+        rows = list[Row]()
         # A title may hold an odd quote, and must not swallow the table.
         while (place := open_quote(data := head.encode(), self._delimiter)) is not None:
             start = last_line_end(data, place)
@@ -118,6 +122,12 @@ class DelimitedSource(Source):
             self._refuse_long_cell(error.args[0])
         return [row for row in rows if not (row.line == 1 and row.cells and row.cells[0].startswith("sep="))]
 
+    def _without_strays(self, data: bytes, *, final: bool) -> bytes:
+        """The same bytes, with any stray quote of a tab file made harmless."""
+        if self._delimiter != "\t" or self.options.quotes is not None:
+            return data
+        return with_bare_strays(data, self._tabs, final=final)
+
     def _is_plain(self, place: int, cells: Sequence[str]) -> bool:
         """Whether Arrow's own number parser may be tried on a column."""
         style = self.styles[place]
@@ -132,8 +142,9 @@ class DelimitedSource(Source):
     def _cut(self, data: bytes) -> int:
         """How much of ``data`` is whole rows: a line end within quotes is not the end of one."""
         end = last_line_end(data)
+        data = self._without_strays(data[:end], final=False)
         while end and (place := open_quote(data[:end], self._delimiter)) is not None:
-            if _CLOSED.match(data, place, end):  # It closes, in the wrong place. Parsing will say so.
+            if CLOSED.match(data, place, end):  # It closes, in the wrong place. Parsing will say so.
                 break
             end = last_line_end(data, place)
         return end
@@ -161,6 +172,7 @@ class DelimitedSource(Source):
 
     def _parse(self, wanted: Sequence[Wanted], offset: int, data: bytes, *, is_last: bool = False) -> Chunk:
         data, encoding = self._text.as_text(data)
+        data = self._without_strays(data, final=True)
         quoted = b'"' in data
         if quoted:
             self._refuse_broken_quote(data, offset, final=True)
@@ -178,14 +190,14 @@ class DelimitedSource(Source):
 
         sifted = Sifted()
         has_sums = is_last and self._has_sums(data)
-        is_irregular = has_sums or self._may_hold_other_lines(data)
+        is_irregular = has_sums or self._may_hold_other_lines(data, FOOTER_LINES if is_last else 1)
         columns = None if is_irregular else self._with_arrow(wanted, data, quoted=quoted)
         if columns is None:
             sifted = self._rows(data, offset, has_sums=has_sums)
             columns = [pa.array([row.cells[want.place] for row in sifted.kept], pa.string()) for want in wanted]
         if may_be_text and self._delimiter not in "\t " and _line_count(data) > len(columns[0]):
             self._refuse_swallowed_rows(data, offset)
-        if self.options.quotes == "none":
+        if self.options.quotes == "none" or (self._delimiter == "\t" and BARE_QUOTE.encode() in data):
             columns = [pc.replace_substring(c, BARE_QUOTE, '"') if pa.types.is_string(c.type) else c for c in columns]
 
         chunk = self._finish(wanted, columns, len(columns[0]), locate)
@@ -203,15 +215,18 @@ class DelimitedSource(Source):
             places = [] if sifted.had_totals else summed_places(sifted.kept, self._mark)
 
             wanted = [Wanted(place, self.names[place]) for place in places if place < len(self.names)]
-            chunks = (self._parse(wanted, *piece) for piece in self._text.pieces(self._start, self._cut))
+            chunks = (self._parse(wanted, *piece).columns for piece in self._text.pieces(self._start, self._cut))
             self._ends_in_sums = bool(wanted) and ends_in_sums(chunks)
         return self._ends_in_sums
 
-    def _may_hold_other_lines(self, data: bytes) -> bool:
+    def _may_hold_other_lines(self, data: bytes, footer_lines: int) -> bool:
         """Whether some line may be a header, a comment or a footer. Arrow would take it for a row."""
-        last_line = data[-(2**16) :].rstrip().rpartition(b"\n")[2].decode(errors="replace").lstrip('"')
-        if ENDS_A_TABLE.match(last_line) or (len(self.names) > 1 and self._header_line and self._header_line in data):
+        last_lines = data[-(2**16) :].rstrip().splitlines()[-footer_lines:]
+        if any(ENDS_A_TABLE.match(line.decode(errors="replace").lstrip('"')) for line in last_lines):
             return True
+        if len(self.names) > 1 and self._header_line and self._header_line in data:
+            return True
+
         padded_comment = rb"(?m)^#[^%s\n]*%s*\r?$" % ((re.escape(self._delimiter.encode()),) * 2)
         return b"#" in data and re.search(padded_comment, data) is not None
 
@@ -279,7 +294,7 @@ class DelimitedSource(Source):
 
     def _refuse_broken_quote(self, data: bytes, offset: int, *, final: bool) -> None:
         place = open_quote(data, self._delimiter)
-        if place is not None and (final or _CLOSED.match(data, place)):
+        if place is not None and (final or CLOSED.match(data, place)):
             before = list(split_rows(data[last_line_end(data, place) : place].decode() + "x", self._delimiter))
             line = self._text.line_at(offset) + line_ends(data[:place])
             raise InputError(
@@ -301,9 +316,6 @@ class DelimitedSource(Source):
         raise InputError(
             f"{self.name}, line {line} has a cell beyond the limit of {limits.MOST_CELL_CHARACTERS:,} characters."
         )
-
-
-_CLOSED = re.compile(rb'"(?:[^"]++|"")*+"')
 
 
 def _line_count(data: bytes) -> int:

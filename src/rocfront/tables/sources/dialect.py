@@ -18,11 +18,14 @@ from rocfront.tables.header import Row
 from rocfront.tables.names import name_key
 from rocfront.tables.numbers import Readings, flags
 from rocfront.tables.options import DELIMITERS
-from rocfront.tables.sources.text import last_line_end
+from rocfront.tables.sources.text import BARE_QUOTE, last_line_end
 
 _WORDS = {character: word for word, character in DELIMITERS.items()}
 _NO_CELL_SPANS_LINES = re.compile(rb'(?:[^"]++|"[^"\r\n]*+")*+')
 _LINE_END = re.compile(rb"[\r\n]")
+_TWO_LINES = re.compile(rb"([^\r\n]*)[\r\n]*([^\r\n]*)")
+_UNCLOSED_IN_ITS_LINE = re.compile(rb'"(?<![^\t\r\n]")(?!(?:[^"\r\n]++|"")*+" *(?:[\t\r\n]|\Z))')
+CLOSED = re.compile(rb'"(?:[^"]++|"")*+"')
 
 
 def delimiter_name(delimiter: str) -> str:
@@ -65,6 +68,33 @@ def open_quote(data: bytes, delimiter: str) -> int | None:
         return None
     match = _well_quoted(delimiter).match(data)
     return match.end() if match and match.end() < len(data) else None
+
+
+def with_bare_strays(data: bytes, tabs: int, *, final: bool) -> bytes:
+    """Tab-separated text with ``BARE_QUOTE`` for each quote that begins a cell and is just a character.
+
+    Many programs write such text with no quoting. A quote is a stray if it does not close within its line, while
+    that line and the next each have a row's ``tabs``. The last line is judged only if it is ``final``.
+    """
+    strays, place = [], 0
+    while quote := _UNCLOSED_IN_ITS_LINE.search(data, place):
+        line_start = last_line_end(data, quote.start())
+        line, following = next(_TWO_LINES.finditer(data, line_start)).groups()
+        ends_a_row = following.count(b"\t") == tabs if following else final
+        if line.count(b"\t") == tabs and ends_a_row:
+            strays.append(quote.start())
+            place = quote.end()
+        elif cell := CLOSED.match(data, quote.start()):
+            place = cell.end()
+        else:
+            break
+
+    if not strays:
+        return data
+    mended = bytearray(data)
+    for stray in strays:
+        mended[stray] = ord(BARE_QUOTE)
+    return bytes(mended)
 
 
 def swallowing_quote(data: bytes, delimiter: str, length: int) -> int | None:

@@ -53,7 +53,7 @@ class SheetSource(MemorySource):
         """Drop the last row if it holds the columns' sums, and say whether it did."""
         mark = "," if any(style.mark == "," for style in self.styles) else "."
         wanted = [Wanted(place, self.names[place]) for place in summed_places(last_rows, mark)]
-        if not wanted or not ends_in_sums(chunk() for chunk in self.chunks(wanted)):
+        if not wanted or not ends_in_sums(chunk().columns for chunk in self.chunks(wanted)):
             return False
 
         self.columns = [column[:-1] for column in self.columns]

@@ -47,7 +47,7 @@ def record_columns(records: Iterable[Any], source: str) -> dict[str, list[Any]]:
     for record in records:
         if not isinstance(record, Mapping):
             raise InputError(f"{source}, row {count + 1:,} is no record of named fields: {record!r:.40}.")
-        for name, value in _flat(record, "").items():
+        for name, value in flat_record(record).items():
             values = columns.setdefault(name, [])
             if len(values) < count:
                 values += [None] * (count - len(values))
@@ -62,11 +62,12 @@ def record_columns(records: Iterable[Any], source: str) -> dict[str, list[Any]]:
     return {name: values + [None] * (count - len(values)) for name, values in columns.items() if name not in hollow}
 
 
-def _flat(record: Mapping[Any, Any], prefix: str) -> dict[str, Any]:
+def flat_record(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """A record's values by their dotted names."""
     flat = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            flat.update(_flat(value, f"{prefix}{key}."))
+            flat.update(flat_record(value, f"{prefix}{key}."))
         else:
             flat[f"{prefix}{key}"] = value
     return flat

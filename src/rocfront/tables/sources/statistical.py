@@ -38,9 +38,9 @@ def _read(
         what = f"{name} has {{}} cells or more"
         limits.check((shape.number_rows or 0) * shape.number_columns, limits.MOST_SHEET_CELLS, what, _WAY_OUT)
         formats = {column: written or "" for column, written in shape.original_variable_types.items()}
+        most_rows = limits.MOST_SHEET_CELLS // max(shape.number_columns, 1)
         cells, facts = read(
-            row_limit=limits.MOST_SHEET_CELLS // max(shape.number_columns, 1)
-            + 1,  # Not every format states its length.
+            row_limit=most_rows + 1,  # Not every format states its length.
             disable_datetime_conversion=package == "Stata",
             extra_date_formats=list(filter(_PERIODS.fullmatch, formats.values())),
         )
