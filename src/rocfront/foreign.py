@@ -62,8 +62,11 @@ class Untouched(FeatureSource):
 
     X: Any
 
-    def encode(self, train: Ints, shown: Ints) -> Any:
+    def encode(self, train: Examples, shown: Ints) -> Any:
         """The rows ``shown`` of ``X``, in its own type. Nothing is learnt from ``train``."""
+        return self._rows(shown)
+
+    def _rows(self, shown: Ints) -> Any:
         if isinstance(self.X, list):
             return [self.X[row] for row in shown]
         if hasattr(self.X, "take") and not isinstance(self.X, np.ndarray):
@@ -75,7 +78,7 @@ class Untouched(FeatureSource):
         if sparse.issparse(self.X):
             return np.empty((len(shown), 0))
 
-        rows = self.encode(shown, shown)
+        rows = self._rows(shown)
         cells = np.asarray(rows, dtype=object if isinstance(rows, list) else None).reshape(len(shown), -1)
         return cells if cells.dtype.kind in "biuf" else np.column_stack(list(map(_as_numbers, cells.T)))
 

@@ -45,6 +45,7 @@ def fit(
     per: str | None = None,
     own_thresholds: bool = False,
     time: str | None = None,
+    time_format: str | None = None,
     score: str | None = None,
     low_is_positive: bool = False,
     columns: str | Iterable[str] | None = None,
@@ -52,6 +53,7 @@ def fit(
     monotone: Mapping[Any, str] | None = None,
     log: str | Iterable[str] | None = None,
     keep_case: str | Iterable[str] | None = None,
+    text: str | Iterable[str] | None = None,
     special: Mapping[Any, Any] | Iterable[str] | None = None,
     independent: bool = False,
     min_level_rows: int | None = None,
@@ -107,6 +109,7 @@ def compare(
     categorical: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
     keep_case: str | Iterable[str] | None = None,
+    text: str | Iterable[str] | None = None,
     independent: bool = False,
     seed: int = 0,
     progress: bool = False,
@@ -148,10 +151,11 @@ def inspect(
     target: str | None = None,
     categorical: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
+    text: str | Iterable[str] | None = None,
     **reading: Any,
 ) -> Inspection:
     """How a table is read, as ``rocfront inspect`` shows it."""
-    data, roles = labelled(data, None, target=target, categorical=categorical, ignore=ignore)
+    data, roles = labelled(data, None, target=target, categorical=categorical, ignore=ignore, text=text)
     with python_call(), open_table(data, read_options(reading), roles.named) as table:
         return Inspection(inspect_table(Runner(table), roles))
 

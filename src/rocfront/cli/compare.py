@@ -33,6 +33,7 @@ def compare(
     json: o.Json = False,
     categorical: o.Categorical = None,
     keep_case: o.KeepCase = None,
+    text: o.Text = None,
     ignore: o.Ignore = None,
     written: o.Format,
 ) -> None:
@@ -62,6 +63,7 @@ def compare(
         categorical=categorical,
         ignore=ignore,
         keep_case=keep_case,
+        text=text,
         seed=seed,
     )
     options, cap = ReadOptions.of(**written), rate_of("--max-fpr", max_fpr)

@@ -43,6 +43,9 @@ class Columns(TypedDict):
     time: Annotated[
         str | None, option("--time", "COLUMN", "Dates or numbers. Folds run forward, and the latest rows certify.")
     ]
+    time_format: Annotated[
+        str | None, option("--time-format", "FORMAT", "If its dates are ambiguous: dmy, mdy, ymd, or such as %d%m%y.")
+    ]
     group: o.Group
     weight: Annotated[str | None, option("--weight", "COLUMN", "How many times each row counts.")]
     columns: Annotated[list[str] | None, option("--columns", "COLUMN", "Use only these columns. May be repeated.")]
@@ -56,6 +59,7 @@ class Columns(TypedDict):
     ]
     categorical: o.Categorical
     keep_case: o.KeepCase
+    text: o.Text
     ignore: o.Ignore
 
 

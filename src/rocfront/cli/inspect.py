@@ -9,6 +9,7 @@ def inspect(
     target: o.Target = None,
     json: o.Json = False,
     categorical: o.Categorical = None,
+    text: o.Text = None,
     ignore: o.Ignore = None,
     written: o.Format,
 ) -> None:
@@ -28,7 +29,7 @@ def inspect(
     from rocfront.tables.options import ReadOptions
     from rocfront.tables.table import open_table
 
-    roles = Roles.of(target=target, categorical=categorical, ignore=ignore)
+    roles = Roles.of(target=target, categorical=categorical, text=text, ignore=ignore)
     options = ReadOptions.of(**written)
     with showing_progress(), open_table(data, options, roles.named) as table:
         reading = inspect_table(Runner(table), roles)

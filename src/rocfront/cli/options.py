@@ -56,6 +56,7 @@ Fill = Annotated[
 KeepCase = Annotated[
     list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")
 ]
+Text = Annotated[list[str] | None, option("--text", "COLUMN", "Use the words of free text. May be repeated.")]
 Ignore = Annotated[list[str] | None, option("--ignore", "COLUMN", "Leave a column out. May be repeated.")]
 
 Confidence = Annotated[str | None, option("--confidence", "LEVEL", "The chance that the limit holds. Default: 95%.")]

@@ -1,44 +1,49 @@
 """A column of levels: an indicator for each common one."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 from msgspec import Struct, structs
 
-from rocfront.columns.column import MISSING_BIN, STRANGE, CardLine, Column, Recognition, positive_shares
+from rocfront.columns.column import (
+    MISSING_BIN,
+    STRANGE,
+    CardLine,
+    Recognition,
+    lines_by_points,
+)
 from rocfront.columns.identifiers import why_no_category
+from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, with_bare_numbers
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.keys import Keys, scramble
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed, plural
+from rocfront.core.learning.cross_fitting import holders
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import cased_key, level_key
-from rocfront.tables.numbers import missing_words
+from rocfront.tables.names import level_key
 
 MOST_LEVELS = 100
 
 _ALWAYS_COMMON = 10
 _MOST_RARE_LEVELS = 10_000
 _SYNONYMS = (("true", "yes", "1", "y", "t"), ("false", "no", "0", "n", "f"))
-_CLEAR_Z = 3.0
 _MOST_DECIMALS = 6
 
 
 @stored("categorical-column")
-class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="categorical", forbid_unknown_fields=True):
+class CategoricalColumn(
+    ColumnOfLevels, Struct, frozen=True, tag_field="kind", tag="categorical", forbid_unknown_fields=True
+):
     """An indicator for each of ``levels``, one shared by the ``rare`` levels, and one for a gap with ``indicator``.
 
     ``reference``, the commonest level, has none. Any level that is not named here counts as a rare
@@ -51,7 +56,6 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
     rare: list[str] = []
     indicator: bool = False
     cased: bool = False
-    """Whether levels that differ only in case are kept apart."""
     unnamed_share: float = 0.0
     """The share of training rows whose level had too few rows to be spelt."""
     required: bool = False
@@ -60,29 +64,16 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
     """Whether the same goes for a row with a new level."""
 
     numbers = 0
-    strange_code = "new-levels"
 
     @classmethod
     def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition:
-        """Take any text as levels, unless it looks like dates, identifiers or free text."""
+        """Take any text as levels, unless it looks like identifiers or free text."""
         words = written.drop_null()
-        distinct = len(Levels.of(words).keys)
-        reason = why_no_category(name, words, distinct)
+        counts = Levels.of(words).counts()[:-1]
+        reason = why_no_category(name, words, counts)
         if reason is not None:
             return Recognition(None, reason)
-        return Recognition(cls(name), f"words, with {plural(distinct, 'level')}")
-
-    def parse(self, written: Any) -> Levels:
-        """The cells as coded levels, with different spellings of one level merged."""
-        return Levels.of(written, cased=self.cased)
-
-    def gaps(self, cells: Levels) -> Bools:
-        """Which cells are missing, and so have no level."""
-        return cells.codes < 0
-
-    def as_numbers(self, cells: Levels) -> Array:
-        """The integer code of each cell's level, with -1 for a gap."""
-        return cells.codes
+        return Recognition(cls(name), f"words, with {plural(len(counts), 'level')}")
 
     @property
     def has_na_level(self) -> bool:
@@ -92,8 +83,8 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
     def fit(self, cells: Levels, cases: Cases, min_level_rows: int) -> Self:
         """Learn the levels. Those with 1% of the rows, or 10 rows, get indicators; the rest are pooled as rare."""
         counts = cells.counts(cases.weights)
-        sharing = counts if cases.groups is None else cells[_one_of_each_group(cells, cases.groups)].counts()
-        may_be_named = np.flatnonzero((counts > 0)[:-1] & (sharing[:-1] >= min_level_rows)).tolist()
+        sharing = holders(cases, np.arange(len(cells)), cells.codes + 1, len(counts))[1:]
+        may_be_named = np.flatnonzero((counts > 0)[:-1] & (sharing >= min_level_rows)).tolist()
         named = sorted(may_be_named, key=lambda code: (-counts[code], cells.keys[code]))
         if not named:
             return self
@@ -160,17 +151,11 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         common = int(np.count_nonzero(cells.counts()[:-1] >= _ALWAYS_COMMON))
         return min(max(common - 1, 0), MOST_LEVELS - 1)
 
-    def _key(self, level: str) -> str:
-        return cased_key(level) if self.cased else level_key(level)
-
     def slots(self) -> dict[str, int]:
         """The index of the indicator that each known level sets, by the level's key; -1 for the reference."""
         slots = {self._key(self.reference): -1} | dict.fromkeys(map(self._key, self.rare), len(self.levels))
         slots |= {self._key(level): slot for slot, level in enumerate(self.levels)}
-        # A code such as 007 may come back from a database as the number 7.
-        bare = {key: key.lstrip("0") or "0" for key in slots if key.isdecimal()}
-        if len(set(bare.values())) == len(bare):
-            slots |= {number: slots[key] for key, number in bare.items()}
+        slots = with_bare_numbers(slots)
         # A column of yes and no may come back from a database as true and false, or as 1 and 0.
         sides = [[key for key in slots if key in words] for words in _SYNONYMS]
         if all(len(side) <= 1 for side in sides) and sum(map(len, sides)) == len(slots):
@@ -189,23 +174,6 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         """Whether there is an indicator for missing cells, as there is when training had some."""
         return self.indicator
 
-    def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
-        """Score rows by their level's share of positives, unless so many levels would separate any labels."""
-        return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
-
-    def reconsidered(self, written: Any, codes: Array) -> Recognition | None:
-        """Keep case, if spellings of one level have different outcomes, as the genotypes AA and Aa may."""
-        apart, merged = Levels.of(written, cased=True), self.parse(written)
-        if len(apart.keys) == len(merged.keys):
-            return None
-
-        shares, spelling = positive_shares(merged.codes + 1, codes), apart.codes + 1
-        excess = np.abs(np.bincount(spelling, codes - shares))
-        z = excess / np.sqrt(np.bincount(spelling, shares * (1 - shares)) + 1)
-        if z.max() <= _CLEAR_Z:
-            return None
-        return Recognition(structs.replace(self, cased=True), "words, whose case is kept since it bears on the label")
-
     def check_new(self, cells: Levels) -> list[Finding]:
         """Warn of levels that were not seen in training, unless they are about as rare as those that went unnamed."""
         unseen = self._unnamed(cells)
@@ -218,10 +186,6 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         facts = {"column": self.name, "count": count, "example": example, "fate": None if self.closed else fate}
         return [Finding("unseen-level", facts)]
 
-    def edges(self, cells: Levels) -> tuple[Floats, bool]:
-        """A placeholder for the histogram's edges, since levels have no order."""
-        return np.zeros(1), False
-
     def bin_count(self, edges: Floats) -> int:
         """The number of bins: the reference, each common level, the rare levels, unseen levels, and gaps."""
         return len(self.levels) + 4
@@ -229,14 +193,6 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
         """The histogram bin of each cell's level, in the order that ``bin_count`` lists."""
         return (cells.mapped(self.slots(), STRANGE - 1, MISSING_BIN - 1) + 1) % self.bin_count(edges)
-
-    def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
-        """The total variation distance between two histograms, and what chance adds to it, in standard errors."""
-        return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
-
-    def spelt(self, cells: Levels) -> Any:
-        """Each cell as Arrow text, in its level's commonest spelling."""
-        return pa.array(cells.spellings, pa.string()).take(pa.array(cells.codes, mask=cells.codes < 0))
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
         """The formula's lines: 0 for the reference level, and what each other level adds to the score."""
@@ -267,15 +223,7 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
             members.append(["missing"])
 
         off, on = (terms[first : first + len(self.features)] for terms in card.switched())
-        points = (off.sum() + np.append(0, on - off)).round().astype(int).tolist()
-        merged = defaultdict[int, list[str]](list)
-        for names, value in zip(members, points, strict=True):
-            merged[value] += names
-        return [CardLine(self.name, "; ".join(names), value) for value, names in sorted(merged.items())]
-
-    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The SQL that normalises a cell to its level's key, as nearly as SQL can."""
-        return sql.as_level(cell, cased=self.cased)
+        return lines_by_points(self.name, map("; ".join, members), off.sum() + np.append(0, on - off))
 
     def sql_conditions(self, cleaned: str) -> dict[int, str]:
         """For each of ``slots``, the condition under which a cleaned cell sets it."""
@@ -285,13 +233,11 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
         spelling = {level_key(level): level for level in (self.reference, *self.levels, *self.rare)}
         forms = defaultdict[int, list[str]](list)
         for key, slot in self.slots().items():
-            forms[slot] += [key] if self.cased else _sql_forms(key, spelling.get(key, key))
+            forms[slot] += [key] if self.cased else sql_forms(key, spelling.get(key, key), _MOST_DECIMALS)
         return forms
 
     def _sql_gap(self, cleaned: str, na: Sequence[str]) -> str:
-        slots = self.slots()
-        gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if self.cased else (word,))]
-        return sql.among(cleaned, [gap for gap in gaps if gap not in slots or not gap])
+        return sql.among(cleaned, sql_gaps(na, self.slots(), cased=self.cased))
 
     def _sql_unnamed(self, cleaned: str, na: Sequence[str]) -> str:
         known = sql.among(cleaned, chain.from_iterable(self._sql_spellings().values()))
@@ -326,27 +272,6 @@ class CategoricalColumn(Column, Struct, frozen=True, tag_field="kind", tag="cate
 def _least_common(counts: Floats) -> float:
     """The rows that a level takes to have an indicator of its own."""
     return float(min(max(counts.sum() // 100, 2), _ALWAYS_COMMON))
-
-
-def _one_of_each_group(cells: Levels, groups: Keys) -> Ints:
-    """One row for each level that each group has."""
-    return np.unique(groups ^ scramble(cells.codes + 1, 0), return_index=True)[1]
-
-
-def _sql_forms(key: str, spelling: str) -> list[str]:
-    """What a level may look like after an engine's CAST and LOWER.
-
-    SQLite lowers only ASCII letters. The others lower letter by letter, which Python does not do for İ or a final Σ.
-    A DECIMAL column pads its numbers with zeros.
-    """
-    forms = [key, spelling.lower()]
-    for written in (spelling, key.upper(), key.title()):
-        forms.append("".join(letter.lower() if letter.isascii() else letter for letter in written))
-        forms.append("".join(letter.lower()[0] for letter in written))
-    if re.fullmatch(r"-?\d+(\.\d+)?", key):
-        whole, _, decimals = key.partition(".")
-        forms += [f"{whole}.{decimals:0<{places}}" for places in range(1, _MOST_DECIMALS + 1)]
-    return list(dict.fromkeys(forms))
 
 
 def level_features(

@@ -1,6 +1,7 @@
 """What a kind of column must know: how it is recognised, parsed, encoded, described, watched and exported."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias, cast
 
@@ -9,13 +10,15 @@ import pyarrow as pa
 from msgspec import Struct
 
 from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import quantile_knots, veiled_range
+from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.scores.points import Points, band_words
-from rocfront.core.scores.scorer import SqlFeature
+from rocfront.core.scores.scorer import Separable, SqlFeature
 
 Cells: TypeAlias = Any
 """A parsed column, which has a length and can be indexed by rows. By default it is floats, with NaN for a gap."""
@@ -32,6 +35,15 @@ class Recognition:
     why: str
 
 
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """A column with its encoding learnt. Without a ``column``, it was of no use."""
+
+    column: "Column | None"
+    out_of_fold: Floats | None = None
+    """The training rows' own values of its first features, shaped (features, rows), where ``encode`` would leak."""
+
+
 @dataclass(frozen=True)
 class CardLine:
     """One line of a scorecard."""
@@ -44,7 +56,7 @@ class CardLine:
 
 
 class Column:
-    """One column of a table, and the features that it becomes. ``fit`` fills in whatever is learnt from rows.
+    """One column of a table, and the features that it becomes. ``learn`` fills in whatever is learnt from rows.
 
     A kind is also a frozen ``msgspec.Struct`` with ``tag_field="kind"``, whose tag and fields are part of the model
     file's format. The defaults here suit a kind whose cells parse to one ordered number each.
@@ -55,10 +67,19 @@ class Column:
     name: str
     is_text: ClassVar[bool] = True
     """Whether ``parse`` is given the cells as written. If not, numbers reach it as floats, whatever their dialect."""
-    numbers: ClassVar[int] = 1
-    """How many of its first features are numbers. The rest are indicators, of which a row sets at most one."""
     strange_code: ClassVar[str] = "outside-range"
     """The finding for when too many cells are unlike any in training."""
+    is_quantity: ClassVar[bool] = True
+    """Whether each cell parses to one ordered number."""
+    cross_fits: ClassVar[bool] = False
+    """Whether it learns from the labels something of each of many levels or words."""
+    suits_cards: ClassVar[bool] = True
+    """Whether a person could find its points on a scorecard."""
+
+    @property
+    def numbers(self) -> int:
+        """How many of its first features are numbers. The rest are indicators, of which a row sets at most one."""
+        return 1
 
     @property
     def kind(self) -> str:
@@ -95,9 +116,17 @@ class Column:
         """The same column, knowing the ``units`` that its training cells were written in. "" is a bare number."""
         return self
 
-    def reconsidered(self, written: Any, codes: Array) -> Recognition | None:
-        """Another reading of the column, if the labels ``codes`` show that this one loses something."""
+    def reconsidered(self, cells: Cells, written: Any, training: CrossFitting) -> Recognition | None:
+        """Another reading, if the labels show that the ``cells`` lose something of what is ``written``."""
         return None
+
+    def learn(self, cells: Cells, training: CrossFitting, min_level_rows: int) -> Learnt:
+        """``fit``, unless the kind's features rest on the labels."""
+        return Learnt(self.fit(cells, training.cases, min_level_rows))
+
+    def rows_wanted(self, cells: Cells) -> int:
+        """How large a sample would repay reading the table again, to judge by the usual one."""
+        return 0
 
     def fit(self, cells: Cells, cases: Cases, min_level_rows: int) -> Self:
         """The same column, with its encoding learnt from these training cells.
@@ -131,6 +160,11 @@ class Column:
     def marks_gaps(self) -> bool:
         """Whether its last feature says that the cell was missing."""
         return False
+
+    @property
+    def expects_gaps(self) -> bool:
+        """Whether training had gaps here, so that a new one is no news."""
+        return self.marks_gaps
 
     @property
     def needs_value(self) -> bool:
@@ -190,9 +224,14 @@ class Column:
 
     # Drift.
 
+    def watched(self, cells: Cells) -> Floats:
+        """The number for each cell whose histogram is kept, with NaN for a gap."""
+        return cells
+
     def edges(self, cells: Cells) -> tuple[Floats, bool]:
         """The training histogram's edges, and whether those are all the values that there were."""
-        values = cells[~np.isnan(cells)]
+        watched = self.watched(cells)
+        values = watched[~np.isnan(watched)]
         if not values.size:
             return np.zeros(1), False
 
@@ -208,6 +247,7 @@ class Column:
 
     def bins(self, cells: Cells, edges: Floats, *, discrete: bool) -> Ints:
         """The bin of each cell. A number equal to an edge belongs to the bin that ends there."""
+        cells = self.watched(cells)
         slack = 1e-6 * np.abs(edges[[0, -1]]).max()  # Single precision is not drift.
         ends = edges + 1e-6 * np.abs(edges).clip(max=np.ptp(edges))
         if discrete:  # Nor are the same few values, rounded otherwise.
@@ -217,6 +257,10 @@ class Column:
         inside = (edges[0] - slack <= cells) & (cells <= edges[-1] + slack)
         place = np.minimum(np.searchsorted(ends, cells), len(edges) - 1)
         return np.where(inside, place, np.where(np.isnan(cells), MISSING_BIN, STRANGE)) % self.bin_count(edges)
+
+    def training_bins(self, cells: Cells, edges: Floats, *, discrete: bool) -> Ints:
+        """The bin that each training cell would be in, had it been new."""
+        return self.bins(cells, edges, discrete=discrete)
 
     def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
         """Kolmogorov's distance between two histograms; and what chance adds to it, in standard errors."""
@@ -232,6 +276,11 @@ class Column:
     def silent_fill(self) -> float | None:
         """The value imputed for a gap, if no line of the printed formula states it; otherwise None."""
         return None
+
+    def formula_lines(self, form: Separable, first: int, digits: int) -> list[tuple[str, str]]:
+        """The formula's lines for its numbers, as (amount, of what). ``first`` is the index of its first feature."""
+        numbers = enumerate(self.features[: self.numbers], first)
+        return [line for feature, name in numbers for line in form.formula_lines(feature, name, digits)]
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
         """The formula's lines after the numeric terms, as (amount, condition). ``steps`` are what indicators add."""
@@ -250,6 +299,10 @@ class Column:
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The SQL that parses ``cell``. It is computed once for each row."""
         raise NotImplementedError
+
+    def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
+        """The tables in which the ``cleaned`` cell is looked up."""
+        return []
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
         """The conditions under which the ``cleaned`` cell is ``unfamiliar``."""
@@ -270,3 +323,19 @@ class Column:
 def positive_shares(levels: Ints, codes: Array) -> Floats:
     """For each row, the share of positives at its level. Levels are numbered from 0."""
     return (np.bincount(levels, codes) / np.maximum(np.bincount(levels), 1))[levels]
+
+
+def terms_of(form: Separable, first: int, features: Floats) -> Floats:
+    """What some neighbouring ``features``, shaped (features, cases), add to the score in each case."""
+    own = slice(first, first + len(features))
+    X = np.zeros((features.shape[1], form.n_features))
+    X[:, own] = features.T
+    return form.terms(X)[:, own].sum(axis=1)
+
+
+def lines_by_points(column: str, bands: Iterable[str], points: Floats) -> list[CardLine]:
+    """A scorecard's lines for some named ``bands``. Those with the same points share a line."""
+    merged = defaultdict[int, list[str]](list)
+    for band, value in zip(bands, points.round().astype(int).tolist(), strict=True):
+        merged[value].append(band)
+    return [CardLine(column, "; ".join(names), value) for value, names in sorted(merged.items())]

@@ -1,17 +1,23 @@
 """A table's columns as one matrix of features. It is part of the model file's format."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from rocfront.columns.column import Cells, Column
-from rocfront.core.deciding.cases import Cases
-from rocfront.core.ground.arrays import Array, Bools, Floats
+from rocfront.columns.column import Cells, Column, Recognition
+from rocfront.columns.joint_levels import JointLevels, learn_joint_levels
+from rocfront.columns.many_levels import ManyLevelsColumn
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.learning.cross_fitting import CrossFitting
+from rocfront.core.scores.scorer import Form, SqlFeature
 from rocfront.tables import limits
 from rocfront.tables.table import Request
 
@@ -26,6 +32,21 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     columns: list[Column]
     needs_a_value: bool = False
     """Whether a row with a gap in every column that marks its gaps is unlike any in training, and gets no score."""
+    joint: JointLevels | None = None
+    """What its columns of many levels say together. Those features come last."""
+
+    def __post_init__(self) -> None:
+        if self.joint is not None:
+            self.joint.check(self.many_levelled)
+
+    @property
+    def many_levelled(self) -> dict[str, ManyLevelsColumn]:
+        """The columns of many levels, by name."""
+        return {column.name: column for column in self.columns if isinstance(column, ManyLevelsColumn)}
+
+    def slots(self, frame: Frame) -> dict[str, Ints]:
+        """For each of those, its cells' places in its lists."""
+        return {name: column.slots_of(frame[name]) for name, column in self.many_levelled.items()}
 
     @property
     def names(self) -> list[str]:
@@ -35,7 +56,12 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def features(self) -> list[str]:
         """The names of all the features."""
-        return [feature for column in self.columns for feature in column.features]
+        return [feature for column in self.columns for feature in column.features] + self.joint_features
+
+    @property
+    def joint_features(self) -> list[str]:
+        """The names of those that belong to no one column."""
+        return [] if self.joint is None else self.joint.features
 
     @property
     def width(self) -> int:
@@ -57,12 +83,32 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         """Parse each column of a batch, or of any mapping from names to Arrow columns."""
         return {column.name: column.parse(written[column.name]) for column in self.columns}
 
-    def fit(self, frame: Frame, cases: Cases, min_level_rows: int) -> "Encoding":
-        """The same columns, with their fills and levels learnt from these rows."""
-        encoding = Encoding([column.fit(frame[column.name], cases, min_level_rows) for column in self.columns])
+    def reconsidered(
+        self, frame: Frame, written: Mapping[str, Any], training: CrossFitting
+    ) -> tuple["Encoding", dict[str, Recognition]]:
+        """The columns as the labels show that those in ``written`` should be read; and those that have changed."""
+        open_columns = (column for column in self.columns if column.name in written)
+        others = {each.name: each.reconsidered(frame[each.name], written[each.name], training) for each in open_columns}
+        changed = {name: other for name, other in others.items() if other is not None}
+        columns = (changed[each.name].column if each.name in changed else each for each in self.columns)
+        return Encoding(list(filter(None, columns))), changed
+
+    def varies(self, frame: Frame) -> bool:
+        """Whether any feature takes two values in these rows."""
+        return any(np.ptp(Encoding([each]).transform(frame), axis=0).any() for each in self.columns)
+
+    def learn(self, frame: Frame, training: CrossFitting, min_level_rows: int) -> "LearntEncoding":
+        """The columns that are of use, with their fills and levels learnt from these rows."""
+        learnt = [column.learn(frame[column.name], training, min_level_rows) for column in self.columns]
+        columns = [each.column for each in learnt if each.column is not None]
+        out_of_fold = {
+            each.column.name: each.out_of_fold for each in learnt if each.column and each.out_of_fold is not None
+        }
+
+        encoding = Encoding(columns)
         way_out = "Leave columns out with --ignore."
         limits.check(encoding.width, limits.MOST_FEATURES, "The columns encode to {} features", way_out)
-        return encoding
+        return LearntEncoding(encoding, out_of_fold)
 
     def lacks_values(self, frame: Frame) -> Bools:
         """Which rows have a gap in a column that needs a value, and so can have no score."""
@@ -74,7 +120,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def lenient(self) -> "Encoding":
         """The same encoding, which fills whatever it can."""
-        return Encoding([column.lenient() for column in self.columns])
+        return Encoding([column.lenient() for column in self.columns], joint=self.joint)
 
     @property
     def is_strict(self) -> bool:
@@ -110,10 +156,76 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     def transform(self, frame: Frame) -> Floats:
         """Encode parsed columns as a matrix of shape (rows, features)."""
         slices = self.slices()
-        out = np.empty((slices[-1].stop, len(frame[self.columns[0].name])))
+        out = np.empty((slices[-1].stop + len(self.joint_features), len(frame[self.columns[0].name])))
         for column, features in zip(self.columns, slices, strict=True):
             column.encode(frame[column.name], out[features])
+        if self.joint is not None:
+            self.joint.encode(self.slots(frame), out[slices[-1].stop :])
         return out.T
+
+    def effects(self, score: Form, frame: Frame, X: Floats, baseline: Floats) -> Floats:
+        """For each row and column: the score, less that with the column's share of the features at ``baseline``."""
+        slices = self.slices()
+        effects = score.effects(X, baseline, slices)
+        if self.joint is None:
+            return effects
+
+        scores, joint = score(X), slice(slices[-1].stop, None)
+        for name, part in self.joint.parts(self.slots(frame)).items():
+            place = self.names.index(name)
+            changed = X.copy()
+            changed[:, slices[place]] = baseline[slices[place]]
+            changed[:, joint] = self.joint.without(name, part, X[:, joint], baseline[joint])
+            effects[:, place] = scores - score(changed)
+        return effects
+
+    def sql_joint(self) -> tuple[list[sql.Step], list[SqlFeature]]:
+        """The steps and the features of ``joint``, in SQL."""
+        return ([], []) if self.joint is None else self.joint.sql_steps(self.many_levelled)
+
+    def python_joint(self, na_of: Callable[[str], Sequence[str]]) -> Call | None:
+        """The features of ``joint``, for the Python export. ``na_of`` gives a column's spellings of a gap."""
+        if self.joint is None:
+            return None
+        return self.joint.python({name: column.python_slot(na_of(name)) for name, column in self.many_levelled.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class LearntEncoding:
+    """An encoding, with the values that its own training rows are to have in the features that rest on labels."""
+
+    encoding: Encoding
+    out_of_fold: dict[str, Floats]
+    """By column: its first features, shaped (features, rows)."""
+    joint_out_of_fold: Floats | None = None
+
+    def narrowed(self, places: Iterable[int]) -> "LearntEncoding":
+        """With only the columns at ``places``."""
+        encoding = Encoding([self.encoding.columns[place] for place in places])
+        return LearntEncoding(encoding, {name: own for name, own in self.out_of_fold.items() if name in encoding.names})
+
+    def with_joint(self, frame: Frame, training: CrossFitting) -> "LearntEncoding":
+        """With what its columns of many levels say together, if there are several."""
+        columns = list(self.encoding.many_levelled.values())
+        if len(columns) < 2:
+            return self
+        joint, out_of_fold = learn_joint_levels(columns, self.encoding.slots(frame), training)
+        return LearntEncoding(
+            structs.replace(self.encoding, joint=joint), self.out_of_fold, out_of_fold.astype(np.float32)
+        )
+
+    def transform(self, frame: Frame, trained: Ints) -> Floats:
+        """The features of some rows. ``trained`` has each one's place among the training rows, or -1 if it is new."""
+        X, slices = self.encoding.transform(frame), self.encoding.slices()
+        starts = {name: features.start for name, features in zip(self.encoding.names, slices, strict=True)}
+        blocks = {starts[name]: values for name, values in self.out_of_fold.items()}
+        if self.joint_out_of_fold is not None:
+            blocks[slices[-1].stop] = self.joint_out_of_fold
+
+        rows = np.flatnonzero(trained >= 0)
+        for start, values in blocks.items():
+            X[rows, start : start + len(values)] = values[:, trained[rows]].T
+        return X
 
 
 def take(frame: Frame, rows: Array | slice) -> Frame:

@@ -8,12 +8,25 @@ import pyarrow.compute as pc
 
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import Column, Recognition
+from rocfront.columns.dates import DateColumn
 from rocfront.columns.identifiers import FEW_VALUES, ROW_NUMBERS, only_rise_or_fall
+from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.sparse import SparseColumn
+from rocfront.columns.text import TextColumn
+from rocfront.columns.vector import VectorColumn
 from rocfront.core.ground.arrays import Ints
 from rocfront.tables.names import unnamed
 
-COLUMN_KINDS: dict[str, type[Column]] = {"categorical": CategoricalColumn, "numeric": NumericColumn}
+COLUMN_KINDS: dict[str, type[Column]] = {
+    "text": TextColumn,
+    "categorical": CategoricalColumn,
+    "many-levels": ManyLevelsColumn,
+    "numeric": NumericColumn,
+    "date": DateColumn,
+    "vector": VectorColumn,
+    "sparse": SparseColumn,
+}
 """By their tags, from the most general. A column is of the last kind that recognises it."""
 
 

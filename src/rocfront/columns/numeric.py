@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
+from rocfront.columns.codes import as_codes
 from rocfront.columns.column import CardLine, Column, Recognition
 from rocfront.columns.far_values import FarValues
-from rocfront.columns.identifiers import FEW_VALUES, why_no_measurement
+from rocfront.columns.identifiers import FEW_VALUES, NAMED_CODES, are_named_codes, why_no_measurement
+from rocfront.columns.many_levels import column_of_levels
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
@@ -23,16 +25,21 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.scores.points import Points, band_words
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.numbers import (
+    ABBREVIATED,
+    DURATION,
     MISSING_NUMBERS,
     PERCENT,
     PLAIN_MEASUREMENT,
+    SUFFIXES,
     as_floats,
     bounds_and_units,
     missing_codes,
     missing_words,
+    multipliers,
     unit_key,
 )
 
@@ -80,6 +87,9 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         if not numbers.size or (stray is not None and not _are_strays(written.filter(stray), numbers)):
             return None
 
+        if are_named_codes(name, numbers):
+            return Recognition(column_of_levels(name, written), NAMED_CODES)
+
         why = "numbers"
         if (numbers == np.floor(numbers)).all():
             reason = why_no_measurement(name, numbers, row_numbers[present])
@@ -90,11 +100,18 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     def parse(self, written: Any) -> Floats:
         """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
-        return as_floats(written, booleans=True)[0]
+        values = as_floats(written, booleans=True)[0]
+        return values * multipliers(written) if self.unit == ABBREVIATED else values
+
+    def reconsidered(self, cells: Floats, written: Any, training: CrossFitting) -> Recognition | None:
+        """Levels, if the labels show that the numbers are codes."""
+        return as_codes(self.name, cells, written, training)
 
     def in_units(self, units: set[str]) -> Self:
         """Keep the one unit that was written. Two are refused, and so are percents among bare numbers."""
         named = units - {""}
+        if len(units) > 1 and units <= set(SUFFIXES) and ("k" in units or len(named) > 1):
+            return structs.replace(self, unit=ABBREVIATED)
         if len(named) > 1 or (named == {PERCENT} and "" in units):
             raise InputError(
                 f"The column {self.name!r} mixes units: {_listed_units(units if len(named) == 1 else named)}. "
@@ -106,7 +123,9 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         """A bare number is in the training unit, unless that is percent: 34% is read as 0.34, and 34 is not."""
         if self.unit is None:
             return
-        if self.unit:
+        if self.unit == ABBREVIATED:
+            others = units - set(SUFFIXES)
+        elif self.unit:
             others = units - ({PERCENT} if self.unit == PERCENT else {self.unit, ""})
         else:
             self.in_units(units)
@@ -425,7 +444,12 @@ def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
         return None
     if hasattr(cell, "total_seconds"):
         cell = cell.total_seconds()
+    if duration := re.match(DURATION, str(cell).strip()):
+        cell = 3600 * int(duration["hours"]) + 60 * int(duration["minutes"]) + float(duration["seconds"])
     measurement = re.match(PLAIN_MEASUREMENT, cell.strip()) if isinstance(cell, str) else None
+    if measurement and column["unit"] == ABBREVIATED and unit_key(measurement["unit"] or "") in SUFFIXES:
+        cell = float(measurement["number"]) * 1000 ** SUFFIXES.index(unit_key(measurement["unit"] or ""))
+        measurement = None
     if measurement and measurement["unit"] and column["unit"] not in (None, "", unit_key(measurement["unit"])):
         raise ValueError(f"{name!r} must be in {column['unit']}; got {cell!r}")
 

@@ -1,33 +1,15 @@
 """Signs that a column says whose rows they are. One person's rows are not independent, and so are a group."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from rocfront.columns.identifiers import FEW_VALUES
+from rocfront.columns.naming import surely_names_people
 from rocfront.core.ground.arrays import Array, Floats, Ints, midranks
 from rocfront.core.ground.keys import row_keys
 
-_PERSON = (
-    "patient|pat|pt|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member|account|acct|"
-    "employee|student|borrower|applicant|claimant|policyholder|cardholder|subscriber|donor|driver|player|speaker|"
-    "visitor|household"
-)
-_WITH_A_NUMBER = "card|policy|family|animal"
-_NUMBER = "number|num|no|nr|nbr|key|code|ref|name|hash"
-_CERTAIN = re.compile(
-    f"(^| )({_PERSON}|{_WITH_A_NUMBER}) ?(id|uuid|guid)$|^id ({_PERSON})$|^(mrn|ssn|iban|u?subjid|ptid)$"
-)
-_LIKELY = re.compile(
-    f"^({_PERSON}|[psu]?id)$|(^| )({_PERSON}|{_WITH_A_NUMBER}) ?({_NUMBER})$"
-    "|(^| )((loan|device) ?id|e ?mail( address)?)$"
-)
-_THING = re.compile(
-    r"\b(merchant|vendor|seller|supplier|store|shop|branch|product|item|sku|brand|model|category|type|diagnosis|icd|"
-    r"zip|post(al|code)?|city|town|county|district|region|state|country|place|location|site|station|hospital|clinic)"
-)
 _LEAST_REPEATED = 0.01
 _MANY_VALUES = 40
 _MOST_OF_ONE = 0.1
@@ -39,27 +21,12 @@ _SOME_Z, _CLEAR_Z = 2.5, 5
 _ROWS_A_VALUE = 5
 
 
-def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-def may_name_people(name: str) -> bool:
-    """Whether a column is named for a person or an account."""
-    return bool(_CERTAIN.search(_words(name)) or _LIKELY.search(_words(name)))
-
-
-def names_things(name: str) -> bool:
-    """Whether a column is named for merchants, products or places. New rows have the same ones, so they are levels."""
-    return _THING.search(_words(name)) is not None
-
-
 def are_repeated_people(name: str, values: Ints, sampled_share: float = 1.0) -> bool:
     """Whether a column that ``may_name_people`` does, and names some on several rows. ``values`` has -1 for a gap."""
     present = values[values >= 0]
     distinct = len(np.unique(present))
     # A "customer" with a few values is a kind of customer.
-    least_distinct = 2 if _CERTAIN.search(_words(name)) else 2 * FEW_VALUES
+    least_distinct = 2 if surely_names_people(name) else 2 * FEW_VALUES
     return distinct > least_distinct and len(present) - distinct >= max(
         _LEAST_REPEATED * sampled_share * len(values), 2
     )
@@ -74,7 +41,7 @@ def may_be_alike(name: str, values: Ints, columns: Iterable[Floats]) -> bool:
     rows = rows[np.lexsort((row_keys(rows, 0), values[rows]))]
     is_pair = values[rows[1:]] == values[rows[:-1]]
     first, second = rows[:-1][is_pair], rows[1:][is_pair]
-    if _CERTAIN.search(_words(name)) or len(first) < _PAIRS_TO_TELL:
+    if surely_names_people(name) or len(first) < _PAIRS_TO_TELL:
         return True
 
     for column in columns:

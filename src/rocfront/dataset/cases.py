@@ -15,11 +15,11 @@ from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles
 from rocfront.model.saved_model import Labels
 from rocfront.options.objectives import in_segments
+from rocfront.tables.calendar import Calendar
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Batch
-from rocfront.tables.times import Calendar
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,11 @@ class CaseReader:
     def learn(cls, roles: Roles, columns: Mapping[str, Any]) -> "CaseReader":
         """Find the segments, and how the times are written, in a sample's Arrow columns."""
         segmentation = None if roles.per is None else Segmentation.learn(roles.per, Levels.of(columns[roles.per]))
-        calendar = None if roles.time is None else Calendar.learn(roles.time, columns[roles.time])
+        calendar = None
+        if roles.time is not None and roles.time_format is not None:
+            calendar = Calendar(roles.time, roles.time_format)
+        elif roles.time is not None:
+            calendar = Calendar.learn(roles.time, columns[roles.time])
         return cls(roles, segmentation, calendar)
 
     def in_segments(self, objective: Objective, *, own_thresholds: bool) -> Objective:

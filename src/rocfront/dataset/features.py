@@ -2,18 +2,40 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from rocfront.columns.encoding import Encoding, Frame, take
-from rocfront.core.deciding.cases import Cases
+from rocfront.columns.column import Recognition
+from rocfront.columns.dates import NO_USE, DateColumn
+from rocfront.columns.encoding import Encoding, Frame, LearntEncoding, take
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.column_search import ColumnSearch
-from rocfront.core.learning.examples import Exclusion, FeatureSource
+from rocfront.core.learning.cross_fitting import CrossFitting
+from rocfront.core.learning.examples import Examples, Exclusion, FeatureSource
 from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.rows import Rows, Sample, Sampled
+from rocfront.dataset.reading import THE_TIMES
 from rocfront.dataset.streamed import Stream, StreamedRows
+from rocfront.model.reading import IGNORED, ColumnRecord
+
+
+@dataclass(frozen=True, eq=False)
+class FittedFeatures:
+    """What one fit made of the columns."""
+
+    learnt: LearntEncoding
+    frame: Frame
+    """Every sampled row, parsed as its columns take them."""
+    reconsidered: dict[str, Recognition]
+    """The columns that its labels showed to be of another kind."""
+
+    @property
+    def encoding(self) -> Encoding:
+        """The encoding of new rows."""
+        return self.learnt.encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,61 +45,99 @@ class TableFeatures(FeatureSource):
     columns: Encoding
     """The usable columns, before any fills or levels are learnt."""
     frame: Frame
-    cases: Cases
+    written: dict[str, Any]
+    """The Arrow cells of the columns whose kind the labels may overrule."""
     directions: dict[str, int]
     min_level_rows: int
     stream: Stream | None = None
     search: ColumnSearch | None = None
-    _encodings: dict[bytes, Encoding] = field(default_factory=dict)
+    joins: bool = True
+    """Whether a feature may come from several columns."""
+    must_vary: bool = True
+    _fits: dict[bytes, FittedFeatures] = field(default_factory=dict)
 
     @property
     def reads_labels(self) -> bool:
         """Whether there is a search for the best few columns, which uses the labels."""
         return self.search is not None
 
-    def encoding(self, train: Ints) -> Encoding:
-        """The encoding learnt from the rows ``train``, after any search for columns. It is cached."""
-        key = hashlib.blake2b(train.tobytes()).digest()
-        if key not in self._encodings:
-            self._encodings[key] = self._learn(train)
-        return self._encodings[key]
+    @property
+    def cross_fits(self) -> bool:
+        """Whether any column has many levels or words."""
+        return any(column.cross_fits for column in self.columns.columns)
 
-    def _learn(self, train: Ints) -> Encoding:
-        frame, cases = take(self.frame, train), self.cases[train]
-        encoding = self.columns.fit(frame, cases, self.min_level_rows)
-        if not encoding.width:
+    def learnt(self, train: Examples) -> FittedFeatures:
+        """What is learnt from the rows ``train``, after any search for columns. It is cached."""
+        key = hashlib.blake2b(train.places.tobytes() + train.frequencies.tobytes()).digest()
+        if key not in self._fits:
+            self._fits[key] = self._learn(train)
+        return self._fits[key]
+
+    def _learn(self, train: Examples) -> FittedFeatures:
+        training, own = CrossFitting.of(train), take(self.frame, train.places)
+        written = {name: cells.take(train.places) for name, cells in self.written.items()}
+        columns, reconsidered = self.columns.reconsidered(own, written, training)
+        changed = Encoding([column for column in columns.columns if column.name in reconsidered]).parse(self.written)
+        own |= take(changed, train.places)
+
+        learnt = columns.learn(own, training, self.min_level_rows)
+        if self.must_vary and not learnt.encoding.varies(own):
             raise InputError(
-                "No column varies, so there is nothing to learn from. Add one; or pass --keep-case for levels such as "
-                "AA and Aa, or a lower --min-level-rows for levels of a few rows each."
+                "No column varies, but for any dates that do not help, so there is nothing to learn from. Add one; or "
+                "pass --keep-case for levels such as AA and Aa, or a lower --min-level-rows for levels of a few rows."
             )
-        if self.search is None:
-            return encoding
-        sample = Sample(encoding.transform(frame), cases.codes, cases.weights)
-        return Encoding([encoding.columns[place] for place in self.search.choose(sample, self._layout(encoding))])
+        if self.search is not None:
+            sample = Sample(learnt.transform(own, np.arange(len(train))), train.codes, train.weights)
+            learnt = learnt.narrowed(self.search.choose(sample, self._layout(learnt.encoding)))
+        if self.joins:
+            learnt = learnt.with_joint(own, training)
+        return FittedFeatures(learnt, self.frame | changed, reconsidered)
+
+    def records(self, train: Examples, records: list[ColumnRecord]) -> list[ColumnRecord]:
+        """The ``records`` of the columns, changed to say what the fit to ``train`` made of them."""
+        fit, changed = self.learnt(train), []
+        dates = {column.name for column in self.columns.columns if isinstance(column, DateColumn)}
+        for record in records:
+            other = fit.reconsidered.get(record.name)
+            if other is not None and other.column is not None:
+                record = structs.replace(record, kind=other.column.kind, why=other.why)
+            elif record.name in dates - set(fit.encoding.names):
+                record = structs.replace(record, kind=IGNORED, why=THE_TIMES if record.why == THE_TIMES else NO_USE)
+            changed.append(record)
+        return changed
 
     def _layout(self, encoding: Encoding) -> FeatureLayout:
-        slices = encoding.slices()
-        signs = np.zeros(slices[-1].stop, int)
+        slices, numbers = encoding.slices(), [column.numbers for column in encoding.columns]
+        signs = np.zeros(encoding.width, int)
         for column, features in zip(encoding.columns, slices, strict=True):
             if column.name in self.directions:
                 signs[features.start] = self.directions[column.name]
-        return FeatureLayout(slices, [column.numbers for column in encoding.columns], signs)
+        if encoding.joint is not None:
+            slices.append(slice(slices[-1].stop, len(signs)))
+            numbers.append(len(encoding.joint_features))
+        return FeatureLayout(slices, numbers, signs)
 
-    def layout(self, train: Ints) -> FeatureLayout:
+    def layout(self, train: Examples) -> FeatureLayout:
         """Which features each column has, and their monotone directions, in the encoding of ``train``."""
-        return self._layout(self.encoding(train))
+        return self._layout(self.learnt(train).encoding)
 
-    def encode(self, train: Ints, shown: Ints) -> Floats:
+    def encode(self, train: Examples, shown: Ints) -> Floats:
         """The feature matrix of the rows ``shown``, with fills and levels learnt from the rows ``train``."""
-        encoding = self.encoding(train)
-        return encoding.transform({column.name: self.frame[column.name][shown] for column in encoding.columns})
+        fit = self.learnt(train)
+        trained = np.full(max(train.places.max(), shown.max(initial=0)) + 1, -1)
+        trained[train.places] = np.arange(len(train))
+        return fit.learnt.transform({name: fit.frame[name][shown] for name in fit.encoding.names}, trained[shown])
 
     def raw(self, shown: Ints) -> Floats:
         """The rows ``shown`` with one number for each cell: its value, or its level's code."""
         return self.columns.as_numbers(take(self.frame, shown))
 
-    def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
-        """The table's rows less ``left_out``, streamed on each pass; or just ``sample`` if there is no stream."""
-        if self.stream is None:
+    def every_row(self, train: Examples, sample: Sample, left_out: Exclusion) -> Rows:
+        """The table's rows less ``left_out``, streamed on each pass.
+
+        It is just ``sample`` if there is no stream, or if a pass would give the sampled rows their own labels back.
+        """
+        fit = self.learnt(train)
+        if self.stream is None or fit.learnt.out_of_fold:
             return sample
-        return Sampled(StreamedRows(self.stream, self.encoding(train), left_out, sample), sample)
+        return Sampled(StreamedRows(self.stream, fit.encoding, fit.frame, left_out, sample), sample)

@@ -8,18 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.column import Recognition
+from rocfront.columns.naming import may_name_people, names_things
 from rocfront.columns.people import (
     are_repeated_people,
     keep_their_labels,
     may_be_alike,
-    may_name_people,
-    names_things,
     whose_rows,
 )
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
 from rocfront.dataset.roles import Roles
+from rocfront.tables.levels import value_codes
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.numbers import flags
 
 _ADDRESS = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
@@ -48,7 +49,7 @@ def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], ro
     if not roles.may_find_groups or roles.target is None:
         return None
 
-    names = [name for name in kinds if name not in roles.as_features and not names_things(name)]
+    names = [name for name in kinds if name not in {*roles.as_features, roles.time} and not names_things(name)]
     addresses = named_people(columns, [name for name in names if _are_addresses(columns[name])], 1.0)
     if addresses is not None:
         return addresses
@@ -70,14 +71,17 @@ def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], ro
 
 def _coded(column: Any) -> Ints:
     """A number for each value, and -1 for a gap. Fractions identify nobody, so a column with any is all gaps."""
-    if pa.types.is_floating(column.type) and not pc.all(pc.equal(column, pc.floor(column))).as_py():
+    has_fractions = pa.types.is_floating(column.type) and not pc.all(pc.equal(column, pc.floor(column))).as_py()
+    if has_fractions or holds_many_numbers(column.type):
         return np.full(len(column), -1)
-    return column.dictionary_encode().indices.fill_null(-1).to_numpy()
+    return value_codes(column)
 
 
 def _others(columns: Mapping[str, Any], name: str) -> Iterator[Floats]:
     """Each column but one, as numbers."""
     for column in (column for other, column in columns.items() if other != name):
+        if holds_many_numbers(column.type):
+            continue
         numbers = column if pa.types.is_floating(column.type) else column.dictionary_encode().indices
         yield numbers.fill_null(-1).to_numpy().astype(float)
 
@@ -100,6 +104,6 @@ def _is_a_measure(column: Any, kind: Recognition, labels: Ints) -> bool:
 
 
 def _different_rows(columns: Mapping[str, Any], kinds: dict[str, Recognition], values: Ints) -> Ints:
-    used = [columns[name] for name, kind in kinds.items() if kind.column is not None]
-    codes = [column.dictionary_encode().indices.fill_null(-1).to_numpy() for column in used]
+    used = [kind.column for kind in kinds.values() if kind.column is not None]
+    codes = [column.as_numbers(column.parse(columns[column.name])) for column in used]
     return np.unique(content_keys(np.column_stack([values, *codes])), return_index=True)[1]

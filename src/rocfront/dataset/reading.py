@@ -1,15 +1,23 @@
 """What the first pass finds out about a table: what each column is, the classes, and what was odd."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rocfront.columns.categorical import CategoricalColumn
+from rocfront.columns.codes import LEAST_ROWS_A_CODE
 from rocfront.columns.column import Recognition
+from rocfront.columns.dates import DateColumn
 from rocfront.columns.encoding import Encoding
+from rocfront.columns.identifiers import FREE_TEXT, NAMED_CODES
 from rocfront.columns.kinds import recognise_columns, without_counters
+from rocfront.columns.levels import ColumnOfLevels
+from rocfront.columns.many_levels import column_of_levels
 from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.text import TextColumn
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
@@ -24,9 +32,14 @@ from rocfront.dataset.tally import Tally
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
 from rocfront.tables.digests import Digests
 from rocfront.tables.levels import Levels
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.table import Request, Table
 
-_SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": "the times"}
+THE_TIMES = "the times"
+
+_SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": THE_TIMES}
+# A wider table is one of measurements.
+_MOST_COLUMNS_WITH_CODES = 100
 
 
 @dataclass(frozen=True)
@@ -58,13 +71,27 @@ class ReadTable:
     encoding: Encoding
     """The columns that are used, before any fills or levels are learnt."""
     too_large: dict[str, str]
+    dressed: set[str]
+    """The columns in which some numbers are not written plainly."""
+
+    def open_to_doubt(self, drawn: Mapping[str, Any]) -> dict[str, Any]:
+        """The cells, as they were written, of the ``drawn`` columns whose kind the labels may overrule."""
+        written = {column.name: drawn[column.name] for column in self.encoding.columns if column.is_text}
+        numeric = [name for name in self.encoding.names if name not in written and name not in self.roles.as_numbers]
+        for name in numeric if len(numeric) <= _MOST_COLUMNS_WITH_CODES else ():
+            if f"={name}" in drawn:
+                written[name] = pc.if_else(drawn[name].is_valid(), pc.utf8_trim_whitespace(drawn[f"={name}"]), None)
+            elif name not in self.dressed and pa.types.is_floating(drawn[name].type):
+                written[name] = drawn[name]
+        return written
 
 
 def request_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> Request:
     """The columns that a pass over training rows reads. Where gaps are nulls or empty cells, NA is a level."""
     na_is_a_level = table.sources[0].has_nulls or any(source.has_empty_gaps for source in table.sources)
     na_levels = frozenset(features if na_is_a_level else ())
-    return Request((*features, *roles.reserved), frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
+    names = tuple(dict.fromkeys([*features, *roles.reserved]))
+    return Request(names, frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
 
 
 def read_once(
@@ -117,6 +144,7 @@ def read_once(
     encoding = Encoding([column for name in table.names if name in kinds and (column := kinds[name].column)])
     findings = [*filter(None, [people]), *table.findings]
     findings += tally.about({column.name for column in encoding.columns if not column.is_text})
+    findings += _unread_text(columns)
     findings += _unmatched(table, roles, columns) + (check_labels(counts) if classes else [])
     reading = Reading(
         files=file_records(table, tally, digests),
@@ -128,7 +156,7 @@ def read_once(
         defaults=defaults,
         warnings=[],
     ).with_findings(findings)
-    return ReadTable(reading, roles, found.strata, classes, encoding, tally.too_large)
+    return ReadTable(reading, roles, found.strata, classes, encoding, tally.too_large, tally.dressed)
 
 
 def _is_symmetric(objective: Objective, roles: Roles) -> bool:
@@ -152,50 +180,86 @@ def _first_pass(
     runner: Runner, roles: Roles, size: SampleSize, objective: Objective | None
 ) -> tuple[FirstPass, dict[str, Recognition]]:
     table, skipped = runner.table, {*roles.reserved, *roles.ignore}
+    if roles.time not in roles.ignore:
+        skipped -= {roles.time}
     features = [name for name in table.names if name not in skipped and (name in roles.chosen or not roles.chosen)]
-    as_text = {name: levels for name, levels in _declared_levels(table, roles).items() if name in features}
+    as_text = {name: kind for name, kind in _declared(table, roles).items() if name in features}
+    width = len(features) + table.sources[0].numbers_a_row - len(table.sources[0].names)
 
     extra = [] if roles.target is None else [roles.target, *suspects(set(table.names) - set(features), roles)]
     keeps_unlabelled = objective is not None and objective.counts_unlabelled
+    verbatim: tuple[str, ...] = ()
     while True:
-        reader = FirstReader(roles, features, size.rows(len(features)), objective is not None, extra, keeps_unlabelled)
+        kept = [*extra, *(f"={name}" for name in verbatim)]
+        reader = FirstReader(roles, features, size.rows(width), objective is not None, kept, keeps_unlabelled)
         request = request_for(table, roles, [*features, *extra[1:]], [*as_text, *extra])
-        found = runner.fold(request, reader, reader.merge, "Reading")
+        found = runner.fold(replace(request, verbatim=verbatim), reader, reader.merge, "Reading")
         if not found.strata:
             return found, dict.fromkeys(features, Recognition(None, "no labelled rows"))
-
-        sample = found.sample
-        undeclared = {name: sample.columns[name] for name in features if name not in as_text}
-        kinds = recognise_columns(undeclared, sample.places % 2**44)
-        if roles.target is not None:
-            kinds = without_counters(kinds, undeclared, Levels.of(sample.columns[roles.target]).codes, sample.places)
-        kinds = _overruled(kinds | as_text, table, roles, sample)
+        kinds = _kinds(found.sample, features, as_text, table, roles)
 
         # Levels such as "01" among words were read as numbers where no word was near. Read those again as text.
         respelt = {name: each for name, each in kinds.items() if name in found.tally.respelt and _is_text(each)}
-        if not respelt:
+        doubtful = [name for name in kinds if name in found.tally.maybe_codes and _may_be_codes(kinds[name], found)]
+        if not respelt and (objective is None or set(doubtful) <= set(verbatim)):
             return found, kinds
         as_text |= respelt
+        verbatim = tuple(doubtful)
+
+
+def _kinds(
+    sample: Drawn, features: list[str], as_text: dict[str, Recognition], table: Table, roles: Roles
+) -> dict[str, Recognition]:
+    """What each of the ``features`` is: as it was declared, or else as its cells show."""
+    undeclared = {name: sample.columns[name] for name in features if name not in as_text}
+    kinds = recognise_columns(undeclared, sample.places % 2**44)
+    if roles.target is not None:
+        kinds = without_counters(kinds, undeclared, Levels.of(sample.columns[roles.target]).codes, sample.places)
+
+    for name, declared in as_text.items():
+        kinds[name] = declared
+        if isinstance(declared.column, ColumnOfLevels):
+            if holds_many_numbers(sample.columns[name].type):
+                raise InputError(f"The column {name!r} holds lists of numbers, which are no levels.")
+            column = column_of_levels(name, sample.columns[name], cased=declared.column.cased)
+            kinds[name] = Recognition(column, declared.why)
+    return _overruled(kinds, table, roles, sample)
+
+
+def _may_be_codes(recognition: Recognition, found: FirstPass) -> bool:
+    """Whether a column is taken for numbers, though they repeat as codes do."""
+    if recognition.column is None or recognition.column.is_text:
+        return False
+    cells = found.sample.columns[recognition.column.name]
+    return bool(LEAST_ROWS_A_CODE * len(pc.unique(cells)) <= len(cells))
 
 
 def _is_text(recognition: Recognition) -> bool:
     return recognition.column is not None and recognition.column.is_text
 
 
-def _declared_levels(table: Table, roles: Roles) -> dict[str, Recognition]:
-    reasons = dict.fromkeys(table.sources[0].categorical - {roles.score}, "declared as levels")
+def _declared(table: Table, roles: Roles) -> dict[str, Recognition]:
+    reasons = dict.fromkeys(table.sources[0].categorical - {roles.score, roles.time}, "declared as levels")
     reasons |= dict.fromkeys(roles.categorical, "by --categorical")
     reasons |= dict.fromkeys(roles.keep_case, "by --keep-case")
-    return {
+    kinds = {
         name: Recognition(CategoricalColumn(name, cased=name in roles.keep_case), why) for name, why in reasons.items()
     }
+    if roles.time is not None and roles.time_format is not None:
+        kinds[roles.time] = Recognition(DateColumn.of(roles.time, roles.time_format), THE_TIMES)
+    return kinds | {name: Recognition(TextColumn(name), "by --text") for name in roles.text}
 
 
 def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
     """The kinds, with the file's own declarations overriding what was detected, and the user's overriding both."""
     for name, why in table.sources[0].unused.items():
-        if name in kinds and name not in roles.categorical:
+        if name in kinds and name not in (*roles.categorical, *roles.text):
             kinds[name] = Recognition(None, why)
+    if roles.time in kinds and not isinstance(kinds[roles.time].column, DateColumn):
+        kinds[roles.time] = Recognition(None, THE_TIMES)
+    for name in roles.as_numbers & kinds.keys():
+        if kinds[name].why == NAMED_CODES:
+            kinds[name] = Recognition(NumericColumn(name), "numbers")
     for name in roles.columns:
         if kinds[name].column is None and pa.types.is_floating(sample.columns[name].type):
             kinds[name] = Recognition(NumericColumn(name), "by --columns")
@@ -257,3 +321,8 @@ def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[
         if extra:
             findings.append(Finding("extra-columns", {"columns": extra}, "note"))
     return findings
+
+
+def _unread_text(columns: list[ColumnRecord]) -> list[Finding]:
+    names = [column.name for column in columns if column.why == FREE_TEXT]
+    return [Finding("unread-text", {"columns": names}, "note")] if names else []

@@ -15,9 +15,10 @@ from rocfront.options.spelling import as_items, flag
 from rocfront.tables.levels import Levels
 from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch, Table
+from rocfront.tables.times import patterns_of
 
 _SINGLE = ("target", "group", "weight", "per", "time", "score")
-_SEVERAL = ("categorical", "ignore", "columns", "log", "keep_case")
+_SEVERAL = ("categorical", "ignore", "columns", "log", "keep_case", "text")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Roles:
     weight: str | None = None
     per: str | None = None
     time: str | None = None
+    time_format: str | None = None
     score: str | None = None
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -37,6 +39,7 @@ class Roles:
     """If there are any, no other column is a feature."""
     log: tuple[str, ...] = ()
     keep_case: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     monotone: tuple[tuple[str, int], ...] = ()
     """Columns, each with the sign of the only way in which it may move the score."""
     special: tuple[tuple[str, float], ...] = ()
@@ -64,6 +67,8 @@ class Roles:
                 roles[role] = tuple((name_of(column), sign) for column, sign in directions_of(value).items())
             else:
                 roles[role] = whole("--seed", value, 0) if role == "seed" else str(value)
+        if "time_format" in roles:
+            patterns_of(roles["time_format"])  # It refuses a format that it cannot read.
         return cls(**roles)
 
     @property
@@ -74,7 +79,8 @@ class Roles:
     @property
     def as_text(self) -> list[str]:
         """The columns of ``reserved`` that are read as text, even if they hold numbers."""
-        return [name for name in (self.target, self.group, self.per) if name is not None]
+        formatted_time = self.time if self.time_format else None
+        return [name for name in (self.target, self.group, self.per, formatted_time) if name is not None]
 
     @property
     def sampled(self) -> list[str]:
@@ -89,8 +95,13 @@ class Roles:
     @property
     def as_features(self) -> set[str]:
         """The columns that the user has spoken of as features."""
+        return {*self.categorical, *self.keep_case, *self.text, *self.chosen, *self.as_numbers}
+
+    @property
+    def as_numbers(self) -> set[str]:
+        """The columns that the user has spoken of as quantities."""
         named = [name for name, _ in (*self.monotone, *self.special)]
-        return {*self.categorical, *self.keep_case, *self.chosen, *self.log, *named}
+        return {*named, *self.log, *filter(None, [self.score])}
 
     @property
     def may_find_groups(self) -> bool:
@@ -109,7 +120,9 @@ class Roles:
     @property
     def named(self) -> list[str]:
         """Every column that the header should have."""
-        return list(dict.fromkeys([*self.reserved, *self.categorical, *self.ignore, *self.chosen, *self.log]))
+        return list(
+            dict.fromkeys([*self.reserved, *self.categorical, *self.text, *self.ignore, *self.chosen, *self.log])
+        )
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles, with names spelt as in the table."""
@@ -125,12 +138,17 @@ class Roles:
         names["special"] = tuple((lookup.resolve(name, " for --special"), code) for name, code in self.special)
         roles = replace(self, **names)
         roles._refuse_two_roles()
+        if roles.time_format is not None and roles.time is None:
+            raise InputError("--time-format says how the column of --time is written. Name that column too.")
         return roles
 
     def _refuse_two_roles(self) -> None:
-        features = {*self.categorical, *self.keep_case, *self.chosen, *self.log}
-        twice = [name for name, count in Counter([*self.reserved, *self.ignore, *features]).items() if count > 1]
-        twice += [name for name in self.categorical if name in self.log or name == self.score]
+        # The times may also be left out of the features, or be chosen among them.
+        ignored, chosen = set(self.ignore) - {self.time}, set(self.chosen) - ({self.time} - {self.score})
+        features = {*self.categorical, *self.keep_case, *self.text, *chosen, *self.log}
+        twice = [name for name, count in Counter([*self.reserved, *ignored, *features]).items() if count > 1]
+        twice += [name for name in (*self.categorical, *self.text) if name in self.log or name == self.score]
+        twice += [name for name in self.text if name in (*self.categorical, *self.keep_case)]
         if twice:
             raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
 

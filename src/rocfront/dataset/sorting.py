@@ -11,6 +11,8 @@ from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.neighbours import with_order
 from rocfront.core.scores.scorer import Scorer
 from rocfront.dataset.runner import Runner
+from rocfront.tables.levels import value_codes
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.table import Batch, Request
 from rocfront.tables.times import look_like_dates
 
@@ -40,7 +42,9 @@ def with_table_order(
 def _starts(batch: Batch) -> _Starts:
     starts = {}
     for name, column in batch.chunk.columns.items():
-        codes = column.dictionary_encode().indices.fill_null(-1).to_numpy()
+        if holds_many_numbers(column.type):
+            continue
+        codes = value_codes(column)
         rows = np.append(0, np.flatnonzero(np.diff(codes)) + 1)
         if len(rows) > _MOST_RUNS:
             continue

@@ -10,7 +10,7 @@ import numpy as np
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.columns.far_values import FAR
 from rocfront.core.deciding.cases import UNLABELLED
-from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
 from rocfront.core.learning.examples import Examples, Exclusion
 from rocfront.core.learning.rows import Result, Rows, Sample
@@ -29,13 +29,13 @@ class Probes:
     """Some rows of the first pass. Rows are held out by their places, so a later pass must find these unmoved."""
 
     keys: Keys
-    frame: Frame
+    places: Ints
 
     @classmethod
-    def of(cls, frame: Frame, examples: Examples) -> "Probes":
+    def of(cls, examples: Examples) -> "Probes":
         """Take the sampled rows with the lowest keys as the probes."""
         rows = lowest(examples.keys, _PROBES)
-        return cls(examples.keys[rows], take(frame, rows))
+        return cls(examples.keys[rows], examples.places[rows])
 
     def checksum(self, keys: Keys, X: Floats) -> int:
         """A checksum of the probes among the rows with these ``keys`` and features ``X``."""
@@ -100,11 +100,13 @@ def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _
 class StreamedRows(Rows):
     """Encoded rows that are not kept in memory: every pass reads the table again."""
 
-    def __init__(self, stream: Stream, encoding: Encoding, left_out: Exclusion, sample: Sample) -> None:
+    def __init__(self, stream: Stream, encoding: Encoding, frame: Frame, left_out: Exclusion, sample: Sample) -> None:
         super().__init__()
         low, high = sample.X.min(axis=0), sample.X.max(axis=0)
         reach = np.where(high > low, FAR * (high - low), np.inf)
         self._stream, self._sample = stream, sample
+        probes = stream.probes
+        self._checksum = probes.checksum(probes.keys, encoding.transform(take(frame, probes.places)))
         self._encoder = _Encoder(
             stream.reader, stream.labels, stream.probes, encoding, left_out, (low - reach, high + reach)
         )
@@ -112,14 +114,11 @@ class StreamedRows(Rows):
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
         """Read the table again and combine ``function`` of each batch. Raise ``ChangedError`` if rows moved."""
         stream, encoding = self._stream, self._encoder.encoding
-        request = request_for(
-            stream.runner.table, stream.reader.roles, stream.columns.names, stream.columns.request().text
-        )
+        request = request_for(stream.runner.table, stream.reader.roles, encoding.names, encoding.request().text)
         job = partial(self._encoder, function)
         found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
 
-        probes = stream.probes
-        if found.checksum != probes.checksum(probes.keys, encoding.transform(probes.frame)):
+        if found.checksum != self._checksum:
             raise ChangedError(
                 f"{stream.runner.table.name} changed while it was read. Run this again on a stable copy."
             )

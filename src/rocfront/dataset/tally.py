@@ -33,6 +33,8 @@ class Tally:
     bare: set[str] = field(default_factory=set)
     """The columns in which some number had none of those."""
     respelt: set[str] = field(default_factory=set)
+    dressed: set[str] = field(default_factory=set)
+    maybe_codes: set[str] = field(default_factory=set)
     encodings: dict[int, str] = field(default_factory=dict)
     """The text encoding of each file in which some block was not UTF-8, by the file's index."""
     too_large: dict[str, str] = field(default_factory=dict)
@@ -51,6 +53,7 @@ class Tally:
         tally = cls(
             len(batch), gaps, gaps.copy(), respelt=chunk.respelt, encodings=encodings, too_large=chunk.too_large
         )
+        tally.dressed, tally.maybe_codes = chunk.dressed, chunk.maybe_codes
         tally.findings += chunk.findings
         for name in maybe_numeric:
             if holds_many_numbers(batch[name].type):
@@ -112,6 +115,8 @@ class Tally:
         self.unfamiliar.update(other.unfamiliar)
         self.bare |= other.bare
         self.respelt |= other.respelt
+        self.dressed |= other.dressed
+        self.maybe_codes |= other.maybe_codes
         self.encodings |= other.encodings
         self.too_large = other.too_large | self.too_large
         self.findings = merged_findings([*self.findings, *other.findings])
@@ -148,6 +153,6 @@ class Tally:
                 continue
             elif gaps == self.rows:
                 findings.append(Finding("empty-column", {"column": name}))
-            elif not column.marks_gaps:
+            elif not column.expects_gaps:
                 filled.append(name)
         return [*findings, Finding("filled", {"columns": filled})] if filled else findings

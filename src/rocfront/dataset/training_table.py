@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED
+from rocfront.columns.levels import KEPT_CASE
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
@@ -66,25 +67,26 @@ class TrainingTable:
         drawn, examples = sampled_examples([*strata, *unlabelled], grouped=roles.group is not None)
         reader = CaseReader.learn(roles, drawn.columns)
         examples = replace(examples, **reader.fields(drawn.columns)).with_unlabelled_spare()
-        encoding, reading = _reconsidered(read, drawn, examples)
-        frame = encoding.parse(drawn.columns)
-        columns = _as_asked(encoding, frame, roles)
+        frame = read.encoding.parse(drawn.columns)
+        columns = _as_asked(read.encoding, frame, roles)
 
         rows = sum(stratum.rows for stratum in strata)
         stream = None
         if np.count_nonzero(examples.in_sample) < rows:
             moments = [stratum.moments for stratum in strata]
-            stream = Stream(runner, reader, labels, columns, moments, Probes.of(frame, examples))
-        features = TableFeatures(columns, frame, examples, dict(roles.monotone), min_level_rows, stream)
+            stream = Stream(runner, reader, labels, columns, moments, Probes.of(examples))
+        features = TableFeatures(
+            columns, frame, read.open_to_doubt(drawn.columns), dict(roles.monotone), min_level_rows, stream
+        )
 
-        table = cls(reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
+        table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
         return table._with_sound_weights()._with_copies_grouped()
 
     def _with_copies_grouped(self) -> "TrainingTable":
         examples = with_copies_grouped(self.examples) if self.roles.groups_copies else self.examples
         if not examples.copied_share:
             return self
-        return replace(self, examples=examples).with_features(cases=examples, stream=None)
+        return replace(self, examples=examples).with_features(stream=None)
 
     def with_order(self, runner: Runner, given: Scorer | None = None) -> "TrainingTable":
         """The same table, whose examples have an order if their neighbours are alike."""
@@ -116,8 +118,20 @@ class TrainingTable:
 
     def with_features(self, **changes: Any) -> "TrainingTable":
         """The same rows, with these fields of their ``TableFeatures`` changed."""
-        features = replace(self.features, _encodings={}, **changes)
+        features = replace(self.features, _fits={}, **changes)
         return replace(self, features=features, examples=replace(self.examples, source=features))
+
+    def as_fitted(self, train: Examples) -> "TrainingTable":
+        """The same table, whose reading says what the fit to ``train`` made of each column."""
+        fit, records = self.features.learnt(train), self.features.records(train, self.reading.columns)
+        cased = [name for name, other in fit.reconsidered.items() if other.why == KEPT_CASE]
+        codes = [name for name in fit.reconsidered if name not in cased]
+        changes = {"kept-case": cased, "codes-found": codes}
+        notes = [Finding(code, {"columns": names}, "note") for code, names in changes.items() if names]
+        kept = [
+            note for note in self.reading.notes if note.code != "leading-zeros" or note.facts["column"] not in codes
+        ]
+        return replace(self, reading=structs.replace(self.reading, columns=records, notes=[*kept, *notes]))
 
 
 def _refuse_unusable(read: ReadTable, table: str) -> None:
@@ -143,7 +157,7 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
     reasons = "; ".join(f"{column.name!r}: {column.why}" for column in ignored[:6])
     raise InputError(
         f"{table} has no column to learn from{reasons and f' ({reasons})'}. "
-        "Add one, or pass --categorical to use one as levels."
+        "Add one, or pass --categorical to use one as levels, or --text to use its words."
     )
 
 
@@ -163,27 +177,11 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
 
 
-def _reconsidered(read: ReadTable, drawn: Drawn, examples: Examples) -> tuple[Encoding, Reading]:
-    """The columns as the labels show that they should be read, and the reading that says so."""
-    labelled = examples.codes != UNLABELLED
-    columns, records = [], {record.name: record for record in read.reading.columns}
-    for column in read.encoding.columns:
-        written = drawn.columns[column.name]
-        other = column.reconsidered(written if labelled.all() else written.filter(labelled), examples.codes[labelled])
-        columns.append(other.column if other and other.column else column)
-        if other is not None:
-            records[column.name] = structs.replace(records[column.name], why=other.why)
-
-    changed = [new.name for new, old in zip(columns, read.encoding.columns, strict=True) if new is not old]
-    notes = [Finding("kept-case", {"columns": changed}, "note")] if changed else []
-    return Encoding(columns), structs.replace(read.reading, columns=list(records.values())).with_findings(notes)
-
-
 def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
     """The encoding with ``--special`` and ``--log``, after checking that ``--monotone`` names only numeric columns."""
     columns = {column.name: column for column in encoding.columns}
     for name, _ in roles.monotone:
-        if name not in columns or columns[name].numbers != 1:
+        if name not in columns or not columns[name].is_quantity or columns[name].numbers != 1:
             what = "holds levels, which have no order" if name in columns else "is not used"
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 

@@ -25,7 +25,7 @@ from rocfront.model.assessment import (
     Trace,
     Undecided,
 )
-from rocfront.tables.times import Calendar
+from rocfront.tables.calendar import Calendar
 
 FPR_GRID = np.unique(
     np.concatenate(

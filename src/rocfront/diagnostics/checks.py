@@ -17,7 +17,7 @@ def _check_learner(facts: FitFacts) -> list[Finding]:
 
 
 def _check_columns(facts: FitFacts) -> list[Finding]:
-    frame = facts.table.features.frame
+    frame = facts.frame
     return [finding for column in facts.encoding.columns for finding in column.check_training(frame[column.name])]
 
 

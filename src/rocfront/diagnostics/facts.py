@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rocfront.columns.encoding import Encoding
+from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.core.learning.recipe import Recipe
@@ -23,7 +23,12 @@ class FitFacts:
     @property
     def encoding(self) -> Encoding:
         """The encoding that the rule uses, learnt from its fitting rows."""
-        return self.table.features.encoding(self.rule.task.fitting.places)
+        return self.table.features.learnt(self.rule.task.fitting).encoding
+
+    @property
+    def frame(self) -> Frame:
+        """Every sampled row, parsed as that encoding takes them."""
+        return self.table.features.learnt(self.rule.task.fitting).frame
 
     @property
     def is_linear(self) -> bool:

@@ -27,7 +27,7 @@ def check_skew(facts: FitFacts) -> list[Finding]:
         return []
 
     skewed = []
-    for name, cells in _quantities(facts.encoding, facts.table.features.frame):
+    for name, cells in _quantities(facts.encoding, facts.frame):
         values = cells[:: len(cells) // 5000 + 1]
         values = values[~np.isnan(values)]
         positive = values[values > 0]

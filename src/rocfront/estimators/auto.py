@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import checked_objective
@@ -17,13 +18,15 @@ from rocfront.core.ground.errors import InputError, one_of, whole
 from rocfront.core.ground.pickling import public
 from rocfront.core.learning.column_search import ColumnSearch, FewColumns
 from rocfront.core.learning.dependence import with_dependence
-from rocfront.core.learning.examples import Matrix
+from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.sampling import sample_size, sampled_matrix
 from rocfront.core.learning.splitters import RandomSplitter
+from rocfront.dataset.features import TableFeatures
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import groups_of, unit_keys
+from rocfront.estimators.sparse import EncodedScore, features_of_matrix
 from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
 from rocfront.options.recipes import basis_names, directions_of, recipe_for
 
@@ -54,6 +57,7 @@ class AutoClassifier(Classifier):
 
     max_columns: int | None = None
     monotone: Mapping[str | int, str] | None = None
+    _takes_sparse = True
 
     def __init__(
         self,
@@ -103,20 +107,32 @@ class AutoClassifier(Classifier):
         units = unit_keys(people, len(sample), seed)
         if their_column is not None:  # A constant is no feature.
             sample = sample.with_columns(np.where(self.feature_names_in_ == their_column, 0.0, sample.X))
-        matrix = Matrix(sample.X, self._signs())
-        size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee), recipe.sample_growth)
-        examples = sampled_matrix(matrix, sample.codes, seed, units, size)
+        matrix, features = Matrix(sample.X, self._signs()), self._sparse_features(sample.X)
+        if features is None:
+            size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee), recipe.sample_growth)
+            examples = sampled_matrix(matrix, sample.codes, seed, units, size)
+        else:
+            examples = Examples.of(features, sample.codes, seed, units)
 
         examples = with_dependence(examples, copies=not isinstance(groups, str), neighbours=not independent)
         if self.max_columns is not None:
             search = ColumnSearch(whole("max_columns", self.max_columns), objective.for_training(examples.prevalence))
-            examples = replace(examples, source=FewColumns(matrix, sample.codes, search))
+            examples = replace(examples, source=FewColumns(matrix, search))
         with offering_the_model() if self._cross_validates() else nullcontext():
             rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
         self._scorer, self._decision = rule.score.scorer, rule.decision
+        if features is not None:
+            self._scorer = EncodedScore(features.learnt(rule.task.fitting).encoding, rule.score.form)
         self.selection_ = rule.selection
         self._warn(rule.score.findings)
         return rule
+
+    def _sparse_features(self, X: Any) -> TableFeatures | None:
+        if not sparse.issparse(X):
+            return None
+        if self.max_columns is not None or self.monotone or self.basis == "scorecard":
+            raise InputError("max_columns, monotone and a scorecard take dense columns, and X is a sparse matrix.")
+        return features_of_matrix(X)
 
     def _is_symmetric(self) -> bool:
         return super()._is_symmetric() and not self.monotone

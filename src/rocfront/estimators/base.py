@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,8 +23,9 @@ from rocfront.core.ground.findings import Finding, of_severity, with_feature_nam
 from rocfront.core.learning.bases.basis import Basis
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.sparse_logistic import as_csr_rows
 from rocfront.core.scores.linear import Linear
-from rocfront.core.scores.scorer import Scorer
+from rocfront.core.scores.scorer import Form, Scorer
 from rocfront.core.theory.moments import ClassMoments, Moments
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two, rows_with
 from rocfront.estimators.partitions import each_partition
@@ -67,12 +69,14 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
     _decision: Decision
     _positive: int
     _multi_class = False
+    _takes_sparse = False
     _fold_rows = Basis.most_rows
     _out_of_fold: OutOfFold | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self._multi_class
+        tags.input_tags.sparse = self._takes_sparse
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -124,7 +128,13 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         refuse_masked("X", X)
-        return validate_data(self, X, reset=False, dtype=np.float64)
+        rows = validate_data(self, X, reset=False, dtype=np.float64, accept_sparse=self._sparse_format)
+        needs_dense = isinstance(self._scorer, Form) and not isinstance(self._scorer, Linear)  # It was fitted so.
+        return rows.toarray() if needs_dense and sparse.issparse(rows) else rows
+
+    @property
+    def _sparse_format(self) -> str | bool:
+        return self.__sklearn_tags__().input_tags.sparse and "csr"
 
     def _stated_objective(self) -> Objective:
         return checked_objective(self.objective, margins=True)
@@ -149,10 +159,13 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         refuse_masked("X", X)
         refuse_masked("y", y)
         # The moments show a NaN, so there is no need for a pass that looks for one.
-        rows, labels = validate_data(self, X, y, reset=reset, dtype="numeric", ensure_all_finite=False)
+        checks = {"dtype": "numeric", "accept_sparse": self._sparse_format, "ensure_all_finite": sparse.issparse(X)}
+        rows, labels = validate_data(self, X, y, reset=reset, **checks)
+        if sparse.issparse(rows):
+            rows = as_csr_rows(rows)
         if rows.dtype.kind in "mM":
             raise InputError("X holds dates or durations. Turn them into numbers, as rf.TableEncoder does durations.")
-        return rows, labels, as_weights(sample_weight, len(rows))
+        return rows, labels, as_weights(sample_weight, len(labels))
 
     def _set_classes(self, classes: Array, rows_of: Callable[[Any], float]) -> None:
         """Take the labels, and settle which is positive. ``rows_of`` counts a label's rows."""
@@ -180,7 +193,8 @@ class Classifier(VersionedPickle, ClassifierMixin, BaseEstimator):
         self._set_classes(distinct(labels), partial(rows_with, labels, weights))
         codes = codes_of(labels, self.classes_)
         sample = Sample(rows, codes if self._positive else 1 - codes, weights, len(self.classes_))
-        require_rows(self._by_role(self.classes_.tolist()), sample.class_moments())
+        measured = sample.with_columns(np.zeros((len(sample), 1))) if sparse.issparse(rows) else sample
+        require_rows(self._by_role(self.classes_.tolist()), measured.class_moments())
         return sample
 
     def _keep(self, fit: FittedScore, sample: Sample | None = None) -> None:

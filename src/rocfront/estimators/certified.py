@@ -130,7 +130,9 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     def _checked_rows(self, X: Any, y: ArrayLike) -> tuple[Any, Array]:
         refuse_two_orders(X, y)
         if isinstance(self.estimator, Classifier):
-            check_array(X, ensure_all_finite=False)  # Say what is wrong with X before counting its rows.
+            check_array(
+                X, ensure_all_finite=False, accept_sparse=self._sparse_format
+            )  # Say what is wrong with X before counting its rows.
         if sparse.issparse(X):
             X = X.tocsr()
         elif not hasattr(X, "shape") and not isinstance(X, list):
@@ -150,7 +152,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         rule = inner._fit_rule(X, labels, groups, seed, guarantee, self.holdout, independent=self.independent)
         self.estimator_ = inner
         self.threshold_ = 0.0
-        self._scorer, self._decision = rule.score.scorer, rule.decision
+        self._scorer, self._decision = inner._scorer, rule.decision
         return rule
 
     def _fit_any(

@@ -5,23 +5,29 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rocfront.api.arguments import names, python_call
-from rocfront.core.deciding.cases import UNLABELLED, Cases
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.ground.arrays import Array, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.core.ground.pickling import public
+from rocfront.core.learning.examples import Examples
 from rocfront.dataset.drawn import joined_columns
+from rocfront.dataset.features import TableFeatures
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
+from rocfront.estimators.labels import groups_of, unit_keys
 from rocfront.estimators.pickles import VersionedPickle
 from rocfront.jobs.inspect import inspect_columns
 from rocfront.report.findings import warn
+from rocfront.tables.levels import Levels
 from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.memory import arrow_column
 from rocfront.tables.table import open_table
 
 
@@ -31,12 +37,17 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
 
     Gaps in numbers get the training median and an indicator. Codes such as -9999 get indicators too, and
     wild values are clipped. Levels get indicators, with rare ones pooled and
-    unseen ones counted and scored as the commonest. Identifiers, dates and free text are left out. Columns are
-    matched by name.
+    unseen ones counted and scored as the commonest. A list of numbers gives that many. Identifiers are left out.
+    Columns are matched by name.
+
+    Given two classes in ``y``, it also learns the risks of many levels, the parts of dates that help, and the words of
+    ``text``. ``fit_transform`` then gives each row values that were learnt from other rows, and so differs from ``fit``
+    followed by ``transform``. Without ``y``, the 100 commonest levels get indicators, and dates are left out.
 
     Parameters
     ----------
     categorical, ignore : names of columns to read as levels, and to leave out
+    text : names of columns of free text, whose words are to be used
     na : more spellings of a gap
     min_level_rows : levels of fewer rows are pooled, and their names are not kept. ``rocfront fit`` takes 5.
 
@@ -46,17 +57,20 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     """
 
     min_level_rows: int = 1
+    text: Iterable[str] | None = None
 
     def __init__(
         self,
         *,
         categorical: Iterable[str] | None = None,
         ignore: Iterable[str] | None = None,
+        text: Iterable[str] | None = None,
         na: Iterable[str] | None = None,
         min_level_rows: int = 1,
     ) -> None:
         self.categorical = categorical
         self.ignore = ignore
+        self.text = text
         self.na = na
         self.min_level_rows = min_level_rows
 
@@ -65,27 +79,45 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Judge each column, and learn its fill or its levels."""
+    def fit(self, X: Any, y: Any = None, *, groups: ArrayLike | None = None) -> Self:
+        """Judge each column, and learn its fill, its levels or its words."""
+        self._learn(X, y, groups)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, *, groups: ArrayLike | None = None) -> Floats:
+        """Fit, and encode the same rows with no help from their own labels, or from those of their ``groups``."""
+        features, everyone = self._learn(X, y, groups)
+        return features.encode(everyone, everyone.places)
+
+    def _learn(self, X: Any, y: Any, groups: ArrayLike | None) -> tuple[TableFeatures, Examples]:
         X = self._table_like(X)
         with python_call(), open_table(X, ReadOptions.of(na=self.na)) as table:
-            roles = Roles(categorical=names(self.categorical, X), ignore=names(self.ignore, X))
+            roles = Roles(
+                categorical=names(self.categorical, X), ignore=names(self.ignore, X), text=names(self.text, X)
+            )
             read = inspect_columns(Runner(table), roles)
             reading, blank = read.reading, read.encoding
             if not blank.columns:
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
             request = blank.request()
             batches = list(table.batches(replace(request, na_levels=request.text)))
+
         columns = {name: joined_columns([batch[name] for batch in batches]) for name in blank.names}
-        everyone = Cases(np.full(reading.rows, UNLABELLED))
-        self._encoding, self.columns_ = (
-            blank.fit(blank.parse(columns), everyone, whole("min_level_rows", self.min_level_rows)),
-            reading.columns,
-        )
+        codes = _codes(X, y, reading.rows)
+        doubtful = read.open_to_doubt(columns) if (codes != UNLABELLED).all() else {}
+        least = whole("min_level_rows", self.min_level_rows)
+        features = TableFeatures(blank, blank.parse(columns), doubtful, {}, least, must_vary=False)
+        everyone = Examples.of(features, codes, 0, unit_keys(groups_of(X, groups)[0], len(codes), 0))
+        with python_call():
+            fitted = features.learnt(everyone)
+        if not fitted.encoding.columns:
+            raise InputError("X has only dates, and no part of them is known to help.")
+
+        self._encoding, self.columns_ = fitted.encoding, features.records(everyone, reading.columns)
         self._raw_durations = False  # Only an encoder of format 1 counts a duration in its own unit.
         validate_data(self, X, skip_check_array=True)
-        warn([*reading.warnings, *reading.notes])
-        return self
+        warn([*reading.warnings, *(note for note in reading.notes if note.code != "unread-text")])
+        return features, everyone
 
     def transform(self, X: Any) -> Floats:
         """One row of numbers for each row of ``X``."""
@@ -113,3 +145,13 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     @staticmethod
     def _table_like(X: Any) -> Any:
         return X if hasattr(X, "columns") else check_array(X, dtype=None, ensure_all_finite=False)
+
+
+def _codes(X: Any, y: Any, rows: int) -> Array:
+    """1 for the greater of two labels, and 0 for the other. Any other ``y`` counts as none."""
+    if y is not None and np.shape(y) == (rows,):
+        refuse_two_orders(X, y)
+        labels = Levels.of(arrow_column(y if hasattr(y, "dtype") else np.asarray(y)))
+        if len(labels.keys) == 2 and labels.codes.min() >= 0:
+            return (labels.codes == np.argmax(labels.keys)).astype(np.uint8)
+    return np.full(rows, UNLABELLED)

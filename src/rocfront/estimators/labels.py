@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
-from rocfront.columns.people import are_repeated_people, may_name_people, whose_rows
+from rocfront.columns.naming import may_name_people
+from rocfront.columns.people import are_repeated_people, whose_rows
 from rocfront.core.ground.arrays import Array, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.ground.keys import Keys, group_keys

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
@@ -13,6 +14,7 @@ from rocfront.core.learning.learners.logistic import Adaline, Logistic, SigmoidF
 from rocfront.core.learning.rows import Sample
 from rocfront.estimators.base import all_or_nothing
 from rocfront.estimators.posterior import PosteriorClassifier
+from rocfront.estimators.sparse import SparseFit
 from rocfront.estimators.thresholds import Threshold
 
 
@@ -45,7 +47,7 @@ class LogisticClassifier(_Sigmoid):
     """Logistic regression by maximum likelihood, unpenalised by default.
 
     If the classes are separated there is no maximum. The fit then warns, names the columns, and uses a
-    weak ridge.
+    weak ridge. A sparse matrix is nearly always so: it gets a firmer ridge, no warning, and no standard errors.
 
     Parameters
     ----------
@@ -63,16 +65,28 @@ class LogisticClassifier(_Sigmoid):
     log_likelihood_, n_iter_, separated_
     """
 
+    _takes_sparse = True
+
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``, each counted ``sample_weight`` times."""
         sample = self._sample(X, y, sample_weight)
-        fitted = self._estimate(Logistic(self.ridge), sample)
-        self.standard_errors_ = standard_errors(fitted, sample)
-        self.log_likelihood_ = -fitted.solution.loss
+        if sparse.issparse(sample.X):
+            self._estimate_sparse(sample)
+        else:
+            fitted = self._estimate(Logistic(self.ridge), sample)
+            self.standard_errors_ = standard_errors(fitted, sample)
+            self.log_likelihood_ = -fitted.solution.loss
         with np.errstate(over="ignore"):
             self.odds_ratios_ = np.exp(self.coef_[0])
         return self
+
+    def _estimate_sparse(self, sample: Sample) -> None:
+        fitted = SparseFit.of(sample, Logistic(self.ridge).ridge)
+        self._log_odds = fitted.log_odds
+        self._keep(from_posterior(fitted.log_odds, checked_objective(self.objective), sample.prevalence), sample)
+        self.n_iter_, self.separated_, self.log_likelihood_ = fitted.steps, fitted.separated, -fitted.loss
+        self.standard_errors_ = np.full(1 + self.n_features_in_, np.nan)
 
 
 @public

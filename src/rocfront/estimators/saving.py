@@ -6,6 +6,7 @@ from rocfront.columns.encoding import Encoding
 from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.scorer import Form
+from rocfront.estimators.sparse import EncodedScore
 from rocfront.model.saved_model import Labels, SavedModel, SavedObjective
 from rocfront.tables.names import distinct_names
 
@@ -13,7 +14,9 @@ from rocfront.tables.names import distinct_names
 def as_saved(estimator: Any) -> SavedModel:
     """A fitted two-class estimator as a ``SavedModel``. One whose score is code, not data, is refused."""
     name = type(estimator).__name__
-    form = estimator._scorer
+    form, encoding = estimator._scorer, None
+    if isinstance(form, EncodedScore):
+        encoding, form = form.encoding, form.form
     classes = len(estimator.classes_)
     if classes != 2:
         raise InputError(f"A model file holds a rule for two classes, and this {name} has {classes}. Pickle it.")
@@ -31,7 +34,7 @@ def as_saved(estimator: Any) -> SavedModel:
         method=name,
         basis=form.basis,
         certificate=certificate.for_margins() if certificate else None,
-        encoding=Encoding([NumericColumn(column) for column in columns]),
+        encoding=encoding or Encoding([NumericColumn(column) for column in columns]),
         score=form,
         decision=estimator._decision,
     )

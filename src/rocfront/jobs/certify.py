@@ -60,6 +60,8 @@ def certify_table(
     refuse_undecided_label(model.labels, named)
     if roles.time is None and model.time is not None and runner.table.lookup.get(model.time) is not None:
         roles = replace(roles, time=model.time)
+    if roles.time is not None and roles.time == model.time:
+        roles = replace(roles, time_format=model.time_format)
 
     # The old segments have no say in the new decision.
     unsegmented = structs.replace(model, per=None, decision=Decision.at(0.0))

@@ -1,5 +1,8 @@
 """From a table to a saved model: read it, run the pipeline, check the rule, and record how it went."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,6 +17,7 @@ from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
+from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.splitters import quota_pools
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.runner import Runner
@@ -34,6 +38,8 @@ from rocfront.tables.table import ChangedError
 
 # A larger sample is drawn where one would starve a guarantee, up to this many cells of each class.
 _MOST_CELLS = 25_000_000
+_MOST_ROWS_FOR_LEVELS = 1_000_000
+_MOST_CELLS_FOR_LEVELS = 12_000_000
 _AMPLE_QUOTA = 6
 _AMPLE_RARE_ROWS = 4000
 
@@ -49,6 +55,9 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
             objective = settings.objective.for_training(table.examples.prevalence)
             table = table.with_features(search=ColumnSearch(settings.options.max_columns, objective))
 
+        if isinstance(settings.recipe, Scorecard):
+            table = table.with_features(joins=False)
+
         if not settings.options.independent:
             table = table.with_order(runner, settings.recipe.given)
         try:
@@ -63,20 +72,34 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
 
 
 def _read(runner: Runner, settings: Settings) -> TrainingTable:
+    """The table, read a second time if its first sample shows that a larger one is needed."""
     least = rows_to_keep(settings.objective, settings.guarantee)
     size = SampleSize(least, not settings.needs_moments_alone, settings.recipe.sample_growth)
     table = TrainingTable.of(runner, settings.roles, settings.objective, size, settings.min_level_rows)
-    if table.complete or settings.guarantee is None:
+    if table.complete:
         return table
 
     examples = table.examples
-    objective = table.reader.in_segments(settings.objective, own_thresholds=settings.options.own_thresholds)
-    drawn = int(np.bincount(examples.codes[examples.in_sample]).max())
-    wanted = round(_shortfall(examples, objective, settings.guarantee) * drawn)
-    wanted = min(wanted, _MOST_CELLS // len(table.features.frame))
+    drawn, wanted = int(np.bincount(examples.codes[examples.in_sample]).max()), _rows_for_levels(table)
+    if settings.guarantee is not None:
+        objective = table.reader.in_segments(settings.objective, own_thresholds=settings.options.own_thresholds)
+        to_certify = round(_shortfall(examples, objective, settings.guarantee) * drawn)
+        wanted = max(wanted, min(to_certify, _MOST_CELLS // len(table.features.frame)))
     if wanted < 1.5 * drawn:
         return table
     return TrainingTable.of(runner, settings.roles, settings.objective, SampleSize(wanted), settings.min_level_rows)
+
+
+def _rows_for_levels(table: TrainingTable) -> int:
+    """How many rows of each class the columns of many levels or words would learn from, within what memory allows."""
+    columns, frame = table.features.columns, table.features.frame
+    wanted = max(column.rows_wanted(frame[column.name]) for column in columns.columns)
+    pairs = min(math.comb(len(columns.many_levelled), 2), limits.MOST_PAIRS_OF_COLUMNS)
+    width = sum(column.least_width(frame[column.name]) for column in columns.columns) + 2 * pairs
+    both = min(wanted, _MOST_ROWS_FOR_LEVELS, _MOST_CELLS_FOR_LEVELS // max(width, 1))
+
+    rarer = round(min(table.examples.prevalence, 1 - table.examples.prevalence) * table.rows)
+    return max(both // 2, both - rarer)
 
 
 def _shortfall(examples: Examples, objective: Objective, guarantee: Guarantee) -> float:
@@ -96,6 +119,9 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
     else:
         _refuse_tiny_segments(table, settings.min_level_rows)
     refuse_undecided_label(table.labels, settings.objective)
+    unsuited = [column.name for column in table.features.columns.columns if not column.suits_cards]
+    if unsuited and isinstance(settings.recipe, Scorecard):
+        raise InputError(f"A scorecard has no bands for the words or lists in {unsuited[0]!r}. Pass it to --ignore.")
 
     width = sum(column.least_width(table.features.frame[column.name]) for column in table.features.columns.columns)
     rank = min(table.reading.rows, width * settings.recipe.features_per_column)
@@ -120,20 +146,19 @@ def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselin
         rule = fit_rule(table.examples, settings.recipe, objective, settings.guarantee, settings.splitter)
 
     basis = rule.selection.basis if rule.selection else settings.basis
+    table = table.as_fitted(rule.task.fitting)
     facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
     findings = check_fit(facts)
 
     seen, sample = rule.scores.reference()
     negatives, positives = (round(kish_size(seen.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
-    frame = take(table.features.frame, seen.places)
+    frame = take(facts.frame, seen.places)
     calibrating, fitted_rows = rule.scores.for_calibration, rule.scores.fitted_rows
     calibration = None if calibrating is None else Calibration.learn(calibrating)
 
-    encoding = facts.encoding
+    encoding, seen_cases = facts.encoding, replace(seen, weights=sample.frequencies)
     if rule.scores.learnt:
-        encoding = strict_encoding(
-            encoding, rule.score.form, rule.decision, sample, seen.segments, table.features.frame
-        )
+        encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, seen_cases, facts.frame)
 
     roles = table.roles
     return SavedModel(
@@ -141,6 +166,7 @@ def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselin
         group=roles.group,
         weight=roles.weight,
         time=roles.time,
+        time_format=roles.time_format,
         per=table.reader.segmentation,
         labels=table.labels,
         objective=SavedObjective.of(settings.objective),
@@ -159,6 +185,6 @@ def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselin
         reference=DriftBaseline.learn(
             facts.encoding, rule.score.form, frame, sample, (negatives, positives), table.reading
         ),
-        fingerprints=Fingerprints.of(sample.X, fitted_rows) if fitted_rows else None,
+        fingerprints=Fingerprints.of(facts.encoding.transform(frame), fitted_rows) if fitted_rows else None,
         record=fit_record(facts, settings, findings, calibration, baselines=baselines),
     )

@@ -8,7 +8,6 @@ from rocfront.dataset.reading import ReadTable, SampleSize, read_once, request_f
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.model.reading import Reading
-from rocfront.tables.numbers import as_floats
 
 
 def inspect_table(runner: Runner, roles: Roles) -> Reading:
@@ -24,11 +23,11 @@ def inspect_columns(runner: Runner, roles: Roles) -> ReadTable:
 def typed_table(runner: Runner, roles: Roles) -> tuple[Any, Reading]:
     """Every row as a ``pyarrow.Table``: float64 for the columns of numbers, and text for the rest."""
     table, read = runner.table, inspect_columns(runner, roles)
-    numeric = {column.name for column in read.encoding.columns if not column.is_text}
-    request = request_for(table, Roles(), table.names, set(table.names) - numeric)
+    numeric = {column.name: column for column in read.encoding.columns if not column.is_text}
+    request = request_for(table, Roles(), table.names, set(table.names) - numeric.keys())
 
     parts = []
     for batch in table.batches(request):
-        numbers = {name: pa.array(as_floats(batch[name])[0], from_pandas=True) for name in numeric}
+        numbers = {name: pa.array(column.parse(batch[name]), from_pandas=True) for name, column in numeric.items()}
         parts.append(pa.table({name: numbers.get(name, batch[name]) for name in table.names}))
     return pa.concat_tables(parts), read.reading

@@ -86,7 +86,7 @@ class Predictor:
         if model.reference is None or not (self.explain or self.reasons):
             return
 
-        effects = model.form.effects(scored.features, model.reference.typical, model.encoding.slices())
+        effects = model.encoding.effects(model.form, scored.frame, scored.features, model.reference.typical)
         rows, unscored = np.arange(len(effects)), np.isnan(scored.scores)
         effects[unscored] = np.nan
         largest_first = np.argsort(-np.abs(effects), axis=1, kind="stable")

@@ -68,7 +68,7 @@ def _times_chosen(facts: FitFacts) -> dict[str, int]:
 
     times = Counter(dict.fromkeys(facts.encoding.names, 0))
     for fold in task.folds:
-        times.update(features.encoding(task.trial.places[fold.train]).names)
+        times.update(features.learnt(task.learnt_from(fold)).encoding.names)
     return dict(times.most_common())
 
 

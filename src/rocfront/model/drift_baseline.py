@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from rocfront.columns.column import MISSING_BIN
-from rocfront.columns.encoding import Encoding, Frame
+from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.ground.arrays import Floats, check_shapes
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.rows import Sample
@@ -48,7 +48,7 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         X, codes, weights = sample.X, sample.codes.astype(int), sample.frequencies
         typical = weights @ X / weights.sum()
         some = slice(None, None, len(X) // _ROWS_FOR_WEIGHTS + 1)
-        influence = weights[some] @ np.abs(score.effects(X[some], typical, encoding.slices()))
+        influence = weights[some] @ np.abs(encoding.effects(score, take(frame, some), X[some], typical))
         influence /= influence.sum() or 1
 
         def describe(place: int) -> ColumnBaseline:
@@ -56,7 +56,9 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             cells = frame[column.name]
             edges, discrete = column.edges(cells)
             size = column.bin_count(edges)
-            counts = np.bincount(column.bins(cells, edges, discrete=discrete) + size * codes, weights, 2 * size)
+            counts = np.bincount(
+                column.training_bins(cells, edges, discrete=discrete) + size * codes, weights, 2 * size
+            )
             shares = counts.reshape(2, size) / sample.counts[:, None]
             if column.needs_value:  # Its rows with a gap were never sampled.
                 shares *= 1 - reading.missing_share(column.name)

@@ -11,6 +11,7 @@ from rocfront.core.scores.scorer import Separable
 from rocfront.model.saved_model import SavedModel
 
 _LEAST_DIGITS = 5
+_JOINT = "columns together"
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ def formula_of(model: SavedModel) -> Formula | None:
     else:
         lines, (off, on) = {}, form.switched()
         for column, features in zip(model.encoding.columns, model.encoding.slices(), strict=True):
-            numbers = enumerate(column.features[: column.numbers], features.start)
             indicators = slice(features.start + column.numbers, features.stop)
             start += float(off[indicators].sum())
             steps = [f"{step:+.{digits}g}" for step in on[indicators] - off[indicators]]
-            terms = [line for feature, name in numbers for line in form.formula_lines(feature, name, digits)]
-            lines[column.name] = terms + column.formula_notes(steps)
+            lines[column.name] = column.formula_lines(form, features.start, digits) + column.formula_notes(steps)
+        joint = enumerate(model.encoding.joint_features, model.encoding.slices()[-1].stop)
+        lines[_JOINT] = [line for feature, name in joint for line in form.formula_lines(feature, name, digits)]
 
     weights = column_weights(model)
     weightiest_first = sorted(lines, key=lambda name: -weights.get(name, 0))

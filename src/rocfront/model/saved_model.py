@@ -66,6 +66,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     group: str | None = None
     weight: str | None = None
     time: str | None = None
+    time_format: str | None = None
     per: Segmentation | None = None
     labels: Labels
     objective: SavedObjective

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.columns.column import Column
+from rocfront.columns.column import Column, terms_of
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Separable
@@ -34,7 +34,7 @@ def shapes_of(model: SavedModel, most: int) -> list[Shape]:
     columns = zip(model.encoding.columns, model.encoding.slices(), reference.columns, strict=True)
     shapes: list[Shape] = []
     for column, features, known in sorted(columns, key=lambda parts: -parts[2].weight):
-        if len(shapes) < most and len(known.edges) > 1 and known.weight:
+        if len(shapes) < most and column.is_quantity and len(known.edges) > 1 and known.weight:
             shapes.append(_shape(form, column, features, known, model.prevalence))
     return shapes
 
@@ -46,10 +46,10 @@ def _shape(form: Separable, column: Column, features: slice, known: ColumnBaseli
         reach = 1.5 * (edges[-2] - edges[1])
         edges[0], edges[-1] = max(edges[0], edges[1] - reach), min(edges[-1], edges[-2] + reach)
     values = np.linspace(edges[0], edges[-1], _POINTS)
-    X = np.zeros((form.n_features, _POINTS))
-    column.encode(values, X[features])
+    encoded = np.zeros((len(column.features), _POINTS))
+    column.encode(values, encoded)
 
     shares = (np.array([1 - prevalence, prevalence]) @ known.shares)[: len(edges)]
     shares[1] += shares[0]  # The first bin is the least value alone.
-    terms = form.terms(X.T)[:, features.start : features.start + column.numbers].sum(axis=1)
+    terms = terms_of(form, features.start, encoded[: column.numbers])
     return Shape(column.name, values, terms, edges, shares[1:] / np.diff(known.edges))

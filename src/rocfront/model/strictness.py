@@ -2,11 +2,12 @@
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
-from rocfront.columns.encoding import Encoding, Frame
+from rocfront.columns.encoding import Encoding, Frame, take
+from rocfront.core.deciding.cases import Cases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.ground.arrays import Floats, Ints, part_of
-from rocfront.core.learning.rows import Sample
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.scores.scorer import Form
 
 _LEAST_SHARE_CHANGED = 0.02
@@ -15,32 +16,33 @@ _ROWS_A_SIDE = 500
 
 
 def strict_encoding(
-    encoding: Encoding, score: Form, decision: Decision, sample: Sample, segments: Ints | None, table: Frame
+    encoding: Encoding, score: Form, decision: Decision, frame: Frame, cases: Cases, table: Frame
 ) -> Encoding:
     """The encoding, strict in each column that matters: one whose filling would change 2% of the flags.
 
-    ``sample`` has the fitting rows, which are in ``segments``. ``table`` has every sampled row.
+    ``frame`` and ``cases`` are the fitting rows. ``table`` has every sampled row.
     """
     blank = encoding.parse(dict.fromkeys(encoding.names, pa.nulls(1, pa.string())))
     filled = encoding.transform(blank)[0]
     filled[encoding.gap_features()] = 0
 
-    some = slice(None, None, len(sample) // _MOST_ROWS + 1)
-    X = sample.X[some]
-    margins = decision.margins(score(X), part_of(segments, some))
-    rows, weights = _on_both_sides(margins, sample.frequencies[some])
-    effects = score.effects(X[rows], filled, encoding.slices())
+    some = np.arange(0, len(cases), len(cases) // _MOST_ROWS + 1)
+    X = encoding.transform(take(frame, some))
+    margins = decision.margins(score(X), cases[some].segments)
+    rows, weights = _on_both_sides(margins, cases[some].frequencies)
+    effects = encoding.effects(score, take(frame, some[rows]), X[rows], filled)
     is_flagged = margins[rows] > 0
     changed = weights @ ((margins[rows, None] > effects) != is_flagged[:, None])
     matters = (changed > 0) & (changed >= _LEAST_SHARE_CHANGED * (weights @ is_flagged))
 
     pairs = zip(encoding.columns, matters, strict=True)
-    strict = Encoding([column.strict(table[column.name]) if it_matters else column for column, it_matters in pairs])
+    columns = [column.strict(table[column.name]) if it_matters else column for column, it_matters in pairs]
+    strict = structs.replace(encoding, columns=columns)
     if strict.unfamiliar(blank) or not strict.gap_features():
         return strict
 
     # Every column that matters had gaps. A row with all of those gaps at once may still be new.
-    needing = Encoding(strict.columns, needs_a_value=True)
+    needing = structs.replace(strict, needs_a_value=True)
     return strict if needing.unfamiliar(table) else needing
 
 

@@ -90,6 +90,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "bounds": "The column {column!r} has {count:count bound}, such as <0.01, each read as its value.",
     "stray-words": _stray_words,
     "kept-case": "Levels that differ only in case have different outcomes, and are kept apart in {columns:list}.",
+    "codes-found": "The labels show that the numbers in {columns:list} are codes, so they are read as levels.",
+    "many-levels": "Each level's risk, learnt out of fold, stands for it in {columns:first}.",
+    "date-parts": "Of the dates, the rule uses only the {columns:first}.",
+    "unread-text": "Free text is left out. If it is written before the outcome, pass --text {columns[0]:shell}.",
     "special-codes": "Codes have indicators of their own: {columns:first}. --special adds one.",
     "marker-codes": "The marker {column!r} has {code:.15g} in many rows, far from its other values, and it is ranked "
     "as it stands. If it is a code and no reading at the end of the scale, pass it to --na.",
@@ -171,6 +175,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "gaps-gone": "missing in {share:rate} of rows, far fewer than in training, as if filled upstream",
     "outside-range": "outside the training range in {share:.0%} of rows",
     "new-levels": "a level never seen in {share:.0%} of rows",
+    "new-words": "few known words in {share:.0%} of rows",
     "shifted": "its values have shifted: {share:.0%} of rows lie elsewhere than in training",
     "stopped-varying": "it has stopped varying: {share:.1%} of rows differ, against {expected:.1%} in training",
     # An evaluation's failures, and what to do about them.

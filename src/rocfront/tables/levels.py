@@ -45,3 +45,8 @@ class Levels:
     def mapped(self, table: Mapping[str, int], otherwise: int, missing: int) -> Ints:
         """Each row's value in ``table``, by its level's key; ``otherwise`` if absent, and ``missing`` for a gap."""
         return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]
+
+
+def value_codes(column: Any) -> Ints:
+    """A number from 0 for each different cell of an Arrow column, and -1 for a gap."""
+    return column.dictionary_encode().indices.fill_null(-1).to_numpy()

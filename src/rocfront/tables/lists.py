@@ -9,11 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rocfront.core.ground.arrays import Bools
+from rocfront.tables.numbers import flags
 from rocfront.tables.sparse_rows import is_sparse_rows
 
 NUMBER_LIST = pa.large_list(pa.float64())
 """The type in which a list of numbers arrives. A gap within a list is null."""
 
+_ENTRY = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?|nan|null|none"
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _NUMBERS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
 
@@ -59,3 +62,19 @@ def mean_numbers(columns: Iterable[Any]) -> int:
         stored = column.cast(getattr(column.type, "storage_type", column.type))
         total += math.ceil(pc.mean(pc.list_value_length(stored)).as_py() or 1)
     return total
+
+
+def written_as_lists(cells: Any) -> Bools:
+    """Which cells of text are lists of numbers, such as [0.1, 0.2] or [0.1 0.2]."""
+    return flags(pc.match_substring_regex(cells, rf"(?i)^\[\s*(?:(?:{_ENTRY})(?:[,\s]+(?:{_ENTRY}))*\s*)?\]$"))
+
+
+def number_lists(column: Any) -> Any:
+    """A column as a ``NUMBER_LIST``, whether it is one or is text. Whatever is no list of numbers is null."""
+    if is_number_list(column.type):
+        return column
+    cells = column.cast(pa.string())
+    inner = pc.utf8_trim(pc.if_else(written_as_lists(cells), cells, None), "[] \t\r\n")
+    spaced = pc.replace_substring_regex(pc.if_else(pc.equal(inner, ""), None, inner), "(?i)null|none", "nan")
+    entries = pc.split_pattern_regex(spaced, r"[,\s]+")
+    return as_number_lists(entries.cast(NUMBER_LIST))

@@ -32,6 +32,11 @@ _UNIT = "[a-zA-Zµμ°Ω][a-zA-Zµμ°Ω²³/%.]{0,11}[23]?"
 _CURRENCY = "[$€£¥₹₩₽¢]|R\\$|US\\$|USD|EUR|GBP|CHF|JPY"
 _SAME_CURRENCY = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 PERCENT = "%"
+SUFFIXES = ("", "k", "m", "b")
+ABBREVIATED = "K, M or B"
+"""The unit of a column such as 850K and 1.2M."""
+DURATION = r"^(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
+_ABBREVIATED_MONEY = rf"^(?:{_CURRENCY}) ?([\d.,]+ ?[kKmMbB])$"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 # Rewrites that leave a sign, digits with their marks, and perhaps a percent sign.
@@ -178,8 +183,14 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
 
     A number with a bound or a unit stays text, with the number in it written plainly.
     """
+    if flags(pc.match_substring_regex(cells, _ABBREVIATED_MONEY)).any():
+        return typed(pc.replace_substring_regex(cells, _ABBREVIATED_MONEY, r"\1"), style)[0], True
     if not flags(pc.match_substring_regex(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]")).any():
         return _typed(cells, style)
+    parts = pc.extract_regex(cells, DURATION)
+    if parts.null_count < len(cells):
+        return _typed(_in_seconds(cells, parts), NumberStyle("."))[0], True
+
     dressed = pc.extract_regex(cells, _AS_WRITTEN)
     is_dressed = flags(dressed.is_valid()) & flags(pc.match_substring_regex(cells, "^[<>≤≥]|[a-zA-Zµμ°Ω]"))
     if is_dressed.any():
@@ -195,6 +206,13 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     written = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(number, dressed.field("unit"), " "))
     rewritten = pc.if_else(is_dressed, written, bare)
     return rewritten, not rewritten.equals(cells)
+
+
+def _in_seconds(cells: Any, parts: Any) -> Any:
+    """The cells, with each that has the ``parts`` of a ``DURATION`` written as its seconds."""
+    hours, minutes, seconds = (field.cast(pa.float64()).to_numpy() for field in parts.drop_null().flatten())
+    totals = pa.array(3600 * hours + 60 * minutes + seconds).cast(pa.string())
+    return pc.replace_with_mask(cells, parts.is_valid(), totals)
 
 
 def _typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
@@ -246,6 +264,14 @@ def bounds_and_units(column: Any) -> tuple[int, set[str]]:
     parts = pc.extract_regex(column, _AS_TYPED).drop_null()
     bounds = int(np.count_nonzero(flags(pc.not_equal(parts.field("bound"), ""))))
     return bounds, set(map(unit_key, pc.unique(parts.field("unit")).to_pylist()))
+
+
+def multipliers(column: Any) -> Floats:
+    """For each cell of a typed column: what its suffix K, M or B stands for, or else 1."""
+    if pa.types.is_floating(column.type):
+        return np.ones(len(column))
+    suffixes = pc.utf8_lower(pc.struct_field(pc.extract_regex(column, _AS_TYPED), "unit"))
+    return 1000.0 ** pc.index_in(suffixes, pa.array(SUFFIXES)).fill_null(0).to_numpy()
 
 
 def unit_key(unit: str) -> str:

@@ -1,7 +1,7 @@
-"""Dates and times as people write them, as numbers that keep their order."""
+"""Dates and times as people write them."""
 
-import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,23 +9,48 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.core.ground.arrays import Bools, Floats, midranks
+from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import InputError
-from rocfront.tables.numbers import as_floats, flags
+from rocfront.tables.numbers import flags
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+SECONDS_A_DAY = 86_400
+FIRST_YEAR_OF_1900S = 69
+"""A year of two digits is in this century if it is lower, as in POSIX."""
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _CLOCK = (
-    r"(?:(?:t|:|,? +(?:at )?)(?P<hour>\d\d?)(?::(?P<minute>\d\d))?(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
+    r"(?:(?:t|:|,? +(?:at )?)(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))?(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
 )
-_EITHER_WAY = rf"(?P<first>\d\d?)[-/](?P<second_part>\d\d?)[-/]{_YEAR}"
+_COMPACT = (
+    r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
+    r"(?:[t ]?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d(?:\.\d+)?)?"
+    r"z?(?:(?P<zone_hours>[+-]\d\d)(?P<zone_minutes>\d\d)?)?)?$"
+)
+ORDERS = {
+    "mdy": rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}",
+    "dmy": rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}",
+    "ymd": r"(?P<year>\d\d)[-/](?P<month>\d\d)[-/](?P<day>\d\d)",
+}
+"""The ways to read 03/04/05."""
+_FIELDS = {
+    "%Y": r"(?P<year>\d{4})",
+    "%y": r"(?P<year>\d\d?)",
+    "%m": r"(?P<month>\d\d?)",
+    "%b": _MONTH,
+    "%d": r"(?P<day>\d\d?)",
+    "%H": r"(?P<hour>\d\d?)",
+    "%I": r"(?P<hour>\d\d?)",
+    "%M": r"(?P<minute>\d\d)",
+    "%S": r"(?P<second>\d\d(?:\.\d+)?)",
+    "%p": r"(?P<half>[ap]m)",
+}
 _DATES = [
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?",
-    _EITHER_WAY,
     rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
     rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}",
     rf"{_MONTH}[- ]{_DAY}[-, ]+{_YEAR}",
@@ -44,9 +69,10 @@ _PLAIN_DATES = [
     rf"\d\d?\.?[-/ ]?{_MONTH}[-/ ]?\d\d(\d\d)?",
     rf"{_MONTH} \d\d?,? \d{{4}}",
     rf"{_MONTH}[- ]\d\d(\d\d)?",
+    r"(19|20)\d{6}t\d{4,6}z?",
 ]
 """What is taken for a date in any column. Other spellings may as well be codes or levels."""
-_SECONDS_A_DAY = 86_400
+_SHORTEST_MONTH = 28
 
 
 def look_like_dates(cells: Any) -> Bools:
@@ -57,111 +83,105 @@ def look_like_dates(cells: Any) -> Bools:
     )
 
 
-@dataclass(frozen=True)
-class Calendar:
-    """How a column of times is written: as numbers, or as dates, where 3/4/2020 has its day or its month first."""
+def patterns_of(spelling: str) -> list[str]:
+    """The regular expressions that read lower-case dates, in one of the ``ORDERS`` or by a format such as %d%m%y."""
+    if spelling in ORDERS:
+        return [f"^{_WEEKDAY}{date}{_CLOCK}$" for date in (_DATES[0], ORDERS[spelling], *_DATES[1:])] + [_COMPACT]
 
-    name: str
-    dates: bool = False
-    day_first: bool = False
+    pieces = re.findall(r"%.|[^%]", spelling)
+    fields = [piece for piece in pieces if piece.startswith("%")]
+    names = re.findall(r"<(\w+)>", "".join(_FIELDS.get(field, "") for field in fields))
+    if set(fields) - _FIELDS.keys() or len(set(names)) < len(names) or "year" not in names:
+        raise InputError(
+            f"--time-format takes a year and any of the other fields {' '.join(_FIELDS)}, once each, as in "
+            f"%d%m%y; got {spelling!r}."
+        )
+
+    parts = []
+    for before, piece in zip(["", *pieces], pieces, strict=False):
+        part = _FIELDS.get(piece, re.escape(piece.lower()))
+        # With nothing between two fields, only the first may have lost a leading zero.
+        parts.append(part.replace(r"\d\d?", r"\d\d") if before in _FIELDS else part)
+    return [f"^{''.join(parts)}$"]
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """Dates and times as they were written: seconds since 1970 by their own clock, or NaN for what is no date."""
+
+    seconds: Floats
+    ahead: Floats
+    """How many seconds that clock is ahead of UTC."""
 
     @classmethod
-    def learn(cls, name: str, column: Any) -> "Calendar":
-        """Detect how a column's times are written. Dates whose order is ambiguous are refused."""
-        numbers, words = as_floats(column, dressed=False)
-        if words is None:
-            _refuse_year_last(name, numbers[~np.isnan(numbers)])
-            return cls(name)
-
-        readings = [cls(name, dates=True, day_first=day_first) for day_first in (False, True)]
-        month_first, day_first = (reading._parsed(column) for reading in readings)
-        unread = [np.count_nonzero(np.isnan(times)) for times in (month_first, day_first)]
-        if unread[0] != unread[1]:
-            return readings[int(np.argmin(unread))]
-
-        readings[0].times(column)
-        present = ~np.isnan(month_first)
-        if not np.array_equal(midranks(month_first[present]), midranks(day_first[present])):
-            example = column[int(np.argmax(present & (month_first != day_first)))].as_py()
-            raise InputError(
-                f"The dates in {name!r}, such as {example!r}, may have the day or the month first, and their order "
-                "depends on which. Write them as 2024-03-31."
-            )
-        return readings[0]
-
-    def times(self, column: Any) -> Floats:
-        """Seconds since 1970 for dates, and NaN for a gap."""
-        if self.dates:
-            times = self._parsed(column)
-            unread = np.isnan(times) & flags(column.is_valid())
-        else:
-            times, stray = as_floats(column, dressed=False)
-            unread = np.zeros(len(column), bool) if stray is None else stray
-        if unread.any():
-            raise InputError(
-                f"The column {self.name!r} for --time holds {column[int(np.argmax(unread))].as_py()!r}, which is "
-                "no date or number like the others. Correct it, or write dates as 2024-03-31."
-            )
-        return times
-
-    def written(self, time: float) -> str:
-        """A time as text: a number, or a date such as 2024-03-31 with any time of day."""
-        if not self.dates:
-            return f"{time:.12g}"
-        return str(np.datetime64(math.floor(time), "s")).replace("T00:00:00", "").replace("T", " ")
-
-    def _parsed(self, column: Any) -> Floats:
-        """NaN for whatever is no date."""
+    def read(cls, column: Any, spelling: str) -> "Clock":
+        """Parse Arrow cells by ``patterns_of(spelling)``."""
         cells = pc.utf8_lower(column.cast(pa.string()))
-        times = np.full(len(cells), np.nan)
-        for date in _DATES:
-            if not (np.isnan(times) & flags(cells.is_valid())).any():
+        clock = cls(np.full(len(cells), np.nan), np.zeros(len(cells)))
+        unread = np.flatnonzero(flags(cells.is_valid()))
+        for pattern in patterns_of(spelling):
+            if not unread.size:
                 break
-            found = pc.extract_regex(cells, f"^{_WEEKDAY}{date}{_CLOCK}$")
-            matched = flags(found.is_valid()) & np.isnan(times)
-            if matched.any():
-                times[matched] = self._seconds(found.filter(matched))
-        return times
+            found = pc.extract_regex(cells.take(unread), pattern)
+            matched = flags(found.is_valid())
+            rows = unread[matched]
+            clock.seconds[rows], clock.ahead[rows] = _seconds(found.filter(matched))
+            unread = unread[np.isnan(clock.seconds[unread])]
+        return clock
 
-    def _seconds(self, parts: Any) -> Floats:
-        names = {part.name for part in parts.type}
+    @property
+    def utc(self) -> Floats:
+        """Seconds since 1970 in Greenwich."""
+        return self.seconds - self.ahead
 
-        def number(name: str, default: float) -> Floats:
-            if name not in names:
-                return np.full(len(parts), float(default))
-            text = parts.field(name)
-            by_name = pc.add(pc.index_in(text, pa.array(_MONTHS)), 1).cast(pa.string())
-            digits = pc.coalesce(by_name, pc.if_else(pc.equal(text, ""), str(default), text))
-            return digits.cast(pa.float64()).to_numpy()
-
-        year, month, day = number("year", 0), number("month", 1), number("day", 1)
-        if "first" in names:
-            month, day = number("first", 1), number("second_part", 1)
-            if self.day_first:
-                month, day = day, month
-        year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
-        month = month + 3 * (number("quarter", 1) - 1)
-
-        months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
-        first_day = months.astype("datetime64[D]").astype(float)
-        next_month = (months + np.timedelta64(1, "M")).astype("datetime64[D]").astype(float)
-        exists = (month >= 1) & (month <= 12) & (day >= 1) & (first_day + day <= next_month)
-        days = first_day + day - 1 + 7 * (number("week", 1) - 1)
-
-        half = parts.field("half")
-        hour = number("hour", 0)
-        hour = np.where(flags(pc.equal(half, "")), hour, hour % 12 + 12 * flags(pc.equal(half, "pm")))
-        zone = number("zone_hours", 0)
-        minutes = 60 * (hour - zone) + number("minute", 0) - np.copysign(number("zone_minutes", 0), zone)
-        return np.where(exists, _SECONDS_A_DAY * days + 60 * minutes + number("second", 0), np.nan)
+    @property
+    def has_every_day(self) -> bool:
+        """Whether nearly every day of a month occurs, and fewer years than that."""
+        days = np.unique(self.seconds[~np.isnan(self.seconds)] // SECONDS_A_DAY).astype("int64").astype("datetime64[D]")
+        days_of_month = np.unique(days - days.astype("datetime64[M]"))
+        return len(days_of_month) >= _SHORTEST_MONTH > len(np.unique(days.astype("datetime64[Y]")))
 
 
-def _refuse_year_last(name: str, numbers: Floats) -> None:
-    """As numbers, 31122020 comes after 01012021."""
-    front, year = np.divmod(numbers, 10_000)
-    are_dates = (year == year.round()) & (year >= 1900) & (year < 2100) & (front >= 101) & (front <= 3112)
-    if are_dates.all() and len(np.unique(front)) > 1:
-        raise InputError(
-            f"The column {name!r} for --time holds numbers such as {numbers[0]:.0f}, which look like dates with the "
-            "year last. Write them as 2024-03-31."
-        )
+def _seconds(parts: Any) -> tuple[Floats, Floats]:
+    names = {part.name for part in parts.type}
+
+    def number(name: str, default: float) -> Floats:
+        if name not in names:
+            return np.full(len(parts), float(default))
+        text = parts.field(name)
+        by_name = pc.add(pc.index_in(text, pa.array(MONTHS)), 1).cast(pa.string())
+        digits = pc.coalesce(by_name, pc.if_else(pc.equal(text, ""), str(default), text))
+        return digits.cast(pa.float64()).to_numpy()
+
+    def is_half(half: str) -> Bools:
+        return flags(pc.equal(parts.field("half"), half)) if "half" in names else np.zeros(len(parts), bool)
+
+    year, day = number("year", 0), number("day", 1)
+    year = np.where(year < 100, year + np.where(year < FIRST_YEAR_OF_1900S, 2000, 1900), year)
+    month = number("month", 1) + 3 * (number("quarter", 1) - 1)
+    months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
+    first_day = months.astype("datetime64[D]").astype(float)
+    next_month = (months + np.timedelta64(1, "M")).astype("datetime64[D]").astype(float)
+    days = first_day + day - 1 + 7 * (number("week", 1) - 1)
+
+    hour, minute, second = number("hour", 0), number("minute", 0), number("second", 0)
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (first_day + day <= next_month)
+    exists &= (minute < 60) & (second < 61) & (3600 * hour + 60 * minute + second <= SECONDS_A_DAY)
+    hour = np.where(is_half("am") | is_half("pm"), hour % 12 + 12 * is_half("pm"), hour)
+
+    zone = number("zone_hours", 0)
+    ahead = 3600 * zone + 60 * np.copysign(number("zone_minutes", 0), zone)
+    return np.where(exists, SECONDS_A_DAY * days + 3600 * hour + 60 * minute + second, np.nan), ahead
+
+
+def likely_readings(column: Any, spellings: Iterable[str] = ORDERS) -> dict[str, Clock]:
+    """The different readings that make dates of the most cells. One whose days fill a month beats any other."""
+    clocks: dict[str, Clock] = {}
+    for spelling in spellings:
+        clock = Clock.read(column, spelling)
+        if not any(np.array_equal(clock.seconds, other.seconds, equal_nan=True) for other in clocks.values()):
+            clocks[spelling] = clock
+
+    unread = {spelling: np.count_nonzero(np.isnan(clock.seconds)) for spelling, clock in clocks.items()}
+    fullest = {spelling: clock for spelling, clock in clocks.items() if unread[spelling] == min(unread.values())}
+    return {spelling: clock for spelling, clock in fullest.items() if clock.has_every_day} or fullest

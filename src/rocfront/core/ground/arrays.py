@@ -132,3 +132,9 @@ def refuse_two_orders(rows: Any, labels: Any, name: str = "y") -> None:
             f"The rows and {name} have the same index in different orders. To pair them by it, pass "
             f"{name}.loc[X.index]; to pair them by position, pass {name}.to_numpy()."
         )
+
+
+def places_in(known: Ints, values: Ints) -> Ints:
+    """The place of each value among the rising ``known`` ones, or one past the last if it is not there."""
+    places = np.searchsorted(known, values)
+    return np.where(np.append(known, -1)[places] == values, places, len(known))

@@ -1,6 +1,8 @@
 """Pieces of the SQL that SQLite, DuckDB and PostgreSQL share."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
 
 # A flat sum of 1,000 terms is too deep an expression for SQLite and DuckDB.
 _TERMS_PER_GROUP = 40
@@ -51,3 +53,29 @@ def as_level(cell: str, *, cased: bool = False) -> str:
 def among(value: str, texts: Iterable[str]) -> str:
     """The condition that ``value`` is one of ``texts``."""
     return f"{value} IN ({', '.join(map(string, texts))})"
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A table of constants that is joined to each row, where the row's ``key`` equals a line's first cell."""
+
+    key: str
+    fields: list[str]
+    """The names under which the line's other cells are then known. They are NULL where no line matches."""
+    lines: list[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Computed:
+    """A value that is worked out once for each row, and then known by its ``name``."""
+
+    name: str
+    value: str
+
+
+Step: TypeAlias = Lookup | Computed
+
+
+def field(name: str) -> str:
+    """A column of the step before."""
+    return f"t.{identifier(name)}"

@@ -160,7 +160,7 @@ class Boosting(Member):
 
         def planted(fold: Fold) -> tuple[_Grower, Array]:
             rows, X = task.fold_rows(fold)
-            grower = _Grower(rows, task.trial[fold.train].layout(), self._settings)
+            grower = _Grower(rows, task.fold_layout(fold), self._settings)
             return grower, np.ascontiguousarray(X[fold.test], np.float64)
 
         growers, tests = zip(*thread_map(planted, task.folds), strict=True)
@@ -176,7 +176,7 @@ class Boosting(Member):
             return grower.trees()
 
         def fold_scores(grower: _Grower, fold: Fold) -> Floats:
-            X = task.trial.encoded(task.trial[fold.train])
+            _, X = task.fold_rows(fold)
             return grower.scores(np.ascontiguousarray(X, np.float64), rounds)
 
         jobs: list[Callable[[], Any]] = [final_trees]

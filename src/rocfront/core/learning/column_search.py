@@ -14,7 +14,7 @@ from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
 from rocfront.core.ground.keys import row_keys
 from rocfront.core.learning.blend import mean_least_loss
-from rocfront.core.learning.examples import FeatureSource, Matrix
+from rocfront.core.learning.examples import Examples, FeatureSource, Matrix
 from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
@@ -111,7 +111,6 @@ class FewColumns(FeatureSource):
     """A matrix in which all but the columns that each fit chooses are zero."""
 
     matrix: Matrix
-    codes: Array
     search: ColumnSearch
     _choices: dict[bytes, list[int]] = field(default_factory=dict)
 
@@ -120,7 +119,7 @@ class FewColumns(FeatureSource):
         """True, since the labels are used to choose the columns."""
         return True
 
-    def layout(self, train: Ints) -> FeatureLayout:
+    def layout(self, train: Examples) -> FeatureLayout:
         """The whole matrix's layout: columns that are not chosen keep their positions."""
         return self.matrix.layout(train)
 
@@ -128,15 +127,15 @@ class FewColumns(FeatureSource):
         """Every column, chosen or not."""
         return self.matrix.X[shown]
 
-    def chosen(self, train: Ints) -> list[int]:
+    def chosen(self, train: Examples) -> list[int]:
         """The indices of the columns that the search chooses on the rows ``train``. The result is cached."""
-        key = train.tobytes()
+        key = train.places.tobytes()
         if key not in self._choices:
-            sample = Sample(self.matrix.X[train], self.codes[train])
+            sample = Sample(self.matrix.X[train.places], train.codes)
             self._choices[key] = self.search.choose(sample, self.layout(train))
         return self._choices[key]
 
-    def encode(self, train: Ints, shown: Ints) -> Floats:
+    def encode(self, train: Examples, shown: Ints) -> Floats:
         """The rows ``shown``, with zeros in every column that was not chosen on the rows ``train``."""
         chosen = self.chosen(train)
         X = np.zeros((len(shown), self.matrix.X.shape[1]))

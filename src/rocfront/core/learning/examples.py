@@ -35,24 +35,32 @@ class Exclusion:
 class FeatureSource:
     """Where the features of some examples come from."""
 
-    def encode(self, train: Ints, shown: Ints) -> Any:
-        """The features of the rows ``shown``, in an encoding that is learnt from the rows ``train`` alone."""
+    def encode(self, train: "Examples", shown: Ints) -> Any:
+        """The features of the rows ``shown``, in an encoding that is learnt from the rows ``train`` alone.
+
+        A row that is among those gets no feature that was learnt from its own label.
+        """
         raise NotImplementedError
 
-    def layout(self, train: Ints) -> FeatureLayout:
+    def layout(self, train: "Examples") -> FeatureLayout:
         """The feature layout of the encoding that is learnt from the rows ``train``."""
         raise NotImplementedError
 
     def raw(self, shown: Ints) -> Array:
         """The rows ``shown`` as a matrix of numbers, before any encoding is learnt: enough to tell them apart."""
-        return self.encode(shown, shown)
+        raise NotImplementedError
 
     @property
     def reads_labels(self) -> bool:
         """Whether an encoding is learnt from the labels too, so that no fold may share another's."""
         return False
 
-    def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
+    @property
+    def cross_fits(self) -> bool:
+        """Whether it learns something of each of many levels or words, and so gains from every row that it is given."""
+        return False
+
+    def every_row(self, train: "Examples", sample: Sample, left_out: Exclusion) -> Rows:
         """All the rows that may be fitted, of which ``sample`` holds the rows ``train``."""
         return sample
 
@@ -64,7 +72,7 @@ class InMemory(FeatureSource):
     source: FeatureSource
     keeps_signs: bool = True
 
-    def encode(self, train: Ints, shown: Ints) -> Any:
+    def encode(self, train: "Examples", shown: Ints) -> Any:
         """The wrapped source's features, unchanged."""
         return self.source.encode(train, shown)
 
@@ -72,7 +80,7 @@ class InMemory(FeatureSource):
         """The wrapped source's rows."""
         return self.source.raw(shown)
 
-    def layout(self, train: Ints) -> FeatureLayout:
+    def layout(self, train: "Examples") -> FeatureLayout:
         """The wrapped source's layout, without its monotone constraints unless ``keeps_signs``."""
         layout = self.source.layout(train)
         return layout if self.keeps_signs else replace(layout, signs=0 * layout.signs)
@@ -82,6 +90,11 @@ class InMemory(FeatureSource):
         """Whether the wrapped source learns from the labels."""
         return self.source.reads_labels
 
+    @property
+    def cross_fits(self) -> bool:
+        """Whether the wrapped source does."""
+        return self.source.cross_fits
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix(FeatureSource):
@@ -90,11 +103,15 @@ class Matrix(FeatureSource):
     X: Array
     signs: Ints | None = None
 
-    def encode(self, train: Ints, shown: Ints) -> Array:
+    def encode(self, train: "Examples", shown: Ints) -> Array:
         """The rows ``shown`` as they are. Nothing is learnt from ``train``."""
         return self.X[shown]
 
-    def layout(self, train: Ints) -> FeatureLayout:
+    def raw(self, shown: Ints) -> Array:
+        """The rows ``shown``. Those of a sparse matrix give no column."""
+        return self.X[shown] if isinstance(self.X, np.ndarray) else np.empty((len(shown), 0))
+
+    def layout(self, train: "Examples") -> FeatureLayout:
         """One numeric feature for each column."""
         return FeatureLayout.plain(self.X.shape[1], self.signs)
 
@@ -186,11 +203,11 @@ class Examples(Cases):
 
     def encoded(self, train: "Examples") -> Any:
         """These rows' features, in the encoding that is learnt from ``train``."""
-        return self.source.encode(train.places, self.places)
+        return self.source.encode(train, self.places)
 
     def layout(self) -> FeatureLayout:
         """The feature layout of the encoding that is learnt from these rows."""
-        return self.source.layout(self.places)
+        return self.source.layout(self)
 
     def as_sample(self) -> Sample:
         """These rows as a learner takes them."""

@@ -77,7 +77,7 @@ class LogisticMember(Member):
 
         def scores(fold: Fold) -> Floats:
             rows, X = task.fold_rows(fold)
-            layout = task.trial[fold.train].layout()
+            layout = task.fold_layout(fold)
             return tuned.fit(rows, task.objective, layout).scorer(X)
 
         fold_scores = task.each_fold(scores, slow=tuned.basis.is_slow)

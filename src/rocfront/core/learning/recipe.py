@@ -10,7 +10,7 @@ import numpy as np
 
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Array, Floats, Ints, part_of
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError, UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
@@ -52,7 +52,7 @@ class Task:
     @cached_property
     def rows(self) -> Rows:
         """All the fitting rows."""
-        return self.fitting.source.every_row(self.fitting.places, self.sample, self.exclusion)
+        return self.fitting.source.every_row(self.fitting, self.sample, self.exclusion)
 
     @cached_property
     def features(self) -> Any:
@@ -69,7 +69,7 @@ class Task:
         """Whether any fit has a monotone constraint. A fold may choose a column that the final fit does not."""
         layouts = [self.layout]
         if self.fitting.source.reads_labels:
-            layouts += self.each_fold(lambda fold: self.trial[fold.train].layout())
+            layouts += self.each_fold(self.fold_layout)
         return any(layout.signs.any() for layout in layouts)
 
     @cached_property
@@ -96,16 +96,48 @@ class Task:
         """The index of the fold that tests each row of ``tested``."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
-    def fold_rows(self, fold: Fold) -> tuple[Sample, Array]:
-        """A fold's training rows, and the features of all of ``trial`` in their encoding."""
+    def learnt_from(self, fold: Fold) -> Examples:
+        """The rows from which a fold's encoding is learnt.
+
+        They are its training rows. Thin levels need more, so those are joined by the fitting rows that were too many to
+        try, unless they are akin to its test rows.
+        """
         train = self.trial[fold.train]
-        X = self.trial.encoded(train)
+        if not self.fitting.source.cross_fits:
+            return train
+
+        tried, test = self.trial[np.arange(self.tried)], self.trial[fold.test]
+        others = self.fitting[~np.isin(self.fitting.places, tried.places)]
+        is_apart = ~np.isin(others.units, test.units)
+        if others.times is not None and test.times is not None:
+            is_apart &= others.times < test.times.min()
+        elif others.order is not None:
+            is_apart &= _lie_between(others, tried, fold.train)
+        return train.followed_by(others[is_apart])
+
+    def fold_layout(self, fold: Fold) -> FeatureLayout:
+        """The feature layout of a fold's encoding."""
+        return self.learnt_from(fold).layout()
+
+    def fold_rows(self, fold: Fold) -> tuple[Sample, Array]:
+        """A fold's training rows, and the features of all of ``trial`` in its encoding."""
+        train = self.trial[fold.train]
+        X = self.trial.encoded(self.learnt_from(fold))
         return Sample(X[fold.train], train.codes, train.weights), X
 
     def each_fold(self, function: Callable[[Fold], Result], *, slow: bool = False) -> list[Result]:
         """``function(fold)`` for each fold, on threads if it is ``slow`` or the rows are many."""
         mapper = thread_map if slow or len(self.trial) >= _ROWS_FOR_THREADS else map
         return list(tracked(mapper(function, self.folds), "Cross-validating", len(self.folds)))
+
+
+def _lie_between(others: Examples, tried: Examples, train: Ints) -> Bools:
+    """Which of the ``others`` have a row of ``train`` on either side, in the order of the ``tried`` rows."""
+    assert others.order is not None and tried.order is not None
+    rising = np.argsort(tried.order)
+    is_trained = np.concatenate([[True], np.isin(rising, train), [True]])
+    before = np.searchsorted(tried.order[rising], others.order)
+    return is_trained[before] & is_trained[before + 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,7 +251,7 @@ class Single(Recipe):
 def scores_in_fold(recipes: Sequence[Single], task: Task, fold: Fold) -> Floats:
     """For each recipe, the trial's scores by its fit to a fold. Neighbours in one basis share their features."""
     rows, X = task.fold_rows(fold)
-    layout = task.trial[fold.train].layout()
+    layout = task.fold_layout(fold)
     scores = []
     for basis, members in groupby(recipes, key=lambda recipe: recipe.basis):
         feature_map = basis.learn(rows)

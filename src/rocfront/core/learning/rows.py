@@ -83,7 +83,7 @@ class Sample(Rows):
         self.X, self.codes, self.weights = X, codes, weights
 
     def __len__(self) -> int:
-        return len(self.X)
+        return len(self.codes)
 
     def __getitem__(self, index: slice | Array) -> "Sample":
         weights = None if self.weights is None else self.weights[index]

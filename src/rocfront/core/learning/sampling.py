@@ -210,7 +210,7 @@ class _SampledMatrix(Matrix):
     codes: Array
     units: Keys
 
-    def every_row(self, train: Ints, sample: Sample, left_out: Exclusion) -> Rows:
+    def every_row(self, train: Examples, sample: Sample, left_out: Exclusion) -> Rows:
         everyone = Sample(self.X, self.codes)
         if left_out:
             everyone = everyone[~left_out.covers(self.units, None)]

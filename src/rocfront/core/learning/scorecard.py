@@ -57,7 +57,7 @@ class Scorecard(Recipe):
 
         def scores(fold: Fold) -> Floats:
             rows, X = task.fold_rows(fold)
-            return fit_card(rows, task.trial[fold.train].layout())(X)
+            return fit_card(rows, task.fold_layout(fold))(X)
 
         return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores), from_sample=True)
 

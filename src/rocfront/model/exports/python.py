@@ -21,10 +21,13 @@ score(row) takes a dict of the table's own columns, with None for missing. The r
 is above 0. predict(row) gives the label, or "undecided".
 """
 
+import datetime
 import math
 import re
 import unicodedata
+from collections import Counter
 from functools import partial
+from itertools import pairwise
 from typing import Any'''
 
 
@@ -33,6 +36,7 @@ def to_python(model: SavedModel) -> str:
     constants = {
         "ANSWERS": model.answers,
         "COLUMNS": {column.name: column.python(gaps_in(column.name, model.na)) for column in model.encoding.columns},
+        "JOINT": model.encoding.python_joint(lambda name: gaps_in(name, model.na)),
         "GAPS": model.encoding.gap_features() if model.encoding.needs_a_value else [],
         "SEGMENTS": {"name": model.per.name, "slots": model.per.slots()}
         if model.per and model.decision.by_segment

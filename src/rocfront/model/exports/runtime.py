@@ -9,6 +9,8 @@ ANSWERS: list[str] = []
 """The negative label, the positive one, and the word for neither."""
 COLUMNS: dict[str, Any] = {}
 """For each column, a function from its cell to its features."""
+JOINT: Any = None
+"""A function from the row to the features that several columns give together, if there are any."""
 GAPS: list[int] = []
 """The features that mark gaps, if a row that has them all gets no score."""
 SEGMENTS: dict[str, Any] = {}
@@ -20,6 +22,8 @@ RULE: Any = None
 def score(row: dict[str, Any]) -> float:
     """Above 0 for the positive label. It is NaN for a row that is unlike any in training."""
     features = [feature for name, encode in COLUMNS.items() for feature in encode(cell_of(row, name))]
+    if JOINT:
+        features += JOINT(row)
     if any(map(math.isnan, features)) or (GAPS and all(features[place] for place in GAPS)):
         return math.nan
     threshold, _ = CUTS[segment(row)]

@@ -17,11 +17,15 @@ _CLEARING = "rocfront: clear up to"
 def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, keep: Sequence[str] = ()) -> str:
     """A query that gives each row of ``table`` its ``score`` and ``prediction``, beside the columns to ``keep``."""
     cleaned, features, unfamiliar = {}, [], []
+    steps: list[sql.Step] = []
     for column in model.encoding.columns:
         na = gaps_in(column.name, model.na)
         cleaned[column.name] = column.sql_cleaned(_cell(model, column.name), na)
-        features += column.sql_features(_of(column.name), na)
-        unfamiliar += column.sql_unfamiliar(_of(column.name), na)
+        steps += column.sql_lookups(sql.field(column.name), na)
+        features += column.sql_features(sql.field(column.name), na)
+        unfamiliar += column.sql_unfamiliar(sql.field(column.name), na)
+    joint_steps, joint_features = model.encoding.sql_joint()
+    steps, features = steps + joint_steps, features + joint_features
     if model.encoding.needs_a_value:
         gaps = [features[place].value for place in model.encoding.gap_features()]
         unfamiliar.append(f"{sql.added(gaps)} = {len(gaps)}")
@@ -30,7 +34,7 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     if model.per is not None and model.decision.by_segment:
         segments = model.per.as_column
         cleaned[segments.name] = segments.sql_cleaned(_cell(model, segments.name), ())
-        in_segment = [condition for _, condition in sorted(segments.sql_conditions(_of(segments.name)).items())]
+        in_segment = [condition for _, condition in sorted(segments.sql_conditions(sql.field(segments.name)).items())]
 
     def by_cut(values: Iterable[float]) -> str:
         *own, otherwise = map(sql.double, values)
@@ -45,19 +49,38 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     scored = {"score": sql.case([(condition, "NULL") for condition in unfamiliar], margin)}
     if model.may_abstain:
         scored[_CLEARING] = by_cut(-cut.width for cut in cuts)
-    scored |= {alias: _of(alias) for alias in (*kept, _PLACE)}
+    scored |= {alias: sql.field(alias) for alias in (*kept, _PLACE)}
 
-    decided = {"score": _of("score"), "prediction": _prediction(model)}
-    decided |= {f"kept_{name}" if name.lower() in decided else name: _of(alias) for alias, name in kept.items()}
+    decided = {"score": sql.field("score"), "prediction": _prediction(model)}
+    decided |= {f"kept_{name}" if name.lower() in decided else name: sql.field(alias) for alias, name in kept.items()}
 
     source = ".".join(sql.identifier(name) for name in (schema, table) if name)
-    # Without this, SQLite and PostgreSQL would clean a column, and add up the score, again wherever it is named.
-    steps = [
-        f"rocfront_cleaned AS MATERIALIZED (\n{_select(cleaned, source)}\n)",
-        f"rocfront_scored AS MATERIALIZED (\n{_select(scored, 'rocfront_cleaned')}\n)",
-    ]
-    query = f"WITH {', '.join(steps)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {_of(_PLACE)}"
+    tables, last = [_kept("rocfront_cleaned", _select(cleaned, source))], "rocfront_cleaned"
+    for number, step in enumerate(steps, 1):
+        name = f"rocfront_step_{number}"
+        tables, last = [*tables, *_tables(step, name, last)], name
+    tables.append(_kept("rocfront_scored", _select(scored, last)))
+    query = f"WITH {', '.join(tables)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {sql.field(_PLACE)}"
     return f"-- Written by rocfront {__version__}. A row is positive where its score is above 0.\n{query}\n"
+
+
+def _kept(name: str, select: str) -> str:
+    """Unless a step is kept, SQLite and PostgreSQL work its values out again wherever they are named."""
+    return f"{name} AS MATERIALIZED (\n{select}\n)"
+
+
+def _tables(step: sql.Step, name: str, source: str) -> list[str]:
+    """The tables, of which the last is ``name``, that add a step's values to the rows of ``source``."""
+    if isinstance(step, sql.Computed):
+        return [_kept(name, f"SELECT t.*, {step.value} AS {sql.identifier(step.name)} FROM {source} AS t")]
+
+    cells = [f"cell_{place}" for place in range(1, len(step.fields) + 1)]
+    lines = ",\n".join(f"({', '.join(line)})" for line in step.lines)
+    found = ", ".join(f"l.{cell} AS {sql.identifier(field)}" for cell, field in zip(cells, step.fields, strict=True))
+    return [
+        _kept(f"{name}_lines (wanted, {', '.join(cells)})", f"VALUES\n{lines}"),
+        _kept(name, f"SELECT t.*, {found}\nFROM {source} AS t LEFT JOIN {name}_lines AS l ON l.wanted = {step.key}"),
+    ]
 
 
 def _score(form: Form, features: Sequence[SqlFeature]) -> str:
@@ -76,18 +99,14 @@ def _select(columns: dict[str, str], source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source} AS t"
 
 
-def _of(name: str) -> str:
-    return f"t.{sql.identifier(name)}"
-
-
 def _cell(model: SavedModel, name: str) -> str:
-    return _of(model.headings.get(name, name))
+    return sql.field(model.headings.get(name, name))
 
 
 def _prediction(model: SavedModel) -> str:
     negative, positive, undecided = map(sql.string, model.answers)
-    flagged = (f"{_of('score')} > 0", positive)
+    flagged = (f"{sql.field('score')} > 0", positive)
     if not model.may_abstain:
         return sql.case([flagged], negative)
-    cleared = (f"{_of('score')} <= {_of(_CLEARING)}", negative)
+    cleared = (f"{sql.field('score')} <= {sql.field(_CLEARING)}", negative)
     return sql.case([flagged, cleared], undecided)

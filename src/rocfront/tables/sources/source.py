@@ -53,6 +53,10 @@ class Chunk:
 
     columns: dict[str, Any]
     rows: int
+    dressed: set[str] = field(default_factory=set)
+    """The columns of numbers in which some are not written plainly, as 1,234 and 07 are not."""
+    maybe_codes: set[str] = field(default_factory=set)
+    """Those in which zeros may mean something, as in 0117, or in 250.10 beside 250.1."""
     respelt: set[str] = field(default_factory=set)
     """Columns in which some text was read as a number, and lost its spelling."""
     signs: dict[str, set[str]] = field(default_factory=dict)
@@ -187,7 +191,7 @@ class Source:
             column, respelt = typed(cells, style)
             if not (respelt or pa.types.is_floating(column.type)):
                 return _with_na(want, written, column, na)
-            chunk.findings += self._signs_of_codes(want, written)
+            self._note_spellings(want.name, written, chunk)
             chunk.signs[want.name] = written_signs(cells)
 
         chunk.respelt.add(want.name)
@@ -219,18 +223,24 @@ class Source:
             chunk.too_large[want.name] = f"{self.name}, {locate(row_of(int(too_large.argmax())))}"
         return pa.LargeListArray.from_arrays(column.offsets, values, mask=column.is_null())
 
-    def _signs_of_codes(self, want: Wanted, written: Any) -> list[Finding]:
+    def _note_spellings(self, name: str, written: Any, chunk: Chunk) -> None:
         """Signs that text which was read as numbers is really codes."""
-        findings = []
-        some = pc.unique(pc.utf8_trim_whitespace(written[:2000]).drop_null())
+        some = pc.unique(trimmed(written[:2000]).drop_null())
+        if not flags(pc.match_substring_regex(some, r"^-?(0|[1-9]\d*)(\.0*)?$")).all():
+            chunk.dressed.add(name)
+
+        spellings = set(some.to_pylist())
         padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
-        if any(len(code) > 3 for code in padded) or {code.lstrip("0") for code in padded} & set(some.to_pylist()):
-            findings.append(Finding("leading-zeros", {"column": want.name}, "note"))
+        trailing = some.filter(pc.match_substring_regex(some, r"^\d+\.\d*[1-9]0+$")).to_pylist()
+        has_leading_zeros = any(len(code) > 3 or code.lstrip("0") in spellings for code in padded)
+        if has_leading_zeros:
+            chunk.findings.append(Finding("leading-zeros", {"column": name}, "note"))
+        if has_leading_zeros or any(code.rstrip("0") in spellings for code in trailing):
+            chunk.maybe_codes.add(name)
 
         has_commas = flags(pc.match_substring_regex(some, r"^\d{1,2},\d{1,2}$")).any()
         if has_commas and not self.options.decimal and self._uses_points():
-            findings.append(Finding("lone-decimal-comma", {"column": want.name}, "note"))
-        return findings
+            chunk.findings.append(Finding("lone-decimal-comma", {"column": name}, "note"))
 
     def _uses_points(self) -> bool:
         return any(style.mark == "." for style in self.styles) or any(map(pa.types.is_floating, self.types))

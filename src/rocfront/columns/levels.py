@@ -1,0 +1,127 @@
+"""What all columns of levels share, whether the levels are few or many."""
+
+import re
+from collections.abc import Container, Sequence
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct, structs
+
+from rocfront.columns.column import Column, Recognition, positive_shares
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.learning.cross_fitting import CrossFitting
+from rocfront.tables.levels import Levels, value_codes
+from rocfront.tables.names import cased_key, level_key
+from rocfront.tables.numbers import missing_words
+
+KEPT_CASE = "words, whose case is kept since it bears on the label"
+
+_CLEAR_Z = 3.0
+# Among thousands of spellings, some would stand that far out by chance.
+_CLEAR_Z_AMONG_MANY, _FEW_SPELLINGS = 4.5, 100
+
+
+class ColumnOfLevels(Column):
+    """A column whose cells parse to ``Levels``."""
+
+    __slots__ = ()
+
+    cased: bool
+    """Whether levels that differ only in case are kept apart."""
+
+    is_quantity = False
+    strange_code = "new-levels"
+
+    @property
+    def kind(self) -> str:
+        """However many its levels."""
+        return "categorical"
+
+    def parse(self, written: Any) -> Levels:
+        """The cells as coded levels, with different spellings of one level merged."""
+        return Levels.of(written, cased=self.cased)
+
+    def gaps(self, cells: Levels) -> Bools:
+        """Which cells are missing, and so have no level."""
+        return cells.codes < 0
+
+    def as_numbers(self, cells: Levels) -> Array:
+        """The integer code of each cell's level, with -1 for a gap."""
+        return cells.codes
+
+    def _key(self, level: str) -> str:
+        return cased_key(level) if self.cased else level_key(level)
+
+    def reconsidered(self, cells: Levels, written: Any, training: CrossFitting) -> Recognition | None:
+        """Keep case, if spellings of one level have different outcomes, as the genotypes AA and Aa may."""
+        if self.cased or not spellings_matter(cells.codes + 1, written, training):
+            return None
+        column = structs.replace(cast(Struct, self), cased=True)
+        return Recognition(cast(Column, column), KEPT_CASE)
+
+    def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
+        """Score rows by their level's share of positives, unless so many levels would separate any labels."""
+        return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
+
+    def edges(self, cells: Levels) -> tuple[Floats, bool]:
+        """A placeholder for the histogram's edges, since levels have no order."""
+        return np.zeros(1), False
+
+    def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
+        """The total variation distance between two histograms, and what chance adds to it, in standard errors."""
+        return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
+
+    def spelt(self, cells: Levels) -> Any:
+        """Each cell as Arrow text, in its level's commonest spelling."""
+        return pa.array(cells.spellings, pa.string()).take(pa.array(cells.codes, mask=cells.codes < 0))
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The SQL that normalises a cell to its level's key, as nearly as SQL can."""
+        return sql.as_level(cell, cased=self.cased)
+
+
+def spellings_matter(levels: Ints, written: Any, training: CrossFitting) -> bool:
+    """Whether some spelling has clearly another share of positives than its level. ``levels`` count from 0."""
+    spellings = value_codes(written) + 1
+    n_spellings = np.count_nonzero(np.bincount(spellings))
+    n_others = n_spellings - np.count_nonzero(np.bincount(levels))
+    if not n_others:
+        return False
+
+    codes = training.cases.codes
+    shares = positive_shares(levels, codes)
+    excess = np.abs(np.bincount(spellings, codes - shares))
+    z = excess / np.sqrt(np.bincount(spellings, shares * (1 - shares)) + 1)
+    return bool(z.max() > (_CLEAR_Z if n_others <= _FEW_SPELLINGS else _CLEAR_Z_AMONG_MANY))
+
+
+def with_bare_numbers(numbers: dict[str, int]) -> dict[str, int]:
+    """The same keys, and those of digits without their leading zeros: 007 may come back from a database as 7."""
+    bare = {key: key.lstrip("0") or "0" for key in numbers if key.isdecimal()}
+    if len(set(bare.values())) < len(bare):
+        return numbers
+    return numbers | {number: numbers[key] for key, number in bare.items()}
+
+
+def sql_forms(key: str, spelling: str, most_decimals: int) -> list[str]:
+    """What a level may look like after an engine's CAST and LOWER.
+
+    SQLite lowers only ASCII letters. The others lower letter by letter, which Python does not do for İ or a final Σ.
+    A DECIMAL column pads its numbers with zeros.
+    """
+    forms = [key, spelling.lower()]
+    for written in (spelling, key.upper(), key.title()):
+        forms.append("".join(letter.lower() if letter.isascii() else letter for letter in written))
+        forms.append("".join(letter.lower()[0] for letter in written))
+    if re.fullmatch(r"-?\d+(\.\d+)?", key):
+        whole, _, decimals = key.partition(".")
+        forms += [f"{whole}.{decimals:0<{places}}" for places in range(1, most_decimals + 1)]
+    return list(dict.fromkeys(forms))
+
+
+def sql_gaps(na: Sequence[str], known: Container[str], *, cased: bool) -> list[str]:
+    """What a missing cell looks like once it is cleaned, less any spelling that is a ``known`` level."""
+    gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if cased else (word,))]
+    return [gap for gap in gaps if gap not in known or not gap]

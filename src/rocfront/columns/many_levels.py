@@ -1,0 +1,249 @@
+"""A column of many levels, such as merchants: each level's risk and how common it is, in place of indicators."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct, field, structs
+
+from rocfront.columns.categorical import CategoricalColumn
+from rocfront.columns.column import MISSING_BIN, STRANGE, CardLine, Learnt, Recognition, lines_by_points, terms_of
+from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, with_bare_numbers
+from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
+from rocfront.core.scores.points import Points
+from rocfront.core.scores.scorer import SqlFeature
+from rocfront.tables import limits
+from rocfront.tables.levels import Levels
+
+MOST_FEW_LEVELS = 60
+"""Up to so many levels get indicators."""
+DECIMALS = 4
+"""Of stored log-odds. More would only lengthen the model file."""
+
+_WATCHED_LEVELS = 20
+_AMPLE_ROWS_A_LEVEL = 100
+
+
+def column_of_levels(name: str, written: Any, *, cased: bool = False) -> ColumnOfLevels:
+    """The kind of column that suits as many levels as these cells have."""
+    is_many = len(Levels.of(written, cased=cased).keys) > MOST_FEW_LEVELS
+    return ManyLevelsColumn(name, cased=cased) if is_many else CategoricalColumn(name, cased=cased)
+
+
+@stored("many-levels-column")
+class ManyLevelsColumn(
+    ColumnOfLevels, Struct, frozen=True, dict=True, tag_field="kind", tag="many-levels", forbid_unknown_fields=True
+):
+    """Two numbers for a level: its ``risks``, and the logarithm of one more than its ``rows``.
+
+    Both lists have an entry for each of ``levels``, then one for any other level, and last one for a gap.
+    """
+
+    name: str
+    levels: list[str] = []
+    """From the commonest."""
+    risks: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    """The log-odds of being positive, shrunk towards that of all rows, and less that."""
+    rows: list[int] = field(default_factory=lambda: [0, 0])
+    cased: bool = False
+    n_firm: int = 0
+    """How many of the levels would be named even with one row fewer."""
+    unnamed_share: float = 0.0
+    """The share of new rows that is expected to have some other level: Good and Turing's estimate."""
+    required: bool = False
+    """Whether a row with a gap here is unlike any in training, and gets no score."""
+
+    numbers = 2
+    cross_fits = True
+
+    def __post_init__(self) -> None:
+        if not len(self.risks) == len(self.rows) == self.n_slots or min(self.rows) < 0:
+            raise ValueError(f"{self.name!r} needs a risk and a count for each level")
+
+    @classmethod
+    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
+        """Take words with many levels, unless they look like identifiers or free text."""
+        if not pa.types.is_string(written.type) or len(pc.unique(written)) <= MOST_FEW_LEVELS:
+            return None
+        found = CategoricalColumn.recognise(name, written, row_numbers)
+        return Recognition(found.column and column_of_levels(name, written), found.why)
+
+    @property
+    def n_slots(self) -> int:
+        """How many entries its lists have."""
+        return len(self.levels) + 2
+
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        """The place of each named level, by its key."""
+        return with_bare_numbers({self._key(level): slot for slot, level in enumerate(self.levels)})
+
+    @cached_property
+    def _table(self) -> Floats:
+        return np.array([self.risks, np.log1p(self.rows)])
+
+    def slots_of(self, cells: Levels) -> Ints:
+        """Each cell's place in the lists."""
+        return cells.mapped(self.slots, len(self.levels), len(self.levels) + 1)
+
+    @property
+    def has_na_level(self) -> bool:
+        """Whether the text NA was a level in training, as Namibia's country code may be."""
+        return self._key("NA") in self.slots
+
+    def learn(self, cells: Levels, training: CrossFitting, min_level_rows: int) -> Learnt:
+        """Name the levels that have enough rows, and find their risks. Without labels, the commonest get indicators."""
+        if not training.has_labels:
+            return CategoricalColumn(self.name, cased=self.cased).learn(cells, training, min_level_rows)
+
+        sharing = holders(training.cases, np.arange(len(cells)), cells.codes + 1, len(cells.keys) + 1)[1:]
+        named = most_held(sharing, min_level_rows, limits.MOST_NAMED_LEVELS)
+        other = len(named)
+        slot_of_code = np.append(np.full(len(cells.keys), other), other + 1)
+        slot_of_code[named] = np.arange(other)
+        slots = slot_of_code[cells.codes]
+
+        known, unseen = LevelRisks.cross_fitted(slots, other + 2, training)
+        known.rows[other], unseen.rows[slots == other] = 0, 0
+        n_firm = int(np.count_nonzero(sharing[named] >= min_level_rows + 1))
+        column = structs.replace(
+            self,
+            levels=[cells.spellings[code] for code in named],
+            risks=known.log_odds.round(DECIMALS).tolist(),
+            rows=known.rows.round().astype(int).tolist(),
+            n_firm=n_firm,
+            unnamed_share=float(np.average((n_firm <= slots) & (slots <= other), weights=training.weights)),
+        )
+        return Learnt(column, np.array([unseen.log_odds, np.log1p(unseen.rows)]))
+
+    def rows_wanted(self, cells: Levels) -> int:
+        """Enough for a hundred at each level."""
+        return _AMPLE_ROWS_A_LEVEL * len(cells.keys)
+
+    @property
+    def features(self) -> list[str]:
+        """Such as "risk of merchant" and "log count of merchant"."""
+        return [f"risk of {self.name}", f"log count of {self.name}"]
+
+    def encode(self, cells: Levels, out: Floats) -> None:
+        """Look each level up."""
+        out[:] = self._table[:, self.slots_of(cells)]
+
+    def strict(self, cells: Levels) -> Self:
+        """Require a level if every training row had one. Among so many, a new level is no surprise."""
+        return structs.replace(self, required=not self.gaps(cells).any())
+
+    def lenient(self) -> Self:
+        """Score a gap as an average level."""
+        return structs.replace(self, required=False)
+
+    def unfamiliar(self, cells: Levels) -> Bools:
+        """The gaps, if a level is required."""
+        return self.gaps(cells) & self.required
+
+    @property
+    def expects_gaps(self) -> bool:
+        """Whether training had any."""
+        return self.rows[-1] > 0
+
+    def remarks(self) -> dict[str, str]:
+        """The column's name, since its levels have no indicators."""
+        return {"many-levels": self.name}
+
+    def check_new(self, cells: Levels) -> list[Finding]:
+        """Warn if far more rows have a level that is not named than training foretold."""
+        unseen = self.slots_of(cells) == len(self.levels)
+        count, expected = int(unseen.sum()), self.unnamed_share * len(cells)
+        if count <= min(3 * expected, (expected + len(cells)) / 2) + 3 * math.sqrt(expected) + 2:
+            return []
+        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
+        return [
+            Finding("unseen-level", {"column": self.name, "count": count, "example": example, "fate": "a rare level"})
+        ]
+
+    def bin_count(self, edges: Floats) -> int:
+        """One bin for each of the commonest levels; and one each for the other named ones, new ones, and gaps."""
+        return _WATCHED_LEVELS + 3
+
+    def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
+        """The bin of each cell's level, in the order that ``bin_count`` lists."""
+        return self._bins(cells, len(self.levels))
+
+    def training_bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
+        """A row whose level is named only thanks to it would have been new."""
+        return self._bins(cells, self.n_firm)
+
+    def _bins(self, cells: Levels, n_known: int) -> Ints:
+        slots = self.slots_of(cells)
+        bins = np.where(slots < n_known, np.minimum(slots, _WATCHED_LEVELS), STRANGE)
+        return np.where(self.gaps(cells), MISSING_BIN, bins) % (_WATCHED_LEVELS + 3)
+
+    def card_lines(self, card: Points, first: int) -> list[CardLine]:
+        """The levels, by their points."""
+        bands = [*self.levels, "any other", "missing"][: self.n_slots - self.required]
+        return lines_by_points(self.name, bands, terms_of(card, first, self._table[:, : len(bands)]))
+
+    def _sql_fields(self) -> list[str]:
+        return [f"rocfront: {name}" for name in (f"slot of {self.name}", *self.features)]
+
+    def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
+        """Each spelling of a level, and of a gap, with its place and its features."""
+        forms = dict.fromkeys(sql_gaps(na, self.slots, cased=self.cased), self.n_slots - 1)
+        for key, slot in self.slots.items():
+            forms |= dict.fromkeys([key] if self.cased else sql_forms(key, self.levels[slot], 1), slot)
+        forms |= self.slots
+
+        cells = [(str(slot), *map(sql.double, features)) for slot, features in enumerate(self._table.T)]
+        return [
+            sql.Lookup(cleaned, self._sql_fields(), [(sql.string(form), *cells[slot]) for form, slot in forms.items()])
+        ]
+
+    def sql_slot(self) -> str:
+        """A cell's place in the lists, once it has been looked up."""
+        return f"COALESCE({sql.field(self._sql_fields()[0])}, {len(self.levels)})"
+
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """A gap, if a level is required."""
+        return [f"{self.sql_slot()} = {self.n_slots - 1}"] if self.required else []
+
+    def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
+        """What was looked up, or else the features of any other level."""
+        pairs = zip(self._sql_fields()[1:], self._table[:, len(self.levels)], strict=True)
+        return [SqlFeature(f"COALESCE({sql.field(name)}, {sql.double(other)})") for name, other in pairs]
+
+    def python_slot(self, na: Sequence[str]) -> Call:
+        """The call that gives a cell's place in the lists."""
+        gaps = [spelling.strip().lower() for spelling in na]
+        return Call(level_slot, slots=self.slots, other=len(self.levels), cased=self.cased, na=gaps)
+
+    def python(self, na: Sequence[str]) -> Call:
+        """A call of ``risk_features`` with this column's lists."""
+        return Call(
+            risk_features, slot_of=self.python_slot(na), risks=self.risks, rows=self.rows, required=self.required
+        )
+
+
+def level_slot(cell: Any, slots: dict[str, int], other: int, cased: bool, na: list[Any]) -> int:
+    """The place of a cell's level: ``other`` if it is not named, and one more for a gap."""
+    level = str(cell).strip() if cased else cell_key(cell)
+    if is_gap(cell, na) and not (cell == "NA" and level in slots):
+        return other + 1
+    return slots.get(level, other)
+
+
+def risk_features(cell: Any, slot_of: Any, risks: list[float], rows: list[int], required: bool) -> list[float]:
+    """The risk of a cell's level, and how common it is."""
+    slot = slot_of(cell)
+    if required and slot == len(risks) - 1:
+        return [math.nan]
+    return [risks[slot], math.log1p(rows[slot])]

@@ -1,0 +1,174 @@
+"""A column of lists of numbers, all of one length, such as embeddings: that many features."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct, structs
+
+from rocfront.columns.column import Column, Recognition, positive_shares
+from rocfront.columns.plain_cells import is_gap
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.wording import plural
+from rocfront.core.scores.scorer import SqlFeature
+from rocfront.tables import limits
+from rocfront.tables.lists import is_number_list, number_lists, written_as_lists
+
+_LEAST_SHARE_OF_LISTS = 0.98
+_SOME_CELLS = 200
+
+
+@stored("vector-column")
+class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", forbid_unknown_fields=True):
+    """Each number of the list, or its training mean for a gap; and with ``indicator``, 1 for a missing list."""
+
+    name: str
+    means: list[float]
+    indicator: bool = False
+    required: bool = False
+    """Whether a row with no list is unlike any in training, and gets no score."""
+
+    is_quantity = False
+    suits_cards = False
+
+    @classmethod
+    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
+        """Take lists of numbers, typed or written out, unless their lengths differ."""
+        if not is_number_list(written.type):
+            is_text = pa.types.is_string(written.type)
+            if not is_text or written_as_lists(written.drop_null()[:_SOME_CELLS]).mean() < _LEAST_SHARE_OF_LISTS:
+                return None
+
+        lengths = np.unique(pc.list_value_length(number_lists(written)).drop_null())
+        lengths = lengths[lengths > 0]
+        if not lengths.size:
+            return Recognition(None, "empty")
+        if len(lengths) > 1:
+            return Recognition(None, f"lists of different lengths, from {lengths[0]:,} to {lengths[-1]:,}")
+        limits.check(lengths[0], limits.MOST_LIST_LENGTH, f"{name!r} has lists of {{}} numbers", "Pass it to --ignore.")
+        return Recognition(cls(name, [0.0] * lengths[0]), f"lists of {plural(int(lengths[0]), 'number')}")
+
+    @property
+    def numbers(self) -> int:
+        """The length of a list."""
+        return len(self.means)
+
+    def parse(self, written: Any) -> Floats:
+        """A line of numbers for each cell, with NaN for a gap. A list of another length is refused."""
+        lists = number_lists(written)
+        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        others = lengths[(lengths > 0) & (lengths != self.numbers)]
+        if others.size:
+            raise InputError(
+                f"The column {self.name!r} has a list of {plural(int(others[0]), 'number')}, and the rule takes "
+                f"{self.numbers:,}. Make the lists as they were made for training."
+            )
+
+        values = pc.list_flatten(lists).to_numpy(zero_copy_only=False).reshape(-1, self.numbers)
+        if lengths.all():
+            return values
+        cells = np.full((len(lists), self.numbers), np.nan)
+        cells[lengths > 0] = values
+        return cells
+
+    def gaps(self, cells: Floats) -> Bools:
+        """Which cells have no number."""
+        return np.asarray(np.isnan(cells).all(axis=1))
+
+    def as_numbers(self, cells: Floats) -> Array:
+        """Each list's product with one fixed direction."""
+        return np.einsum("ij,j->i", np.nan_to_num(cells).astype(np.float32), np.sin(np.arange(1, self.numbers + 1)))
+
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
+        """Learn each number's mean."""
+        totals = cases.frequencies @ ~np.isnan(cells)
+        means = cases.frequencies @ np.nan_to_num(cells) / np.maximum(totals, 1e-300)
+        return structs.replace(self, means=means.tolist(), indicator=bool(self.gaps(cells).any()))
+
+    @property
+    def features(self) -> list[str]:
+        """Such as "embedding[0]"."""
+        names = [f"{self.name}[{place}]" for place in range(self.numbers)]
+        return [*names, f"{self.name} is missing"] if self.indicator else names
+
+    def encode(self, cells: Floats, out: Floats) -> None:
+        """Copy the numbers, and fill the gaps."""
+        out[: self.numbers] = np.where(np.isnan(cells), self.means, cells).T
+        out[self.numbers :] = self.gaps(cells)
+
+    @property
+    def marks_gaps(self) -> bool:
+        """Whether there is an indicator for missing lists, as there is when training had some."""
+        return self.indicator
+
+    def strict(self, cells: Floats) -> Self:
+        """Require a list if every training row had one."""
+        return structs.replace(self, required=not self.gaps(cells).any())
+
+    def lenient(self) -> Self:
+        """Score a missing list as the mean."""
+        return structs.replace(self, required=False)
+
+    def unfamiliar(self, cells: Floats) -> Bools:
+        """The gaps, if a list is required."""
+        return self.gaps(cells) & self.required
+
+    def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
+        """By whether there is a list."""
+        return [positive_shares(self.gaps(cells).astype(int), codes)]
+
+    def watched(self, cells: Floats) -> Floats:
+        """The distance from the training mean, which grows if the lists come to be made in another way."""
+        return np.where(self.gaps(cells), np.nan, np.sqrt(np.nansum((cells - self.means) ** 2, axis=1)))
+
+    def spelt(self, cells: Floats) -> Any:
+        """No one number of a list would mean anything to a reader."""
+        return pa.array(np.full(len(cells), "as it is"), mask=self.gaps(cells))
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The cell itself, which is to be a JSON array."""
+        return cell
+
+    def _sql_gap(self, cleaned: str) -> str:
+        return f"({cleaned} ->> 0) IS NULL"
+
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """A list that is too long; and a gap, if a list is required."""
+        return [f"({cleaned} ->> {self.numbers}) IS NOT NULL", *([self._sql_gap(cleaned)] if self.required else [])]
+
+    def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
+        """Each entry of the array."""
+        numbers = [
+            SqlFeature(f"COALESCE(CAST(({cleaned} ->> {place}) AS DOUBLE PRECISION), {sql.double(mean)})")
+            for place, mean in enumerate(self.means)
+        ]
+        return [*numbers, SqlFeature.indicator(self._sql_gap(cleaned))] if self.indicator else numbers
+
+    def python(self, na: Sequence[str]) -> Call:
+        """A call of ``vector_features`` with this column's means."""
+        return Call(vector_features, means=self.means, indicator=self.indicator, required=self.required)
+
+
+def vector_features(cell: Any, means: list[float], indicator: bool, required: bool) -> list[float]:
+    """The numbers of one list, or of its text, with the gaps filled."""
+    entries = re.findall(r"[^\[\],\s]+", cell) if isinstance(cell, str) else cell
+    given = [None if is_gap(entry, []) else float(entry) for entry in entries] if hasattr(entries, "__len__") else []
+    is_missing = all(value is None for value in given)
+    if is_missing and required:
+        return [math.nan]
+    if not is_missing and len(given) != len(means):
+        raise ValueError(f"a list has {len(given)} numbers, and the rule takes {len(means)}")
+
+    values = (
+        means if is_missing else [mean if value is None else value for value, mean in zip(given, means, strict=True)]
+    )
+    return [*values, float(is_missing)] if indicator else values

@@ -1,0 +1,158 @@
+"""Ridge logistic regression on a sparse matrix, by Newton's method with conjugate gradients.
+
+The Hessian is never formed: each step takes a few products with the matrix, so time and memory follow its entries.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.learning.cross_fitting import CrossFitting
+
+Sparse: TypeAlias = Any
+"""A ``scipy.sparse.csr_array``."""
+
+# As multiples of a row's mean squared length, from the strongest.
+_RIDGES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
+_MOST_NEWTON_STEPS = 100
+_MOST_CG_STEPS = 200
+_MOST_HALVINGS = 40
+# The share of the gradient that a step may leave unsolved.
+_INEXACTNESS = 0.1
+
+
+def sparse_rows(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
+    """The matrix with these entries. Those in one place are added up."""
+    from scipy import sparse  # Most tables have no use for it.
+
+    return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+
+
+def as_csr_rows(X: Any) -> Sparse:
+    """A copy of a matrix in floats, with one entry for each place that is not 0."""
+    from scipy import sparse
+
+    rows = sparse.csr_array(X, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
+
+
+@dataclass(frozen=True, eq=False)
+class SparseLogistic:
+    """The log-loss of ``theta[0] + X @ theta[1:]``, with the rows' ``weights``."""
+
+    X: Sparse
+    codes: Array
+    weights: Floats
+
+    def loss(self, theta: Floats) -> float:
+        """The weighted sum of the rows' losses."""
+        return self._loss_at(self._log_odds(theta))
+
+    def _loss_at(self, log_odds: Floats) -> float:
+        return float(self.weights @ (np.logaddexp(0, log_odds) - self.codes * log_odds))
+
+    def _log_odds(self, theta: Floats) -> Floats:
+        return theta[0] + self.X @ theta[1:]
+
+    def solve(self, ridge: float | Floats, start: Floats | None = None, tolerance: float = 1e-3) -> tuple[Floats, int]:
+        """The ``theta`` of least loss plus ``ridge / 2`` times each squared coefficient, and the steps taken.
+
+        It stops once a step gains less than ``tolerance`` of the whole.
+        """
+        penalty = np.append(1e-8, np.broadcast_to(ridge, self.X.shape[1]))
+        theta = self._prior() if start is None else start
+        log_odds, squares = self._log_odds(theta), self.X.power(2)
+        value = self._loss_at(log_odds) + penalty @ theta**2 / 2
+
+        steps, gain = 0, math.inf
+        while gain > tolerance * value and steps < _MOST_NEWTON_STEPS:
+            step = self._newton_step(theta, log_odds, penalty, squares)
+            change = self._log_odds(step)
+            for length in 0.5 ** np.arange(_MOST_HALVINGS):
+                lower = self._loss_at(log_odds + length * change) + penalty @ (theta + length * step) ** 2 / 2
+                if lower <= value:
+                    break
+
+            theta, log_odds = theta + length * step, log_odds + length * change
+            steps, gain, value = steps + 1, value - lower, lower
+        return theta, steps
+
+    def _prior(self) -> Floats:
+        prevalence = (self.weights @ self.codes + 0.5) / (self.weights.sum() + 1)
+        return np.append(special.logit(prevalence), np.zeros(self.X.shape[1]))
+
+    def _newton_step(self, theta: Floats, log_odds: Floats, penalty: Floats, squares: Sparse) -> Floats:
+        chances, transposed = special.expit(log_odds), self.X.T
+        curvature = self.weights * chances * (1 - chances)
+
+        def pulled_back(by_row: Floats) -> Floats:
+            return np.append(by_row.sum(), transposed @ by_row)
+
+        def hessian_times(vector: Floats) -> Floats:
+            return pulled_back(curvature * self._log_odds(vector)) + penalty * vector
+
+        gradient = pulled_back(self.weights * (chances - self.codes)) + penalty * theta
+        diagonal = np.append(curvature.sum(), squares.T @ curvature) + penalty
+        return _conjugate_gradients(hessian_times, -gradient, diagonal)
+
+
+def _conjugate_gradients(times: Callable[[Floats], Floats], target: Floats, diagonal: Floats) -> Floats:
+    """Roughly the ``x`` for which ``times(x)`` is ``target``, preconditioned by the matrix's ``diagonal``."""
+    x, residual = np.zeros_like(target), target.copy()
+    direction = residual / diagonal
+    size = residual @ direction
+    enough = _INEXACTNESS**2 * size
+    for _ in range(_MOST_CG_STEPS):
+        if size <= enough:
+            break
+        image = times(direction)
+        length = size / (direction @ image)
+        x += length * direction
+        residual -= length * image
+
+        preconditioned = residual / diagonal
+        size, before = residual @ preconditioned, size
+        direction = preconditioned + size / before * direction
+    return x
+
+
+def cross_fitted_logistic(X: Sparse, training: CrossFitting) -> tuple[Floats, Floats]:
+    """The mean of the inner folds' coefficients; and each row's score by the fit that left it out.
+
+    Neither has an intercept. The ridge is chosen on the first fold.
+    """
+    if not X.nnz:
+        return np.zeros(X.shape[1]), np.zeros(X.shape[0])
+
+    folds = np.unique(training.fold)
+    problems = [SparseLogistic(X, training.cases.codes, training.weights_outside(fold)) for fold in folds]
+    ridge, first = _tuned(problems[0], SparseLogistic(X, training.cases.codes, training.weights - problems[0].weights))
+    thetas = [first, *(problem.solve(ridge)[0] for problem in problems[1:])]
+
+    coef = np.mean(thetas, axis=0)
+    unseen = np.empty(X.shape[0])
+    for fold, theta in zip(folds, thetas, strict=True):
+        inside = training.fold == fold
+        unseen[inside] = (X @ theta[1:])[inside] + theta[0] - coef[0]
+    return coef[1:], unseen
+
+
+def _tuned(fitting: SparseLogistic, testing: SparseLogistic) -> tuple[float, Floats]:
+    """Weaken the ridge until the loss in ``testing`` rises. Return the best ridge, and its fit."""
+    scale = float(fitting.X.data @ fitting.X.data) / fitting.X.shape[0]
+    best, theta, least = _RIDGES[0] * scale, None, math.inf
+    for ridge in np.multiply(_RIDGES, scale):
+        weaker, _ = fitting.solve(ridge, theta)
+        loss = testing.loss(weaker)
+        if loss >= least:
+            break
+        best, theta, least = ridge, weaker, loss
+    assert theta is not None
+    return best, theta
