@@ -118,12 +118,13 @@ def test_an_output_never_replaces_an_input_even_through_a_link(capped):
 def test_no_row_of_a_single_column_goes_missing_in_silence():
     run("fit --method lda --out m.json", write(loans()[["debt", "status"]]))
     assert len(run("predict m.json -", stdin='debt\n""\n0.1\n""\n0.2\n').table) == 4
-    assert "skipped: 1" in run("predict m.json -", stdin="debt\n0.1\n\n0.2\n").err
+    assert len(run("predict m.json -", stdin="debt\n0.1\n\n0.2\n").table) == 3
 
 
-def test_a_line_of_delimiters_is_counted_wherever_it_stands(capped):
+def test_a_line_of_delimiters_is_answered_wherever_it_stands(capped):
     header, *rows = Path(write(loans(4))).read_text("utf-8").splitlines()
-    assert "skipped: 2" in run("predict", capped, "-", stdin="\n".join([header, ",,,,,,", *rows, ",,,,,,"])).err
+    answers = run("predict", capped, "-", stdin="\n".join([header, ",,,,,,", *rows, ",,,,,,"])).table.prediction
+    assert (answers == "undecided").tolist() == [True, False, False, False, False, True]
 
 
 def test_an_index_in_front_of_columns_without_names_is_refused():
@@ -140,8 +141,8 @@ def test_csv_is_not_written_under_the_name_of_another_format(capped):
 
 
 @pytest.mark.parametrize("flags", ["--method qda", "--method lda --basis spline", "--method lda --basis kernel"])
-def test_a_batch_of_blank_lines_alone_gives_no_rows(flags):
+def test_a_batch_of_blank_lines_alone_is_undecided(flags):
     run(f"fit {flags} --out m.json", write(loans(100)))
     header = Path("data.csv").read_text("utf-8").split()[0]
     outcome = run("predict m.json - --explain 1 --probability --keep id", stdin=f"{header}\n,,,,,,\n")
-    assert outcome.table.empty and outcome.err.count("Warning") == 1
+    assert outcome.table.prediction.tolist() == ["undecided"]

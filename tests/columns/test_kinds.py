@@ -27,15 +27,16 @@ def test_inspect_gives_each_kind_and_the_missing_counts():
     outcome = run("inspect data.csv --json")
     kinds = {column["name"]: column["kind"] for column in outcome.json["columns"]}
     assert kinds == {
-        **dict.fromkeys(["column_1", "customer_id", "opened", "remark", "blank", "id"], "ignored"),
+        **dict.fromkeys(["column_1", "customer_id", "remark", "blank", "id"], "ignored"),
         **dict.fromkeys(["grade", "weight", "income", "debt", "age"], "numeric"),
         **dict.fromkeys(["job", "owner"], "categorical"),
+        "opened": "date",
         "status": "target",
     }
     missing = {column["name"]: column["missing"] for column in outcome.json["columns"]}
     assert (missing["weight"], missing["debt"], missing["job"]) == (2, *table[["debt", "job"]].isna().sum())
     assert outcome.json["rows"] == 300 and outcome.json["classes"] == table.status.value_counts().to_dict()
-    (note,) = outcome.json["notes"]
+    note, _ = outcome.json["notes"]
     assert "'weight' has 2 cells with words, such as 'refused', read as missing; the first is in row 1." in note
 
 
@@ -75,13 +76,13 @@ def test_the_encoder_passes_scikit_learns_checks(estimator, check):
 
 
 def test_no_encoding_sees_the_rows_that_it_is_judged_on(monkeypatch):
-    table, learn, seen = loans(600, gaps=False), Encoding.fit, []
+    table, learn, seen = loans(600, gaps=False), Encoding.learn, []
 
     def recording(columns, frame, *details):
         seen.append(set(frame["income"]))
         return learn(columns, frame, *details)
 
-    monkeypatch.setattr(Encoding, "fit", recording)
+    monkeypatch.setattr(Encoding, "learn", recording)
     model = rf.fit(table, max_fpr=0.05, method="lda")
     fitting = max(seen, key=len)
     held_out = table[~table.income.isin(fitting)]
@@ -151,3 +152,10 @@ def test_case_and_spaces_in_labels_names_and_levels_change_nothing():
 def test_only_plain_spellings_are_taken_for_dates(spelling, kind):
     table = {"wave": [spelling.format(5 + row % 3) for row in range(60)], "y": [0, 1] * 30}
     assert rf.inspect(table).columns[0].kind == kind
+
+
+@pytest.mark.parametrize("flags", ["", "--basis trees", "--report r.html"])
+def test_a_table_in_which_no_column_varies_is_refused(flags):
+    assert "No column varies" in refusal(
+        f"fit {flags}", write(loans(200)[["status"]].assign(a=1.5, b="x")[["a", "b", "status"]])
+    )

@@ -72,3 +72,25 @@ def test_exports_refuse_another_unit_and_a_percent_that_is_no_fraction():
         module["score"]({"x": 34})
     with pytest.raises(sqlite3.OperationalError):
         exported_answers(model, pd.DataFrame({"x": VALUES}))
+
+
+@pytest.mark.parametrize(
+    ("name", "spelt", "scale"),
+    [
+        ("views", lambda v: f"{v / 1000:.3f}M" if v >= 1000 else f"{v:.1f}K", 1000),
+        ("value", lambda v: f"${v / 1000:.3f}M" if v >= 1000 else f"${v:.1f}K", 1000),
+        ("wait", lambda v: f"{v // 3600:02}:{v // 60 % 60:02}:{v % 60:02}", 1),
+        ("spend_to_date", lambda v: str(100 * v + 10_000), None),
+        ("revenue", lambda v: str(10**8 + 99_991 * v), None),
+    ],
+)
+def test_abbreviations_durations_and_large_amounts_are_numbers(name, spelt, scale):
+    rng = np.random.default_rng(0)
+    values = rng.permutation(np.arange(100, 5000))[:400]
+    labels = rng.random(400) < values / 5000
+    table = pd.DataFrame({name: list(map(spelt, values.tolist())), "label": labels})
+    model = rf.fit(write(table), method="lda")
+    plain = pd.DataFrame({name: values, "label": labels})
+    assert model.decision_function("data.csv") == pytest.approx(rf.fit(plain, method="lda").decision_function(plain))
+    if scale:
+        assert model.decision_function(plain * [scale, 1]) == pytest.approx(model.decision_function(table))

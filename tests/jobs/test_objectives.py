@@ -185,7 +185,7 @@ def test_an_objective_that_cannot_work_is_refused_with_its_reason(flags, said):
 
 def test_dates_whose_order_depends_on_a_guess_are_refused():
     table = loans(144).assign(day=[f"{1 + i % 12}/{1 + i // 12}/2020" for i in range(144)])
-    assert "day or the month first" in refusal("fit --target status --time day", write(table))
+    assert "--time-format" in refusal("fit --target status --time day", write(table))
     assert not Path("m.json").exists()
 
 

@@ -192,12 +192,12 @@ def test_a_second_header_line_and_a_totals_row_are_skipped_and_said():
     ("line", "style", "cell"), [('"a \\"b\\" c"\t1.5', "backslash", 'a "b" c'), ('"5 disk\t1.5', "none", '"5 disk')]
 )
 def test_other_quotes_are_refused_with_the_option_that_reads_them(line, style, cell):
-    Path("t.tsv").write_text(f"name\tx\nplain\t2.5\n{line}\nplain\t3.5\n")
-    assert f"--quotes {style}" in refusal("inspect t.tsv")
-    assert rf.read_table("t.tsv", quotes=style)["name"][1].as_py() == cell
+    Path("t.csv").write_text(f"name\tx\nplain\t2.5\n{line}\nplain\t3.5\n".replace("\t", ","))
+    assert f"--quotes {style}" in refusal("inspect t.csv")
+    assert rf.read_table("t.csv", quotes=style)["name"][1].as_py() == cell
 
 
-def test_row_numbers_long_numbers_and_dates_are_no_features():
+def test_row_numbers_long_numbers_and_dates_are_no_measurements():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
         {
@@ -210,7 +210,7 @@ def test_row_numbers_long_numbers_and_dates_are_no_features():
     )
     table.to_parquet("t.parquet")
     for data in (table, "t.parquet"):
-        assert [name for name, kind in kinds(data).items() if kind != "ignored"] == ["x"]
+        assert [name for name, kind in kinds(data).items() if kind not in ("ignored", "date")] == ["x"]
 
 
 def test_levels_that_differ_only_in_case_are_kept_apart():

@@ -87,7 +87,7 @@ def test_typed_columns_of_parquet():
     }
     parquet.write_table(pa.table(columns), "t")
     found = {column.name: (column.kind, column.missing) for column in rf.inspect("t", target="flag").columns}
-    assert [found[name][0] for name in columns] == ["numeric", "ignored", "ignored", "target", "numeric"]
+    assert [found[name][0] for name in columns] == ["numeric", "date", "ignored", "target", "numeric"]
     assert found["x"][1] == 1 and rf.read_table("t")["price"].to_pylist() == [0.1, 2.35, None]
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import rocfront as rf
-from tests.helpers import refusal, run, write
+from tests.helpers import loans, notes_of, refusal, run, write
 
 RNG = np.random.default_rng(0)
 CAP = rf.MaxFPR(0.1)
@@ -60,3 +60,18 @@ def test_even_labels_that_say_nothing_are_refused_only_where_it_matters():
 def test_an_estimator_keeps_the_greater_of_two_numbers():
     X, y = rows(2, 1, 0.7)
     assert (rf.ParetoClassifier(CAP).fit(X, y).predict(X)[y == 1] == 2).mean() < 0.1
+
+
+def test_y_is_yes_and_unknown_is_no_label():
+    table = loans(300).assign(status=lambda t: t.status.map({"bad": "Yes", "good": "No"}))
+    mixed = table.copy()
+    mixed.loc[(table.status == "Yes") & (table.index % 3 == 0), "status"] = "Y"
+    mixed = pd.concat([mixed, table[:40].assign(id=lambda t: "u" + t.id, status="Unknown")])
+    model = rf.fit(write(mixed), method="lda")
+    assert model.decision_function(table) == pytest.approx(rf.fit(table, method="lda").decision_function(table))
+    assert "'Unknown' is taken to mean that a row has none: 40 rows" in notes_of(model)
+
+
+def test_unknown_is_a_class_beside_one_other():
+    table = loans(300).assign(status=lambda t: t.status.map({"bad": "unknown", "good": "known"}))
+    assert set(rf.fit(table, method="lda").predict(table)) == {"known", "unknown"}

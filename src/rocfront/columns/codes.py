@@ -33,7 +33,7 @@ def as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) -
     if is_spelt and spellings_matter(places, written, training):
         return Recognition(column_of_levels(name, written), "codes: spellings of one number differ in outcome")
 
-    present = CrossFitting(training.cases[is_present], training.fold[is_present])
+    present = CrossFitting(training.cases[is_present], training.fold[is_present]).by_lines()
     if _are_small_and_whole(numbers[is_present]) and _order_means_nothing(places[is_present], present):
         return Recognition(column_of_levels(name, written), "codes: each value has its own outcome, unlike the next")
     return None

@@ -42,6 +42,7 @@ class Learnt:
     column: "Column | None"
     out_of_fold: Floats | None = None
     """The training rows' own values of its first features, shaped (features, rows), where ``encode`` would leak."""
+    why_not: str = ""
 
 
 @dataclass(frozen=True)

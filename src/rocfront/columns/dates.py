@@ -29,6 +29,7 @@ from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.numbers import missing_words
 from rocfront.tables.times import (
     FIRST_YEAR_OF_1900S,
@@ -40,7 +41,7 @@ from rocfront.tables.times import (
     patterns_of,
 )
 
-NO_USE = "dates, whose hour, weekday and month do not help"
+_NO_USE = "dates, whose hour, weekday and month do not help"
 
 _LEAST_SHARE_OF_DATES = 0.8
 _SOME_CELLS = 2000
@@ -134,7 +135,7 @@ class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
 
         count = len(self.cycle.labels)
         turns, places = np.divmod(self.cycle.steps(np.floor(seconds).astype(np.int64)), count)
-        by_turn = CrossFitting(cases, np.unique(turns, return_inverse=True)[1] % N_INNER_FOLDS)
+        by_turn = CrossFitting(cases, np.unique(turns, return_inverse=True)[1] % N_INNER_FOLDS).by_lines()
         known, unseen = LevelRisks.cross_fitted(places, count, by_turn)
         if by_turn.foretells(unseen.log_odds) < _CLEAR_Z:
             return None
@@ -165,6 +166,8 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
     def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
         """Take text that is mostly dates, and numbers written as 20240331 is."""
         cells = written.drop_null()
+        if not len(cells) or holds_many_numbers(cells.type):
+            return None
         if pa.types.is_floating(cells.type):
             return Recognition(cls.of(name, "ymd"), "dates") if are_compact_dates(cells.to_numpy()) else None
         if look_like_dates(cells[:: len(cells) // _SOME_CELLS + 1]).mean() <= _LEAST_SHARE_OF_DATES:
@@ -189,10 +192,10 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
         """Keep the parts that help. Each training gap takes another row's time, so that gaps teach nothing."""
         present = np.flatnonzero(~np.isnan(cells))
         if not training.has_labels or not present.size:
-            return Learnt(None)
+            return Learnt(None, why_not=_NO_USE)
         parts = list(filter(None, (part.learn(cells[present], training.cases[present]) for part in self.parts)))
         if not parts:
-            return Learnt(None)
+            return Learnt(None, why_not=_NO_USE)
 
         column = structs.replace(self, parts=parts, had_gaps=len(present) < len(cells))
         if not column.had_gaps:

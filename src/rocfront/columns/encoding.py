@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -95,7 +95,8 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def varies(self, frame: Frame) -> bool:
         """Whether any feature takes two values in these rows."""
-        return any(np.ptp(Encoding([each]).transform(frame), axis=0).any() for each in self.columns)
+        encoded = (Encoding([each]).transform(frame) for each in self.columns)
+        return any((X[1:] != X[:1]).any() for X in encoded)
 
     def learn(self, frame: Frame, training: CrossFitting, min_level_rows: int) -> "LearntEncoding":
         """The columns that are of use, with their fills and levels learnt from these rows."""
@@ -108,7 +109,10 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         encoding = Encoding(columns)
         way_out = "Leave columns out with --ignore."
         limits.check(encoding.width, limits.MOST_FEATURES, "The columns encode to {} features", way_out)
-        return LearntEncoding(encoding, out_of_fold)
+        useless = {
+            column.name: each.why_not for column, each in zip(self.columns, learnt, strict=True) if not each.column
+        }
+        return LearntEncoding(encoding, useless, out_of_fold)
 
     def lacks_values(self, frame: Frame) -> Bools:
         """Which rows have a gap in a column that needs a value, and so can have no score."""
@@ -195,6 +199,8 @@ class LearntEncoding:
     """An encoding, with the values that its own training rows are to have in the features that rest on labels."""
 
     encoding: Encoding
+    useless: dict[str, str]
+    """Why each column that was left out was."""
     out_of_fold: dict[str, Floats]
     """By column: its first features, shaped (features, rows)."""
     joint_out_of_fold: Floats | None = None
@@ -202,7 +208,8 @@ class LearntEncoding:
     def narrowed(self, places: Iterable[int]) -> "LearntEncoding":
         """With only the columns at ``places``."""
         encoding = Encoding([self.encoding.columns[place] for place in places])
-        return LearntEncoding(encoding, {name: own for name, own in self.out_of_fold.items() if name in encoding.names})
+        out_of_fold = {name: own for name, own in self.out_of_fold.items() if name in encoding.names}
+        return replace(self, encoding=encoding, out_of_fold=out_of_fold)
 
     def with_joint(self, frame: Frame, training: CrossFitting) -> "LearntEncoding":
         """With what its columns of many levels say together, if there are several."""
@@ -210,9 +217,8 @@ class LearntEncoding:
         if len(columns) < 2:
             return self
         joint, out_of_fold = learn_joint_levels(columns, self.encoding.slots(frame), training)
-        return LearntEncoding(
-            structs.replace(self.encoding, joint=joint), self.out_of_fold, out_of_fold.astype(np.float32)
-        )
+        encoding = structs.replace(self.encoding, joint=joint)
+        return replace(self, encoding=encoding, joint_out_of_fold=out_of_fold.astype(np.float32))
 
     def transform(self, frame: Frame, trained: Ints) -> Floats:
         """The features of some rows. ``trained`` has each one's place among the training rows, or -1 if it is new."""

@@ -12,6 +12,7 @@ from rocfront.columns.dates import DateColumn
 from rocfront.columns.identifiers import FEW_VALUES, ROW_NUMBERS, only_rise_or_fall
 from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.sparse import SparseColumn
 from rocfront.columns.text import TextColumn
 from rocfront.columns.vector import VectorColumn
@@ -20,6 +21,7 @@ from rocfront.tables.names import unnamed
 
 COLUMN_KINDS: dict[str, type[Column]] = {
     "text": TextColumn,
+    "ordered": OrderedColumn,
     "categorical": CategoricalColumn,
     "many-levels": ManyLevelsColumn,
     "numeric": NumericColumn,

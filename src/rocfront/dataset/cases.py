@@ -17,7 +17,7 @@ from rocfront.model.saved_model import Labels
 from rocfront.options.objectives import in_segments
 from rocfront.tables.calendar import Calendar
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import level_key
+from rocfront.tables.names import NOT_KNOWN, label_key
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Batch
 
@@ -78,10 +78,11 @@ def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:
 
 def label_codes(labels: Labels, column: Any) -> Ints:
     """The code of each label in a target column. One that is neither of the two is refused."""
-    found, (negative, positive) = Levels.of(column), labels.texts
+    negative, positive = labels.texts
+    found = Levels.of_labels(column, set(NOT_KNOWN) - set(map(label_key, labels.texts)))
     if labels.rest:
-        return found.mapped({level_key(positive): POSITIVE}, NEGATIVE, UNLABELLED)
-    codes = found.mapped({level_key(positive): POSITIVE, level_key(negative): NEGATIVE}, -1, UNLABELLED)
+        return found.mapped({label_key(positive): POSITIVE}, NEGATIVE, UNLABELLED)
+    codes = found.mapped({label_key(positive): POSITIVE, label_key(negative): NEGATIVE}, -1, UNLABELLED)
     if (codes < 0).any():
         stranger = found.spellings[found.codes[np.argmin(codes)]]
         raise InputError(

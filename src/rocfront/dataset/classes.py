@@ -8,7 +8,7 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import listed
 from rocfront.dataset.first_pass import MOST_LABELS
 from rocfront.model.saved_model import Labels
-from rocfront.tables.names import level_key, nearest
+from rocfront.tables.names import label_key, nearest
 from rocfront.tables.positive_label import default_positive
 
 
@@ -17,7 +17,7 @@ def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
     commonest: dict[str, str] = {}
     counts = Counter[str]()
     for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
-        counts[commonest.setdefault(level_key(spelling), spelling)] += count
+        counts[commonest.setdefault(label_key(spelling), spelling)] += count
     try:
         return {label: counts[label] for label in sorted(counts, key=float)}
     except ValueError:
@@ -42,7 +42,7 @@ class Classes:
         if (
             guessed_target
             and len(names) != 2
-            and (positive is None or level_key(positive) not in map(level_key, names))
+            and (positive is None or label_key(positive) not in map(label_key, names))
         ):
             values = f"one class, {names[0]!r}" if len(names) == 1 else f"{many} values"
             raise InputError(
@@ -53,7 +53,7 @@ class Classes:
             raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.")
         why = None
         if positive is not None:
-            matches = [name for name in names if level_key(name) == level_key(positive)]
+            matches = [name for name in names if label_key(name) == label_key(positive)]
             if not matches:
                 raise InputError(
                     f"--positive {positive!r} is not a label of {target!r}. {nearest(positive, names, 'labels')}"

@@ -9,7 +9,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.dataset.scoring import Scored
 from rocfront.model.file import read_model
 from rocfront.model.saved_model import SavedModel
-from rocfront.tables.names import level_key
+from rocfront.tables.names import label_key
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Batch, Request, Table
 
@@ -33,7 +33,7 @@ class Comparator:
 
     def request(self, model: SavedModel) -> Request:
         """The columns that the comparator needs. It must agree with ``model`` on their kinds and on the label."""
-        if self.model is not None and level_key(self.model.labels.texts[1]) != level_key(model.labels.texts[1]):
+        if self.model is not None and label_key(self.model.labels.texts[1]) != label_key(model.labels.texts[1]):
             raise InputError(
                 f"{self.name} flags {self.model.labels.positive!r}, and this model {model.labels.positive!r}. "
                 "Compare models of the same label."

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Recognition
-from rocfront.columns.dates import NO_USE, DateColumn
 from rocfront.columns.encoding import Encoding, Frame, LearntEncoding, take
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
@@ -17,7 +16,7 @@ from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.learning.examples import Examples, Exclusion, FeatureSource
 from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.rows import Rows, Sample, Sampled
-from rocfront.dataset.reading import THE_TIMES
+from rocfront.dataset.column_kinds import THE_TIMES
 from rocfront.dataset.streamed import Stream, StreamedRows
 from rocfront.model.reading import IGNORED, ColumnRecord
 
@@ -96,13 +95,13 @@ class TableFeatures(FeatureSource):
     def records(self, train: Examples, records: list[ColumnRecord]) -> list[ColumnRecord]:
         """The ``records`` of the columns, changed to say what the fit to ``train`` made of them."""
         fit, changed = self.learnt(train), []
-        dates = {column.name for column in self.columns.columns if isinstance(column, DateColumn)}
         for record in records:
             other = fit.reconsidered.get(record.name)
             if other is not None and other.column is not None:
                 record = structs.replace(record, kind=other.column.kind, why=other.why)
-            elif record.name in dates - set(fit.encoding.names):
-                record = structs.replace(record, kind=IGNORED, why=THE_TIMES if record.why == THE_TIMES else NO_USE)
+            elif record.name in fit.learnt.useless:
+                why = THE_TIMES if record.why == THE_TIMES else fit.learnt.useless[record.name]
+                record = structs.replace(record, kind=IGNORED, why=why)
             changed.append(record)
         return changed
 
@@ -124,7 +123,7 @@ class TableFeatures(FeatureSource):
     def encode(self, train: Examples, shown: Ints) -> Floats:
         """The feature matrix of the rows ``shown``, with fills and levels learnt from the rows ``train``."""
         fit = self.learnt(train)
-        trained = np.full(max(train.places.max(), shown.max(initial=0)) + 1, -1)
+        trained = np.full(max(train.places.max(initial=0), shown.max(initial=0)) + 1, -1)
         trained[train.places] = np.arange(len(train))
         return fit.learnt.transform({name: fit.frame[name][shown] for name in fit.encoding.names}, trained[shown])
 

@@ -1,6 +1,7 @@
 """The first pass over a table: counts, gaps, and a bounded sample of each class."""
 
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import LAST_KEY
 from rocfront.core.learning.sampling import Stratum, joined
 from rocfront.core.theory.moments import ClassMoments, class_moments
@@ -18,7 +20,7 @@ from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.tally import Tally
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import level_key
+from rocfront.tables.names import label_key
 from rocfront.tables.table import Batch
 
 MOST_LABELS = 1000
@@ -42,6 +44,13 @@ class FirstPass:
         """Every stratum's random sample, together. Ask only after the last merge."""
         return joined([stratum.sample.rows() for stratum in self.strata.values()])
 
+    def set_aside(self, no_labels: Collection[str], target: str | None) -> None:
+        """Count the labels whose keys are ``no_labels`` as gaps in the target."""
+        for spelling in [spelling for spelling in self.labels if label_key(spelling) in no_labels]:
+            rows = self.labels.pop(spelling)
+            self.tally.gaps[target or ""] += rows
+            self.tally.findings.append(Finding("no-label", {"label": spelling, "count": rows}, "note"))
+
 
 @dataclass(eq=False)
 class FirstReader:
@@ -55,6 +64,8 @@ class FirstReader:
     extra: list[str]
     """Columns that the sample keeps, though they are no features."""
     keeps_unlabelled: bool
+    no_labels: Collection[str]
+    """The keys of the labels that say that a row has none."""
     _key_limits: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def __call__(self, batch: Batch) -> FirstPass:
@@ -67,7 +78,7 @@ class FirstReader:
             counted = batch[roles.target].drop_null().value_counts()[: MOST_LABELS + 1]
             labels.update(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
             if self.by_label:
-                codes, names = self._strata(Levels.of(batch[roles.target]))
+                codes, names = self._strata(Levels.of_labels(batch[roles.target], self.no_labels))
             if self.keeps_unlabelled:
                 codes, names = np.where(codes < 0, len(names), codes), [*names, NO_LABEL]
 
@@ -90,7 +101,7 @@ class FirstReader:
 
     def _strata(self, labels: Levels) -> tuple[Ints, list[str]]:
         if self.roles.positive is not None:
-            return labels.mapped({level_key(self.roles.positive): 1}, 0, -1), ["", level_key(self.roles.positive)]
+            return labels.mapped({label_key(self.roles.positive): 1}, 0, -1), ["", label_key(self.roles.positive)]
         # More than two labels will be refused, so their rows need not be kept.
         return labels.codes, labels.keys if len(labels.keys) <= 2 else []
 

@@ -7,22 +7,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.codes import LEAST_ROWS_A_CODE
 from rocfront.columns.column import Recognition
-from rocfront.columns.dates import DateColumn
 from rocfront.columns.encoding import Encoding
-from rocfront.columns.identifiers import FREE_TEXT, NAMED_CODES
-from rocfront.columns.kinds import recognise_columns, without_counters
-from rocfront.columns.levels import ColumnOfLevels
-from rocfront.columns.many_levels import column_of_levels
-from rocfront.columns.numeric import NumericColumn
-from rocfront.columns.text import TextColumn
+from rocfront.columns.identifiers import FREE_TEXT
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.sampling import Stratum, sample_size
 from rocfront.dataset.classes import Classes, check_labels, merged_spellings
+from rocfront.dataset.column_kinds import THE_TIMES, already, declared_kinds, kinds_of
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.first_pass import MOST_LABELS, FirstPass, FirstReader
 from rocfront.dataset.people import named_people, suspects, unnamed_people
@@ -31,11 +25,8 @@ from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
 from rocfront.tables.digests import Digests
-from rocfront.tables.levels import Levels
-from rocfront.tables.lists import holds_many_numbers
+from rocfront.tables.names import NOT_KNOWN, label_key
 from rocfront.tables.table import Request, Table
-
-THE_TIMES = "the times"
 
 _SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": THE_TIMES}
 # A wider table is one of measurements.
@@ -183,47 +174,38 @@ def _first_pass(
     if roles.time not in roles.ignore:
         skipped -= {roles.time}
     features = [name for name in table.names if name not in skipped and (name in roles.chosen or not roles.chosen)]
-    as_text = {name: kind for name, kind in _declared(table, roles).items() if name in features}
+    as_text = {name: judge for name, judge in declared_kinds(table, roles).items() if name in features}
     width = len(features) + table.sources[0].numbers_a_row - len(table.sources[0].names)
 
     extra = [] if roles.target is None else [roles.target, *suspects(set(table.names) - set(features), roles)]
     keeps_unlabelled = objective is not None and objective.counts_unlabelled
+    no_labels = set(NOT_KNOWN) - {label_key(roles.positive or "")}
     verbatim: tuple[str, ...] = ()
     while True:
         kept = [*extra, *(f"={name}" for name in verbatim)]
-        reader = FirstReader(roles, features, size.rows(width), objective is not None, kept, keeps_unlabelled)
+        reader = FirstReader(
+            roles, features, size.rows(width), objective is not None, kept, keeps_unlabelled, no_labels
+        )
         request = request_for(table, roles, [*features, *extra[1:]], [*as_text, *extra])
         found = runner.fold(replace(request, verbatim=verbatim), reader, reader.merge, "Reading")
+        labels = set(map(label_key, found.labels))
+        if labels & no_labels and len(labels - no_labels) < 2:  # Such as known and unknown.
+            no_labels = set()
+            continue
+        found.set_aside(no_labels, roles.target)
         if not found.strata:
             return found, dict.fromkeys(features, Recognition(None, "no labelled rows"))
-        kinds = _kinds(found.sample, features, as_text, table, roles)
+        kinds = kinds_of(found.sample, features, as_text, table, roles)
 
         # Levels such as "01" among words were read as numbers where no word was near. Read those again as text.
-        respelt = {name: each for name, each in kinds.items() if name in found.tally.respelt and _is_text(each)}
+        respelt = {
+            name: already(each) for name, each in kinds.items() if name in found.tally.respelt and _is_text(each)
+        }
         doubtful = [name for name in kinds if name in found.tally.maybe_codes and _may_be_codes(kinds[name], found)]
         if not respelt and (objective is None or set(doubtful) <= set(verbatim)):
             return found, kinds
         as_text |= respelt
         verbatim = tuple(doubtful)
-
-
-def _kinds(
-    sample: Drawn, features: list[str], as_text: dict[str, Recognition], table: Table, roles: Roles
-) -> dict[str, Recognition]:
-    """What each of the ``features`` is: as it was declared, or else as its cells show."""
-    undeclared = {name: sample.columns[name] for name in features if name not in as_text}
-    kinds = recognise_columns(undeclared, sample.places % 2**44)
-    if roles.target is not None:
-        kinds = without_counters(kinds, undeclared, Levels.of(sample.columns[roles.target]).codes, sample.places)
-
-    for name, declared in as_text.items():
-        kinds[name] = declared
-        if isinstance(declared.column, ColumnOfLevels):
-            if holds_many_numbers(sample.columns[name].type):
-                raise InputError(f"The column {name!r} holds lists of numbers, which are no levels.")
-            column = column_of_levels(name, sample.columns[name], cased=declared.column.cased)
-            kinds[name] = Recognition(column, declared.why)
-    return _overruled(kinds, table, roles, sample)
 
 
 def _may_be_codes(recognition: Recognition, found: FirstPass) -> bool:
@@ -236,36 +218,6 @@ def _may_be_codes(recognition: Recognition, found: FirstPass) -> bool:
 
 def _is_text(recognition: Recognition) -> bool:
     return recognition.column is not None and recognition.column.is_text
-
-
-def _declared(table: Table, roles: Roles) -> dict[str, Recognition]:
-    reasons = dict.fromkeys(table.sources[0].categorical - {roles.score, roles.time}, "declared as levels")
-    reasons |= dict.fromkeys(roles.categorical, "by --categorical")
-    reasons |= dict.fromkeys(roles.keep_case, "by --keep-case")
-    kinds = {
-        name: Recognition(CategoricalColumn(name, cased=name in roles.keep_case), why) for name, why in reasons.items()
-    }
-    if roles.time is not None and roles.time_format is not None:
-        kinds[roles.time] = Recognition(DateColumn.of(roles.time, roles.time_format), THE_TIMES)
-    return kinds | {name: Recognition(TextColumn(name), "by --text") for name in roles.text}
-
-
-def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
-    """The kinds, with the file's own declarations overriding what was detected, and the user's overriding both."""
-    for name, why in table.sources[0].unused.items():
-        if name in kinds and name not in (*roles.categorical, *roles.text):
-            kinds[name] = Recognition(None, why)
-    if roles.time in kinds and not isinstance(kinds[roles.time].column, DateColumn):
-        kinds[roles.time] = Recognition(None, THE_TIMES)
-    for name in roles.as_numbers & kinds.keys():
-        if kinds[name].why == NAMED_CODES:
-            kinds[name] = Recognition(NumericColumn(name), "numbers")
-    for name in roles.columns:
-        if kinds[name].column is None and pa.types.is_floating(sample.columns[name].type):
-            kinds[name] = Recognition(NumericColumn(name), "by --columns")
-    if roles.score is not None:
-        kinds[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
-    return kinds
 
 
 def _column_records(

@@ -47,6 +47,8 @@ class Roles:
     without: tuple[str, ...] = ()
     """The roles that were given as "none", for which no column is to be found."""
     seed: int = 0
+    score_is_ordered: bool = False
+    """Whether the score is a column of ordered levels, as the table shows once the names are resolved."""
 
     @classmethod
     def of(cls, name_of: Callable[[Any], str] = str, /, **given: Any) -> "Roles":
@@ -136,7 +138,7 @@ class Roles:
         names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
 
         names["special"] = tuple((lookup.resolve(name, " for --special"), code) for name, code in self.special)
-        roles = replace(self, **names)
+        roles = replace(self, **names, score_is_ordered=names.get("score") in table.sources[0].ordered)
         roles._refuse_two_roles()
         if roles.time_format is not None and roles.time is None:
             raise InputError("--time-format says how the column of --time is written. Name that column too.")
@@ -167,5 +169,6 @@ class Roles:
         if self.time is not None:
             usable &= flags(batch[self.time].is_valid())
         if self.score is not None:
-            usable &= ~np.isnan(as_floats(batch[self.score], booleans=True)[0])
+            is_a_number = ~np.isnan(as_floats(batch[self.score], booleans=True)[0])
+            usable &= flags(batch[self.score].is_valid()) if self.score_is_ordered else is_a_number
         return usable

@@ -30,7 +30,7 @@ from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
 from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
-from rocfront.tables.names import level_key
+from rocfront.tables.names import label_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +163,7 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
 def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     """The samples of the negative and the positive class, in that order. Each class needs more than one row."""
-    positive = level_key(labels.texts[1])
+    positive = label_key(labels.texts[1])
     strata = [read.strata[key] for key in sorted(read.strata.keys() - {NO_LABEL}, key=lambda key: key == positive)]
     if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
         return strata

@@ -10,7 +10,7 @@ from rocfront.core.ground.findings import Finding
 from rocfront.dataset.observed import Observed
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
-from rocfront.tables.names import level_key
+from rocfront.tables.names import label_key
 
 _CONFIDENCE = 0.999
 
@@ -87,5 +87,5 @@ def _in_training(model: SavedModel, known: Assessment) -> float:
     if model.record is None or not model.record.fitted_rows:
         return (known.tp + known.fn) / (known.tp + known.fn + known.fp + known.tn)
 
-    counts = {level_key(label): rows for label, rows in model.record.reading.classes.items()}
-    return counts.get(level_key(model.labels.texts[1]), 0) / sum(counts.values())
+    counts = {label_key(label): rows for label, rows in model.record.reading.classes.items()}
+    return counts.get(label_key(model.labels.texts[1]), 0) / sum(counts.values())

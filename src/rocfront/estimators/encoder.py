@@ -149,9 +149,9 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
 
 def _codes(X: Any, y: Any, rows: int) -> Array:
     """1 for the greater of two labels, and 0 for the other. Any other ``y`` counts as none."""
-    if y is not None and np.shape(y) == (rows,):
+    if y is not None and np.asarray(y).shape == (rows,):
         refuse_two_orders(X, y)
-        labels = Levels.of(arrow_column(y if hasattr(y, "dtype") else np.asarray(y)))
+        labels = Levels.of(arrow_column(np.asarray(y)))
         if len(labels.keys) == 2 and labels.codes.min() >= 0:
             return (labels.codes == np.argmax(labels.keys)).astype(np.uint8)
     return np.full(rows, UNLABELLED)

@@ -31,7 +31,7 @@ from rocfront.model.assessment import Assessment, Breakdown
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import Names, level_key
+from rocfront.tables.names import Names, label_key
 from rocfront.tables.table import Request, Table
 
 # With more of the rows than this known to the model, their rates are training rates.
@@ -155,10 +155,10 @@ def _refuse_renamed_target(table: Table, model: SavedModel, roles: Roles) -> Non
     if not new or table.lookup.get(model.target) is not None:
         return
 
-    own = set(map(level_key, model.labels.texts))
+    own = set(map(label_key, model.labels.texts))
     for batch in islice(table.batches(Request(tuple(new), frozenset(new))), 1):
         for name in new:
-            values = set(Levels.of(batch[name]).keys)
+            values = set(Levels.of_labels(batch[name]).keys)
             if len(values) == 2 or (values & own and (model.labels.rest or values <= own)):
                 raise InputError(
                     f"{table.name} has no column {model.target!r}, and its new column {name!r} may hold the labels. "

@@ -55,8 +55,7 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
             objective = settings.objective.for_training(table.examples.prevalence)
             table = table.with_features(search=ColumnSearch(settings.options.max_columns, objective))
 
-        if isinstance(settings.recipe, Scorecard):
-            table = table.with_features(joins=False)
+        table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
 
         if not settings.options.independent:
             table = table.with_order(runner, settings.recipe.given)

@@ -92,6 +92,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "kept-case": "Levels that differ only in case have different outcomes, and are kept apart in {columns:list}.",
     "codes-found": "The labels show that the numbers in {columns:list} are codes, so they are read as levels.",
     "many-levels": "Each level's risk, learnt out of fold, stands for it in {columns:first}.",
+    "ranks": "Ordered levels count by their rank: {columns:first}.",
     "date-parts": "Of the dates, the rule uses only the {columns:first}.",
     "unread-text": "Free text is left out. If it is written before the outcome, pass --text {columns[0]:shell}.",
     "special-codes": "Codes have indicators of their own: {columns:first}. --special adds one.",
@@ -104,6 +105,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "skewed": "Strongly skewed: {columns:list 4}. A linear rule often does better on logarithms: "
     "try --log {columns[0]:shell}.",
     # Labels and other roles.
+    "no-label": "The label {label!r} is taken to mean that a row has none: {count:count row}.",
     "rare-labels": _rare_labels,
     "budget-counts-all": "The budget also counts the {count:count row} without a label.",
     "grouped": "Rows with the same {column} stay together, since {why}. It is no feature. --group none overrules that.",

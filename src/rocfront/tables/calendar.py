@@ -75,10 +75,10 @@ def _refuse_dates_in_digits(name: str, numbers: Floats) -> None:
         return
 
     cells = pa.array([f"{number:.{0 if are_whole else 4}f}" for number in numbers])
-    for spelling, clock in likely_readings(cells, _IN_DIGITS).items():
-        is_lately = (np.abs(clock.seconds) < 2**32).all()
-        if is_lately and (np.diff(clock.seconds) < 0).any():
-            raise InputError(
-                f"The column {name!r} for --time holds numbers such as {cells[-1].as_py()}, which look like dates "
-                f"with the year last. {_WAY_OUT.format(spelling)}"
-            )
+    readings = likely_readings(cells, _IN_DIGITS).items()
+    recent = {spelling: clock.seconds for spelling, clock in readings if (np.abs(clock.seconds) < 2**32).all()}
+    if any((np.diff(seconds) < 0).any() for seconds in recent.values()):
+        raise InputError(
+            f"The column {name!r} for --time holds numbers such as {cells[-1].as_py()}, which look like dates with "
+            f"the year last. {_WAY_OUT.format(' or '.join(recent))}"
+        )

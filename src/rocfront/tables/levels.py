@@ -1,6 +1,6 @@
 """A column of words as coded levels, with the spellings of one level merged."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
-from rocfront.tables.names import cased_key, level_key
+from rocfront.tables.names import cased_key, label_key, level_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +22,23 @@ class Levels:
     @classmethod
     def of(cls, column: Any, *, cased: bool = False) -> "Levels":
         """Code an Arrow column as levels. With ``cased``, spellings that differ in case stay apart."""
+        return cls._by(cased_key if cased else level_key, column)
+
+    @classmethod
+    def of_labels(cls, column: Any, no_labels: Collection[str] = ()) -> "Levels":
+        """Code a target column, in which the keys ``no_labels`` are gaps."""
+        labels = cls._by(label_key, column)
+        kept = [code for code, key in enumerate(labels.keys) if key not in no_labels]
+        codes = labels.mapped({labels.keys[code]: place for place, code in enumerate(kept)}, -1, -1)
+        return cls(codes, [labels.keys[code] for code in kept], [labels.spellings[code] for code in kept])
+
+    @classmethod
+    def _by(cls, key_of: Callable[[str], str], column: Any) -> "Levels":
         coded = column.cast(pa.string()).dictionary_encode()
         written, codes = coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
         counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
         first: dict[str, str] = {}
-        keys = list(map(cased_key if cased else level_key, written))
+        keys = list(map(key_of, written))
         for _, spelling, key in sorted(zip((-counts).tolist(), written, keys, strict=True)):
             first.setdefault(key, spelling)
         index = {key: code for code, key in enumerate(first)}

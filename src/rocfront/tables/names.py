@@ -9,6 +9,10 @@ from collections.abc import Iterable, Sequence
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import listed
 
+NOT_KNOWN = ("unknown", "unlabelled", "unlabeled", "missing", "pending", "undetermined", "not known")
+"""Beside two classes, these labels say that a row has none."""
+
+_IN_FULL = {"y": "yes", "n": "no", "t": "true", "f": "false"}
 _ENDING = re.compile(r"^(-?\d+)\.0*$|(?<=\w)\.$")
 _INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
 
@@ -16,6 +20,12 @@ _INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
 def level_key(text: str) -> str:
     """What a label or level is known by: as for a name, and with no final full stop; 1.0 is 1."""
     return _ENDING.sub(r"\1", name_key(text))
+
+
+def label_key(text: str) -> str:
+    """What a label is known by: as for a level, and Y is yes."""
+    key = level_key(text)
+    return _IN_FULL.get(key, key)
 
 
 def cased_key(text: str) -> str:

@@ -84,20 +84,24 @@ class _Grower:
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
         dataset = lightgbm.Dataset(X - self._origin, rows.codes, weight=weights, params=settings)
         self._booster = lightgbm.Booster(settings, dataset)
+        self._trees_by_round = [0]
         self._is_binary = ((X == 0) | (X == 1)).all(axis=0)
 
     def grow(self, rounds: int) -> None:
-        self._booster.reset_parameter({"verbosity": -1})  # Each thread has a level of its own, and starts loud.
+        # Each thread has a level of logging of its own, and starts loud. Making a dataset sets it, and nothing else.
+        import_module("lightgbm").Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
         for _ in range(rounds):
             self._booster.update()
+            self._trees_by_round.append(self._booster.current_iteration())  # A round may find nothing to cut.
 
     def scores(self, X: Array, rounds: int, after: int = 0) -> Floats:
-        """What ``rounds`` trees add, after the first ``after``."""
-        if after >= self._booster.current_iteration():
+        """What the trees of ``rounds`` rounds add, after the first ``after``."""
+        first, last = self._trees_by_round[after], self._trees_by_round[after + rounds]
+        if first == last:
             return np.zeros(len(X))
         shifted = X - self._origin
         return self._booster.predict(
-            shifted, start_iteration=after, num_iteration=rounds, raw_score=True, num_threads=1
+            shifted, start_iteration=first, num_iteration=last - first, raw_score=True, num_threads=1
         )
 
     def trees(self) -> Trees:

@@ -4,7 +4,7 @@ A merchant's share of frauds foretells the rows that it was counted on far bette
 each training row gets the value that the other folds give it, and only new rows get the value from all of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,12 @@ class CrossFitting:
         stretch = quantile_bins(cases.times, N_INNER_FOLDS)
         _, first, unit = np.unique(cases.units, return_index=True, return_inverse=True)
         return cls(cases, stretch[first][unit])
+
+    def by_lines(self) -> "CrossFitting":
+        """The same folds, in which a line of any weight is one piece of evidence."""
+        if self.cases.weights is None or self.cases.groups is not None:
+            return self
+        return CrossFitting(replace(self.cases, groups=np.arange(len(self.fold), dtype=np.uint64)), self.fold)
 
     @property
     def has_labels(self) -> bool:

@@ -1,0 +1,122 @@
+"""A column of levels that have an order, such as grades: each level's rank, as a number."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from msgspec import field, structs
+
+from rocfront.columns.column import CardLine, lines_by_points, terms_of
+from rocfront.columns.levels import sql_forms
+from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.plain_cells import cell_key
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.pickling import stored
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.wording import listed
+from rocfront.core.learning.cross_fitting import CrossFitting, holders
+from rocfront.core.scores.points import Points
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import level_key
+
+
+@stored("ordered-column")
+class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
+    """A numeric column of the ``ranks`` of its levels. Any other level is a gap."""
+
+    ranks: dict[str, int] = field(default_factory=dict)
+
+    is_text = True
+
+    @classmethod
+    def of(cls, name: str, rising: Sequence[str], *, is_score: bool = False) -> Self:
+        """The column whose lowest level has rank 1."""
+        return cls(name, keeps_gaps=is_score, ranks={level: rank for rank, level in enumerate(rising, 1)})
+
+    @classmethod
+    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> None:
+        """Never from its cells: only a file or a frame can declare an order."""
+
+    @property
+    def kind(self) -> str:
+        """Its cells are levels."""
+        return "categorical"
+
+    @property
+    def _by_key(self) -> dict[str, int]:
+        return {level_key(level): rank for level, rank in self.ranks.items()}
+
+    @property
+    def has_na_level(self) -> bool:
+        """Whether the text NA is one of its levels."""
+        return "na" in self._by_key
+
+    def parse(self, written: Any) -> Floats:
+        """Each cell's rank."""
+        ranks = Levels.of(written).mapped(self._by_key, 0, 0)
+        return np.where(ranks > 0, ranks, np.nan)
+
+    def in_units(self, units: set[str]) -> Self:
+        """A rank has none, whatever the levels are called."""
+        return self
+
+    def reconsidered(self, cells: Floats, written: Any, training: CrossFitting) -> None:
+        """The declaration stands."""
+
+    def _named(self, cells: Floats) -> Floats:
+        return np.where(np.isin(cells, list(self.ranks.values())), cells, np.nan)
+
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
+        """Forget the levels of a few rows, and learn the rest as numbers. A marker keeps its whole scale."""
+        if self.keeps_gaps:
+            return self
+        sharing = holders(cases, np.arange(len(cells)), np.nan_to_num(cells).astype(int), len(self.ranks) + 1)
+        ranks = {level: rank for level, rank in self.ranks.items() if not 0 < sharing[rank] < min_level_rows}
+        column = structs.replace(self, ranks=ranks)
+        return super(OrderedColumn, column).fit(column._named(cells), cases, min_level_rows)
+
+    @property
+    def features(self) -> list[str]:
+        """Such as "rank of grade" and "grade is missing"."""
+        return [f"rank of {self.name}", *super().features[1:]]
+
+    def encode(self, cells: Floats, out: Floats) -> None:
+        """Write the ranks of the levels that it names."""
+        super().encode(self._named(cells), out)
+
+    def quantities(self, cells: Floats) -> None:
+        """Ranks have no skew to mend."""
+
+    def remarks(self) -> dict[str, str]:
+        """The ranks."""
+        return {"ranks": f"{self.name} ({listed([f'{level} is {rank}' for level, rank in self.ranks.items()], 12)})"}
+
+    def spelt(self, cells: Floats) -> Any:
+        """Each cell's level."""
+        levels = {float(rank): level for level, rank in self.ranks.items()}
+        return pa.array(map(levels.get, cells.tolist()), pa.string())
+
+    def card_lines(self, card: Points, first: int) -> list[CardLine]:
+        """The levels, by their points."""
+        cells = np.array([*self.ranks.values(), np.nan])[: len(self.ranks) + (not self.required)]
+        features = np.empty((len(self.features), len(cells)))
+        self.encode(cells, features)
+        return lines_by_points(self.name, [*self.ranks, "missing"][: len(cells)], terms_of(card, first, features))
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The rank of the cell's level, or NULL."""
+        level = sql.as_level(cell)
+        forms = {rank: sql_forms(level_key(spelling), spelling, 1) for spelling, rank in self.ranks.items()}
+        return sql.case([(sql.among(level, own), sql.double(rank)) for rank, own in forms.items()], "NULL")
+
+    def python(self, na: Sequence[str]) -> Call:
+        """A call of ``rank_features`` with this column's ranks."""
+        return Call(rank_features, ranks=self._by_key, of_number=super().python(()))
+
+
+def rank_features(cell: Any, ranks: dict[str, int], of_number: Any) -> list[float]:
+    """The features of one cell's rank."""
+    return list(of_number(ranks.get(cell_key(cell))))
