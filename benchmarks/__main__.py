@@ -14,6 +14,7 @@ ON_PUBLIC_DATA = [
     "minimax",
     "accuracy",
     "detection",
+    "columns",
     "guarantee",
     "sentences",
     "readable",

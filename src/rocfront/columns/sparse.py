@@ -26,6 +26,8 @@ _MOST_FULL_COLUMNS = 30
 _LEAST_SHARE_IF_FULL = 0.1
 _AMPLE_ENTRIES = 20_000_000
 _DIGITS = 6
+# SciPy keeps a number for each column that it chooses among. Hashed features may have billions.
+_WIDEST_TO_INDEX = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,14 @@ class SparseRows:
         """The row of each stored entry."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.X.indptr))
 
+    def totals(self, values: Floats) -> Floats:
+        """For each row, the sum of the ``values`` that stand in for its entries."""
+        return type(self.X)((values, self.X.indices, self.X.indptr), self.X.shape).sum(axis=1)
+
     def narrowed(self, columns: Ints) -> Sparse:
-        """The matrix of some rising ``columns``. The work follows the entries, however wide the whole."""
+        """The matrix of some rising ``columns``."""
+        if self.X.shape[1] <= _WIDEST_TO_INDEX:
+            return self.X[:, columns]
         places = places_in(columns, self.X.indices)
         kept = places < len(columns)
         return sparse_rows(self.X.data[kept], self.rows[kept], places[kept], (len(self), len(columns)))
@@ -100,7 +108,7 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
 
     def as_numbers(self, cells: SparseRows) -> Array:
         """Each row's product with one fixed direction."""
-        return np.bincount(cells.rows, cells.X.data * np.sin(cells.X.indices + 1.0), len(cells))
+        return cells.totals(cells.X.data * np.sin(cells.X.indices + 1.0))
 
     def learn(self, cells: SparseRows, training: CrossFitting, min_level_rows: int) -> Learnt:
         """Weigh the columns, each scaled so that its entries have a mean square of 1."""
@@ -149,7 +157,7 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
 
     def watched(self, cells: SparseRows) -> Floats:
         """The length of each row, as a vector."""
-        return np.sqrt(np.bincount(cells.rows, cells.X.data**2, len(cells)))
+        return np.sqrt(cells.totals(cells.X.data**2))
 
     def spelt(self, cells: SparseRows) -> Any:
         """The column whose entry raises each row's score most, such as "marked in column 7"."""

@@ -16,8 +16,8 @@ from rocfront.core.scores.scorer import Form, Scorer
 from rocfront.dataset.features import TableFeatures
 
 _NAME = "matrix"
-# As a multiple of a row's mean squared length. Cross-validation chooses about this on words and on one-hot levels.
-_RIDGE_IF_SEPARATED = 0.03
+# As a multiple of a row's mean squared length. It does about best on words, counts and one-hot levels.
+_RIDGE_IF_SEPARATED = 0.1
 _TOLERANCE = 1e-13
 # No row is this sure of its class, in log-odds, unless the fit is running off to infinity.
 _RUNAWAY = 25.0

@@ -5,7 +5,7 @@ any numbers are written plainly.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,6 +92,12 @@ def missing_words(na: Sequence[str]) -> list[str]:
 def missing_codes(na: Sequence[str]) -> list[float]:
     """The user's spellings that are finite numbers, such as -999."""
     return [float(spelling) for spelling in na if re.fullmatch(_PLAIN, spelling.strip())]
+
+
+def differ_in_last_zeros(spellings: Collection[str]) -> bool:
+    """Whether one number is written both as 250.10 is and as 250.1 is, as two codes may be."""
+    shortened = (cell.rstrip("0") for cell in spellings if cell.endswith("0") and "." in cell)
+    return any(cell in spellings for cell in shortened)
 
 
 def trimmed(cells: Any, na: Sequence[str] = ()) -> Any:

@@ -65,6 +65,8 @@ def as_csr(cells: Any) -> Any:
     width = int(cells.type.value_type.field("column").metadata[_WIDTH])
     lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
     starts = np.concatenate([[0], np.cumsum(lengths)])
+    if starts[-1] < 2**31:  # Or SciPy would widen the columns to match.
+        starts = starts.astype(np.int32)
 
     entries = pc.list_flatten(cells)
     columns = pc.struct_field(entries, "column").to_numpy()

@@ -68,7 +68,10 @@ class SparseLogistic:
         """
         penalty = np.append(1e-8, np.broadcast_to(ridge, self.X.shape[1]))
         theta = self._prior() if start is None else start
-        log_odds, squares = self._log_odds(theta), self.X.power(2)
+        log_odds, squares = (
+            self._log_odds(theta),
+            type(self.X)((self.X.data**2, self.X.indices, self.X.indptr), self.X.shape),
+        )
         value = self._loss_at(log_odds) + penalty @ theta**2 / 2
 
         steps, gain = 0, math.inf

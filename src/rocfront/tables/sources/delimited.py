@@ -16,7 +16,7 @@ from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
 from rocfront.tables.gap_style import gaps_are_empty
 from rocfront.tables.header import Row, commonest, find_start
-from rocfront.tables.numbers import MISSING, flags
+from rocfront.tables.numbers import MISSING, differ_in_last_zeros, flags
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sifting import ENDS_A_TABLE, FOOTER_LINES, Sifted, sift
 from rocfront.tables.sources.dialect import (
@@ -133,7 +133,7 @@ class DelimitedSource(Source):
         style = self.styles[place]
         mark = style.mark or style.file_mark or (None if self._delimiter == ";" else ".")
         pattern = rf"(?! *0\d)[-+\deE {self._mark}]*" if mark == self._mark else r"(?! *0\d)[-+\d ]*"
-        if mark == "," and self._uses_points():
+        if (mark == "," and self._uses_points()) or differ_in_last_zeros(set(cells)):
             return False
         return all(
             re.fullmatch(pattern, cell) or cell in _NULLS for cell in set(cells[:50] if mark == self._mark else cells)

@@ -20,6 +20,7 @@ from rocfront.tables.numbers import (
     CellError,
     NumberStyle,
     Readings,
+    differ_in_last_zeros,
     flags,
     missing_codes,
     missing_words,
@@ -231,11 +232,10 @@ class Source:
 
         spellings = set(some.to_pylist())
         padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
-        trailing = some.filter(pc.match_substring_regex(some, r"^\d+\.\d*[1-9]0+$")).to_pylist()
         has_leading_zeros = any(len(code) > 3 or code.lstrip("0") in spellings for code in padded)
         if has_leading_zeros:
             chunk.findings.append(Finding("leading-zeros", {"column": name}, "note"))
-        if has_leading_zeros or any(code.rstrip("0") in spellings for code in trailing):
+        if has_leading_zeros or differ_in_last_zeros(spellings):
             chunk.maybe_codes.add(name)
 
         has_commas = flags(pc.match_substring_regex(some, r"^\d{1,2},\d{1,2}$")).any()
