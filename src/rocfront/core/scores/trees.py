@@ -1,9 +1,10 @@
 """A sum of small decision trees."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +17,10 @@ from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Form, SqlFeature
 
 MOST_LEAVES = 32
-_ALL_LEAVES = 2**MOST_LEAVES - 1
-_CELLS_PER_BLOCK = 100_000
-_MASKS_KEPT = 1_000_000
+_ROWS_A_BLOCK, _ROWS_FOR_EFFECTS = 8192, 2048
+# Pairs of a row and a tree. Their bytes should stay in the processor's cache.
+_CELLS_A_BLOCK = 2**17
+_MOST_EDGES_TO_COMPARE, _FEWEST_ROWS_TO_COMPARE = 100, 2000
 
 
 @stored("tree")
@@ -71,90 +73,36 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return self.width
 
     @cached_property
-    def _tables(self) -> dict[int, tuple[Floats, Array]]:
-        """For each feature: its thresholds; and for each gap between them, the leaves still possible in each tree.
-
-        A row above a threshold cannot reach the leaves on that split's left, and it ends at the leftmost leaf that
-        no split rules out (Lucchese et al. 2015). So no row has to walk down a tree.
-        """
-        splits = defaultdict[int, list[tuple[float, int, int]]](list)
-        for place, tree in enumerate(self.trees):
-            for feature, threshold, first, left in zip(
-                tree.feature, tree.threshold, tree.first_leaves(), tree.left_leaves, strict=True
-            ):
-                splits[feature].append((threshold, place, _ALL_LEAVES ^ ((2**left - 1) << first)))
-
-        tables = {}
-        for feature, found in splits.items():
-            thresholds, places, masks = zip(*found, strict=True)
-            edges, rank = np.unique(thresholds, return_inverse=True)
-            possible = np.full((len(edges) + 1, len(self.trees)), _ALL_LEAVES, np.uint32)
-            np.bitwise_and.at(possible, (rank + 1, np.array(places)), np.array(masks, np.uint32))
-            tables[feature] = edges, np.bitwise_and.accumulate(possible, axis=0)
-        return tables
-
-    @cached_property
-    def _leaves(self) -> Floats:
-        values = np.zeros((len(self.trees), MOST_LEAVES))
-        for row, tree in zip(values, self.trees, strict=True):
-            row[: len(tree.leaves)] = tree.leaves
-        return values.ravel()
+    def _forest(self) -> "_Forest":
+        return _Forest.of(self.trees)
 
     def raw(self, X: Array) -> Floats:
-        """The sum over the trees of each row's leaf value, found by bit masks instead of by walking the trees."""
-        gaps = self._gaps(X)
-        scores = np.empty(len(X))
-        for block in self._blocks(len(X), _CELLS_PER_BLOCK):
-            scores[block] = self._reached(self._possible(gaps, self._tables, block))
+        """The sum over the trees of each row's leaf value."""
+        forest, scores = self._forest, np.zeros(len(X))
+        for rows in _blocks(len(X), _ROWS_A_BLOCK):
+            for values in forest.values(forest.bins(X[rows]), np.arange(len(self.trees))):
+                scores[rows] += values.sum(axis=0)
         return scores
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
         """For each row and each slice of features: the score, less the score with those features set to ``typical``.
 
-        The leaves that the other slices allow are those allowed by all the earlier ones and by all the later ones.
-        Both are running ANDs, so the time is linear in the columns. Slices must not overlap.
+        Only the trees that split on a slice are walked again for it.
         """
-        slices = [[j for j in range(self.width)[features] if j in self._tables] for features in columns]
-        used = [(place, features) for place, features in enumerate(slices) if features]
-        rest = set(self._tables).difference(*slices)
+        forest, effects = self._forest, np.zeros((len(X), len(columns)))
+        typical_bins = forest.bins(typical[None])
+        lines_of = [np.flatnonzero(np.isin(forest.features, range(self.width)[features])) for features in columns]
+        trees_of = list(map(forest.splitting_on, lines_of))
 
-        gaps, typical_gaps = self._gaps(X), self._gaps(typical[None])
-        if_typical = [self._possible(typical_gaps, features, slice(0, 1)) for _, features in used]
-
-        effects = np.zeros((len(X), len(columns)))
-        for block in self._blocks(len(X), min(_CELLS_PER_BLOCK, _MASKS_KEPT // (len(used) + 1))):
-            allowed = [self._possible(gaps, features, block) for _, features in used]
-            earlier = list(accumulate(allowed, np.bitwise_and, initial=self._possible(gaps, rest, block)))
-            scores = self._reached(earlier[-1])
-
-            later = np.full_like(earlier[0], _ALL_LEAVES)
-            for k in reversed(range(len(used))):
-                effects[block, used[k][0]] = scores - self._reached(earlier[k] & later & if_typical[k])
-                later &= allowed[k]
+        for rows in _blocks(len(X), _ROWS_FOR_EFFECTS) if self.trees else ():
+            bins = forest.bins(X[rows])
+            reached = np.concatenate(list(forest.values(bins, np.arange(len(self.trees)))))
+            for place, (lines, trees) in enumerate(zip(lines_of, trees_of, strict=True)):
+                changed = bins.copy()
+                changed[lines] = typical_bins[lines]
+                if_typical = sum(values.sum(axis=0) for values in forest.values(changed, trees))
+                effects[rows, place] = reached[trees].sum(axis=0) - if_typical
         return effects
-
-    def _gaps(self, X: Array) -> dict[int, Ints]:
-        """For each feature that is split on: between which of its thresholds each row lies."""
-        return {feature: np.searchsorted(edges, X[:, feature]) for feature, (edges, _) in self._tables.items()}
-
-    def _blocks(self, rows: int, cells: int) -> list[slice]:
-        """Runs of rows, each with about ``cells`` pairs of a row and a tree."""
-        size = cells // max(len(self.trees), 1) + 1
-        return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
-
-    def _possible(self, gaps: dict[int, Ints], features: Iterable[int], block: slice) -> Array:
-        """For each row of ``block`` and each tree, a mask of the leaves that no split on ``features`` rules out."""
-        possible = np.full((block.stop - block.start, len(self.trees)), _ALL_LEAVES, np.uint32)
-        for feature in features:
-            table = self._tables[feature][1]
-            possible &= table.take(gaps[feature][block], axis=0)
-        return possible
-
-    def _reached(self, possible: Array) -> Floats:
-        """Each row's sum of the leftmost leaf that is possible in each tree."""
-        leftmost = np.bitwise_count(possible ^ (possible - np.uint32(1))) - 1
-        starts = MOST_LEAVES * np.arange(len(self.trees))
-        return self._leaves.take(starts + leftmost).sum(axis=1)
 
     def scaled(self, factor: float) -> Self:
         """Multiply the intercept and every leaf value by ``factor``."""
@@ -174,6 +122,81 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
     def python(self) -> Call:
         """A call of ``trees_score``, with each tree as a tuple of its fields."""
         return Call(trees_score, intercept=self.intercept, trees=[structs.astuple(tree) for tree in self.trees])
+
+
+@dataclass(frozen=True, eq=False)
+class _Forest:
+    """Trees as arrays, to walk them all at once for a block of rows, in bytes and with no branch.
+
+    A row keeps the number of the leftmost leaf that it can still reach. In preorder, it is at a split just when that
+    is the split's own leftmost leaf; and going right adds the number of leaves on the left.
+    """
+
+    features: Ints
+    """Those that are split on. Each has a line of ``bins``."""
+    edges: list[Floats]
+    """For each of those, its thresholds, rising."""
+    splits: Array
+    """For each place in preorder and each tree: the line, the last bin on the left, the leftmost leaf, and the number
+    of leaves on the left. The last is 0 where a tree has ended."""
+    leaves: Floats
+
+    @classmethod
+    def of(cls, trees: list[Tree]) -> "_Forest":
+        thresholds = defaultdict[int, set[float]](set)
+        for tree in trees:
+            for feature, threshold in zip(tree.feature, tree.threshold, strict=True):
+                thresholds[feature].add(threshold)
+        edges = {feature: sorted(own) for feature, own in thresholds.items()}
+        line_of = {feature: line for line, feature in enumerate(edges)}
+
+        splits, leaves = np.zeros((4, MOST_LEAVES - 1, len(trees)), np.intp), np.zeros((len(trees), MOST_LEAVES))
+        for place, tree in enumerate(sorted(trees, key=lambda tree: -len(tree.leaves))):
+            lines = [line_of[feature] for feature in tree.feature]
+            cuts = [bisect_left(edges[feature], at) for feature, at in zip(tree.feature, tree.threshold, strict=True)]
+            splits[:, : len(lines), place] = lines, cuts, tree.first_leaves(), tree.left_leaves
+            leaves[place, : len(tree.leaves)] = tree.leaves
+        return cls(np.array(list(edges), np.intp), list(map(np.array, edges.values())), splits, leaves)
+
+    def splitting_on(self, lines: Ints) -> Ints:
+        """The trees that split on any of these lines."""
+        line, _, _, left_leaves = self.splits
+        return np.flatnonzero((np.isin(line, lines) & (left_leaves > 0)).any(axis=0))
+
+    def bins(self, X: Array) -> Array:
+        """For each of ``features`` and each row, how many of the thresholds it is above."""
+        bins = np.empty((len(self.edges), len(X)), np.min_scalar_type(max(map(len, self.edges), default=0)))
+        for line, feature, edges in zip(bins, self.features, self.edges, strict=True):
+            line[:] = _count_below(edges, np.ascontiguousarray(X[:, feature]))
+        return bins
+
+    def values(self, bins: Array, trees: Ints) -> Iterator[Floats]:
+        """The leaf that each row reaches in each of some ``trees``, a few trees at a time, shaped (trees, rows)."""
+        return (self._walk(bins, trees[some]) for some in _blocks(len(trees), _CELLS_A_BLOCK // bins.shape[1]))
+
+    def _walk(self, bins: Array, trees: Ints) -> Floats:
+        lines, cuts, firsts, lefts = self.splits[:, :, trees]
+        cuts, firsts, lefts = cuts.astype(bins.dtype), firsts.astype(np.uint8), lefts.astype(np.uint8)
+        leaf = np.zeros((lines.shape[1], bins.shape[1]), np.uint8)
+        for k in np.flatnonzero(lefts.any(axis=1)):
+            goes_right = bins[lines[k]] > cuts[k, :, None]
+            goes_right &= leaf == firsts[k, :, None]
+            leaf += goes_right.view(np.uint8) * lefts[k, :, None]
+        return self.leaves[trees].take(leaf + MOST_LEAVES * np.arange(len(leaf))[:, None])
+
+
+def _blocks(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _count_below(edges: Floats, values: Array) -> Array:
+    """``searchsorted``. On many rows, comparing with each of a few edges is quicker than its branches."""
+    if len(edges) > _MOST_EDGES_TO_COMPARE or len(values) < _FEWEST_ROWS_TO_COMPARE:
+        return np.searchsorted(edges, values)
+    counts = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        counts += (values > edge).view(np.uint8)
+    return counts
 
 
 def _sql_branch(tree: Tree, features: Sequence[SqlFeature], split: int, first: int, count: int) -> str:
