@@ -32,7 +32,7 @@ def test_a_season_is_learnt_and_every_engine_knows_every_day():
     model = rf.fit(table, **QUICK)
     assert features(model) == ["weekday of day", "month of day"]
     assert_exports_agree(
-        model, pd.DataFrame({"day": pd.date_range("1899-12-25", "2101-01-05", freq="131D").astype(str)})
+        model, pd.DataFrame({"day": pd.date_range("1901-01-01", "2098-12-31", freq="131D").astype(str)})
     )
 
 
@@ -131,3 +131,17 @@ def test_days_that_fill_a_month_show_where_the_year_is(spelling):
 )
 def test_a_format_that_cannot_be_used_is_refused(flags):
     assert "--time-format" in refusal(f"fit {flags}", write(payments(200)))
+
+
+@pytest.mark.parametrize("never", ["9999-12-31 23:59:59", "1900-01-01 00:00:00", "1970-01-01 00:00:00"])
+def test_a_date_that_stands_for_never_is_a_gap(never):
+    table = payments().assign(label=lambda t: (t.x > 0.5).astype(int), x=lambda t: np.sin(np.arange(len(t))))
+    assert features(fitted(table.assign(paid=table.paid.where(table.label == 0, never)), **QUICK)) == ["x"]
+
+
+def test_a_date_without_its_time_is_not_taken_for_midnight():
+    model = rf.fit(payments(), **QUICK)
+    rows = pd.DataFrame({"paid": ["2024-05-01", "9999-12-31 10:00:00", "2024-05-01 00:00:00"], "x": 0.0})
+    with pytest.warns(rf.RocfrontWarning, match="2 rows had no score"):
+        assert (model.predict(rows) == "undecided").tolist() == [True, True, False]
+    assert_exports_agree(model, rows)

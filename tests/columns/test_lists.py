@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
 from tests.columns.tables import counts, embeddings
-from tests.helpers import gaussian_rows, refusal, run
+from tests.helpers import assert_exports_agree, gaussian_rows, refusal, run
 
 QUICK = {"target": "label", "method": "logistic"}
 
@@ -42,6 +42,12 @@ def test_a_list_past_the_limit_is_refused_unless_it_is_ignored():
     embeddings(30).assign(embedding=[[0.5] * 4097] * 30).to_parquet("t.parquet")
     assert "4,096" in refusal("fit t.parquet --method lda")
     run("fit t.parquet --method lda --ignore embedding")
+
+
+def test_exports_read_odd_lists_as_predict_does():
+    rest = ", 1" * 11
+    cells = [f"[null{rest}]", f"[1e-100{rest}]", "", "[]"]
+    assert_exports_agree(rf.fit(embeddings(), **QUICK), pd.DataFrame({"embedding": cells, "x": 0.0}))
 
 
 ESTIMATORS = {

@@ -118,7 +118,6 @@ def coded(seed, risks, spellings, n=3000):
 @pytest.mark.parametrize(
     ("risks", "spellings"),
     [
-        ([-2, 1, -2, 1], ["0117", "117", "0118", "119"]),
         ([-2, 1, -2, 1], ["250.10", "250.1", "401.9", "428.2"]),
         ([1, -2, 0.5, -2, -1.5, 1, -2], ["1", "2", "3", "4", "5", "6", "7"]),
     ],
@@ -174,3 +173,33 @@ def test_a_levels_risk_is_its_shrunk_log_odds():
     is_plain = (table.merchant.map(table.merchant.value_counts()) > 400) & shares.between(0.15, 0.85)
     expected = special.logit(shares) - special.logit(table.label.mean())
     assert risks[is_plain] == pytest.approx(expected[is_plain].to_numpy(), abs=0.02)
+
+
+def test_a_weight_does_not_give_a_line_its_own_label():
+    rng = np.random.default_rng(5)
+    table = cards(2000).assign(label=rng.integers(0, 2, 2000), w=rng.integers(1, 10, 2000))
+    stated = fitted(table, target="label", weight="w", method="logistic").to_dict()["assessment"]["auc"]
+    assert stated["value"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_number_beside_itself_with_leading_zeros_is_a_code():
+    table = coded(0, [0, 0, 0], ["0117", "117", "200"])
+    assert set(rf.read_table(write(table))["v"].to_pylist()) == {"0117", "117", "200"}
+
+
+def test_sql_tells_codes_apart_by_their_last_zeros():
+    table = coded(0, [-2, 1, 0], ["250.10", "250.1", "401.9"])
+    assert_exports_agree(rf.fit(write(table), **QUICK), table[:30])
+
+
+def test_ids_too_long_for_a_float_are_kept_whole():
+    table = merchants().assign(merchant=lambda t: "1234567890123456" + t.merchant.str[5:].str.zfill(4))
+    assert auc(rf.fit(write(table), **QUICK), table) > 0.75
+
+
+def test_training_rows_are_pooled_as_often_as_new_ones():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"merchant": [f"m{m}" for m in rng.integers(0, 1000, 12_000)]})
+    encoder = rf.TableEncoder(min_level_rows=5)
+    trained = encoder.fit_transform(X[:6000], rng.integers(0, 2, 6000))
+    assert (trained[:, 1] == 0).mean() == pytest.approx((encoder.transform(X[6000:])[:, 1] == 0).mean(), abs=0.03)

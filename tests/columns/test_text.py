@@ -90,3 +90,9 @@ def test_a_reason_quotes_the_telling_word():
     run("fit --text message --basis linear --out m.json", write(messages()))
     answer = run("predict m.json - --reasons 1", stdin=f"message\n{WORDS[50]} {WORDS[8]} {WORDS[60]}\n").table
     assert answer.adverse_reason_1[0].startswith(f'message is worded with "{WORDS[8]}"')
+
+
+def test_a_word_that_gives_the_label_away_is_a_leak():
+    table = messages()
+    with pytest.warns(rf.RocfrontWarning, match="'message' all but gives the label away"):
+        rf.fit(table.assign(message=table.message + np.where(table.label, " confirmed", "")), **QUICK)

@@ -230,10 +230,15 @@ class CategoricalColumn(
         return {slot: sql.among(cleaned, texts) for slot, texts in self._sql_spellings().items()}
 
     def _sql_spellings(self) -> dict[int, list[str]]:
+        """The forms of each slot's levels. One that two levels could take, as 250.10 is, goes to its own."""
         spelling = {level_key(level): level for level in (self.reference, *self.levels, *self.rare)}
+        slot_of_form: dict[str, int] = {}
+        for key, slot in () if self.cased else self.slots().items():
+            slot_of_form |= dict.fromkeys(sql_forms(key, spelling.get(key, key), _MOST_DECIMALS), slot)
+
         forms = defaultdict[int, list[str]](list)
-        for key, slot in self.slots().items():
-            forms[slot] += [key] if self.cased else sql_forms(key, spelling.get(key, key), _MOST_DECIMALS)
+        for form, slot in (slot_of_form | self.slots()).items():
+            forms[slot].append(form)
         return forms
 
     def _sql_gap(self, cleaned: str, na: Sequence[str]) -> str:

@@ -49,6 +49,8 @@ _LEAST_CYCLES = 1.95
 # Chance reaches this for about one part in 300.
 _CLEAR_Z = 3.3
 _THURSDAY = 3
+# Other years, such as 9999 and 1900, stand for "never". So does the first second of 1970.
+_YEARS = (1901, 2098)
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,8 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
     """The order of day, month and year in 03/04/05, or else a format such as %d%m%y."""
     parts: list[DatePart] = []
     had_gaps: bool = False
+    always_timed: bool = False
+    """Whether every training date had a time of day. If the hour is used, a bare date is then a gap."""
     required: bool = False
     """Whether a row with no date here is unlike any in training, and gets no score."""
 
@@ -176,13 +180,23 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
         (spelling, clock), *others = likely_readings(pc.unique(cells)).items()
         if np.isnan(clock.seconds).mean() >= 1 - _LEAST_SHARE_OF_DATES:
             return Recognition(None, "dates or times, in a form that is not known")
+        column = structs.replace(cls.of(name, spelling), always_timed=bool(clock.is_timed.all()))
         if others:
-            return Recognition(cls(name, spelling, [DatePart("hour")]), "dates, whose day and month may be either way")
-        return Recognition(cls.of(name, spelling), "dates")
+            return Recognition(
+                structs.replace(column, parts=column.parts[:1]), "dates, whose day and month are in doubt"
+            )
+        return Recognition(column, "dates")
+
+    @property
+    def _needs_time(self) -> bool:
+        return self.always_timed and self.parts[0].name == "hour"
 
     def parse(self, written: Any) -> Floats:
         """Seconds since 1970, and NaN for whatever is no date."""
-        return Clock.read(written, self.spelling).seconds
+        clock = Clock.read(written, self.spelling)
+        years = np.nan_to_num(clock.seconds).astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
+        is_real = (_YEARS[0] <= years) & (years <= _YEARS[1]) & (clock.seconds != 0)
+        return np.where(is_real & (clock.is_timed | (not self._needs_time)), clock.seconds, np.nan)
 
     def as_numbers(self, cells: Floats) -> Array:
         """All alike: a copy of a row may have been stamped anew, and rows in order of date are a series."""
@@ -292,8 +306,14 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
         )
         has_a_month = f"SUBSTR({digits}, 5, 2) BETWEEN '01' AND '12'"
         is_date = f"LENGTH({digits}) = 10 AND LTRIM({digits}, '0123456789') = '' AND {has_a_month}"
+        is_date += f" AND LOWER({text}) NOT LIKE '%m%'"  # A clock of twelve hours is not read.
+
+        is_real = f"SUBSTR({text}, 1, 4) BETWEEN '{_YEARS[0]}' AND '{_YEARS[1]}'"
+        is_real += f" AND {text} <> '1970-01-01' AND {text} NOT LIKE '1970-01-01_00:00:00%'"
+        if self._needs_time:
+            is_real += f" AND LENGTH({text}) > 10"
         is_gap = sql.among(sql.as_level(cell), missing_words(na))
-        return sql.case([(is_date, f"CAST({digits} AS BIGINT)"), (is_gap, "NULL")], "-1")
+        return sql.case([(is_date, sql.case([(is_real, f"CAST({digits} AS BIGINT)")], "NULL")), (is_gap, "NULL")], "-1")
 
     def _sql_fields(self, part: DatePart) -> list[str]:
         return [f"rocfront: {what}{part.name} of {self.name}" for what in ("", "risk of ")]
@@ -319,12 +339,23 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
         """A call of ``date_features`` with this column's parts."""
         parts = [[part.name, part.cycle.first, part.risks, part.fill] for part in self.parts]
         gaps = [spelling.strip().lower() for spelling in na]
-        return Call(date_features, patterns=patterns_of(self.spelling), parts=parts, required=self.required, na=gaps)
+        return Call(
+            date_features,
+            patterns=patterns_of(self.spelling),
+            needs_time=self._needs_time,
+            parts=parts,
+            required=self.required,
+            na=gaps,
+        )
 
 
-def date_features(cell: Any, patterns: list[str], parts: list[Any], required: bool, na: list[Any]) -> list[float]:
+def date_features(
+    cell: Any, patterns: list[str], needs_time: bool, parts: list[Any], required: bool, na: list[Any]
+) -> list[float]:
     """The number and the risk of each part of one cell's time."""
-    time = None if is_gap(cell, na) else time_in(str(cell), patterns)
+    time = None if is_gap(cell, na) else time_in(str(cell), patterns, needs_time)
+    if time and (time == datetime.datetime(1970, 1, 1) or not _YEARS[0] <= time.year <= _YEARS[1]):
+        time = None
     if time is None and required:
         return [math.nan]
 
@@ -336,10 +367,12 @@ def date_features(cell: Any, patterns: list[str], parts: list[Any], required: bo
     return features
 
 
-def time_in(text: str, patterns: list[str]) -> datetime.datetime | None:
+def time_in(text: str, patterns: list[str], needs_time: bool = False) -> datetime.datetime | None:
     """The time that the first fitting pattern finds, by its own clock."""
     for found in filter(None, (re.match(pattern, text.strip().lower()) for pattern in patterns)):
         written = {name: value for name, value in found.groupdict().items() if value}
+        if needs_time and "hour" not in written:
+            return None
         half = written.pop("half", "")
         number = {name: MONTHS.index(value) + 1 if value in MONTHS else float(value) for name, value in written.items()}
 

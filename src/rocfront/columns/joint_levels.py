@@ -18,7 +18,7 @@ from rocfront.core.ground.arrays import Floats, Ints, places_in
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
-from rocfront.core.learning.sparse_logistic import cross_fitted_logistic, sparse_rows
+from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables import limits
 
@@ -164,6 +164,9 @@ def learn_joint_levels(
     chosen = _pairs_of_columns(columns, slots)
     places, sizes = [slots[column.name] for column in columns], [column.n_slots for column in columns]
 
+    as_new = {column.name: column.as_if_new(slots[column.name]) for column in columns}
+    new_places = list(as_new.values())
+
     found, unseen_risks = [], []
     for first, second in chosen:
         codes = slots[first.name] * second.n_slots + slots[second.name]
@@ -173,21 +176,28 @@ def learn_joint_levels(
         places.append(places_in(known, codes))
         sizes.append(len(known) + 1)
 
-        risks, unseen = LevelRisks.cross_fitted(places[-1], sizes[-1], training)
+        is_firm = sharing[pair] >= _FEWEST_ROWS_A_PAIR + 1
+        new_codes = as_new[first.name] * second.n_slots + as_new[second.name]
+        new_places.append(np.where(is_firm | (new_codes != codes), places_in(known, new_codes), len(known)))
+
+        risks, unseen = LevelRisks.cross_fitted(places[-1], sizes[-1], training, new_places[-1])
         found.append((first.name, second.name, known.tolist(), risks.log_odds.round(DECIMALS).tolist()))
         unseen_risks.append(unseen.log_odds)
 
-    starts = np.cumsum([0, *sizes])
-    entries = np.column_stack(places) + starts[:-1]
-    X = sparse_rows(np.ones(entries.size), np.repeat(rows, len(sizes)), entries.ravel(), (len(rows), starts[-1]))
-    coef, unseen_scores = cross_fitted_logistic(X, training)
+    coef, unseen_scores = cross_fitted_logistic(_one_hot(places, sizes), training, _one_hot(new_places, sizes))
 
-    lists = [part.tolist() for part in np.split(coef.round(DECIMALS), starts[1:-1])]
+    lists = [part.tolist() for part in np.split(coef.round(DECIMALS), np.cumsum(sizes)[:-1])]
     weights = {column.name: own for column, own in zip(columns, lists, strict=False)}
     pairs = [Pairs(*fields, own) for fields, own in zip(found, lists[len(columns) :], strict=True)]
     parts = JointLevels(weights, pairs, {}).parts(slots)
     means = {name: float(np.average(part, weights=training.weights)) for name, part in parts.items()}
     return JointLevels(weights, pairs, means), np.array([unseen_scores, *unseen_risks])
+
+
+def _one_hot(places: list[Ints], sizes: list[int]) -> Sparse:
+    entries = np.column_stack(places) + np.cumsum([0, *sizes[:-1]])
+    rows = np.repeat(np.arange(len(entries)), len(sizes))
+    return sparse_rows(np.ones(entries.size), rows, entries.ravel(), (len(entries), sum(sizes)))
 
 
 def _pairs_of_columns(

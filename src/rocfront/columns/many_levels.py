@@ -40,6 +40,12 @@ def column_of_levels(name: str, written: Any, *, cased: bool = False) -> ColumnO
     return ManyLevelsColumn(name, cased=cased) if is_many else CategoricalColumn(name, cased=cased)
 
 
+def recognised_as_words(name: str, written: Any) -> Recognition:
+    """Levels, few or many, unless the cells look like identifiers or free text."""
+    found = CategoricalColumn.recognise(name, written, np.arange(len(written)))
+    return Recognition(found.column and column_of_levels(name, written), found.why)
+
+
 @stored("many-levels-column")
 class ManyLevelsColumn(
     ColumnOfLevels, Struct, frozen=True, dict=True, tag_field="kind", tag="many-levels", forbid_unknown_fields=True
@@ -75,8 +81,7 @@ class ManyLevelsColumn(
         """Take words with many levels, unless they look like identifiers or free text."""
         if not pa.types.is_string(written.type) or len(pc.unique(written)) <= MOST_FEW_LEVELS:
             return None
-        found = CategoricalColumn.recognise(name, written, row_numbers)
-        return Recognition(found.column and column_of_levels(name, written), found.why)
+        return recognised_as_words(name, written)
 
     @property
     def n_slots(self) -> int:
@@ -96,6 +101,11 @@ class ManyLevelsColumn(
         """Each cell's place in the lists."""
         return cells.mapped(self.slots, len(self.levels), len(self.levels) + 1)
 
+    def as_if_new(self, slots: Ints) -> Ints:
+        """The places that some training rows would have had, had each been new: its level may be named thanks to it."""
+        other = len(self.levels)
+        return np.where((self.n_firm <= slots) & (slots < other), other, slots)
+
     @property
     def has_na_level(self) -> bool:
         """Whether the text NA was a level in training, as Namibia's country code may be."""
@@ -113,17 +123,20 @@ class ManyLevelsColumn(
         slot_of_code[named] = np.arange(other)
         slots = slot_of_code[cells.codes]
 
-        known, unseen = LevelRisks.cross_fitted(slots, other + 2, training)
-        known.rows[other], unseen.rows[slots == other] = 0, 0
-        n_firm = int(np.count_nonzero(sharing[named] >= min_level_rows + 1))
         column = structs.replace(
             self,
             levels=[cells.spellings[code] for code in named],
-            risks=known.log_odds.round(DECIMALS).tolist(),
-            rows=known.rows.round().astype(int).tolist(),
-            n_firm=n_firm,
-            unnamed_share=float(np.average((n_firm <= slots) & (slots <= other), weights=training.weights)),
+            risks=[0.0] * (other + 2),
+            rows=[0] * (other + 2),
+            n_firm=int(np.count_nonzero(sharing[named] >= min_level_rows + 1)),
         )
+        as_new = column.as_if_new(slots)
+        known, unseen = LevelRisks.cross_fitted(slots, other + 2, training, as_new)
+        known.rows[other], unseen.rows[as_new == other] = 0, 0
+
+        risks, rows = known.log_odds.round(DECIMALS).tolist(), known.rows.round().astype(int).tolist()
+        unnamed_share = float(np.average(as_new == other, weights=training.weights))
+        column = structs.replace(column, risks=risks, rows=rows, unnamed_share=unnamed_share)
         return Learnt(column, np.array([unseen.log_odds, np.log1p(unseen.rows)]))
 
     def rows_wanted(self, cells: Levels) -> int:

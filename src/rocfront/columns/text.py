@@ -158,8 +158,11 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         return self.gaps(cells) & self.required
 
     def rankings(self, cells: Texts, codes: Array) -> list[Floats]:
-        """By whether there is a text, as there may be only after one outcome."""
-        return [positive_shares(self.gaps(cells).astype(int), codes)]
+        """By whether there is a text, and by whether it has its one most telling word."""
+        by_gaps = positive_shares(self.gaps(cells).astype(int), codes)
+        has = sparse_rows(np.ones(len(cells.words)), cells.rows, cells.words, (len(cells), len(cells.keys) + 1)).sign()
+        telling = np.arange(has.shape[1]) == np.abs((codes - codes.mean()) @ has).argmax()
+        return [by_gaps, has @ telling.astype(float)]
 
     def watched(self, cells: Texts) -> Floats:
         """The number of words."""

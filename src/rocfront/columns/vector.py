@@ -22,6 +22,7 @@ from rocfront.core.ground.wording import plural
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables import limits
 from rocfront.tables.lists import is_number_list, number_lists, written_as_lists
+from rocfront.tables.numbers import missing_words
 
 _LEAST_SHARE_OF_LISTS = 0.98
 _SOME_CELLS = 200
@@ -123,23 +124,25 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
         return self.gaps(cells) & self.required
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
-        """By whether there is a list."""
-        return [positive_shares(self.gaps(cells).astype(int), codes)]
+        """By whether there is a list, and by its one number that goes most with the label."""
+        numbers = np.nan_to_num(cells)
+        agreement = np.abs((codes - codes.mean()) @ numbers) / np.maximum(numbers.std(axis=0), 1e-300)
+        return [positive_shares(self.gaps(cells).astype(int), codes), numbers[:, agreement.argmax()]]
 
     def watched(self, cells: Floats) -> Floats:
         """The distance from the training mean, which grows if the lists come to be made in another way."""
         return np.where(self.gaps(cells), np.nan, np.sqrt(np.nansum((cells - self.means) ** 2, axis=1)))
 
     def spelt(self, cells: Floats) -> Any:
-        """No one number of a list would mean anything to a reader."""
-        return pa.array(np.full(len(cells), "as it is"), mask=self.gaps(cells))
+        """A reason is given only where the list raises the score. No one number of it would mean anything."""
+        return pa.array(np.full(len(cells), "like those of flagged rows"), mask=self.gaps(cells))
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The cell itself, which is to be a JSON array."""
-        return cell
+        """The cell itself, which is to be a JSON array; or NULL for a gap."""
+        return sql.case([(sql.among(sql.as_level(cell), missing_words(na)), "NULL")], cell)
 
     def _sql_gap(self, cleaned: str) -> str:
-        return f"({cleaned} ->> 0) IS NULL"
+        return f"(CAST({cleaned} AS TEXT) IS NULL OR TRIM(LOWER(CAST({cleaned} AS TEXT)), '[], nul') = '')"
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
         """A list that is too long; and a gap, if a list is required."""

@@ -5,23 +5,27 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rocfront.columns.column import Recognition
 from rocfront.columns.dates import DateColumn
 from rocfront.columns.identifiers import NAMED_CODES
 from rocfront.columns.kinds import recognise_columns, without_counters
-from rocfront.columns.many_levels import column_of_levels
+from rocfront.columns.many_levels import column_of_levels, recognised_as_words
+from rocfront.columns.naming import names_an_id, names_codes
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
 from rocfront.core.ground.errors import InputError
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles
+from rocfront.dataset.tally import Tally
 from rocfront.tables.levels import Levels
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.table import Table
 
 THE_TIMES = "the times"
+_LEAST_ROUNDED = 2**53
 
 Judge: TypeAlias = Callable[[Any], Recognition]
 """From a column's sampled cells, read as text, to its kind."""
@@ -54,6 +58,20 @@ def declared_kinds(table: Table, roles: Roles) -> dict[str, Judge]:
 
 def _levels(name: str, why: str, written: Any, *, cased: bool = False) -> Recognition:
     return Recognition(column_of_levels(name, written, cased=cased), why)
+
+
+def to_read_as_text(kinds: Mapping[str, Recognition], sample: Drawn, tally: Tally, roles: Roles) -> dict[str, Judge]:
+    """The columns that were read as numbers, and lost something by it."""
+    judges: dict[str, Judge] = {}
+    for name in tally.respelt & kinds.keys():
+        column, cells = kinds[name].column, sample.columns[name]
+        is_rounded = pa.types.is_floating(cells.type) and abs(pc.max(cells).as_py() or 0) >= _LEAST_ROUNDED
+        are_codes = name in tally.codes or (is_rounded and (names_codes(name) or names_an_id(name)))
+        if are_codes and name not in (*roles.as_numbers, roles.time):
+            judges[name] = partial(recognised_as_words, name)
+        elif column is not None and column.is_text:  # Such as "01" among words, in a batch that had no word.
+            judges[name] = already(kinds[name])
+    return judges
 
 
 def kinds_of(

@@ -16,7 +16,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.sampling import Stratum, sample_size
 from rocfront.dataset.classes import Classes, check_labels, merged_spellings
-from rocfront.dataset.column_kinds import THE_TIMES, already, declared_kinds, kinds_of
+from rocfront.dataset.column_kinds import THE_TIMES, declared_kinds, kinds_of, to_read_as_text
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.first_pass import MOST_LABELS, FirstPass, FirstReader
 from rocfront.dataset.people import named_people, suspects, unnamed_people
@@ -197,12 +197,9 @@ def _first_pass(
             return found, dict.fromkeys(features, Recognition(None, "no labelled rows"))
         kinds = kinds_of(found.sample, features, as_text, table, roles)
 
-        # Levels such as "01" among words were read as numbers where no word was near. Read those again as text.
-        respelt = {
-            name: already(each) for name, each in kinds.items() if name in found.tally.respelt and _is_text(each)
-        }
+        respelt = to_read_as_text(kinds, found.sample, found.tally, roles)
         doubtful = [name for name in kinds if name in found.tally.maybe_codes and _may_be_codes(kinds[name], found)]
-        if not respelt and (objective is None or set(doubtful) <= set(verbatim)):
+        if respelt.keys() <= as_text.keys() and (objective is None or set(doubtful) <= set(verbatim)):
             return found, kinds
         as_text |= respelt
         verbatim = tuple(doubtful)
@@ -214,10 +211,6 @@ def _may_be_codes(recognition: Recognition, found: FirstPass) -> bool:
         return False
     cells = found.sample.columns[recognition.column.name]
     return bool(LEAST_ROWS_A_CODE * len(pc.unique(cells)) <= len(cells))
-
-
-def _is_text(recognition: Recognition) -> bool:
-    return recognition.column is not None and recognition.column.is_text
 
 
 def _column_records(

@@ -35,6 +35,7 @@ class Tally:
     respelt: set[str] = field(default_factory=set)
     dressed: set[str] = field(default_factory=set)
     maybe_codes: set[str] = field(default_factory=set)
+    codes: set[str] = field(default_factory=set)
     encodings: dict[int, str] = field(default_factory=dict)
     """The text encoding of each file in which some block was not UTF-8, by the file's index."""
     too_large: dict[str, str] = field(default_factory=dict)
@@ -53,7 +54,7 @@ class Tally:
         tally = cls(
             len(batch), gaps, gaps.copy(), respelt=chunk.respelt, encodings=encodings, too_large=chunk.too_large
         )
-        tally.dressed, tally.maybe_codes = chunk.dressed, chunk.maybe_codes
+        tally.dressed, tally.maybe_codes, tally.codes = chunk.dressed, chunk.maybe_codes, chunk.codes
         tally.findings += chunk.findings
         for name in maybe_numeric:
             if holds_many_numbers(batch[name].type):
@@ -115,6 +116,7 @@ class Tally:
         self.unfamiliar.update(other.unfamiliar)
         self.bare |= other.bare
         self.respelt |= other.respelt
+        self.codes |= other.codes
         self.dressed |= other.dressed
         self.maybe_codes |= other.maybe_codes
         self.encodings |= other.encodings

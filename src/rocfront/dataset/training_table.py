@@ -94,13 +94,18 @@ class TrainingTable:
         return replace(self, examples=with_table_order(self.examples, given, runner, self.places, unread))
 
     def _with_sound_weights(self) -> "TrainingTable":
-        """Make each row its own group if the weights are not counts, so that they do not narrow the intervals."""
+        """Make each line its own group if the weights are not counts, so that they do not narrow the intervals.
+
+        Levels and words can learn a line by heart. With those, a line is split only in a plain summary.
+        """
         examples = self.examples
-        if examples.weights is None or examples.groups is not None or _are_counts(examples):
+        if examples.weights is None or examples.groups is not None:
             return self
 
         table = replace(self, examples=replace(examples, groups=examples.keys))
-        return table.with_findings([Finding("weights-are-no-counts", {"column": self.roles.weight})])
+        if not _are_counts(examples):
+            return table.with_findings([Finding("weights-are-no-counts", {"column": self.roles.weight})])
+        return table if self.features.cross_fits and not _is_a_summary(examples) else self
 
     @property
     def roles(self) -> Roles:
@@ -182,7 +187,7 @@ def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
     columns = {column.name: column for column in encoding.columns}
     for name, _ in roles.monotone:
         if name not in columns or not columns[name].is_quantity or columns[name].numbers != 1:
-            what = "holds levels, which have no order" if name in columns else "is not used"
+            what = f"is a {columns[name].kind} column" if name in columns else "is not used"
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 
     for name, code in roles.special:
@@ -201,8 +206,15 @@ def _are_counts(examples: Examples) -> bool:
     weights = examples.frequencies
     if (weights != weights.round()).any():
         return False
-    if np.median(weights) <= 10:
-        return True
+    return bool(np.median(weights) <= 10) or _meet_with_both_labels(examples)
 
+
+def _is_a_summary(examples: Examples) -> bool:
+    """Whether the table has one line for each combination of its columns and the label."""
+    lines = content_keys(np.column_stack([examples.source.raw(examples.places), examples.codes]))
+    return len(np.unique(lines)) == len(examples) and _meet_with_both_labels(examples)
+
+
+def _meet_with_both_labels(examples: Examples) -> bool:
     hashes = content_keys(examples.source.raw(examples.places))
     return bool(np.isin(hashes[examples.codes == POSITIVE], hashes[examples.codes == NEGATIVE]).mean() > 0.1)

@@ -58,7 +58,9 @@ def _undecided(count: int, columns: dict[str, int]) -> str:
 
 
 def _unseen_level(column: str, count: int, fate: str | None, example: str | None = None) -> str:
-    found = f"The column {column!r} has a level not seen in training{_such_as(example)}, in {plural(count, 'row')}."
+    unnamed = ", or too rare there to be named" if fate == "a rare level" else ""
+    found = f"The column {column!r} has a level not seen in training{unnamed}"
+    found += f"{_such_as(example)}, in {plural(count, 'row')}."
     return found if fate is None else f"{found} Each is scored as {fate}."
 
 

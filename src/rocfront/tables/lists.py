@@ -16,7 +16,7 @@ from rocfront.tables.sparse_rows import is_sparse_rows
 NUMBER_LIST = pa.large_list(pa.float64())
 """The type in which a list of numbers arrives. A gap within a list is null."""
 
-_ENTRY = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?|nan|null|none"
+_ENTRY = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e(?:-\d+|\+?\d\d?))?|nan|null|none"
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _NUMBERS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
 

@@ -112,12 +112,14 @@ class Clock:
     seconds: Floats
     ahead: Floats
     """How many seconds that clock is ahead of UTC."""
+    is_timed: Bools
+    """Whether a time of day was written."""
 
     @classmethod
     def read(cls, column: Any, spelling: str) -> "Clock":
         """Parse Arrow cells by ``patterns_of(spelling)``."""
         cells = pc.utf8_lower(column.cast(pa.string()))
-        clock = cls(np.full(len(cells), np.nan), np.zeros(len(cells)))
+        clock = cls(np.full(len(cells), np.nan), np.zeros(len(cells)), np.zeros(len(cells), bool))
         unread = np.flatnonzero(flags(cells.is_valid()))
         for pattern in patterns_of(spelling):
             if not unread.size:
@@ -126,6 +128,8 @@ class Clock:
             matched = flags(found.is_valid())
             rows = unread[matched]
             clock.seconds[rows], clock.ahead[rows] = _seconds(found.filter(matched))
+            if "<hour>" in pattern:
+                clock.is_timed[rows] = flags(pc.not_equal(found.filter(matched).field("hour"), ""))
             unread = unread[np.isnan(clock.seconds[unread])]
         return clock
 

@@ -108,8 +108,14 @@ class LevelRisks:
     rows: Floats
 
     @classmethod
-    def cross_fitted(cls, levels: Ints, n_levels: int, training: CrossFitting) -> tuple["LevelRisks", "LevelRisks"]:
-        """The risks of each level, from all the rows; and of each row's level, from the other folds."""
+    def cross_fitted(
+        cls, levels: Ints, n_levels: int, training: CrossFitting, as_new: Ints | None = None
+    ) -> tuple["LevelRisks", "LevelRisks"]:
+        """The risks of each level, from all the rows; and of each row's level, from the other folds.
+
+        ``as_new`` has the level that each row would be looked up under, had it been new, if that may be another.
+        """
+        looked_up = levels if as_new is None else as_new
         codes, prevalence = training.cases.codes, training.prevalence
 
         def counted(weights: Floats) -> tuple[Floats, Floats]:
@@ -125,7 +131,7 @@ class LevelRisks:
         unseen = cls(np.zeros(len(levels)), np.zeros(len(levels)))
         for fold in np.unique(training.fold):
             inside, weights = training.fold == fold, training.weights_outside(fold)
-            other_positives, other_rows = (counts[levels[inside]] for counts in counted(weights))
+            other_positives, other_rows = (counts[looked_up[inside]] for counts in counted(weights))
             unseen.log_odds[inside] = log_odds(other_positives, other_rows)
             unseen.rows[inside] = other_rows * rows.sum() / max(weights.sum(), 1)
         return cls(log_odds(positives, rows), rows), unseen

@@ -126,10 +126,11 @@ def _conjugate_gradients(times: Callable[[Floats], Floats], target: Floats, diag
     return x
 
 
-def cross_fitted_logistic(X: Sparse, training: CrossFitting) -> tuple[Floats, Floats]:
+def cross_fitted_logistic(X: Sparse, training: CrossFitting, as_new: Sparse = None) -> tuple[Floats, Floats]:
     """The mean of the inner folds' coefficients; and each row's score by the fit that left it out.
 
-    Neither has an intercept. The ridge is chosen on the first fold.
+    Neither has an intercept. The ridge is chosen on the first fold. ``as_new`` has the rows as they would be
+    encoded, had each been new, if that is otherwise.
     """
     if not X.nnz:
         return np.zeros(X.shape[1]), np.zeros(X.shape[0])
@@ -143,7 +144,7 @@ def cross_fitted_logistic(X: Sparse, training: CrossFitting) -> tuple[Floats, Fl
     unseen = np.empty(X.shape[0])
     for fold, theta in zip(folds, thetas, strict=True):
         inside = training.fold == fold
-        unseen[inside] = (X @ theta[1:])[inside] + theta[0] - coef[0]
+        unseen[inside] = ((X if as_new is None else as_new) @ theta[1:])[inside] + theta[0] - coef[0]
     return coef[1:], unseen
 
 

@@ -58,6 +58,8 @@ class Chunk:
     """The columns of numbers in which some are not written plainly, as 1,234 and 07 are not."""
     maybe_codes: set[str] = field(default_factory=set)
     """Those in which zeros may mean something, as in 0117, or in 250.10 beside 250.1."""
+    codes: set[str] = field(default_factory=set)
+    """Those in which they surely do, as in 0117 beside 117."""
     respelt: set[str] = field(default_factory=set)
     """Columns in which some text was read as a number, and lost its spelling."""
     signs: dict[str, set[str]] = field(default_factory=dict)
@@ -233,6 +235,8 @@ class Source:
         spellings = set(some.to_pylist())
         padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
         has_leading_zeros = any(len(code) > 3 or code.lstrip("0") in spellings for code in padded)
+        if any(len(code) > 2 and code.lstrip("0") in spellings for code in padded):
+            chunk.codes.add(name)
         if has_leading_zeros:
             chunk.findings.append(Finding("leading-zeros", {"column": name}, "note"))
         if has_leading_zeros or differ_in_last_zeros(spellings):
