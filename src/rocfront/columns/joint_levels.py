@@ -127,7 +127,7 @@ class JointLevels(Struct, frozen=True, forbid_unknown_fields=True):
 
         # One more step, so that the trees do not add the score up at every node.
         score = "rocfront: score of all levels"
-        steps.append(sql.Computed(score, sql.added(weights)))
+        steps.append(sql.Computed({score: sql.added(weights)}))
         return steps, [SqlFeature(value) for value in (sql.field(score), *risks)]
 
     def python(self, slot_of: dict[str, Call]) -> Call:

@@ -67,10 +67,9 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Computed:
-    """A value that is worked out once for each row, and then known by its ``name``."""
+    """Values that are worked out once for each row, and are then known by their names."""
 
-    name: str
-    value: str
+    values: dict[str, str]
 
 
 Step: TypeAlias = Lookup | Computed

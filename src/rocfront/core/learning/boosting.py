@@ -50,8 +50,6 @@ _RANDOMISED = {
 _ROUNDS_A_LOOK = 20
 _LEAST_PATIENCE = 20
 _MOST_ROUNDS = 600
-# Every node searches every column, however few the rows. A column's indicators cost about as much as one number.
-_MOST_COLUMNS = 500
 
 
 def lightgbm_error() -> str | None:
@@ -146,6 +144,7 @@ class Boosting(Member):
     randomised: bool = False
 
     basis = "trees"
+    most_features = 500  # Every node searches every column, however few the rows.
 
     def describe(self) -> str:
         """The name "trees: boosted", with a mention of random cuts if they are used."""
@@ -156,8 +155,8 @@ class Boosting(Member):
         return {"seed": self.seed % 2**31, **(_RANDOMISED if self.randomised else {})}
 
     def is_affordable(self, task: Task) -> bool:
-        """Whether the table has at most 500 columns, before they are encoded."""
-        return sum(max(numbers, 1) for numbers in task.layout.numbers) <= _MOST_COLUMNS
+        """A column's indicators cost about as much as one number."""
+        return sum(max(numbers, 1) for numbers in task.layout.numbers) <= self.most_features
 
     def validate(self, task: Task) -> Validated:
         """Grow trees in each fold, and choose their number by early stopping."""

@@ -17,6 +17,7 @@ from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.learners.smoothed import Smoothed
 from rocfront.core.learning.member import LogisticMember, Member
+from rocfront.core.learning.network import NetworkMember
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.stack import Stack
@@ -28,10 +29,11 @@ METHODS: dict[str, Learner] = {
 """Each as it is in the linear basis."""
 
 
-def _logistic_members() -> list[Member]:
+def _smooth_members(seed: int) -> list[Member]:
     return [
         LogisticMember(Single(LinearBasis(), Ridged(RIDGES))),
         LogisticMember(Single(SplineBasis(pieces=8), Ridged((16.0, 4.0, 1.0, 0.25), standardize=False))),
+        NetworkMember(seed),
     ]
 
 
@@ -46,14 +48,14 @@ def _trees(seed: int) -> Recipe:
             f"LightGBM, which grows the trees, could not be loaded ({error}). Install it, and the system's OpenMP: "
             "libgomp on Linux, or libomp on macOS."
         )
-    return Stack([*_logistic_members(), *_tree_members(seed)], required=Boosting.basis)
+    return Stack([*_smooth_members(seed), *_tree_members(seed)], required=Boosting.basis)
 
 
 def _auto(seed: int) -> Recipe:
     error = lightgbm_error()
     if error is not None:
-        return Stack(_logistic_members(), (Finding("no-trees", {"error": error}),))
-    return Stack([*_logistic_members(), *_tree_members(seed)])
+        return Stack(_smooth_members(seed), (Finding("no-trees", {"error": error}),))
+    return Stack([*_smooth_members(seed), *_tree_members(seed)])
 
 
 SEARCHES: dict[str, Callable[[int], Recipe]] = {

@@ -29,14 +29,20 @@ class Member:
     """One of a stack's base models."""
 
     basis: ClassVar[str]
+    most_features: ClassVar[int]
+    """How many it can take in reasonable time."""
 
     def describe(self) -> str:
         """The member's name in the table of candidates."""
         raise NotImplementedError
 
     def is_affordable(self, task: Task) -> bool:
-        """Whether the table is narrow enough for this member to be fitted in reasonable time."""
-        raise NotImplementedError
+        """Whether it can take all the task's features."""
+        return len(task.layout.signs) <= self.most_features
+
+    def suits(self, task: Task) -> bool:
+        """Whether it can keep to what the task asks."""
+        return True
 
     def validate(self, task: Task) -> Validated:
         """Fit the member in each of the task's folds."""
@@ -48,6 +54,8 @@ class LogisticMember(Member):
     """Logistic regression in one basis, as a member of a stack."""
 
     single: Single
+
+    most_features = _MOST_EXPANDED_FEATURES // 8
 
     @property
     def basis(self) -> str:  # type: ignore[override]

@@ -23,6 +23,7 @@ from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, P
 from rocfront.core.learning.member import Member
 from rocfront.core.learning.neighbours import runs_of
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
+from rocfront.core.learning.screening import validated
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.sum import total
@@ -118,14 +119,14 @@ class Stack(Recipe):
         if not task.folds:
             return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
 
-        members = [member for member in self.members if member.basis == self.required or member.is_affordable(task)]
-        validated = [member.validate(task) for member in members]
-        unseen = np.array([each.out_of_fold for each in validated])
+        members = [member for member in self.members if member.suits(task)]
+        tried = [validated(member, task) for member in members]
+        unseen = np.array([each.out_of_fold for each in tried])
         kept, reason = self._choose(members, unseen, task.tested)
 
         # Only a rule that stands alone repays passes over a large table.
         rows = task.rows if len(kept) == 1 else task.sample
-        fitted = [validated[place].refit(rows) for place in kept]
+        fitted = [tried[place].refit(rows) for place in kept]
 
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
         mix = _Mix.of(unseen[kept], task.tested, required)
@@ -142,7 +143,7 @@ class Stack(Recipe):
 
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
-        selection = _selection(members, shares, reason + self._left_out(members), unseen, task)
+        selection = _selection(members, shares, reason, unseen, task)
         return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, from_sample=len(kept) > 1)
 
     def _choose(self, members: list[Member], scores: Floats, rows: Examples) -> tuple[list[int], str]:
@@ -166,13 +167,6 @@ class Stack(Recipe):
             if not any(is_clear_gain(gain, rows, _CLEAR_GAIN[basis]) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
         return everyone, f"The stack clearly beat each simpler rule. {weighed}"
-
-    def _left_out(self, members: list[Member]) -> str:
-        """A sentence on the members that could not be afforded, if there are any."""
-        bases = dict.fromkeys(member.basis for member in self.members if member not in members)
-        if not bases:
-            return ""
-        return f" The table has too many features for the {' and the '.join(bases)} to be tried in reasonable time."
 
 
 def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.arrays import Array, Floats, Ints, check_shapes
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, interpolate
 from rocfront.core.scores.scorer import Form, Separable
@@ -45,6 +45,13 @@ class Additive(Separable, frozen=True, tag="additive"):
         if not isinstance(other, Additive) or not all(map(np.array_equal, self.knots, other.knots)):
             return None
         return Additive(self.intercept + other.intercept, self.knots, list(map(np.add, self.values, other.values)))
+
+    def widened(self, features: Ints, width: int) -> Self:
+        """Give each other feature a level curve."""
+        knots, values = [np.zeros(1)] * width, [np.zeros(1)] * width
+        for own, feature in enumerate(features):
+            knots[feature], values[feature] = self.knots[own], self.values[own]
+        return type(self)(self.intercept, knots, values)
 
     def formula_lines(self, feature: int, name: str, digits: int) -> list[tuple[str, str]]:
         """One line that lists the curve's knots and values."""

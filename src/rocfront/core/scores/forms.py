@@ -4,6 +4,7 @@ from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.kernel import KernelExpansion
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.marker import Marker
+from rocfront.core.scores.network import Network
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.quadratic import Quadratic
 from rocfront.core.scores.scorer import Form
@@ -12,5 +13,5 @@ from rocfront.core.scores.trees import Trees
 
 FORMS: dict[str, type[Form]] = {
     str(form.__struct_config__.tag): form
-    for form in (Linear, Marker, Quadratic, Additive, Points, Trees, KernelExpansion, Sum)
+    for form in (Linear, Marker, Quadratic, Additive, Points, Trees, Network, KernelExpansion, Sum)
 }

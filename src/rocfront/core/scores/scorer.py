@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.plain_python import Call
 
 
@@ -110,6 +110,14 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
     def plus(self, other: "Form") -> "Form | None":
         """The sum of two scores as a single score of this form, or None if they cannot be merged."""
         return None
+
+    def widened(self, features: Ints, width: int) -> "Form":
+        """The same score, of rows that have ``width`` features, among which its own stand at ``features``."""
+        raise NotImplementedError
+
+    def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
+        """Values that are to be worked out before ``sql_terms``, which names them."""
+        return []
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         """Expressions that add up to ``raw``."""

@@ -51,6 +51,15 @@ class Sum(Form, frozen=True, tag="sum"):
         """Multiply the intercept and every part by ``factor``."""
         return type(self)(self.intercept * factor, [part.scaled(factor) for part in self.forms])
 
+    @property
+    def is_data(self) -> bool:
+        """Whether every part is."""
+        return all(part.is_data for part in self.forms)
+
+    def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
+        """Those of each part."""
+        return [step for part in self.forms for step in part.sql_steps(features)]
+
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         """Each part's intercept, followed by its terms."""
         terms = []

@@ -115,6 +115,11 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
             return None
         return Trees(self.intercept + other.intercept, self.width, self.trees + other.trees)
 
+    def widened(self, features: Ints, width: int) -> Self:
+        """Renumber the splits."""
+        trees = [structs.replace(tree, feature=features[tree.feature].tolist()) for tree in self.trees]
+        return type(self)(self.intercept, width, trees)
+
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         """One nested ``CASE`` expression for each tree."""
         return [_sql_branch(tree, features, 0, 0, len(tree.leaves)) for tree in self.trees]

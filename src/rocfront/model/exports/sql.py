@@ -26,6 +26,7 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
         unfamiliar += column.sql_unfamiliar(sql.field(column.name), na)
     joint_steps, joint_features = model.encoding.sql_joint()
     steps, features = steps + joint_steps, features + joint_features
+    steps += model.form.sql_steps(features)
     if model.encoding.needs_a_value:
         gaps = [features[place].value for place in model.encoding.gap_features()]
         unfamiliar.append(f"{sql.added(gaps)} = {len(gaps)}")
@@ -72,7 +73,7 @@ def _kept(name: str, select: str) -> str:
 def _tables(step: sql.Step, name: str, source: str) -> list[str]:
     """The tables, of which the last is ``name``, that add a step's values to the rows of ``source``."""
     if isinstance(step, sql.Computed):
-        return [_kept(name, f"SELECT t.*, {step.value} AS {sql.identifier(step.name)} FROM {source} AS t")]
+        return [_kept(name, _select(step.values, source).replace("SELECT", "SELECT t.*,", 1))]
 
     cells = [f"cell_{place}" for place in range(1, len(step.fields) + 1)]
     lines = ",\n".join(f"({', '.join(line)})" for line in step.lines)

@@ -1,0 +1,51 @@
+"""Limited-memory BFGS, a step at a time, in whatever precision it is given."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import repeat
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Array
+
+_MEMORY = 10
+_MOST_TRIES = 8
+_BACKTRACK = 0.4
+_ARMIJO = 1e-4
+_LEAST_CURVATURE = 1e-8
+
+
+def descend(value_and_gradient: Callable[[Array], tuple[float, Array]], theta: Array) -> Iterator[Array]:
+    """Ever better ``theta``, without end. Once no step gains, it stays."""
+    value, gradient = value_and_gradient(theta)
+    history = deque[tuple[Array, Array, float]](maxlen=_MEMORY)
+    scale = 1 / max(float(np.linalg.norm(gradient)), _LEAST_CURVATURE)
+    while True:
+        step = -_times_inverse_hessian(gradient, history, scale)
+        for _ in range(_MOST_TRIES):
+            new_value, new_gradient = value_and_gradient(theta + step)
+            if new_value <= value + _ARMIJO * float(gradient @ step):
+                break
+            step *= _BACKTRACK
+        else:
+            yield from repeat(theta)
+
+        change = new_gradient - gradient
+        curvature = float(step @ change)
+        if curvature > _LEAST_CURVATURE:
+            history.append((step, change, curvature))
+            scale = curvature / float(change @ change)
+        theta, value, gradient = theta + step, new_value, new_gradient
+        yield theta
+
+
+def _times_inverse_hessian(gradient: Array, history: deque[tuple[Array, Array, float]], scale: float) -> Array:
+    """Nocedal's two loops."""
+    result, shares = gradient.copy(), []
+    for step, change, curvature in reversed(history):
+        shares.append(float(step @ result) / curvature)
+        result -= shares[-1] * change
+    result *= scale
+    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
+        result += (share - float(change @ result) / curvature) * step
+    return result
