@@ -240,7 +240,7 @@ class Column:
         extremes = np.array([values.min(), values.max()])
         low, high = veiled_range(extremes, np.array([np.count_nonzero(values == each) for each in extremes]))
         edges = np.unique([low, *quantile_knots(some, np.ones(len(some)), 8)[1:-1], high])
-        return edges, len(edges) > 1 and bool(np.isin(values, edges).all())
+        return edges, len(edges) > 1 and bool((edges.take(np.searchsorted(edges, values), mode="clip") == values).all())
 
     def bin_count(self, edges: Floats) -> int:
         """How many bins the histogram has, with ``STRANGE`` and ``MISSING_BIN``."""

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Cells, Column, Recognition
+from rocfront.columns.column import Cells, Column, Learnt, Recognition
 from rocfront.columns.joint_levels import JointLevels, learn_joint_levels
 from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.core.ground import sql
@@ -26,7 +28,7 @@ Frame: TypeAlias = dict[str, Cells]
 
 
 @stored("encoding")
-class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
+class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """The columns that a score reads, in the order of their features."""
 
     columns: list[Column]
@@ -53,7 +55,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         """The names of the columns."""
         return [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
         """The names of all the features."""
         return [feature for column in self.columns for feature in column.features] + self.joint_features
@@ -70,8 +72,11 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def slices(self) -> list[slice]:
         """For each column, the slice of the features that it is encoded as."""
-        ends = np.cumsum([0] + [len(column.features) for column in self.columns]).tolist()
-        return list(map(slice, ends[:-1], ends[1:]))
+        return list(map(slice, self._ends[:-1], self._ends[1:]))
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return [0, *accumulate(len(column.features) for column in self.columns)]
 
     def request(self, text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> Request:
         """What to ask a table for: these columns, more as ``text``, and more ``verbatim``."""
@@ -98,9 +103,16 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         encoded = (Encoding([each]).transform(frame) for each in self.columns)
         return any((X[1:] != X[:1]).any() for X in encoded)
 
-    def learn(self, frame: Frame, training: CrossFitting, min_level_rows: int) -> "LearntEncoding":
-        """The columns that are of use, with their fills and levels learnt from these rows."""
-        learnt = [column.learn(frame[column.name], training, min_level_rows) for column in self.columns]
+    def learn(
+        self, frame: Frame, training: CrossFitting, min_level_rows: int, settled: Mapping[str, Column]
+    ) -> "LearntEncoding":
+        """The columns that are of use, with their fills and levels learnt from these rows if not ``settled``."""
+        learnt = [
+            Learnt(settled[each.name])
+            if each.name in settled
+            else each.learn(frame[each.name], training, min_level_rows)
+            for each in self.columns
+        ]
         columns = [each.column for each in learnt if each.column is not None]
         out_of_fold = {
             each.column.name: each.out_of_fold for each in learnt if each.column and each.out_of_fold is not None

@@ -13,6 +13,7 @@ FAR = 4
 _NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 4)]
 _USUAL_CODES = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7777, 8888, *_NINES])
 """As surveys and credit bureaus write them, with either sign."""
+_SIGNED_CODES = np.append(_USUAL_CODES, -_USUAL_CODES)
 _FAR_FROM_FEW = 100
 _MOST_OTHER_CODES = 3
 # Beyond this share of the rows, far values are a second mode.
@@ -31,7 +32,7 @@ class FarValues:
     @classmethod
     def among(cls, values: Floats, rows: Floats) -> "FarValues":
         """Those among a column's distinct ``values``, which rise, given the ``rows`` that have each."""
-        if len(values) < 3:
+        if len(values) < 3 or _are_plainly_usual(values):
             return cls()
 
         is_far = _are_usual_codes(values, rows)
@@ -51,6 +52,15 @@ class FarValues:
             low=low if (wild < low).any() else None,
             high=high if (wild > high).any() else None,
         )
+
+
+def _are_plainly_usual(values: Floats) -> bool:
+    """A quick test that most columns pass: no value looks like a code, and none is far from the middle half."""
+    quarter = len(values) // 4
+    low, high = values[quarter], values[-1 - quarter]
+    is_near = max(low - values[0], values[-1] - high) <= FAR * (high - low)
+    nearest = values.take(np.searchsorted(values, _SIGNED_CODES), mode="clip")
+    return bool(quarter > 1 and is_near and not (nearest == _SIGNED_CODES).any())
 
 
 def _are_usual_codes(values: Floats, rows: Floats) -> Bools:

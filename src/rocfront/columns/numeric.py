@@ -20,11 +20,12 @@ from rocfront.columns.many_levels import column_of_levels
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.quantiles import distinct_values
 from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.scores.points import Points, band_words
 from rocfront.core.scores.scorer import SqlFeature
@@ -139,7 +140,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     def with_codes(self, codes: list[float]) -> Self:
         """The same column, with more codes."""
-        return structs.replace(self, codes=sorted({*self.codes, *codes}))
+        return structs.replace(self, codes=sorted({*self.codes, *codes})) if codes else self
 
     def logarithmic(self, cells: Floats) -> Self:
         """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused, but for codes."""
@@ -371,11 +372,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 def _distinct(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     """The different numbers among some cells, rising, and the rows that have each."""
     present = ~np.isnan(cells)
-    if weights is None:
-        values, rows = np.unique(cells[present], return_counts=True)
-        return values, rows.astype(float)
-    values, place = np.unique(cells[present], return_inverse=True)
-    return values, np.bincount(place, weights[present]).astype(float)
+    return distinct_values(cells[present], part_of(weights, present))
 
 
 def _rounded_down(value: float) -> float:

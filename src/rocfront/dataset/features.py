@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
-from rocfront.columns.column import Recognition
+from rocfront.columns.column import Column, Recognition
 from rocfront.columns.encoding import Encoding, Frame, LearntEncoding, take
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
@@ -20,6 +21,9 @@ from rocfront.dataset.column_kinds import THE_TIMES
 from rocfront.dataset.streamed import Stream, StreamedRows
 from rocfront.model.reading import IGNORED, ColumnRecord
 
+# Each member of a stack asks for each fold's features, so small matrices are kept.
+_MOST_CELLS_KEPT = 1_500_000
+
 
 @dataclass(frozen=True, eq=False)
 class FittedFeatures:
@@ -30,6 +34,32 @@ class FittedFeatures:
     """Every sampled row, parsed as its columns take them."""
     reconsidered: dict[str, Recognition]
     """The columns that its labels showed to be of another kind."""
+    places: Ints
+    """The rows that it was learnt from."""
+
+    def features(self, shown: Ints) -> Floats:
+        """The feature matrix of some sampled rows. Those that it was learnt from get their out-of-fold values."""
+        if len(self._trained) * self.encoding.width <= _MOST_CELLS_KEPT:
+            return self._every_feature.take(shown, axis=1).T
+        return self.learnt.transform(
+            {name: self.frame[name][shown] for name in self.encoding.names}, self._trained[shown]
+        )
+
+    @cached_property
+    def _trained(self) -> Ints:
+        trained = np.full(len(next(iter(self.frame.values()))), -1)
+        trained[self.places] = np.arange(len(self.places))
+        return trained
+
+    @cached_property
+    def _every_feature(self) -> Floats:
+        return self.learnt.transform(self.frame, self._trained).T
+
+    @cached_property
+    def verbatim(self) -> dict[str, Column]:
+        """The columns whose one feature is their cell, in every sampled row."""
+        plain = (column for column in self.encoding.columns if column.is_verbatim)
+        return {column.name: column for column in plain if not column.gaps(self.frame[column.name]).any()}
 
     @property
     def encoding(self) -> Encoding:
@@ -76,10 +106,11 @@ class TableFeatures(FeatureSource):
         training, own = CrossFitting.of(train), take(self.frame, train.places)
         written = {name: cells.take(train.places) for name, cells in self.written.items()}
         columns, reconsidered = self.columns.reconsidered(own, written, training)
+        settled = {name: column for name, column in self._settled(train).items() if name not in reconsidered}
         changed = Encoding([column for column in columns.columns if column.name in reconsidered]).parse(self.written)
         own |= take(changed, train.places)
 
-        learnt = columns.learn(own, training, self.min_level_rows)
+        learnt = columns.learn(own, training, self.min_level_rows, settled)
         if self.must_vary and not learnt.encoding.varies(own):
             raise InputError(
                 "No column varies, but for any dates that do not help, so there is nothing to learn from. Add one; or "
@@ -90,7 +121,14 @@ class TableFeatures(FeatureSource):
             learnt = learnt.narrowed(self.search.choose(sample, self._layout(learnt.encoding)))
         if self.joins:
             learnt = learnt.with_joint(own, training)
-        return FittedFeatures(learnt, self.frame | changed, reconsidered)
+        return FittedFeatures(learnt, self.frame | changed, reconsidered, train.places)
+
+    def _settled(self, train: Examples) -> dict[str, Column]:
+        """The columns that a fit to more rows has left as they are. A fold's fit would gain nothing by them."""
+        first = next(iter(self._fits.values()), None)
+        if first is None or not np.isin(train.places, first.places).all():
+            return {}
+        return first.verbatim
 
     def records(self, train: Examples, records: list[ColumnRecord]) -> list[ColumnRecord]:
         """The ``records`` of the columns, changed to say what the fit to ``train`` made of them."""
@@ -122,10 +160,7 @@ class TableFeatures(FeatureSource):
 
     def encode(self, train: Examples, shown: Ints) -> Floats:
         """The feature matrix of the rows ``shown``, with fills and levels learnt from the rows ``train``."""
-        fit = self.learnt(train)
-        trained = np.full(max(train.places.max(initial=0), shown.max(initial=0)) + 1, -1)
-        trained[train.places] = np.arange(len(train))
-        return fit.learnt.transform({name: fit.frame[name][shown] for name in fit.encoding.names}, trained[shown])
+        return self.learnt(train).features(shown)
 
     def raw(self, shown: Ints) -> Floats:
         """The rows ``shown`` with one number for each cell: its value, or its level's code."""

@@ -58,6 +58,8 @@ def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], ro
     labelled = np.flatnonzero(labels >= 0)
     for name in names:
         values = _coded(columns[name])
+        if values.max() < 0:
+            continue
         if not keep_their_labels(values[labelled], labels[labelled]) or _is_a_measure(
             columns[name], kinds[name], labels
         ):
@@ -71,7 +73,7 @@ def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], ro
 
 def _coded(column: Any) -> Ints:
     """A number for each value, and -1 for a gap. Fractions identify nobody, so a column with any is all gaps."""
-    has_fractions = pa.types.is_floating(column.type) and not pc.all(pc.equal(column, pc.floor(column))).as_py()
+    has_fractions = pa.types.is_floating(column.type) and (column.to_numpy(zero_copy_only=False) % 1 > 0).any()
     if has_fractions or holds_many_numbers(column.type):
         return np.full(len(column), -1)
     return value_codes(column)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.roc import Roc
+from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.dataset.training_table import TrainingTable
 
@@ -25,7 +26,13 @@ def check_leaks(table: TrainingTable) -> list[Finding]:
     findings = []
     for column in table.features.columns.columns:
         rankings = column.rankings(table.features.frame[column.name][some], codes[some])
-        areas = [Roc.of(scores, codes[some]).auc for scores in rankings]
+        areas = [Roc.of(scores, codes[some]).auc for scores in rankings if _may_separate(scores, codes[some])]
         if any(max(area, 1 - area) > _LEAKING_AUC for area in areas):
             findings.append(Finding("leak", {"column": column.name}))
     return findings[:10]
+
+
+def _may_separate(scores: Floats, codes: Array) -> bool:
+    """No, if over a tenth of each class is on each side of some score: then over 1% of the pairs go each way."""
+    counts = np.bincount(2 * codes + (scores > scores.mean()), minlength=4).reshape(2, 2)
+    return bool((10 * counts.min(axis=1) <= counts.sum(axis=1)).any())

@@ -20,6 +20,7 @@ from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.splitters import quota_pools
 from rocfront.dataset.reading import SampleSize
+from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
@@ -34,7 +35,7 @@ from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.model.strictness import strict_encoding
 from rocfront.tables import limits
 from rocfront.tables.sources.source import Source
-from rocfront.tables.table import ChangedError
+from rocfront.tables.table import ChangedError, Request, Table
 
 # A larger sample is drawn where one would starve a guarantee, up to this many cells of each class.
 _MOST_CELLS = 25_000_000
@@ -48,6 +49,7 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
     """The best rule for ``settings``. With ``baselines``, its record has the textbook rules' curves too."""
     first = runner.table.sources[0]
     with runner.table.unchanged():
+        _refuse_too_large(runner.table, settings.roles)
         table = _read(runner, settings)
         pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
         _refuse_unfit(table, settings)
@@ -124,6 +126,19 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
 
     width = sum(column.least_width(table.features.frame[column.name]) for column in table.features.columns.columns)
     rank = min(table.reading.rows, width * settings.recipe.features_per_column)
+    _refuse_rank(rank)
+
+
+def _refuse_too_large(table: Table, roles: Roles) -> None:
+    """Where the header shows too many columns, count the rows of just one before reading them all."""
+    width = len(roles.chosen) or len(table.names) - len({*roles.reserved, *roles.ignore}) - (roles.target is None)
+    rows = 0
+    for batch in table.batches(Request((), verbatim=(table.names[0],))) if width > limits.MOST_RANK else ():
+        rows += len(batch)
+        _refuse_rank(min(rows, width))
+
+
+def _refuse_rank(rank: int) -> None:
     what = "The table has {} or more of both rows and features"
     limits.check(rank, limits.MOST_RANK, what, "Leave columns out with --ignore.")
 

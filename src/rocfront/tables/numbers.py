@@ -253,6 +253,8 @@ def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> t
     """
     if pa.types.is_floating(column.type):
         return column.to_numpy(zero_copy_only=False), None
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan), None
     lower = pc.utf8_lower(column)
     if booleans:
         lower = pc.replace_substring_regex(pc.replace_substring_regex(lower, "^(true|yes)$", "1"), "^(false|no)$", "0")

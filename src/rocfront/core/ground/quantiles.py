@@ -31,8 +31,20 @@ def evened_mass(mass: Array, pieces: int) -> Floats:
 
     So a column that is mostly zeros is still cut among its other values.
     """
-    most = max((mass.sum() - mass.max()) / pieces, np.median(mass))
+    most = (mass.sum() - mass.max()) / pieces
+    if mass.max() > most:
+        most = max(most, np.median(mass))
     return np.cumsum(np.minimum(mass, most))
+
+
+def distinct_values(column: Array, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The different numbers in a column, rising, and the weight of each. Those without weight are left out."""
+    if weights is None or (weights == 1).all():
+        values, mass = np.unique(column, return_counts=True)
+    else:
+        values, inverse = np.unique(column[weights > 0], return_inverse=True)
+        mass = np.bincount(inverse, weights[weights > 0])
+    return values.astype(np.float64), mass.astype(np.float64)
 
 
 def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
@@ -41,14 +53,12 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
     The ends stop short of the extremes, where a few rows would steer a line. Where the rows are too few for that, an
     end is moved a little inwards, so that it is no one row's value.
     """
-    values, inverse = np.unique(column[weights > 0], return_inverse=True)
-    values = values.astype(np.float64)
+    values, mass = distinct_values(column, weights)
     if values[-1] - values[0] <= CONSTANT * abs(values[0]):
         return values[:1]  # A constant, to rounding.
-    if np.array_equal(values, [0, 1]):
+    if len(values) == 2 and np.array_equal(values, [0, 1]):
         return values
 
-    mass = np.bincount(inverse, weights[weights > 0])
     knots = values if len(values) <= pieces + 1 else _evenly_spaced(values, mass, pieces)
     knots = knots.copy()
     for end, inner in ((0, 1), (-1, -2)):
@@ -60,7 +70,7 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
 def _evenly_spaced(values: Floats, mass: Array, pieces: int) -> Floats:
     running = evened_mass(mass, pieces)
     # Irrational levels keep rounding in the sums from deciding between two neighbouring values.
-    levels = np.linspace(np.pi / 300, 1 - np.pi / 300, pieces + 1) + np.e * 1e-9
+    levels = np.pi / 300 + np.arange(pieces + 1) * (1 - np.pi / 150) / pieces + np.e * 1e-9
     knots = np.unique(values[np.searchsorted(running, levels * running[-1])])
     return knots if len(knots) > 1 else values[[0, -1]]
 

@@ -1,6 +1,6 @@
 """Which features come from which of the user's columns, and which way the score may move with each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,3 +28,9 @@ class FeatureLayout:
         """The indices of the features that encode ``columns``."""
         places = np.arange(len(self.signs))
         return np.concatenate([places[:0], *(places[self.columns[column]] for column in columns)])
+
+    def narrowed(self, columns: Sequence[int]) -> "FeatureLayout":
+        """The layout of ``features_of(columns)``."""
+        ends = np.cumsum([0, *(self.columns[column].stop - self.columns[column].start for column in columns)]).tolist()
+        numbers = [self.numbers[column] for column in columns]
+        return FeatureLayout(list(map(slice, ends[:-1], ends[1:])), numbers, self.signs[self.features_of(columns)])

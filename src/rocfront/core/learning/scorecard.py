@@ -13,10 +13,13 @@ from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.screening import evidence, strongest
 from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.points import Points
 
 _BANDS = 20
+# The work grows as the cube of the columns, and nobody would read a longer card.
+_MOST_COLUMNS = 60
 _LEAST_BAND = 0.005
 _PENALTY = Penalty(ridge=2.0, lasso=3.5)
 _POINTS_TO_DOUBLE_THE_ODDS = 20
@@ -43,11 +46,6 @@ class Scorecard(Recipe):
     """The recipe for a points scorecard: lasso logistic regression on banded columns, rounded to whole points."""
 
     @property
-    def features_per_column(self) -> int:
-        """The most bands into which a numeric column is cut."""
-        return _BANDS
-
-    @property
     def most_rows(self) -> int:
         """Cross-validation uses at most 20,000 rows."""
         return 20_000
@@ -63,7 +61,21 @@ class Scorecard(Recipe):
 
 
 def fit_card(rows: Sample, layout: FeatureLayout) -> Points:
-    """Fit a scorecard to ``rows``, scaled so that 20 points double the odds."""
+    """Fit a scorecard to ``rows``, on the columns that tell most by themselves if there are many."""
+    usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
+    if len(usable) <= _MOST_COLUMNS:
+        return _fit_to_all(rows, layout)
+
+    by_feature = evidence(rows)
+    by_column = np.array([by_feature[layout.columns[place]].max() for place in usable])
+    kept = [usable[place] for place in strongest(by_column, _MOST_COLUMNS)]
+    features = layout.features_of(kept)
+    card = _fit_to_all(rows.with_columns(rows.X[:, features]), layout.narrowed(kept))
+    return card.widened(features, len(layout.signs))
+
+
+def _fit_to_all(rows: Sample, layout: FeatureLayout) -> Points:
+    """The card is scaled so that 20 points double the odds."""
     ladders = []
     for features, numbers in zip(layout.columns, layout.numbers, strict=True):
         indicators = slice(features.start + numbers, features.stop)

@@ -1,6 +1,7 @@
 """On a wide table, a costly member sees only the features that tell most by themselves. Each fit chooses its own."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,8 +20,8 @@ _MOST_ROWS = 20_000
 _CLIP = 3.0
 
 
-def telling_features(sample: Sample, most: int) -> Ints:
-    """The ``most`` features whose classes differ most, in their means and in their spreads."""
+def evidence(sample: Sample) -> Floats:
+    """For each feature, how much the classes differ in its mean or else in its spread."""
     some = sample[:: len(sample) // _MOST_ROWS + 1]
     weights = some.frequencies / some.frequencies.sum()
     residuals = weights * (some.codes - weights @ some.codes)
@@ -34,20 +35,26 @@ def telling_features(sample: Sample, most: int) -> Ints:
     by_mean = residuals @ Z
     by_spread = residuals @ standardised(np.abs(Z).round(6))
     # A shift is the likelier, so a spread must stand out further.
-    return np.sort(np.argsort(-np.maximum(by_mean**2, by_spread**2 / 2), kind="stable")[:most])
+    return np.maximum(by_mean**2, by_spread**2 / 2)
+
+
+def strongest(strengths: Floats, most: int) -> Ints:
+    """The places of the ``most`` greatest ``strengths``, in their own order."""
+    return np.sort(np.argsort(-strengths, kind="stable")[:most])
 
 
 @dataclass(frozen=True, eq=False)
 class _Screen(FeatureSource):
     source: FeatureSource
     most: int
-    _kept: dict[bytes, Ints] = field(default_factory=dict)
+    evidence: dict[bytes, Floats]
+    """By the rows that it was taken from. The members of a stack share it."""
 
     def kept(self, train: Examples) -> Ints:
         key = train.places.tobytes()
-        if key not in self._kept:
-            self._kept[key] = telling_features(replace(train, source=self.source).as_sample(), self.most)
-        return self._kept[key]
+        if key not in self.evidence:
+            self.evidence[key] = evidence(replace(train, source=self.source).as_sample())
+        return strongest(self.evidence[key], self.most)
 
     def encode(self, train: Examples, shown: Ints) -> Floats:
         return self.source.encode(train, shown)[:, self.kept(train)]
@@ -65,13 +72,15 @@ class _Screen(FeatureSource):
         return self.source.cross_fits
 
 
-def validated(member: Member, task: Task) -> Validated:
-    """``member.validate(task)``, on fewer features if it cannot afford them all."""
-    if member.is_affordable(task):
-        return member.validate(task)
+def validated(members: Sequence[Member], task: Task) -> list[Validated]:
+    """Each member's ``validate(task)``, on fewer features if it cannot afford them all."""
+    shared: dict[bytes, Floats] = {}
+    return [each.validate(task) if each.is_affordable(task) else _screened(each, task, shared) for each in members]
 
+
+def _screened(member: Member, task: Task, shared: dict[bytes, Floats]) -> Validated:
     most = min(member.most_features, max(_FEWEST_KEPT, task.tried // _ROWS_A_FEATURE))
-    screen = _Screen(task.fitting.source, most)
+    screen = _Screen(task.fitting.source, most, shared)
     narrow = member.validate(
         replace(task, fitting=replace(task.fitting, source=screen), trial=replace(task.trial, source=screen))
     )

@@ -49,7 +49,8 @@ class Selection(msgspec.Struct, frozen=True):
     @property
     def basis(self) -> str:
         """The least simple basis in the rule. The candidates are listed from the simplest."""
-        return [candidate.basis for candidate in self.candidates if candidate.weight][-1]
+        basis = [candidate.basis for candidate in self.candidates if candidate.weight][-1]
+        return "trees" if basis == "network" else basis  # A network is only ever part of that stack.
 
     @property
     def winner(self) -> Candidate:

@@ -120,7 +120,7 @@ class Stack(Recipe):
             return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
 
         members = [member for member in self.members if member.suits(task)]
-        tried = [validated(member, task) for member in members]
+        tried = validated(members, task)
         unseen = np.array([each.out_of_fold for each in tried])
         kept, reason = self._choose(members, unseen, task.tested)
 

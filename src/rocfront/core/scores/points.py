@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Separable
@@ -41,6 +41,14 @@ class Points(Separable, frozen=True, tag="points"):
             raise ValueError("points must stay whole")
         points = [[int(factor) * value for value in band] for band in self.points]
         return type(self)(self.intercept * factor, self.edges, points)
+
+    def widened(self, features: Ints, width: int) -> Self:
+        """Give each other feature one band, of no points."""
+        edges: list[list[float]] = [[] for _ in range(width)]
+        points = [[0] for _ in range(width)]
+        for own, feature in enumerate(features):
+            edges[feature], points[feature] = self.edges[own], self.points[own]
+        return type(self)(self.intercept, edges, points)
 
     def bands(self, feature: int) -> list[tuple[float | None, float | None, int]]:
         """Each band's lower edge, upper edge and points. An end without an edge is None."""

@@ -135,9 +135,8 @@ class DelimitedSource(Source):
         pattern = rf"(?! *0\d)[-+\deE {self._mark}]*" if mark == self._mark else r"(?! *0\d)[-+\d ]*"
         if (mark == "," and self._uses_points()) or differ_in_last_zeros(set(cells)):
             return False
-        return all(
-            re.fullmatch(pattern, cell) or cell in _NULLS for cell in set(cells[:50] if mark == self._mark else cells)
-        )
+        judged = set(cells[:50] if mark == self._mark else cells).difference(_NULLS)
+        return all(map(re.compile(pattern).fullmatch, judged))
 
     def _cut(self, data: bytes) -> int:
         """How much of ``data`` is whole rows: a line end within quotes is not the end of one."""
