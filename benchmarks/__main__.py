@@ -20,7 +20,7 @@ ON_PUBLIC_DATA = [
     "readable",
     "doubles",
 ]
-ALL = ["frontier", "fit", "files", "ionosphere", "wide", "uncertainty", "audit", *ON_PUBLIC_DATA]
+ALL = ["frontier", "fit", "files", "ionosphere", "wide", "rows", "uncertainty", "audit", *ON_PUBLIC_DATA]
 
 
 def publish(name, tables):

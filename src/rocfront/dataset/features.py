@@ -12,6 +12,7 @@ from rocfront.columns.column import Column, Recognition
 from rocfront.columns.encoding import Encoding, Frame, LearntEncoding, take
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.keys import Keys
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.learning.examples import Examples, Exclusion, FeatureSource
@@ -167,11 +168,18 @@ class TableFeatures(FeatureSource):
         return self.columns.as_numbers(take(self.frame, shown))
 
     def every_row(self, train: Examples, sample: Sample, left_out: Exclusion) -> Rows:
-        """The table's rows less ``left_out``, streamed on each pass.
+        """The table's rows less ``left_out``, streamed on each pass; or just ``sample``."""
+        streamed = self._streamed(train, sample, left_out)
+        return sample if streamed is None else Sampled(streamed, sample)
 
-        It is just ``sample`` if there is no stream, or if a pass would give the sampled rows their own labels back.
-        """
+    def more_rows(self, train: Examples, sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
+        """Those of them whose keys are low, from one pass."""
+        streamed = self._streamed(train, sample, left_out)
+        return sample if streamed is None else streamed.gathered(key_limits)
+
+    def _streamed(self, train: Examples, sample: Sample, left_out: Exclusion) -> StreamedRows | None:
+        """None if there is no stream, or if a pass would give the sampled rows their own labels back."""
         fit = self.learnt(train)
         if self.stream is None or fit.learnt.out_of_fold:
-            return sample
-        return Sampled(StreamedRows(self.stream, fit.encoding, fit.frame, left_out, sample), sample)
+            return None
+        return StreamedRows(self.stream, fit.encoding, fit.frame, left_out, sample)

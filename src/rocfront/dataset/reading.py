@@ -35,18 +35,16 @@ _MOST_COLUMNS_WITH_CODES = 100
 
 @dataclass(frozen=True)
 class SampleSize:
-    """How many rows to keep: at ``least`` so many, and ``growth`` times the usual number."""
+    """How many rows to keep: the usual number, and at ``least`` so many."""
 
     least: int = 0
     fitted: bool = True
     """Whether a rule or its threshold may come from the sample. If not, cross-validation uses only half as many."""
 
-    growth: int = 1
-
     def rows(self, columns: int) -> int:
         """The most rows to keep of each class, for a table with this many columns."""
         if self.fitted:
-            return sample_size(columns, self.least, self.growth)
+            return sample_size(columns, self.least)
         return min(sample_size(columns), sample_size(1) // 2)
 
 

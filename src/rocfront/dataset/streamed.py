@@ -1,7 +1,8 @@
 """A table's labelled rows as the learners see them, when they do not all fit in the sample."""
 
+import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -76,6 +77,8 @@ class _Encoder:
     left_out: Exclusion
     fences: tuple[Floats, Floats]
     """For each feature, bounds far outside the sample's range. A wild value that the sample missed stops there."""
+    key_limits: Keys | None = None
+    """For each class, the greatest key of a row that is wanted."""
 
     def __call__(self, function: Callable[[Sample], Result], batch: Batch) -> _Found:
         roles = self.reader.roles
@@ -85,6 +88,8 @@ class _Encoder:
         checksum = self.probes.checksum(keyed.keys, X)
         rows = Sample(np.clip(X, *self.fences, out=X), cases.codes, cases.weights)
         used = (cases.codes != UNLABELLED) & roles.usable(batch) & ~self.left_out.covers(keyed.units, cases.times)
+        if self.key_limits is not None:
+            used &= keyed.keys <= self.key_limits.take(cases.codes, mode="clip")
         if not used.all():
             rows = rows[used]
         return _Found([function(rows)] if len(rows) else [], checksum)
@@ -95,6 +100,10 @@ def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _
     if len(results) == 2:
         results = [combine(*results)]
     return _Found(results, left.checksum + right.checksum)
+
+
+def _listed(rows: Sample) -> list[Sample]:
+    return [rows]
 
 
 class StreamedRows(Rows):
@@ -113,9 +122,14 @@ class StreamedRows(Rows):
 
     def reduce(self, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]) -> Result:
         """Read the table again and combine ``function`` of each batch. Raise ``ChangedError`` if rows moved."""
-        stream, encoding = self._stream, self._encoder.encoding
+        return self._pass(self._encoder, function, combine)
+
+    def _pass(
+        self, encoder: _Encoder, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        stream, encoding = self._stream, encoder.encoding
         request = request_for(stream.runner.table, stream.reader.roles, encoding.names, encoding.request().text)
-        job = partial(self._encoder, function)
+        job = partial(encoder, function)
         found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
 
         if found.checksum != self._checksum:
@@ -123,6 +137,16 @@ class StreamedRows(Rows):
                 f"{stream.runner.table.name} changed while it was read. Run this again on a stable copy."
             )
         return found.results[0]
+
+    def gathered(self, key_limits: Keys) -> Sample:
+        """The rows whose keys are within their class's limit, from one pass."""
+        blocks = self._pass(replace(self._encoder, key_limits=key_limits), _listed, operator.add)
+        X, codes = np.empty((sum(map(len, blocks)), self._sample.X.shape[1])), [block.codes for block in blocks]
+        end = len(X)
+        while blocks:  # Each is let go as it is copied.
+            block = blocks.pop()
+            X[end - len(block) : end], end = block.X, end - len(block)
+        return Sample(X, np.concatenate(codes).astype(np.uint8))
 
     def _measure(self) -> ClassMoments:
         return self._stream.moments if self._were_measured() else super()._measure()

@@ -109,7 +109,7 @@ class AutoClassifier(Classifier):
             sample = sample.with_columns(np.where(self.feature_names_in_ == their_column, 0.0, sample.X))
         matrix, features = Matrix(sample.X, self._signs()), self._sparse_features(sample.X)
         if features is None:
-            size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee), recipe.sample_growth)
+            size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee))
             examples = sampled_matrix(matrix, sample.codes, seed, units, size)
         else:
             examples = Examples.of(features, sample.codes, seed, units)

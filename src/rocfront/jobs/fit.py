@@ -75,7 +75,7 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
 def _read(runner: Runner, settings: Settings) -> TrainingTable:
     """The table, read a second time if its first sample shows that a larger one is needed."""
     least = rows_to_keep(settings.objective, settings.guarantee)
-    size = SampleSize(least, not settings.needs_moments_alone, settings.recipe.sample_growth)
+    size = SampleSize(least, not settings.needs_moments_alone)
     table = TrainingTable.of(runner, settings.roles, settings.objective, size, settings.min_level_rows)
     if table.complete:
         return table

@@ -76,6 +76,8 @@ def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     task, sampled = rule.task, {}
     if not table.complete and rule.scores.fitted_rows:
         sampled["rule" if rule.scores.fitted_rows <= task.fitting.totals.sum() else "encoding"] = len(task.fitting)
+        if len(task.fitting) < (rule.scores.sampled_rows or 0) < table.rows - len(rule.scores.holdout.unseen):
+            sampled = {"rule": rule.scores.fitted_rows}
     elif not table.complete:
         sampled["threshold"] = int(np.count_nonzero(table.examples.in_sample))
     if task.folds and (not table.complete or task.tried < len(task.fitting)):

@@ -23,7 +23,7 @@ _RESCUED = (
 )
 _MOST_PHRASES = 4
 _SAMPLED = {
-    "encoding": "The encoding, and any smoothing, kernels or trees,",
+    "encoding": "The encoding, and any smoothing or kernels,",
     "rule": "The rule",
     "threshold": "The threshold and the rates",
     "validation": "Cross-validation and the rates shown",

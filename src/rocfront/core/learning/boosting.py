@@ -71,8 +71,6 @@ class _Grower:
         # A column that is constant to rounding holds no signal, though a tree could cut it.
         X = np.asarray(rows.X, np.float64)
         varies = np.ptp(X, axis=0) > CONSTANT * np.abs(X[0])
-        if not varies.all():
-            X = np.where(varies, X, 0.0)
 
         # LightGBM always has a bin's edge at 0. Unless a column starts there, where its 0 lies must not matter.
         least = X.min(axis=0)
@@ -80,7 +78,9 @@ class _Grower:
 
         # The settings suit weights of about 1.
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        dataset = lightgbm.Dataset(X - self._origin, rows.codes, weight=weights, params=settings)
+        shifted = X - self._origin
+        shifted[:, ~varies] = 0
+        dataset = lightgbm.Dataset(shifted, rows.codes, weight=weights, params=settings)
         self._booster = lightgbm.Booster(settings, dataset)
         self._trees_by_round = [0]
         self._is_binary = ((X == 0) | (X == 1)).all(axis=0)

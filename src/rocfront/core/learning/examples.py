@@ -64,6 +64,10 @@ class FeatureSource:
         """All the rows that may be fitted, of which ``sample`` holds the rows ``train``."""
         return sample
 
+    def more_rows(self, train: "Examples", sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
+        """The rows of ``every_row`` whose keys are within their class's limit, in memory."""
+        return sample
+
 
 @dataclass(frozen=True, eq=False)
 class InMemory(FeatureSource):

@@ -22,7 +22,8 @@ class FinalScores:
     holdout: Holdout
     task: Task
     learnt: bool
-    from_sample: bool
+    sampled_rows: int | None
+    """How many rows the score was fitted to, if not to all the task's."""
     training: ScoredCases
     """The rows that were tried, as the final fit scores them."""
     held: Floats
@@ -44,7 +45,8 @@ class FinalScores:
             held[out] = scorer(examples[out].encoded(task.fitting))
 
         validation = Validation.of(task, fitted.fold_scores, final) if fitted.fold_scores else None
-        return cls(examples, holdout, task, learnt, fitted.from_sample, training, held, validation)
+        sampled_rows = None if fitted.sample is None else round(fitted.sample.counts.sum())
+        return cls(examples, holdout, task, learnt, sampled_rows, training, held, validation)
 
     @cached_property
     def unseen(self) -> ScoredCases:
@@ -103,11 +105,11 @@ class FinalScores:
         """How many rows the score was learnt from."""
         if not self.learnt:
             return 0
-        return round((self.task.sample if self.from_sample else self.task.rows).counts.sum())
+        return self.sampled_rows or round(self.task.rows.counts.sum())
 
     def reference(self) -> tuple[Examples, Sample]:
         """The training rows (the sample, for a given score) and their features, weighted to the table."""
-        if self.learnt and not self.from_sample:
+        if self.learnt and self.sampled_rows is None:
             return self.task.fitting, self.task.rows.sample
         rows = self.task.fitting if self.learnt else self.examples[self.examples.in_sample]
         growth = np.divide(rows.table_totals[:UNLABELLED], rows.totals)

@@ -25,6 +25,7 @@ from rocfront.core.learning.validation import Performance
 _MOST_ROWS = 40_000
 # A sample keeps this many times the fewest rows that a guarantee could do with.
 _AMPLE = 3
+_AMPLE_FOR_FOLDS = 0.6
 _REVERSE_IT = " Negate it, or name the other label as the positive one."
 _IN_SEQUENCE = "Future rows are like these, and no more alike than these show. Nothing proves that."
 _IN_TIME = "Future rows are like the latest ones, and those are independent. Nothing proves that for rows in time."
@@ -64,6 +65,8 @@ def fit_rule(
     if guarantee is not None and recipe.learns and examples.order is not None:
         guarantee = guarantee.out_of_fold()  # Dependent rows are worth too little to spare any.
     holdout = _split(examples, objective, guarantee, splitter)
+    if _outgrows_its_folds(examples, recipe, splitter):
+        holdout = holdout.with_judges(examples)
     task = _task(examples, holdout, recipe, objective, guarantee, splitter)
     fitted = recipe.train(task)
     scores = FinalScores.of(examples, holdout, task, fitted, learnt=recipe.learns)
@@ -106,6 +109,12 @@ def _split(examples: Examples, objective: Objective, guarantee: Guarantee | None
 
     certifying_rows(examples, objective, guarantee)  # Refuse before any work is done.
     return splitter.keep_all(examples)
+
+
+def _outgrows_its_folds(examples: Examples, recipe: Recipe, splitter: Splitter) -> bool:
+    """Whether the final fit has so many more rows of each class than the folds that they would sell it short."""
+    is_plain = not splitter.judges_on_unseen and examples.order is None
+    return recipe.gains_from_rows and is_plain and examples.fewest_units() > _AMPLE_FOR_FOLDS * recipe.most_rows
 
 
 def _task(
@@ -173,7 +182,7 @@ def _certified(
 
 
 def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) -> Performance | None:
-    if splitter.judges_on_unseen and scores.unseen.totals.all():
+    if (splitter.judges_on_unseen or scores.holdout.judges) and scores.unseen.totals.all():
         return Performance.counted("held-out", decision, scores.unseen)
     if scores.validation is not None:
         return scores.validation.performance(decision)

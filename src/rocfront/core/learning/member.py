@@ -31,6 +31,8 @@ class Member:
     basis: ClassVar[str]
     most_features: ClassVar[int]
     """How many it can take in reasonable time."""
+    is_flexible: ClassVar[bool] = True
+    """Whether it would gain from more rows than the usual sample."""
 
     def describe(self) -> str:
         """The member's name in the table of candidates."""
@@ -56,6 +58,7 @@ class LogisticMember(Member):
     single: Single
 
     most_features = _MOST_EXPANDED_FEATURES // 8
+    is_flexible = False
 
     @property
     def basis(self) -> str:  # type: ignore[override]

@@ -8,10 +8,12 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError, UnattainableError
+from rocfront.core.ground.keys import LAST_KEY
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.bases.basis import Basis, FeatureMap, LinearBasis
@@ -29,6 +31,8 @@ Result = TypeVar("Result")
 
 # With fewer rows, threads would spend longer waiting for the interpreter than computing.
 _ROWS_FOR_THREADS = 1000
+_MOST_LARGE_ROWS, _MOST_LARGE_CELLS = 600_000, 7_000_000
+_WORTH_A_PASS = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,17 @@ class Task:
     def rows(self) -> Rows:
         """All the fitting rows."""
         return self.fitting.source.every_row(self.fitting, self.sample, self.exclusion)
+
+    @cached_property
+    def large_sample(self) -> Sample:
+        """As many of the fitting rows as memory is allowed for, sparing the rarer class. It may take a pass."""
+        most = min(_MOST_LARGE_ROWS, _MOST_LARGE_CELLS // self.sample.X.shape[1])
+        totals = np.array(self.fitting.table_totals[:UNLABELLED])
+        wanted = np.minimum(totals, np.maximum(most // 2, most - totals[::-1]))
+        if self.fitting.weights is not None or wanted.sum() < _WORTH_A_PASS * len(self.sample):
+            return self.sample
+        key_limits = np.array([min(int(share * 2**64), LAST_KEY) for share in wanted / totals], np.uint64)
+        return self.fitting.source.more_rows(self.fitting, self.sample, self.exclusion, key_limits)
 
     @cached_property
     def features(self) -> Any:
@@ -148,8 +163,8 @@ class CrossFitted:
     fold_scores: list[Floats]
     """For each fold, the scores of all the trial's rows by the fit that left that fold out."""
     selection: Selection | None = None
-    from_sample: bool = False
-    """Whether the score was fitted to the task's sample alone, with no pass over a large table."""
+    sample: Rows | None = None
+    """The rows that the score was fitted to, if those were not all the task's."""
 
 
 class Recipe:
@@ -159,8 +174,8 @@ class Recipe:
     """Whether it needs folds to make its score, not only to have it judged."""
     learns: ClassVar[bool] = True
     """Whether its score comes from the rows. If not, every row is new to it."""
-    sample_growth: ClassVar[int] = 1
-    """How many times the usual sample of a large table it can use."""
+    gains_from_rows: ClassVar[bool] = False
+    """Whether its score is still much improved by rows beyond those that cross-validation uses."""
 
     @property
     def most_rows(self) -> int:

@@ -25,10 +25,10 @@ _SAMPLE_CELLS = 4_000_000
 _LEAST_SAMPLE = 500
 
 
-def sample_size(columns: int, least: int = 0, growth: int = 1) -> int:
+def sample_size(columns: int, least: int = 0) -> int:
     """How many rows of each class are kept in memory."""
     affordable = max(_SAMPLE_CELLS // max(columns, 1), _LEAST_SAMPLE)
-    return max(growth * min(SAMPLE_ROWS, affordable), least)
+    return max(min(SAMPLE_ROWS, affordable), least)
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,13 +201,14 @@ def sampled_matrix(matrix: Matrix, codes: Array, seed: int, groups: Keys | None,
     drawn, examples = sampled_examples(
         [Stratum.of(rows, own, None, size, grouped=grouped) for own in members], grouped=grouped
     )
-    source = _SampledMatrix(matrix.X, matrix.signs, codes=codes, units=whole.units)
+    source = _SampledMatrix(matrix.X, matrix.signs, codes=codes, keys=whole.keys, units=whole.units)
     return replace(examples, source=source, places=drawn.places)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _SampledMatrix(Matrix):
     codes: Array
+    keys: Keys
     units: Keys
 
     def every_row(self, train: Examples, sample: Sample, left_out: Exclusion) -> Rows:
@@ -215,3 +216,7 @@ class _SampledMatrix(Matrix):
         if left_out:
             everyone = everyone[~left_out.covers(self.units, None)]
         return Sampled(everyone, sample)
+
+    def more_rows(self, train: Examples, sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
+        rows = (self.keys <= key_limits[self.codes]) & ~left_out.covers(self.units, None)
+        return Sample(self.X[rows], self.codes[rows])

@@ -57,7 +57,7 @@ class Scorecard(Recipe):
             rows, X = task.fold_rows(fold)
             return fit_card(rows, task.fold_layout(fold))(X)
 
-        return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores), from_sample=True)
+        return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores), sample=task.sample)
 
 
 def fit_card(rows: Sample, layout: FeatureLayout) -> Points:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
@@ -21,6 +21,7 @@ N_FOLDS = 5
 _LATEST_SHARE = 0.3
 # Of scores that were not fitted here, the share that plans a test instead of taking it.
 _PILOT_SHARE = 0.2
+_JUDGING_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,17 @@ class Holdout:
     unseen: Ints
     """The labelled rows that the score has never seen: those that certify, and any that went with them."""
     exclusion: Exclusion = field(default_factory=Exclusion)
+    judges: bool = False
+    """Whether the unseen rows give the rates that are stated, whatever the splitter."""
+
+    def with_judges(self, examples: Examples) -> "Holdout":
+        """The same, with a tenth of each class's sampled units unseen too."""
+        judged = []
+        for code in (NEGATIVE, POSITIVE):
+            units = np.unique(examples.units[examples.in_sample & (examples.codes == code)])
+            judged.append(units[: round(_JUDGING_SHARE * len(units))])
+        exclusion = Exclusion(np.unique(np.concatenate([self.exclusion.units, *judged])))
+        return replace(_holdout(examples, self.certifying, exclusion, "held-out rows"), judges=True)
 
 
 @dataclass(frozen=True, eq=False)

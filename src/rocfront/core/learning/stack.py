@@ -108,6 +108,7 @@ class Stack(Recipe):
     """A basis that the rule must have, whatever it gains or costs. With none, a simpler member may stand alone."""
 
     selects = True
+    gains_from_rows = True
 
     @property
     def most_rows(self) -> int:
@@ -124,9 +125,11 @@ class Stack(Recipe):
         unseen = np.array([each.out_of_fold for each in tried])
         kept, reason = self._choose(members, unseen, task.tested)
 
-        # Only a rule that stands alone repays passes over a large table.
-        rows = task.rows if len(kept) == 1 else task.sample
-        fitted = [tried[place].refit(rows) for place in kept]
+        # Only a rule that stands alone can be fitted by passes over a large table.
+        rows = task.rows if len(kept) == 1 else task.large_sample
+        fitted = [
+            tried[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample) for place in kept
+        ]
 
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
         mix = _Mix.of(unseen[kept], task.tested, required)
@@ -144,7 +147,9 @@ class Stack(Recipe):
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
         selection = _selection(members, shares, reason, unseen, task)
-        return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, from_sample=len(kept) > 1)
+        return CrossFitted(
+            FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
+        )
 
     def _choose(self, members: list[Member], scores: Floats, rows: Examples) -> tuple[list[int], str]:
         """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""

@@ -137,6 +137,8 @@ class Validation:
         plain = Performance.counted("cross-validated", decision, self.rows, counts)
         negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
         fpr, tpr = _slipped(plain.fpr, negatives, positives), _slipped(plain.tpr, positives, negatives)
+        seen = Performance.counted("training", decision, self.seen)
+        tpr = _with_room(tpr, (seen.tpr.value - tpr.value) / (2 * len(self.folds)))
         return replace(plain, fpr=fpr, tpr=tpr, headroom=self._headroom())
 
     def _headroom(self) -> float:
@@ -160,6 +162,12 @@ def carried_over(scores: Floats, reference: Floats, target: Floats, weights: Flo
     beyond = scores - np.clip(scores, levels[0], levels[-1])
     slope = (images[-1] - images[0]) / (levels[-1] - levels[0]) if len(levels) > 1 else 0.0
     return np.interp(scores, levels, images) + slope * beyond
+
+
+def _with_room(estimate: Estimate, headroom: float) -> Estimate:
+    """Raise an interval's top by what the final fit may gain from the rows that each fold lacked."""
+    reach = math.hypot(estimate.high - estimate.value, max(headroom, 0.0))
+    return Estimate(estimate.value, estimate.low, min(estimate.value + reach, 1.0))
 
 
 def _shares(decision: Decision, rows: ScoredCases) -> Floats:
