@@ -11,7 +11,7 @@ from rocfront.tables.times import Clock, patterns_of
 from tests.columns.tables import auc, labelled, payments
 from tests.helpers import assert_exports_agree, exported_answers, fitted, notes_of, refusal, run, write
 
-QUICK = {"target": "label", "basis": "linear"}
+QUICK = {"target": "label", "basis": "linear", "max_fpr": 0.1}
 
 
 def features(model):
@@ -77,7 +77,7 @@ def test_sql_leaves_a_date_that_it_cannot_read_undecided():
 
 
 def test_the_times_are_a_feature_too_unless_ignored():
-    model = rf.fit(payments(), time="paid", max_fpr=0.1, **QUICK)
+    model = rf.fit(payments(), time="paid", **QUICK)
     assert "hour and weekday of paid" in notes_of(model) and auc(model, payments(seed=1, start="2024-06-01")) > 0.76
     assert features(rf.fit(payments(), time="paid", ignore="paid", **QUICK)) == ["x"]
 

@@ -57,7 +57,7 @@ def test_a_direction_holds_for_every_row_and_its_cost_is_said(basis):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        ("--monotone job=up", "'job' holds levels"),
+        ("--monotone job=up", "'job' holds categorical cells"),
         ("--monotone dept=up", "Did you mean 'debt'"),
         ("--monotone debt=sideways", "COLUMN=up"),
         ("--monotone debt=up --basis kernel", "kernel cannot"),

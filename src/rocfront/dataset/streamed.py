@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.columns.far_values import FAR
 from rocfront.core.deciding.cases import UNLABELLED
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
 from rocfront.core.learning.examples import Examples, Exclusion
 from rocfront.core.learning.rows import Result, Rows, Sample
@@ -102,8 +103,9 @@ def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _
     return _Found(results, left.checksum + right.checksum)
 
 
-def _listed(rows: Sample) -> list[Sample]:
-    return [rows]
+def _as_arrow(rows: Sample) -> list[tuple[Any, Array]]:
+    """A copy in Arrow's memory, which can be handed back to the system as NumPy's small blocks cannot."""
+    return [(pa.concat_arrays([pa.array(rows.X.ravel())]), rows.codes)]
 
 
 class StreamedRows(Rows):
@@ -140,13 +142,12 @@ class StreamedRows(Rows):
 
     def gathered(self, key_limits: Keys) -> Sample:
         """The rows whose keys are within their class's limit, from one pass."""
-        blocks = self._pass(replace(self._encoder, key_limits=key_limits), _listed, operator.add)
-        X, codes = np.empty((sum(map(len, blocks)), self._sample.X.shape[1])), [block.codes for block in blocks]
-        end = len(X)
-        while blocks:  # Each is let go as it is copied.
-            block = blocks.pop()
-            X[end - len(block) : end], end = block.X, end - len(block)
-        return Sample(X, np.concatenate(codes).astype(np.uint8))
+        blocks = self._pass(replace(self._encoder, key_limits=key_limits), _as_arrow, operator.add)
+        X = np.concatenate([cells.to_numpy() for cells, _ in blocks]).reshape(-1, self._sample.X.shape[1])
+        codes = np.concatenate([codes for _, codes in blocks]).astype(np.uint8)
+        del blocks
+        pa.default_memory_pool().release_unused()
+        return Sample(X, codes)
 
     def _measure(self) -> ClassMoments:
         return self._stream.moments if self._were_measured() else super()._measure()

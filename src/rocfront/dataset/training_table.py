@@ -187,7 +187,7 @@ def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
     columns = {column.name: column for column in encoding.columns}
     for name, _ in roles.monotone:
         if name not in columns or not columns[name].is_quantity or columns[name].numbers != 1:
-            what = f"is a {columns[name].kind} column" if name in columns else "is not used"
+            what = f"holds {columns[name].kind} cells, which have no one order" if name in columns else "is not used"
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 
     for name, code in roles.special:

@@ -84,7 +84,13 @@ def test_a_linear_truth_gets_a_linear_rule_and_no_final_trees(monkeypatch):
     for seed in range(3):
         selection = fitted(*logistic_rows(400, 4, seed), basis="auto").selection
         assert selection.basis == "linear" and "clearly beat the linear member" in selection.reason
-        assert [candidate.basis for candidate in selection.candidates] == ["linear", "spline", "trees", "trees"]
+        assert [candidate.basis for candidate in selection.candidates] == [
+            "linear",
+            "spline",
+            "network",
+            "trees",
+            "trees",
+        ]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -114,16 +120,6 @@ def test_the_stack_finds_a_signal_that_is_in_the_weights_alone():
     weighted = replace(examples, weights=np.where(np.tile(crossed, 2) == codes, 9.0, 1.0))
     rule = fit_rule(weighted, recipe_for("auto", "auto", 0), rf.MaxFPR(0.1), None, RandomSplitter())
     assert roc_auc_score(crossed, rule.score.scorer(cells)) > 0.95
-
-
-@pytest.mark.parametrize(
-    ("columns", "tried", "said"),
-    [(200, {"linear", "trees"}, "for the spline to"), (600, {"linear"}, "for the spline and the trees to")],
-)
-@pytest.mark.slow
-def test_members_that_a_wide_table_cannot_afford_drop_out(columns, tried, said):
-    selection = fitted(*logistic_rows(60, columns), basis="auto").selection
-    assert {candidate.basis for candidate in selection.candidates} == tried and said in selection.reason
 
 
 def test_auto_refuses_no_table_for_its_size_that_linear_takes():

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding.cases import Cases
-from rocfront.core.ground.arrays import CONSTANT, Array, Floats
+from rocfront.core.ground.arrays import CONSTANT, Array, Bools, Floats
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.feature_layout import FeatureLayout
@@ -30,6 +30,7 @@ _SETTINGS = {
     "min_data_in_leaf": 10,
     "feature_fraction_bynode": 0.3,
     "max_bin": 127,
+    "bin_construct_sample_cnt": 40_000,
     "lambda_l2": 2,
     "min_data_in_bin": 1,
     "use_missing": False,
@@ -47,6 +48,7 @@ _RANDOMISED = {
     "min_data_in_leaf": 3,
     "feature_fraction_bynode": 0.7,
 }
+_MOST_CELLS_IN_DOUBLE = 3_000_000
 _ROUNDS_A_LOOK = 20
 _LEAST_PATIENCE = 20
 _MOST_ROUNDS = 600
@@ -78,12 +80,15 @@ class _Grower:
 
         # The settings suit weights of about 1.
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        shifted = X - self._origin
-        shifted[:, ~varies] = 0
-        dataset = lightgbm.Dataset(shifted, rows.codes, weight=weights, params=settings)
+        dataset = lightgbm.Dataset(self._shifted(X, varies), rows.codes, weight=weights, params=settings)
         self._booster = lightgbm.Booster(settings, dataset)
         self._trees_by_round = [0]
         self._is_binary = ((X == 0) | (X == 1)).all(axis=0)
+
+    def _shifted(self, X: Floats, varies: Bools) -> Array:
+        """A large sample is copied in single precision, which is still far finer than the bins."""
+        shifted = np.zeros(X.shape, np.float32 if X.size > _MOST_CELLS_IN_DOUBLE else np.float64)
+        return np.subtract(X, self._origin, out=shifted, where=varies, casting="same_kind")
 
     def grow(self, rounds: int) -> None:
         # Each thread has a level of logging of its own, and starts loud. Making a dataset sets it, and nothing else.

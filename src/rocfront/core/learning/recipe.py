@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 
 # With fewer rows, threads would spend longer waiting for the interpreter than computing.
 _ROWS_FOR_THREADS = 1000
-_MOST_LARGE_ROWS, _MOST_LARGE_CELLS = 600_000, 7_000_000
+_MOST_LARGE_ROWS, _MOST_LARGE_CELLS = 600_000, 5_500_000
 _WORTH_A_PASS = 1.3
 
 

@@ -23,7 +23,7 @@ _MOST_NEWTON_STEPS = 100
 _MOST_CG_STEPS = 200
 _MOST_HALVINGS = 40
 # The share of the gradient that a step may leave unsolved.
-_INEXACTNESS = 0.1
+_INEXACTNESS = 0.25
 
 
 def sparse_rows(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
@@ -61,7 +61,7 @@ class SparseLogistic:
     def _log_odds(self, theta: Floats) -> Floats:
         return theta[0] + self.X @ theta[1:]
 
-    def solve(self, ridge: float | Floats, start: Floats | None = None, tolerance: float = 1e-3) -> tuple[Floats, int]:
+    def solve(self, ridge: float | Floats, start: Floats | None = None, tolerance: float = 3e-3) -> tuple[Floats, int]:
         """The ``theta`` of least loss plus ``ridge / 2`` times each squared coefficient, and the steps taken.
 
         It stops once a step gains less than ``tolerance`` of the whole.
