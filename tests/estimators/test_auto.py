@@ -42,14 +42,31 @@ def bowl(n):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("make", "basis"), [(straight, "linear"), (bowl, "spline"), (u_shaped, "spline"), (crossed, "trees")]
-)
+@pytest.mark.parametrize(("make", "basis"), [(straight, "linear"), (crossed, "trees")])
 def test_the_simplest_basis_that_does_the_job_wins(make, basis):
     X, y = make(900)
     model = rf.AutoClassifier(basis="auto").fit(X[:300], y[:300])
-    assert model.selection_.winner.basis == basis and hasattr(model, "coef_") == (basis == "linear")
+    assert model.selection_.basis == basis and hasattr(model, "coef_") == (basis == "linear")
     assert model.score(X[300:], y[300:]) > 0.93
+
+
+@pytest.mark.slow
+def test_curves_stand_alone_where_they_do_the_job():
+    bases = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(3000, 3))
+        y = rng.logistic(size=len(X)) < 2 * np.sin(2 * X).sum(axis=1)
+        bases.append(rf.AutoClassifier().fit(X, y).selection_.basis)
+    assert bases.count("spline") >= 2 and "linear" not in bases
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [bowl, u_shaped])
+def test_on_a_sharp_boundary_the_stack_beats_curves_alone(make):
+    X, y = make(10_000)
+    stack, curves = (rf.AutoClassifier(basis=basis).fit(X[:300], y[:300]) for basis in ("auto", "spline"))
+    assert stack.score(X[300:], y[300:]) > max(curves.score(X[300:], y[300:]), 0.95)
 
 
 @pytest.mark.parametrize("basis", ["spline", "kernel"])
