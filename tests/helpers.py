@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from sklearn.base import BaseEstimator, ClassifierMixin
 from typer.testing import CliRunner
 
@@ -83,6 +83,48 @@ def loans(n=800, seed=0, prevalence=0.3, gaps=True):
         for name in ("debt", "job"):
             table.loc[rng.random(n) < 0.05, name] = None
     return table
+
+
+def payments(n=4000, seed=0, spread=1.2, prevalence=0.1):
+    """Card payments with log-normal amounts, in which a fraud is a little larger."""
+    rng = np.random.default_rng(seed)
+    fraud = rng.random(n) < prevalence
+    return pd.DataFrame(
+        {
+            "amount": np.exp(rng.normal(4 + 0.2 * fraud, spread)).round(2),
+            "distance": rng.normal(1.2 * fraud).round(3),
+            "tries": rng.poisson(0.5 + 0.5 * fraud),
+            "channel": np.where(rng.random(n) < 0.3 + 0.2 * fraud, "online", "shop"),
+            "label": np.where(fraud, "fraud", "ok"),
+        }
+    )
+
+
+def sensors(days=30, seed=0, correlation=0.8, machines=1, minutes=10, incidents_a_day=0.5, start="2025-01-01"):
+    """Two sensors on each machine, in order of time. Each is like its last reading, and rises during an incident."""
+    rng, n, tables = np.random.default_rng(seed), days * 1440 // minutes, []
+    for machine in range(machines):
+        noise = signal.lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], rng.normal(size=(2, n + 1000)))
+        starts = rng.random(n) < incidents_a_day * minutes / 1440
+        fault = np.convolve(starts, np.ones(6))[:n] > 0
+        heat, shake = (noise[:, 1000:] + 2.2 * fault).round(4)
+        taken = pd.date_range(start, periods=n, freq=f"{minutes}min").astype(str)
+        columns = {"taken": taken, "machine": f"M{machine}", "heat": 60 + heat, "shake": shake, "fault": fault}
+        tables.append(pd.DataFrame(columns))
+    table = pd.concat(tables).sort_values("taken", kind="stable", ignore_index=True)
+    return table if machines > 1 else table.drop(columns="machine")
+
+
+def rung(table, flagged, hold_off="30min", group=None):
+    """Which rows ring, by a plain loop."""
+    last, rings = {}, np.zeros(len(table), int)
+    times = pd.to_datetime(table["taken"], utc=True, format="mixed")
+    for row in np.argsort(times.to_numpy(), kind="stable"):
+        if flagged[row]:
+            machine = table[group].iloc[row] if group else None
+            rings[row] = machine not in last or times.iloc[row] - last[machine] > pd.Timedelta(hold_off)
+            last[machine] = times.iloc[row]
+    return rings
 
 
 def write(table, name="data.csv"):

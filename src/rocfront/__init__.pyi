@@ -15,6 +15,7 @@ from .api.scores import certify as certify
 from .api.scores import roc as roc
 from .core.deciding.certificate import Certificate as Certificate
 from .core.deciding.named import GreyZone as GreyZone
+from .core.deciding.named import MaxAlarms as MaxAlarms
 from .core.deciding.named import MaxFlagged as MaxFlagged
 from .core.deciding.named import MaxFPR as MaxFPR
 from .core.deciding.named import MinCost as MinCost

@@ -31,6 +31,8 @@ def fit(
     *,
     target: str | None = None,
     positive: Any = None,
+    normal_only: bool = False,
+    amount: str | None = None,
     objective: Objective | None = None,
     method: str | None = None,
     basis: str | None = None,
@@ -87,9 +89,9 @@ def fit(
 def _with_typed_labels(saved: SavedModel, table: Table) -> SavedModel:
     """Labels that came as numbers or booleans in memory go back as such. A file's labels are text."""
     source = table.sources[0]
-    if source.path is not None or saved.labels.rest:
+    if source.path is not None or saved.labels.rest or saved.target is None:
         return saved
-    kind = source.types[table.lookup.place(saved.target or "")]
+    kind = source.types[table.lookup.place(saved.target)]
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
         return saved

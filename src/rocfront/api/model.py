@@ -21,7 +21,7 @@ from rocfront.diagnostics.requirements import Requirement
 from rocfront.jobs.certify import CertifyOptions, certify_table
 from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
 from rocfront.jobs.predict import Predictor
-from rocfront.model.assessment import Assessment
+from rocfront.model.assessment import AlarmRates, Assessment
 from rocfront.model.exports import exported
 from rocfront.model.file import model_bytes, read_model, restored_model, to_plain
 from rocfront.model.output import check_outputs, write_together
@@ -67,7 +67,9 @@ class Model(Reportable):
     @property
     def columns(self) -> list[str]:
         """The columns that the rule reads."""
-        return self._saved.columns
+        calendar = self._saved.calendar
+        of_alarms = [calendar.name, *filter(None, [self._saved.series])] if calendar else []
+        return list(dict.fromkeys([*self._saved.columns, *of_alarms]))
 
     @property
     def objective(self) -> Objective:
@@ -92,6 +94,11 @@ class Model(Reportable):
         return self._saved.assessment
 
     @property
+    def alarm_rates(self) -> AlarmRates | None:
+        """Under ``max_alarms``: the false alarms a day, the incidents caught and their delay, on the latest stretch."""
+        return self._saved.alarm_rates
+
+    @property
     def selection(self) -> Selection | None:
         """The candidate methods that were cross-validated and how each did, or None if there was no selection."""
         return self._saved.record.selection if self._saved.record else None
@@ -111,6 +118,12 @@ class Model(Reportable):
         labels = labels.astype(object)
         labels[abstained] = undecided
         return labels
+
+    def alarms(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
+        """Under ``max_alarms``: 1 for each row that rings, and 0 for any other."""
+        with python_call():
+            predictor = Predictor(self._saved.filling(fill), alarms=True)
+        return self._columns(predictor, data, reading)["alarm"].astype(int)
 
     def probability(self, data: Any, *, prevalence: float | None = None, fill: bool = False, **reading: Any) -> Floats:
         """The chance of the positive label, calibrated out of fold; at the model's prevalence, or at another."""
@@ -142,8 +155,8 @@ class Model(Reportable):
 
     def _named(self, data: Any) -> Any:
         """A bare matrix with as many columns as the rule reads holds them in the rule's order."""
-        if isinstance(data, np.ndarray) and data.shape[1:] == (len(self.columns),):
-            return dict(zip(self.columns, data.T, strict=True))
+        if isinstance(data, np.ndarray) and data.shape[1:] == (len(self._saved.columns),):
+            return dict(zip(self._saved.columns, data.T, strict=True))
         return data
 
     def evaluate(
@@ -152,6 +165,7 @@ class Model(Reportable):
         y: Any = None,
         *,
         target: str | None = None,
+        positive: Any = None,
         group: str | None = None,
         by: str | Iterable[str] | None = None,
         require: str | Iterable[str] | None = None,
@@ -166,7 +180,7 @@ class Model(Reportable):
             other = against._saved if isinstance(against, Model) else against
             requirements = tuple(map(Requirement.of, as_items(require)))
             options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
-            data, roles = labelled(self._named(data), y, target=target, group=group)
+            data, roles = labelled(self._named(data), y, target=target, positive=positive, group=group)
             with open_for(self._saved, data, read_options(reading)) as runner:
                 evaluation = evaluate_table(runner, self._saved, roles, options)
         warn(evaluation.reading.warnings)
@@ -180,6 +194,7 @@ class Model(Reportable):
         objective: Objective | None = None,
         confidence: float | None = None,
         target: str | None = None,
+        positive: Any = None,
         group: str | None = None,
         guarantee: str | None = None,
         per: str | None = None,
@@ -198,7 +213,9 @@ class Model(Reportable):
                 guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
             )
             objective = stated_objective(objective, options)
-            data, roles = labelled(self._named(data), y, target=target, group=group, per=per, time=time, seed=seed)
+            data, roles = labelled(
+                self._named(data), y, target=target, positive=positive, group=group, per=per, time=time, seed=seed
+            )
             with open_for(self._saved, data, read_options(options)) as runner:
                 saved, read = certify_table(runner, self._saved, roles, objective, chosen)
         warn(read.warnings)

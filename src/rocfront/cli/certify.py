@@ -18,6 +18,7 @@ def certify(
     guarantee: Annotated[str | None, option("--guarantee", "KIND", "exact (default) or average.")] = None,
     confidence: o.Confidence = None,
     target: o.NewTarget = None,
+    positive: o.NewPositive = None,
     group: o.Group = None,
     time: Annotated[
         str | None, option("--time", "COLUMN", "Dates or numbers that put the rows in order. Default: the model's.")
@@ -53,7 +54,7 @@ def certify(
     chosen = CertifyOptions(
         guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
     )
-    roles = Roles.of(target=target, group=group, per=per, time=time, seed=seed)
+    roles = Roles.of(target=target, positive=positive, group=group, per=per, time=time, seed=seed)
     options = ReadOptions.of(**written)
     check_outputs({"model": out}, [model, *data], force=force)
     saved = read_model(model)

@@ -13,6 +13,7 @@ def evaluate(
     data: o.Data,
     *,
     target: o.NewTarget = None,
+    positive: o.NewPositive = None,
     group: o.Group = None,
     by: Annotated[list[str] | None, option("--by", "COLUMN", "Give the rates in each level. May be repeated.")] = None,
     require: Annotated[
@@ -52,7 +53,7 @@ def evaluate(
     check_outputs({"report": report}, [model, *data, *filter(None, [against])], force=force)
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        evaluation = evaluate_table(runner, saved, Roles.of(target=target, group=group), asked)
+        evaluation = evaluate_table(runner, saved, Roles.of(target=target, positive=positive, group=group), asked)
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})
     o.show(evaluation, evaluation_text(evaluation), as_json=json)

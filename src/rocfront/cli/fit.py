@@ -38,6 +38,8 @@ class Columns(TypedDict):
 
     target: o.Target
     positive: o.Positive
+    normal_only: Annotated[bool, option("--normal-only", None, "No target: every row is normal. Flag unusual ones.")]
+    amount: Annotated[str | None, option("--amount", "COLUMN", "The money at stake in a row. Catch the most of it.")]
     per: o.Per
     score: Annotated[str | None, option("--score", "COLUMN", "Fit nothing: find the cut-off of this marker or score.")]
     time: Annotated[
@@ -83,7 +85,7 @@ def fit(
 ) -> None:
     """Find the best rule for an objective.
 
-    Give one objective: a cap, a floor or both, a precision, an NPV, a budget, costs, or --minimax.
+    Give one objective: a cap, a floor or both, a precision, an NPV, a budget, alarms, costs, or --minimax.
     Without one, the rule makes the fewest errors.
     The options from --delimiter on are needed only when the file is ambiguous.
 

@@ -41,6 +41,9 @@ NewTarget = Annotated[str | None, option("--target", "COLUMN", "The labels. Defa
 Positive = Annotated[
     str | None, option("--positive", "LABEL", "The label to flag. Default: such as 1, yes or fraud; else the rarer.")
 ]
+NewPositive = Annotated[
+    str | None, option("--positive", "LABEL", "For a model of --normal-only: the label of unusual rows.")
+]
 Group = Annotated[
     str | None, option("--group", "COLUMN", "Rows with one value here stay together. Default: a repeating id. Or none.")
 ]
@@ -78,8 +81,13 @@ class Limits(TypedDict):
     min_ppv: Annotated[str | None, option("--min-ppv", "RATE", "The same as --min-precision.")]
     min_npv: Annotated[str | None, option("--min-npv", "RATE", "At least this share of cleared rows are right.")]
     max_flagged: Annotated[str | None, option("--max-flagged", "RATE", "Flag at most this share of all rows.")]
+    max_alarms: Annotated[str | None, option("--max-alarms", "N/day", "At most so many false alarms. It takes --time.")]
+    hold_off: Annotated[
+        str | None, option("--hold-off", "TIME", "A flag this soon after another does not ring. Default: 30min.")
+    ]
     prevalence: Annotated[
-        str | None, option("--prevalence", "RATE", "The share of positives in use: for costs, a precision or an NPV.")
+        str | None,
+        option("--prevalence", "RATE", "The share of positives in use: for costs, a budget, precision or NPV."),
     ]
 
 

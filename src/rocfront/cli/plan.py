@@ -4,7 +4,7 @@ from typing import Annotated
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
-from rocfront.core.ground.errors import InputError, one_of
+from rocfront.core.ground.errors import InputError, one_of, rate_of
 
 
 def plan(
@@ -27,11 +27,17 @@ def plan(
     from rocfront.options.objectives import objective_of
     from rocfront.report.text import plan_text
 
-    objective = objective_of(**limits)
+    # A limit on one class holds at any prevalence. There it only says how many rows hold enough of that class.
+    prevalence = limits["prevalence"]
+    objective = objective_of(**limits | {"prevalence": None})
+    if objective is not None and any(limit.rate.only_class is None for limit in objective.limits):
+        objective = objective_of(**limits)
     sureness = guarantee_of(one_of("--guarantee", guarantee, ("exact", "cross-validated", "average")), confidence)
     if objective is None or not objective.limits or sureness is None:
         raise InputError(
-            "A plan is for a limit. Give --max-fpr, --min-tpr, --min-precision, --min-npv or --max-flagged."
+            "A plan is for a limit. Give --max-fpr, --min-tpr, --min-precision, --min-npv, --max-flagged "
+            "or --max-alarms."
         )
-    planned = plan_rows(objective, sureness, segments, own_thresholds=own_thresholds)
+    share = None if prevalence is None else rate_of("--prevalence", prevalence)
+    planned = plan_rows(objective, sureness, segments, share, own_thresholds=own_thresholds)
     o.show(planned, plan_text(planned), as_json=json)

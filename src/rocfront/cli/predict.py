@@ -52,7 +52,9 @@ def predict(
         raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")
     saved, tally = read_model(model).filling(fill), Tally()
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
-    predictor = Predictor(saved, tuple(keep or ()), probability, share, explain, reasons)
+    predictor = Predictor(
+        saved, tuple(keep or ()), probability, share, explain, reasons, alarms=saved.calendar is not None
+    )
     with whole_file(out) if out else whole_standard_output() as stream:
         with showing_progress(), open_for(saved, data, reading) as runner:
             for source in runner.table.sources:

@@ -74,6 +74,8 @@ class Column:
     """Whether each cell parses to one ordered number."""
     cross_fits: ClassVar[bool] = False
     """Whether it learns from the labels something of each of many levels or words."""
+    is_amount: ClassVar[bool] = False
+    """Whether it holds the money at stake, of which its first feature is the logarithm."""
     suits_cards: ClassVar[bool] = True
     """Whether a person could find its points on a scorecard."""
 

@@ -26,6 +26,7 @@ from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.learning.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
@@ -34,7 +35,6 @@ from rocfront.tables.numbers import missing_words
 from rocfront.tables.times import (
     FIRST_YEAR_OF_1900S,
     MONTHS,
-    SECONDS_A_DAY,
     Clock,
     likely_readings,
     look_like_dates,
@@ -67,17 +67,12 @@ class _Cycle:
     """The same within one cycle, from an integer written as 2024033123."""
 
 
-def _quotient(value: str, divisor: int) -> str:
-    """Some engines' division keeps the fraction."""
-    return f"CAST((({value}) - ({value}) % {divisor}) / {divisor} AS BIGINT)"
-
-
 def _sql_weekday() -> str:
     """Sakamoto's method, counted from Monday."""
-    month, day = f"{_quotient('{0}', 10**4)} % 100", f"{_quotient('{0}', 100)} % 100"
-    year = f"({_quotient('{0}', 10**6)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"
+    month, day = f"{sql.quotient('{0}', 10**4)} % 100", f"{sql.quotient('{0}', 100)} % 100"
+    year = f"({sql.quotient('{0}', 10**6)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"
     offset = f"CAST(SUBSTR('032503514624', CAST({month} AS INTEGER), 1) AS INTEGER)"
-    leap_days = f"{_quotient(year, 4)} - {_quotient(year, 100)} + {_quotient(year, 400)}"
+    leap_days = f"{sql.quotient(year, 4)} - {sql.quotient(year, 100)} + {sql.quotient(year, 400)}"
     return f"({year} + {leap_days} + {offset} + {day} + 6) % 7"
 
 
@@ -95,7 +90,7 @@ _CYCLES = {
         1,
         365,
         lambda seconds: seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64),
-        f"{_quotient('{0}', 10**4)} % 100 - 1",
+        f"{sql.quotient('{0}', 10**4)} % 100 - 1",
     ),
 }
 
@@ -367,8 +362,8 @@ def date_features(
     return features
 
 
-def time_in(text: str, patterns: list[str], needs_time: bool = False) -> datetime.datetime | None:
-    """The time that the first fitting pattern finds, by its own clock."""
+def time_in(text: str, patterns: list[str], needs_time: bool = False, utc: bool = False) -> datetime.datetime | None:
+    """The time that the first fitting pattern finds: by its own clock, or with ``utc`` in Greenwich."""
     for found in filter(None, (re.match(pattern, text.strip().lower()) for pattern in patterns)):
         written = {name: value for name, value in found.groupdict().items() if value}
         if needs_time and "hour" not in written:
@@ -387,5 +382,7 @@ def time_in(text: str, patterns: list[str], needs_time: bool = False) -> datetim
         except ValueError:
             continue
         hour = hour % 12 + 12 * (half == "pm") if half else hour
+        if utc and "zone_hours" in number:
+            hour -= number["zone_hours"] + math.copysign(number.get("zone_minutes", 0), number["zone_hours"]) / 60
         return day + datetime.timedelta(weeks=number.get("week", 1) - 1, hours=hour, minutes=minute, seconds=second)
     return None

@@ -55,6 +55,15 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """The names of the columns."""
         return [column.name for column in self.columns]
 
+    @property
+    def amount(self) -> str | None:
+        """The name of the column of amounts, if there is one."""
+        return next((column.name for column in self.columns if column.is_amount), None)
+
+    def amounts(self, frame: Frame) -> Floats | None:
+        """The money at stake in each of some parsed rows, if there is a column of that."""
+        return None if self.amount is None else frame[self.amount]
+
     @cached_property
     def features(self) -> list[str]:
         """The names of all the features."""

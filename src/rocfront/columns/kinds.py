@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from rocfront.columns.amount import AmountColumn
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import Column, Recognition
 from rocfront.columns.dates import DateColumn
@@ -25,6 +26,7 @@ COLUMN_KINDS: dict[str, type[Column]] = {
     "categorical": CategoricalColumn,
     "many-levels": ManyLevelsColumn,
     "numeric": NumericColumn,
+    "amount": AmountColumn,
     "date": DateColumn,
     "vector": VectorColumn,
     "sparse": SparseColumn,

@@ -166,19 +166,21 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         if far.codes:
             is_quantity = ~np.isin(values, far.codes)
             values, rows = values[is_quantity], rows[is_quantity]
+        # Where every row is normal, how wild a new value is is the very thing to be scored.
+        low, high = (far.low, far.high) if cases.codes.any() else (None, None)
         running = np.cumsum(rows)
         median = float(values[np.searchsorted(running, running[-1] / 2)])
 
         floor = None
         if self.log_floor is not None and values[-1] > 0:
-            floor = _rounded_down(values[values > 0][0] / 2)
+            floor = floor_for_logarithms(values)
         return structs.replace(
             self.with_codes(far.codes),
             fill=median,
             indicator=bool(np.isnan(cells).any()),
             log_floor=floor,
-            low=far.low,
-            high=None if floor else far.high,  # A logarithm tames a long tail by itself.
+            low=low,
+            high=None if floor else high,  # A logarithm tames a long tail by itself.
             is_share=bool(values[0] >= -1 and values[-1] <= 1),
         )
 
@@ -319,8 +321,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         for code in missing_codes(na):
             value = f"NULLIF({value}, {sql.double(code)})"
 
-        # SQLite would cast a word to 0 and "5%" to 5, and has no way to refuse but an overflow.
-        error = f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)"
+        error = sql.failure(text)  # SQLite would cast a word to 0, and "5%" to 5.
         if self._takes_fractions:
             value = sql.case([(f"ABS({value}) > {sql.double(_MOST_FRACTION)}", error)], value)
         unreadable = "NULL" if self.required else error
@@ -375,9 +376,9 @@ def _distinct(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     return distinct_values(cells[present], part_of(weights, present))
 
 
-def _rounded_down(value: float) -> float:
-    """To one significant digit, so that it gives no row's value away."""
-    mantissa, _, exponent = f"{value:.14e}".partition("e")
+def floor_for_logarithms(values: Floats) -> float:
+    """Half the least positive value, to one significant digit so that it gives no row's value away."""
+    mantissa, _, exponent = f"{values[values > 0].min() / 2:.14e}".partition("e")
     return float(f"{mantissa[0]}e{exponent}")
 
 

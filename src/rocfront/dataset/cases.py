@@ -38,13 +38,19 @@ class CaseReader:
         if roles.time is not None and roles.time_format is not None:
             calendar = Calendar(roles.time, roles.time_format)
         elif roles.time is not None:
-            calendar = Calendar.learn(roles.time, columns[roles.time])
+            learn = Calendar.for_durations if roles.counts_alarms else Calendar.learn
+            calendar = learn(roles.time, columns[roles.time])
         return cls(roles, segmentation, calendar)
 
     def in_segments(self, objective: Objective, *, own_thresholds: bool) -> Objective:
         """The objective in each of the segments that were found, if there are any."""
         levels = self.segmentation.levels if self.segmentation else ()
         return in_segments(objective, self.roles.per, levels, own_thresholds=own_thresholds)
+
+    @property
+    def time_format(self) -> str | None:
+        """What a model keeps of how the times are written: what the user said, or what its alarms will need."""
+        return self.calendar.spelling if self.calendar and self.roles.counts_alarms else self.roles.time_format
 
     def fields(self, columns: Any) -> dict[str, Any]:
         """The fields of ``Cases`` that come from the columns in ``roles.sampled``."""
@@ -57,6 +63,12 @@ class CaseReader:
             found["times"] = self.calendar.times(columns[self.calendar.name])
         return found
 
+    def codes(self, batch: Batch, labels: Labels) -> Ints:
+        """The code of each row's label. Without a target, rows are negatives if they are of normal running."""
+        if self.roles.target is not None:
+            return label_codes(labels, batch[self.roles.target])
+        return np.full(len(batch), NEGATIVE if self.roles.normal_only else UNLABELLED)
+
     def read(self, batch: Batch, codes: Ints) -> tuple[Cases, Drawn]:
         """A batch's rows, whose labels are ``codes``; and the same rows ready to be sampled."""
         roles = self.roles
@@ -64,6 +76,8 @@ class CaseReader:
         cases = Cases(codes, groups=None if roles.group is None else units, **self.fields(batch))
         if roles.weight is not None:
             _refuse_bad_weights(cases.frequencies, roles.weight, batch)
+        if roles.amount is not None:
+            refuse_bad_amounts(roles.amount, batch)
         return cases, Drawn(batch.places, keys, units, {name: batch[name] for name in roles.sampled})
 
 
@@ -73,6 +87,21 @@ def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:
         raise InputError(
             f"Row {batch.first_row + bad[0] + 1:,}, column {name!r}: a weight is a frequency, so it must "
             f"be a number, 0 or more; got {batch[name][int(bad[0])].as_py()!r}."
+        )
+
+
+def refuse_bad_amounts(name: str, batch: Batch) -> None:
+    """Refuse an amount that is negative, or is text."""
+    amounts, is_text = as_floats(batch[name])
+    bad = np.flatnonzero(amounts < 0 if is_text is None else is_text | (amounts < 0))
+    if bad.size:
+        row = int(bad[0])
+        fault, way_out = "cannot be negative", "Give its size, or 0 if nothing is at stake."
+        if not amounts[row] < 0:
+            fault, way_out = "must be a number, not text", "Correct it, or pass it to --na."
+        cell = batch[name][row].as_py()
+        raise InputError(
+            f"Row {batch.first_row + row + 1:,}, column {name!r}: an amount {fault}; got {cell!r}. {way_out}"
         )
 
 

@@ -9,7 +9,11 @@ from rocfront.core.ground.wording import listed
 from rocfront.dataset.first_pass import MOST_LABELS
 from rocfront.model.saved_model import Labels
 from rocfront.tables.names import label_key, nearest
-from rocfront.tables.positive_label import default_positive
+from rocfront.tables.positive_label import default_positive, is_known_negative
+
+_IF_NORMAL = " If every row is normal, `rocfront fit` takes --normal-only."
+NORMAL_OR_UNUSUAL = Labels("normal", "unusual")
+"""The answers of a rule that was fitted to normal rows alone."""
 
 
 def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
@@ -47,10 +51,11 @@ class Classes:
             values = f"one class, {names[0]!r}" if len(names) == 1 else f"{many} values"
             raise InputError(
                 f"The last column, {target!r}, has {values}, not two. Name the column of labels with --target."
+                + _IF_NORMAL
             )
         if len(names) < 2:
             found = f"one class, {names[0]!r}" if names else "no labels"
-            raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.")
+            raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.{_IF_NORMAL}")
         why = None
         if positive is not None:
             matches = [name for name in names if label_key(name) == label_key(positive)]
@@ -69,6 +74,20 @@ class Classes:
         rest = len(names) > 2
         negative = f"not {positive}" if rest else next(name for name in names if name != positive)
         return cls(Labels(negative, positive, rest), why)
+
+
+def labels_of_new_rows(counts: dict[str, int], target: str, positive: str | None) -> Labels:
+    """For a rule that has met no label: which of some new rows' labels is the positive one. They may have only one."""
+    if set(map(label_key, counts)) <= set(NORMAL_OR_UNUSUAL.texts) and positive is None:
+        return NORMAL_OR_UNUSUAL
+    if len(counts) != 1:
+        return Classes.of(counts, target, positive, guessed_target=False, symmetric=False).labels
+    (label,) = counts
+    if positive is not None:
+        return Labels(f"not {positive}", positive, rest=True)
+    if not is_known_negative(label):
+        raise InputError(f"Every row's {target!r} is {label!r}. Name the label of unusual rows with --positive.")
+    return Labels(label, NORMAL_OR_UNUSUAL.positive)
 
 
 def check_labels(counts: dict[str, int]) -> list[Finding]:

@@ -1,5 +1,6 @@
 """What each of a table's columns is: as the user says, or else as the file declares, or else as its cells show."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rocfront.columns.amount import AmountColumn
 from rocfront.columns.column import Recognition
 from rocfront.columns.dates import DateColumn
 from rocfront.columns.identifiers import NAMED_CODES
@@ -20,12 +22,15 @@ from rocfront.core.ground.errors import InputError
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.tally import Tally
+from rocfront.tables.calendar import UNITS
 from rocfront.tables.levels import Levels
 from rocfront.tables.lists import holds_many_numbers
+from rocfront.tables.names import name_key
 from rocfront.tables.table import Table
 
 THE_TIMES = "the times"
 _LEAST_ROUNDED = 2**53
+_NAMES_OF_LABELS = ("label", "target", "class", "outcome", "fault", "faulty", "failure", "anomaly", "incident", "fraud")
 
 Judge: TypeAlias = Callable[[Any], Recognition]
 """From a column's sampled cells, read as text, to its kind."""
@@ -40,16 +45,19 @@ def declared_kinds(table: Table, roles: Roles) -> dict[str, Judge]:
     """The columns that are known to hold text before any row is read."""
     source = table.sources[0]
     judges: dict[str, Judge] = {
-        name: partial(_levels, name, "declared as levels") for name in source.categorical - {roles.score, roles.time}
+        name: partial(_levels, name, "declared as levels")
+        for name in source.categorical - {roles.score, roles.time, roles.amount}
     }
     for name, rising in source.ordered.items():
+        if name == roles.amount:
+            continue
         column = OrderedColumn.of(name, rising, is_score=name == roles.score)
         judges[name] = already(Recognition(column, "declared as ordered levels"))
 
     judges |= {name: partial(_levels, name, "by --categorical") for name in roles.categorical}
     judges |= {name: partial(_levels, name, "by --keep-case", cased=True) for name in roles.keep_case}
     judges |= {name: already(Recognition(TextColumn(name), "by --text")) for name in roles.text}
-    if roles.time is not None and roles.time_format is not None:
+    if roles.time is not None and roles.time_format is not None and roles.time_format not in UNITS:
         judges[roles.time] = already(Recognition(DateColumn.of(roles.time, roles.time_format), THE_TIMES))
     elif roles.time is not None:
         judges.pop(roles.time, None)
@@ -108,4 +116,24 @@ def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample
             kinds[name] = Recognition(NumericColumn(name), "by --columns")
     if roles.score is not None and roles.score not in source.ordered:
         kinds[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
+    if roles.amount is not None:
+        kinds[roles.amount] = Recognition(AmountColumn(roles.amount), "by --amount")
+    if roles.normal_only:
+        kinds |= _without_spread(kinds, roles, sample)
     return kinds
+
+
+def _without_spread(kinds: dict[str, Recognition], roles: Roles, sample: Drawn) -> dict[str, Recognition]:
+    """Of normal rows' columns, those that never vary. One that looks like labels of two classes is refused."""
+    constant = {}
+    for name in (name for name, kind in kinds.items() if kind.column is not None and name != roles.score):
+        cells = sample.columns[name]
+        values = math.inf if holds_many_numbers(cells.type) else len(pc.unique(cells.drop_null()))
+        if values == 1:
+            constant[name] = Recognition(None, "one value, so no spread to measure a distance by")
+        if values == 2 and name_key(name) in _NAMES_OF_LABELS and name not in roles.as_features:
+            raise InputError(
+                f"--normal-only takes every row as normal, and {name!r} looks like labels of two classes. Fit with "
+                "--target, or keep only the normal rows; or, if it is no label, pass it to --categorical or --ignore."
+            )
+    return constant

@@ -153,7 +153,8 @@ class TableFeatures(FeatureSource):
         if encoding.joint is not None:
             slices.append(slice(slices[-1].stop, len(signs)))
             numbers.append(len(encoding.joint_features))
-        return FeatureLayout(slices, numbers, signs)
+        amount = None if encoding.amount is None else slices[encoding.names.index(encoding.amount)].start
+        return FeatureLayout(slices, numbers, signs, amount)
 
     def layout(self, train: Examples) -> FeatureLayout:
         """Which features each column has, and their monotone directions, in the encoding of ``train``."""

@@ -1,10 +1,13 @@
 """A pass over new rows that may have labels: the counts, and a bounded sample of each class's scores."""
 
+import operator
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
 from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
@@ -18,9 +21,11 @@ from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.sampling import Stratum, sampled_examples
 from rocfront.core.scores.marker import Marker
-from rocfront.dataset.cases import CaseReader, label_codes
+from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.classes import labels_of_new_rows, merged_spellings
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.first_pass import MOST_LABELS
 from rocfront.dataset.people import named_people, suspects
 from rocfront.dataset.reading import file_records
 from rocfront.dataset.roles import Roles
@@ -31,11 +36,13 @@ from rocfront.dataset.subgroups import LevelCounts
 from rocfront.dataset.tally import Tally
 from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
-from rocfront.model.saved_model import SavedModel
+from rocfront.model.saved_model import Labels, SavedModel
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import NOT_KNOWN
 from rocfront.tables.numbers import trimmed
-from rocfront.tables.table import Batch
+from rocfront.tables.table import Batch, Request
 
-SCORE, OTHER_SCORE = "=score", "=other score"
+SCORE, RISK, OTHER_SCORE = "=score", "=risk", "=other score"
 """The names under which a sample keeps its scores, beside the table's columns."""
 
 _SCORES_KEPT = 100_000
@@ -60,8 +67,11 @@ class Observed:
     tally: Tally
     encoding: Encoding
     reader: CaseReader
+    labels: Labels
     counts: Floats
     """The weighted number of rows, by ``[segment, label, verdict]``."""
+    money: Floats
+    """In the positives' line of a table by ``[label, verdict]``: their amounts, if rows have any."""
     histograms: list[Floats]
     """For each column, the number of rows in each bin of the model's drift baseline."""
     strata: list[Stratum[Drawn]]
@@ -72,6 +82,7 @@ class Observed:
         """Add a later batch's results to these, in place, and return them."""
         self.tally.merge(other.tally)
         self.counts = self.counts + other.counts
+        self.money = self.money + other.money
         self.histograms = list(map(np.add, self.histograms, other.histograms))
         self.matches = Matches(*np.add(self.matches, other.matches).tolist())
         self.by = list(map(LevelCounts.merged, self.by, other.by))
@@ -103,9 +114,11 @@ class Observed:
     def sampled(self) -> tuple[Drawn, Examples]:
         """The sampled rows, with their scores as the one feature. Ask only after the last merge."""
         drawn, examples = sampled_examples(self.strata, grouped=self.reader.roles.group is not None)
-        cells = self.encoding.as_numbers(self.encoding.parse(drawn.columns))
-        scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=cells)
-        return drawn, replace(examples, source=scores, **self.reader.fields(drawn.columns))
+        frame = self.encoding.parse(drawn.columns)
+        scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=self.encoding.as_numbers(frame))
+        return drawn, replace(
+            examples, source=scores, amounts=self.encoding.amounts(frame), **self.reader.fields(drawn.columns)
+        )
 
     def with_dependence(self, runner: Runner, examples: Examples, *, independent: bool = False) -> Examples:
         """Some of the sampled rows, with their copies grouped, and in order if their neighbours are alike."""
@@ -132,6 +145,11 @@ class Observed:
         """The sampled rows at the indices ``rows``, with their scores."""
         some = self.examples[rows]
         return some.scored(some.encoded(some)[:, 0])
+
+    def risks(self, rows: Ints) -> ScoredCases:
+        """The same, with the scores that the model's probabilities are a function of."""
+        drawn, examples = self.sampled
+        return examples[rows].scored(drawn.columns[RISK].to_numpy()[rows])
 
     def labelled(self) -> Ints:
         """The indices, among the sampled rows, of a random sample of those with a label."""
@@ -183,11 +201,16 @@ def observe(
         name = getattr(model, role)
         if getattr(roles, role) is not None or role in roles.without or name is None:
             continue
+        if role == "group" and roles.counts_alarms:
+            continue
         if table.lookup.get(name) is not None:
             roles = replace(roles, **{role: name})
         elif role != "target":
             findings.append(Finding("role-not-in-table", {"role": role, "column": name, "table": table.name}))
-    roles = roles.resolved(table)
+    roles = replace(roles, normal_only=model.normal_only and "target" not in roles.without).resolved(table)
+    model = structs.replace(model, labels=_labels(runner, model, roles))
+    if roles.normal_only and roles.target is None:
+        findings.append(Finding("taken-as-normal", severity="note"))
     if roles.per in model.score_columns:
         raise InputError(f"The score uses {roles.per!r}, so it cannot be the column for --per. Fit again with --per.")
 
@@ -196,7 +219,8 @@ def observe(
         reader = CaseReader(replace(roles, per=model.per.name), model.per)
 
     size = max(min(_SCORES_KEPT, _CELLS_KEPT // len(model.score_columns)), _LEAST_KEPT, least_rows)
-    names = suspects([name for name in table.names if name not in model.score_columns], reader.roles)
+    unread = [name for name in table.names if name not in model.score_columns]
+    names = [] if roles.counts_alarms else suspects(unread, reader.roles)
 
     def one_pass(reader: CaseReader, kept: list[str]) -> Observed:
         request = model.encoding.request([*reader.roles.reserved, *kept], by)
@@ -210,7 +234,7 @@ def observe(
         observed = one_pass(reader, names)
         people = _repeated_people(observed, names)
         if people is not None:
-            findings = [people, *(finding for finding in findings if finding.facts["role"] != "group")]
+            findings = [people, *(finding for finding in findings if finding.facts.get("role") != "group")]
             observed = one_pass(replace(reader, roles=reader.roles.grouped_by(people.facts["column"])), [])
 
     tally = observed.tally
@@ -220,11 +244,27 @@ def observe(
         rows=tally.rows,
         dropped=tally.gaps[roles.target or ""],
         target=roles.target,
-        classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) else {},
+        classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) and roles.target else {},
         columns=[],
         defaults=[f"{role} {getattr(roles, role)!r}" for role in ("group", "weight") if getattr(roles, role)],
         warnings=[],
     ).with_findings(findings + table.findings + scoring_findings(model, tally))
+
+
+def _labels(runner: Runner, model: SavedModel, roles: Roles) -> Labels:
+    """The model's own labels. One that was fitted to normal rows has met none, so a pass finds the table's."""
+    target = roles.target
+    if roles.positive is not None and (target is None or not model.normal_only):
+        raise InputError("--positive is for a model of --normal-only, with a --target. Any other knows its labels.")
+    if target is None or not model.normal_only:
+        return model.labels
+
+    def counted(batch: Batch) -> Counter[str]:
+        levels = Levels.of_labels(batch[target], NOT_KNOWN)
+        return Counter(dict(zip(levels.spellings[:MOST_LABELS], levels.counts().astype(int).tolist(), strict=False)))
+
+    spellings = runner.fold(Request((target,), frozenset([target])), counted, operator.add, "Reading")
+    return labels_of_new_rows(merged_spellings(spellings), target, roles.positive)
 
 
 def _repeated_people(observed: Observed, names: list[str]) -> Finding | None:
@@ -243,8 +283,7 @@ def _observe_batch(
     other: Comparator | None,
     batch: Batch,
 ) -> Observed:
-    scored, target = Scored.of(model, batch), reader.roles.target
-    codes = np.full(len(batch), UNLABELLED) if target is None else label_codes(model.labels, batch[target])
+    scored, codes = Scored.of(model, batch), reader.codes(batch, model.labels)
     cases, rows = reader.read(batch, codes)
 
     histograms = []
@@ -255,18 +294,21 @@ def _observe_batch(
     # A row that lacks its marker is in no rate, as in training. An unfamiliar row counts, as undecided.
     has_score = ~np.isnan(scored.scores)
     weights = np.where(has_score | scored.unfamiliar, cases.frequencies, 0.0)
-    cases = replace(cases, weights=weights)
+    cases = replace(cases, weights=weights, amounts=model.encoding.amounts(scored.frame))
     rows = rows.with_columns({name: batch[name] for name in (*model.score_columns, *kept)})
-    rows = rows.with_columns({SCORE: pa.array(scored.scores)})
+    rows = rows.with_columns({SCORE: pa.array(scored.scores), RISK: pa.array(scored.risks(model))})
     if other is not None:
         rows = rows.with_columns({OTHER_SCORE: pa.array(other.scores(batch))})
 
     members = [np.flatnonzero((codes == code) & (weights > 0) & has_score) for code in (NEGATIVE, POSITIVE, UNLABELLED)]
     strata = [Stratum.of(rows, own, weights, sample_size, grouped=cases.groups is not None) for own in members]
     counts = cases.counts(scored.verdicts, len(model.per.levels) if model.per else 0)
+    money = np.zeros((3, 3)) if cases.amounts is None else cases.by_amount().counts(scored.verdicts)[0]
     matches = model.fingerprints.matches(scored.features) if model.fingerprints else Matches()
     levels = [LevelCounts.of(name, trimmed(batch[f"={name}"], model.na), cases, scored.verdicts) for name in by]
-    return Observed(scored.tally, model.encoding, reader, counts, histograms, strata, matches, levels)
+    return Observed(
+        scored.tally, model.encoding, reader, model.labels, counts, money, histograms, strata, matches, levels
+    )
 
 
 def reused_share(model: SavedModel, observed: Observed, reading: Reading) -> float:

@@ -23,6 +23,8 @@ from rocfront.tables.levels import value_codes
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.numbers import flags
 
+# Chance parts so many rows with one time about once in 20,000.
+_TIES_A_LEVEL = 10
 _ADDRESS = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
 
 
@@ -69,6 +71,21 @@ def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], ro
         if keep_their_labels(values[rows], labels[rows]):
             return Finding("grouped", {"column": name, "why": "its values repeat, and keep their labels"}, "note")
     return None
+
+
+def machines(columns: Mapping[str, Any], roles: Roles) -> Finding | None:
+    """A note of the column that tells apart the rows with one time: of several, that with the fewest levels."""
+    if not roles.may_find_groups or roles.time is None:
+        return None
+    times = value_codes(columns[roles.time])
+    ties = len(times) - len(np.unique(times))
+    levels = {}
+    for name in (name for name in columns if name not in {*roles.reserved, *roles.as_features}):
+        values = _coded(columns[name])
+        count = len(np.unique(values))
+        if _TIES_A_LEVEL * count <= ties and len(np.unique(times + 1j * values)) == len(times):
+            levels[name] = count
+    return Finding("machines", {"column": min(levels, key=levels.__getitem__)}, "note") if levels else None
 
 
 def _coded(column: Any) -> Ints:

@@ -15,11 +15,11 @@ from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.sampling import Stratum, sample_size
-from rocfront.dataset.classes import Classes, check_labels, merged_spellings
+from rocfront.dataset.classes import NORMAL_OR_UNUSUAL, Classes, check_labels, merged_spellings
 from rocfront.dataset.column_kinds import THE_TIMES, declared_kinds, kinds_of, to_read_as_text
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.first_pass import MOST_LABELS, FirstPass, FirstReader
-from rocfront.dataset.people import named_people, suspects, unnamed_people
+from rocfront.dataset.people import machines, named_people, suspects, unnamed_people
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
@@ -28,7 +28,13 @@ from rocfront.tables.digests import Digests
 from rocfront.tables.names import NOT_KNOWN, label_key
 from rocfront.tables.table import Request, Table
 
-_SPECIAL = {"group": "the groups", "weight": "the weights", "per": "the segments", "time": THE_TIMES}
+_SPECIAL = {
+    "group": "the groups",
+    "series": "the groups",
+    "weight": "the weights",
+    "per": "the segments",
+    "time": THE_TIMES,
+}
 # A wider table is one of measurements.
 _MOST_COLUMNS_WITH_CODES = 100
 
@@ -95,10 +101,12 @@ def read_once(
     """Read every row, and keep a sample: of each class, if there is an ``objective`` to fit for."""
     table, by_label = runner.table, objective is not None
     _refuse_unmatched_gaps(table)
-    if "target" in roles.without and by_label:
-        raise InputError("A fit takes labels. Name their column with --target.")
+    if "target" in roles.without and by_label and not roles.normal_only:
+        raise InputError(
+            "A fit takes labels. Name their column with --target; or, if all are normal, pass --normal-only."
+        )
     roles = roles.resolved(table)
-    guessed = guess_target and roles.target is None and "target" not in roles.without
+    guessed = guess_target and roles.target is None and "target" not in roles.without and not roles.normal_only
     if guessed:
         taken = {*roles.named, *table.sources[0].unused, *table.sources[0].partitions}
         roles = replace(roles, target=next((name for name in table.names[::-1] if name not in taken), None))
@@ -107,7 +115,7 @@ def read_once(
 
     found, kinds = _first_pass(runner, roles, size, objective)
     counts = merged_spellings(found.labels)
-    classes = None
+    classes = Classes(NORMAL_OR_UNUSUAL, None) if roles.normal_only else None
     if objective is not None and roles.target is not None:
         classes = Classes.of(
             counts, roles.target, roles.positive, guessed_target=guessed, symmetric=_is_symmetric(objective, roles)
@@ -154,9 +162,11 @@ def _is_symmetric(objective: Objective, roles: Roles) -> bool:
 
 
 def _repeated_people(found: FirstPass, kinds: dict[str, Recognition], roles: Roles, table: Table) -> Finding | None:
-    if roles.target is None or not found.strata:
+    if not found.strata or (roles.target is None and not roles.normal_only):
         return None
     sample = found.sample
+    if roles.counts_alarms:
+        return machines(sample.columns, roles)
     named = named_people(sample.columns, suspects(table.names, roles), len(sample) / found.tally.rows)
     return named or unnamed_people(sample.columns, kinds, roles)
 
@@ -175,7 +185,9 @@ def _first_pass(
     as_text = {name: judge for name, judge in declared_kinds(table, roles).items() if name in features}
     width = len(features) + table.sources[0].numbers_a_row - len(table.sources[0].names)
 
-    extra = [] if roles.target is None else [roles.target, *suspects(set(table.names) - set(features), roles)]
+    extra = list(filter(None, [roles.target]))
+    if roles.target is not None or roles.normal_only:
+        extra += suspects(set(table.names) - set(features), roles)
     keeps_unlabelled = objective is not None and objective.counts_unlabelled
     no_labels = set(NOT_KNOWN) - {label_key(roles.positive or "")}
     verbatim: tuple[str, ...] = ()
@@ -184,7 +196,7 @@ def _first_pass(
         reader = FirstReader(
             roles, features, size.rows(width), objective is not None, kept, keeps_unlabelled, no_labels
         )
-        request = request_for(table, roles, [*features, *extra[1:]], [*as_text, *extra])
+        request = request_for(table, roles, [*features, *extra], [*as_text, *extra])
         found = runner.fold(replace(request, verbatim=verbatim), reader, reader.merge, "Reading")
         labels = set(map(label_key, found.labels))
         if labels & no_labels and len(labels - no_labels) < 2:  # Such as known and unknown.
@@ -253,7 +265,7 @@ def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[
     findings = []
 
     for column in columns:
-        if column.missing and column.name in (roles.score, roles.time, roles.per):
+        if column.missing and column.name in (roles.score, roles.amount, roles.time, roles.per):
             facts = {"column": column.name, "count": column.missing}
             findings.append(
                 Finding("no-segment", facts) if column.name == roles.per else Finding("rows-left-out", facts, "note")

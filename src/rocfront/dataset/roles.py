@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from rocfront.core.ground.arrays import Bools
-from rocfront.core.ground.errors import InputError, whole
+from rocfront.core.ground.errors import InputError, boolean, whole
 from rocfront.core.ground.keys import Keys, group_keys, row_keys
 from rocfront.options.recipes import codes_of_columns, directions_of
 from rocfront.options.spelling import as_items, flag
+from rocfront.tables.calendar import UNITS
 from rocfront.tables.levels import Levels
 from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch, Table
 from rocfront.tables.times import patterns_of
 
-_SINGLE = ("target", "group", "weight", "per", "time", "score")
+_SINGLE = ("target", "group", "weight", "per", "time", "score", "amount", "series")
 _SEVERAL = ("categorical", "ignore", "columns", "log", "keep_case", "text")
 
 
@@ -33,6 +34,9 @@ class Roles:
     time: str | None = None
     time_format: str | None = None
     score: str | None = None
+    amount: str | None = None
+    normal_only: bool = False
+    """Whether there is no target, since every row is a negative."""
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
@@ -49,6 +53,9 @@ class Roles:
     seed: int = 0
     score_is_ordered: bool = False
     """Whether the score is a column of ordered levels, as the table shows once the names are resolved."""
+    counts_alarms: bool = False
+    series: str | None = None
+    """For alarms, in place of ``group``: one machine's rows ring together, but are split in time like any."""
 
     @classmethod
     def of(cls, name_of: Callable[[Any], str] = str, /, **given: Any) -> "Roles":
@@ -59,6 +66,8 @@ class Roles:
                 continue
             if role in ("group", "target") and isinstance(value, str) and value == "none":
                 roles["without"] = (*roles.get("without", ()), role)
+            elif role == "normal_only":
+                roles[role] = boolean(role, value)
             elif role in _SINGLE:
                 roles[role] = name_of(value)
             elif role == "special":
@@ -69,30 +78,33 @@ class Roles:
                 roles[role] = tuple((name_of(column), sign) for column, sign in directions_of(value).items())
             else:
                 roles[role] = whole("--seed", value, 0) if role == "seed" else str(value)
-        if "time_format" in roles:
+        if "time_format" in roles and roles["time_format"] not in UNITS:
             patterns_of(roles["time_format"])  # It refuses a format that it cannot read.
         return cls(**roles)
 
     @property
     def reserved(self) -> list[str]:
         """The columns that are read but are not features: the target, groups, weights, segments and times."""
-        return [name for name in (self.target, self.group, self.weight, self.per, self.time) if name is not None]
+        series = None if self.series == self.per else self.series
+        names = (self.target, self.group, series, self.weight, self.per, self.time)
+        return [name for name in names if name is not None]
 
     @property
     def as_text(self) -> list[str]:
         """The columns of ``reserved`` that are read as text, even if they hold numbers."""
-        formatted_time = self.time if self.time_format else None
-        return [name for name in (self.target, self.group, self.per, formatted_time) if name is not None]
+        dates = self.time if self.time_format and self.time_format not in UNITS else None
+        return [name for name in (self.target, self.group, self.series, self.per, dates) if name is not None]
 
     @property
     def sampled(self) -> list[str]:
-        """The columns of ``reserved`` whose cells a sample keeps: all but the target and the groups."""
-        return [name for name in self.reserved if name not in (self.target, self.group)]
+        """The columns of ``reserved`` whose cells a sample keeps: the weights, segments and times."""
+        return [name for name in self.reserved if name in (self.weight, self.per, self.time)]
 
     @property
     def chosen(self) -> tuple[str, ...]:
         """The only columns that may be features, if the user has said."""
-        return self.columns if self.score is None else (self.score,)
+        named = self.columns if self.score is None else (self.score,)
+        return named if self.amount in (None, *named) or not named else (*named, cast(str, self.amount))
 
     @property
     def as_features(self) -> set[str]:
@@ -103,28 +115,37 @@ class Roles:
     def as_numbers(self) -> set[str]:
         """The columns that the user has spoken of as quantities."""
         named = [name for name, _ in (*self.monotone, *self.special)]
-        return {*named, *self.log, *filter(None, [self.score])}
+        return {*named, *self.log, *filter(None, [self.score, self.amount])}
 
     @property
     def may_find_groups(self) -> bool:
         """Whether the user has left it open which rows belong together."""
-        return self.group is None and "group" not in self.without
+        return self.group is None and self.series is None and "group" not in self.without
 
     @property
     def groups_copies(self) -> bool:
         """Whether copies of a row are to stay together."""
-        return "group" not in self.without
+        return "group" not in self.without and not self.counts_alarms
 
     def grouped_by(self, name: str) -> "Roles":
         """The same roles, with a column of groups that was found."""
-        return replace(self, group=name, ignore=tuple(each for each in self.ignore if each != name))
+        grouped = replace(self, group=name, ignore=tuple(each for each in self.ignore if each != name))
+        return grouped.for_alarms() if self.counts_alarms else grouped
+
+    def for_alarms(self) -> "Roles":
+        """The same roles, with any groups as the series."""
+        return replace(self, counts_alarms=True, series=self.group or self.series, group=None)
+
+    @property
+    def ringing_together(self) -> str | None:
+        """The column whose levels each ring their own alarm: the groups, or else the segments."""
+        return self.series or (self.per if self.counts_alarms and self.may_find_groups else None)
 
     @property
     def named(self) -> list[str]:
         """Every column that the header should have."""
-        return list(
-            dict.fromkeys([*self.reserved, *self.categorical, *self.text, *self.ignore, *self.chosen, *self.log])
-        )
+        features = [*self.categorical, *self.text, *self.ignore, *self.chosen, *self.log, *filter(None, [self.amount])]
+        return list(dict.fromkeys([*self.reserved, *features]))
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles, with names spelt as in the table."""
@@ -132,7 +153,7 @@ class Roles:
         names: dict[str, Any] = {}
         for role in _SINGLE:
             if getattr(self, role) is not None:
-                names[role] = lookup.resolve(getattr(self, role), f" for --{role}")
+                names[role] = lookup.resolve(getattr(self, role), f" for --{role.replace('series', 'group')}")
         for role in _SEVERAL:
             names[role] = lookup.resolve_all(getattr(self, role), f" for {flag(role)}")
         names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
@@ -151,6 +172,16 @@ class Roles:
         twice = [name for name, count in Counter([*self.reserved, *ignored, *features]).items() if count > 1]
         twice += [name for name in (*self.categorical, *self.text) if name in self.log or name == self.score]
         twice += [name for name in self.text if name in (*self.categorical, *self.keep_case)]
+        kept_apart = (
+            self.score,
+            *self.reserved,
+            *self.ignore,
+            *self.categorical,
+            *self.keep_case,
+            *self.text,
+            *dict(self.special),
+        )
+        twice += [name for name in kept_apart if name is not None and name == self.amount]
         if twice:
             raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
 
@@ -164,10 +195,12 @@ class Roles:
         return own, np.where(groups.codes < 0, own, shared)
 
     def usable(self, batch: Batch) -> Bools:
-        """The rows that have a time and a score, where there are such columns."""
+        """The rows that have a time, an amount and a score, where there are such columns."""
         usable = np.ones(len(batch), bool)
         if self.time is not None:
             usable &= flags(batch[self.time].is_valid())
+        if self.amount is not None:
+            usable &= ~np.isnan(as_floats(batch[self.amount])[0])
         if self.score is not None:
             is_a_number = ~np.isnan(as_floats(batch[self.score], booleans=True)[0])
             usable &= flags(batch[self.score].is_valid()) if self.score_is_ordered else is_a_number

@@ -12,6 +12,7 @@ from rocfront.core.deciding.cases import UNDECIDED
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
+from rocfront.dataset.cases import refuse_bad_amounts
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
 from rocfront.model.saved_model import SavedModel
@@ -65,6 +66,8 @@ class Scored:
     @classmethod
     def of(cls, model: SavedModel, batch: Batch) -> "Scored":
         """Parse, encode, score and decide a batch. A row whose score overflows is refused."""
+        if model.encoding.amount is not None:
+            refuse_bad_amounts(model.encoding.amount, batch)
         frame = model.encoding.parse(batch)
         features = model.encoding.transform(frame)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -72,8 +75,8 @@ class Scored:
 
         by_column = model.encoding.unfamiliar(frame)
         unfamiliar = np.any([np.zeros(len(batch), bool), *by_column.values()], axis=0)
-        scores = np.where(unfamiliar, np.nan, scores)
         unscored = unfamiliar | model.encoding.lacks_values(frame)
+        scores = np.where(unscored, np.nan, scores)
         overflowed = ~np.isfinite(scores) & ~unscored
         if overflowed.any():
             row = batch.first_row + int(np.argmax(overflowed)) + 1
@@ -89,6 +92,12 @@ class Scored:
         verdicts = np.where(unscored, UNDECIDED, model.decision.verdicts(scores, segments))
         margins = model.decision.margins(scores, segments)
         return cls(frame, features, scores, unfamiliar, segments, margins, verdicts, tally)
+
+    def risks(self, model: SavedModel) -> Floats:
+        """The scores that the model's probabilities are a function of."""
+        if model.form.risk is model.form:
+            return self.scores
+        return np.where(np.isnan(self.scores), np.nan, model.form.risk(self.features))
 
 
 def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:

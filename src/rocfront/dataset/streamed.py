@@ -17,7 +17,7 @@ from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
 from rocfront.core.learning.examples import Examples, Exclusion
 from rocfront.core.learning.rows import Result, Rows, Sample
 from rocfront.core.theory.moments import ClassMoments
-from rocfront.dataset.cases import CaseReader, label_codes
+from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.reading import request_for
 from rocfront.dataset.runner import Runner
 from rocfront.model.saved_model import Labels
@@ -83,7 +83,7 @@ class _Encoder:
 
     def __call__(self, function: Callable[[Sample], Result], batch: Batch) -> _Found:
         roles = self.reader.roles
-        cases, keyed = self.reader.read(batch, label_codes(self.labels, batch[roles.target or ""]))
+        cases, keyed = self.reader.read(batch, self.reader.codes(batch, self.labels))
         X = self.encoding.transform(self.encoding.parse(batch))
 
         checksum = self.probes.checksum(keyed.keys, X)

@@ -17,7 +17,7 @@ from rocfront.core.ground.keys import content_keys
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.learning.copies import with_copies_grouped
 from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.sampling import Stratum, sampled_examples
+from rocfront.core.learning.sampling import Reservoir, Stratum, sampled_examples
 from rocfront.core.scores.scorer import Scorer
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
@@ -57,6 +57,8 @@ class TrainingTable:
         min_level_rows: int = FEWEST_TO_NAME,
     ) -> "TrainingTable":
         """Read the table once, and parse its sample."""
+        if objective.hold_off is not None:
+            roles = roles.for_alarms()
         read = read_once(runner, roles, size or SampleSize(), runner.table.start_digests(), objective)
         assert read.classes is not None
         roles, labels = read.roles, read.classes.labels
@@ -66,13 +68,14 @@ class TrainingTable:
 
         drawn, examples = sampled_examples([*strata, *unlabelled], grouped=roles.group is not None)
         reader = CaseReader.learn(roles, drawn.columns)
-        examples = replace(examples, **reader.fields(drawn.columns)).with_unlabelled_spare()
         frame = read.encoding.parse(drawn.columns)
+        examples = replace(examples, amounts=read.encoding.amounts(frame), **reader.fields(drawn.columns))
+        examples = examples.with_unlabelled_spare()
         columns = _as_asked(read.encoding, frame, roles)
 
         rows = sum(stratum.rows for stratum in strata)
         stream = None
-        if np.count_nonzero(examples.in_sample) < rows:
+        if np.count_nonzero(examples.in_sample) < rows and not roles.normal_only:
             moments = [stratum.moments for stratum in strata]
             stream = Stream(runner, reader, labels, columns, moments, Probes.of(examples))
         features = TableFeatures(
@@ -157,6 +160,8 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
     if read.encoding.columns:
         return
+    if read.roles.amount is not None and not read.strata:
+        raise InputError(f"No labelled row has a number in {read.roles.amount!r}. Name another column with --amount.")
     if read.roles.score is not None:
         raise InputError(f"No labelled row has a number in {read.roles.score!r}. Name a numeric column with --score.")
     reasons = "; ".join(f"{column.name!r}: {column.why}" for column in ignored[:6])
@@ -168,6 +173,8 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
 def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     """The samples of the negative and the positive class, in that order. Each class needs more than one row."""
+    if read.roles.normal_only:
+        return [*read.strata.values(), Stratum(0, 0.0, Reservoir(0), Reservoir(0))]
     positive = label_key(labels.texts[1])
     strata = [read.strata[key] for key in sorted(read.strata.keys() - {NO_LABEL}, key=lambda key: key == positive)]
     if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
@@ -176,8 +183,9 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     condition = ""
     if read.roles.weight is not None:
         condition = ", with weights that sum to more than 1"
-    if read.roles.score is not None:
-        condition = f" with a number in {read.roles.score!r}"
+    needed = list(filter(None, [read.roles.score, read.roles.amount]))
+    if needed:
+        condition = f" with a number in {' and in '.join(map(repr, needed))}"
     counts = ", ".join(f"{label!r} has {count:,}" for label, count in list(read.reading.classes.items())[:6])
     raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
 
@@ -198,7 +206,7 @@ def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
         if name not in columns:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
         columns[name] = columns[name].logarithmic(frame[name])
-    return Encoding(list(columns.values()))
+    return Encoding(sorted(columns.values(), key=lambda column: column.name != roles.score))  # A marker comes first.
 
 
 def _are_counts(examples: Examples) -> bool:

@@ -58,7 +58,10 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
 
     costs = objective.loss if isinstance(objective.loss, Cost) else Cost()
     on_fpr, on_fnr = costs.weights(prevalence)
-    rows = performance.rows
+    rows, missed = performance.rows, fnr.value
+    if costs.counts_money and performance.amount_caught is not None:
+        on_fnr *= float(rows.by_amount().totals[POSITIVE] / rows.totals[POSITIVE])
+        missed = 1 - performance.amount_caught.value
     return Assessment(
         source=performance.source,
         tp=tp,
@@ -75,11 +78,12 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
         prevalence=prevalence,
         here=_predictive_values(tpr, fpr, tnr, fnr, np.array([prevalence])),
         elsewhere=_predictive_values(tpr, fpr, tnr, fnr, _PREVALENCES),
-        costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * fnr.value, on_fnr, on_fpr),
+        costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * missed, on_fnr, on_fpr),
         scores=_histogram(rows.scores, rows.codes, rows.weights),
         undecided=undecided,
         precision_recall=_precision_recall(rows.at_prevalence(prevalence).roc()),
         net_benefit=_net_benefit(tpr.value, fpr.value, prevalence),
+        amount_caught=performance.amount_caught,
     )
 
 

@@ -68,7 +68,7 @@ def check_few_columns(facts: FitFacts) -> list[Finding]:
 
 def _behind(code: str, facts: FitFacts, baseline: Learner, source: FeatureSource) -> list[Finding]:
     own = facts.rule.performance
-    if own is None or own.auc.value > 1 - _CLEARLY_BEHIND:
+    if own is None or facts.rule.objective.loss.counts_money or own.auc.value > 1 - _CLEARLY_BEHIND:
         return []
 
     plain = _cross_validated(Single(LinearBasis(), baseline), facts, source, 2000)
@@ -85,7 +85,7 @@ def check_directions(facts: FitFacts) -> list[Finding]:
         return []
 
     plain = Single(SplineBasis(), Ridged((3.0,), standardize=False))
-    if isinstance(facts.rule.score.scorer, Linear):
+    if isinstance(facts.rule.score.form.risk, Linear):
         plain = Single(LinearBasis(), Ridged((1.0,)))
     held, free = (
         _cross_validated(plain, facts, InMemory(facts.table.features, keeps), 4000) for keeps in (True, False)

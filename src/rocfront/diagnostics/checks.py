@@ -7,6 +7,7 @@ from rocfront.core.learning.bases.kernel import KernelBasis
 from rocfront.diagnostics.baselines import check_directions, check_few_columns, check_method
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
+from rocfront.diagnostics.money import check_ranking
 from rocfront.diagnostics.rule import check_rule
 from rocfront.diagnostics.skew import check_skew
 
@@ -29,6 +30,7 @@ CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     lambda facts: check_leaks(facts.table),
     lambda facts: check_rule(facts.rule),
     lambda facts: facts.encoding.notes(),
+    check_ranking,
     _check_columns,
     _check_landmarks,
     _check_learner,

@@ -15,7 +15,7 @@ _LEAKING_AUC = 0.995
 def check_leaks(table: TrainingTable) -> list[Finding]:
     """Find the columns that tell the classes apart by themselves, all but perfectly."""
     codes = table.examples.codes
-    if np.bincount(codes)[:UNLABELLED].min() < 10:
+    if np.bincount(codes, minlength=2)[:UNLABELLED].min() < 10:
         return []
 
     labelled = np.flatnonzero(codes != UNLABELLED)

@@ -2,15 +2,14 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from rocfront.core.deciding.rate import RATES
-from rocfront.core.ground.arrays import SLACK, Floats
+from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, one_of, rate_of
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import percent
-from rocfront.model.assessment import Assessment
 
 _SYNONYMS = {"sensitivity": "tpr", "recall": "tpr", "ppv": "precision"}
 _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
@@ -32,10 +31,11 @@ class Requirement:
     @classmethod
     def of(cls, text: str) -> "Requirement":
         """Parse text such as "tpr>=80%" or "auc>0.9"."""
-        found = re.fullmatch(r"\s*([a-z]+)\s*(>=|<=|>|<)\s*(\S+?\s*%?)\s*", str(text).lower())
+        found = re.fullmatch(r"\s*([a-z_]+)\s*(>=|<=|>|<)\s*(\S+?\s*%?)\s*", str(text).lower())
         if found is None:
             raise InputError(f"--require takes a comparison in quotes, such as 'tpr>=80%'; got {text!r}.")
-        measure = one_of("--require", _SYNONYMS.get(found[1], found[1]), [*RATES, "auc"])
+        shares = [name for name, rate in RATES.items() if rate.measure != "time"]
+        measure = one_of("--require", _SYNONYMS.get(found[1], found[1]), [*shares, "incidents_caught", "auc"])
         bound = found[3].replace(" ", "")
         ends = {"0": 0.0, "0%": 0.0, "1": 1.0, "1.0": 1.0, "100%": 1.0}
         return cls(measure, found[2], ends[bound] if bound in ends else rate_of("--require", bound))
@@ -43,13 +43,9 @@ class Requirement:
     def __str__(self) -> str:
         return f"{self.measure} {self.comparison} {f'{self.bound:g}' if self.measure == 'auc' else percent(self.bound)}"
 
-    def check(self, counts: Floats, assessment: Assessment | None) -> list[Finding]:
-        """A failure, unless the rows in ``counts[label, verdict]`` meet the requirement."""
-        if self.measure == "auc":
-            code, value = "auc-not-met", assessment.auc.value if assessment else None
-        else:
-            code, value = "rate-not-met", RATES[self.measure].of(counts)
-
+    def check(self, measured: Mapping[str, float | None]) -> list[Finding]:
+        """A failure, unless the requirement is met by what was ``measured``."""
+        code, value = "auc-not-met" if self.measure == "auc" else "rate-not-met", measured.get(self.measure)
         facts = {"requirement": str(self), "measure": self.measure}
         if value is None:
             return [Finding("not-measured", facts, "failure")]

@@ -8,6 +8,8 @@ from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.core.learning.splitters import N_FOLDS
+from rocfront.diagnostics.alarms import check_standing
+from rocfront.diagnostics.money import check_concentration
 
 
 def check_usefulness(rule: FittedRule) -> list[Finding]:
@@ -18,7 +20,10 @@ def check_usefulness(rule: FittedRule) -> list[Finding]:
 
     auc = performance.auc
     area = {"auc": auc.value, "low": auc.low, "high": auc.high, "source": performance.source}
-    if auc.high < 0.5 and performance.source != "cross-validated":
+    # A rule for money passes over small amounts on purpose, so it is judged by the money.
+    for_money = performance.amount_caught if rule.objective.loss.counts_money else None
+    caught = for_money or performance.tpr
+    if auc.high < 0.5 and performance.source != "cross-validated" and for_money is None:
         return [Finding("reversed", area)]
 
     counts = rule.decision.counts(rule.scores.everyone)
@@ -28,9 +33,9 @@ def check_usefulness(rule: FittedRule) -> list[Finding]:
     if not counts[NEGATIVE, CLEARED]:
         return [Finding(idle, {"verb": "clears", "label": "negative"})]
 
-    if auc.low <= 0.5 and performance.tpr.low <= performance.fpr.high:
+    if auc.low <= 0.5 and caught.low <= performance.fpr.high:
         return [Finding("score-at-chance", area)]
-    if performance.tpr.value <= performance.fpr.value:
+    if caught.value <= performance.fpr.value:
         return [Finding("threshold-at-chance", {"tpr": performance.tpr.value, "fpr": performance.fpr.value})]
     return []
 
@@ -55,6 +60,8 @@ RULE_CHECKS: list[Callable[[FittedRule], list[Finding]]] = [
     lambda rule: check_dependence(rule.scores.examples),
     check_usefulness,
     check_folds,
+    check_standing,
+    lambda rule: check_concentration(rule.performance.rows) if rule.performance else [],
 ]
 
 

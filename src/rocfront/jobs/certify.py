@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
+from rocfront.core.deciding.alarms import Timeline
 from rocfront.core.deciding.cases import UNDECIDED, UNLABELLED
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.guarantees import Guarantee
@@ -15,15 +16,17 @@ from rocfront.core.ground.wording import listed, plural
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
-from rocfront.core.learning.splitters import N_FOLDS, NothingToFit
+from rocfront.core.learning.splitters import N_FOLDS, NothingToFit, Splitter, StretchSplitter
 from rocfront.core.scores.linear import Linear
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.observed import Observed, observe
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.dataset.timelines import alarm_roles, scored_record
 from rocfront.diagnostics.assessment import assess
+from rocfront.diagnostics.reviews import are_reviewed_flags
 from rocfront.diagnostics.rule import check_rule
-from rocfront.jobs.record import breakdowns
+from rocfront.jobs.record import breakdowns, held_out_alarms
 from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.model.calibration import Calibration
 from rocfront.model.fit_record import FitRecord
@@ -63,39 +66,50 @@ def certify_table(
     if roles.time is not None and roles.time == model.time:
         roles = replace(roles, time_format=model.time_format)
 
+    if named.hold_off is not None:
+        roles = alarm_roles(roles, model)
+
     # The old segments have no say in the new decision.
     unsegmented = structs.replace(model, per=None, decision=Decision.at(0.0))
     observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
     _refuse_unfit(runner.table.name, model, named, observed, reading)
     examples, reader = _counted(observed, named)
     examples = observed.with_dependence(runner, examples, independent=boolean("independent", options.independent))
-    objective = reader.in_segments(named, own_thresholds=own_thresholds)
+    objective = reader.in_segments(
+        named if examples.amounts is None else named.by_amount(), own_thresholds=own_thresholds
+    )
+    splitter: Splitter = NothingToFit()
+    if named.hold_off is not None:
+        readings = Timeline.of(scored_record(runner, unsegmented, reader, observed.labels).rows, named.hold_off)
+        splitter = StretchSplitter(lambda train, scorer: readings)
     with with_ways_out(named, reader.roles, examples, may_decline=False):
-        rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, NothingToFit())
+        rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, splitter)
     assert rule.certificate is not None
 
     reading = reading.with_findings(check_rule(rule))
-    is_new_prevalence = named.rests_on_prevalence and observed.has_both_classes
+    is_new_prevalence = (named.rests_on_prevalence or model.normal_only) and observed.has_both_classes
     prevalence = named.stated_prevalence or (examples.prevalence if is_new_prevalence else model.prevalence)
     certified = structs.replace(
         model,
         edited=False,
         group=reader.roles.group,
         time=reader.roles.time or model.time,
+        time_format=reader.time_format if reader.roles.time else model.time_format,
+        series=reader.roles.ringing_together,
         per=reader.segmentation,
         objective=SavedObjective.of(named),
         prevalence=prevalence,
         certificate=rule.certificate.for_margins(),
-        calibration=_calibration(model, rule),
+        calibration=_calibration(model, observed),
         decision=rule.decision,
         record=_record(model, rule, reader, reading, prevalence),
     )
     return certified, reading
 
 
-def _calibration(model: SavedModel, rule: FittedRule) -> Calibration | None:
+def _calibration(model: SavedModel, observed: Observed) -> Calibration | None:
     """An edited model has lost its probabilities, which these rows can give again."""
-    rows = rule.scores.everyone
+    rows = observed.risks(observed.labelled())
     return Calibration.learn(rows) if model.edited and rows.totals.min() >= N_FOLDS else model.calibration
 
 
@@ -111,6 +125,7 @@ def _record(
     return structs.replace(
         model.record,
         assessment=assess(rule.performance, rule.objective, prevalence) if rule.performance else None,
+        alarm_rates=held_out_alarms(rule),
         model_rates=None,
         selection=selection,
         recertified=reading.discreet(named=model.labels.texts),
@@ -131,7 +146,7 @@ def _objective(model: SavedModel, asked: Objective | None) -> Objective:
     is_prevalence_alone = isinstance(asked, MinCost) and asked == MinCost(prevalence=asked.stated_prevalence)
     if is_prevalence_alone and own.limits and "prevalence" in own.parameters:
         return own.built(own.parameters | {"prevalence": asked.stated_prevalence})
-    return certifiable(asked)
+    return asked if getattr(asked, "limits", ()) else certifiable(asked)
 
 
 def _guarantee(model: SavedModel, objective: Objective, options: CertifyOptions) -> Guarantee:
@@ -149,11 +164,12 @@ def _guarantee(model: SavedModel, objective: Objective, options: CertifyOptions)
 
 def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: Observed, reading: Reading) -> None:
     """Refuse rows that cannot certify."""
-    if reading.target is None and not objective.counts_unlabelled:
+    needs_labels = not (objective.counts_unlabelled or observed.reader.roles.normal_only)
+    if reading.target is None and needs_labels:
         raise InputError(
             f"{name} has no column {model.target or 'of labels'!r}. Name the labels' column with --target."
         )
-    if not (reading.classes or objective.counts_unlabelled):
+    if not reading.classes and needs_labels:
         raise InputError(f"{name} has no labelled rows to certify on.")
     if not observed.has_scores:
         raise InputError(f"No row of {name} has a score. `rocfront predict` says why.")
@@ -166,18 +182,31 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
             f"{columns}, and a limit on the rest would not hold for all. Correct those cells, or fit again."
         )
 
+    if needs_labels and _are_reviewed_flags(observed, model.decision):
+        raise InputError(
+            f"In {name}, it is mostly the rows that the model flags that have labels. They are no random sample, and "
+            "can certify nothing but --max-flagged. Label a random sample of all the rows."
+        )
     roles = observed.reader.roles
     if roles.weight:
         raise InputError(
             f"The column {roles.weight!r} holds weights, and a guarantee counts rows. Repeat the rows instead."
         )
-    if model.group is not None and roles.may_find_groups:
+    if model.group is not None and roles.may_find_groups and not roles.counts_alarms:
         raise InputError(
             f"The model's rows were grouped by {model.group!r}, which {name} lacks. Name the column of groups with "
             "--group; or, if each row is another's, pass --group none."
         )
     refuse_fitted_rows(model, observed, reading, "Only rows that it has never seen can certify it.")
     refuse_repeats(reading)
+
+
+def _are_reviewed_flags(observed: Observed, decision: Decision) -> bool:
+    """By the sample of each label, weighted to its rows in the table."""
+    rows = observed.scored(np.flatnonzero(observed.examples.in_sample))
+    counts = rows.counts(decision.verdicts(rows.scores))[0]
+    growth = observed.counts.sum(axis=(0, 2)) / np.maximum(counts.sum(axis=1), 1)
+    return are_reviewed_flags(counts * growth[:, None])
 
 
 def _counted(observed: Observed, objective: Objective) -> tuple[Examples, CaseReader]:

@@ -1,16 +1,18 @@
 """Whether a model still works on new rows."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.deciding.cases import FLAGGED, NEGATIVE, UNLABELLED
 from rocfront.core.deciding.intervals import Estimate, share_among
 from rocfront.core.deciding.limit import LimitTest
+from rocfront.core.deciding.rate import RATES
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.validation import Performance, RateSource
@@ -19,15 +21,19 @@ from rocfront.dataset.observed import OTHER_SCORE, Observed, fitted_files, obser
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import segment_columns
+from rocfront.dataset.timelines import alarm_roles, scored_record
 from rocfront.diagnostics.against import Against, check_against, compare_with
+from rocfront.diagnostics.alarms import alarm_rates, alarm_tests, with_margins
 from rocfront.diagnostics.assessment import assess, breakdown
 from rocfront.diagnostics.calibration import check_calibration
 from rocfront.diagnostics.decay import Flagging, check_auc, check_rates, flagging_of, stated_rates
 from rocfront.diagnostics.drift import ColumnDrift, drift_of
+from rocfront.diagnostics.money import check_concentration
 from rocfront.diagnostics.requirements import Requirement
+from rocfront.diagnostics.reviews import are_reviewed_flags, is_known_from_reviews, tests_on_reviews
 from rocfront.diagnostics.rule import check_dependence
 from rocfront.jobs.refusals import refuse_fitted_rows
-from rocfront.model.assessment import Assessment, Breakdown
+from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.levels import Levels
@@ -65,6 +71,16 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fn: int | float | None = None
     tpr: Estimate | None = None
     fpr: Estimate | None = None
+    precision: Estimate | None = None
+    amount_caught: Estimate | None = None
+    days_watched: float | None = None
+    false_alarms: int | None = None
+    false_alarms_per_day: Estimate | None = None
+    incidents: int | None = None
+    incidents_caught: Estimate | None = None
+    delay: Estimate | None = None
+    only_flags_reviewed: bool = False
+    """Whether labels are mostly on flagged rows, so that no rate of a class can be known."""
     undecided: int | float | None = None
     cap: LimitTest | None = None
     """Of ``limits``, the one nearest to being broken."""
@@ -82,6 +98,8 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     table = runner.table
     other = None if options.against is None else Comparator.of(options.against, table)
     _refuse_renamed_target(table, model, roles)
+    if model.calendar is not None:
+        roles = alarm_roles(roles, model)
     observed, reading = observe(runner, model, roles, by=table.lookup.resolve_all(options.by, " for --by"), other=other)
     if options.require:
         refuse_fitted_rows(model, observed, reading, "They flatter it, so --require takes rows that it has never seen.")
@@ -90,7 +108,8 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     if not total.rows:
         raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")
 
-    negatives, positives = observed.verdicts.sum(axis=1)
+    only_flags = are_reviewed_flags(observed.counts.sum(axis=0))
+    negatives, positives = (0, 0) if only_flags else observed.verdicts.sum(axis=1)
     labelled = negatives + positives
     prevalence = float(positives / labelled) if 2 * labelled > total.rows else None
     effective_share = observed.effective_share()
@@ -100,21 +119,32 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
 
     reused = reused_share(model, observed, reading)
     source: RateSource = "training" if reused > _MOSTLY else "held-out"
-    assessment = _assessment(observed, model, source) if observed.has_both_classes else None
-    limits = _limit_tests(observed, model)
+    assessment = _assessment(observed, model, source) if observed.has_both_classes and not only_flags else None
+    alarms, limits = None, []
+    if model.calendar is None:
+        limits = _limit_tests(observed, model, only_flags=only_flags)
+    else:
+        alarms, limits = _alarms(runner, observed, model, only_flags=only_flags)
+    measured = _measured(observed, assessment, alarms, only_flags=only_flags)
     drifted: list[dict[str, Any]] = [
         {"column": each.name, "problem": each.problem} for each in drift if each.problem and each.matters
     ]
-    is_judged_by_labels = min(negatives, positives) >= _LEAST_TO_JUDGE and bool(stated_rates(model))
+    is_judged_by_labels = min(negatives, positives) >= _LEAST_TO_JUDGE and (
+        model.normal_only or bool(stated_rates(model))
+    )
     harmless = [facts for facts in drifted if is_judged_by_labels and not _leaves_unscored(model, observed, **facts)]
     failed = [facts for facts in drifted if facts not in harmless]
-    failures = _failures(observed, model, limits, assessment, failed, options.require)
+    decayed = [] if only_flags else check_rates(observed, model) or check_auc(assessment, model)
+    unmet = [failure for required in options.require for failure in required.check(measured)]
+    failures = _failures(limits, decayed, failed, unmet)
     notes = [Finding("column-changed", facts, "note") for facts in harmless]
 
-    against = None if other is None else _against(observed, model, other)
+    against = None if other is None else _against(observed, model, other, only_flags=only_flags)
     findings = [*_flattery(model, other, reading, reused), *_unchecked(model, table)]
     findings += check_dependence(observed.examples) if observed.has_scores else []
     findings += check_against(against) if against else []
+    findings += [Finding("every-row-flagged", severity="note")] if labelled and total.flagged == total.rows > 1 else []
+    findings += check_concentration(observed.examples[observed.labelled()]) if assessment else []
     evaluation = Evaluation(
         passed=not failures,
         failures=list(chain.from_iterable(failures.values())),
@@ -126,14 +156,21 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
         cap=min(limits, key=lambda test: test.p_value, default=None),
         limits=limits,
         flagged=flagging_of(model, share_among(total.flagged / total.rows, total.rows * effective_share), prevalence),
-        by=_breakdowns(observed),
+        by=_breakdowns(observed, only_flags=only_flags),
         drift=drift,
         reading=reading.with_findings(findings),
         assessment=assessment,
+        amount_caught=assessment.amount_caught if assessment else None,
+        only_flags_reviewed=only_flags,
+        **(structs.asdict(alarms) if alarms else {}),
     )
+    reviewed = total.tp + total.fp
+    if reviewed and (observed.reader.roles.target is not None):
+        evaluation = structs.replace(evaluation, precision=share_among(total.tp / reviewed, reviewed * effective_share))
+    if only_flags:
+        return structs.replace(evaluation, source=source, tp=total.tp, fp=total.fp)
     if not labelled:
         return evaluation
-
     rates = assessment or total
     return structs.replace(
         evaluation, source=source, tp=total.tp, fp=total.fp, tn=total.tn, fn=total.fn, tpr=rates.tpr, fpr=rates.fpr
@@ -170,53 +207,91 @@ def _assessment(observed: Observed, model: SavedModel, source: RateSource) -> As
     objective, rows = model.full_objective(), observed.scored(observed.labelled())
     totals = observed.verdicts.sum(axis=1)
     actual = float(totals[1] / totals.sum())
-    performance = Performance.counted(source, model.decision, rows, observed.verdicts)
+    performance = Performance.counted(source, model.decision, rows, observed.verdicts, observed.money)
     assessment = assess(performance, objective, objective.stated_prevalence or actual)
     if model.calibration is None:
         return assessment
-    check = check_calibration(model.calibration, rows, assessment.prevalence)
+    check = check_calibration(model.calibration, observed.risks(observed.labelled()), assessment.prevalence)
     return structs.replace(assessment, calibration=check)
 
 
-def _limit_tests(observed: Observed, model: SavedModel) -> list[LimitTest]:
+def _limit_tests(observed: Observed, model: SavedModel, *, only_flags: bool) -> list[LimitTest]:
     """With groups, the tests count one row of each, as the guarantee does."""
     objective = model.full_objective() if observed.reader.segmentation else model.objective.restored()
     if not objective.limits:
         return []
-    return objective.tests(observed.independent_counts(model.decision, objective.only_class))
+    counts = observed.independent_counts(model.decision, None if only_flags else objective.only_class)
+    return tests_on_reviews(objective, counts) if only_flags else objective.tests(counts)
+
+
+def _alarms(
+    runner: Runner, observed: Observed, model: SavedModel, *, only_flags: bool
+) -> tuple[AlarmRates | None, list[LimitTest]]:
+    """Where only flags were reviewed, all the time was still watched, but no missed incident is known."""
+    reader = replace(observed.reader, calendar=model.calendar)
+    objective = model.full_objective() if reader.segmentation else model.objective.restored()
+    assert objective.hold_off is not None
+    record = scored_record(runner, model, reader, observed.labels)
+    rows = record.rows
+    if only_flags:
+        is_flagged = model.decision.verdicts(rows.scores, rows.segments) == FLAGGED
+        rows = replace(rows, codes=np.where(is_flagged, rows.codes, NEGATIVE))
+    margins = with_margins(rows, model.decision, objective.hold_off)
+
+    rates = alarm_rates(margins)
+    if rates is not None and only_flags:
+        rates = structs.replace(rates, incidents=None, incidents_caught=None, delay=None)
+    places = {key: f" in {reader.roles.ringing_together} {name!r}" for key, name in record.names.items()}
+    return rates, alarm_tests(objective, margins, places)
+
+
+def _measured(
+    observed: Observed, assessment: Assessment | None, alarms: AlarmRates | None, *, only_flags: bool
+) -> dict[str, float | None]:
+    """Whatever a requirement may be on, and these rows show."""
+    counts = observed.counts.sum(axis=0)
+    shares = [rate for rate in RATES.values() if rate.measure == "rows"]
+    measured = {rate.name: rate.of(counts) for rate in shares if is_known_from_reviews(rate) or not only_flags}
+    estimates = {"incidents_caught": alarms.incidents_caught if alarms else None}
+    if assessment is not None:
+        estimates |= {"auc": assessment.auc, "amount_caught": assessment.amount_caught}
+    return measured | {name: estimate.value for name, estimate in estimates.items() if estimate}
 
 
 def _failures(
-    observed: Observed,
-    model: SavedModel,
-    limits: list[LimitTest],
-    assessment: Assessment | None,
-    drifted: list[dict[str, Any]],
-    requirements: Iterable[Requirement],
+    limits: list[LimitTest], decayed: list[Finding], drifted: list[dict[str, Any]], unmet: list[Finding]
 ) -> dict[str, list[Finding]]:
     """The failures found, grouped under the code of their remedy."""
-    broken = [structs.asdict(test) | {"share": test.errors / test.rows} for test in limits if test.broken]
-    counts = observed.counts.sum(axis=0)
     by_remedy = {
-        "certify-again": [Finding("limit-broken", facts, "failure") for facts in broken],
-        "fit-again": check_rates(observed, model) or check_auc(assessment, model),
+        "certify-again": [_broken(test) for test in limits if test.broken],
+        "fit-again": decayed,
         "mend-columns": [Finding("column-failed", facts, "failure") for facts in drifted],
-        "move-threshold": [failure for required in requirements for failure in required.check(counts, assessment)],
+        "move-threshold": unmet,
     }
     return {remedy: failures for remedy, failures in by_remedy.items() if failures}
 
 
-def _breakdowns(observed: Observed) -> dict[str, dict[str, Breakdown]]:
+def _broken(test: LimitTest) -> Finding:
+    if test.days is not None:
+        return Finding("too-many-alarms", structs.asdict(test) | {"per_day": test.errors / test.days}, "failure")
+    return Finding("limit-broken", structs.asdict(test) | {"share": test.errors / test.rows}, "failure")
+
+
+def _breakdowns(observed: Observed, *, only_flags: bool) -> dict[str, dict[str, Breakdown]]:
     counts = {column.name: column.by_level() for column in observed.by}
     segmentation = observed.reader.segmentation
     if segmentation is not None:
         counts.setdefault(segmentation.name, dict(zip(segmentation.levels, observed.counts, strict=False)))
-    return {name: {level: breakdown(table) for level, table in levels.items()} for name, levels in counts.items()}
+
+    def of_level(table: Floats) -> Breakdown:
+        return structs.replace(breakdown(table), tpr=None, fpr=None) if only_flags else breakdown(table)
+
+    return {name: {level: of_level(table) for level, table in levels.items()} for name, levels in counts.items()}
 
 
-def _against(observed: Observed, model: SavedModel, other: Comparator) -> Against:
-    if not observed.has_both_classes:
-        raise InputError("--against takes labelled rows of both classes.")
+def _against(observed: Observed, model: SavedModel, other: Comparator, *, only_flags: bool) -> Against:
+    if only_flags or not observed.has_both_classes:
+        raise InputError("--against takes labelled rows of both classes, and not only those that the model flagged.")
     drawn, examples = observed.sampled
     chosen = observed.independent(None)
     chosen = chosen[examples.codes[chosen] != UNLABELLED]

@@ -14,6 +14,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
 from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.learning.by_amount import by_rows
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
@@ -22,6 +23,7 @@ from rocfront.core.learning.splitters import quota_pools
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.dataset.timelines import stretch_of
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
 from rocfront.diagnostics.facts import FitFacts
@@ -34,7 +36,6 @@ from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.model.strictness import strict_encoding
 from rocfront.tables import limits
-from rocfront.tables.sources.source import Source
 from rocfront.tables.table import ChangedError, Request, Table
 
 # A larger sample is drawn where one would starve a guarantee, up to this many cells of each class.
@@ -42,19 +43,19 @@ _MOST_CELLS = 25_000_000
 _MOST_ROWS_FOR_LEVELS = 1_000_000
 _MOST_CELLS_FOR_LEVELS = 12_000_000
 _AMPLE_QUOTA = 6
+_UNKNOWN_PREVALENCE = 0.5
 _AMPLE_RARE_ROWS = 4000
 
 
 def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) -> SavedModel:
     """The best rule for ``settings``. With ``baselines``, its record has the textbook rules' curves too."""
-    first = runner.table.sources[0]
     with runner.table.unchanged():
         _refuse_too_large(runner.table, settings.roles)
         table = _read(runner, settings)
         pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
         _refuse_unfit(table, settings)
         if settings.options.max_columns is not None:
-            objective = settings.objective.for_training(table.examples.prevalence)
+            objective = by_rows(settings.full_objective.for_training(table.examples.prevalence), table.examples)
             table = table.with_features(search=ColumnSearch(settings.options.max_columns, objective))
 
         table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
@@ -62,14 +63,14 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
         if not settings.options.independent:
             table = table.with_order(runner, settings.recipe.given)
         try:
-            return _fitted(table, settings, first, baselines=baselines)
+            return _fitted(runner, table, settings, baselines=baselines)
         except ChangedError:
-            if first.path is not None:
+            if runner.table.sources[0].path is not None:
                 raise
 
         # A frame may give its rows in another order each time. Then only the first pass's sample can be used.
         table = table.with_features(stream=None).with_findings([Finding("unstable-order", severity="note")])
-        return _fitted(table, settings, first, baselines=baselines)
+        return _fitted(runner, table, settings, baselines=baselines)
 
 
 def _read(runner: Runner, settings: Settings) -> TrainingTable:
@@ -82,7 +83,7 @@ def _read(runner: Runner, settings: Settings) -> TrainingTable:
 
     examples = table.examples
     drawn, wanted = int(np.bincount(examples.codes[examples.in_sample]).max()), _rows_for_levels(table)
-    if settings.guarantee is not None:
+    if settings.guarantee is not None and least:
         objective = table.reader.in_segments(settings.objective, own_thresholds=settings.options.own_thresholds)
         to_certify = round(_shortfall(examples, objective, settings.guarantee) * drawn)
         wanted = max(wanted, min(to_certify, _MOST_CELLS // len(table.features.frame)))
@@ -120,6 +121,8 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
     else:
         _refuse_tiny_segments(table, settings.min_level_rows)
     refuse_undecided_label(table.labels, settings.objective)
+    if table.examples.amounts is not None and not table.examples.by_amount().totals[POSITIVE]:
+        raise InputError(f"Every positive row's {table.roles.amount!r} is 0, so there is no money to catch.")
     unsuited = [column.name for column in table.features.columns.columns if not column.suits_cards]
     if unsuited and isinstance(settings.recipe, Scorecard):
         raise InputError(f"A scorecard has no bands for the words or lists in {unsuited[0]!r}. Pass it to --ignore.")
@@ -154,11 +157,13 @@ def _refuse_tiny_segments(table: TrainingTable, least: int) -> None:
 
 
 @one_blas_thread
-def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselines: bool) -> SavedModel:
-    objective = table.reader.in_segments(settings.objective, own_thresholds=settings.options.own_thresholds)
+def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselines: bool) -> SavedModel:
+    objective = table.reader.in_segments(settings.full_objective, own_thresholds=settings.options.own_thresholds)
+    recipe, splitter = settings.full_recipe, settings.splitter
     with with_ways_out(settings.objective, table.roles, table.examples, may_decline=True):
-        rule = fit_rule(table.examples, settings.recipe, objective, settings.guarantee, settings.splitter)
-
+        if objective.hold_off is not None:
+            splitter = stretch_of(runner, table, objective, settings.guarantee, learns=recipe.learns)
+        rule = fit_rule(table.examples, recipe, objective, settings.guarantee, splitter)
     basis = rule.selection.basis if rule.selection else settings.basis
     table = table.as_fitted(rule.task.fitting)
     facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
@@ -168,25 +173,27 @@ def _fitted(table: TrainingTable, settings: Settings, source: Source, *, baselin
     negatives, positives = (round(kish_size(seen.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
     frame = take(facts.frame, seen.places)
     calibrating, fitted_rows = rule.scores.for_calibration, rule.scores.fitted_rows
-    calibration = None if calibrating is None else Calibration.learn(calibrating)
+    calibration = Calibration.learn(calibrating) if calibrating is not None and calibrating.totals.all() else None
 
     encoding, seen_cases = facts.encoding, replace(seen, weights=sample.frequencies)
     if rule.scores.learnt:
         encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, seen_cases, facts.frame)
 
-    roles = table.roles
+    roles, source = table.roles, runner.table.sources[0]
     return SavedModel(
         target=roles.target,
         group=roles.group,
         weight=roles.weight,
         time=roles.time,
-        time_format=roles.time_format,
+        time_format=table.reader.time_format,
+        series=roles.ringing_together,
+        normal_only=roles.normal_only,
         per=table.reader.segmentation,
         labels=table.labels,
         objective=SavedObjective.of(settings.objective),
         method=settings.method,
         basis=basis,
-        prevalence=objective.stated_prevalence or table.examples.prevalence,
+        prevalence=objective.stated_prevalence or table.examples.prevalence or _UNKNOWN_PREVALENCE,
         certificate=rule.certificate.for_margins() if rule.certificate else None,
         na=list(source.options.na),
         decimal=source.options.decimal,

@@ -1,13 +1,16 @@
 """How many rows a guarantee takes, before any are collected."""
 
+import math
 from dataclasses import replace
 
 from msgspec import Struct
 
 from rocfront.columns.segmentation import MOST_SEGMENTS
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota
+from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.options.guarantees import require_provable
 from rocfront.options.objectives import in_segments
@@ -17,7 +20,8 @@ from rocfront.tables import limits
 class Step(Struct, frozen=True):
     """The fewest held-out rows that allow so many errors among them."""
 
-    rows: int
+    rows: int | float
+    """For a limit on alarms, days."""
     allowed_errors: int
     expected: float
     """The mean rate of the certified rule; for a precision or an NPV, what the rows must show."""
@@ -28,7 +32,7 @@ class Need(Struct, frozen=True):
 
     rate: str
     counted: str
-    rows: int
+    rows: int | float
     steps: list[Step]
     share: float
     """About the share of such rows that a fit holds out."""
@@ -41,9 +45,15 @@ class Plan(Struct, frozen=True):
     confidence: float | None
     prevalence: float | None
     parts: list[Need]
+    rows_in_all: int | None = None
+    """At ``prevalence``: how many random rows would be expected to hold the least that every test takes."""
+    is_a_floor: bool = False
+    """Whether the limit rests on both classes' rates together, so that each test's least leaves the other nothing."""
 
 
-def plan_rows(objective: Objective, guarantee: Guarantee, segments: int | None, *, own_thresholds: bool) -> Plan:
+def plan_rows(
+    objective: Objective, guarantee: Guarantee, segments: int | None, prevalence: float | None, *, own_thresholds: bool
+) -> Plan:
     """The held-out rows for each test, in each of some ``segments`` if there are any."""
     require_provable(objective, guarantee)
     if segments is None and own_thresholds:
@@ -54,14 +64,29 @@ def plan_rows(objective: Objective, guarantee: Guarantee, segments: int | None, 
         count = whole("--segments", segments)
         limits.check(count, MOST_SEGMENTS, "There are {} segments", "Merge them.")
         in_each = in_segments(objective, "segment", [""] * count, own_thresholds=own_thresholds).quotas(guarantee)
-        quotas = [replace(quota, noun=f"{quota.noun} in each of {count} segments") for quota in in_each[::count]]
-    return Plan(objective.promise(), guarantee.confidence, objective.stated_prevalence, list(map(_need, quotas)))
+        first = [quota for quota in in_each if quota.segment == 0]
+        quotas = [replace(quota, noun=f"{quota.noun} in each of {count} segments") for quota in first]
+    prevalence = objective.stated_prevalence or prevalence
+    in_all = None
+    if prevalence is not None:
+        shares = {NEGATIVE: 1 - prevalence, POSITIVE: prevalence, None: 1.0}
+        in_all = (segments or 1) * math.ceil(
+            max(quota.least / shares[quota.rate.only_class] for quota in quotas) / SLACK
+        )
+    return Plan(
+        objective.promise(),
+        guarantee.confidence,
+        prevalence,
+        list(map(_need, quotas)),
+        in_all,
+        objective.stated_prevalence is not None,
+    )
 
 
 def _need(quota: Quota) -> Need:
     steps = []
     for errors in (0, 1, 2, 3, 5, 10, 20, 50):
         rows = quota.guarantee.rows_needed(errors, quota.tolerance)
-        wrong = (errors + 1) / (rows + 1) if quota.share is None else errors / rows
-        steps.append(Step(rows, errors, quota.rate.from_error(wrong)))
-    return Need(quota.rate.name, quota.noun, quota.least, steps, quota.share or quota.guarantee.share)
+        wrong = errors / rows if quota.limit.rate.is_predictive else (errors + 1) / (rows + 1)
+        steps.append(Step(quota.in_units(rows), errors, quota.rate.from_error(wrong) * quota.rows_a_unit))
+    return Need(quota.rate.name, quota.noun, quota.in_units(quota.least), steps, quota.share or quota.guarantee.share)

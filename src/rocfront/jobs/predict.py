@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.column import Cells, Column
+from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, segment_columns
 from rocfront.dataset.tally import Tally
+from rocfront.dataset.timelines import ringing_rows
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.table import Batch
 
@@ -31,8 +33,13 @@ class Predictor:
     prevalence: float | None = None
     explain: int | None = None
     reasons: int | None = None
+    alarms: bool = False
 
     def __post_init__(self) -> None:
+        if self.alarms and self.model.calendar is None:
+            raise InputError("This rule rings no alarms. Fit it with --max-alarms and --time.")
+        if self.probability and self.model.normal_only:
+            raise InputError("A rule of --normal-only has met no positive row, and so has no --probability.")
         if self.prevalence is not None and not self.probability:
             raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
         if self.probability and self.model.edited:
@@ -55,6 +62,8 @@ class Predictor:
     def header(self) -> list[str]:
         """The names of the output columns: score, prediction, and then any others that were asked for."""
         own = ["score", "prediction"]
+        if self.alarms:
+            own.append("alarm")
         if self.probability:
             own.append("probability")
         for n in range(self._at_most_every_column(self.explain)):
@@ -67,21 +76,25 @@ class Predictor:
 
         def job(batch: Batch) -> tuple[Result, Tally]:
             scored = Scored.of(self.model, batch)
-            return finish([*self._columns(scored), *(batch[f"={name}"] for name in self.keep)]), scored.tally
+            rings = np.isin(batch.places, ringing) if self.alarms else None
+            return finish([*self._columns(scored, rings), *(batch[f"={name}"] for name in self.keep)]), scored.tally
 
         runner.table.keep_blank_rows()
         tally.findings += runner.table.findings
+        ringing = ringing_rows(runner, self.model) if self.alarms else np.empty(0)
         request = self.model.encoding.request(segment_columns(self.model, runner.table), self.keep)
         for result, found in runner.each(request, job, "Scoring"):
             tally.merge(found)
             yield result
 
-    def _columns(self, scored: Scored) -> Iterator[Any]:
+    def _columns(self, scored: Scored, rings: Bools | None) -> Iterator[Any]:
         model = self.model
         yield pa.array(scored.margins, from_pandas=True)
         yield pa.DictionaryArray.from_arrays(scored.verdicts.astype(np.int8), pa.array(model.answers))
+        if rings is not None:
+            yield pa.array(rings.astype(float))
         if self.probability and model.calibration is not None:
-            probability = model.calibration.probability(scored.scores, self.prevalence or model.prevalence)
+            probability = model.calibration.probability(scored.risks(model), self.prevalence or model.prevalence)
             yield pa.array(probability, from_pandas=True)
         if model.reference is None or not (self.explain or self.reasons):
             return

@@ -10,13 +10,14 @@ from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.training_table import TrainingTable
+from rocfront.diagnostics.alarms import alarm_rates, with_margins
 from rocfront.diagnostics.assessment import assess, by_period, by_segment
 from rocfront.diagnostics.baselines import baseline_curves
 from rocfront.diagnostics.calibration import check_calibration
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.frontier import model_curve, model_frontier, model_rates
 from rocfront.jobs.settings import Settings
-from rocfront.model.assessment import Assessment, Breakdown
+from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
 from rocfront.model.calibration import Calibration
 from rocfront.model.fit_record import FitRecord
 
@@ -41,9 +42,10 @@ def fit_record(
         warnings=reading.warnings + of_severity(findings, "warning"),
         hints=of_severity(findings, "hint"),
         assessment=_assessment(rule, calibration),
+        alarm_rates=held_out_alarms(rule),
         model_rates=model_rates(rule, frontier),
         model_curve=model_curve(frontier) if frontier else None,
-        baselines=baseline_curves(rule.task) if baselines else {},
+        baselines=baseline_curves(rule.task) if baselines and not table.roles.normal_only else {},
         selection=rule.selection,
         by=breakdowns(rule, table.reader),
         times_chosen=_times_chosen(facts),
@@ -87,6 +89,14 @@ def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     if len(rule.scores.unlabelled):
         notes.insert(0, Finding("budget-counts-all", {"count": table.reading.dropped}, "note"))
     return notes
+
+
+def held_out_alarms(rule: FittedRule) -> AlarmRates | None:
+    """What the rule's alarm did on the readings that set its threshold, if it rings one."""
+    readings, hold_off = rule.scores.readings, rule.objective.hold_off
+    if readings is None or hold_off is None:
+        return None
+    return alarm_rates(with_margins(readings, rule.decision, hold_off))
 
 
 def breakdowns(rule: FittedRule, reader: CaseReader) -> dict[str, dict[str, Breakdown]]:

@@ -33,7 +33,7 @@ def with_ways_out(objective: Objective, roles: Roles, examples: Examples, *, may
         if roles.per is not None:
             ways.append("merge small segments")
         ways += ["lower --confidence", "add rows"]
-        if not objective.needs_pilot:
+        if not objective.needs_pilot and objective.stated_prevalence is None:
             ways.append("settle for --guarantee average")
         if may_decline:
             ways.append("pass --guarantee none")
@@ -42,6 +42,8 @@ def with_ways_out(objective: Objective, roles: Roles, examples: Examples, *, may
 
 
 def _on_dependence(roles: Roles, examples: Examples) -> str:
+    if roles.counts_alarms:
+        return ""
     if examples.order is not None:
         return " If the rows are only sorted, pass --independent."
     if examples.copied_share:

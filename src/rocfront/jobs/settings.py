@@ -1,17 +1,22 @@
 """The options of a fit, parsed once into the values that the pipeline takes, with the defaults that were taken."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
-from rocfront.core.deciding.named import checked_objective
+from rocfront.core.deciding.named import USUAL_HOLD_OFF, MaxFPR, MinCost, checked_objective
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.rate import FALSE_ALARMS, FPR
 from rocfront.core.ground.errors import InputError, boolean, whole
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
-from rocfront.core.ground.wording import percent
+from rocfront.core.ground.wording import duration, percent
+from rocfront.core.learning.by_amount import ByAmount
+from rocfront.core.learning.novelty import Novelty
 from rocfront.core.learning.recipe import Given, Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
+from rocfront.core.scores.distance import Distance
 from rocfront.core.scores.marker import Marker
 from rocfront.core.theory.rates import RatesLike
 from rocfront.dataset.roles import Roles
@@ -19,6 +24,9 @@ from rocfront.options.guarantees import guarantee_of, require_provable
 from rocfront.options.objectives import in_segments
 from rocfront.options.recipes import recipe_for, require_monotone, with_settings
 from rocfront.options.spelling import flag
+
+_USUAL_CAP = 0.05
+_OF_A_CLASSIFIER = ("method", "basis", "rates", "shrinkage", "max_columns", "monotone")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +64,13 @@ class Settings:
     @classmethod
     def of(cls, objective: Objective | None, options: FitOptions, roles: Roles) -> "Settings":
         """Refuse options that do not go together, and fill in the rest."""
-        defaults = ["objective least error"] if objective is None else []
+        _refuse_unfit_roles(objective, options, roles)
+        defaults = []
+        if objective is None:
+            objective = MaxFPR(_USUAL_CAP) if roles.normal_only else MinCost()
+            defaults.append(f"objective {objective.describe()}")
+        if getattr(objective, "hold_off", None) == USUAL_HOLD_OFF:
+            defaults.append(f"hold-off {duration(USUAL_HOLD_OFF)}")
         if not (isinstance(objective, Objective) and objective.limits):
             objective = checked_objective(objective, margins=options.method == "pareto")
         in_segments(objective, roles.per, (), own_thresholds=options.own_thresholds)
@@ -66,8 +80,12 @@ class Settings:
         if options.min_level_rows is not None:
             whole("--min-level-rows", options.min_level_rows)
         boolean("independent", options.independent)
+        if boolean("low_is_positive", options.low_is_positive) and roles.score is None:
+            raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
 
-        choose = _fitted_score if roles.score is None else _given_score
+        choose = _distance if roles.normal_only else _fitted_score
+        if roles.score is not None:
+            choose = _given_score
         recipe, method, basis = choose(options, roles, defaults)
         splitter: Splitter = RandomSplitter() if recipe.learns else NothingToFit()
         if roles.time is not None:
@@ -85,6 +103,16 @@ class Settings:
         return cls(objective, roles, options, recipe, method, basis, guarantee, splitter, defaults)
 
     @property
+    def full_objective(self) -> Objective:
+        """The objective, by amount if rows have amounts."""
+        return self.objective if self.roles.amount is None else self.objective.by_amount()
+
+    @property
+    def full_recipe(self) -> Recipe:
+        """The recipe, times each row's amount if that serves the objective."""
+        return ByAmount(self.recipe) if self.recipe.learns and self.full_objective.loss.counts_money else self.recipe
+
+    @property
     def min_level_rows(self) -> int:
         """The fewest rows, or groups, of a level that the model may spell."""
         return self.options.min_level_rows or FEWEST_TO_NAME
@@ -92,7 +120,7 @@ class Settings:
     @property
     def needs_moments_alone(self) -> bool:
         """Whether the rule owes nothing to the sample that is kept in memory."""
-        by_moments = isinstance(self.recipe, Single) and self.recipe.needs_moments_alone
+        by_moments = isinstance(self.full_recipe, Single) and self.full_recipe.needs_moments_alone
         by_its_model = self.guarantee is None and self.objective.takes_one_threshold and self.roles.per is None
         return by_moments and by_its_model and self.options.max_columns is None
 
@@ -104,6 +132,46 @@ class Settings:
         if self.options.rates is not None:
             given["rates"] = str(self.options.rates)
         return given
+
+
+def _refuse_unfit_roles(objective: Objective | None, options: FitOptions, roles: Roles) -> None:
+    """Refuse amounts, normal rows or alarms with an objective or an option that they cannot serve."""
+    if roles.normal_only:
+        for name in ("target", "positive", "amount", "weight"):
+            if getattr(roles, name) is not None:
+                raise InputError(
+                    f"--normal-only takes every row as one normal row, and no {flag(name)}. Leave one out."
+                )
+        limited = {limit.rate for limit in getattr(objective, "limits", ())}
+        if objective is not None and limited not in ({FPR}, {FALSE_ALARMS}):
+            raise InputError(
+                "Normal rows can show only false alarms. With --normal-only, give --max-fpr or --max-alarms."
+            )
+
+    if getattr(objective, "hold_off", None) is not None:
+        if roles.time is None:
+            raise InputError("--max-alarms counts alarms by the day. Name the column of times with --time.")
+        if roles.weight is not None:
+            raise InputError("--max-alarms takes each row as one reading, and no --weight. Leave one out.")
+
+    if roles.amount is None:
+        return
+    if objective is None:
+        raise InputError(
+            "--amount needs to know what a flag may cost. Give a limit, such as --max-fpr or --max-flagged; "
+            "or --cost-fp, in the amounts' own unit."
+        )
+    if options.basis == "scorecard":
+        raise InputError("A scorecard adds points, and --amount multiplies the odds. Use --basis linear or spline.")
+    if (roles.amount, -1) in roles.monotone:
+        raise InputError("The score rises with --amount, so --monotone cannot hold that column down. Leave one out.")
+
+
+def _refuse_idle_options(options: FitOptions, roles: Roles, names: Sequence[str], reason: str) -> None:
+    given = vars(options) | vars(roles)
+    for name in names:
+        if given[name] is not None and given[name] != ():
+            raise InputError(f"{reason}, so {flag(name)} has nothing to act on. Leave one out.")
 
 
 def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -> Guarantee | None:
@@ -123,20 +191,21 @@ def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -
 
 def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
     """``--score`` is a recipe that returns its column."""
-    given = vars(options) | vars(roles)
-    for name in ("method", "basis", "rates", "shrinkage", "columns", "max_columns", "monotone", "log", "special"):
-        if given[name] is not None and given[name] != ():
-            raise InputError(f"--score fits nothing, so {flag(name)} has nothing to act on. Leave one out.")
+    _refuse_idle_options(options, roles, (*_OF_A_CLASSIFIER, "columns", "log", "special"), "--score fits nothing")
     if options.guarantee == CrossValidated.name:
         raise InputError("--score fits nothing, so there is nothing to cross-validate. Use --guarantee exact.")
 
-    marker = Marker.of(low_is_positive=boolean("low_is_positive", options.low_is_positive))
+    width = 1 if roles.amount is None else 2
+    marker = Marker.of(low_is_positive=options.low_is_positive, width=width)
     return Given(marker), "score", marker.basis
 
 
+def _distance(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
+    _refuse_idle_options(options, roles, (*_OF_A_CLASSIFIER, "text"), "--normal-only measures a distance")
+    return Novelty(), "normal-only", Distance.basis
+
+
 def _fitted_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
-    if boolean("low_is_positive", options.low_is_positive):
-        raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
 
     method = "auto" if options.method is None else options.method
     # The search for a few columns judges them by a linear rule.

@@ -93,6 +93,20 @@ class Breakdown(Struct, frozen=True, kw_only=True):
     fpr: Estimate | None
 
 
+class AlarmRates(Struct, frozen=True, kw_only=True):
+    """What an alarm did on a stretch of labelled readings. With several series, a day is one series' day."""
+
+    days_watched: float
+    false_alarms: int
+    false_alarms_per_day: Estimate
+    incidents: int | None
+    """None where only flagged rows have labels."""
+    incidents_caught: Estimate | None
+    """The share in which a row was flagged. None without incidents."""
+    delay: Estimate | None
+    """The median seconds from an incident's first row to its first flag, among those that were caught."""
+
+
 class Assessment(Struct, frozen=True, kw_only=True):
     """What a rule did on labelled rows. Every figure here has the one ``source``."""
 
@@ -117,3 +131,5 @@ class Assessment(Struct, frozen=True, kw_only=True):
     precision_recall: PrecisionRecall | None = None
     net_benefit: NetBenefit | None = None
     calibration: CalibrationCheck | None = None
+    amount_caught: Estimate | None = None
+    """The flagged rows' share of the positives' money."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from rocfront.columns.column import MISSING_BIN
 from rocfront.columns.encoding import Encoding, Frame, take
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.ground.arrays import Floats, check_shapes
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.rows import Sample
@@ -51,6 +52,8 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         influence = weights[some] @ np.abs(encoding.effects(score, take(frame, some), X[some], typical))
         influence /= influence.sum() or 1
 
+        like = [NEGATIVE, POSITIVE if sample.counts.all() else NEGATIVE]  # Normal rows stand for any.
+
         def describe(place: int) -> ColumnBaseline:
             column = encoding.columns[place]
             cells = frame[column.name]
@@ -59,14 +62,14 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             counts = np.bincount(
                 column.training_bins(cells, edges, discrete=discrete) + size * codes, weights, 2 * size
             )
-            shares = counts.reshape(2, size) / sample.counts[:, None]
+            shares = counts.reshape(2, size)[like] / sample.counts[like, None]
             if column.needs_value:  # Its rows with a gap were never sampled.
                 shares *= 1 - reading.missing_share(column.name)
                 shares[:, MISSING_BIN] = reading.missing_share(column.name)
             return ColumnBaseline(float(influence[place]), edges, shares.round(6), discrete)
 
         mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
-        return cls(sizes, typical, list(mapper(describe, range(len(encoding.columns)))))
+        return cls((sizes[like[0]], sizes[like[1]]), typical, list(mapper(describe, range(len(encoding.columns)))))
 
     def check(self, encoding: Encoding) -> None:
         """Refuse a baseline whose arrays do not have the shapes that the encoding calls for."""

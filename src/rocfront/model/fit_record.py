@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.learner import ModelRates
 from rocfront.core.learning.selection import Selection
-from rocfront.model.assessment import Assessment, Breakdown, Trace
+from rocfront.model.assessment import AlarmRates, Assessment, Breakdown, Trace
 from rocfront.model.reading import Reading
 
 
@@ -29,6 +29,7 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     model_rates: ModelRates | None
     model_curve: tuple[str, Trace] | None
     """The frontier that a rates model predicts, and that model's name."""
+    alarm_rates: AlarmRates | None = None
     baselines: dict[str, Trace] = {}
     selection: Selection | None
     options: dict[str, Any] = {}
@@ -44,5 +45,5 @@ class FitRecord(Struct, frozen=True, kw_only=True):
 
     def without_rates(self) -> "FitRecord":
         """What was read and asked, and nothing of how the rule did."""
-        unmeasured = dict.fromkeys(("assessment", "model_rates", "model_curve", "selection"))
+        unmeasured = dict.fromkeys(("assessment", "alarm_rates", "model_rates", "model_curve", "selection"))
         return structs.replace(self, **unmeasured, baselines={}, by={}, retired={}, warnings=self.reading.warnings)

@@ -35,8 +35,8 @@ class Formula:
 
 def formula_of(model: SavedModel) -> Formula | None:
     """The model's score as terms to add up; None for a rule whose columns act together."""
-    form = model.form
-    if not isinstance(form, Separable):
+    form = model.form.separable
+    if form is None:
         return None
 
     start, digits = form.intercept - model.decision.shared_threshold, _digits(model, form)

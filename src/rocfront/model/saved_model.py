@@ -10,14 +10,16 @@ from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Cut, Decision
 from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError, boolean
 from rocfront.core.scores.scorer import Form, Scale, Scorer
-from rocfront.model.assessment import Assessment
+from rocfront.model.assessment import AlarmRates, Assessment
 from rocfront.model.calibration import Calibration
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.fit_record import FitRecord
 from rocfront.options.objectives import in_segments
+from rocfront.tables.calendar import Calendar
 
 Label: TypeAlias = str | bool | int | float
 UNDECIDED_LABEL = "undecided"
@@ -67,6 +69,10 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     weight: str | None = None
     time: str | None = None
     time_format: str | None = None
+    series: str | None = None
+    """The column whose levels each ring their own alarm."""
+    normal_only: bool = False
+    """Whether it was fitted to normal rows alone."""
     per: Segmentation | None = None
     labels: Labels
     objective: SavedObjective
@@ -95,7 +101,8 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     """Whether its file failed the checksum, and it has not been certified since."""
 
     def __post_init__(self) -> None:
-        self.full_objective()
+        if self.full_objective().hold_off is not None and None in (self.time, self.time_format):
+            raise ValueError("alarms need a column of times, and its format")
         if not self.encoding.columns or self.encoding.width != self.form.n_features:
             raise ValueError(
                 f"the columns give {self.encoding.width} features, and the score takes {self.form.n_features}"
@@ -119,8 +126,10 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
         return structs.replace(self, edited=True, certificate=None, calibration=None, record=record)
 
     def full_objective(self) -> Objective:
-        """The objective, in every segment if there are segments."""
-        objective = self.objective.restored()
+        """The objective, in every segment if there are segments, and by amount if there are amounts."""
+        objective: Objective = self.objective.restored()
+        if self.encoding.amount is not None:
+            objective = objective.by_amount()
         if self.per is None:
             return objective
         return in_segments(objective, self.per.name, self.per.levels, own_thresholds=bool(self.decision.by_segment))
@@ -135,6 +144,18 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     def assessment(self) -> Assessment | None:
         """The rates that were stated for it, if any were."""
         return self.record.assessment if self.record else None
+
+    @property
+    def alarm_rates(self) -> AlarmRates | None:
+        """The false alarms and incidents that were stated for it, if its limit is on alarms."""
+        return self.record.alarm_rates if self.record else None
+
+    @property
+    def calendar(self) -> Calendar | None:
+        """How to read the times of new rows, if the rule rings alarms."""
+        if self.time is None or self.objective.restored().hold_off is None:
+            return None
+        return Calendar(self.time, self.time_format)
 
     @property
     def scale(self) -> Scale:
@@ -164,6 +185,10 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
         """Whether a row may be undecided: by its score, or for want of one."""
         needs_values = any(column.needs_value for column in self.encoding.columns)
         return self.decision.may_abstain or needs_values or self.encoding.is_strict
+
+    def sql_cell(self, name: str) -> str:
+        """A column of the table in SQL, under the name that it had in training."""
+        return sql.field(self.headings.get(name, name))
 
     def filling(self, fill: bool) -> "SavedModel":
         """With ``fill``, the model that fills a row that is unlike any in training, and scores it."""

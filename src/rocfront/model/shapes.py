@@ -28,8 +28,8 @@ class Shape:
 
 def shapes_of(model: SavedModel, most: int) -> list[Shape]:
     """The shape functions of up to ``most`` columns, the weightiest first. A linear rule needs none."""
-    form, reference = model.form, model.reference
-    if reference is None or not isinstance(form, Separable) or isinstance(form, Linear):
+    form, reference = model.form.separable, model.reference
+    if reference is None or form is None or isinstance(model.form.risk, Linear):
         return []
     columns = zip(model.encoding.columns, model.encoding.slices(), reference.columns, strict=True)
     shapes: list[Shape] = []

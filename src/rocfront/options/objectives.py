@@ -1,14 +1,24 @@
 """The objective that a user's keywords or flags state."""
 
+import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.deciding.objective import Objective, Segments
 from rocfront.core.ground.errors import InputError, boolean, rate_of
+from rocfront.core.ground.wording import SECONDS_A_DAY, UNITS_OF_TIME
 from rocfront.options.spelling import flag
 
 _SYNONYMS = {"min_sensitivity": "min_tpr", "min_specificity": "max_fpr", "min_ppv": "min_precision"}
+_NUMBER = r"\d+\.?\d*|\.\d+"
+_SHORT_UNITS = {unit[0]: unit for unit in UNITS_OF_TIME} | {
+    "sec": "second",
+    "min": "minute",
+    "hr": "hour",
+    "wk": "week",
+}
 
 
 def objective_keywords() -> set[str]:
@@ -24,6 +34,8 @@ def objective_of(**keywords: Any) -> NamedObjective | None:
     if not given:
         return None
 
+    if "hold_off" in given and "max_alarms" not in given:
+        raise InputError("--hold-off joins flags into one alarm. Give the limit on those with --max-alarms.")
     standard = dict(_standard(keyword, value) for keyword, value in given.items())
     for kind in OBJECTIVES.values():
         if len(standard) == len(given) and standard.keys() <= kind.keywords.keys():
@@ -32,21 +44,50 @@ def objective_of(**keywords: Any) -> NamedObjective | None:
             }
             return kind.built(parameters)
 
-    flags = [flag(keyword) for keyword in given if keyword != "prevalence"]
+    flags = [flag(keyword) for keyword in given if keyword not in ("prevalence", "hold_off")]
     if len(flags) == 1:
-        raise InputError(
-            f"--prevalence belongs to costs, a precision or an NPV, and {flags[0]} does not take it. Leave one out."
-        )
+        raise InputError(f"--prevalence is for costs, a budget, a precision or an NPV, not {flags[0]}. Leave one out.")
     raise InputError(f"{' and '.join(flags)} are two objectives, and a rule can meet one. Give only one.")
 
 
 def _standard(keyword: str, value: Any) -> tuple[str, Any]:
     """A keyword in its usual spelling. A cap, a floor or a prevalence may be written as 5%."""
-    if keyword.startswith(("max_", "min_")) or keyword == "prevalence":
+    if keyword == "max_alarms":
+        value = _per_day(value)
+    elif keyword == "hold_off":
+        value = _seconds(value)
+    elif keyword.startswith(("max_", "min_")) or keyword == "prevalence":
         value = rate_of(flag(keyword), value)
     if keyword == "min_specificity":
         value = round(1 - value, 15)
     return _SYNONYMS.get(keyword, keyword), value
+
+
+def _per_day(value: Any) -> float:
+    """A rate such as 2/day, or 1 per 8h."""
+    found = re.fullmatch(rf"(?P<count>{_NUMBER}) *(?:/|per |an? ) *(?P<time>.+)", str(value).strip().lower())
+    seconds = found and _length(found["time"], unwritten_count="1")
+    if not (found and seconds and float(found["count"])):
+        raise InputError(f"--max-alarms takes a rate with its unit, such as 2/day, 1/hour or 5/week; got {value!r}.")
+    return float(found["count"]) * SECONDS_A_DAY / seconds
+
+
+def _seconds(value: Any) -> float:
+    """A length of time such as 30min, or a ``timedelta``."""
+    seconds = value.total_seconds() if isinstance(value, timedelta) else _length(str(value).strip().lower())
+    if seconds is None:
+        raise InputError(f"--hold-off takes a length of time with its unit, such as 30min, 2h or 90s; got {value!r}.")
+    return seconds
+
+
+def _length(text: str, unwritten_count: str = "") -> float | None:
+    if text == "0":
+        return 0.0
+    found = re.fullmatch(rf"(?P<count>{_NUMBER})? *(?P<unit>[a-z]+?)s?", text)
+    count = found and (found["count"] or unwritten_count)
+    if not (found and count and found["unit"] in _SHORT_UNITS.keys() | UNITS_OF_TIME.keys()):
+        return None
+    return float(count) * UNITS_OF_TIME[_SHORT_UNITS.get(found["unit"], found["unit"])]
 
 
 def in_segments(objective: Objective, column: str | None, levels: Sequence[str], *, own_thresholds: bool) -> Objective:

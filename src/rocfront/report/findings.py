@@ -111,6 +111,14 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "rare-labels": _rare_labels,
     "budget-counts-all": "The budget also counts the {count:count row} without a label.",
     "grouped": "Rows with the same {column} stay together, since {why}. It is no feature. --group none overrules that.",
+    "machines": "Each {column} rings its own alarm, since that column tells apart the rows with one time. It is no "
+    "feature. --group none overrules that.",
+    "amounts-only-measured": "This objective counts rows alone, so the money caught is only measured. To catch the "
+    "most of it, give a cap, a budget, a precision or costs.",
+    "marker-ignores-amounts": "The rows are ranked by the marker as it stands. To rank them by its risk times the "
+    "amount, pass --columns {column:shell} in place of --score.",
+    "few-hold-the-money": "A few rows hold most of the money: over half is in the largest {count:,} of {rows:,} "
+    "positives. The share caught rests on those, and one more like them could move it far.",
     "rows-left-out": "{count:count row} had no {column!r}, and played no part.",
     "no-segment": "{count:count row} had no {column!r}. Such rows are in no segment, and so outside the promise. "
     "Give them a level to bring them in.",
@@ -144,6 +152,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "score-at-chance": f"The score may be no better than chance: {_AREA}. It takes more rows, or other columns.",
     "threshold-at-chance": "At this threshold the rule is no better than chance: it flags {tpr:rate} of positives and "
     "{fpr:rate} of negatives. Ask for less.",
+    "standing-alarm": "The rule flags {share:.0%} of the normal readings, in long runs that each ring once. "
+    "Allow fewer alarms, or shorten --hold-off.",
     "too-few-to-validate": "A class has under {least} {units} to fit, too few to cross-validate. "
     "Training rates flatter a rule.",
     "too-few-in-time": "The earlier periods have too few rows of a class to cross-validate in time. "
@@ -167,6 +177,9 @@ WORDING: dict[str, str | Callable[..., str]] = {
         "An unseen segment is outside the promise, and gets the strictest threshold."
     ),
     "role-not-in-table": "The model's --{role}, {column!r}, is not in {table}, so each row counts once.",
+    "taken-as-normal": "There are no labels, so every row is taken as normal, as in training. --target names any.",
+    "every-row-flagged": "Every row is flagged. If these are only the rows that were reviewed, add the others with "
+    "empty labels.",
     "training-file": "{file} is what the model was fitted on, so its rates are training rates, which flatter it.",
     "training-rows": "About {share:.0%} of these rows are ones that the model was fitted on, and flatter it.",
     "drift-unchecked": "This model was saved from an estimator, without its training rows' shape, "
@@ -185,6 +198,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     # An evaluation's failures, and what to do about them.
     "limit-broken": "The limit {limit} is broken: {errors:,} of {rows:,} rows count against it "
     "({share:rate}, p = {p_value:.2g}).",
+    "too-many-alarms": "The limit {limit} is broken: {errors:,} rang in {days:,.1f} days ({per_day:.3g} a day, "
+    "p = {p_value:.2g}).",
     "rate-fell": "The rule does clearly worse than was stated: its {name} is {value:rate}, where {stated:rate} was "
     "expected, and at least {low:rate}.",
     "auc-collapsed": "The rule has stopped working: its AUC is {value:.2f}, where {stated:.2f} was stated.",

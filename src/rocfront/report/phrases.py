@@ -8,18 +8,20 @@ from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.core.ground.wording import duration, percent, plural, rate
+from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.diagnostics.against import Against
 from rocfront.diagnostics.assessment import table_caps
 from rocfront.diagnostics.drift import ColumnDrift
 from rocfront.jobs.evaluate import Evaluation
-from rocfront.model.assessment import Breakdown, Trace
+from rocfront.model.assessment import AlarmRates, Breakdown, Trace
 from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.findings import words
 
 _MOST_DRIFT_NOTES = 5
+_ONLY_FLAGS = "It is the flagged rows that were reviewed and labelled, so fpr and tpr cannot be known."
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,31 @@ def method_words(model: SavedModel) -> str:
     """The method and the basis."""
     if model.record and not model.record.fitted_rows:
         return f"none: the score is {model.scale.name}, as it stands"
-    return f"{model.method}, in the {model.basis} basis"
+    if model.normal_only:
+        return "a row's distance from the normal rows"
+    words = f"{model.method}, in the {model.basis} basis"
+    if isinstance(model.form, TimesAmount):
+        risk = "probability" if model.form.by_probability else "odds"
+        power = "" if model.form.power == 1 else f" to the power {model.form.power:g}"
+        words += f"; rows are ranked by their {risk} times {model.encoding.amount}{power}"
+    return words
+
+
+def money_facts(amount_caught: Estimate | None, source: str | None) -> list[tuple[str, str]]:
+    """A headed line on the share of the positives' money that was caught."""
+    return [] if amount_caught is None else [("Money", f"{interval(amount_caught)} caught, {source}")]
+
+
+def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tuple[str, str]]:
+    """Headed lines on the false alarms, the incidents caught and their delay."""
+    if rates.false_alarms_per_day is None:
+        return []
+    rang = f"{rates.false_alarms:,} false in {rates.days_watched:,.1f} days watched"
+    facts = [("Alarms", f"{rang}: {interval(rates.false_alarms_per_day, '.2f')} a day, {source}")]
+    if rates.incidents_caught is not None:
+        delay = "" if rates.delay is None else f", after a median of {duration(rates.delay.value)}"
+        facts.append(("Incidents", f"{interval(rates.incidents_caught)} of {rates.incidents:,} caught{delay}"))
+    return facts
 
 
 def curve_grid(model: SavedModel) -> Grid | None:
@@ -131,7 +157,8 @@ def column_facts(reading: Reading) -> list[tuple[str, str]]:
 def verdict(evaluation: Evaluation) -> str:
     """Whether an evaluation passed, in words: with its failures, or else with what was checked."""
     if not evaluation.passed:
-        return "FAILED. " + " ".join(map(words, evaluation.failures))
+        unknown = [_ONLY_FLAGS] if evaluation.only_flags_reviewed else []
+        return " ".join(["FAILED.", *map(words, evaluation.failures), *unknown])
     checks = [f"the limit {evaluation.cap.limit} is not significantly broken"] if evaluation.cap else []
     if len(evaluation.limits) > 1:
         checks = [f"no limit, of {len(evaluation.limits)} tested, is significantly broken"]
@@ -141,6 +168,8 @@ def verdict(evaluation: Evaluation) -> str:
         checks.append("the rates are not clearly worse than was stated")
 
     unlabelled = " There are no labels, so no error rate was tested." if evaluation.source is None else ""
+    if evaluation.only_flags_reviewed:
+        unlabelled = f" {_ONLY_FLAGS}"
     if not checks:
         return f"Passed, with little to check: no limit, and no record of the columns.{unlabelled}"
     drifted = f" {plural(len(evaluation.notes), 'column')} drifted, to no clear harm." if evaluation.notes else ""
@@ -150,25 +179,22 @@ def verdict(evaluation: Evaluation) -> str:
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     """Headed lines on an evaluation: counts, rates, limits, the share flagged, calibration and any comparator."""
     facts, flagged = [], evaluation.flagged
-    if evaluation.source is not None:
-        facts.append(
-            ("Counts", f"tp {evaluation.tp:,}, fp {evaluation.fp:,}, tn {evaluation.tn:,}, fn {evaluation.fn:,}")
-        )
-        facts += [
-            (name, f"{interval(e)}, {evaluation.source}")
-            for name, e in (("tpr", evaluation.tpr), ("fpr", evaluation.fpr))
-            if e
-        ]
+    counts = {name: getattr(evaluation, name) for name in ("tp", "fp", "tn", "fn")}
+    facts.append(("Counts", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count is not None)))
+    rates = {"tpr": evaluation.tpr, "fpr": evaluation.fpr, "Precision": evaluation.precision}
+    facts += [(name, f"{interval(estimate)}, {evaluation.source}") for name, estimate in rates.items() if estimate]
+    facts += money_facts(evaluation.amount_caught, evaluation.source) + alarm_facts(evaluation, evaluation.source)
     if evaluation.undecided is not None:
         facts.append(("Undecided", f"{evaluation.undecided:,} rows"))
     together = ", for all limits together" if len(evaluation.limits) > 1 else ""
     for cap in sorted(evaluation.limits, key=lambda test: test.p_value)[:6]:
         state = "broken" if cap.broken else "not significantly broken"
-        test = f"{cap.errors:,} of {cap.rows:,} rows count against it, p = {cap.p_value:.2g}"
+        among = f"of {cap.rows:,} rows" if cap.days is None else f"in {cap.days:,.1f} days"
+        test = f"{cap.errors:,} {among} count against it, p = {cap.p_value:.2g}"
         facts.append(("Limit", f"{cap.limit}: {test}; {state} at the {percent(SIGNIFICANCE)} level{together}"))
     text = f"{rate(flagged.share.value)} of rows"
     if flagged.expected is not None:
-        kind = "this" if evaluation.source else "the columns' apparent"
+        kind = "this" if evaluation.source and not evaluation.only_flags_reviewed else "the columns' apparent"
         text += f", against {rate(flagged.in_training)} in training"
         text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
     if flagged.changed:

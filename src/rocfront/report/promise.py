@@ -2,11 +2,11 @@
 
 from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.certificate import Certificate
-from rocfront.core.deciding.rate import Subset
-from rocfront.core.ground.wording import percent, rate
+from rocfront.core.deciding.rate import FALSE_ALARMS, Subset
+from rocfront.core.ground.wording import duration, percent, plural, rate
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
-from rocfront.report.phrases import Grid, interval
+from rocfront.report.phrases import Grid, alarm_facts, interval, money_facts
 
 
 def headline(model: SavedModel) -> str:
@@ -20,11 +20,17 @@ def headline(model: SavedModel) -> str:
         return " ".join([promised, *_idle(model), *_conditions(model), *_unscored(model), *doubts])
     if model.edited:
         return f"{rule}. Its file was edited, so no rate is promised until it is certified again."
+    if model.alarm_rates is not None:
+        rang = FALSE_ALARMS.measured(model.alarm_rates.false_alarms_per_day.value)
+        found = f"rang falsely at {rang} on the latest stretch{_for_each_series(model)}{_incidents(model)}"
+        return f"{rule}: this {found}. That is not a promise."
     if known is None:
         return f"{rule}; no rate is promised."
 
     negative, positive = _quoted_labels(model)
     found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
+    if known.amount_caught is not None:
+        found += f", for {rate(known.amount_caught.value)} of the {model.encoding.amount} in {positive} rows"
     if known.undecided is not None:
         found += f", leaving {rate(known.undecided.share)} of rows undecided"
     for limit in model.objective.restored().limits:
@@ -52,6 +58,14 @@ def _quoted_labels(model: SavedModel) -> tuple[str, str]:
 
 def rule_words(model: SavedModel) -> str:
     """What to do with a row, given its score."""
+    hold_off = model.objective.restored().hold_off
+    if hold_off is None:
+        return _flagging_words(model)
+    whose = "no row" if model.series is None else f"no row of its {model.series}"
+    return f"{_flagging_words(model)}, and ring if {whose} was flagged in the last {duration(hold_off)}"
+
+
+def _flagging_words(model: SavedModel) -> str:
     negative, positive = _quoted_labels(model)
     scale, cut = model.scale, model.decision.cut
     beyond, within = ("above", "at most") if scale.direction > 0 else ("below", "at least")
@@ -70,10 +84,10 @@ def rule_words(model: SavedModel) -> str:
 def _promised(model: SavedModel, certificate: Certificate, known: Assessment | None) -> str:
     negative, positive = _quoted_labels(model)
     claims = [
-        limit.rate.claim.format(bound=percent(limit.bound), negative=negative, positive=positive)
+        limit.rate.claim.format(bound=limit.rate.stated(limit.bound), negative=negative, positive=positive)
         for limit in model.objective.restored().limits
     ]
-    text = " and ".join(claims)
+    text = " and ".join(claims) + _for_each_series(model)
     if model.per is not None:
         text += f" in each of the {len(model.per.levels)} levels of {model.per.name}"
     if model.group is not None:
@@ -81,13 +95,31 @@ def _promised(model: SavedModel, certificate: Certificate, known: Assessment | N
     text += f" ({certificate.sureness()})"
 
     other = certificate.other
-    if other is not None and certificate.other_rate == "tpr":
+    if _incidents(model):
+        text += _incidents(model)
+    elif other is not None and known is not None and known.amount_caught and certificate.other_rate == "tpr":
+        money = f"{_about(known.amount_caught.value)} of the {model.encoding.amount} in {positive} rows"
+        text += f", and catches about {money}, and {_about(other.value)} of those rows ({certificate.other_source})"
+    elif other is not None and certificate.other_rate == "tpr":
         text += f", and catches about {_about(other.value)} of {positive} rows ({certificate.other_source})"
     elif other is not None:
         text += f", and flags about {rate(other.value)} of {negative} rows ({certificate.other_source})"
     if known is not None and known.undecided is not None:
         text += f", leaving about {_about(known.undecided.share)} of rows undecided"
     return text
+
+
+def _for_each_series(model: SavedModel) -> str:
+    is_said_by_segments = model.per is not None and model.per.name == model.series
+    return "" if model.series is None or is_said_by_segments else f" for each {model.series}"
+
+
+def _incidents(model: SavedModel) -> str:
+    rates = model.alarm_rates
+    if rates is None or rates.incidents is None or rates.incidents_caught is None:
+        return ""
+    caught = round(rates.incidents_caught.value * rates.incidents)
+    return f", and caught {caught:,} of {plural(rates.incidents, 'held-out incident')}"
 
 
 def _about(share: float) -> str:
@@ -107,9 +139,12 @@ def _conditions(model: SavedModel) -> list[str]:
     if objective.stated_prevalence is not None:
         conditions.append(f"That is at a prevalence of {percent(objective.stated_prevalence)}.")
 
+    if model.normal_only and model.assessment is None:
+        conditions.append("No row was known to be unusual, so nothing is said of what it catches.")
     if model.time is not None:
         was_moved = model.record is not None and model.record.recertified is not None
         is_estimated = model.certificate is not None and model.certificate.tau is not None
+        is_estimated = is_estimated and not (model.calendar and model.record and model.record.fitted_rows)
         rows = "the rows that set its threshold" if was_moved or is_estimated else f"the latest rows by {model.time}"
         conditions.append(f"It assumes that the future is like {rows}, which nothing proves.")
     return conditions
@@ -129,7 +164,7 @@ def rates_grid(model: SavedModel) -> Grid:
     """A table of the rule's fpr and tpr: as certified, as measured, and as its model of the classes predicts."""
     record, certificate = model.record, model.certificate
     rows = []
-    if certificate is not None:
+    if certificate is not None and certificate.days is None:
         rows.append(_limit_row(model, certificate))
 
     known = record.assessment if record else None
@@ -146,6 +181,13 @@ def rates_grid(model: SavedModel) -> Grid:
     return Grid(["Rates", "fpr (false alarms)", "tpr (caught)"], rows)
 
 
+def outcome_facts(model: SavedModel) -> list[tuple[str, str]]:
+    """Headed lines on the money caught, or on the alarms and incidents."""
+    known = model.assessment
+    facts = money_facts(known.amount_caught, known.source) if known else []
+    return facts + (alarm_facts(model.alarm_rates, "held-out") if model.alarm_rates else [])
+
+
 def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
     source = "on average" if certificate.tau is None else "estimated on average"
     if certificate.confidence is not None:
@@ -156,9 +198,9 @@ def _limit_row(model: SavedModel, certificate: Certificate) -> list[str]:
     row = [source, "", ""]
     for test in certificate.by_limit:
         limited = test.limit.rate
-        bound = f"{'at most' if limited.lower_is_better else 'at least'} {percent(test.bound)}"
+        bound = f"{'at most' if limited.lower_is_better else 'at least'} {limited.stated(test.bound)}"
         if not certificate.parts:  # The strictest segment's mean is not that of all rows.
-            bound += f" (expect {rate(test.expected)})"
+            bound += f" (expect {limited.measured(test.expected)})"
 
         if limited.only_class is None:
             row[0] += f": {limited.name} {bound}"
@@ -172,6 +214,13 @@ def certificate_words(model: SavedModel) -> str | None:
     certificate = model.certificate
     if certificate is None:
         return None
+    if certificate.days is not None:
+        allowed = f"{plural(certificate.allowed_errors, 'false alarm')} in {certificate.days:,.1f} days watched"
+        where = "" if certificate.segment is None else f" in the strictest segment, {certificate.segment!r}"
+        bursts = (
+            f" They come in bursts, so {certificate.tau:.1f} count as one." if (certificate.tau or 1) > 1.05 else ""
+        )
+        return f"The threshold leaves at most {allowed}{where}.{bursts} {certificate.assumption}"
     kinds = {"cross-validated": "out-of-fold", "estimated": "out-of-sample"}
     kind = kinds.get(certificate.guarantee, "held-out")
     tests = [certificate] if model.per is not None else certificate.by_limit

@@ -34,6 +34,10 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
 
     record = structs.asdict(worded(model.record)) if model.record else {}
     record |= record.pop("retired", {})
+    alarm_rates = record.pop("alarm_rates", None)
+    if alarm_rates is not None:
+        of_rows = structs.asdict(record["assessment"]) if record["assessment"] else {"source": "held-out"}
+        record["assessment"] = of_rows | structs.asdict(alarm_rates)
     return {
         "promise": headline(model),
         "target": model.target,

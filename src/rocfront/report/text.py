@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
+from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
@@ -65,7 +66,9 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         facts += phrases.column_facts(record.reading)
     facts.append(("Method", phrases.method_words(model)))
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
-    answer = _page(_prose(promise.headline(model)), _grid(promise.rates_grid(model)))
+    answer = _page(
+        _prose(promise.headline(model)), _facts(promise.outcome_facts(model)), _grid(promise.rates_grid(model))
+    )
     if not verbose:
         return _one_screen(
             answer, _page(_grid(promise.thresholds_grid(model)), _rule(model)), _page(_facts(facts), hints)
@@ -102,6 +105,7 @@ def _promise(model: SavedModel) -> str:
     by = phrases.breakdown_grids(model.record.by) if model.record else []
     return _page(
         _prose(promise.headline(model)),
+        _facts(promise.outcome_facts(model)),
         _grid(promise.rates_grid(model)),
         _prose(promise.certificate_words(model)),
         _grid(promise.thresholds_grid(model)),
@@ -205,15 +209,24 @@ def plan_text(plan: Plan) -> str:
     parts, share = plan.parts, plan.parts[0].share
     needs = " and ".join(f"{part.rows:,} held-out {part.counted}" for part in parts)
     note = ""
-    if plan.prevalence is not None:
-        note = (
-            "These are the least that could do, with nearly every row of the other class right. With half, double them."
-        )
+    if plan.rows_in_all is not None:
+        note = f"At a prevalence of {percent(plan.prevalence or 0)}, about {plan.rows_in_all:,} rows hold so many."
+    if plan.is_a_floor:
+        note += " These are the least that could do, if the other class adds no error. Expect to need twice as many."
 
     grids = []
     for part in parts:
-        rows = [[f"{step.rows:,}", f"{step.allowed_errors:,}", rate(step.expected)] for step in part.steps]
-        grids.append(Grid([f"Held-out {part.counted}", "errors allowed", f"expected {part.rate}"], rows, (0, 1, 2)))
+        rows = [
+            [f"{step.rows:,}", f"{step.allowed_errors:,}", RATES[part.rate].measured(step.expected)]
+            for step in part.steps
+        ]
+        grids.append(
+            Grid(
+                [f"Held-out {part.counted}", "errors allowed", f"expected {part.rate.replace('_', ' ')}"],
+                rows,
+                (0, 1, 2),
+            )
+        )
     return _page(
         _prose(f"Certifying {plan.limit} {sureness} takes at least {needs}. {note}"),
         *map(_grid, grids),

@@ -9,18 +9,21 @@ import pyarrow as pa
 
 from rocfront.core.ground.arrays import Floats, midranks
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import UNITS_OF_TIME
 from rocfront.tables.numbers import as_floats, flags
-from rocfront.tables.times import ORDERS, Clock, likely_readings
+from rocfront.tables.times import ORDERS, UNAMBIGUOUS, Clock, likely_readings
 
 _WAY_OUT = "Pass --time-format, such as {}, or write them as 2024-03-31."
 # Dates that pass for numbers. Only the first keeps its order as one.
 _IN_DIGITS = ("%y%m%d", "%d%m%y", "%m%d%y", "%d%m%Y", "%m%d%Y", "%m%Y", "%m.%Y")
 _FEWEST_FRONTS = 3
+UNITS = {"milliseconds": 0.001} | {f"{unit}s": float(seconds) for unit, seconds in UNITS_OF_TIME.items()}
+"""The spellings of times that are bare numbers, each with its length in seconds."""
 
 
 @dataclass(frozen=True)
 class Calendar:
-    """How a column of times is written: as dates in some ``spelling``, or else as numbers."""
+    """How a column of times is written: as dates in some ``spelling``, or as numbers, perhaps in ``UNITS``."""
 
     name: str
     spelling: str | None = None
@@ -45,9 +48,35 @@ class Calendar:
                 )
         return cls(name, spelling)
 
+    @classmethod
+    def for_durations(cls, name: str, column: Any) -> "Calendar":
+        """As ``learn``, where the time between rows matters and not only their order."""
+        if cls.learn(name, column).spelling is None:
+            raise InputError(
+                f"Alarms are counted by the day, and {name!r} holds bare numbers, which are no times without a unit. "
+                "Write them as 2024-03-31 14:05, or give --time-format seconds, milliseconds, minutes, hours or days."
+            )
+        spelling, *others = likely_readings(column, [UNAMBIGUOUS, *ORDERS])
+        if others:
+            raise InputError(
+                f"The dates in {name!r} may have the day, the month or the year first, and the time between them "
+                f"depends on which. {_WAY_OUT.format('dmy, mdy or ymd')}"
+            )
+        return cls(name, spelling)
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether the times are dates, and not bare numbers."""
+        return self.spelling is not None and self.spelling not in UNITS
+
+    @property
+    def unit(self) -> float:
+        """The seconds in a bare 1, or 1 if that is not known."""
+        return UNITS.get(self.spelling or "", 1.0)
+
     def times(self, column: Any) -> Floats:
         """Seconds since 1970 for dates, and NaN for a gap."""
-        if self.spelling is not None:
+        if self.spelling is not None and self.has_dates:
             times = Clock.read(column, self.spelling).utc
             unread = np.isnan(times) & flags(column.is_valid())
         else:
@@ -58,12 +87,12 @@ class Calendar:
                 f"The column {self.name!r} for --time holds {column[int(np.argmax(unread))].as_py()!r}, which is "
                 "no date or number like the others. Correct it, pass --time-format, or write dates as 2024-03-31."
             )
-        return times
+        return times * self.unit
 
     def written(self, time: float) -> str:
         """A time as text: a number, or a date such as 2024-03-31 with any time of day."""
-        if self.spelling is None:
-            return f"{time:.12g}"
+        if not self.has_dates:
+            return f"{time / self.unit:.12g}"
         return str(np.datetime64(math.floor(time), "s")).replace("T00:00:00", "").replace("T", " ")
 
 

@@ -45,6 +45,11 @@ def default_positive(counts: Mapping[str, float], *, symmetric: bool) -> tuple[s
     )
 
 
+def is_known_negative(label: str) -> bool:
+    """Whether a label that stands alone is one that people clear, such as 0, no or normal."""
+    return level_key(label) == "0" or _sense(level_key(label)) < 0
+
+
 def _by_meaning(*labels: str) -> str | None:
     by_key = {level_key(label): label for label in labels}
     if len(by_key) < 2:

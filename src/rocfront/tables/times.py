@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.tables.numbers import flags
 
-SECONDS_A_DAY = 86_400
 FIRST_YEAR_OF_1900S = 69
 """A year of two digits is in this century if it is lower, as in POSIX."""
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -37,6 +37,8 @@ ORDERS = {
     "ymd": r"(?P<year>\d\d)[-/](?P<month>\d\d)[-/](?P<day>\d\d)",
 }
 """The ways to read 03/04/05."""
+UNAMBIGUOUS = "iso"
+"""The spelling that reads none of those, but only such as 2005-04-03 and 3 April 2005."""
 _FIELDS = {
     "%Y": r"(?P<year>\d{4})",
     "%y": r"(?P<year>\d\d?)",
@@ -85,8 +87,9 @@ def look_like_dates(cells: Any) -> Bools:
 
 def patterns_of(spelling: str) -> list[str]:
     """The regular expressions that read lower-case dates, in one of the ``ORDERS`` or by a format such as %d%m%y."""
-    if spelling in ORDERS:
-        return [f"^{_WEEKDAY}{date}{_CLOCK}$" for date in (_DATES[0], ORDERS[spelling], *_DATES[1:])] + [_COMPACT]
+    if spelling in ORDERS or spelling == UNAMBIGUOUS:
+        dates = filter(None, (_DATES[0], ORDERS.get(spelling), *_DATES[1:]))
+        return [f"^{_WEEKDAY}{date}{_CLOCK}$" for date in dates] + [_COMPACT]
 
     pieces = re.findall(r"%.|[^%]", spelling)
     fields = [piece for piece in pieces if piece.startswith("%")]
@@ -94,7 +97,7 @@ def patterns_of(spelling: str) -> list[str]:
     if set(fields) - _FIELDS.keys() or len(set(names)) < len(names) or "year" not in names:
         raise InputError(
             f"--time-format takes a year and any of the other fields {' '.join(_FIELDS)}, once each, as in "
-            f"%d%m%y; got {spelling!r}."
+            f"%d%m%y; or the unit of bare numbers, such as seconds. Got {spelling!r}."
         )
 
     parts = []

@@ -24,11 +24,15 @@ class Cases:
     _: KW_ONLY
     weights: Floats | None = None
     """How many times each row counts."""
+    amounts: Floats | None = None
+    """The money at stake in each row."""
     segments: Ints | None = None
     """Numbered from 0, with -1 for a row in no known segment."""
     groups: Keys | None = None
     """Rows that share a key here, such as one patient's, are not independent."""
     times: Floats | None = None
+    series: Keys | None = None
+    """Rows that share a key here, such as one machine's, ring one alarm."""
     order: Ints | None = None
     """Each row's place in a sequence, if neighbours in that sequence are alike."""
 
@@ -38,10 +42,10 @@ class Cases:
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
 
-    def followed_by(self, other: Self) -> Self:
-        """These rows and then the other's."""
+    def followed_by(self, *others: Self) -> Self:
+        """These rows and then the others'."""
         joined: dict[str, Any] = {
-            name: np.concatenate([values, getattr(other, name)]) for name, values in self._arrays().items()
+            name: np.concatenate([getattr(part, name) for part in (self, *others)]) for name in self._arrays()
         }
         return replace(self, **joined)
 
@@ -82,6 +86,12 @@ class Cases:
         if np.allclose(growth, 1, rtol=1e-9, atol=0):
             return self
         return replace(self, weights=self.frequencies * growth[self.codes])
+
+    def by_amount(self) -> Self:
+        """Weighted so that each positive counts for its amount. A row that has none counts for nothing."""
+        assert self.amounts is not None
+        worth = np.where(self.codes == POSITIVE, np.nan_to_num(self.amounts), 1.0)
+        return replace(self, weights=self.frequencies * worth)
 
     def counts(self, verdicts: Ints, segments: int = 0) -> Floats:
         """The weighted rows by ``[segment, label, verdict]``. After ``segments`` tables comes one for all the rest."""

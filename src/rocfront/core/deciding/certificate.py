@@ -35,9 +35,11 @@ class Certificate(Struct, frozen=True, kw_only=True):
     """The rate that the objective makes as good as it can. It is only estimated, from ``other_source`` rows."""
     other_source: Literal["cross-validated", "held-out"] | None = None
     prevalence: float | None = None
-    """The share of positives at which a precision or an NPV holds, if one was stated."""
+    """The share of positives at which the limit holds, if one was stated."""
     tau: float | None = None
     """If neighbouring rows were alike: how many counted as one. The limit is then only estimated."""
+    days: float | None = None
+    """For a limit on alarms: the time that the rows watched. ``allowed_errors`` and ``tau`` are then of alarms."""
     segment: str | None = None
     parts: "list[Certificate]" = []
     """For a grey zone or segments: the limits that hold together. The fields above are the deciding one's."""
@@ -70,8 +72,10 @@ class Certificate(Struct, frozen=True, kw_only=True):
 
     def sureness(self) -> str:
         """How sure the promise is, in words."""
+        aim = "on average" if self.confidence is None else f"with {percent(self.confidence)} confidence"
+        if self.days is not None:
+            return f"estimated {aim} from {self.days:,.1f} days watched, with no proof"
         if self.tau is not None:
-            aim = "on average" if self.confidence is None else f"with {percent(self.confidence)} confidence"
             return f"estimated {aim}, but with no proof, since neighbouring rows are alike"
         if self.confidence is None:
             return "proved on average over samples, not for each one"
@@ -97,7 +101,8 @@ class Certificate(Struct, frozen=True, kw_only=True):
         return structs.replace(self, threshold=self.threshold - offset, parts=parts)
 
     def __str__(self) -> str:
-        text = f"{self.promise()}, from {self.rows:,} {self.limit.rate.noun}; expect about {rate(self.expected)}."
+        limited = self.limit.rate
+        text = f"{self.promise()}, from {self.rows:,} {limited.noun}; expect about {limited.measured(self.expected)}."
         if self.other is not None:
             value, low, high = map(rate, structs.astuple(self.other))
             text += f" {self.other_rate} {value} ({low} to {high}), {self.other_source}."

@@ -43,6 +43,39 @@ def share_among(value: float, rows: float) -> Estimate:
     return Estimate(value, min(interval.low, value), max(interval.high, value))
 
 
+def share_of_sum(inside: Floats, outside: Floats, widening: float = 1.0) -> Estimate:
+    """The share of a total that is in the amounts ``inside``, with its variance multiplied by ``widening``.
+
+    Each sum is taken as a gamma variable. A long tail is seldom in a sample, so at each end one more of its side's
+    largest amounts is added, as Fay and Feuer did. With equal amounts this is Clopper and Pearson's interval.
+    """
+    value = float(inside.sum() / (inside.sum() + outside.sum()))
+    return Estimate(value, _least_share(inside, outside, widening), 1 - _least_share(outside, inside, widening))
+
+
+def _least_share(own: Floats, others: Floats, widening: float) -> float:
+    if not own.any():
+        return 0.0
+    others = np.append(others, max(others.max(initial=0), np.median(own[own > 0])))
+    own_scale, other_scale = (widening * (amounts @ amounts) / amounts.sum() for amounts in (own, others))
+    beta = special.betaincinv(own.sum() / own_scale, others.sum() / other_scale, 0.025)
+    return float(own_scale * beta / (own_scale * beta + other_scale * (1 - beta)))
+
+
+def count_rate(count: float, exposure: float) -> Estimate:
+    """``count / exposure`` with Garwood's exact interval for a Poisson count."""
+    low = special.gammaincinv(count, 0.025) if count > 0 else 0.0
+    high = special.gammaincinv(count + 1, 0.975)
+    return Estimate(float(count / exposure), float(low / exposure), float(high / exposure))
+
+
+def median_interval(values: Floats) -> Estimate:
+    """The median, between the order statistics that hold it with 95% confidence; of under six values, their range."""
+    rising, count = np.sort(values), len(values)
+    outside = max(int(np.count_nonzero(special.bdtr(np.arange(count), count, 0.5) <= 0.025)) - 1, 0)
+    return Estimate(float(np.median(rising)), float(rising[outside]), float(rising[-1 - outside]))
+
+
 def ratio_of_shares(count: float, total: float, other_count: float, other_total: float) -> Estimate | None:
     """A likelihood ratio with Katz's interval for its logarithm; None if both counts are 0.
 

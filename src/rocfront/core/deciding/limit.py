@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from msgspec import Struct
 from scipy import special
 
 from rocfront.core.deciding.cases import UNLABELLED
-from rocfront.core.deciding.rate import Rate
+from rocfront.core.deciding.rate import FPR, Rate
 from rocfront.core.ground.arrays import SLACK, Bools, Floats
 from rocfront.core.ground.wording import percent
 
 SIGNIFICANCE = 0.01
 """A limit counts as broken on new rows when chance would give so many errors less often than this."""
+# Drawn rows have no neighbours, and so no alarms. An alarm works about here on the curve.
+_FPR_OF_AN_ALARM = 0.01
 
 
-class LimitTest(Struct, frozen=True):
+class LimitTest(Struct, frozen=True, omit_defaults=True):
     """A one-sided exact binomial test of a limit. ``p_value`` is the chance of so many errors at the limit."""
 
     limit: str
@@ -22,6 +25,8 @@ class LimitTest(Struct, frozen=True):
     rows: int
     p_value: float
     broken: bool
+    days: float | None = None
+    """For a limit on alarms: the time watched, in which ``errors`` false alarms rang."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Limit:
     bound: float
     prevalence: float | None = None
     """The share of positives at which the limit is to hold. None means that of the rows at hand."""
+    hold_off: float | None = None
+    """For a limit on alarms: the seconds after a flag in which another flag does not ring."""
 
     def __post_init__(self) -> None:
         errors, verdict = self.rate.errors, self.rate.wrong_verdict
@@ -47,18 +54,21 @@ class Limit:
         """The same limit with another tolerance."""
         return replace(self, bound=self.rate.from_error(share))
 
-    def at_prevalence(self, prevalence: float) -> "Limit":
-        """The limit fixed at ``prevalence``, if it depends on the prevalence and states none."""
+    def for_training(self, prevalence: float) -> "Limit":
+        """The limit that a score is fitted for, on rows drawn class by class from a table with this ``prevalence``."""
+        if self.hold_off is not None:
+            return Limit(FPR, _FPR_OF_AN_ALARM)
         return replace(self, prevalence=prevalence) if self.rests_on_prevalence else self
 
     @property
     def rests_on_prevalence(self) -> bool:
         """Whether the limit holds only where positives are as common as in the table."""
-        return self.rate.only_class is None and self.prevalence is None
+        return self.rate.only_class is None and self.prevalence is None and self.hold_off is None
 
     def promise(self) -> str:
         """The limit as an inequality."""
-        inequality = f"{self.rate.name} {'<=' if self.rate.lower_is_better else '>='} {percent(self.bound)}"
+        name = self.rate.name if self.rate.measure == "rows" else self.rate.title
+        inequality = f"{name} {'<=' if self.rate.lower_is_better else '>='} {self.rate.stated(self.bound)}"
         if self.prevalence is None:
             return inequality
         return f"{inequality} at a prevalence of {percent(self.prevalence)}"
@@ -79,14 +89,31 @@ class Limit:
         if self.prevalence is None:
             return errors, rows, self.tolerance
 
-        # These rows have another prevalence, which scales the odds that a verdict is wrong.
         totals = counts[:UNLABELLED].sum(axis=1)
+        if not self.rate.is_predictive:
+            # Rows without labels are the very traffic that a budget is for.
+            is_a_study = totals.all() and not counts[UNLABELLED:].any()
+            if is_a_study:
+                errors, rows = self._reweighted(counts, self.prevalence)
+            return errors, rows, self.tolerance
+
+        # These rows have another prevalence, which scales the odds that a verdict is wrong.
         if not totals.all():
             return 0.0, 0.0, self.tolerance
         growth = totals / [1 - self.prevalence, self.prevalence]
         deserving = self.rate.wrong_verdict
         odds = self.tolerance / (1 - self.tolerance) * growth[1 - deserving] / growth[deserving]
         return errors, rows, odds / (1 + odds)
+
+    def _reweighted(self, counts: Floats, prevalence: float) -> tuple[float, float]:
+        """The errors and the rows of a random sample at ``prevalence`` that would tell as much as these."""
+        shares, totals = np.array([1 - prevalence, prevalence]), counts[:UNLABELLED].sum(axis=1)
+        errors = (counts * self.rate.errors)[:UNLABELLED].sum(axis=1)
+        share = float(shares @ (errors / totals))
+        smoothed = (errors + 0.5) / (totals + 1)
+        variance = shares**2 @ (smoothed * (1 - smoothed) / totals)
+        rows = min(float(self.tolerance * (1 - self.tolerance) / variance), float(totals.sum()))
+        return share * rows, rows
 
     def is_met(self, counts: Floats) -> bool:
         """Whether the rows in ``counts[label, verdict]`` keep the limit themselves."""

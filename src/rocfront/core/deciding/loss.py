@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from rocfront.core.deciding.cases import NEGATIVE
-from rocfront.core.deciding.rate import Rate
+from rocfront.core.deciding.rate import AMOUNT_CAUGHT, TPR, Rate
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import percent
@@ -33,6 +33,15 @@ class Loss:
     def is_symmetric(self) -> bool:
         """Whether it treats the two classes alike."""
         return False
+
+    @property
+    def counts_money(self) -> bool:
+        """Whether a miss weighs as much as its row's amount."""
+        return False
+
+    def by_amount(self) -> "Loss":
+        """The same loss with each miss weighed by its amount, if misses are what it is about."""
+        return self
 
     def weights(self, prevalence: float) -> tuple[float, float]:
         """What a unit of fpr and a unit of fnr each add to the loss, given the sample's prevalence."""
@@ -67,13 +76,23 @@ class BestRate(Loss):
         """The name of that class's error rate."""
         return "the fpr" if self.rate.only_class == NEGATIVE else "the share of positives missed"
 
+    @property
+    def counts_money(self) -> bool:
+        """Whether the rate is a share of the money."""
+        return self.rate.measure == "amount"
+
+    def by_amount(self) -> Loss:
+        """The money caught, in place of the rows."""
+        return BestRate(AMOUNT_CAUGHT) if self.rate == TPR else self
+
     def weights(self, prevalence: float) -> tuple[float, float]:
         """1 for that class's error rate, and 0 for the other's."""
         return (1.0, 0.0) if self.rate.only_class == NEGATIVE else (0.0, 1.0)
 
     def describe(self) -> str:
         """Such as "least fpr"."""
-        return f"{'least' if self.rate.lower_is_better else 'greatest'} {self.rate.name}"
+        name = self.rate.title if self.counts_money else self.rate.name
+        return f"{'least' if self.rate.lower_is_better else 'greatest'} {name}"
 
 
 @dataclass(frozen=True)
@@ -83,11 +102,22 @@ class Cost(Loss):
     fp: float = 1.0
     fn: float = 1.0
     prevalence: float | None = None
+    per_amount: bool = False
+    """Whether a false negative costs ``fn`` times its amount."""
+
+    @property
+    def counts_money(self) -> bool:
+        """Whether the cost of a miss is per unit of its amount."""
+        return self.per_amount
+
+    def by_amount(self) -> Loss:
+        """The same costs, with that of a miss per unit of its amount."""
+        return replace(self, per_amount=True)
 
     @property
     def is_symmetric(self) -> bool:
         """Whether the costs are equal, and no prevalence but a half is stated."""
-        return self.fp == self.fn and self.prevalence in (None, 0.5)
+        return self.fp == self.fn and self.prevalence in (None, 0.5) and not self.per_amount
 
     def weights(self, prevalence: float) -> tuple[float, float]:
         """Each cost times its class's share."""
@@ -105,8 +135,9 @@ class Cost(Loss):
     def describe(self) -> str:
         """The two costs and any stated prevalence in words. Equal costs are called "least error"."""
         words = "least error"
-        if self.fp != self.fn:
-            words = f"least cost, with {self.fp:g} for a false positive and {self.fn:g} for a false negative"
+        if self.fp != self.fn or self.per_amount:
+            miss = f"{self.fn:g} times the amount" if self.per_amount else f"{self.fn:g}"
+            words = f"least cost, with {self.fp:g} for a false positive and {miss} for a false negative"
         if self.prevalence is not None:
             words += f", at a prevalence of {percent(self.prevalence)}"
         return words

@@ -6,9 +6,12 @@ from typing import Any, ClassVar, Self
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import BestRate, Cost, Loss, MarginRatio, ShareUndecided, WorseError
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.rate import FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
-from rocfront.core.ground.errors import InputError, above, proportion
+from rocfront.core.deciding.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
+from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion
 from rocfront.core.ground.pickling import public
+
+USUAL_HOLD_OFF = 1800.0
+_MOST_ALARMS_A_DAY = 1440
 
 
 class NamedObjective(Objective):
@@ -59,13 +62,35 @@ class MinTPR(NamedObjective):
 
 @public
 class MaxFlagged(NamedObjective):
-    """The greatest true positive rate with at most ``rate`` of all rows flagged: a review budget."""
+    """The greatest true positive rate with at most ``rate`` of all rows flagged: a review budget.
 
-    keywords: ClassVar = {"max_flagged": "rate"}
+    ``prevalence`` is the share of positives where the rule will be used. None means the sample's.
+    """
 
-    def __init__(self, rate: float) -> None:
-        rate = proportion("The rate of MaxFlagged", rate)
-        super().__init__(BestRate(TPR), Limit(SHARE_FLAGGED, rate), rate=rate)
+    keywords: ClassVar = {"max_flagged": "rate", "prevalence": "prevalence"}
+    prevalence: float | None = None
+
+    def __init__(self, rate: float, prevalence: float | None = None) -> None:
+        rate, prevalence = proportion("The rate of MaxFlagged", rate), _checked_prevalence(prevalence)
+        super().__init__(BestRate(TPR), Limit(SHARE_FLAGGED, rate, prevalence), rate=rate, prevalence=prevalence)
+
+
+@public
+class MaxAlarms(NamedObjective):
+    """The most incidents caught with at most ``per_day`` false alarms a day. It takes a table with times.
+
+    An alarm is a flagged row with no flagged row in the ``hold_off_seconds`` before it.
+    """
+
+    keywords: ClassVar = {"max_alarms": "per_day", "hold_off": "hold_off_seconds"}
+
+    def __init__(self, per_day: float, hold_off_seconds: float = USUAL_HOLD_OFF) -> None:
+        per_day = above("The rate of MaxAlarms", per_day)
+        hold_off = at_least_zero("The hold-off of MaxAlarms", hold_off_seconds)
+        if per_day > _MOST_ALARMS_A_DAY:
+            raise InputError(f"{per_day:g} false alarms a day is over one a minute. Limit the share of rows instead.")
+        limit = Limit(FALSE_ALARMS, per_day, hold_off=hold_off)
+        super().__init__(BestRate(TPR), limit, per_day=per_day, hold_off_seconds=hold_off)
 
 
 @public
@@ -154,7 +179,7 @@ class Tradeoff(NamedObjective):
 
 OBJECTIVES: dict[str, type[NamedObjective]] = {
     kind.__name__: kind
-    for kind in (MaxFPR, MinTPR, MinCost, Minimax, MinPrecision, MinNPV, MaxFlagged, GreyZone, Tradeoff)
+    for kind in (MaxFPR, MinTPR, MinCost, Minimax, MinPrecision, MinNPV, MaxFlagged, MaxAlarms, GreyZone, Tradeoff)
 }
 """By the names under which they are saved. Keywords state the first one that takes them all."""
 
@@ -175,6 +200,7 @@ def checked_objective(objective: object, *, margins: bool = False) -> Objective:
             "objective must be MaxFPR(rate), MinTPR(rate), MinPrecision(rate), MinNPV(rate), MaxFlagged(rate), "
             f"MinCost(), Minimax() or Tradeoff(ratio); got {objective!r}."
         )
+    _refuse_alarms(objective)
     if not (margins and isinstance(objective.loss, MarginRatio)):
         objective.weights(0.5)
     return objective
@@ -189,4 +215,10 @@ def certifiable(objective: Objective | None) -> Objective:
             "Only a cap or a floor can be certified: MaxFPR or MinTPR, MinPrecision or MinNPV, or MaxFlagged. "
             f"Got {objective!r}."
         )
+    _refuse_alarms(objective)
     return objective
+
+
+def _refuse_alarms(objective: Objective) -> None:
+    if objective.hold_off is not None:
+        raise InputError("Alarms are counted in time, and these rows have none. Use rf.fit, with a column of times.")

@@ -1,12 +1,12 @@
 """The objective: a loss, some limits, and the segments that they hold in. It turns scores into a decision."""
 
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding import fixed_sequence, order_statistic
+from rocfront.core.deciding import class_bounds, fixed_sequence, order_statistic, poisson
 from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
 from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate
 from rocfront.core.deciding.cheapest import cheapest_threshold
@@ -17,13 +17,34 @@ from rocfront.core.deciding.guarantees import Estimated, Exact, Guarantee
 from rocfront.core.deciding.limit import SIGNIFICANCE, Limit, LimitTest
 from rocfront.core.deciding.loss import NEIGHBOURS, Cost, Loss, WorseError
 from rocfront.core.deciding.quota import Quota
-from rocfront.core.deciding.rate import RATES
+from rocfront.core.deciding.rate import RATES, SHARE_FLAGGED
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.wording import percent
 
 # Errors at a strict limit come in so few bursts that their tau is often too low. That of a looser one is steadier.
 _LOOSER = (1, 2)
+
+
+class Proof(Protocol):
+    """A way to set the threshold of one limit in one segment. Each is a module of these three functions."""
+
+    def quotas(self, limit: Limit, guarantee: Guarantee) -> list[Quota]:
+        """The held-out rows that its tests take."""
+
+    def certify(self, quotas: list[Quota], evidence: Evidence) -> Certificate:
+        """The loosest threshold that passes those tests."""
+
+    def threshold_within(self, quotas: list[Quota], rows: ScoredCases) -> float:
+        """The loosest threshold that keeps the limit on ``rows`` themselves."""
+
+
+def _proof_of(limit: Limit) -> Proof:
+    if limit.rate.measure == "time":
+        return poisson
+    if limit.rate == SHARE_FLAGGED and limit.prevalence is not None:
+        return class_bounds
+    return order_statistic
 
 
 @dataclass(frozen=True)
@@ -74,7 +95,12 @@ class Objective:
     @property
     def counts_unlabelled(self) -> bool:
         """Whether a limit is on all rows, with a label or without, as a budget is."""
-        return any(limit.rate.counted[UNLABELLED].any() for limit in self.limits)
+        return any(limit.rate.counted[UNLABELLED].any() and limit.rests_on_prevalence for limit in self.limits)
+
+    @property
+    def hold_off(self) -> float | None:
+        """The seconds for which a flag keeps later flags from ringing, if the limit is on alarms."""
+        return self.limits[0].hold_off if self.limits else None
 
     @property
     def only_class(self) -> int | None:
@@ -135,8 +161,14 @@ class Objective:
         prevalence. A grey zone needs both ends of the curve, so its score is fitted for the middle."""
         if len(self.limits) > 1:
             return Objective(WorseError())
-        limits = tuple(limit.at_prevalence(prevalence) for limit in self.limits)
+        limits = tuple(limit.for_training(prevalence) for limit in self.limits)
         return Objective(self.loss.at_prevalence(prevalence), limits)
+
+    def by_amount(self) -> "Objective":
+        """The same limits, which still count rows, with a loss that counts the money that is missed."""
+        if self.hold_off is not None:
+            return self
+        return Objective(self.loss.by_amount(), self.limits, self.segments)
 
     def neighbours(self) -> list["Objective"]:
         """This objective and some near it. A sample's least loss, averaged over them, is less noisy."""
@@ -154,16 +186,19 @@ class Objective:
 
         Unless ``smoothed``, a cost is the very least on these rows, and not the least that others can expect.
         """
+        if isinstance(self.loss, Cost) and self.loss.counts_money:
+            in_use = rows if self.loss.prevalence is None else rows.at_prevalence(self.loss.prevalence)
+            return Objective(Cost(self.loss.fp, self.loss.fn)).decide(in_use.by_amount(), smoothed=smoothed)
         if self.is_cost and smoothed:
             return Decision.at(cheapest_threshold(rows, self))
 
-        # A curve takes both classes, and has no place for a row without a label.
-        has_a_curve = rows.totals.all() and (rows.codes != UNLABELLED).all()
+        # A curve takes both classes, and has no place for a row without a label, or for time.
+        has_a_curve = rows.totals.all() and (rows.codes != UNLABELLED).all() and self.hold_off is None
         if self.takes_one_threshold and has_a_curve:
             return Decision.at(rows.roc().threshold(self))
 
         thresholds = [
-            [order_statistic.threshold_within(quota, rows) for quota in self._quotas_of(limit, Exact())]
+            [_proof_of(limit).threshold_within(quotas, rows) for quotas in self._quotas_of(limit, Exact())]
             for limit in self.limits
         ]
         return self._decision(thresholds, rows.scores)
@@ -184,7 +219,7 @@ class Objective:
 
     def quotas(self, guarantee: Guarantee) -> list[Quota]:
         """The held-out rows that certifying takes: a quota for each test."""
-        return [quota for limit in self.limits for quota in self._quotas_of(limit, guarantee)]
+        return [quota for limit in self.limits for own in self._quotas_of(limit, guarantee) for quota in own]
 
     def certify(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
         """The loosest decision that the evidence shows to keep every limit, and the record of that test."""
@@ -214,7 +249,7 @@ class Objective:
             return Decision.at(certificate.threshold), certificate
 
         proofs = [
-            [order_statistic.certify(quota, evidence) for quota in self._quotas_of(limit, guarantee)]
+            [_proof_of(limit).certify(quotas, evidence) for quotas in self._quotas_of(limit, guarantee)]
             for limit in self.limits
         ]
         decision = self._decision([[proof.threshold for proof in own] for own in proofs], evidence.known)
@@ -222,7 +257,7 @@ class Objective:
         parts = [self._over_segments(own, each) for own in proofs]
         return decision, parts[0] if len(parts) == 1 else grey_zone_certificate(parts, decision.cut, guarantee)
 
-    def _places(self) -> list[str]:
+    def places(self) -> list[str]:
         """Each segment in words."""
         if self.segments is None:
             return []
@@ -230,20 +265,20 @@ class Objective:
 
     def _tables(self, counts: Floats) -> dict[str, Floats]:
         """The counts that each limit must hold in, by their place."""
-        return dict(zip(self._places(), counts, strict=False)) or {"": counts.sum(axis=0)}
+        return dict(zip(self.places(), counts, strict=False)) or {"": counts.sum(axis=0)}
 
-    def _quotas_of(self, limit: Limit, guarantee: Guarantee) -> list[Quota]:
+    def _quotas_of(self, limit: Limit, guarantee: Guarantee) -> list[list[Quota]]:
+        """For each segment, the quotas of one limit."""
         if limit.rate.is_predictive:
-            return fixed_sequence.quotas(limit, guarantee)
-
+            return [fixed_sequence.quotas(limit, guarantee)]
         each = guarantee.shared_by(len(self.limits))
         if self.segments is None:
-            return [order_statistic.quota_of(limit, each)]
+            return [_proof_of(limit).quotas(limit, each)]
         if self.segments.own_thresholds:
             each = each.shared_by(len(self.segments.levels))
-
-        quota = order_statistic.quota_of(limit, each)
-        return [replace(quota, segment=segment, place=place) for segment, place in enumerate(self._places())]
+        quotas = _proof_of(limit).quotas(limit, each)
+        places = enumerate(self.places())
+        return [[replace(quota, segment=segment, place=place) for quota in quotas] for segment, place in places]
 
     def _decision(self, thresholds: list[list[float]], known: Floats) -> Decision:
         """The decision made from ``thresholds[limit][segment]``."""
@@ -257,7 +292,7 @@ class Objective:
     def _over_segments(self, proofs: list[Certificate], guarantee: Guarantee) -> Certificate:
         """One limit's certificate: the strictest segment's, with every segment's as a part."""
         if self.segments is None:
-            return proofs[0]
+            return structs.replace(proofs[0], confidence=guarantee.confidence)
 
         pairs = zip(proofs, self.segments.levels, strict=True)
         parts = [structs.replace(proof, segment=level) for proof, level in pairs]

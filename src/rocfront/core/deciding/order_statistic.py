@@ -16,15 +16,16 @@ from rocfront.core.ground.arrays import SLACK, Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 
 
-def quota_of(limit: Limit, guarantee: Guarantee) -> Quota:
+def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
     """The quota of the limit's single binomial test, which takes the rows that its rate counts."""
     if limit.prevalence is not None:
         raise InputError(f"A limit on {limit.rate.name} can be certified only at the rows' own prevalence.")
-    return Quota(limit, guarantee, limit.rate, limit.tolerance, limit.rate.noun)
+    return [Quota(limit, guarantee, limit.rate, limit.tolerance, limit.rate.noun)]
 
 
-def certify(quota: Quota, evidence: Evidence) -> Certificate:
+def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     """The loosest threshold that leaves no more errors than the guarantee allows."""
+    (quota,) = quotas
     limit, rate, guarantee = quota.limit, quota.rate, quota.guarantee
     counted = evidence.rows[quota.members(evidence.rows)]
     allowed = guarantee.allowed_errors(len(counted), limit.tolerance)
@@ -49,8 +50,9 @@ def certify(quota: Quota, evidence: Evidence) -> Certificate:
     )
 
 
-def threshold_within(quota: Quota, rows: ScoredCases) -> float:
+def threshold_within(quotas: list[Quota], rows: ScoredCases) -> float:
     """The loosest threshold that keeps the limit on the quota's share of ``rows`` themselves. It proves nothing."""
+    (quota,) = quotas
     counted = rows[quota.members(rows)]
     if not len(counted):
         raise TooFewRowsError(f"No row{quota.place} bears on {quota.limit.promise()}. Merge that segment with another.")

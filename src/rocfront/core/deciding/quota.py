@@ -1,5 +1,6 @@
 """How many held-out rows a proof takes, and which."""
 
+import math
 import numbers
 from dataclasses import dataclass
 
@@ -41,6 +42,8 @@ class Quota:
     """The segment in words, such as " in site 'north'"."""
     share: float | None = None
     """The share to hold out, for a test that counts only some of its rows. None means the guarantee's best size."""
+    rows_a_unit: int = 1
+    """How many of the test's rows make one of ``noun``, as seconds make a day."""
 
     @property
     def least(self) -> int:
@@ -51,6 +54,10 @@ class Quota:
     def least_to_try(self) -> int:
         """The fewest rows worth testing: ``least``, or 1 for a predictive value, whose refusal needs scores."""
         return 1 if self.rate.is_predictive else self.least
+
+    def in_units(self, rows: float) -> float:
+        """Some of the test's rows as a number of ``noun``, rounded up to two decimal places."""
+        return rows if self.rows_a_unit == 1 else math.ceil(100 * rows / self.rows_a_unit) / 100
 
     def members(self, cases: Cases) -> Bools:
         """A mask of the rows that the test could take: those of its class and segment."""

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 from enum import Flag
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rocfront.core.deciding.cases import CLEARED, FLAGGED, UNDECIDED, UNLABELLED
 from rocfront.core.ground.arrays import Bools, Floats
-from rocfront.core.ground.wording import percent
+from rocfront.core.ground.wording import percent, rate
 
 
 class Subset(Flag):
@@ -46,6 +47,8 @@ class Rate:
     title: str
     claim: str
     """What a rule that keeps a limit does. It may name ``{bound}``, ``{negative}`` and ``{positive}``."""
+    measure: Literal["rows", "amount", "time"] = "rows"
+    """What the rows ``among`` are counted by. By time, the rate is a number of events a day, and no share."""
 
     @cached_property
     def counted(self) -> Bools:
@@ -64,7 +67,7 @@ class Rate:
 
     @cached_property
     def only_class(self) -> int | None:
-        """The one class that is counted, as for fpr. Any other rate changes with the prevalence."""
+        """The one class that is counted, as for fpr. Any other share changes with the prevalence."""
         classes = np.flatnonzero(self.counted.any(axis=1))
         return int(classes[0]) if len(classes) == 1 else None
 
@@ -84,6 +87,14 @@ class Rate:
     def written(self, error_share: float) -> str:
         """The rate at this share of errors, as a percentage rounded to one decimal place on the worse side."""
         return percent(self.from_error(math.ceil(1000 * error_share - 1e-9) / 1000))
+
+    def stated(self, value: float) -> str:
+        """A value with the digits that it was given, such as "5%" or "2 a day"."""
+        return f"{value:.6g} a day" if self.measure == "time" else percent(value)
+
+    def measured(self, value: float) -> str:
+        """A value that was estimated, such as "3.9%" or "1.52 a day"."""
+        return f"{value:.3g} a day" if self.measure == "time" else rate(value)
 
     def of(self, counts: Floats) -> float | None:
         """The value in a table of counts by ``[label, verdict]``, or None if it has no row to count."""
@@ -165,4 +176,24 @@ NPV = Rate(
     claim="is right about at least {bound} of the rows that it clears as {negative}",
 )
 
-RATES = {rate.name: rate for rate in (FPR, TNR, TPR, FNR, SHARE_FLAGGED, PRECISION, NPV)}
+AMOUNT_CAUGHT = Rate(
+    name="amount_caught",
+    event=Subset.FLAGGED,
+    among=Subset.POSITIVES,
+    lower_is_better=False,
+    noun="positives",
+    title="share of the money caught",
+    claim="catches at least {bound} of the money in {positive} rows",
+    measure="amount",
+)
+FALSE_ALARMS = Rate(
+    name="false_alarms_per_day",
+    event=Subset.NEGATIVES & Subset.FLAGGED,
+    among=Subset.LABELLED,
+    lower_is_better=True,
+    noun="readings",
+    title="false alarms",
+    claim="raises false alarms at no more than {bound}",
+    measure="time",
+)
+RATES = {each.name: each for each in (FPR, TNR, TPR, FNR, SHARE_FLAGGED, PRECISION, NPV, AMOUNT_CAUGHT, FALSE_ALARMS)}

@@ -44,6 +44,23 @@ def added(terms: list[str]) -> str:
     return "\n  + ".join(terms)
 
 
+def quotient(value: str, divisor: int) -> str:
+    """Whole division. Some engines' own keeps the fraction."""
+    return f"CAST((({value}) - ({value}) % {divisor}) / {divisor} AS BIGINT)"
+
+
+def least(values: list[str]) -> str:
+    """The least of ``values``. The engines have no one name for that."""
+    *firsts, last = values
+    is_least = [" AND ".join(f"{value} <= {later}" for later in values[i + 1 :]) for i, value in enumerate(firsts)]
+    return case(zip(is_least, firsts, strict=True), last)
+
+
+def failure(text: str) -> str:
+    """A number whose working out stops the query. SQLite casts any ``text``, and refuses only an overflow."""
+    return f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)"
+
+
 def as_level(cell: str, *, cased: bool = False) -> str:
     """A cell as trimmed text, in lower case unless ``cased``, and empty for NULL."""
     text = f"TRIM(CAST({cell} AS TEXT))"

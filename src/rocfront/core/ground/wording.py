@@ -3,6 +3,18 @@
 import math
 from collections.abc import Sequence
 
+SECONDS_A_DAY = 86_400
+UNITS_OF_TIME = {"second": 1, "minute": 60, "hour": 3600, "day": SECONDS_A_DAY, "week": 7 * SECONDS_A_DAY}
+"""Each in seconds."""
+
+
+def duration(seconds: float) -> str:
+    """A length of time in the largest unit that it has two of, or just one, such as "90 minutes" or "1 day"."""
+    fitting = [unit for unit, size in UNITS_OF_TIME.items() if seconds >= 2 * size or seconds == size]
+    unit = fitting[-1] if fitting else "second"
+    count = round(seconds / UNITS_OF_TIME[unit], 2)
+    return plural(int(count) if count == int(count) else count, unit)
+
 
 def percent(share: float) -> str:
     """A stated rate, with the digits that it was given: 5%, 0.25%."""

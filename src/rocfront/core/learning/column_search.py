@@ -45,10 +45,15 @@ class ColumnSearch:
             sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), 0))
         search = _Search(sample, layout, self.objective, usable)
 
-        chosen: list[int] = []
+        required = [place for place, features in enumerate(layout.columns) if features.start == layout.amount][-1:]
+        chosen = required
         while len(chosen) < self.most:
             chosen = search.best_addition(chosen)
-        swaps = [search.best_addition([other for other in chosen if other != column]) for column in chosen]
+        swaps = [
+            search.best_addition([other for other in chosen if other != column])
+            for column in chosen
+            if column not in required
+        ]
         return sorted(min([chosen, *swaps], key=search.loss))
 
 

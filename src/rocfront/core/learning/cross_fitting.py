@@ -51,8 +51,8 @@ class CrossFitting:
 
     @property
     def has_labels(self) -> bool:
-        """Whether every row has a label."""
-        return bool((self.cases.codes != UNLABELLED).all())
+        """Whether every row has a label, and not all are negatives."""
+        return bool((self.cases.codes != UNLABELLED).all() and self.cases.codes.any())
 
     @cached_property
     def weights(self) -> Floats:

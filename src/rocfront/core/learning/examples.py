@@ -163,6 +163,11 @@ class Examples(Cases):
         return self.table_totals[POSITIVE] / sum(self.table_totals[:UNLABELLED])
 
     @property
+    def classes(self) -> list[int]:
+        """The classes that the table has. One of normal running has only negatives."""
+        return [NEGATIVE, POSITIVE] if self.table_totals[POSITIVE] else [NEGATIVE]
+
+    @property
     def in_sample(self) -> Bools:
         """Which rows belong to the random sample."""
         return np.ones(len(self), bool) if self.spare is None else ~self.spare
@@ -173,7 +178,7 @@ class Examples(Cases):
 
     def fewest_units(self) -> int:
         """How many rows, or groups, the scarcer class has."""
-        return min(len(np.unique(self.units[self.codes == code])) for code in (NEGATIVE, POSITIVE))
+        return min(len(np.unique(self.units[self.codes == code])) for code in self.classes)
 
     def thinned(self, most: int) -> "Examples":
         """At most ``most`` rows, with equal shares of the classes if both have enough."""

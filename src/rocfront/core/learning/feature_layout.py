@@ -17,6 +17,8 @@ class FeatureLayout:
     """For each column: how many of its first features are numbers. The rest are indicators, with at most one set."""
     signs: Ints
     """For each feature: 1 if the score may never fall as it rises, -1 if it may never rise, and otherwise 0."""
+    amount: int | None = None
+    """The feature that is the logarithm of the money at stake, if there is one."""
 
     @classmethod
     def plain(cls, width: int, signs: Ints | None = None) -> "FeatureLayout":

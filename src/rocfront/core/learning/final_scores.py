@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from rocfront.core.deciding.alarms import Timeline
 from rocfront.core.deciding.cases import UNLABELLED, ScoredCases
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.rows import Sample
-from rocfront.core.learning.splitters import Holdout
+from rocfront.core.learning.splitters import Holdout, Splitter
 from rocfront.core.learning.validation import Validation
 
 
@@ -29,10 +30,14 @@ class FinalScores:
     held: Floats
     """For each of the examples, its score if it is held out or has no label."""
     validation: Validation | None
+    risks: ScoredCases | None
+    """Out-of-fold values of the score's ``risk``, if that is not the whole of it."""
+    readings: Timeline | None
+    """Every held-out row in order of time, if alarms are counted."""
 
     @classmethod
     def of(
-        cls, examples: Examples, holdout: Holdout, task: Task, fitted: CrossFitted, *, learnt: bool
+        cls, examples: Examples, holdout: Holdout, task: Task, fitted: CrossFitted, splitter: Splitter, *, learnt: bool
     ) -> "FinalScores":
         """Apply the final score to the rows that were tried, and to those held out."""
         scorer = fitted.score.scorer
@@ -46,12 +51,20 @@ class FinalScores:
 
         validation = Validation.of(task, fitted.fold_scores, final) if fitted.fold_scores else None
         sampled_rows = None if fitted.sample is None else round(fitted.sample.counts.sum())
-        return cls(examples, holdout, task, learnt, sampled_rows, training, held, validation)
+        readings = splitter.readings(task.fitting, scorer)
+        return cls(examples, holdout, task, learnt, sampled_rows, training, held, validation, fitted.risks, readings)
 
     @cached_property
     def unseen(self) -> ScoredCases:
         """The held-out rows."""
         return self.examples.scored(self.held)[self.holdout.unseen]
+
+    @property
+    def certifying(self) -> ScoredCases:
+        """The rows that take a limit's test."""
+        if self.readings is not None:
+            return self.readings
+        return self.examples.scored(self.held)[self.holdout.certifying]
 
     @cached_property
     def everyone(self) -> ScoredCases:
@@ -96,6 +109,8 @@ class FinalScores:
     @property
     def for_calibration(self) -> ScoredCases | None:
         """The out-of-fold scores, or every row's if the score was given; otherwise None."""
+        if self.risks is not None:
+            return self.risks
         if self.validation is not None:
             return self.validation.rows
         return None if self.learnt else self.everyone
@@ -112,7 +127,7 @@ class FinalScores:
         if self.learnt and self.sampled_rows is None:
             return self.task.fitting, self.task.rows.sample
         rows = self.task.fitting if self.learnt else self.examples[self.examples.in_sample]
-        growth = np.divide(rows.table_totals[:UNLABELLED], rows.totals)
+        growth = np.divide(rows.table_totals[:UNLABELLED], np.maximum(rows.totals, 1e-300))
         return rows, Sample(rows.encoded(rows), rows.codes, rows.frequencies * growth[rows.codes])
 
 

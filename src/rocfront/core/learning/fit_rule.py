@@ -52,7 +52,7 @@ class FittedRule:
 
 def rows_to_keep(objective: Objective, guarantee: Guarantee | None) -> int:
     """How many rows of each class a sample must keep, if there are that many, for the guarantee to be had."""
-    if guarantee is None:
+    if guarantee is None or objective.hold_off is not None:  # Alarms are counted on every row, and no sample.
         return 0
     return _AMPLE * sum(quota.least for quota in objective.quotas(guarantee))
 
@@ -62,15 +62,15 @@ def fit_rule(
     examples: Examples, recipe: Recipe, objective: Objective, guarantee: Guarantee | None, splitter: Splitter
 ) -> FittedRule:
     """Make a score by ``recipe``, and the decision that meets ``objective``: with ``guarantee``, if there is one."""
-    if guarantee is not None and recipe.learns and examples.order is not None:
+    if guarantee is not None and recipe.learns and examples.order is not None and objective.hold_off is None:
         guarantee = guarantee.out_of_fold()  # Dependent rows are worth too little to spare any.
     holdout = _split(examples, objective, guarantee, splitter)
     if _outgrows_its_folds(examples, recipe, splitter):
         holdout = holdout.with_judges(examples)
     task = _task(examples, holdout, recipe, objective, guarantee, splitter)
     fitted = recipe.train(task)
-    scores = FinalScores.of(examples, holdout, task, fitted, learnt=recipe.learns)
-    if not recipe.learns:
+    scores = FinalScores.of(examples, holdout, task, fitted, splitter, learnt=recipe.learns)
+    if not (recipe.learns or objective.loss.counts_money):  # Large amounts may be the safer rows.
         _require_upright(scores.everyone)
 
     if guarantee is None:
@@ -145,6 +145,8 @@ def _task(
 
 def _decided(score: FittedScore, scores: FinalScores, objective: Objective) -> Decision:
     """With no guarantee: the method's own threshold, else the out-of-fold one, else the training one."""
+    if scores.readings is not None:
+        return objective.decide(scores.readings)
     if score.suggested is not None and objective.takes_one_threshold and not len(scores.unlabelled):
         return Decision.at(score.suggested)
 
@@ -161,8 +163,7 @@ def _certified(
 ) -> tuple[Decision, Certificate]:
     known = np.append(scores.everyone.scores, scores.unlabelled_scores.scores)
     if guarantee.holds_out:
-        rows = scores.examples.scored(scores.held)[scores.holdout.certifying]
-        return objective.certify(Evidence(rows, scores.pilot, known, score.scorer.exact), guarantee)
+        return objective.certify(Evidence(scores.certifying, scores.pilot, known, score.scorer.exact), guarantee)
 
     validation = scores.validation
     if validation is None:
@@ -184,7 +185,7 @@ def _certified(
 def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) -> Performance | None:
     if (splitter.judges_on_unseen or scores.holdout.judges) and scores.unseen.totals.all():
         return Performance.counted("held-out", decision, scores.unseen)
-    if scores.validation is not None:
+    if scores.validation is not None and scores.validation.rows.totals.all():
         return scores.validation.performance(decision)
     if scores.training.totals.all():
         return Performance.counted("training", decision, scores.training)
@@ -197,6 +198,8 @@ def _completed(certificate: Certificate, performance: Performance | None, cases:
         other = performance.fpr if certificate.other_rate == "fpr" else performance.tpr
         certificate = structs.replace(certificate, other=other, other_source=performance.source)
 
+    if certificate.days is not None:
+        return certificate
     assumption = certificate.assumption if cases.times is None else _IN_TIME
     if cases.order is not None:
         assumption = _IN_SEQUENCE

@@ -8,6 +8,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, midranks
 from rocfront.core.ground.quantiles import quantile_bins
@@ -53,7 +54,10 @@ def dependence_ratio(examples: Examples, given: Scorer | None, runs: Ints) -> fl
     some = examples[rows]
     X = some.source.raw(some.places)
     X = np.nan_to_num(X[:, :: X.shape[1] // _MOST_COLUMNS + 1].astype(float), nan=np.finfo(float).max)
-    terms = _weights_of_evidence(X, some.codes) if given is None else given(some.encoded(some))[:, None]
+    if given is not None:
+        terms = given(some.encoded(some))[:, None]
+    else:
+        terms = _weights_of_evidence(X, some.codes) if some.codes.any() else _squared_normal_scores(X)
 
     ratios = []
     for stretch in stretches:
@@ -88,6 +92,12 @@ def _weights_of_evidence(X: Floats, codes: Array) -> Floats:
         prior = 2 * count * usual
         terms[:, j] = np.log((positives + prior) / (negatives + prior))[bins]
     return terms
+
+
+def _squared_normal_scores(X: Floats) -> Floats:
+    """Each cell's part in a rough distance, for rows that are all of one class."""
+    ranks = np.array([midranks(column) for column in X.T]).T.reshape(X.shape)
+    return special.ndtri((ranks + 0.5) / (len(X) + 2)) ** 2
 
 
 def _sort_keys(X: Floats) -> tuple[Bools, list[Bools]]:

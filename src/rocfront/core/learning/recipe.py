@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.deciding.cases import UNLABELLED, ScoredCases
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
@@ -165,6 +165,8 @@ class CrossFitted:
     selection: Selection | None = None
     sample: Rows | None = None
     """The rows that the score was fitted to, if those were not all the task's."""
+    risks: ScoredCases | None = None
+    """Rows with out-of-fold values of the score's ``risk``, if that is not the whole of it."""
 
 
 class Recipe:

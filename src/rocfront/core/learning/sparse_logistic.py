@@ -30,7 +30,9 @@ def sparse_rows(values: Array, rows: Array, columns: Array, shape: tuple[int, in
     """The matrix with these entries. Those in one place are added up."""
     from scipy import sparse  # Most tables have no use for it.
 
-    return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    X = sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    X.sum_duplicates()  # SciPy 1.13.0 leaves them.
+    return X
 
 
 def as_csr_rows(X: Any) -> Sparse:

@@ -1,11 +1,13 @@
 """Which rows fit, which validate and which certify: at random, by group or in time."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
+from rocfront.core.deciding.alarms import Timeline
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
@@ -15,6 +17,7 @@ from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.learning.examples import Examples, Exclusion
 from rocfront.core.learning.neighbours import runs_of
+from rocfront.core.scores.scorer import Scorer
 
 N_FOLDS = 5
 # With time, the rows held out are the freshest, which the fit can least spare.
@@ -73,6 +76,10 @@ class Splitter:
         """The examples that the folds index, and the folds: none by default, or if the rows are too few."""
         return examples, []
 
+    def readings(self, train: Examples, scorer: Scorer) -> Timeline | None:
+        """Every held-out row in order of time, if alarms are to be counted. ``scorer`` was fitted to ``train``."""
+        return None
+
 
 def quota_pools(examples: Examples, objective: Objective, guarantee: Guarantee) -> list[tuple[Quota, Ints]]:
     """Each of the objective's quotas, with the rows that could meet it."""
@@ -94,7 +101,7 @@ def certifying_rows(examples: Examples, objective: Objective, guarantee: Guarant
 def _holdout(examples: Examples, certifying: Ints, exclusion: Exclusion, what: str) -> Holdout:
     covered = exclusion.covers(examples.units, examples.times)
     fitting = np.flatnonzero(~covered & examples.in_sample)
-    if np.bincount(examples.codes[fitting], minlength=2).min() < LEAST_TO_FIT:
+    if np.bincount(examples.codes[fitting], minlength=2)[examples.classes].min() < LEAST_TO_FIT:
         raise TooFewToCertifyError(f"The {what} hold nearly every row of one class, which leaves too few to fit.")
     return Holdout(fitting, certifying, np.flatnonzero(covered & (examples.codes != UNLABELLED)), exclusion)
 
@@ -148,7 +155,7 @@ def _shared_out(examples: Examples, counts: Floats, fold: Ints, n_folds: int) ->
 
 
 def _can_fit(examples: Examples, rows: Ints, least: float) -> bool:
-    return bool(np.bincount(examples.codes[rows], part_of(examples.weights, rows), 2).min() > least)
+    return bool(np.bincount(examples.codes[rows], part_of(examples.weights, rows), 2)[examples.classes].min() > least)
 
 
 class TimeSplitter(Splitter):
@@ -185,6 +192,30 @@ class TimeSplitter(Splitter):
 
         tested = np.concatenate([fold.test for fold in found] or [np.empty(0, np.intp)])
         return examples, found if _can_fit(examples, tested, 1) else []
+
+
+@dataclass(frozen=True)
+class StretchSplitter(TimeSplitter):
+    """For alarms, which no sample can show: every row from ``since`` on is held out, and ``read`` scores them all."""
+
+    read: Callable[[Examples, Scorer], Timeline]
+    since: float = -math.inf
+    """By default nothing is fitted."""
+
+    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Holdout:
+        """The stretch, whatever the guarantee."""
+        return self.keep_all(examples)
+
+    def keep_all(self, examples: Examples) -> Holdout:
+        """Even with no guarantee, the stretch sets the threshold."""
+        nobody = np.empty(0, np.intp)
+        if self.since == -math.inf:
+            return Holdout(nobody, nobody, np.flatnonzero(examples.in_sample))
+        return _holdout(examples, nobody, Exclusion(since=self.since), "latest rows")
+
+    def readings(self, train: Examples, scorer: Scorer) -> Timeline:
+        """The stretch, scored."""
+        return self.read(train, scorer)
 
 
 def _times(examples: Examples) -> Floats:

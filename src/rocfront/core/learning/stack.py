@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding.cases import Cases
-from rocfront.core.ground.arrays import Floats, robust_spread
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.blend import Blend
@@ -22,6 +22,7 @@ from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
 from rocfront.core.learning.member import Member
 from rocfront.core.learning.neighbours import runs_of
+from rocfront.core.learning.platt import platt, relative_weights
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
 from rocfront.core.learning.screening import validated
 from rocfront.core.learning.selection import Candidate, Selection
@@ -34,10 +35,6 @@ _PULL = 3.0
 _CLEAR_GAIN = {"linear": 1.25, "spline": 0.5}
 # And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
 _LEAST_GAIN = 0.0025
-# In spreads from the median.
-_WILD = 8.0
-# In log-odds for each spread. A member that foretells nothing still ranks the rows.
-_LEAST_SLOPE = 1e-3
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
 _RUNS = 20
@@ -56,9 +53,9 @@ class _Mix:
     @classmethod
     def of(cls, scores: Floats, rows: Cases, required: Sequence[int] = ()) -> "_Mix":
         """The mix of least log-loss on ``rows``, in which at least one of the members ``required`` has weight."""
-        offsets, slopes = np.array([_platt(line, rows) for line in scores]).T
+        offsets, slopes = np.array([platt(line, rows) for line in scores]).T
         log_odds = slopes[:, None] * scores + offsets[:, None]
-        problem = LogisticProblem(log_odds.T, rows.codes, _relative_weights(rows))
+        problem = LogisticProblem(log_odds.T, rows.codes, relative_weights(rows))
         equal = 1 / len(scores)
         start = np.append(0.0, np.full(len(scores), equal))
         theta = problem.solve(Penalty(_PULL, signs=1, prior=equal), start, tolerance=1e-4)
@@ -80,21 +77,6 @@ class _Mix:
         summed = total(parts)
         intercept = summed.intercept + self.intercept + float(self.weights @ self.offsets)
         return structs.replace(summed, intercept=intercept)
-
-
-def _relative_weights(rows: Cases) -> Floats:
-    return rows.frequencies / rows.frequencies.mean()
-
-
-def _platt(scores: Floats, rows: Cases) -> tuple[float, float]:
-    """The offset and the slope that turn a member's scores into log-odds."""
-    centre, spread = float(np.median(scores)), robust_spread(scores)
-    # A wild score must not flatten the slope for all the others.
-    standard = np.clip((scores - centre) / spread, -_WILD, _WILD)
-    problem = LogisticProblem(standard[:, None], rows.codes, _relative_weights(rows))
-    offset, slope = problem.solve(Penalty(0.1, signs=1), tolerance=1e-3)
-    slope = max(slope, _LEAST_SLOPE)
-    return offset - slope * centre / spread, slope / spread
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,18 @@ can be applied to every fold.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rocfront.core.deciding.cases import FLAGGED, ScoredCases
+from rocfront.core.deciding.cases import FLAGGED, POSITIVE, ScoredCases
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.effective import effective_rows
-from rocfront.core.deciding.intervals import Estimate, auc_interval, share, share_among
+from rocfront.core.deciding.intervals import Estimate, auc_interval, share, share_among, share_of_sum
+from rocfront.core.deciding.rate import AMOUNT_CAUGHT
 from rocfront.core.ground.arrays import Floats, midranks, part_of
 from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import Task
@@ -43,16 +45,23 @@ class Performance:
     tpr: Estimate
     headroom: float = 0.0
     """What the saved rule's AUC may have gained from the rows that each fold's fit lacked."""
+    amount_caught: Estimate | None = None
+    """The flagged rows' share of the positives' money, if rows have amounts."""
 
     @classmethod
     def counted(
-        cls, source: RateSource, decision: Decision, rows: ScoredCases, counts: Floats | None = None
+        cls,
+        source: RateSource,
+        decision: Decision,
+        rows: ScoredCases,
+        counts: Floats | None = None,
+        money: Floats | None = None,
     ) -> "Performance":
-        """The performance on ``rows``, or from the ``counts`` of a larger set of which they are a sample."""
+        """The performance on ``rows``, or from the ``counts`` and ``money`` of a larger set that they stand for."""
         counts = decision.counts(rows) if counts is None else counts
         margins = replace(rows, scores=decision.margins(rows.scores, rows.segments))
         fpr, tpr = (flagged_share(counts[code], margins.of_class(code)) for code in (0, 1))
-        return cls(source, margins, counts, fpr, tpr)
+        return cls(source, margins, counts, fpr, tpr, amount_caught=_amount_caught(margins, money))
 
     @cached_property
     def auc(self) -> Estimate:
@@ -79,6 +88,23 @@ def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
         return share(verdicts[FLAGGED], count)
     rows = effective_rows(margins.scores > 0, margins)
     return share_among(float(verdicts[FLAGGED] / count), rows)
+
+
+def _amount_caught(margins: ScoredCases, money: Floats | None) -> Estimate | None:
+    """The rows give the interval. Any table of ``money``, by label and verdict, moves it to its own share."""
+    if margins.amounts is None:
+        return None
+    positives = margins.of_class(POSITIVE)
+    amounts, is_flagged = positives.by_amount().frequencies, positives.scores > 0
+    if not amounts.any():
+        return None
+    own = float(np.average(is_flagged, weights=amounts))
+    lines = replace(positives, weights=None)
+    widening = len(lines) / effective_rows(amounts * (is_flagged - own), lines)
+    interval = share_of_sum(amounts[is_flagged], amounts[~is_flagged], widening)
+
+    value = own if money is None else AMOUNT_CAUGHT.of(money) or 0.0
+    return Estimate(value, max(interval.low + value - own, 0.0), min(interval.high + value - own, 1.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,20 +152,37 @@ class Validation:
         That is the saved rule's own training rates, less the optimism that the folds show. It matters where scores
         are tied: a fold's rule may then flag a large block of rows that the saved one does not.
         """
-        shares = _shares(decision, self.rows)
+        counts = _apportioned(self._shares(decision, lambda rows: rows), self.rows.totals)
+        money = None if self.trial.amounts is None else self._shares(decision, ScoredCases.by_amount)
+        plain = Performance.counted("cross-validated", decision, self.rows, counts, money)
+        seen = Performance.counted("training", decision, self.seen)
+        negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
+
+        def widened(caught: Estimate, own: ScoredCases, when_seen: Estimate) -> Estimate:
+            gain = (when_seen.value - caught.value) / (2 * len(self.folds))
+            return _with_room(_slipped(caught, own, negatives), gain)
+
+        fpr, tpr = _slipped(plain.fpr, negatives, positives), widened(plain.tpr, positives, seen.tpr)
+        if plain.amount_caught is not None and seen.amount_caught is not None:
+            plain = replace(
+                plain, amount_caught=widened(plain.amount_caught, positives.by_amount(), seen.amount_caught)
+            )
+        return replace(plain, fpr=fpr, tpr=tpr, headroom=self._headroom())
+
+    def _shares(self, decision: Decision, measured: Callable[[ScoredCases], ScoredCases]) -> Floats:
+        """Each class's share with each verdict, with that correction. ``measured`` gives the rows their weights."""
+
+        def shares_of(rows: ScoredCases) -> Floats:
+            counts = decision.counts(measured(rows))
+            return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+
+        shares = shares_of(self.rows)
         for fold, scores in zip(self.folds, self.carried, strict=True):
             train = self.trial[fold.train]
-            saved = _shares(decision, train.scored(self.final[fold.train]))
-            folds_own = _shares(decision, train.scored(scores[fold.train]))
+            saved = shares_of(train.scored(self.final[fold.train]))
+            folds_own = shares_of(train.scored(scores[fold.train]))
             shares += (saved - folds_own) / len(self.folds)
-
-        counts = _apportioned(np.maximum(shares, 0), self.rows.totals)
-        plain = Performance.counted("cross-validated", decision, self.rows, counts)
-        negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
-        fpr, tpr = _slipped(plain.fpr, negatives, positives), _slipped(plain.tpr, positives, negatives)
-        seen = Performance.counted("training", decision, self.seen)
-        tpr = _with_room(tpr, (seen.tpr.value - tpr.value) / (2 * len(self.folds)))
-        return replace(plain, fpr=fpr, tpr=tpr, headroom=self._headroom())
+        return np.maximum(shares, 0)
 
     def _headroom(self) -> float:
         """A fit is about as far below the best possible on new rows as it is above it on its own, and that shortfall
@@ -168,10 +211,6 @@ def _with_room(estimate: Estimate, headroom: float) -> Estimate:
     """Raise an interval's top by what the final fit may gain from the rows that each fold lacked."""
     reach = math.hypot(estimate.high - estimate.value, max(headroom, 0.0))
     return Estimate(estimate.value, estimate.low, min(estimate.value + reach, 1.0))
-
-
-def _shares(decision: Decision, rows: ScoredCases) -> Floats:
-    return decision.counts(rows) / rows.totals[:, None]
 
 
 def _apportioned(shares: Floats, totals: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The forms of a score, by the tags under which they are saved."""
 
 from rocfront.core.scores.additive import Additive
+from rocfront.core.scores.distance import Distance
 from rocfront.core.scores.kernel import KernelExpansion
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.marker import Marker
@@ -9,9 +10,22 @@ from rocfront.core.scores.points import Points
 from rocfront.core.scores.quadratic import Quadratic
 from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.sum import Sum
+from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.core.scores.trees import Trees
 
 FORMS: dict[str, type[Form]] = {
     str(form.__struct_config__.tag): form
-    for form in (Linear, Marker, Quadratic, Additive, Points, Trees, Network, KernelExpansion, Sum)
+    for form in (
+        Linear,
+        Marker,
+        Quadratic,
+        Additive,
+        Points,
+        Trees,
+        Network,
+        KernelExpansion,
+        Sum,
+        TimesAmount,
+        Distance,
+    )
 }

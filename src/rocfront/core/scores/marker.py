@@ -14,9 +14,11 @@ class Marker(Linear, frozen=True, tag="marker"):
     exact = True
 
     @classmethod
-    def of(cls, *, low_is_positive: bool = False) -> "Marker":
-        """The marker whose high values are the positive ones, unless ``low_is_positive``."""
-        return cls(0.0, np.array([-1.0 if low_is_positive else 1.0]))
+    def of(cls, *, low_is_positive: bool = False, width: int = 1) -> "Marker":
+        """The first of ``width`` features, whose high values are the positive ones unless ``low_is_positive``."""
+        coef = np.zeros(width)
+        coef[0] = -1.0 if low_is_positive else 1.0
+        return cls(0.0, coef)
 
     def scale(self, features: Sequence[str], threshold: float) -> Scale:
         """Show the score under the column's own name, in its own units and direction."""

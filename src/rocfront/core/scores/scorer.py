@@ -79,6 +79,16 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         """False if it holds a user's function."""
         return True
 
+    @property
+    def risk(self) -> "Form":
+        """The part of the score that rises with the probability of being positive, and with nothing else."""
+        return self
+
+    @property
+    def separable(self) -> "Separable | None":
+        """The score as a sum of one term for each feature, if it is one."""
+        return None
+
     def raw(self, X: Array) -> Floats:
         """The score without its intercept."""
         raise NotImplementedError
@@ -130,6 +140,11 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
 
 class Separable(Form, frozen=True):
     """A score that is a sum of one term for each feature, and so has a formula that a person can read."""
+
+    @property
+    def separable(self) -> "Separable":
+        """The score itself."""
+        return self
 
     def terms(self, X: Array) -> Floats:
         """Each feature's contribution to each row's score, in the shape of ``X``."""

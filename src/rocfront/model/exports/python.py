@@ -9,11 +9,14 @@ from types import CodeType
 from typing import Any
 
 from rocfront._version import __version__
+from rocfront.core.deciding.alarms import TIME_SLACK
 from rocfront.core.ground.plain_python import Call
 from rocfront.model.exports import runtime
 from rocfront.model.file import to_plain
 from rocfront.model.saved_model import SavedModel
+from rocfront.tables.calendar import Calendar
 from rocfront.tables.options import gaps_in
+from rocfront.tables.times import UNAMBIGUOUS, patterns_of
 
 _HEADER = f'''"""A decision rule, written by rocfront {__version__}.
 
@@ -33,7 +36,7 @@ from typing import Any'''
 
 def to_python(model: SavedModel) -> str:
     """The source of a module with ``score(row)`` and ``predict(row)``."""
-    constants = {
+    constants: dict[str, Any] = {
         "ANSWERS": model.answers,
         "COLUMNS": {column.name: column.python(gaps_in(column.name, model.na)) for column in model.encoding.columns},
         "JOINT": model.encoding.python_joint(lambda name: gaps_in(name, model.na)),
@@ -48,8 +51,25 @@ def to_python(model: SavedModel) -> str:
     copied: dict[str, str] = {}
     _copy(runtime.score, copied)
     _copy(runtime.predict, copied)
+    if model.calendar is not None:
+        constants["ALARM"] = _alarm(model, model.calendar)
+        _copy(runtime.Alarm, copied)
     assignments = [f"{name} = {_source(value, copied)}" for name, value in constants.items()]
     return "\n\n\n".join([_HEADER, *copied.values(), "\n".join(assignments)]) + "\n"
+
+
+def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:
+    patterns = []
+    if calendar.spelling is not None and calendar.has_dates:
+        patterns = list(dict.fromkeys(patterns_of(calendar.spelling) + patterns_of(UNAMBIGUOUS)))
+    return {
+        "time": calendar.name,
+        "series": model.series,
+        "hold_off": (model.objective.restored().hold_off or 0.0) + TIME_SLACK,
+        "unit": calendar.unit,
+        "na": [spelling.strip().lower() for spelling in gaps_in(calendar.name, model.na)],
+        "patterns": patterns,
+    }
 
 
 def _source(value: Any, copied: dict[str, str]) -> str:
@@ -74,18 +94,19 @@ def _bracketed(opening: str, items: list[str], closing: str) -> str:
     return "\n".join([opening, *lines, closing])
 
 
-def _copy(function: Callable[..., Any], copied: dict[str, str]) -> None:
-    """Add the source of ``function``, and of every function and constant that it names."""
-    if function.__name__ in copied:
+def _copy(code: Callable[..., Any], copied: dict[str, str]) -> None:
+    """Add the source of a function or a class, and of every function and constant that it names."""
+    if code.__name__ in copied:
         return
-
-    copied[function.__name__] = textwrap.dedent(inspect.getsource(function)).strip()
-    for name in _names(function.__code__):
-        named = function.__globals__.get(name)
-        if inspect.isfunction(named):
-            _copy(named, copied)
-        elif isinstance(named, str | tuple | int | float | re.Pattern):
-            copied[name] = f"{name} = {_source(named, copied)}"
+    copied[code.__name__] = textwrap.dedent(inspect.getsource(code)).strip()
+    functions = filter(inspect.isfunction, vars(code).values() if inspect.isclass(code) else [code])
+    for function in functions:
+        for name in _names(function.__code__):
+            named = function.__globals__.get(name)
+            if inspect.isfunction(named):
+                _copy(named, copied)
+            elif isinstance(named, str | tuple | int | float | re.Pattern):
+                copied[name] = f"{name} = {_source(named, copied)}"
 
 
 def _names(code: CodeType) -> list[str]:

@@ -1,9 +1,11 @@
 """The functions at the top of a Python export. Their source is copied into it, beside the model's own constants."""
 
+import datetime
 import math
 from typing import Any
 
-from rocfront.columns.plain_cells import cell_key, cell_of
+from rocfront.columns.dates import time_in
+from rocfront.columns.plain_cells import cell_key, cell_of, is_gap
 
 ANSWERS: list[str] = []
 """The negative label, the positive one, and the word for neither."""
@@ -17,6 +19,8 @@ SEGMENTS: dict[str, Any] = {}
 CUTS: list[tuple[float, float]] = []
 """Each segment's threshold and the width of its grey zone; and last, those of any other row."""
 RULE: Any = None
+ALARM: dict[str, Any] = {}
+"""The columns of times and of series, how the times are written, and the hold-off."""
 
 
 def score(row: dict[str, Any]) -> float:
@@ -47,3 +51,38 @@ def segment(row: dict[str, Any]) -> int:
     if not SEGMENTS:
         return -1
     return int(SEGMENTS["slots"].get(cell_key(cell_of(row, SEGMENTS["name"])), -1))
+
+
+class Alarm:
+    """Feed it the readings in order of time. It keeps only the time of each series' last flag."""
+
+    def __init__(self) -> None:
+        self.last_flags: dict[str, float] = {}
+
+    def feed(self, row: dict[str, Any]) -> bool:
+        """Whether this reading rings: it is flagged, and no other of its series was within the hold-off."""
+        seconds = seconds_in(cell_of(row, ALARM["time"]))
+        if not score(row) > 0:
+            return False
+        if seconds is None:
+            return True
+        series = ""
+        if ALARM["series"] and not is_gap(cell_of(row, ALARM["series"]), []):
+            series = cell_key(cell_of(row, ALARM["series"]))
+        last = self.last_flags.get(series, -math.inf)
+        if seconds < last:
+            raise ValueError(f"{ALARM['time']!r} has gone back in time. Feed each series' readings in order")
+        self.last_flags[series] = seconds
+        return bool(seconds - last > ALARM["hold_off"])
+
+
+def seconds_in(cell: Any) -> float | None:
+    """One cell's time, or None for a gap."""
+    if is_gap(cell, ALARM["na"]):
+        return None
+    if not ALARM["patterns"]:
+        return float(float(cell) * ALARM["unit"])
+    time = time_in(str(cell), ALARM["patterns"], utc=True)
+    if time is None:
+        raise ValueError(f"{ALARM['time']!r} must be a time, such as 2024-03-31 14:05; got {cell!r}")
+    return (time - datetime.datetime(1970, 1, 1)).total_seconds()

@@ -6,6 +6,7 @@ from rocfront._version import __version__
 from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.scorer import Form, NoSqlError, SqlFeature
+from rocfront.model.exports import alarm_sql
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import gaps_in
 
@@ -20,7 +21,7 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     steps: list[sql.Step] = []
     for column in model.encoding.columns:
         na = gaps_in(column.name, model.na)
-        cleaned[column.name] = column.sql_cleaned(_cell(model, column.name), na)
+        cleaned[column.name] = column.sql_cleaned(model.sql_cell(column.name), na)
         steps += column.sql_lookups(sql.field(column.name), na)
         features += column.sql_features(sql.field(column.name), na)
         unfamiliar += column.sql_unfamiliar(sql.field(column.name), na)
@@ -34,7 +35,7 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     in_segment = []
     if model.per is not None and model.decision.by_segment:
         segments = model.per.as_column
-        cleaned[segments.name] = segments.sql_cleaned(_cell(model, segments.name), ())
+        cleaned[segments.name] = segments.sql_cleaned(model.sql_cell(segments.name), ())
         in_segment = [condition for _, condition in sorted(segments.sql_conditions(sql.field(segments.name)).items())]
 
     def by_cut(values: Iterable[float]) -> str:
@@ -42,7 +43,9 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
         return sql.case(zip(in_segment, own, strict=True), otherwise)
 
     kept = {f"kept: {name}": name for name in keep}
-    cleaned |= {alias: _cell(model, name) for alias, name in kept.items()}
+    cleaned |= {alias: model.sql_cell(name) for alias, name in kept.items()}
+    of_alarms = alarm_sql.cleaned(model)
+    cleaned |= of_alarms
     cleaned[_PLACE] = "ROW_NUMBER() OVER ()"
 
     cuts = model.decision.cuts
@@ -50,9 +53,11 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
     scored = {"score": sql.case([(condition, "NULL") for condition in unfamiliar], margin)}
     if model.may_abstain:
         scored[_CLEARING] = by_cut(-cut.width for cut in cuts)
-    scored |= {alias: sql.field(alias) for alias in (*kept, _PLACE)}
+    scored |= {alias: sql.field(alias) for alias in (*kept, *of_alarms, _PLACE)}
 
     decided = {"score": sql.field("score"), "prediction": _prediction(model)}
+    if of_alarms:
+        decided["alarm"] = alarm_sql.rings(model, sql.field("score"), sql.field(_PLACE))
     decided |= {f"kept_{name}" if name.lower() in decided else name: sql.field(alias) for alias, name in kept.items()}
 
     source = ".".join(sql.identifier(name) for name in (schema, table) if name)
@@ -98,10 +103,6 @@ def _select(columns: dict[str, str], source: str) -> str:
     # The alias matters: SQLite reads an unknown bare "name" as text, and would score it 0.
     items = [f"{value} AS {sql.identifier(name)}" for name, value in columns.items()]
     return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source} AS t"
-
-
-def _cell(model: SavedModel, name: str) -> str:
-    return sql.field(model.headings.get(name, name))
 
 
 def _prediction(model: SavedModel) -> str:

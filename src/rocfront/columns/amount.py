@@ -1,0 +1,72 @@
+"""The column of the money at stake in each row."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from msgspec import structs
+
+from rocfront.columns.column import Column
+from rocfront.columns.numeric import NumericColumn, floor_for_logarithms, number_features, number_in
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground import sql
+from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.plain_python import Call
+
+
+class AmountColumn(NumericColumn, frozen=True, tag="amount"):
+    """The logarithm of an amount. It is never clipped or filled: a row that has none gets no score."""
+
+    keeps_gaps: bool = True
+    log_floor: float | None = 1.0
+
+    is_amount = True
+
+    @classmethod
+    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> None:
+        """None, since only the user can say which numbers are at stake."""
+
+    @property
+    def kind(self) -> str:
+        """To a reader of the table it is a column of numbers like any other."""
+        return "numeric"
+
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
+        """Learn what an amount of 0 counts as."""
+        return structs.replace(self, log_floor=floor_for_logarithms(cells)) if (cells > 0).any() else self
+
+    def logarithmic(self, cells: Floats) -> Self:
+        """It is already."""
+        return self
+
+    def strict(self, cells: Floats) -> Self:
+        """It needs a value already."""
+        return self
+
+    def check_training(self, cells: Floats) -> list[Finding]:
+        """Nothing: a very large amount is no code."""
+        return []
+
+    def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
+        """By its values. The amount that was lost, in place of the one at stake, gives the label away."""
+        return Column.rankings(self, cells, codes)
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The number. One below 0 stops the query."""
+        number = super().sql_cleaned(cell, na)
+        return sql.case([(f"({number}) < 0", sql.failure(f"CAST({cell} AS TEXT)"))], number)
+
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """A NULL."""
+        return [f"{cleaned} IS NULL"]
+
+    def python(self, na: Sequence[str]) -> Call:
+        """A call of ``amount_features``."""
+        return Call(amount_features, **super().python(na).arguments)
+
+
+def amount_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[float]:
+    """The logarithm of one cell's amount."""
+    if (number_in(cell, column, na) or 0) < 0:
+        raise ValueError(f"{column['name']!r} is an amount, and cannot be negative; got {cell!r}")
+    return number_features(cell, column, na)

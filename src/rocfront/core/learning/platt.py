@@ -1,0 +1,28 @@
+"""Platt's scaling: the straight line from a score to log-odds."""
+
+import numpy as np
+
+from rocfront.core.deciding.cases import Cases
+from rocfront.core.ground.arrays import Floats, robust_spread
+from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+
+# In spreads from the median.
+_WILD = 8.0
+# In log-odds for each spread. A score that foretells nothing still ranks the rows.
+_LEAST_SLOPE = 1e-3
+
+
+def relative_weights(rows: Cases) -> Floats:
+    """The rows' weights with a mean of 1, so that a penalty counts the same whatever their unit."""
+    return rows.frequencies / rows.frequencies.mean()
+
+
+def platt(scores: Floats, rows: Cases) -> tuple[float, float]:
+    """The offset and the slope that turn out-of-fold scores into log-odds."""
+    centre, spread = float(np.median(scores)), robust_spread(scores)
+    # A wild score must not flatten the slope for all the others.
+    standard = np.clip((scores - centre) / spread, -_WILD, _WILD)
+    problem = LogisticProblem(standard[:, None], rows.codes, relative_weights(rows))
+    offset, slope = problem.solve(Penalty(0.1, signs=1), tolerance=1e-3)
+    slope = max(slope, _LEAST_SLOPE)
+    return offset - slope * centre / spread, slope / spread

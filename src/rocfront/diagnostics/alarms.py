@@ -1,0 +1,67 @@
+"""What an alarm did on a record of readings, and whether it kept its limit."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rocfront.core.deciding import poisson
+from rocfront.core.deciding.alarms import Timeline
+from rocfront.core.deciding.cases import NEGATIVE, ScoredCases
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.intervals import count_rate, median_interval, share
+from rocfront.core.deciding.limit import SIGNIFICANCE, LimitTest
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.fit_rule import FittedRule
+from rocfront.model.assessment import AlarmRates
+
+# With more series than this, they are only tested together.
+_MOST_SERIES_TESTED = 100
+_MUCH_OF_THE_TIME = 0.15
+
+
+def with_margins(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
+    """The rows in order, scored so that those above 0 are flagged."""
+    return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), hold_off)
+
+
+def alarm_rates(margins: Timeline) -> AlarmRates | None:
+    """The false alarms a day, the incidents caught, and how late. None if no labelled time was watched."""
+    if not margins.days:
+        return None
+    false_alarms = margins.false_alarms(0.0)
+    count, dispersion = int(false_alarms.sum()), margins.dispersion(false_alarms)
+    delays = margins.delays()
+    caught = delays[np.isfinite(delays)]
+    return AlarmRates(
+        days_watched=margins.days,
+        false_alarms=count,
+        false_alarms_per_day=count_rate(count / dispersion, margins.days / dispersion),
+        incidents=len(delays),
+        incidents_caught=share(len(caught), len(delays)) if len(delays) else None,
+        delay=median_interval(caught) if len(caught) else None,
+    )
+
+
+def alarm_tests(objective: Objective, margins: Timeline, series: Mapping[int, str]) -> list[LimitTest]:
+    """Test the limit in each segment or else in all rows, and in each of the ``series``, which are named as places."""
+    pools: dict[str, Any] = {place: margins.segments == segment for segment, place in enumerate(objective.places())}
+    pools = pools or {"": np.ones(len(margins), bool)}
+    if 1 < len(series) <= _MOST_SERIES_TESTED:
+        pools |= {place: margins.series == np.uint64(key) for key, place in series.items()}
+    watched = {place: margins[rows] for place, rows in pools.items() if margins.seconds[rows].any()}
+    return [
+        poisson.tested(objective.limits[0], own, SIGNIFICANCE / len(watched), place) for place, own in watched.items()
+    ]
+
+
+def check_standing(rule: FittedRule) -> list[Finding]:
+    """Warn if an alarm is on for so much of the normal running that it hardly tells of anything."""
+    readings = rule.scores.readings
+    if readings is None:
+        return []
+    negatives = readings.of_class(NEGATIVE)
+    flagged = float(np.mean(rule.decision.margins(negatives.scores, negatives.segments) > 0))
+    return [Finding("standing-alarm", {"share": flagged})] if flagged > _MUCH_OF_THE_TIME else []
