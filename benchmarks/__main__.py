@@ -15,12 +15,14 @@ ON_PUBLIC_DATA = [
     "accuracy",
     "detection",
     "columns",
+    "money",
+    "unusual",
     "guarantee",
     "sentences",
     "readable",
     "doubles",
 ]
-ALL = ["frontier", "fit", "files", "ionosphere", "wide", "rows", "uncertainty", "audit", *ON_PUBLIC_DATA]
+ALL = ["frontier", "fit", "files", "ionosphere", "wide", "rows", "uncertainty", "audit", "alarms", *ON_PUBLIC_DATA]
 
 
 def publish(name, tables):

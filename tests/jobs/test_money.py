@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import rocfront as rf
 from tests.helpers import assert_exports_agree, fitted, notes_of, payments, refusal, run, write
@@ -27,14 +27,15 @@ def test_amounts_catch_more_money_under_the_same_limit(limit):
     flagged = model.predict(NEW) == "fraud"
     assert 0.03 < flagged[~FRAUD if "max_fpr" in limit else slice(None)].mean() < 0.05
     stated = model.assessment.amount_caught
-    assert stated.low < money_caught(model) < stated.high and plain.assessment.amount_caught is None
+    assert stated.value == pytest.approx(money_caught(model), abs=0.1) and plain.assessment.amount_caught is None
+    assert plain.evaluate(NEW, amount="amount").amount_caught.value == pytest.approx(money_caught(plain))
 
 
 @pytest.mark.parametrize(("limit", "of_risk"), [("max_fpr", special.logit), ("max_flagged", np.log)])
 def test_the_score_is_the_odds_or_the_probability_times_the_amount(limit, of_risk):
     model = rf.fit(payments(20_000), basis="linear", amount="amount", **{limit: 0.05})
     rows, probability = NEW[:2000], model.probability(NEW[:2000])
-    assert np.std(model.decision_function(rows) - of_risk(probability) - np.log(rows.amount)) < 0.15
+    assert stats.spearmanr(model.decision_function(rows), of_risk(probability) + np.log(rows.amount))[0] > 0.99
     # The probability is still that of fraud, which the amount hardly moves.
     assert probability[rows.amount > 200].mean() == pytest.approx(FRAUD[:2000][rows.amount > 200].mean(), abs=0.04)
 

@@ -42,10 +42,20 @@ def test_a_wild_training_value_blinds_no_column():
     assert (model.predict(pumps(50, 1).assign(noise=300.0)) == "unusual").all()
 
 
+@pytest.mark.parametrize("dropout", [np.nan, -9999])
+def test_a_routine_dropout_is_not_unusual_and_uses_up_no_false_alarms(dropout):
+    table = pumps(4000)
+    table.loc[::30, "pressure"] = dropout
+    model, new = rf.fit(table, normal_only=True, max_fpr=0.02), pumps(10_000, 1)
+    new.loc[::2, "pressure"] = dropout
+    is_unusual = model.predict(new) == "unusual"
+    assert is_unusual[::2].mean() < 0.04 and 0.008 < is_unusual[1::2].mean() < 0.03
+    assert_exports_agree(model, table[:40])
+
+
 def test_the_distance_from_the_modes_is_mahalanobiss():
     X = np.random.default_rng(0).normal(size=(300, 5)) @ np.random.default_rng(1).normal(size=(5, 5))
-    X = novelty._winsorised(X)
-    middle, distance = novelty._two_distances(X)
+    middle, distance = novelty._two_distances(X, [])
 
     def standard(rows):
         return (np.arcsinh((rows - middle.centre) / middle.spread) - middle.mean) * np.sqrt(middle.weights)
@@ -67,8 +77,15 @@ def test_units_do_not_matter(model):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"per": "shift", "own_thresholds": True}, {"guarantee": "none"}, {"guarantee": "cross-validated"}]
-    + [{"score": "noise"}, {"group": "pump"}, {"time": "pump"}],
+    [
+        {},
+        {"per": "shift", "own_thresholds": True},
+        {"guarantee": "none"},
+        {"guarantee": "cross-validated"},
+        {"score": "noise"},
+        {"group": "pump"},
+        {"time": "pump"},
+    ],
     ids=str,
 )
 def test_it_is_saved_reported_and_exported(options):

@@ -167,6 +167,7 @@ class Model(Reportable):
         target: str | None = None,
         positive: Any = None,
         group: str | None = None,
+        amount: str | None = None,
         by: str | Iterable[str] | None = None,
         require: str | Iterable[str] | None = None,
         against: "str | os.PathLike[str] | Model | None" = None,
@@ -180,7 +181,7 @@ class Model(Reportable):
             other = against._saved if isinstance(against, Model) else against
             requirements = tuple(map(Requirement.of, as_items(require)))
             options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
-            data, roles = labelled(self._named(data), y, target=target, positive=positive, group=group)
+            data, roles = labelled(self._named(data), y, target=target, positive=positive, group=group, amount=amount)
             with open_for(self._saved, data, read_options(reading)) as runner:
                 evaluation = evaluate_table(runner, self._saved, roles, options)
         warn(evaluation.reading.warnings)

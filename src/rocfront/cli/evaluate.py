@@ -15,6 +15,9 @@ def evaluate(
     target: o.NewTarget = None,
     positive: o.NewPositive = None,
     group: o.Group = None,
+    amount: Annotated[
+        str | None, option("--amount", "COLUMN", "Give the share of this money that is caught. Default: the model's.")
+    ] = None,
     by: Annotated[list[str] | None, option("--by", "COLUMN", "Give the rates in each level. May be repeated.")] = None,
     require: Annotated[
         list[str] | None, option("--require", "TEST", "Fail unless, say, 'tpr>=80%'. May be repeated.")
@@ -53,7 +56,9 @@ def evaluate(
     check_outputs({"report": report}, [model, *data, *filter(None, [against])], force=force)
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
-        evaluation = evaluate_table(runner, saved, Roles.of(target=target, positive=positive, group=group), asked)
+        evaluation = evaluate_table(
+            runner, saved, Roles.of(target=target, positive=positive, group=group, amount=amount), asked
+        )
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})
     o.show(evaluation, evaluation_text(evaluation), as_json=json)

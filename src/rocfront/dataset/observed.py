@@ -39,10 +39,10 @@ from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import NOT_KNOWN
-from rocfront.tables.numbers import trimmed
+from rocfront.tables.numbers import as_floats, trimmed
 from rocfront.tables.table import Batch, Request
 
-SCORE, RISK, OTHER_SCORE = "=score", "=risk", "=other score"
+SCORE, RISK, OTHER_SCORE, AMOUNT = "=score", "=risk", "=other score", "=amount"
 """The names under which a sample keeps its scores, beside the table's columns."""
 
 _SCORES_KEPT = 100_000
@@ -114,11 +114,10 @@ class Observed:
     def sampled(self) -> tuple[Drawn, Examples]:
         """The sampled rows, with their scores as the one feature. Ask only after the last merge."""
         drawn, examples = sampled_examples(self.strata, grouped=self.reader.roles.group is not None)
-        frame = self.encoding.parse(drawn.columns)
-        scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=self.encoding.as_numbers(frame))
-        return drawn, replace(
-            examples, source=scores, amounts=self.encoding.amounts(frame), **self.reader.fields(drawn.columns)
-        )
+        cells = self.encoding.as_numbers(self.encoding.parse(drawn.columns))
+        scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=cells)
+        amounts = drawn.columns[AMOUNT].to_numpy() if AMOUNT in drawn.columns else None
+        return drawn, replace(examples, source=scores, amounts=amounts, **self.reader.fields(drawn.columns))
 
     def with_dependence(self, runner: Runner, examples: Examples, *, independent: bool = False) -> Examples:
         """Some of the sampled rows, with their copies grouped, and in order if their neighbours are alike."""
@@ -224,6 +223,7 @@ def observe(
 
     def one_pass(reader: CaseReader, kept: list[str]) -> Observed:
         request = model.encoding.request([*reader.roles.reserved, *kept], by)
+        request = request.with_columns_of(Request(tuple(filter(None, [roles.amount]))))
         if other is not None:
             request = request.with_columns_of(other.request(model))
         job = partial(_observe_batch, model, reader, size, kept, by, other)
@@ -295,6 +295,10 @@ def _observe_batch(
     has_score = ~np.isnan(scored.scores)
     weights = np.where(has_score | scored.unfamiliar, cases.frequencies, 0.0)
     cases = replace(cases, weights=weights, amounts=model.encoding.amounts(scored.frame))
+    if reader.roles.amount is not None and reader.roles.amount != model.encoding.amount:
+        cases = replace(cases, amounts=as_floats(batch[reader.roles.amount])[0])
+    if cases.amounts is not None:
+        rows = rows.with_columns({AMOUNT: pa.array(cases.amounts)})
     rows = rows.with_columns({name: batch[name] for name in (*model.score_columns, *kept)})
     rows = rows.with_columns({SCORE: pa.array(scored.scores), RISK: pa.array(scored.risks(model))})
     if other is not None:

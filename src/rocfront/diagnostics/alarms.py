@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -46,15 +45,22 @@ def alarm_rates(margins: Timeline) -> AlarmRates | None:
 
 
 def alarm_tests(objective: Objective, margins: Timeline, series: Mapping[int, str]) -> list[LimitTest]:
-    """Test the limit in each segment or else in all rows, and in each of the ``series``, which are named as places."""
-    pools: dict[str, Any] = {place: margins.segments == segment for segment, place in enumerate(objective.places())}
-    pools = pools or {"": np.ones(len(margins), bool)}
+    """Test the limit in each segment or else in all rows, and in the noisiest ``series``. Those are named as places."""
+    segments = {
+        place: margins[np.flatnonzero(margins.segments == each)] for each, place in enumerate(objective.places())
+    }
+    pools, machines = segments or {"": margins}, {}
     if 1 < len(series) <= _MOST_SERIES_TESTED:
-        pools |= {place: margins.series == np.uint64(key) for key, place in series.items()}
-    watched = {place: margins[rows] for place, rows in pools.items() if margins.seconds[rows].any()}
-    return [
-        poisson.tested(objective.limits[0], own, SIGNIFICANCE / len(watched), place) for place, own in watched.items()
-    ]
+        machines = {place: margins[margins.series == np.uint64(key)] for key, place in series.items()}
+    significance = SIGNIFICANCE / len(pools | machines)
+
+    def tests(by_place: dict[str, Timeline]) -> list[LimitTest]:
+        return [
+            poisson.tested(objective.limits[0], own, significance, place) for place, own in by_place.items() if own.days
+        ]
+
+    apart = {place: own for place, own in machines.items() if place not in pools}
+    return tests(pools) + sorted(tests(apart), key=lambda test: test.p_value)[:1]
 
 
 def check_standing(rule: FittedRule) -> list[Finding]:

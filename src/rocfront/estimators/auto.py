@@ -36,13 +36,14 @@ class AutoClassifier(Classifier):
     """Cross-validates several methods on the objective itself, and averages the best.
 
     The threshold comes from out-of-fold scores. For a limit with a proof, wrap it in ``CertifiedClassifier``.
+    ``X`` may be sparse.
 
     Parameters
     ----------
     objective : MaxFPR, MinTPR, MinCost or Minimax, default least error
     pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    basis : "linear", "spline" (a curve for each column), "trees" (a stack of those and boosted trees), "auto" (the
-        simplest of the three that the next does not clearly beat), "scorecard" (whole points), or "kernel"
+    basis : "linear", "spline" (a curve for each column), "trees" (a stack of those, a network and trees), "auto"
+        (the simplest of the three that the next does not clearly beat), "scorecard" (whole points), or "kernel"
     max_columns : use at most this many columns, chosen within each fold
     monotone : such as ``{"age": "up", 3: "down"}``: the only way in which a column, by name or place, moves the score
     random_state : chooses the folds; None is a fixed seed

@@ -84,9 +84,10 @@ def plan_rows(
 
 
 def _need(quota: Quota) -> Need:
-    steps = []
+    # A budget's bound on tpr is from above, as the budget's own is.
+    steps, bounded = [], quota.rate if quota.limit.rate.is_predictive else quota.limit.rate
     for errors in (0, 1, 2, 3, 5, 10, 20, 50):
         rows = quota.guarantee.rows_needed(errors, quota.tolerance)
         wrong = errors / rows if quota.limit.rate.is_predictive else (errors + 1) / (rows + 1)
-        steps.append(Step(quota.in_units(rows), errors, quota.rate.from_error(wrong) * quota.rows_a_unit))
+        steps.append(Step(quota.in_units(rows), errors, bounded.from_error(wrong) * quota.rows_a_unit))
     return Need(quota.rate.name, quota.noun, quota.in_units(quota.least), steps, quota.share or quota.guarantee.share)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
-from rocfront.core.deciding.named import USUAL_HOLD_OFF, MaxFPR, MinCost, checked_objective
+from rocfront.core.deciding.named import MaxFPR, MinCost, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.rate import FALSE_ALARMS, FPR
 from rocfront.core.ground.errors import InputError, boolean, whole
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
-from rocfront.core.ground.wording import duration, percent
+from rocfront.core.ground.wording import percent
 from rocfront.core.learning.by_amount import ByAmount
 from rocfront.core.learning.novelty import Novelty
 from rocfront.core.learning.recipe import Given, Recipe, Single
@@ -69,8 +69,6 @@ class Settings:
         if objective is None:
             objective = MaxFPR(_USUAL_CAP) if roles.normal_only else MinCost()
             defaults.append(f"objective {objective.describe()}")
-        if getattr(objective, "hold_off", None) == USUAL_HOLD_OFF:
-            defaults.append(f"hold-off {duration(USUAL_HOLD_OFF)}")
         if not (isinstance(objective, Objective) and objective.limits):
             objective = checked_objective(objective, margins=options.method == "pareto")
         in_segments(objective, roles.per, (), own_thresholds=options.own_thresholds)

@@ -215,14 +215,14 @@ def plan_text(plan: Plan) -> str:
         note += " These are the least that could do, if the other class adds no error. Expect to need twice as many."
 
     grids = []
-    for part in parts:
+    for part in parts[:1] if plan.is_a_floor else parts:
         rows = [
             [f"{step.rows:,}", f"{step.allowed_errors:,}", RATES[part.rate].measured(step.expected)]
             for step in part.steps
         ]
         grids.append(
             Grid(
-                [f"Held-out {part.counted}", "errors allowed", f"expected {part.rate.replace('_', ' ')}"],
+                [f"Held-out {part.counted}", "errors allowed", f"expected {RATES[part.rate].short_name}"],
                 rows,
                 (0, 1, 2),
             )

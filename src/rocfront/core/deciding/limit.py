@@ -67,8 +67,9 @@ class Limit:
 
     def promise(self) -> str:
         """The limit as an inequality."""
-        name = self.rate.name if self.rate.measure == "rows" else self.rate.title
-        inequality = f"{name} {'<=' if self.rate.lower_is_better else '>='} {self.rate.stated(self.bound)}"
+        inequality = (
+            f"{self.rate.short_name} {'<=' if self.rate.lower_is_better else '>='} {self.rate.stated(self.bound)}"
+        )
         if self.prevalence is None:
             return inequality
         return f"{inequality} at a prevalence of {percent(self.prevalence)}"

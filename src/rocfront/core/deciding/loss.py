@@ -91,8 +91,7 @@ class BestRate(Loss):
 
     def describe(self) -> str:
         """Such as "least fpr"."""
-        name = self.rate.title if self.counts_money else self.rate.name
-        return f"{'least' if self.rate.lower_is_better else 'greatest'} {name}"
+        return f"{'least' if self.rate.lower_is_better else 'greatest'} {self.rate.short_name}"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from rocfront.core.deciding.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, 
 from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion
 from rocfront.core.ground.pickling import public
 
-USUAL_HOLD_OFF = 1800.0
 _MOST_ALARMS_A_DAY = 1440
 
 
@@ -84,7 +83,7 @@ class MaxAlarms(NamedObjective):
 
     keywords: ClassVar = {"max_alarms": "per_day", "hold_off": "hold_off_seconds"}
 
-    def __init__(self, per_day: float, hold_off_seconds: float = USUAL_HOLD_OFF) -> None:
+    def __init__(self, per_day: float, hold_off_seconds: float = 1800.0) -> None:
         per_day = above("The rate of MaxAlarms", per_day)
         hold_off = at_least_zero("The hold-off of MaxAlarms", hold_off_seconds)
         if per_day > _MOST_ALARMS_A_DAY:

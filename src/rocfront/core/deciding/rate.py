@@ -76,6 +76,11 @@ class Rate:
         """Whether the verdicts choose which rows are counted, as for a precision."""
         return not np.array_equal(self.counted[:, CLEARED], self.counted[:, FLAGGED])
 
+    @property
+    def short_name(self) -> str:
+        """What an inequality calls it."""
+        return self.name if self.measure == "rows" else self.title
+
     def strictest(self, thresholds: list[float]) -> int:
         """The index of the threshold that makes the fewest errors."""
         return int(np.argmax(thresholds) if self.wrong_verdict == FLAGGED else np.argmin(thresholds))

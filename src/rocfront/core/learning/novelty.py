@@ -12,11 +12,12 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.ground.arrays import CONSTANT, Floats
-from rocfront.core.ground.keys import lowest, row_keys
+from rocfront.core.ground.keys import lowest
+from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.splitters import Fold
-from rocfront.core.scores.distance import Distance
+from rocfront.core.scores.distance import Distance, imputed
 
 _MOST_ROWS = 20_000
 _MOST_MODES = 24
@@ -25,7 +26,8 @@ _ROWS_A_MODE = 20
 _LEAST_IN_A_MODE = 5
 _ROUNDS = 10
 _TAIL = 0.002
-_SHRINKAGE = 0.2
+_SHRINKAGE, _SHRINKAGE_TO_IMPUTE = 0.2, 0.02
+_IMPUTING_ROUNDS = 3
 # Past these principal axes, the covariance is taken to be round.
 _MOST_AXES = 40
 # A normal variable's standard deviation, over its mean distance from the median.
@@ -41,16 +43,21 @@ class Novelty(Recipe):
 
         def scores(fold: Fold) -> Floats:
             rows, X = task.fold_rows(fold)
-            return distance_from(rows.X)(X)
+            return distance_from(rows.X, task.fold_layout(fold))(X)
 
         rows = task.sample[lowest(task.fitting.keys, _MOST_ROWS)]
-        return CrossFitted(FittedScore(distance_from(rows.X)), task.each_fold(scores), sample=rows)
+        return CrossFitted(FittedScore(distance_from(rows.X, task.layout)), task.each_fold(scores), sample=rows)
 
 
-def distance_from(X: Floats) -> Distance:
+def distance_from(X: Floats, layout: FeatureLayout) -> Distance:
     """The score whose normal rows are ``X``. Each half of them shows the spread of the distances from the other."""
-    distances, halves = _two_distances(X), np.array_split(X, 2)
-    unseen = [[each(other) for each in _two_distances(own)] for own, other in zip(halves, halves[::-1], strict=True)]
+    # A number's indicators all say that it has no value.
+    columns = zip(layout.columns, layout.numbers, strict=True)
+    gaps = [list(range(each.start, each.stop)) for each, numbers in columns if numbers == 1 < each.stop - each.start]
+    distances, halves = _two_distances(X, gaps), np.array_split(X, 2)
+    unseen = [
+        [each(other) for each in _two_distances(own, gaps)] for own, other in zip(halves, halves[::-1], strict=True)
+    ]
     median, high = np.quantile(np.concatenate(unseen, axis=1), [0.5, 0.9], axis=1)
     # Most rows may be the same, and a distance is about 1 for each column.
     of_middle, of_modes = 1 / np.maximum(high - median, 1.0)
@@ -64,25 +71,53 @@ def distance_from(X: Floats) -> Distance:
     )
 
 
-def _two_distances(X: Floats) -> tuple[Distance, Distance]:
-    X = _winsorised(X)
-    centre = np.median(X, axis=0)
-    spread = _SD_A_DEVIATION * np.abs(X - centre).mean(axis=0)
-    varies = spread > CONSTANT * np.abs(centre)
-    spread = np.where(varies, spread, 1.0)
-    tamed = np.arcsinh((X - centre) / spread)
+def _two_distances(X: Floats, gaps: list[list[int]]) -> tuple[Distance, Distance]:
+    usual = _winsorised(X)
+    centre = np.median(usual, axis=0)
+    spread = _SD_A_DEVIATION * np.abs(usual - centre).mean(axis=0)
+    counts = spread > CONSTANT * np.abs(centre)
+    counts[[indicator for _, *indicators in gaps for indicator in indicators]] = False
+    spread = np.where(counts, spread, 1.0)
+    tamed = np.arcsinh((usual - centre) / spread)
     mean = tamed.mean(axis=0)
-    scales = np.divide(1, tamed.std(axis=0), out=np.zeros(len(mean)), where=varies)
-    Z = (tamed - mean) * scales
+    scales = np.divide(1, _deviations(tamed), out=np.zeros(len(mean)), where=counts)
+    Z, dimensions = (tamed - mean) * scales, max(int(counts.sum()), 1)
 
-    flat = np.zeros((len(mean), 1))
-    from_middle = Distance(0.0, centre, spread, mean, scales**2, flat, flat, np.zeros(1))
-    modes, shares, residuals = _modes(Z)
-    level, axes = _precision(residuals, max(int(varies.sum()), 1))
+    features = [feature for feature, *_ in gaps]
+    imputers = np.zeros((len(mean), len(gaps)))
+    for _ in range(_IMPUTING_ROUNDS if gaps else 0):
+        imputers = _regressions(imputed(Z, X, gaps, imputers), features, dimensions)
+    modes, shares, residuals = _modes(imputed(Z, X, gaps, imputers))
+    level, axes = _precision(residuals, dimensions, _SHRINKAGE)
     pulls = level * modes.T - axes @ (modes @ axes).T
+
+    # A form's z is not yet divided by its deviation.
+    in_z, flat = scales[:, None], np.zeros((len(mean), 1))
+    imputers = in_z * imputers / np.where(counts, scales, np.inf)[features]
+    from_middle = Distance(0.0, centre, spread, mean, scales**2, flat, flat, np.zeros(1), gaps, imputers)
     offsets = np.sum(modes.T * pulls, axis=0) - 2 * np.log(shares)
-    in_z = scales[:, None]
-    return from_middle, Distance(0.0, centre, spread, mean, level * scales**2, in_z * axes, -2 * in_z * pulls, offsets)
+    from_modes = structs.replace(
+        from_middle, weights=level * scales**2, axes=in_z * axes, slopes=-2 * in_z * pulls, offsets=offsets
+    )
+    return from_middle, from_modes
+
+
+def _deviations(X: Floats) -> Floats:
+    """Each column's standard deviation. That of a flag with the share ``p`` is wider, so that its squared distance
+    grows like ``-2 ln p``, as a normal variable's does. Like ``1 / p``, it would drown every other column."""
+    is_low, is_high = X.min(axis=0) == X, X.max(axis=0) == X
+    rarer = np.minimum(is_low.mean(axis=0), is_high.mean(axis=0)).clip(max=0.5)
+    of_flags = np.ptp(X, axis=0) / np.sqrt(4 - 2 * np.log(2 * rarer))
+    return np.where((is_low | is_high).all(axis=0), of_flags, X.std(axis=0))
+
+
+def _regressions(Z: Floats, features: list[int], dimensions: int) -> Floats:
+    """A column for each of ``features``: its coefficients on the others, from the inverse of the covariance."""
+    level, axes = _precision(Z, dimensions, _SHRINKAGE_TO_IMPUTE)
+    coef, own = axes @ axes[features].T, (features, np.arange(len(features)))
+    coef /= level - coef[own]
+    coef[own] = 0
+    return coef
 
 
 def _winsorised(X: Floats) -> Floats:
@@ -94,7 +129,7 @@ def _winsorised(X: Floats) -> Floats:
 def _modes(Z: Floats) -> tuple[Floats, Floats, Floats]:
     """By Lloyd's k-means: the modes, their shares of the rows, and each row less its mode."""
     count = int(np.clip(len(Z) // _ROWS_A_MODE, 1, _MOST_MODES))
-    modes = Z[lowest(row_keys(np.arange(len(Z)), 0), count)]
+    modes = _seeds(Z, count)
     for _ in range(_ROUNDS):
         nearest = np.argmin(np.square(modes).sum(axis=1) - 2 * Z @ modes.T, axis=1)
         sizes = np.bincount(nearest)
@@ -104,13 +139,24 @@ def _modes(Z: Floats) -> tuple[Floats, Floats, Floats]:
     return modes, sizes[kept] / len(Z), Z - modes[nearest]
 
 
-def _precision(residuals: Floats, dimensions: int) -> tuple[float, Floats]:
+def _seeds(Z: Floats, count: int) -> Floats:
+    """As in k-means++: a row's chance is its squared distance from those drawn before, which finds rare states."""
+    generator, squares = np.random.default_rng(0), np.full(len(Z), np.inf)
+    chosen: list[Floats] = []
+    chances = np.ones(len(Z))
+    while len(chosen) < count and chances.any():
+        chosen.append(Z[generator.choice(len(Z), p=chances / chances.sum())])
+        chances = squares = np.minimum(squares, np.square(Z - chosen[-1]).sum(axis=1))
+    return np.array(chosen)
+
+
+def _precision(residuals: Floats, dimensions: int, shrinkage: float) -> tuple[float, Floats]:
     """``level`` and ``axes``, where the inverse of the shrunk covariance is ``level I - axes axes'``."""
     _, singular, directions = np.linalg.svd(residuals, full_matrices=False)
     variances = singular**2 / len(residuals)
     # Rows of a few levels can all stand on their modes.
-    ridge = _SHRINKAGE * max(variances.sum() / dimensions, 0.01)
+    ridge = shrinkage * max(variances.sum() / dimensions, 0.01)
     rest = variances[_MOST_AXES:].sum() / max(dimensions - _MOST_AXES, 1)
-    level = 1 / (ridge + (1 - _SHRINKAGE) * rest)
-    along = 1 / (ridge + (1 - _SHRINKAGE) * variances[:_MOST_AXES])
+    level = 1 / (ridge + (1 - shrinkage) * rest)
+    along = 1 / (ridge + (1 - shrinkage) * variances[:_MOST_AXES])
     return float(level), directions[:_MOST_AXES].T * np.sqrt(np.maximum(level - along, 0))

@@ -17,6 +17,7 @@ class Distance(Form, frozen=True, tag="distance"):
 
     Each ``z`` is ``asinh((x - centre) / spread) - mean``. That is a squared distance from the middle of the rows, plus
     a squared Mahalanobis distance from the nearest of some modes, multiplied out. A mode is a column of ``slopes``.
+    A gap is no sign of anything, so its ``z`` is foretold from the others, by its column of ``imputers``.
     """
 
     centre: Floats
@@ -26,6 +27,9 @@ class Distance(Form, frozen=True, tag="distance"):
     axes: Floats
     slopes: Floats
     offsets: Floats
+    gaps: list[list[int]]
+    """Each feature that may have no value, followed by the indicators that say so."""
+    imputers: Floats
 
     basis = "distance"
 
@@ -33,6 +37,9 @@ class Distance(Form, frozen=True, tag="distance"):
         d, modes = self.centre.size, max(self.offsets.size, 1)
         by_feature = [(each, (d,)) for each in (self.centre, self.spread, self.mean, self.weights)]
         check_shapes(*by_feature, (self.slopes, (d, modes)), (self.offsets, (modes,)))
+        check_shapes((self.imputers, (d, len(self.gaps))))
+        if not all(len(gap) > 1 and 0 <= min(gap) <= max(gap) < d for gap in self.gaps):
+            raise ValueError("a gap is a feature and its indicators")
         if self.axes.shape[:-1] != (d,) or not (self.spread > 0).all():
             raise ValueError("each feature of a distance has a spread above 0, and a place on each axis")
 
@@ -43,28 +50,35 @@ class Distance(Form, frozen=True, tag="distance"):
 
     def raw(self, X: Array) -> Floats:
         """The sum of the two squared distances."""
-        z = np.arcsinh((X - self.centre) / self.spread) - self.mean
+        z = imputed(np.arcsinh((X - self.centre) / self.spread) - self.mean, X, self.gaps, self.imputers)
         nearest = (z @ self.slopes + self.offsets).min(axis=1)
         return np.square(z) @ self.weights - np.square(z @ self.axes).sum(axis=1) + nearest
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
-        """The standardised features; their ``z``; and the sum along each axis and for each mode."""
+        """The standardised features; their ``z``, before and after gaps are filled; and each axis's and mode's sum."""
         scales = zip(features, self.centre, self.spread, strict=True)
         standard = {
             f"rocfront: standard {j}": f"({feature.value} - {sql.double(centre)}) / {sql.double(spread)}"
             for j, (feature, centre, spread) in enumerate(scales)
         }
-        z = {}
-        for name, u, mean in zip(_names("z", self.n_features), map(sql.field, standard), self.mean, strict=True):
-            z[name] = f"SIGN({u}) * LN(ABS({u}) + SQRT({u} * {u} + 1e0)) - {sql.double(mean)}"
+        known, z = (_names(what, self.n_features) for what in ("known", "z"))
+        tamed = [f"SIGN({u}) * LN(ABS({u}) + SQRT({u} * {u} + 1e0))" for u in map(sql.field, standard)]
+        values = [f"{value} - {sql.double(mean)}" for value, mean in zip(tamed, self.mean, strict=True)]
 
-        def along(coef: Floats, offset: float = 0.0) -> str:
-            terms = [f"{sql.double(each)} * {sql.field(name)}" for each, name in zip(coef, z, strict=True)]
+        def along(coef: Floats, offset: float = 0.0, names: list[str] = z) -> str:
+            terms = [f"{sql.double(each)} * {sql.field(name)}" for each, name in zip(coef, names, strict=True) if each]
             return sql.added([sql.double(offset), *terms])
+
+        filled = list(map(sql.field, known))
+        for (feature, *indicators), imputer in zip(self.gaps, self.imputers.T, strict=True):
+            is_gap = " OR ".join(f"{features[indicator].value} > 0" for indicator in indicators)
+            values[feature] = sql.case([(is_gap, "0e0")], values[feature])
+            filled[feature] = sql.case([(is_gap, along(imputer, names=known))], filled[feature])
 
         sums = dict(zip(_names("axis", self.axes.shape[1]), map(along, self.axes.T), strict=True))
         sums |= zip(_names("mode", self.offsets.size), map(along, self.slopes.T, self.offsets), strict=True)
-        return [sql.Computed(standard), sql.Computed(z), sql.Computed(sums)]
+        steps = standard, dict(zip(known, values, strict=True)), dict(zip(z, filled, strict=True)), sums
+        return list(map(sql.Computed, steps))
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         """The squares, and the least of the modes' sums."""
@@ -77,9 +91,21 @@ class Distance(Form, frozen=True, tag="distance"):
         """A call of ``distance_score``."""
         scales = list(zip(self.centre, self.spread, self.mean, strict=True))
         modes = list(zip(self.slopes.T, self.offsets, strict=True))
-        return Call(
-            distance_score, intercept=self.intercept, scales=scales, weights=self.weights, axes=self.axes.T, modes=modes
-        )
+        gaps = list(zip(self.gaps, self.imputers.T, strict=True))
+        fields = {"intercept": self.intercept, "weights": self.weights, "axes": self.axes.T}
+        return Call(distance_score, scales=scales, gaps=gaps, modes=modes, **fields)
+
+
+def imputed(Z: Floats, X: Array, gaps: list[list[int]], imputers: Floats) -> Floats:
+    """``Z``, with each cell that ``X`` marks as a gap foretold from the row's other cells. The mean is 0."""
+    if not gaps:
+        return Z
+    features = [feature for feature, *_ in gaps]
+    is_gap = np.column_stack([X[:, indicators].any(axis=1) for _, *indicators in gaps])
+    filled = Z.copy()
+    filled[:, features] *= ~is_gap
+    filled[:, features] += is_gap * (filled @ imputers)
+    return filled
 
 
 def _names(what: str, count: int) -> list[str]:
@@ -87,10 +113,19 @@ def _names(what: str, count: int) -> list[str]:
 
 
 def distance_score(
-    x: list[float], intercept: float, scales: list[Any], weights: list[float], axes: list[Any], modes: list[Any]
+    x: list[float],
+    intercept: float,
+    scales: list[Any],
+    gaps: list[Any],
+    weights: list[float],
+    axes: list[Any],
+    modes: list[Any],
 ) -> float:
     """The row's squared distance from the middle of normal rows, plus that from the nearest of their modes."""
     z = [math.asinh((value - centre) / spread) - mean for value, (centre, spread, mean) in zip(x, scales, strict=True)]
+    missing = {feature: imputer for (feature, *indicators), imputer in gaps if any(x[each] for each in indicators)}
+    known = [0.0 if feature in missing else value for feature, value in enumerate(z)]
+    z = [dot(missing[feature], known) if feature in missing else value for feature, value in enumerate(z)]
     along_axes = math.fsum(dot(axis, z) ** 2 for axis in axes)
     nearest = min(dot(slopes, z) + offset for slopes, offset in modes)
     return float(intercept + dot(weights, [each * each for each in z]) - along_axes + nearest)
