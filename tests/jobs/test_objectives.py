@@ -172,7 +172,7 @@ def test_a_budget_is_certified_on_rows_drawn_without_regard_to_class():
         ("--max-fpr 5% --low-is-positive", "--score"),
         ("--max-fpr 5% --score debt --basis spline", "fits nothing"),
         ("--max-fpr 5% --score job", "a number in 'job'"),
-        ("--max-flagged 5% --prevalence 3%", "does not take it"),
+        ("--min-tpr 90% --prevalence 3%", "does not take it"),
         ("--max-fpr 1% --per site", "299 held-out negatives in site"),
         ("--min-precision 99.9%", "Even with none wrong it takes 2,995"),
         ("--min-precision 90% --columns age --columns job", "could be proved"),

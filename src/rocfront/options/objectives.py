@@ -46,7 +46,9 @@ def objective_of(**keywords: Any) -> NamedObjective | None:
 
     flags = [flag(keyword) for keyword in given if keyword not in ("prevalence", "hold_off")]
     if len(flags) == 1:
-        raise InputError(f"--prevalence is for costs, a budget, a precision or an NPV, not {flags[0]}. Leave one out.")
+        raise InputError(
+            f"--prevalence belongs to costs, a budget, a precision or an NPV. {flags[0]} does not take it."
+        )
     raise InputError(f"{' and '.join(flags)} are two objectives, and a rule can meet one. Give only one.")
 
 

@@ -8,6 +8,7 @@ from rocfront.core.deciding.cases import Cases
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.rate import RATES, Rate, Subset
 
+SHARES_OF_ROWS = {name: rate for name, rate in RATES.items() if rate.measure == "rows"}
 PEERS = {
     "tpr": lambda y, flag, w: recall_score(y, flag, sample_weight=w),
     "fnr": lambda y, flag, w: 1 - recall_score(y, flag, sample_weight=w),
@@ -19,7 +20,7 @@ PEERS = {
 }
 
 
-@pytest.mark.parametrize("name", RATES)
+@pytest.mark.parametrize("name", SHARES_OF_ROWS)
 def test_a_rate_and_its_limit_agree_with_scikit_learn_on_rows_and_on_a_curve(name):
     rng = np.random.default_rng(0)
     y = (rng.random(500) < 0.3).astype(int)
@@ -37,7 +38,7 @@ def test_a_rate_and_its_limit_agree_with_scikit_learn_on_rows_and_on_a_curve(nam
 
 def test_undecided_and_unlabelled_rows_count_just_where_they_should():
     counts = Cases(np.array([0, 0, 1, 1, 1, 1, 2, 2])).counts(np.array([0, 2, 0, 1, 2, 2, 1, 1]))[0]
-    found = {name: rate.of(counts) for name, rate in RATES.items()}
+    found = {name: rate.of(counts) for name, rate in SHARES_OF_ROWS.items()}
     assert found == {"fpr": 0, "tnr": 1 / 2, "tpr": 1 / 4, "fnr": 1 / 4, "flagged": 3 / 8, "precision": 1, "npv": 1 / 2}
 
 
