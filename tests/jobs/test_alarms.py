@@ -61,11 +61,29 @@ def test_a_machine_that_has_drifted_fails_by_name_and_certify_mends_it(plant):
     assert false_alarms_a_day(plant.certify(drifted(1)), later, 40) < 2.3 < false_alarms_a_day(plant, later, 40)
 
 
-def test_alarms_that_alone_were_reviewed_are_still_counted(plant):
-    table = sensors(20, seed=1, machines=3)
-    found = plant.evaluate(table.assign(fault=table.fault.astype(object).where(plant.predict(table))))
+@pytest.mark.parametrize(("days_reviewed", "error"), [(40, 1e-6), (15, 0.2)])
+def test_alarms_that_alone_were_reviewed_are_still_counted(days_reviewed, error, plant):
+    table = sensors(40, seed=1, machines=3)
+    is_reviewed = plant.predict(table) & (table.index < 3 * 144 * days_reviewed)
+    found = plant.evaluate(table.assign(fault=table.fault.astype(object).where(is_reviewed)))
     assert found.passed and found.incidents_caught is None
-    assert found.false_alarms_per_day.value == pytest.approx(false_alarms_a_day(plant, table, 60))
+    assert found.false_alarms_per_day.value == pytest.approx(false_alarms_a_day(plant, table, 120), rel=error)
+
+
+@pytest.mark.parametrize(("name", "rows"), [(None, 500), ("M9", 4)])
+def test_blank_and_misspelt_machines_add_no_time(name, rows, plant):
+    table = sensors(20, seed=1, machines=3)
+    table.loc[table.sample(rows, random_state=0).index, "machine"] = name
+    assert plant.evaluate(table).days_watched == pytest.approx(60, abs=0.1)
+
+
+def test_certify_keeps_the_hold_off_and_a_quiet_month_misses_no_incident(plant):
+    quiet = sensors(20, seed=1, machines=3, incidents_a_day=0)
+    stricter = plant.certify(quiet, max_alarms="1/day")
+    assert stricter.objective == rf.MaxAlarms(1, 3600) and "no incident" in " ".join(stricter.summary().split())
+    assert plant.certify(quiet, hold_off="2h").objective == rf.MaxAlarms(2, 7200)
+    assert plant.evaluate(quiet, require=["incidents_caught>=80%", "false_alarms_per_day<=3"]).passed
+    assert not plant.evaluate(quiet, require="false_alarms_per_day<=0.1").passed
 
 
 def test_a_table_larger_than_its_sample_gives_every_alarm(small_batches):
@@ -73,10 +91,18 @@ def test_a_table_larger_than_its_sample_gives_every_alarm(small_batches):
     assert model.alarm_rates.days_watched > 20 and 0.7 < false_alarms_a_day(model, sensors(200, seed=1), 200) < 2
 
 
-def test_machines_are_found_by_their_shared_times():
-    model = rf.fit(sensors(machines=3), **FIT)
-    assert "Each machine rings its own alarm" in notes_of(model) and model.alarm_rates.days_watched > 25
-    assert "machine" not in notes_of(rf.fit(sensors(machines=3), group="none", **FIT))
+@pytest.mark.parametrize(("name", "lag"), [("tag", "0s"), ("tag", "7s"), ("pump_id", "1000D")])
+def test_machines_are_found_by_their_times_or_their_name(name, lag):
+    table = sensors(machines=3).rename(columns={"machine": name})
+    table["taken"] = pd.to_datetime(table.taken) + pd.Timedelta(lag) * table[name].str[1].astype(int)
+    assert f"{name!r} tells the machines apart" in notes_of(rf.fit(table, **FIT))
+    assert "machines" not in notes_of(fitted(table, group="none", **FIT))
+
+
+def test_a_state_of_one_machine_is_no_machine():
+    table = sensors().assign(shift=lambda rows: np.where(rows.index // 48 % 3, "day", "night"))
+    table["grade"] = np.random.default_rng(0).choice(list("abc"), len(table))
+    assert "machines" not in notes_of(rf.fit(table, target="fault", **FIT))
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,9 @@ def test_the_formula_and_the_reasons_hold_the_amount():
     assert model.reasons(huge, 1)["adverse_reason_1"][0].startswith("amount is")
 
 
-@pytest.mark.parametrize(("cell", "words"), [(-5.0, "cannot be negative"), ("refund", "must be a number")])
+@pytest.mark.parametrize(
+    ("cell", "words"), [(-5.0, "cannot be negative"), ("refund", "must be a number"), (1e300, "cannot be so")]
+)
 def test_a_bad_amount_is_refused_everywhere(cell, words, for_money):
     table = payments(500).astype({"amount": object})
     table.loc[7, "amount"] = cell
@@ -192,6 +194,30 @@ def test_where_only_flags_were_reviewed_evaluate_gives_precision_and_passes(audi
     assert not for_money.evaluate(reviewed(for_money, NEW, audit), require="tpr>=10%").passed
     with pytest.raises(rf.InputError, match="no random sample"):
         for_money.certify(reviewed(for_money, NEW, audit))
+
+
+def test_a_budget_certified_on_reviews_states_no_rate_of_theirs(for_money):
+    model = for_money.certify(reviewed(for_money, NEW), max_flagged=0.05)
+    assert model.assessment is None and model.certificate.other is None and model.evaluate(NEW).passed
+
+
+def test_a_table_of_the_flagged_rows_alone_gives_only_precision(for_money):
+    queue = NEW[for_money.predict(NEW) == "fraud"]
+    with pytest.warns(rf.RocfrontWarning, match="only flagged rows"):
+        found = for_money.evaluate(queue)
+    assert (
+        found.passed and found.fpr is None and found.precision.value == pytest.approx((queue.label == "fraud").mean())
+    )
+    with pytest.raises(rf.InputError, match="only rows that the model flags"):
+        for_money.certify(queue)
+    # Rows that are all flagged because a column has moved are no queue.
+    assert for_money.evaluate(NEW[:500].eval("distance = distance + 8").eval("amount = amount * 1e4")).cap.broken
+
+
+def test_the_largest_amounts_can_be_the_rule():
+    model = rf.fit(payments(), score="amount", amount="amount", max_flagged=0.05)
+    assert model.threshold == pytest.approx(NEW.amount.quantile(0.955), rel=0.1)
+    assert_exports_agree(model, NEW[:50])
 
 
 def test_reviews_can_still_show_a_broken_cap(for_money):

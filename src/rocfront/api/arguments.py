@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rocfront.core.deciding.named import NamedObjective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import is_dask, refuse_two_orders
 from rocfront.core.ground.errors import InputError
@@ -42,10 +43,12 @@ def read_options(given: dict[str, Any]) -> ReadOptions:
     return ReadOptions.of(**given)
 
 
-def stated_objective(objective: Objective | None, options: dict[str, Any]) -> Objective | None:
+def stated_objective(
+    objective: Objective | None, options: dict[str, Any], like: NamedObjective | None = None
+) -> Objective | None:
     """``objective``, or the one that keywords such as ``max_fpr`` state. Those are taken out of ``options``."""
     keywords = objective_keywords()
-    stated = objective_of(**{name: options.pop(name) for name in list(options) if name in keywords})
+    stated = objective_of(like, **{name: options.pop(name) for name in list(options) if name in keywords})
     if stated is not None and objective is not None:
         raise InputError(f"{objective} and {stated} are two objectives, and a rule can meet one. Give only one.")
     return stated if objective is None else objective

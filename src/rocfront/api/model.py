@@ -213,7 +213,7 @@ class Model(Reportable):
             chosen = CertifyOptions(
                 guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
             )
-            objective = stated_objective(objective, options)
+            objective = stated_objective(objective, options, self._saved.objective.restored())
             data, roles = labelled(
                 self._named(data), y, target=target, positive=positive, group=group, per=per, time=time, seed=seed
             )

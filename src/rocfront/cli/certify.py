@@ -50,7 +50,6 @@ def certify(
     from rocfront.report.text import certified_text
     from rocfront.tables.options import ReadOptions
 
-    objective = objective_of(**limits)
     chosen = CertifyOptions(
         guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
     )
@@ -58,6 +57,7 @@ def certify(
     options = ReadOptions.of(**written)
     check_outputs({"model": out}, [model, *data], force=force)
     saved = read_model(model)
+    objective = objective_of(saved.objective.restored(), **limits)
     with showing_progress(), open_for(saved, data, options) as runner:
         certified, reading = certify_table(runner, saved, roles, objective, chosen)
     o.warn(reading.warnings)

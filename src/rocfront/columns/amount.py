@@ -13,9 +13,11 @@ from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.plain_python import Call
 
+MOST_AMOUNT = 1e20
+
 
 class AmountColumn(NumericColumn, frozen=True, tag="amount"):
-    """The logarithm of an amount. It is never clipped or filled: a row that has none gets no score."""
+    """An amount's logarithm, unless it is the marker. It is never clipped or filled: a row with none has no score."""
 
     keeps_gaps: bool = True
     log_floor: float | None = 1.0
@@ -33,7 +35,9 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
 
     def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
         """Learn what an amount of 0 counts as."""
-        return structs.replace(self, log_floor=floor_for_logarithms(cells)) if (cells > 0).any() else self
+        if self.log_floor is None or not (cells > 0).any():
+            return self
+        return structs.replace(self, log_floor=floor_for_logarithms(cells))
 
     def logarithmic(self, cells: Floats) -> Self:
         """It is already."""
@@ -52,9 +56,11 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
         return Column.rankings(self, cells, codes)
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The number. One below 0 stops the query."""
+        """The number. One that can be no amount stops the query."""
         number = super().sql_cleaned(cell, na)
-        return sql.case([(f"({number}) < 0", sql.failure(f"CAST({cell} AS TEXT)"))], number)
+        return sql.case(
+            [(f"({number}) NOT BETWEEN 0 AND {sql.double(MOST_AMOUNT)}", sql.failure(f"CAST({cell} AS TEXT)"))], number
+        )
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
         """A NULL."""
@@ -67,6 +73,6 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
 
 def amount_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[float]:
     """The logarithm of one cell's amount."""
-    if (number_in(cell, column, na) or 0) < 0:
-        raise ValueError(f"{column['name']!r} is an amount, and cannot be negative; got {cell!r}")
+    if not 0 <= (number_in(cell, column, na) or 0) <= MOST_AMOUNT:
+        raise ValueError(f"{column['name']!r} is an amount, from 0 to {MOST_AMOUNT:g}; got {cell!r}")
     return number_features(cell, column, na)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rocfront.columns.amount import MOST_AMOUNT
 from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.core.deciding.objective import Objective
@@ -93,12 +94,14 @@ def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:
 def refuse_bad_amounts(name: str, batch: Batch) -> None:
     """Refuse an amount that is negative, or is text."""
     amounts, is_text = as_floats(batch[name])
-    bad = np.flatnonzero(amounts < 0 if is_text is None else is_text | (amounts < 0))
+    is_outside = (amounts < 0) | (amounts > MOST_AMOUNT)
+    bad = np.flatnonzero(is_outside if is_text is None else is_outside | is_text)
     if bad.size:
         row = int(bad[0])
         fault, way_out = "cannot be negative", "Give its size, or 0 if nothing is at stake."
         if not amounts[row] < 0:
-            fault, way_out = "must be a number, not text", "Correct it, or pass it to --na."
+            fault = "cannot be so large" if is_outside[row] else "must be a number, not text"
+            way_out = "Correct it, or pass it to --na."
         cell = batch[name][row].as_py()
         raise InputError(
             f"Row {batch.first_row + row + 1:,}, column {name!r}: an amount {fault}; got {cell!r}. {way_out}"

@@ -117,7 +117,9 @@ def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample
     if roles.score is not None and roles.score not in source.ordered:
         kinds[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
     if roles.amount is not None:
-        kinds[roles.amount] = Recognition(AmountColumn(roles.amount), "by --amount")
+        # A marker's cut-off is in its own units.
+        amounts = AmountColumn(roles.amount, log_floor=None if roles.amount == roles.score else 1.0)
+        kinds[roles.amount] = Recognition(amounts, "by --amount")
     if roles.normal_only:
         kinds |= _without_spread(kinds, roles, sample)
     return kinds

@@ -145,6 +145,13 @@ class Observed:
         some = self.examples[rows]
         return some.scored(some.encoded(some)[:, 0])
 
+    def margins(self, decision: Decision) -> Floats:
+        """The random sample's scores, less their thresholds."""
+        if not self.has_scores:
+            return np.empty(0)
+        rows = self.scored(np.flatnonzero(self.examples.in_sample))
+        return decision.margins(rows.scores, rows.segments if self.reader.segmentation else None)
+
     def risks(self, rows: Ints) -> ScoredCases:
         """The same, with the scores that the model's probabilities are a function of."""
         drawn, examples = self.sampled

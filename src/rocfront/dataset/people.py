@@ -1,6 +1,7 @@
 """Finding, in a sample of a table, the column that names repeated people."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.column import Recognition
+from rocfront.columns.machines import tell_machines_apart
 from rocfront.columns.naming import may_name_people, names_things
 from rocfront.columns.people import (
     are_repeated_people,
@@ -18,13 +20,12 @@ from rocfront.columns.people import (
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
+from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.roles import Roles
 from rocfront.tables.levels import value_codes
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.numbers import flags
 
-# Chance parts so many rows with one time about once in 20,000.
-_TIES_A_LEVEL = 10
 _ADDRESS = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
 
 
@@ -74,17 +75,20 @@ def unnamed_people(columns: Mapping[str, Any], kinds: dict[str, Recognition], ro
 
 
 def machines(columns: Mapping[str, Any], roles: Roles) -> Finding | None:
-    """A note of the column that tells apart the rows with one time: of several, that with the fewest levels."""
+    """A note of the column that says whose reading each row is: of several, that with the fewest levels."""
     if not roles.may_find_groups or roles.time is None:
         return None
-    times = value_codes(columns[roles.time])
-    ties = len(times) - len(np.unique(times))
+    rows = np.flatnonzero(flags(columns[roles.time].is_valid()))
+    calendar = CaseReader.learn(replace(roles, per=None), columns).calendar
+    assert calendar is not None
+    times = calendar.times(columns[roles.time])
+    rows = rows[np.argsort(times[rows], kind="stable")]
+
     levels = {}
     for name in (name for name in columns if name not in {*roles.reserved, *roles.as_features}):
-        values = _coded(columns[name])
-        count = len(np.unique(values))
-        if _TIES_A_LEVEL * count <= ties and len(np.unique(times + 1j * values)) == len(times):
-            levels[name] = count
+        values, is_text = _coded(columns[name])[rows], pa.types.is_string(columns[name].type)
+        if tell_machines_apart(name, values, times[rows], is_text=is_text):
+            levels[name] = len(np.unique(values))
     return Finding("machines", {"column": min(levels, key=levels.__getitem__)}, "note") if levels else None
 
 

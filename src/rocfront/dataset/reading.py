@@ -271,6 +271,8 @@ def _unmatched(table: Table, roles: Roles, columns: list[ColumnRecord]) -> list[
                 Finding("no-segment", facts) if column.name == roles.per else Finding("rows-left-out", facts, "note")
             )
 
+        if column.missing and column.name == roles.series:
+            findings.append(Finding("no-series", {"column": column.name, "count": column.missing}, "note"))
     for source in table.sources[1:]:
         extra = [name for name in source.names if table.lookup.get(name) is None]
         if extra:

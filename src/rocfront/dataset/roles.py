@@ -173,7 +173,6 @@ class Roles:
         twice += [name for name in (*self.categorical, *self.text) if name in self.log or name == self.score]
         twice += [name for name in self.text if name in (*self.categorical, *self.keep_case)]
         kept_apart = (
-            self.score,
             *self.reserved,
             *self.ignore,
             *self.categorical,

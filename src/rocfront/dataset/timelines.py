@@ -9,7 +9,7 @@ import numpy as np
 
 from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.alarms import Timeline, first_flags
-from rocfront.core.deciding.cases import FLAGGED, Cases, ScoredCases
+from rocfront.core.deciding.cases import FLAGGED, UNLABELLED, Cases, ScoredCases
 from rocfront.core.deciding.guarantees import Exact, Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.poisson import require_watched
@@ -33,6 +33,7 @@ from rocfront.tables.table import Batch, Request
 # Up to half of a record is held out, where less would be expected to hold under so many false alarms at the limit.
 _SHARES_HELD_OUT = (0.3, 0.4, 0.5)
 _AMPLE_ALARMS = 40
+_NO_SERIES = group_keys([""], 0)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,10 @@ class TimedRows:
         cls, reader: CaseReader, labels: Labels, score: Callable[[Batch], Floats], since: float, batch: Batch
     ) -> "TimedRows":
         series, names = series_of(batch, reader.roles.ringing_together)
-        cases = Cases(reader.codes(batch, labels).astype(np.uint8), series=series, **reader.fields(batch))
+        codes = reader.codes(batch, labels).astype(np.uint8)
+        codes[series == _NO_SERIES] = UNLABELLED  # They would pass for one more machine, watched all the time.
+        names.pop(int(_NO_SERIES), None)
+        cases = Cases(codes, series=series, **reader.fields(batch))
         assert cases.times is not None
         is_wanted = cases.times >= since
         scores = score(batch) if is_wanted.any() else np.empty(len(batch))

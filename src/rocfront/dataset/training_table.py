@@ -186,7 +186,14 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     needed = list(filter(None, [read.roles.score, read.roles.amount]))
     if needed:
         condition = f" with a number in {' and in '.join(map(repr, needed))}"
-    counts = ", ".join(f"{label!r} has {count:,}" for label, count in list(read.reading.classes.items())[:6])
+    rows = read.reading.classes
+    if needed and not labels.rest:
+        sizes = [stratum.rows for key, stratum in read.strata.items() if key not in (positive, NO_LABEL)]
+        rows = {
+            labels.texts[0]: sum(sizes),
+            labels.texts[1]: read.strata[positive].rows if positive in read.strata else 0,
+        }
+    counts = ", ".join(f"{label!r} has {count:,}" for label, count in list(rows.items())[:6])
     raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
 
 

@@ -28,7 +28,7 @@ def check_leaks(table: TrainingTable) -> list[Finding]:
         rankings = column.rankings(table.features.frame[column.name][some], codes[some])
         areas = [Roc.of(scores, codes[some]).auc for scores in rankings if _may_separate(scores, codes[some])]
         if any(max(area, 1 - area) > _LEAKING_AUC for area in areas):
-            findings.append(Finding("leak", {"column": column.name}))
+            findings.append(Finding("leaking-amount" if column.is_amount else "leak", {"column": column.name}))
     return findings[:10]
 
 

@@ -26,7 +26,7 @@ def check_concentration(rows: Cases) -> list[Finding]:
 def check_ranking(facts: FitFacts) -> list[Finding]:
     """Note that amounts were given, and play no part in the order of the rows."""
     roles = facts.table.roles
-    if roles.amount is None:
+    if roles.amount in (None, roles.score):
         return []
     if roles.score is not None:
         return [Finding("marker-ignores-amounts", {"column": roles.score}, "note")]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from rocfront.core.deciding.rate import RATES
+from rocfront.core.deciding.rate import FALSE_ALARMS, RATES
 from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, one_of, rate_of
 from rocfront.core.ground.findings import Finding
@@ -34,18 +34,23 @@ class Requirement:
         found = re.fullmatch(r"\s*([a-z_]+)\s*(>=|<=|>|<)\s*(\S+?\s*%?)\s*", str(text).lower())
         if found is None:
             raise InputError(f"--require takes a comparison in quotes, such as 'tpr>=80%'; got {text!r}.")
-        shares = [name for name, rate in RATES.items() if rate.measure != "time"]
-        measure = one_of("--require", _SYNONYMS.get(found[1], found[1]), [*shares, "incidents_caught", "auc"])
+        measure = one_of("--require", _SYNONYMS.get(found[1], found[1]), [*RATES, "incidents_caught", "auc"])
         bound = found[3].replace(" ", "")
+        if measure == FALSE_ALARMS.name and re.fullmatch(r"\d*\.?\d+", bound):
+            return cls(measure, found[2], float(bound))
         ends = {"0": 0.0, "0%": 0.0, "1": 1.0, "1.0": 1.0, "100%": 1.0}
         return cls(measure, found[2], ends[bound] if bound in ends else rate_of("--require", bound))
 
     def __str__(self) -> str:
-        return f"{self.measure} {self.comparison} {f'{self.bound:g}' if self.measure == 'auc' else percent(self.bound)}"
+        return f"{self.measure} {self.comparison} {percent(self.bound) if self._is_a_share else f'{self.bound:g}'}"
+
+    @property
+    def _is_a_share(self) -> bool:
+        return self.measure not in ("auc", FALSE_ALARMS.name)
 
     def check(self, measured: Mapping[str, float | None]) -> list[Finding]:
         """A failure, unless the requirement is met by what was ``measured``."""
-        code, value = "auc-not-met" if self.measure == "auc" else "rate-not-met", measured.get(self.measure)
+        code, value = "rate-not-met" if self._is_a_share else "number-not-met", measured.get(self.measure)
         facts = {"requirement": str(self), "measure": self.measure}
         if value is None:
             return [Finding("not-measured", facts, "failure")]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED
@@ -13,6 +14,7 @@ from rocfront.core.ground.arrays import Floats
 # A flagged row must be this many times as likely to have a label as a cleared one, and beyond this chance.
 _LEAST_RATIO = 1.5
 _CHANCE = 1e-3
+_FEWEST_IN_A_QUEUE = 20
 
 
 def are_reviewed_flags(counts: Floats) -> bool:
@@ -26,6 +28,17 @@ def are_reviewed_flags(counts: Floats) -> bool:
     chance = special.betainc(labelled[FLAGGED], labelled[CLEARED] + 1, flagged_share)
     ratio = (labelled[FLAGGED] / rows[FLAGGED]) / (labelled[CLEARED] / rows[CLEARED])
     return bool(ratio > _LEAST_RATIO and chance < _CHANCE)
+
+
+def is_a_queue(margins: Floats) -> bool:
+    """Whether rows are there because they were flagged. Their scores then crowd against the threshold, and stop at it.
+
+    Scores that have all drifted past the threshold thin out towards their lowest.
+    """
+    if len(margins) < _FEWEST_IN_A_QUEUE or not margins.min() > 0:
+        return False
+    least, low, quartile, median = np.quantile(margins, [0, 0.05, 0.25, 0.5])
+    return bool(low - least < (median - low) / 3 and least < quartile - least)
 
 
 def is_known_from_reviews(rate: Rate) -> bool:

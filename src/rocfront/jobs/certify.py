@@ -9,7 +9,7 @@ from rocfront.core.deciding.alarms import Timeline
 from rocfront.core.deciding.cases import UNDECIDED, UNLABELLED
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.guarantees import Guarantee
-from rocfront.core.deciding.named import MinCost, certifiable
+from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, boolean
 from rocfront.core.ground.wording import listed, plural
@@ -24,7 +24,7 @@ from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.timelines import alarm_roles, scored_record
 from rocfront.diagnostics.assessment import assess
-from rocfront.diagnostics.reviews import are_reviewed_flags
+from rocfront.diagnostics.reviews import are_reviewed_flags, is_a_queue
 from rocfront.diagnostics.rule import check_rule
 from rocfront.jobs.record import breakdowns, held_out_alarms
 from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
@@ -72,6 +72,10 @@ def certify_table(
     # The old segments have no say in the new decision.
     unsegmented = structs.replace(model, per=None, decision=Decision.at(0.0))
     observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
+    if named.counts_unlabelled and observed.has_scores and _are_reviewed_flags(observed, model.decision):
+        # A budget needs no labels, and these would give false rates.
+        roles = replace(roles, target=None, positive=None, without=(*roles.without, "target"))
+        observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
     _refuse_unfit(runner.table.name, model, named, observed, reading)
     examples, reader = _counted(observed, named)
     examples = observed.with_dependence(runner, examples, independent=boolean("independent", options.independent))
@@ -143,9 +147,6 @@ def _objective(model: SavedModel, asked: Objective | None) -> Objective:
             )
         return own
 
-    is_prevalence_alone = isinstance(asked, MinCost) and asked == MinCost(prevalence=asked.stated_prevalence)
-    if is_prevalence_alone and own.limits and "prevalence" in own.parameters:
-        return own.built(own.parameters | {"prevalence": asked.stated_prevalence})
     return asked if getattr(asked, "limits", ()) else certifiable(asked)
 
 
@@ -182,6 +183,11 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
             f"{columns}, and a limit on the rest would not hold for all. Correct those cells, or fit again."
         )
 
+    if is_a_queue(observed.margins(model.decision)):
+        raise InputError(
+            f"{name} holds only rows that the model flags. They are no random sample, and can certify nothing. "
+            "Give all the rows, flagged or not."
+        )
     if needs_labels and _are_reviewed_flags(observed, model.decision):
         raise InputError(
             f"In {name}, it is mostly the rows that the model flags that have labels. They are no random sample, and "

@@ -30,7 +30,7 @@ from rocfront.diagnostics.decay import Flagging, check_auc, check_rates, flaggin
 from rocfront.diagnostics.drift import ColumnDrift, drift_of
 from rocfront.diagnostics.money import check_concentration
 from rocfront.diagnostics.requirements import Requirement
-from rocfront.diagnostics.reviews import are_reviewed_flags, is_known_from_reviews, tests_on_reviews
+from rocfront.diagnostics.reviews import are_reviewed_flags, is_a_queue, is_known_from_reviews, tests_on_reviews
 from rocfront.diagnostics.rule import check_dependence
 from rocfront.jobs.refusals import refuse_fitted_rows
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
@@ -108,22 +108,23 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     if not total.rows:
         raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")
 
-    only_flags = are_reviewed_flags(observed.counts.sum(axis=0))
+    is_queue = total.tp + total.fp > 0 and is_a_queue(observed.margins(model.decision))
+    only_flags = is_queue or are_reviewed_flags(observed.counts.sum(axis=0))
     negatives, positives = (0, 0) if only_flags else observed.verdicts.sum(axis=1)
     labelled = negatives + positives
     prevalence = float(positives / labelled) if 2 * labelled > total.rows else None
     effective_share = observed.effective_share()
     drift: list[ColumnDrift] = []
-    if model.reference is not None:
+    if model.reference is not None and not is_queue:
         prevalence, drift = drift_of(model, model.reference, observed.histograms, prevalence, effective_share)
 
     reused = reused_share(model, observed, reading)
     source: RateSource = "training" if reused > _MOSTLY else "held-out"
     assessment = _assessment(observed, model, source) if observed.has_both_classes and not only_flags else None
     alarms, limits = None, []
-    if model.calendar is None:
+    if model.calendar is None and (model.objective.restored().needs_pilot or not is_queue):
         limits = _limit_tests(observed, model, only_flags=only_flags)
-    else:
+    elif not is_queue:
         alarms, limits = _alarms(runner, observed, model, only_flags=only_flags)
     measured = _measured(observed, assessment, alarms, only_flags=only_flags)
     drifted: list[dict[str, Any]] = [
@@ -143,7 +144,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     findings = [*_flattery(model, other, reading, reused), *_unchecked(model, table)]
     findings += check_dependence(observed.examples) if observed.has_scores else []
     findings += check_against(against) if against else []
-    findings += [Finding("every-row-flagged", severity="note")] if labelled and total.flagged == total.rows > 1 else []
+    findings += [Finding("every-row-flagged")] if is_queue else []
     findings += check_concentration(observed.examples[observed.labelled()]) if assessment else []
     evaluation = Evaluation(
         passed=not failures,
@@ -237,6 +238,9 @@ def _alarms(
         is_flagged = model.decision.verdicts(rows.scores, rows.segments) == FLAGGED
         rows = replace(rows, codes=np.where(is_flagged, rows.codes, NEGATIVE))
     margins = with_margins(rows, model.decision, objective.hold_off)
+    rung = margins.codes[margins.alarms(0.0)]
+    if only_flags and rung.size:  # The reviewed alarms stand for their share of the time.
+        margins = replace(margins, seconds=margins.seconds * np.mean(rung != UNLABELLED))
 
     rates = alarm_rates(margins)
     if rates is not None and only_flags:
@@ -255,6 +259,10 @@ def _measured(
     estimates = {"incidents_caught": alarms.incidents_caught if alarms else None}
     if assessment is not None:
         estimates |= {"auc": assessment.auc, "amount_caught": assessment.amount_caught}
+    if alarms is not None:
+        estimates["false_alarms_per_day"] = alarms.false_alarms_per_day
+    if alarms is not None and alarms.incidents == 0:  # None was missed.
+        measured["incidents_caught"] = 1.0
     return measured | {name: estimate.value for name, estimate in estimates.items() if estimate}
 
 
@@ -266,7 +274,8 @@ def _failures(
         "certify-again": [_broken(test) for test in limits if test.broken],
         "fit-again": decayed,
         "mend-columns": [Finding("column-failed", facts, "failure") for facts in drifted],
-        "move-threshold": unmet,
+        "move-threshold": [failure for failure in unmet if failure.code != "not-measured"],
+        "give-what-it-takes": [failure for failure in unmet if failure.code == "not-measured"],
     }
     return {remedy: failures for remedy, failures in by_remedy.items() if failures}
 

@@ -193,7 +193,7 @@ def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tupl
     if options.guarantee == CrossValidated.name:
         raise InputError("--score fits nothing, so there is nothing to cross-validate. Use --guarantee exact.")
 
-    width = 1 if roles.amount is None else 2
+    width = 1 if roles.amount in (None, roles.score) else 2
     marker = Marker.of(low_is_positive=options.low_is_positive, width=width)
     return Given(marker), "score", marker.basis
 

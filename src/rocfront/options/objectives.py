@@ -26,19 +26,25 @@ def objective_keywords() -> set[str]:
     return {keyword for kind in OBJECTIVES.values() for keyword in kind.keywords} | set(_SYNONYMS)
 
 
-def objective_of(**keywords: Any) -> NamedObjective | None:
-    """The one objective that the keywords state, if they state any."""
+def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> NamedObjective | None:
+    """The one objective that the keywords state, if they state any.
+
+    If they only change some parameters of the one ``like``, such as its rate, it keeps the others.
+    """
     if not boolean("minimax", keywords.get("minimax") or False):
         keywords.pop("minimax", None)
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
     if not given:
         return None
 
+    standard = dict(_standard(keyword, value) for keyword, value in given.items())
+    is_once_each = len(standard) == len(given)
+    if like is not None and len(like.limits) == 1 and is_once_each and standard.keys() <= like.keywords.keys():
+        return like.built(like.parameters | {like.keywords[keyword]: value for keyword, value in standard.items()})
     if "hold_off" in given and "max_alarms" not in given:
         raise InputError("--hold-off joins flags into one alarm. Give the limit on those with --max-alarms.")
-    standard = dict(_standard(keyword, value) for keyword, value in given.items())
     for kind in OBJECTIVES.values():
-        if len(standard) == len(given) and standard.keys() <= kind.keywords.keys():
+        if is_once_each and standard.keys() <= kind.keywords.keys():
             parameters = {
                 kind.keywords[keyword]: value for keyword, value in standard.items() if kind.keywords[keyword]
             }
@@ -69,7 +75,7 @@ def _per_day(value: Any) -> float:
     """A rate such as 2/day, or 1 per 8h."""
     found = re.fullmatch(rf"(?P<count>{_NUMBER}) *(?:/|per |an? ) *(?P<time>.+)", str(value).strip().lower())
     seconds = found and _length(found["time"], unwritten_count="1")
-    if not (found and seconds and float(found["count"])):
+    if not (found and seconds):
         raise InputError(f"--max-alarms takes a rate with its unit, such as 2/day, 1/hour or 5/week; got {value!r}.")
     return float(found["count"]) * SECONDS_A_DAY / seconds
 

@@ -104,6 +104,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "unnamed-levels": "Levels of a few rows are pooled, unnamed, in {columns:first}. See --min-level-rows.",
     "leak": "The column {column!r} all but gives the label away. If it will not be known when the decision is made, "
     "leave it out with --ignore.",
+    "leaking-amount": "The column {column!r} all but gives the label away. --amount is what is at stake in every row "
+    "before the decision, and not what was lost.",
     "skewed": "Strongly skewed: {columns:list 4}. A linear rule often does better on logarithms: "
     "try --log {columns[0]:shell}.",
     # Labels and other roles.
@@ -111,8 +113,9 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "rare-labels": _rare_labels,
     "budget-counts-all": "The budget also counts the {count:count row} without a label.",
     "grouped": "Rows with the same {column} stay together, since {why}. It is no feature. --group none overrules that.",
-    "machines": "Each {column} rings its own alarm, since that column tells apart the rows with one time. It is no "
-    "feature. --group none overrules that.",
+    "machines": "The column {column!r} tells the machines apart, so each rings its own alarm. It is no feature. "
+    "--group none overrules that.",
+    "no-series": "{count:count row} had no {column!r}, and played no part in the count of alarms.",
     "amounts-only-measured": "This objective counts rows alone, so the money caught is only measured. To catch the "
     "most of it, give a cap, a budget, a precision or costs.",
     "marker-ignores-amounts": "The rows are ranked by the marker as it stands. To rank them by its risk times the "
@@ -127,7 +130,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "that there are. To make errors cost unequally, use --cost-fp and --cost-fn.",
     "copies": "{share:.0%} of the rows are copies of others, and stay with them. --group none overrules that.",
     "neighbours-alike": "Neighbouring rows are alike, so they are split in whole runs and count for fewer. "
-    "--independent overrules that.",
+    "In a fit, --independent overrules that.",
     "sampled": lambda part, rows: f"{_SAMPLED[part]} used a seeded, stratified sample of {rows:,} rows.",
     # A learner.
     "collinear": "{features:features} are exact combinations of one another. The rule is unaffected, but their "
@@ -178,8 +181,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "role-not-in-table": "The model's --{role}, {column!r}, is not in {table}, so each row counts once.",
     "taken-as-normal": "There are no labels, so every row is taken as normal, as in training. --target names any.",
-    "every-row-flagged": "Every row is flagged. If these are only the rows that were reviewed, add the others with "
-    "empty labels.",
+    "every-row-flagged": "The table holds only flagged rows, so it shows the precision and no more. To check the limit "
+    "and the drift, add the other rows, with empty labels.",
     "training-file": "{file} is what the model was fitted on, so its rates are training rates, which flatter it.",
     "training-rows": "About {share:.0%} of these rows are ones that the model was fitted on, and flatter it.",
     "drift-unchecked": "This model was saved from an estimator, without its training rows' shape, "
@@ -206,9 +209,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "column-changed": "The column {column!r} has drifted: {problem:finding}.",
     "column-failed": "The column {column!r} has failed: {problem:finding}.",
     "rate-not-met": "The requirement {requirement} is not met: {measure} is {value:rate}.",
-    "auc-not-met": "The requirement {requirement} is not met: {measure} is {value:.3f}.",
-    "not-measured": "The requirement {requirement} is not met: these rows give no {measure}, "
-    "for want of labels or flags.",
+    "number-not-met": "The requirement {requirement} is not met: {measure} is {value:.3f}.",
+    "not-measured": "The requirement {requirement} is not met: these rows give no {measure}.",
+    "give-what-it-takes": "Most measures take labelled rows of both classes, a precision takes flags, and the money "
+    "caught takes --amount.",
     "certify-again": "Set the threshold again on recent labelled rows, with the certify command.",
     "fit-again": "Check that the columns and labels mean what they did, and then fit again on recent rows.",
     "mend-columns": "Mend the failed columns at their source, or fit again if the change is real.",

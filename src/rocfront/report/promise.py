@@ -139,6 +139,8 @@ def _conditions(model: SavedModel) -> list[str]:
     if objective.stated_prevalence is not None:
         conditions.append(f"That is at a prevalence of {percent(objective.stated_prevalence)}.")
 
+    if model.alarm_rates is not None and not model.alarm_rates.incidents and not model.normal_only:
+        conditions.append("Those days had no incident, so nothing is said of the incidents that it catches.")
     if model.normal_only and model.assessment is None:
         conditions.append("No row was known to be unusual, so nothing is said of what it catches.")
     if model.time is not None:

@@ -53,8 +53,8 @@ class Calendar:
         """As ``learn``, where the time between rows matters and not only their order."""
         if cls.learn(name, column).spelling is None:
             raise InputError(
-                f"Alarms are counted by the day, and {name!r} holds bare numbers, which are no times without a unit. "
-                "Write them as 2024-03-31 14:05, or give --time-format seconds, milliseconds, minutes, hours or days."
+                f"Alarms are counted by the day, and the cells of {name!r} are no times: they have no date. Write them "
+                "as 2024-03-31 14:05; or give --time-format milliseconds, seconds, minutes, hours or days."
             )
         spelling, *others = likely_readings(column, [UNAMBIGUOUS, *ORDERS])
         if others:
@@ -83,9 +83,12 @@ class Calendar:
             times, stray = as_floats(column, dressed=False)
             unread = np.zeros(len(column), bool) if stray is None else stray
         if unread.any():
+            way_out = "Correct it, write dates as 2024-03-31, or fit with --time-format."
+            if self.spelling in UNITS:
+                way_out = f"Write it as a number of {self.spelling}."
             raise InputError(
                 f"The column {self.name!r} for --time holds {column[int(np.argmax(unread))].as_py()!r}, which is "
-                "no date or number like the others. Correct it, pass --time-format, or write dates as 2024-03-31."
+                f"no date or number like the others. {way_out}"
             )
         return times * self.unit
 

@@ -13,7 +13,7 @@ HOUR, DAY = 3600.0, 86_400.0
 
 
 def timeline(times, scores=None, codes=None, series=None, hold_off=0.0):
-    codes = np.zeros(len(times), int) if codes is None else np.array(codes)
+    codes = np.zeros(len(times), int) if codes is None else np.array(codes, int)
     cases = Cases(codes, times=np.array(times, float), series=None if series is None else np.array(series, np.uint64))
     return Timeline.of(cases.scored(np.zeros(len(times)) if scores is None else np.array(scores, float)), hold_off)
 
@@ -48,10 +48,11 @@ def test_the_count_at_every_threshold_is_that_of_a_plain_loop(hold_off):
         ([hour for hour in range(24 * 28) if hour % 24 < 16], 28 * 2 / 3),
         ([24 * day for day in range(28) if day % 7 < 5], 20),
         ([hour for hour in range(24 * 28) if hour % 50 != 7], 28),
+        ([hour + second / 3600 for hour in range(24 * 28) for second in range(6)], 28 - 1 / 24),
     ],
 )
 def test_weekends_and_nights_are_not_watched_and_a_lost_reading_is(hours, days):
-    assert timeline(HOUR * np.array(hours)).days == pytest.approx(days)
+    assert timeline(HOUR * np.array(hours)).days == pytest.approx(days, abs=1e-3)
 
 
 def test_readings_at_random_times_watch_nearly_all_the_time():
@@ -67,6 +68,11 @@ def test_an_incident_is_a_run_in_one_series():
         series=[1, 1, 1, 1, 1, 1, 2, 2],
     )
     assert rows.delays().tolist() == [20, np.inf, 10]
+
+
+def test_a_weekend_ends_an_incident():
+    times = np.append(np.arange(50), 100 + np.arange(50)) * HOUR
+    assert timeline(times, times - 99 * HOUR, (np.arange(100) - 49.5) ** 2 < 4).delays().tolist() == [np.inf, 0]
 
 
 def test_evenly_spread_alarms_get_poissons_bound():

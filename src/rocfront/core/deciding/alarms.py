@@ -1,7 +1,7 @@
 """Alarms and incidents in a record of readings.
 
 An alarm is a flagged row with no flagged row within the hold-off before it, in its series. It is false if its row is a
-negative. An incident is a run of positive rows, and is caught if any of them is flagged.
+negative. An incident is a run of positive rows with no gap, and is caught if any of them is flagged.
 """
 
 from dataclasses import dataclass
@@ -18,6 +18,10 @@ TIME_SLACK = 1e-5
 """Seconds. Since 1970 they are too many for their fractions to be exact."""
 # A step is a gap if it is over twice the usual one, and this many interquartile ranges above the upper quartile.
 _FENCE = 4
+# Nor is a step of up to an hour: some loggers take a burst of readings every so often.
+_SHORTEST_GAP = 3600.0
+# A series with fewer readings, such as that of a misspelt name, is judged by the steps of all.
+_FEWEST_STEPS = 30
 # The variance of a count is judged in this many equal periods.
 _PERIODS = (12, 36)
 
@@ -30,6 +34,8 @@ class Timeline(ScoredCases):
     series: Keys
     seconds: Floats
     """The time since the row before, or the usual step after a gap. It is 0 without a label or a score."""
+    resumes: Bools
+    """Whether a row is the first of its series, or the first after a gap."""
     earlier: Floats
     """The greatest score within the hold-off before each row. A threshold between that and its own rings it."""
 
@@ -41,9 +47,14 @@ class Timeline(ScoredCases):
         order = np.lexsort((rows.times, series))
         times, series = rows.times[order], series[order]
         scores = np.nan_to_num(rows.scores[order], nan=-np.inf)
-        seconds, earlier = np.empty(len(rows)), np.empty(len(rows))
+        steps = np.diff(times, prepend=-np.inf)
+        steps[1:][series[1:] != series[:-1]] = np.inf
+        seconds, resumes, earlier = np.empty(len(rows)), np.empty(len(rows), bool), np.empty(len(rows))
+        of_all = _usual_and_longest(steps)
         for own in _runs(series):
-            seconds[own] = _steps_watched(times[own])
+            usual, longest = _usual_and_longest(steps[own]) if own.stop - own.start > _FEWEST_STEPS else of_all
+            resumes[own] = steps[own] > longest + TIME_SLACK
+            seconds[own] = np.where(resumes[own], usual, steps[own])
             first_within = np.searchsorted(times[own], times[own] - hold_off - TIME_SLACK)
             earlier[own] = _greatest_since(scores[own], first_within)
 
@@ -51,7 +62,14 @@ class Timeline(ScoredCases):
         codes = rows.codes[order]
         seconds[(codes == UNLABELLED) | np.isinf(scores)] = 0
         return cls(
-            codes, segments=segments, times=times, series=series, scores=scores, seconds=seconds, earlier=earlier
+            codes,
+            segments=segments,
+            times=times,
+            series=series,
+            scores=scores,
+            seconds=seconds,
+            resumes=resumes,
+            earlier=earlier,
         )
 
     @property
@@ -59,9 +77,13 @@ class Timeline(ScoredCases):
         """The time watched, summed over the series."""
         return float(self.seconds.sum() / SECONDS_A_DAY)
 
+    def alarms(self, threshold: float) -> Bools:
+        """Which rows ring at this threshold."""
+        return (self.earlier <= threshold) & (threshold < self.scores)
+
     def false_alarms(self, threshold: float) -> Bools:
-        """Which negatives ring at this threshold."""
-        return (self.codes == NEGATIVE) & (self.earlier <= threshold) & (threshold < self.scores)
+        """Which negatives do."""
+        return (self.codes == NEGATIVE) & self.alarms(threshold)
 
     def false_alarm_curve(self) -> tuple[Floats, Ints]:
         """Each score of a negative, falling, and how many false alarms there are when it is just left unflagged."""
@@ -85,9 +107,10 @@ class Timeline(ScoredCases):
 
     def delays(self) -> Floats:
         """For each incident: the seconds from its first row to its first score above 0, or infinity if it has none."""
-        rows = self[self.codes != UNLABELLED]
+        is_labelled = self.codes != UNLABELLED
+        rows, stretch = self[is_labelled], np.cumsum(self.resumes)[is_labelled]
         is_positive = rows.codes == POSITIVE
-        goes_on = np.append(False, is_positive[:-1] & (rows.series[1:] == rows.series[:-1]))
+        goes_on = np.append(False, is_positive[:-1] & (stretch[1:] == stretch[:-1]))
         starts = np.flatnonzero(~goes_on[is_positive])
         if not starts.size:
             return np.empty(0)
@@ -101,14 +124,13 @@ def _runs(keys: Keys) -> list[slice]:
     return list(map(slice, ends[:-1], ends[1:]))
 
 
-def _steps_watched(times: Floats) -> Floats:
-    steps = np.diff(times, prepend=-np.inf)
-    between = steps[1:][steps[1:] > 0]
+def _usual_and_longest(steps: Floats) -> tuple[float, float]:
+    """The median step, and the longest that is no gap."""
+    between = steps[(steps > 0) & np.isfinite(steps)]
     if not between.size:
-        return np.zeros(len(times))
-    lower, usual, upper = np.quantile(between, [0.25, 0.5, 0.75], method="lower")
-    longest = max(2 * usual, upper + _FENCE * (upper - lower))
-    return np.where(steps > longest + TIME_SLACK, usual, steps)
+        return 0.0, 0.0
+    lower, usual, upper = np.quantile(between, [0.25, 0.5, 0.75], method="lower").tolist()
+    return usual, max(2 * usual, upper + _FENCE * (upper - lower), _SHORTEST_GAP)
 
 
 def _greatest_since(values: Floats, starts: Ints) -> Floats:

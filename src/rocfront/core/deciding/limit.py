@@ -91,16 +91,12 @@ class Limit:
             return errors, rows, self.tolerance
 
         totals = counts[:UNLABELLED].sum(axis=1)
-        if not self.rate.is_predictive:
-            # Rows without labels are the very traffic that a budget is for.
-            is_a_study = totals.all() and not counts[UNLABELLED:].any()
-            if is_a_study:
-                errors, rows = self._reweighted(counts, self.prevalence)
-            return errors, rows, self.tolerance
-
-        # These rows have another prevalence, which scales the odds that a verdict is wrong.
         if not totals.all():
             return 0.0, 0.0, self.tolerance
+        if not self.rate.is_predictive:
+            return *self._reweighted(counts, self.prevalence), self.tolerance
+
+        # These rows have another prevalence, which scales the odds that a verdict is wrong.
         growth = totals / [1 - self.prevalence, self.prevalence]
         deserving = self.rate.wrong_verdict
         odds = self.tolerance / (1 - self.tolerance) * growth[1 - deserving] / growth[deserving]
@@ -123,6 +119,9 @@ class Limit:
 
     def test(self, counts: Floats, significance: float, place: str = "") -> list[LimitTest]:
         """Whether new rows show the limit to be broken; no test if none of them is counted."""
+        if self.prevalence is not None and (counts * self.rate.counted[: len(counts)])[UNLABELLED:].any():
+            # Rows without labels are the very traffic that a budget is for.
+            return replace(self, prevalence=None).test(counts, significance, place)
         weighted_errors, weighted_rows, tolerance = self._tally(counts)
         errors, rows = round(weighted_errors), round(weighted_rows)
         if not rows:

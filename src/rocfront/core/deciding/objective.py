@@ -308,7 +308,8 @@ class Objective:
 
     def describe(self) -> str:
         """Such as "greatest tpr with fpr <= 5%"."""
-        words = f"{self.loss.describe()} with {self.promise()}" if self.limits else self.loss.describe()
+        goal = self.loss.describe() if self.hold_off is None else "most incidents caught"
+        words = f"{goal} with {self.promise()}" if self.limits else goal
         if self.segments is not None and self.segments.own_thresholds:
             words += ", each with its own threshold"
         return words

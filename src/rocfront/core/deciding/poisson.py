@@ -42,6 +42,8 @@ def require_watched(quota: Quota, rows: ScoredCases, share: float = 1.0) -> Time
     fact = f"Bounding {bound} takes {quota.in_units(quota.least):g} days of normal running"
     if share < 1:
         fact += f" beside those that fit the rule, so a record of {quota.in_units(quota.least / share):g} days"
+    else:
+        fact += " in the stretch that sets the threshold"
     raise TooFewToCertifyError(f"{fact}; {readings.days:.3g} were watched{quota.place}, not counting gaps.")
 
 

@@ -95,7 +95,9 @@ class Rate:
 
     def stated(self, value: float) -> str:
         """A value with the digits that it was given, such as "5%" or "2 a day"."""
-        return f"{value:.6g} a day" if self.measure == "time" else percent(value)
+        if self.measure != "time":
+            return percent(value)
+        return f"{value:.6g} a day" if value == round(value, 3) else f"{7 * value:.6g} a week"
 
     def measured(self, value: float) -> str:
         """A value that was estimated, such as "3.9%" or "1.52 a day"."""

@@ -13,6 +13,7 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
 from rocfront.core.ground.arrays import Floats, Ints, part_of
+from rocfront.core.ground.errors import TooFewRowsError
 from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.learning.examples import Examples, Exclusion
@@ -211,7 +212,10 @@ class StretchSplitter(TimeSplitter):
         nobody = np.empty(0, np.intp)
         if self.since == -math.inf:
             return Holdout(nobody, nobody, np.flatnonzero(examples.in_sample))
-        return _holdout(examples, nobody, Exclusion(since=self.since), "latest rows")
+        try:
+            return _holdout(examples, nobody, Exclusion(since=self.since), "latest rows")
+        except TooFewToCertifyError as error:  # No looser limit would help.
+            raise TooFewRowsError(f"{error.fact} Add earlier incidents, or fit to the normal rows alone.") from None
 
     def readings(self, train: Examples, scorer: Scorer) -> Timeline:
         """The stretch, scored."""
