@@ -7,7 +7,7 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
 extras = project["optional-dependencies"]
-for requirement in [*project["dependencies"], *extras["dask"], *extras["stats"]]:
+for requirement in [*project["dependencies"], *extras["dask"], *extras["onnx"], *extras["stats"]]:
     name, least = re.fullmatch(r"([\w-]+)(?:\[.*\])?>=(.+)", requirement).groups()
     sys.stdout.write(f"{name}=={least}\n")
 

@@ -16,6 +16,7 @@ ON_PUBLIC_DATA = [
     "detection",
     "columns",
     "money",
+    "deployment",
     "unusual",
     "guarantee",
     "sentences",

@@ -214,6 +214,21 @@ def exported_answers(model, table):
     ]
 
 
+def onnx_answers(graph, table):
+    """The outputs of an ONNX export by name, with the table's columns given as a service would give them."""
+    import onnx
+    import onnxruntime
+
+    onnx.checker.check_model(graph, full_check=True)
+    session, feed = onnxruntime.InferenceSession(graph), {}
+    for wanted in session.get_inputs():
+        cells = table[wanted.name if wanted.name in table else wanted.name.removeprefix("input_")]
+        if wanted.type == "tensor(string)":
+            cells = cells.astype(object).where(cells.notna(), "").map(str).astype(object)
+        feed[wanted.name] = cells.to_numpy(object if wanted.type == "tensor(string)" else float)[:, None]
+    return {each.name: found[:, 0] for each, found in zip(session.get_outputs(), session.run(None, feed), strict=True)}
+
+
 def assert_exports_agree(model, table):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rf.RocfrontWarning)

@@ -1,16 +1,19 @@
 """Real SQL engines. Each yields a function that opens a connection."""
 
+import getpass
 import os
 import shutil
 import socket
 import sqlite3
 import subprocess
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
 import psycopg
+import pymysql
 
 from tests.helpers import installed
 
@@ -22,6 +25,9 @@ def quoted(name):
 
 
 def query(connection, table, sql, name="data"):
+    if isinstance(connection, pymysql.Connection):
+        return _query_mariadb(connection, table, sql, name)
+
     def literal(cell):
         text = cell if isinstance(cell, str) else repr(cell)
         return "NULL" if cell is None else text if isinstance(cell, bool) else "'" + text.replace("'", "''") + "'"
@@ -32,6 +38,20 @@ def query(connection, table, sql, name="data"):
     values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
     connection.execute(f"INSERT INTO {quoted(name)} VALUES {values}")
     return connection.execute(sql).fetchall()
+
+
+def _query_mariadb(connection, table, sql, name):
+    def ticked(text):
+        return "`" + text.replace("`", "``") + "`"
+
+    types = TYPES | {"O": "VARCHAR(200)"}
+    columns = ", ".join(f"{ticked(column)} {types[table[column].dtype.kind]}" for column in table)
+    rows = table.astype(object).where(table.notna(), None).values.tolist()
+    with connection.cursor() as cursor:
+        cursor.execute(f"CREATE TEMPORARY TABLE {ticked(name)} ({columns})")
+        cursor.executemany(f"INSERT INTO {ticked(name)} VALUES ({', '.join(['%s'] * table.shape[1])})", rows)
+        cursor.execute(sql)
+        return list(cursor.fetchall())
 
 
 @contextmanager
@@ -66,3 +86,31 @@ def postgresql():
             yield lambda: psycopg.connect(host="127.0.0.1", port=port, user="tests", dbname="postgres")
         finally:
             call("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def mariadb():
+    """A server of our own, on a socket in its own folder. It compares text as by default: without case or accents."""
+    install = installed(shutil.which("mariadb-install-db"), "MariaDB's server")
+    program = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    with tempfile.TemporaryDirectory() as folder:
+        options = [
+            "--no-defaults",
+            f"--datadir={folder}/data",
+            "--innodb-log-file-size=4M",
+            f"--user={getpass.getuser()}",
+        ]
+        options.append(f"--tmpdir={folder}")
+        subprocess.run([install, *options, "--auth-root-authentication-method=normal"], capture_output=True, check=True)
+        path = Path(folder, "socket")
+        own = [f"--socket={path}", "--skip-networking", "--character-set-server=utf8mb4", f"--log-error={folder}/log"]
+        with subprocess.Popen([program, *options, *own]) as server:
+            try:
+                while not path.exists() and server.poll() is None:
+                    time.sleep(0.05)
+                yield lambda: pymysql.connect(unix_socket=str(path), user="root", database="test")
+            finally:
+                server.kill()
+
+
+DIALECTS = {sqlite: "sqlite", duck: "duckdb", postgresql: "postgres", mariadb: "mysql"}

@@ -1,7 +1,7 @@
 """A fitted rule that takes tables as they are, and the file that keeps it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from rocfront.diagnostics.requirements import Requirement
 from rocfront.jobs.certify import CertifyOptions, certify_table
 from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
 from rocfront.jobs.predict import Predictor
+from rocfront.jobs.short_path import ScoredRecord, ShortPath
 from rocfront.model.assessment import AlarmRates, Assessment
 from rocfront.model.exports import exported
 from rocfront.model.file import model_bytes, read_model, restored_model, to_plain
@@ -36,14 +37,15 @@ from rocfront.report.summary import decision_summary, model_summary
 class Model(Reportable):
     """What ``rf.fit`` and ``rf.load`` return. A row is ``positive`` where its score is above zero.
 
-    Wherever a method takes ``data``, that is a path, a list of paths, a data frame, a mapping of columns, a
-    list of dicts or a matrix; and ``**reading`` are the options of ``rf.read_table``. A row that is unlike any in
-    training has the score NaN and the label "undecided", unless ``fill`` is true.
+    Wherever a method takes ``data``, that is a path, a list of paths, a data frame, a mapping of columns, a dict of one
+    record's cells, a list of those, or a matrix; and ``**reading`` are the options of ``rf.read_table``. A row that is
+    unlike any in training has the score NaN and the label "undecided", unless ``fill`` is true.
     """
 
     def __init__(self, saved: SavedModel) -> None:
         super().__init__(None)
         self._saved = saved
+        self._short_path: ShortPath | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {"format": FORMAT_VERSION, "model": to_plain(self._saved)}
@@ -105,11 +107,26 @@ class Model(Reportable):
 
     def decision_function(self, data: Any, *, fill: bool = False, **reading: Any) -> Floats:
         """The score of each row."""
+        if one := self._one(data, reading):
+            return np.array([one.margin])
         return self._columns(Predictor(self._saved.filling(fill)), data, reading)["score"]
 
     def predict(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
         """The label of each row; "undecided" in a grey zone, and where there is no score."""
-        answers = self._columns(Predictor(self._saved.filling(fill)), data, reading)["prediction"]
+        if one := self._one(data, reading):
+            return self._labels(np.array([self._saved.answers[one.verdict]]))
+        return self._labels(self._columns(Predictor(self._saved.filling(fill)), data, reading)["prediction"])
+
+    def _one(self, data: Any, reading: Mapping[str, Any]) -> ScoredRecord | None:
+        """One plain record, by the short path. Anything else, or anything odd in it, is read as a table."""
+        record = data[0] if isinstance(data, list) and len(data) == 1 else data
+        if reading or not isinstance(record, dict):
+            return None
+        if self._short_path is None:
+            self._short_path = ShortPath.of(self._saved)
+        return self._short_path.scored(record)
+
+    def _labels(self, answers: Array) -> Array:
         negative, positive, undecided = self._saved.answers
         labels = np.array([self.negative, self.positive])[(answers == positive).astype(int)]
         abstained = (answers != positive) & (answers != negative)
@@ -145,6 +162,13 @@ class Model(Reportable):
         return self._columns(predictor, data, reading)
 
     def _columns(self, predictor: Predictor, data: Any, reading: dict[str, Any]) -> dict[str, Array]:
+        one = self._one(data, reading) if predictor.probability or predictor.explain or predictor.reasons else None
+        if one is not None:
+            columns = predictor.columns(one.as_batch(self._saved))
+            return {
+                name: column.to_numpy(zero_copy_only=False)
+                for name, column in zip(predictor.header, columns, strict=True)
+            }
         tally = Tally()
         with python_call(), open_for(predictor.model, self._named(data), read_options(reading)) as runner:
             parts = list(
@@ -154,7 +178,9 @@ class Model(Reportable):
         return {name: np.concatenate([part[j] for part in parts] or [[]]) for j, name in enumerate(predictor.header)}
 
     def _named(self, data: Any) -> Any:
-        """A bare matrix with as many columns as the rule reads holds them in the rule's order."""
+        """A bare matrix with as many columns as the rule has holds them in the rule's order. A record is one row."""
+        if isinstance(data, dict) and any(cell is None or np.isscalar(cell) for cell in data.values()):
+            return [data]
         if isinstance(data, np.ndarray) and data.shape[1:] == (len(self._saved.columns),):
             return dict(zip(self._saved.columns, data.T, strict=True))
         return data
@@ -226,20 +252,28 @@ class Model(Reportable):
         self,
         format: str,
         *,
+        dialect: str | None = None,
         table: str | None = None,
         schema: str | None = None,
         keep: str | Iterable[str] | None = None,
+        probability: bool = False,
+        prevalence: float | None = None,
         fill: bool = False,
-    ) -> str:
-        """The rule as "sql" or "python" source, or as the CSV of a "scorecard"."""
+    ) -> Any:
+        """The rule as "sql" or "python" source, the CSV of a "scorecard", or the bytes of an "onnx" model."""
         with python_call():
-            return exported(
+            found = exported(
                 self._saved.filling(fill),
                 format,
+                dialect=dialect,
                 table=table,
                 schema=schema,
                 keep=tuple(map(str, as_items(keep))) or None,
+                probability=probability,
+                prevalence=None if prevalence is None else rate_of("prevalence", prevalence),
             )
+        warn(found.findings)
+        return found.content
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model as JSON, whole or not at all. It takes ``force`` to replace anything but a model."""

@@ -56,6 +56,10 @@ Independent = Annotated[
 Fill = Annotated[
     bool, option("--fill", None, "Fill gaps and new levels that training never had, in place of undecided.")
 ]
+Probability = Annotated[bool, option("--probability", None, "Add the probability of the positive label.")]
+ProbabilityAt = Annotated[
+    str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
+]
 KeepCase = Annotated[
     list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")
 ]

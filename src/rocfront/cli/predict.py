@@ -17,10 +17,8 @@ def predict(
     keep: Annotated[
         list[str] | None, option("--keep", "COLUMN", "Copy a column, such as an id. May be repeated.")
     ] = None,
-    probability: Annotated[bool, option("--probability", None, "Add the probability of the positive label.")] = False,
-    prevalence: Annotated[
-        str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
-    ] = None,
+    probability: o.Probability = False,
+    prevalence: o.ProbabilityAt = None,
     explain: Annotated[int | None, option("--explain", "N", "Add the N columns that moved each score most.")] = None,
     reasons: Annotated[
         int | None, option("--reasons", "N", "Add up to N facts that pushed each row towards a flag.")

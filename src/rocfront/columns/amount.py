@@ -1,8 +1,9 @@
 """The column of the money at stake in each row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Column
@@ -11,6 +12,7 @@ from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 
 MOST_AMOUNT = 1e20
@@ -65,6 +67,17 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
         """A NULL."""
         return [f"{cleaned} IS NULL"]
+
+    def onnx_numbers(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """The numbers. One that can be no amount leaves its row undecided, since a graph cannot stop."""
+        numbers = super().onnx_numbers(graph, cells, na)
+        is_outside = graph("Or", graph("Less", numbers, 0.0), graph("Greater", numbers, MOST_AMOUNT))
+        return graph("Where", is_outside, np.inf, numbers)
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For a number that is not negative."""
+        of_number = super().quick(na)
+        return lambda cell: of_number(cell) if isinstance(cell, float | int) and cell >= 0 else None
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``amount_features``."""

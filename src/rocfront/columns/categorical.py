@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, Self
 
@@ -17,12 +17,13 @@ from rocfront.columns.column import (
     lines_by_points,
 )
 from rocfront.columns.identifiers import why_no_category
-from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, with_bare_numbers
+from rocfront.columns.levels import ColumnOfLevels, known_levels, sql_forms, sql_gaps, with_bare_numbers
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed, plural
@@ -265,6 +266,22 @@ class CategoricalColumn(
         if self.indicator:
             conditions.append(self._sql_gap(cleaned, na))
         return [SqlFeature.indicator(condition) for condition in conditions]
+
+    def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str], gap: int, new: int) -> Tensor:
+        """The indicator that each cell sets, or -1; and ``gap`` or ``new`` if it is no known level."""
+        slots = {form: slot for slot, forms in self._sql_spellings().items() for form in forms}
+        return graph.looked_up(cells, slots | dict.fromkeys(sql_gaps(na, self.slots(), cased=self.cased), gap), new)
+
+    def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """A line of indicators for each slot. After them come one of NaN, and the reference level's."""
+        width = len(self.features)
+        gap = width if self.required else width - 1 if self.indicator else -1
+        table = np.vstack([np.eye(width), np.full(width, np.nan), np.zeros(width)])
+        return graph.lines(table, self.onnx_slots(graph, cells, na, gap, width if self.closed else self._other_slot))
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For a level as training spelt it."""
+        return known_levels(self, [self.reference, *self.levels, *self.rare, *self.slots()], na)
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``level_features`` with this column's levels, for the Python export."""

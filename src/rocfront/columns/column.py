@@ -1,7 +1,7 @@
 """What a kind of column must know: how it is recognised, parsed, encoded, described, watched and exported."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias, cast
 
@@ -14,6 +14,7 @@ from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import quantile_knots, veiled_range
 from rocfront.core.learning.cross_fitting import CrossFitting
@@ -314,6 +315,24 @@ class Column:
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of each feature, given the name of the ``cleaned`` cell."""
         raise NotImplementedError
+
+    def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """The features of a column of doubles or, if it ``is_text``, of trimmed text. An unfamiliar cell gives NaN."""
+        raise InputError(f"The {self.kind} column {self.name!r} cannot go to ONNX. Use --format python.")
+
+    @classmethod
+    def onnx_together(cls, graph: Graph, columns: Sequence[tuple[Self, Tensor, Sequence[str]]]) -> Tensor:
+        """``onnx`` of several columns of this kind, side by side. Each node costs a microsecond or more a call."""
+        return graph.beside([column.onnx(graph, cells, na) for column, cells, na in columns])
+
+    @property
+    def is_cased(self) -> bool:
+        """Whether its text is to be matched as it is, and not in lower case."""
+        return False
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """A quick function from one plain cell to its features, or to None for a cell that needs a closer look."""
+        return lambda cell: None
 
     def python(self, na: Sequence[str]) -> Call:
         """The function that the Python export calls to turn one cell into the list of its features.

@@ -23,6 +23,7 @@ from rocfront.columns.plain_cells import is_gap
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.graph import INT64, Graph, Tensor
 from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
@@ -51,6 +52,9 @@ _CLEAR_Z = 3.3
 _THURSDAY = 3
 # Other years, such as 9999 and 1900, stand for "never". So does the first second of 1970.
 _YEARS = (1901, 2098)
+_REAL_YEAR = r"(190[1-9]|19[1-9]\d|20[0-8]\d|209[0-8])"
+_FIRST_SECOND = r"1970-01-01([ t]00:00(:00(\.0*)?)?(z|[+-][\d:]+)?)?"
+_ISO = r"\d{4}-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01])([ t]([01]\d|2[0-3]):[0-5]\d[\d:.]*(z|[+-][\d:]+)?)?)?"
 
 
 @dataclass(frozen=True)
@@ -330,6 +334,25 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
         """What was looked up."""
         return [SqlFeature(sql.field(name)) for part in self.parts for name in self._sql_fields(part)]
 
+    def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """The features of ISO text. Any other text but a gap gives NaN."""
+        is_date = graph("RegexFullMatch", cells, pattern=_ISO)
+        is_real = graph("RegexFullMatch", cells, pattern=_REAL_YEAR + (r".{6}[ t].*" if self._needs_time else ".*"))
+        is_real = graph("And", is_real, graph("Not", graph("RegexFullMatch", cells, pattern=_FIRST_SECOND)))
+        places = _onnx_places(graph, graph("Where", is_date, cells, np.array(["2001-01-01"])))
+        is_known = graph("And", is_date, is_real)
+        features = graph.beside(
+            [graph.lines(part.table.T, graph("Where", is_known, places[part.name], part.fill)) for part in self.parts]
+        )
+        is_gap = graph("Equal", graph.looked_up(cells, dict.fromkeys(missing_words(na), 1), 0), 1)
+        is_scored = is_known if self.required else graph("Or", is_date, is_gap)
+        return graph("Where", is_scored, features, np.nan)
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For text that is a date."""
+        of_text = structs.replace(self, required=True).python(na).bound()
+        return lambda cell: of_text(cell) if isinstance(cell, str) else None
+
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``date_features`` with this column's parts."""
         parts = [[part.name, part.cycle.first, part.risks, part.fill] for part in self.parts]
@@ -342,6 +365,24 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
             required=self.required,
             na=gaps,
         )
+
+
+def _onnx_places(graph: Graph, texts: Tensor) -> dict[str, Tensor]:
+    """The place of each ISO time in each cycle."""
+    before_t, after_t = graph.cut(texts, "t")
+    date, after_space = graph.cut(before_t, " ")
+    year, rest = graph.cut(graph("StringConcat", date, np.array(["-1"])), "-")  # A month alone is its first day.
+    month, rest = graph.cut(rest, "-")
+    day, _ = graph.cut(rest, "-")
+    clock = graph("StringConcat", after_t, after_space)
+    hour = graph.looked_up(graph.cut(clock, ":")[0], {f"{hour:02}": hour for hour in range(24)}, 0)
+
+    year, month, day = (graph("Cast", digits, to=INT64) for digits in (year, month, day))
+    months = graph("Add", graph("Mul", graph("Sub", year, _YEARS[0]), 12), graph("Sub", month, 1))
+    firsts = np.arange(f"{_YEARS[0]}-01", f"{_YEARS[1] + 1}-01", dtype="datetime64[M]").astype("datetime64[D]")
+    first_day = graph.lines(firsts.astype(np.int64)[:, None], graph("Mod", months, len(firsts)))
+    weekday = graph("Mod", graph("Add", graph("Add", first_day, day), _THURSDAY - 1), 7)
+    return {"hour": hour, "weekday": weekday, "month": graph("Sub", month, 1)}
 
 
 def date_features(

@@ -188,6 +188,17 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             self.joint.encode(self.slots(frame), out[slices[-1].stop :])
         return out.T
 
+    def by_column(self, parts: Floats, frame: Frame) -> Floats:
+        """The features' ``parts`` in some rows' scores, added up for each column."""
+        starts, end = np.array(self._ends[:-1]), self._ends[-1]
+        has_features = starts < self._ends[1:]
+        found = np.zeros((len(parts), len(starts)))
+        found[:, has_features] = np.add.reduceat(parts[:, :end], starts[has_features], axis=1)
+        if self.joint is not None:
+            for name, part in self.joint.shared_out(parts[:, end:], self.slots(frame)).items():
+                found[:, self.names.index(name)] += part
+        return found
+
     def effects(self, score: Form, frame: Frame, X: Floats, baseline: Floats) -> Floats:
         """For each row and column: the score, less that with the column's share of the features at ``baseline``."""
         slices = self.slices()

@@ -15,6 +15,7 @@ from rocfront.columns.many_levels import DECIMALS, ManyLevelsColumn
 from rocfront.columns.plain_cells import cell_of
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Floats, Ints, places_in
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
@@ -94,6 +95,19 @@ class JointLevels(Struct, frozen=True, forbid_unknown_fields=True):
         changed[:, 0] -= part - self.means[name]
         return changed
 
+    def shared_out(self, parts: Floats, slots: Mapping[str, Ints]) -> dict[str, Floats]:
+        """The ``parts`` that its features have in a rule's score, by column.
+
+        A pair's is halved. That of its own score goes to the columns that push that score the same way, by how far.
+        """
+        pushes = np.array([own - self.means[name] for name, own in self.parts(slots).items()])
+        pushes = np.maximum(pushes * np.sign(parts[:, 0]), 0) + 1e-12
+        shared = dict(zip(self.weights, parts[:, 0] * pushes / pushes.sum(axis=0), strict=True))
+        for pairs, part in zip(self.pairs, parts[:, 1:].T, strict=True):
+            shared[pairs.first] += part / 2
+            shared[pairs.second] += part / 2
+        return shared
+
     def check(self, columns: Mapping[str, ManyLevelsColumn]) -> None:
         """Refuse lists that do not suit the ``columns``."""
         sizes = {name: len(weights) for name, weights in self.weights.items()}
@@ -129,6 +143,17 @@ class JointLevels(Struct, frozen=True, forbid_unknown_fields=True):
         score = "rocfront: score of all levels"
         steps.append(sql.Computed({score: sql.added(weights)}))
         return steps, [SqlFeature(value) for value in (sql.field(score), *risks)]
+
+    def onnx(self, graph: Graph, slots: Mapping[str, Tensor]) -> Tensor:
+        """The features, from each column's slots."""
+        weights = [graph.lines(np.array(own, float)[:, None], slots[name]) for name, own in self.weights.items()]
+        risks = []
+        for pairs in self.pairs:
+            codes = graph("Add", graph("Mul", slots[pairs.first], len(self.weights[pairs.second])), slots[pairs.second])
+            places = graph.looked_up(codes, {code: place for place, code in enumerate(pairs.codes)}, len(pairs.codes))
+            risks.append(graph.lines(np.array(pairs.risks, float)[:, None], places))
+            weights.append(graph.lines(np.array(pairs.weights, float)[:, None], places))
+        return graph.beside([graph("Sum", *weights), *risks])
 
     def python(self, slot_of: dict[str, Call]) -> Call:
         """The call that gives a row's features, from the calls that find each column's slot."""

@@ -1,7 +1,8 @@
 """What all columns of levels share, whether the levels are few or many."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 from msgspec import Struct, structs
 
 from rocfront.columns.column import Column, Recognition, positive_shares
+from rocfront.columns.plain_cells import as_written
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.learning.cross_fitting import CrossFitting
@@ -51,6 +53,11 @@ class ColumnOfLevels(Column):
         """The integer code of each cell's level, with -1 for a gap."""
         return cells.codes
 
+    @property
+    def is_cased(self) -> bool:
+        """Whether levels that differ only in case are kept apart."""
+        return self.cased
+
     def _key(self, level: str) -> str:
         return cased_key(level) if self.cased else level_key(level)
 
@@ -80,6 +87,20 @@ class ColumnOfLevels(Column):
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The SQL that normalises a cell to its level's key, as nearly as SQL can."""
         return sql.as_level(cell, cased=self.cased)
+
+
+def known_levels(column: Column, spellings: Iterable[str], na: Sequence[str]) -> Callable[[Any], list[float] | None]:
+    """A quick function from one of these ``spellings``, or a gap that training had, to the column's features."""
+    of_any, known = column.python(na).bound(), {*spellings, *([None] if column.expects_gaps else [])}
+    remembered = cache(of_any)
+
+    def features(cell: Any) -> list[float] | None:
+        if not isinstance(cell, str | int | float | None):
+            return None
+        spelling = as_written(cell)
+        return remembered(spelling) if spelling in known else None
+
+    return features
 
 
 def spellings_matter(levels: Ints, written: Any, training: CrossFitting) -> bool:

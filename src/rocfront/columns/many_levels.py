@@ -1,7 +1,7 @@
 """A column of many levels, such as merchants: each level's risk and how common it is, in place of indicators."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
@@ -211,15 +212,15 @@ class ManyLevelsColumn(
 
     def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
         """Each spelling of a level, and of a gap, with its place and its features."""
+        cells = [(str(slot), *map(sql.double, features)) for slot, features in enumerate(self._table.T)]
+        lines = [(sql.string(form), *cells[slot]) for form, slot in self._forms(na).items()]
+        return [sql.Lookup(cleaned, self._sql_fields(), lines)]
+
+    def _forms(self, na: Sequence[str]) -> dict[str, int]:
         forms = dict.fromkeys(sql_gaps(na, self.slots, cased=self.cased), self.n_slots - 1)
         for key, slot in self.slots.items():
             forms |= dict.fromkeys([key] if self.cased else sql_forms(key, self.levels[slot], 1), slot)
-        forms |= self.slots
-
-        cells = [(str(slot), *map(sql.double, features)) for slot, features in enumerate(self._table.T)]
-        return [
-            sql.Lookup(cleaned, self._sql_fields(), [(sql.string(form), *cells[slot]) for form, slot in forms.items()])
-        ]
+        return forms | self.slots
 
     def sql_slot(self) -> str:
         """A cell's place in the lists, once it has been looked up."""
@@ -233,6 +234,21 @@ class ManyLevelsColumn(
         """What was looked up, or else the features of any other level."""
         pairs = zip(self._sql_fields()[1:], self._table[:, len(self.levels)], strict=True)
         return [SqlFeature(f"COALESCE({sql.field(name)}, {sql.double(other)})") for name, other in pairs]
+
+    def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """Each cell's place in the lists."""
+        return graph.looked_up(cells, self._forms(na), len(self.levels))
+
+    def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """Look each level up."""
+        table = self._table.T.copy()
+        table[-1] += np.nan if self.required else 0
+        return graph.lines(table, self.onnx_slots(graph, cells, na))
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For any word or whole number but a gap. Among so many levels, a new one is no news."""
+        of_any, gaps = self.python(na).bound(), self.python_slot(na).arguments["na"]
+        return lambda cell: of_any(cell) if isinstance(cell, str | int) and not is_gap(cell, gaps) else None
 
     def python_slot(self, na: Sequence[str]) -> Call:
         """The call that gives a cell's place in the lists."""

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from string import digits
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.graph import DOUBLE, Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import distinct_values
@@ -45,6 +47,7 @@ from rocfront.tables.numbers import (
 )
 
 _MOST_FRACTION = 2.0
+_LARGE = 1e15
 
 
 @stored("numeric-column")
@@ -364,10 +367,70 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
             features.append(SqlFeature.indicator(f"{cleaned} IS NULL"))
         return features
 
+    def onnx_numbers(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """The cells as numbers, with NaN for a gap and infinity for one that is refused."""
+        for code in missing_codes(na):
+            cells = graph("Where", graph("Equal", cells, float(code)), np.nan, cells)
+        if self._takes_fractions:
+            cells = graph("Where", graph("Greater", graph("Abs", cells), _MOST_FRACTION), np.inf, cells)
+        return cells
+
+    @classmethod
+    def onnx_together(cls, graph: Graph, columns: Sequence[tuple[Self, Tensor, Sequence[str]]]) -> Tensor:
+        """The steps of ``encode``, for all the columns at once."""
+        numbers = graph.beside([column.onnx_numbers(graph, cells, na) for column, cells, na in columns])
+        return _onnx_features(graph, numbers, [column for column, _, _ in columns])
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For a finite number, and for a gap that training had."""
+        of_any, missing = self.python(na).bound(), missing_codes(na)
+        is_verbatim = self.is_verbatim
+
+        def features(cell: Any) -> Sequence[float] | None:
+            if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+                return of_any(None) if self.indicator else None
+            is_plain = isinstance(cell, float | int) and abs(cell) < _LARGE and cell not in missing
+            if not is_plain or self.unit == PERCENT:
+                return None
+            return (cell,) if is_verbatim else of_any(float(cell))
+
+        return features
+
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``number_features``, for the Python export. Unlike ``parse``, it never fills a stray word."""
         gaps = [*(spelling.strip().lower() for spelling in na), *missing_codes(na)]
         return Call(number_features, column=structs.asdict(self) | {"fractions": self._takes_fractions}, na=gaps)
+
+
+def _onnx_features(graph: Graph, numbers: Tensor, columns: Sequence[NumericColumn]) -> Tensor:
+    def of_each(field: str, otherwise: float) -> Floats:
+        return np.array(
+            [otherwise if getattr(each, field) is None else getattr(each, field) for each in columns], float
+        )
+
+    values, fills = numbers, of_each("fill", np.nan)
+    if any(each.low is not None or each.high is not None for each in columns):
+        values = graph("Min", graph("Max", values, of_each("low", -np.inf)), of_each("high", np.inf))
+    is_gap = graph("IsNaN", numbers)
+    marks = [is_gap]
+    for codes in zip_longest(*(each.codes for each in columns), fillvalue=np.nan):
+        marks.append(graph("Equal", numbers, np.array(codes, float)))
+        values = graph("Where", marks[-1], fills, values)
+    values = graph("Where", is_gap, np.where([each.required for each in columns], np.nan, fills), values)
+    floors = of_each("log_floor", 0.0)
+    if floors.any():
+        logarithms = graph("Log", graph("Where", graph("Less", values, floors), floors, values))
+        values = graph("Where", floors > 0, logarithms, values)
+    values = graph("Where", graph("IsInf", numbers), np.nan, values)
+
+    # Side by side stand the values, the gaps, each column's first code, and so on.
+    places = []
+    for place, each in enumerate(columns):
+        blocks = [0, *range(2, 2 + len(each.codes)), *([1] if each.indicator else [])]
+        places += [len(columns) * block + place for block in blocks]
+    if len(places) == len(columns):
+        return values
+    return graph.columns(graph.beside([values, graph("Cast", graph.beside(marks), to=DOUBLE)]), places)
 
 
 def _distinct(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """A column of levels that have an order, such as grades: each level's rank, as a number."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +8,13 @@ import pyarrow as pa
 from msgspec import field, structs
 
 from rocfront.columns.column import CardLine, lines_by_points, terms_of
-from rocfront.columns.levels import sql_forms
+from rocfront.columns.levels import known_levels, sql_forms
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.plain_cells import cell_key
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed
@@ -111,6 +112,16 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
         level = sql.as_level(cell)
         forms = {rank: sql_forms(level_key(spelling), spelling, 1) for spelling, rank in self.ranks.items()}
         return sql.case([(sql.among(level, own), sql.double(rank)) for rank, own in forms.items()], "NULL")
+
+    def onnx_numbers(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """The rank of each cell's level."""
+        ranks = {form: rank for level, rank in self.ranks.items() for form in sql_forms(level_key(level), level, 1)}
+        table = [[rank or np.nan] for rank in np.arange(max(ranks.values(), default=0) + 1.0)]
+        return graph.lines(table, graph.looked_up(cells, ranks | {"": 0}, 0))
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For a level as training spelt it."""
+        return known_levels(self, self.ranks, na)
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``rank_features`` with this column's ranks."""

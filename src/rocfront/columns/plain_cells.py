@@ -22,3 +22,10 @@ def cell_of(row: dict[str, Any], name: str) -> Any:
     if name not in row:
         name = next((given for given in row if cell_key(given) == cell_key(name)), name)
     return row[name]
+
+
+def as_written(cell: Any) -> str | None:
+    """A cell as a table's reader would spell it, or None for a gap."""
+    if cell is None or cell != cell:
+        return None
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -195,6 +195,11 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """Refuse, since the engines share no way to split text."""
         raise InputError(f"The words of {self.name!r} cannot be weighed in SQL. Use --format python.")
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """For any text but a gap."""
+        of_text = structs.replace(self, required=True).python(na).bound()
+        return lambda cell: of_text(cell) if isinstance(cell, str) else None
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``text_features`` with this column's terms."""

@@ -29,6 +29,7 @@ from rocfront.diagnostics.rule import check_rule
 from rocfront.jobs.record import breakdowns, held_out_alarms
 from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.model.calibration import Calibration
+from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel, SavedObjective
@@ -96,6 +97,7 @@ def certify_table(
     certified = structs.replace(
         model,
         edited=False,
+        reference=_reference(model),
         group=reader.roles.group,
         time=reader.roles.time or model.time,
         time_format=reader.time_format if reader.roles.time else model.time_format,
@@ -109,6 +111,14 @@ def certify_table(
         record=_record(model, rule, reader, reading, prevalence),
     )
     return certified, reading
+
+
+def _reference(model: SavedModel) -> DriftBaseline | None:
+    """An edited model's averages may be those of another score."""
+    if model.reference is None or not model.edited:
+        return model.reference
+    X = model.reference.stand_ins(model.encoding, model.prevalence)
+    return structs.replace(model.reference, averages=model.form.averages(X, np.ones(len(X))))
 
 
 def _calibration(model: SavedModel, observed: Observed) -> Calibration | None:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.column import Cells, Column
-from rocfront.core.ground.arrays import Bools
+from rocfront.columns.encoding import Encoding, Frame
+from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, segment_columns
@@ -38,17 +38,10 @@ class Predictor:
     def __post_init__(self) -> None:
         if self.alarms and self.model.calendar is None:
             raise InputError("This rule rings no alarms. Fit it with --max-alarms and --time.")
-        if self.probability and self.model.normal_only:
-            raise InputError("A rule of --normal-only has met no positive row, and so has no --probability.")
         if self.prevalence is not None and not self.probability:
             raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
-        if self.probability and self.model.edited:
-            raise InputError("The model's file was edited, so it has no --probability until `rocfront certify` is run.")
-        if self.probability and self.model.calibration is None:
-            raise InputError(
-                "--probability needs out-of-fold scores, and this model has none. It was saved from an estimator, "
-                "or had too few rows to cross-validate. Fit it with `rocfront fit` on more rows."
-            )
+        if self.probability:
+            self.model.calibrated()
         for name, count in (("--explain", self.explain), ("--reasons", self.reasons)):
             if count is not None and whole(name, count) and self.model.reference is None:
                 raise InputError(
@@ -77,7 +70,7 @@ class Predictor:
         def job(batch: Batch) -> tuple[Result, Tally]:
             scored = Scored.of(self.model, batch)
             rings = np.isin(batch.places, ringing) if self.alarms else None
-            return finish([*self._columns(scored, rings), *(batch[f"={name}"] for name in self.keep)]), scored.tally
+            return finish([*self.columns(scored, rings), *(batch[f"={name}"] for name in self.keep)]), scored.tally
 
         runner.table.keep_blank_rows()
         tally.findings += runner.table.findings
@@ -87,7 +80,8 @@ class Predictor:
             tally.merge(found)
             yield result
 
-    def _columns(self, scored: Scored, rings: Bools | None) -> Iterator[Any]:
+    def columns(self, scored: Scored, rings: Bools | None = None) -> Iterator[Any]:
+        """The Arrow columns of some scored rows, but for those that are only kept."""
         model = self.model
         yield pa.array(scored.margins, from_pandas=True)
         yield pa.DictionaryArray.from_arrays(scored.verdicts.astype(np.int8), pa.array(model.answers))
@@ -96,25 +90,39 @@ class Predictor:
         if self.probability and model.calibration is not None:
             probability = model.calibration.probability(scored.risks(model), self.prevalence or model.prevalence)
             yield pa.array(probability, from_pandas=True)
-        if model.reference is None or not (self.explain or self.reasons):
-            return
+        if self.explain or self.reasons:
+            yield from self._explanations(scored.frame, scored.features, np.isnan(scored.scores))
 
-        effects = model.encoding.effects(model.form, scored.frame, scored.features, model.reference.typical)
-        rows, unscored = np.arange(len(effects)), np.isnan(scored.scores)
-        effects[unscored] = np.nan
-        largest_first = np.argsort(-np.abs(effects), axis=1, kind="stable")
-        for chosen in largest_first[:, : self._at_most_every_column(self.explain)].T:
-            yield pa.array(model.score_columns).take(pa.array(chosen, mask=unscored))
-            yield pa.array(effects[rows, chosen], from_pandas=True)
+    def _explanations(self, frame: Frame, X: Floats, unscored: Bools) -> Iterator[Any]:
+        """The Arrow columns of ``explain``, and then those of ``reasons``."""
+        encoding, rows = self.model.encoding, np.arange(len(X))
+        assert self.model.parts is not None
+        parts = encoding.by_column(self.model.parts.of(X), frame)
+        parts[unscored] = np.nan
+        for chosen in _greatest(np.abs(parts), self._at_most_every_column(self.explain)):
+            yield pa.array(encoding.names).take(pa.array(chosen, mask=unscored))
+            yield pa.array(parts[rows, chosen], from_pandas=True)
 
-        if self.reasons:
-            facts = pa.concat_arrays([_phrases(column, scored.frame[column.name]) for column in model.encoding.columns])
-            most_adverse_first = np.argsort(-effects, axis=1, kind="stable")
-            for chosen in most_adverse_first[:, : self._at_most_every_column(self.reasons)].T:
-                is_adverse = effects[rows, chosen] > _NO_EFFECT
-                yield facts.take(pa.array(chosen * len(rows) + rows, mask=~is_adverse))
+        most_adverse = _greatest(parts, self._at_most_every_column(self.reasons))
+        yield from _phrases(encoding, frame, np.where(parts[rows, most_adverse] > _NO_EFFECT, most_adverse, -1))
 
 
-def _phrases(column: Column, cells: Cells) -> Any:
-    """Each cell as a phrase, such as "debt is 0.52"."""
-    return pc.binary_join_element_wise(f"{column.name} is", column.spelt(cells).fill_null("missing"), " ")
+def _greatest(values: Floats, count: int) -> Ints:
+    """The places of each row's ``count`` greatest values, shaped (count, rows). Among equals, the first comes first."""
+    rest, rows = np.nan_to_num(values), np.arange(len(values))
+    places = np.empty((count, len(values)), np.intp)
+    for chosen in places:
+        chosen[:] = rest.argmax(axis=1)
+        rest[rows, chosen] = -np.inf
+    return places
+
+
+def _phrases(encoding: Encoding, frame: Frame, chosen: Ints) -> list[Any]:
+    """Each row's cell in each of its ``chosen`` columns as a phrase, such as "debt is 0.52"; or null for -1."""
+    phrases, places = [pa.nulls(1, pa.string())], np.zeros(chosen.shape, np.intp)
+    for place in np.unique(chosen[chosen >= 0]):
+        column, (ranks, rows) = encoding.columns[place], np.nonzero(chosen == place)
+        places[ranks, rows] = sum(map(len, phrases)) + np.arange(len(rows))
+        cells = column.spelt(frame[column.name][rows]).fill_null("missing")
+        phrases.append(pc.binary_join_element_wise(f"{column.name} is", cells, " "))
+    return list(map(pa.concat_arrays(phrases).take, places))

@@ -11,6 +11,7 @@ from rocfront.core.ground.arrays import Floats, check_shapes
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.rows import Sample
+from rocfront.core.scores.additive import Additive
 
 
 class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -34,6 +35,10 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         # A higher score must never mean a lower probability.
         rising = (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
         return cls(knots, rising)
+
+    def log_odds(self, prevalence: float) -> Additive:
+        """The log-odds of being positive at the given prevalence, as a curve of the score. Exports take this form."""
+        return Additive(float(special.logit(prevalence)), [self.scores], [self.log_ratios])
 
     def probability(self, scores: Floats, prevalence: float) -> Floats:
         """The probability that a row with each score is positive, at the given prevalence."""

@@ -16,6 +16,7 @@ from rocfront.core.scores.scorer import Form
 from rocfront.model.reading import Reading
 
 _ROWS_FOR_WEIGHTS = 1000
+_STAND_INS = 1000
 _ROWS_FOR_THREADS = 10_000
 
 
@@ -23,13 +24,20 @@ class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """One column's histogram in each training class, and its importance to the score."""
 
     weight: float
-    """The column's share in how much the score varies."""
+    """The column's share of the mean absolute parts of the score."""
     edges: Floats
     """For numbers: the least value, some quantiles, and the greatest."""
     shares: Floats
     """The share of the negatives, and of the positives, in each bin."""
     discrete: bool = False
     """Whether the edges are all the values that there were."""
+
+    def quantiles(self, levels: Floats, prevalence: float) -> Floats:
+        """The values of a numeric column at these ``levels`` of its histogram."""
+        running = np.cumsum([1 - prevalence, prevalence] @ self.shares[:, : len(self.edges)])
+        if self.discrete:
+            return self.edges.take(np.searchsorted(running, levels * running[-1]), mode="clip")
+        return np.interp(levels * running[-1], running, self.edges)
 
 
 class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -40,6 +48,8 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     typical: Floats
     """The mean of each encoded feature."""
     columns: list[ColumnBaseline]
+    averages: list[Floats] = []
+    """What the score needs to be taken in parts. Formats 1 and 2 have none."""
 
     @classmethod
     def learn(
@@ -49,7 +59,9 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         X, codes, weights = sample.X, sample.codes.astype(int), sample.frequencies
         typical = weights @ X / weights.sum()
         some = slice(None, None, len(X) // _ROWS_FOR_WEIGHTS + 1)
-        influence = weights[some] @ np.abs(encoding.effects(score, take(frame, some), X[some], typical))
+        averages = score.averages(X, weights)
+        parts = encoding.by_column(score.in_parts(iter(averages)).of(X[some]), take(frame, some))
+        influence = weights[some] @ np.abs(parts)
         influence /= influence.sum() or 1
 
         like = [NEGATIVE, POSITIVE if sample.counts.all() else NEGATIVE]  # Normal rows stand for any.
@@ -69,7 +81,21 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             return ColumnBaseline(float(influence[place]), edges, shares.round(6), discrete)
 
         mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
-        return cls((sizes[like[0]], sizes[like[1]]), typical, list(mapper(describe, range(len(encoding.columns)))))
+        return cls(
+            (sizes[like[0]], sizes[like[1]]), typical, list(mapper(describe, range(len(encoding.columns)))), averages
+        )
+
+    def stand_ins(self, encoding: Encoding, prevalence: float) -> Floats:
+        """The features of made-up rows, in which each column has its histogram and is unrelated to the rest."""
+        generator, X = np.random.default_rng(0), np.tile(self.typical, (_STAND_INS, 1))
+        for column, known, features in zip(encoding.columns, self.columns, encoding.slices(), strict=True):
+            levels = generator.permutation((np.arange(_STAND_INS) + 0.5) / _STAND_INS)
+            if column.is_quantity:
+                column.encode(known.quantiles(levels, prevalence), X[:, features].T)
+            indicators = slice(features.start + column.numbers, features.stop)
+            chosen = np.searchsorted(np.cumsum(self.typical[indicators]), generator.permutation(levels))
+            X[:, indicators] = chosen[:, None] == np.arange(indicators.stop - indicators.start)
+        return X
 
     def check(self, encoding: Encoding) -> None:
         """Refuse a baseline whose arrays do not have the shapes that the encoding calls for."""

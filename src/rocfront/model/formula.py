@@ -55,17 +55,10 @@ def formula_of(model: SavedModel) -> Formula | None:
         joint = enumerate(model.encoding.joint_features, model.encoding.slices()[-1].stop)
         lines[_JOINT] = [line for feature, name in joint for line in form.formula_lines(feature, name, digits)]
 
-    weights = column_weights(model)
+    weights = model.column_weights
     weightiest_first = sorted(lines, key=lambda name: -weights.get(name, 0))
     by_column = [Term(name, weights.get(name), lines[name]) for name in weightiest_first if lines[name]]
     return Formula(f"{start:+.{digits}g}", _segment_terms(model, digits) + by_column)
-
-
-def column_weights(model: SavedModel) -> dict[str, float]:
-    """Each column's share in how much the score varies, greatest first."""
-    baselines = model.reference.columns if model.reference else []
-    pairs = zip(model.score_columns, (baseline.weight for baseline in baselines), strict=False)
-    return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
 
 def card_of(model: SavedModel, card: Points) -> dict[str, list[CardLine]]:

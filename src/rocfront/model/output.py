@@ -20,6 +20,7 @@ _SIGNATURES = {
     "table of predictions": rb"\Ascore,prediction[,\r\n]",
     "sql export": rb"\A-- Written by rocfront ",
     "python export": rb'\A"""A decision rule, written by rocfront ',
+    "onnx export": rb"\A\x08.\x12\x08rocfront",
     "scorecard export": rb"\Acolumn,band,above,up_to,points,",
     "picture": rb"Drawn by rocfront",
 }
@@ -61,7 +62,7 @@ def _is_replaceable(path: Path, kind: str) -> bool:
         head = stream.read(_END_BYTES)
         stream.seek(max(path.stat().st_size - _END_BYTES, len(head)))
         tail = stream.read()
-    return re.search(_SIGNATURES[kind], head + tail) is not None
+    return re.search(_SIGNATURES[kind], head + tail, re.DOTALL) is not None
 
 
 @contextmanager

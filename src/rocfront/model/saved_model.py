@@ -1,7 +1,9 @@
 """The saved model: plain data that scores rows. Field names are part of the model file's format."""
 
+from functools import cached_property
 from typing import TypeAlias, cast
 
+import numpy as np
 from msgspec import Struct, structs
 
 from rocfront.columns.encoding import Encoding
@@ -12,6 +14,8 @@ from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError, boolean
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.parts import Parts
 from rocfront.core.scores.scorer import Form, Scale, Scorer
 from rocfront.model.assessment import AlarmRates, Assessment
 from rocfront.model.calibration import Calibration
@@ -61,7 +65,7 @@ class SavedObjective(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"there is no objective {self.kind}({self.parameters})") from None
 
 
-class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fields=True):
+class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_unknown_fields=True):
     """``score`` ranks the rows by their encoded columns, and ``decision`` turns its scores into labels."""
 
     target: str | None
@@ -119,6 +123,33 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
     def form(self) -> Form:
         """The score, typed as the ``Form`` that it always is in a saved model."""
         return cast("Form", self.score)
+
+    @cached_property
+    def parts(self) -> Parts | None:
+        """The score in parts, if the training rows are known. An old or an edited model goes by their histograms."""
+        reference = self.reference
+        if reference is None:
+            return None
+        if reference.averages and not self.edited:
+            return self.form.in_parts(iter(reference.averages))
+        X = (
+            reference.typical[None]
+            if isinstance(self.form, Linear)
+            else reference.stand_ins(self.encoding, self.prevalence)
+        )
+        return self.form.in_parts(iter(self.form.averages(X, np.ones(len(X)))))
+
+    @cached_property
+    def column_weights(self) -> dict[str, float]:
+        """Each column's share of the mean absolute parts of the score, greatest first."""
+        if self.reference is None:
+            return {}
+        weights = [baseline.weight for baseline in self.reference.columns]
+        if not self.reference.averages and self.parts is not None:  # Those of formats 1 and 2 missed bumps.
+            parts = self.parts.of(self.reference.stand_ins(self.encoding, self.prevalence))
+            sizes = np.abs(self.encoding.by_column(parts, {})).mean(axis=0)
+            weights = (sizes / (sizes.sum() or 1)).tolist()
+        return dict(sorted(zip(self.score_columns, weights, strict=True), key=lambda pair: -pair[1]))
 
     def as_edited(self) -> "SavedModel":
         """The same rule, without any guarantee, rate or probability: those were measured on another."""
@@ -186,9 +217,26 @@ class SavedModel(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_fie
         needs_values = any(column.needs_value for column in self.encoding.columns)
         return self.decision.may_abstain or needs_values or self.encoding.is_strict
 
+    def calibrated(self) -> Calibration:
+        """The map from its risks to probabilities. A model that has none says why."""
+        if self.normal_only:
+            raise InputError("A rule of --normal-only has met no positive row, and so has no --probability.")
+        if self.edited:
+            raise InputError("The model's file was edited, so it has no --probability until `rocfront certify` is run.")
+        if self.calibration is None:
+            raise InputError(
+                "--probability needs out-of-fold scores, and this model has none. It was saved from an estimator, "
+                "or had too few rows to cross-validate. Fit it with `rocfront fit` on more rows."
+            )
+        return self.calibration
+
+    def heading(self, name: str) -> str:
+        """A column's name as it was written in training."""
+        return self.headings.get(name, name)
+
     def sql_cell(self, name: str) -> str:
         """A column of the table in SQL, under the name that it had in training."""
-        return sql.field(self.headings.get(name, name))
+        return sql.field(self.heading(name))
 
     def filling(self, fill: bool) -> "SavedModel":
         """With ``fill``, the model that fills a row that is unlike any in training, and scores it."""

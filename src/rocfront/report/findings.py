@@ -167,6 +167,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "column has {baseline:.2f}. Raise --max-columns, if you can.",
     "against-direction": "The rows disagree with --monotone for {columns:list}. Keeping the direction costs about "
     "{cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
+    "query-too-large": "The query has {size:,} {what}, and {engine} documents a limit of {limit:,}. It may be refused. "
+    "Fit a smaller rule, with --basis spline or --max-columns; or use --format onnx or python.",
     # New rows.
     "words-in-new-rows": _words,
     "undecided": _undecided,

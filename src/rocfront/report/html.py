@@ -12,7 +12,7 @@ from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import Assessment
-from rocfront.model.formula import Term, column_weights, formula_of
+from rocfront.model.formula import Term, formula_of
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
 from rocfront.report import phrases, plots, promise, text
@@ -88,7 +88,7 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
         "known": known,
         "formula": _formula_rows(model),
         "shapes": shapes,
-        "heaviest": max(column_weights(model).values(), default=0) or 1,
+        "heaviest": max(model.column_weights.values(), default=0) or 1,
     }
     if known is None:
         return context
@@ -120,7 +120,7 @@ def _formula_rows(model: SavedModel) -> list[Term]:
     """The weightiest columns; the first is what every row begins with, when there is a formula."""
     formula = formula_of(model)
     if formula is None:
-        return [Term(name, weight, []) for name, weight in list(column_weights(model).items())[:_MOST_ROWS]]
+        return [Term(name, weight, []) for name, weight in list(model.column_weights.items())[:_MOST_ROWS]]
     terms = [Term("", None, [(formula.start, "to begin with")])]
     for term in formula.terms:
         if sum(len(shown.lines) for shown in terms) > _MOST_ROWS:

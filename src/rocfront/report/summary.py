@@ -5,7 +5,6 @@ from typing import Any
 from msgspec import structs
 
 from rocfront.core.scores.linear import Linear
-from rocfront.model.formula import column_weights
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.findings import worded
 from rocfront.report.promise import headline
@@ -27,7 +26,9 @@ def decision_summary(model: SavedModel) -> dict[str, Any]:
 
 def model_summary(model: SavedModel) -> dict[str, Any]:
     """The model's promise, rule, thresholds and record of fitting, in one dict."""
-    rule: dict[str, Any] = {"weights": column_weights(model)}
+    rule: dict[str, Any] = {"weights": model.column_weights}
+    if model.parts is not None:
+        rule["baseline"] = model.parts.baseline - model.decision.shared_threshold
     if isinstance(model.score, Linear):
         rule["intercept"] = model.score.intercept - model.decision.shared_threshold
         rule["coef"] = dict(zip(model.encoding.features, model.score.coef.tolist(), strict=True))

@@ -9,7 +9,7 @@ from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.jobs.plan import Plan
-from rocfront.model.formula import column_weights, formula_of
+from rocfront.model.formula import formula_of
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.report import phrases, promise
@@ -131,7 +131,7 @@ def _rule(model: SavedModel) -> str:
     tail = [f"  ... and {plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] if hidden > 0 else []
     formula = formula_of(model)
     if formula is None:
-        rows = [[name, f"{weight:.0%}"] for name, weight in list(column_weights(model).items())[:_MOST_COLUMNS]]
+        rows = [[name, f"{weight:.0%}"] for name, weight in list(model.column_weights.items())[:_MOST_COLUMNS]]
         return (
             "\n".join([_grid(Grid(["Rule (its columns act together)", "weight"], rows, (1,))), *tail]) if rows else ""
         )

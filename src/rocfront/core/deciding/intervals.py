@@ -13,6 +13,9 @@ from rocfront.core.ground.pickling import stored
 Z = float(special.ndtri(0.975))
 # The rarer class's rows times AUC (1 - AUC), from which DeLong's variance can be trusted.
 _ENOUGH_DISORDER = 4
+# How far a normal variable's top quarter lies above its upper quartile, on average.
+_EXCESS_OF_TOP_QUARTER = 0.5966
+_MOST_LOG_GROWTH = 10
 
 
 @stored("estimate")
@@ -46,17 +49,37 @@ def share_among(value: float, rows: float) -> Estimate:
 def share_of_sum(inside: Floats, outside: Floats, widening: float = 1.0) -> Estimate:
     """The share of a total that is in the amounts ``inside``, with its variance multiplied by ``widening``.
 
-    Each sum is taken as a gamma variable. A long tail is seldom in a sample, so at each end one more of its side's
-    largest amounts is added, as Fay and Feuer did. With equal amounts this is Clopper and Pearson's interval.
+    Each sum is taken as a gamma variable. At each end one more of its side's largest amounts is added, as Fay and Feuer
+    did; or the tail that the sample may have missed, if that is more. With equal amounts this is Clopper and Pearson's.
     """
-    value = float(inside.sum() / (inside.sum() + outside.sum()))
-    return Estimate(value, _least_share(inside, outside, widening), 1 - _least_share(outside, inside, widening))
+    both = np.append(inside, outside)
+    usual, unseen = float(np.median(both[both > 0])), _unseen_tail(both[both > 0])
+
+    def one_more(side: Floats) -> Floats:
+        largest = side.max(initial=usual)
+        return np.append(side, max(largest, unseen) if largest == both.max() else largest)
+
+    low, high = _least_share(inside, one_more(outside), widening), 1 - _least_share(outside, one_more(inside), widening)
+    return Estimate(float(inside.sum() / both.sum()), low, high)
+
+
+def _unseen_tail(amounts: Floats) -> float:
+    """The total that so many amounts are expected to have beyond their largest, if their top quarter is log-normal."""
+    logs, count = np.sort(np.log(amounts)), len(amounts)
+    top = logs[3 * count // 4 :]
+    spread = float(top.mean() - top[0]) / _EXCESS_OF_TOP_QUARTER
+    if spread < 1e-9:
+        return 0.0
+    middle = top[0] - spread * special.ndtri(0.75)
+    # A largest amount that is lower than chance allows shows a ceiling.
+    beyond = max((logs[-1] - middle) / spread, special.ndtri(0.05 ** (1 / count)))
+    log_total = math.log(count) + middle + spread**2 / 2 + special.log_ndtr(spread - beyond)
+    return math.exp(min(log_total, logs[-1] + _MOST_LOG_GROWTH))
 
 
 def _least_share(own: Floats, others: Floats, widening: float) -> float:
     if not own.any():
         return 0.0
-    others = np.append(others, max(others.max(initial=0), np.median(own[own > 0])))
     own_scale, other_scale = (widening * (amounts @ amounts) / amounts.sum() for amounts in (own, others))
     beta = special.betaincinv(own.sum() / own_scale, others.sum() / other_scale, 0.025)
     return float(own_scale * beta / (own_scale * beta + other_scale * (1 - beta)))

@@ -24,8 +24,8 @@ from rocfront.core.ground.wording import SECONDS_A_DAY
 _MOST_FLAGGED = 0.2
 # Bursts are judged where there are more alarms to judge by.
 _LOOSER = 1.5
-# The chance that a series is taken to be noisier than the others, when none is.
-_STANDS_OUT = 0.05
+# The chance that a series is taken to be noisier than the others, when none is. That costs only a little allowance.
+_STANDS_OUT = 0.3
 
 
 def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
@@ -99,7 +99,7 @@ def _threshold_above(deciding: float, readings: Timeline, *, exact: bool) -> flo
 
 
 def _noisier_series(readings: Timeline, alarms: Bools, dispersion: float) -> list[Timeline]:
-    """The series that have clearly more of the ``alarms`` than their share of the time."""
+    """The series that have more of the ``alarms`` than their share of the time, beyond likely chance."""
     keys, place = np.unique(readings.series, return_inverse=True)
     own, shares = np.bincount(place, alarms) / dispersion, np.bincount(place, readings.seconds) / readings.seconds.sum()
     chances = special.betainc(np.maximum(own, 1e-9), own.sum() - own + 1, shares.clip(0, 1))

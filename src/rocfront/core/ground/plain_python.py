@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 
@@ -15,6 +16,16 @@ class Call:
     def __init__(self, function: Callable[..., Any], **arguments: Any) -> None:
         self.function = function
         self.arguments = arguments
+
+    def bound(self) -> Callable[..., Any]:
+        """The function with its arguments, to be called here. Those may be calls, or dicts of calls."""
+        return partial(self.function, **_bound(self.arguments))
+
+
+def _bound(value: Any) -> Any:
+    if isinstance(value, dict) and any(isinstance(each, Call) for each in value.values()):
+        return {name: _bound(each) for name, each in value.items()}
+    return value.bound() if isinstance(value, Call) else value
 
 
 def dot(left: Any, right: Any) -> float:

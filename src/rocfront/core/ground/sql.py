@@ -56,9 +56,13 @@ def least(values: list[str]) -> str:
     return case(zip(is_least, firsts, strict=True), last)
 
 
+OVERFLOW = "9223372036854775807"
+"""The number by which a ``failure`` is known."""
+
+
 def failure(text: str) -> str:
     """A number whose working out stops the query. SQLite casts any ``text``, and refuses only an overflow."""
-    return f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - 9223372036854775807 - 1)"
+    return f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - {OVERFLOW} - 1)"
 
 
 def as_level(cell: str, *, cased: bool = False) -> str:
@@ -87,6 +91,11 @@ class Computed:
     """Values that are worked out once for each row, and are then known by their names."""
 
     values: dict[str, str]
+
+    @property
+    def fields(self) -> list[str]:
+        """Those names."""
+        return list(self.values)
 
 
 Step: TypeAlias = Lookup | Computed

@@ -21,7 +21,8 @@ from rocfront.core.learning.member import Member, Validated
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.learning.splitters import Fold
-from rocfront.core.scores.trees import MOST_LEAVES, Tree, Trees
+from rocfront.core.scores.forest import MOST_LEAVES, Tree
+from rocfront.core.scores.trees import Trees
 
 _SETTINGS = {
     "objective": "binary",

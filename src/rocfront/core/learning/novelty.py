@@ -64,10 +64,10 @@ def distance_from(X: Floats, layout: FeatureLayout) -> Distance:
     from_middle, from_modes = distances
     return structs.replace(
         from_modes,
-        weights=of_middle * from_middle.weights + of_modes * from_modes.weights,
+        weights=of_middle * from_middle.weights,
+        levels=of_modes * from_modes.levels,
         axes=math.sqrt(of_modes) * from_modes.axes,
-        slopes=of_modes * from_modes.slopes,
-        offsets=of_modes * from_modes.offsets,
+        penalties=of_modes * from_modes.penalties,
     )
 
 
@@ -89,16 +89,13 @@ def _two_distances(X: Floats, gaps: list[list[int]]) -> tuple[Distance, Distance
         imputers = _regressions(imputed(Z, X, gaps, imputers), features, dimensions)
     modes, shares, residuals = _modes(imputed(Z, X, gaps, imputers))
     level, axes = _precision(residuals, dimensions, _SHRINKAGE)
-    pulls = level * modes.T - axes @ (modes @ axes).T
 
     # A form's z is not yet divided by its deviation.
-    in_z, flat = scales[:, None], np.zeros((len(mean), 1))
-    imputers = in_z * imputers / np.where(counts, scales, np.inf)[features]
-    from_middle = Distance(0.0, centre, spread, mean, scales**2, flat, flat, np.zeros(1), gaps, imputers)
-    offsets = np.sum(modes.T * pulls, axis=0) - 2 * np.log(shares)
-    from_modes = structs.replace(
-        from_middle, weights=level * scales**2, axes=in_z * axes, slopes=-2 * in_z * pulls, offsets=offsets
-    )
+    deviations, nothing = np.divide(1, scales, out=np.zeros(len(mean)), where=counts), np.zeros(len(mean))
+    imputers = scales[:, None] * imputers * deviations[features]
+    axes, modes, penalties = scales[:, None] * axes, modes * deviations, -2 * np.log(shares)
+    from_modes = Distance(0.0, centre, spread, mean, nothing, level * scales**2, axes, modes, penalties, gaps, imputers)
+    from_middle = structs.replace(from_modes, weights=scales**2, levels=nothing, axes=0 * axes, penalties=0 * penalties)
     return from_middle, from_modes
 
 

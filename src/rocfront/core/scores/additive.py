@@ -1,19 +1,21 @@
 """An additive score: a piecewise linear function of each feature, summed."""
 
 import math
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints, check_shapes
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, interpolate
 from rocfront.core.scores.scorer import Form, Separable
 
 
 @stored("additive")
-class Additive(Separable, frozen=True, tag="additive"):
+class Additive(Separable, frozen=True, dict=True, tag="additive"):
     """A sum of one curve per column. Each joins (knots, values) by straight lines, and is level beyond them."""
 
     knots: list[Floats]
@@ -32,8 +34,20 @@ class Additive(Separable, frozen=True, tag="additive"):
         """The number of features, which have one curve each."""
         return len(self.knots)
 
+    @cached_property
+    def _ramps(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+        """Of every straight piece: its feature, its two ends and its slope. And each curve's first value."""
+        features = np.repeat(np.arange(self.n_features), [len(knots) - 1 for knots in self.knots])
+        low, high = (np.concatenate([knots[ends] for knots in self.knots]) for ends in (slice(-1), slice(1, None)))
+        rises = np.concatenate(list(map(np.diff, self.values)))
+        return features, low, high, rises / (high - low), np.array([values[0] for values in self.values])
+
     def terms(self, X: Array) -> Floats:
         """Each feature's curve, evaluated at each row."""
+        if len(X) == 1:  # A call for each curve would take longer than all the arithmetic.
+            features, low, high, slopes, start = self._ramps
+            climbed = slopes * (np.minimum(np.maximum(X[0, features], low), high) - low)
+            return (start + np.bincount(features, climbed, len(start)))[None]
         return np.array([np.interp(*curve) for curve in zip(X.T, self.knots, self.values, strict=True)]).T
 
     def scaled(self, factor: float) -> Self:
@@ -69,6 +83,18 @@ class Additive(Separable, frozen=True, tag="additive"):
             branches.append((f"{value} <= {sql.double(knots[i + 1])}", piece))
         branches.append((f"{value} > {sql.double(knots[-1])}", sql.double(values[-1])))
         return sql.case(branches, "NULL")
+
+    def onnx_times(self, graph: Graph, X: Tensor, matrix: Floats, offset: Floats | float) -> Tensor:
+        """``terms(X) @ matrix + offset``, from how far each row has climbed each straight piece."""
+        features, low, high, slopes, start = self._ramps
+        if not features.size:
+            return graph.affine(X, 0 * matrix, start @ matrix + offset)
+        climbed = graph("Sub", graph("Min", graph("Max", graph.columns(X, features), low), high), low)
+        return graph.affine(climbed, slopes[:, None] * matrix[features], start @ matrix + offset)
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The sum of the curves."""
+        return self.onnx_times(graph, X, np.ones((self.n_features, 1)), self.intercept)
 
     def python(self) -> Call:
         """A call of ``additive_score`` with these curves."""

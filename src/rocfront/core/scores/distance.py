@@ -1,32 +1,37 @@
 """How far a row lies from normal running."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call, dot
+from rocfront.core.scores.parts import Parts, evenly_drawn
 from rocfront.core.scores.scorer import Form, SqlFeature
 
 
-class Distance(Form, frozen=True, tag="distance"):
-    """``z² @ weights - |z @ axes|² + min(z @ slopes + offsets) + intercept``.
+class Distance(Form, frozen=True, dict=True, tag="distance"):
+    """``z² @ weights + min(r² @ levels - |r @ axes|² + penalty) + intercept``, where ``r`` is ``z`` less a mode.
 
-    Each ``z`` is ``asinh((x - centre) / spread) - mean``. That is a squared distance from the middle of the rows, plus
-    a squared Mahalanobis distance from the nearest of some modes, multiplied out. A mode is a column of ``slopes``.
-    A gap is no sign of anything, so its ``z`` is foretold from the others, by its column of ``imputers``.
+    Each ``z`` is ``asinh((x - centre) / spread) - mean``. The first term is a squared distance from the middle of the
+    rows, and the second a squared Mahalanobis distance from the nearest of the ``modes``. A gap is no sign of anything,
+    so its ``z`` is foretold from the others, by its column of ``imputers``.
     """
 
     centre: Floats
     spread: Floats
     mean: Floats
     weights: Floats
+    levels: Floats
     axes: Floats
-    slopes: Floats
-    offsets: Floats
+    modes: Floats
+    penalties: Floats
+    """A rare mode counts as further off."""
     gaps: list[list[int]]
     """Each feature that may have no value, followed by the indicators that say so."""
     imputers: Floats
@@ -34,9 +39,9 @@ class Distance(Form, frozen=True, tag="distance"):
     basis = "distance"
 
     def __post_init__(self) -> None:
-        d, modes = self.centre.size, max(self.offsets.size, 1)
-        by_feature = [(each, (d,)) for each in (self.centre, self.spread, self.mean, self.weights)]
-        check_shapes(*by_feature, (self.slopes, (d, modes)), (self.offsets, (modes,)))
+        d, modes = self.centre.size, max(self.penalties.size, 1)
+        by_feature = [(each, (d,)) for each in (self.centre, self.spread, self.mean, self.weights, self.levels)]
+        check_shapes(*by_feature, (self.modes, (modes, d)), (self.penalties, (modes,)))
         check_shapes((self.imputers, (d, len(self.gaps))))
         if not all(len(gap) > 1 and 0 <= min(gap) <= max(gap) < d for gap in self.gaps):
             raise ValueError("a gap is a feature and its indicators")
@@ -48,11 +53,45 @@ class Distance(Form, frozen=True, tag="distance"):
         """The number of columns."""
         return self.centre.size
 
+    @cached_property
+    def slopes(self) -> Floats:
+        """Multiplied out, the distances from the modes differ only by ``z @ slopes + offsets``."""
+        return -2 * self._precision_times(self.modes).T
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """See ``slopes``."""
+        return np.sum(self.modes * self._precision_times(self.modes), axis=1) + self.penalties
+
+    def _precision_times(self, Z: Floats) -> Floats:
+        return self.levels * Z - Z @ self.axes @ self.axes.T
+
+    def _z(self, X: Array) -> Floats:
+        return imputed(np.arcsinh((X - self.centre) / self.spread) - self.mean, X, self.gaps, self.imputers)
+
     def raw(self, X: Array) -> Floats:
         """The sum of the two squared distances."""
-        z = imputed(np.arcsinh((X - self.centre) / self.spread) - self.mean, X, self.gaps, self.imputers)
+        z = self._z(X)
         nearest = (z @ self.slopes + self.offsets).min(axis=1)
-        return np.square(z) @ self.weights - np.square(z @ self.axes).sum(axis=1) + nearest
+        return np.square(z) @ (self.weights + self.levels) - np.square(z @ self.axes).sum(axis=1) + nearest
+
+    def _contributions(self, X: Array) -> Floats:
+        """Each feature's terms in the two sums. A mode's penalty goes to the features that set that mode apart."""
+        z = self._z(X)
+        nearest = np.argmin(z @ self.slopes + self.offsets, axis=1)
+        apart = self.levels * self.modes**2 + 1e-300
+        penalties = self.penalties[:, None] * apart / apart.sum(axis=1, keepdims=True)
+        residuals = z - self.modes[nearest]
+        return self.weights * z**2 + residuals * self._precision_times(residuals) + penalties[nearest]
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Each feature's mean contribution."""
+        return [self._contributions(evenly_drawn(X, weights)).mean(axis=0)]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """Each contribution less its mean."""
+        means = next(averages)
+        return Parts(self.intercept + float(means.sum()), lambda X: self._contributions(X) - means)
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
         """The standardised features; their ``z``, before and after gaps are filled; and each axis's and mode's sum."""
@@ -84,15 +123,34 @@ class Distance(Form, frozen=True, tag="distance"):
         """The squares, and the least of the modes' sums."""
         counts = {"z": self.n_features, "axis": self.axes.shape[1], "mode": self.offsets.size}
         z, axes, modes = (list(map(sql.field, _names(what, count))) for what, count in counts.items())
-        squares = [f"{sql.double(weight)} * {each} * {each}" for weight, each in zip(self.weights, z, strict=True)]
+        squares = [
+            f"{sql.double(weight)} * {each} * {each}"
+            for weight, each in zip(self.weights + self.levels, z, strict=True)
+        ]
         return [*squares, *(f"-{each} * {each}" for each in axes), sql.least(modes)]
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The same steps as ``raw``. ONNX's own asinh takes no doubles."""
+        u = graph("Div", graph("Sub", X, self.centre), self.spread)
+        size = graph("Log", graph("Add", graph("Abs", u), graph("Sqrt", graph("Add", graph("Mul", u, u), 1.0))))
+        z = graph("Sub", graph("Mul", graph("Sign", u), size), self.mean)
+        if self.gaps:
+            marks, imputers = np.zeros((2, self.n_features, self.n_features))
+            for (feature, *indicators), imputer in zip(self.gaps, self.imputers.T, strict=True):
+                marks[indicators, feature], imputers[:, feature] = 1, imputer
+            is_gap = graph("Greater", graph.affine(X, marks), 0.0)
+            z = graph("Where", is_gap, graph.affine(graph("Where", is_gap, 0.0, z), imputers), z)
+        squares = graph.affine(graph("Mul", z, z), self.weights + self.levels, self.intercept)
+        along_axes = graph("ReduceSumSquare", graph.affine(z, self.axes), [1])
+        nearest = graph("ReduceMin", graph.affine(z, self.slopes, self.offsets), [1])
+        return graph("Add", graph("Sub", squares, along_axes), nearest)
 
     def python(self) -> Call:
         """A call of ``distance_score``."""
         scales = list(zip(self.centre, self.spread, self.mean, strict=True))
         modes = list(zip(self.slopes.T, self.offsets, strict=True))
         gaps = list(zip(self.gaps, self.imputers.T, strict=True))
-        fields = {"intercept": self.intercept, "weights": self.weights, "axes": self.axes.T}
+        fields = {"intercept": self.intercept, "weights": self.weights + self.levels, "axes": self.axes.T}
         return Call(distance_score, scales=scales, gaps=gaps, modes=modes, **fields)
 
 

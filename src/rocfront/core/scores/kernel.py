@@ -4,7 +4,7 @@ These are plain data. Their field names are part of the model file's format.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -13,8 +13,11 @@ from msgspec import structs
 
 from rocfront.core.ground.arrays import Array, Floats, check_shapes, finite
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot, interpolate
+from rocfront.core.scores.additive import Additive
+from rocfront.core.scores.parts import Parts, background, evenly_drawn, secant
 from rocfront.core.scores.scorer import Form
 
 
@@ -121,6 +124,48 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
         size = max(2_000_000 // self.weights.size, 1)
         blocks = (self.warp(X[start : start + size]) for start in range(0, max(len(X), 1), size))
         return np.concatenate([self.kernel(block, self.landmarks) @ self.weights for block in blocks])
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Some background rows, rescaled."""
+        return [background(self.warp(evenly_drawn(X, weights)))]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """By the rescale rule: a kernel is a function of a sum over the features, of products or of squared gaps."""
+        others, landmarks = next(averages), self.landmarks
+        of_others = self.kernel(others, landmarks)
+        is_radial = self.kernel.name != "polynomial"
+
+        def of(X: Array) -> Floats:
+            Z = self.warp(X)
+            similarities, parts = self.kernel(Z, landmarks), np.zeros(Z.shape)
+            for other, own in zip(others, of_others, strict=True):
+                steps, middles = Z - other, (Z + other) / 2 * is_radial
+                # For a radial kernel, each squared gap falls by twice step * (landmark - middle).
+                run = steps @ landmarks.T - np.sum(steps * middles, axis=1, keepdims=True)
+                slopes = self.weights * secant(similarities - own, run)
+                parts += steps * (slopes @ landmarks - middles * slopes.sum(axis=1, keepdims=True))
+            return parts / len(others)
+
+        return Parts(self.intercept + float(np.mean(of_others @ self.weights)), of)
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The warp, the kernel matrix, and its weighted sum."""
+        warp, kernel = self.warp, self.kernel
+        if warp.knots is not None and warp.places is not None:
+            X = Additive(0.0, warp.knots, warp.places).onnx_times(graph, X, np.eye(self.n_features), 0.0)
+        z = graph("Mul", graph("Sub", X, warp.centre), warp.scale)
+        if kernel.name == "polynomial":
+            products = graph.affine(z, kernel.gamma * self.landmarks.T, kernel.coef0)
+            return graph.affine(graph("Pow", products, float(kernel.degree)), self.weights, self.intercept)
+
+        centre = self.landmarks.mean(axis=0)
+        z, landmarks = graph("Sub", z, centre), self.landmarks - centre
+        squares = graph.affine(z, -2 * landmarks.T, np.square(landmarks).sum(axis=1))
+        squares = graph("Max", graph("Add", squares, graph("ReduceSumSquare", z, [1])), 0.0)
+        exponent = graph("Mul", squares, float(kernel.gamma))
+        if kernel.name == "laplace":
+            exponent = graph("Sqrt", graph("Add", exponent, float(kernel.coef0)))
+        return graph.affine(graph("Exp", graph("Neg", exponent)), self.weights, self.intercept)
 
     def python(self) -> Call:
         """A call of ``kernel_score``, with nested calls for the kernel and the warp."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot
 from rocfront.core.scores.scorer import Form, Separable
@@ -46,6 +47,10 @@ class Linear(Separable, frozen=True, tag="linear"):
     def sql_term(self, feature: int, value: str) -> str:
         """The coefficient times ``value``."""
         return f"{sql.double(self.coef[feature])} * {value}"
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """One product."""
+        return graph.affine(X, self.coef, self.intercept)
 
     def python(self) -> Call:
         """A call of ``linear_score`` with these coefficients."""

@@ -1,7 +1,7 @@
 """A network with one layer of rectified units."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +9,11 @@ from msgspec import structs
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints, check_shapes
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot, interpolate
 from rocfront.core.scores.additive import Additive
+from rocfront.core.scores.parts import Parts, background, evenly_drawn, secant
 from rocfront.core.scores.scorer import Form, SqlFeature
 
 _ROWS_A_BLOCK = 8192
@@ -45,7 +47,9 @@ class Network(Form, frozen=True, tag="network"):
 
     def raw(self, X: Array) -> Floats:
         """The weighted sum of the units."""
-        blocks = (X[start : start + _ROWS_A_BLOCK] for start in range(0, max(len(X), 1), _ROWS_A_BLOCK))
+        if len(X) <= _ROWS_A_BLOCK:
+            return self._output(self._inputs(X) @ self.weights)
+        blocks = (X[start : start + _ROWS_A_BLOCK] for start in range(0, len(X), _ROWS_A_BLOCK))
         return np.concatenate([self._output(self._inputs(block) @ self.weights) for block in blocks])
 
     def _inputs(self, X: Array) -> Floats:
@@ -64,6 +68,27 @@ class Network(Form, frozen=True, tag="network"):
             if own.any():
                 effects[:, place] = scores - self._output(sums - excess[:, own] @ self.weights[own])
         return effects
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Some background rows of its inputs."""
+        return [background(self._inputs(evenly_drawn(X, weights)))]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """By the rescale rule: each unit's rise from a background row is shared as the rise of its sum is."""
+        others = next(averages)
+        other_sums = others @ self.weights + self.biases
+
+        def of(X: Array) -> Floats:
+            Z = self._inputs(X)
+            sums, by_input = Z @ self.weights + self.biases, np.zeros(Z.shape)
+            for other, own in zip(others, other_sums, strict=True):
+                slopes = secant(np.maximum(sums, 0) - np.maximum(own, 0), sums - own)
+                by_input += (Z - other) * ((slopes * self.outputs) @ self.weights.T)
+            parts = np.zeros((self.width, len(X)))
+            np.add.at(parts, self.inputs, by_input.T)
+            return parts.T / len(others)
+
+        return Parts(self.intercept + float(self._output(others @ self.weights).mean()), of)
 
     def widened(self, features: Ints, width: int) -> Self:
         """Renumber the inputs."""
@@ -84,6 +109,11 @@ class Network(Form, frozen=True, tag="network"):
         sums = (sql.field(_sql_unit(unit)) for unit in range(len(self.outputs)))
         pairs = zip(sums, self.outputs, strict=True)
         return [sql.case([(f"{total} > 0", f"{sql.double(output)} * {total}")], "0e0") for total, output in pairs]
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The curves and the units' sums in one product, and then the output."""
+        sums = self.curves.onnx_times(graph, graph.columns(X, self.inputs), self.weights, self.biases)
+        return graph.affine(graph("Max", sums, 0.0), self.outputs, self.intercept)
 
     def python(self) -> Call:
         """A call of ``network_score``."""

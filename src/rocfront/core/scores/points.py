@@ -6,6 +6,7 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.graph import DOUBLE, Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Separable
@@ -66,6 +67,14 @@ class Points(Separable, frozen=True, tag="points"):
             [(f"{value} <= {sql.double(high or 0.0)}", sql.double(points)) for _, high, points in bounded],
             sql.double(top),
         )
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The first bands' points, and a step for each edge that a row is above."""
+        # One more edge, which no row is above, keeps the table from being empty.
+        features = np.repeat([*range(self.n_features), 0], [*map(len, self.edges), 1])
+        edges, steps = np.concatenate([*self.edges, [np.inf]]), np.concatenate([*map(np.diff, self.points), [0]])
+        is_above = graph("Cast", graph("Greater", graph.columns(X, features), edges), to=DOUBLE)
+        return graph.affine(is_above, steps, self.intercept + sum(points[0] for points in self.points))
 
     def python(self) -> Call:
         """A call of ``points_score`` with these bands."""

@@ -1,11 +1,16 @@
 """The log-odds of two Gaussian classes with a covariance each."""
 
+from collections.abc import Iterator
+from functools import reduce
+
 import numpy as np
 from msgspec import structs
 
 from rocfront.core.ground.arrays import Array, Floats, check_shapes
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot
+from rocfront.core.scores.parts import Parts, background, evenly_drawn
 from rocfront.core.scores.scorer import Form
 
 
@@ -33,6 +38,27 @@ class Quadratic(Form, frozen=True, tag="quadratic"):
         """``z @ slope + z² @ curvature``."""
         z = (X - self.centre) @ self.axes
         return z @ self.slope + np.square(z) @ self.curvature
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Some background rows."""
+        return [background(evenly_drawn(X, weights))]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """Each feature's step from a background row, times the gradient half way. Those are Shapley's values."""
+        others = next(averages)
+
+        def from_one(X: Array, other: Floats) -> Floats:
+            half_way = ((X + other) / 2 - self.centre) @ self.axes
+            return (X - other) * ((self.slope + 2 * self.curvature * half_way) @ self.axes.T)
+
+        return Parts(
+            float(self(others).mean()), lambda X: reduce(np.add, (from_one(X, other) for other in others)) / len(others)
+        )
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The rows along the axes, and their squares."""
+        z = graph.affine(graph("Sub", X, self.centre), self.axes)
+        return graph.affine(graph.beside([z, graph("Mul", z, z)]), [*self.slope, *self.curvature], self.intercept)
 
     def python(self) -> Call:
         """A call of ``quadratic_score`` with these fields."""

@@ -1,6 +1,6 @@
 """What a score is: a function that ranks the rows of a feature matrix. It knows no threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.parts import Parts
 
 
 class NoSqlError(Exception):
@@ -108,6 +110,14 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
             changed[:, features] = X[:, features]
         return effects
 
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """What ``in_parts`` needs to know of the training rows. It is saved, so it must give no row away."""
+        raise NotImplementedError
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """The score as a baseline and a part for each feature. It takes its own ``averages`` off the front."""
+        raise NotImplementedError
+
     def scaled(self, factor: float) -> Self:
         """The score times ``factor``."""
         terms = {name: np.multiply(getattr(self, name), factor) for name in self._scaling}
@@ -132,6 +142,19 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
         """Expressions that add up to ``raw``."""
         raise NoSqlError(str(self.__struct_config__.tag))
+
+    def sql_risk(self, score: str) -> str:
+        """The SQL of ``risk``, given that of the score."""
+        return score
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The score of a table of features, as one column."""
+        raise NotImplementedError
+
+    def onnx_with_risk(self, graph: Graph, X: Tensor) -> tuple[Tensor, Tensor]:
+        """The same, and the ``risk``."""
+        score = self.onnx(graph, X)
+        return score, score
 
     def python(self) -> Call:
         """The call that computes the score from a list of features, for the Python export."""
@@ -158,6 +181,15 @@ class Separable(Form, frozen=True):
         """Each slice's terms less their values at ``typical``, so the rows need not be scored again."""
         terms = self.terms(X) - self.terms(typical[None])
         return np.column_stack([terms[:, features].sum(axis=1) for features in columns])
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Each term's mean."""
+        return [weights @ self.terms(X) / weights.sum()]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """Each term less its mean."""
+        means = next(averages)
+        return Parts(self.intercept + float(means.sum()), lambda X: self.terms(X) - means)
 
     def switched(self) -> tuple[Floats, Floats]:
         """Each feature's term when it is 0, and when it is 1."""

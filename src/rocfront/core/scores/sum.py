@@ -1,15 +1,18 @@
 """Scores of different forms, added."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any, Self, cast
 
 import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.parts import Parts
 from rocfront.core.scores.scorer import Form, Scorer, SqlFeature
 
 
@@ -41,11 +44,22 @@ class Sum(Form, frozen=True, tag="sum"):
 
     def raw(self, X: Array) -> Floats:
         """The sum of the parts' scores, including their own intercepts."""
-        return np.sum([part(X) for part in self.parts], axis=0)
+        return reduce(np.add, [part(X) for part in self.parts])
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
         """The sum of the parts' effects."""
         return np.sum([part.effects(X, typical, columns) for part in self.forms], axis=0)
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Those of each form in turn."""
+        return [each for form in self.forms for each in form.averages(X, weights)]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """The sums of the forms' baselines, and of their parts."""
+        own = [form.in_parts(averages) for form in self.forms]
+        return Parts(
+            self.intercept + sum(each.baseline for each in own), lambda X: reduce(np.add, (each.of(X) for each in own))
+        )
 
     def scaled(self, factor: float) -> Self:
         """Multiply the intercept and every part by ``factor``."""
@@ -66,6 +80,10 @@ class Sum(Form, frozen=True, tag="sum"):
         for part in self.forms:
             terms += [sql.double(part.intercept), *part.sql_terms(features)]
         return terms
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """The sum of the forms' scores."""
+        return graph("Sum", *(form.onnx(graph, X) for form in self.forms), float(self.intercept))
 
     def python(self) -> Call:
         """A call of ``sum_score``, with a nested call for each part."""

@@ -1,7 +1,7 @@
 """A row's risk times the money at stake in it, on the scale of logarithms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -10,7 +10,9 @@ from scipy import special
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.parts import Parts, secant
 from rocfront.core.scores.scorer import Form, Scorer, Separable, SqlFeature
 
 _SQL_LOG_ODDS = "rocfront: log-odds"
@@ -66,6 +68,24 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
         other_amounts = np.where(holds_amount, typical[self.amount], log_amounts)
         return self.combined(log_odds, log_amounts) - self.combined(other_odds, other_amounts)
 
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """The mean logarithm of the amount, and then those of the log-odds."""
+        return [np.average(X[:, [self.amount]], axis=0, weights=weights), *self.risk.averages(X, weights)]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """The parts of the log-odds, rescaled to the rise of the risk; and the amount's own."""
+        usual_amount, of_odds = next(averages), self.risk.in_parts(averages)
+        baseline = self.combined(np.array([of_odds.baseline]), usual_amount)
+
+        def of(X: Array) -> Floats:
+            parts = of_odds.of(X)
+            run = parts.sum(axis=1)
+            parts *= secant(self.combined(of_odds.baseline + run, usual_amount) - baseline, run)[:, None]
+            parts[:, self.amount] += self.power * (X[:, self.amount] - usual_amount)
+            return parts
+
+        return Parts(self.intercept + float(baseline[0]), of)
+
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
         """The steps of the log-odds, and then their sum."""
         log_odds = sql.added([sql.double(self.risk.intercept), *self.risk.sql_terms(features)])
@@ -78,6 +98,19 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
             certain = [(f"{risk} > {_CERTAIN}", "0e0"), (f"{risk} < -{_CERTAIN}", risk)]
             risk = sql.case(certain, f"-LN(1e0 + EXP(-{risk}))")
         return [risk, f"{sql.double(self.power)} * {features[self.amount].value}"]
+
+    def sql_risk(self, score: str) -> str:
+        """The log-odds, which a step has worked out."""
+        return sql.field(_SQL_LOG_ODDS)
+
+    def onnx_with_risk(self, graph: Graph, X: Tensor) -> tuple[Tensor, Tensor]:
+        """The score, and the log-odds."""
+        log_odds = risk = self.risk.onnx(graph, X)
+        if self.by_probability:
+            odds_against = graph("Exp", graph("Neg", graph("Abs", log_odds)))
+            risk = graph("Sub", graph("Min", log_odds, 0.0), graph("Log", graph("Add", odds_against, 1.0)))
+        both = graph.beside([risk, graph.columns(X, [self.amount])])
+        return graph.affine(both, [1.0, self.power], self.intercept), log_odds
 
     def python(self) -> Call:
         """A call of ``times_amount_score``."""

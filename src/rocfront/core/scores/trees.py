@@ -1,57 +1,25 @@
 """A sum of small decision trees."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import structs
 
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.forest import MOST_LEAVES, Forest, Tree, blocks
+from rocfront.core.scores.parts import Parts, evenly_drawn
 from rocfront.core.scores.scorer import Form, SqlFeature
 
-MOST_LEAVES = 32
 _ROWS_A_BLOCK, _ROWS_FOR_EFFECTS = 8192, 2048
-# Pairs of a row and a tree. Their bytes should stay in the processor's cache.
-_CELLS_A_BLOCK = 2**17
-_MOST_EDGES_TO_COMPARE, _FEWEST_ROWS_TO_COMPARE = 100, 2000
-
-
-@stored("tree")
-class Tree(Struct, frozen=True, forbid_unknown_fields=True):
-    """Splits in preorder, and leaves from left to right.
-
-    At a split, a row whose ``feature`` is at most the ``threshold`` goes left, where there are ``left_leaves`` leaves.
-    """
-
-    feature: list[int]
-    threshold: list[float]
-    left_leaves: list[int]
-    leaves: list[float]
-
-    def __post_init__(self) -> None:
-        splits = len(self.leaves) - 1
-        if not 0 <= splits < MOST_LEAVES or {len(self.feature), len(self.threshold), len(self.left_leaves)} != {splits}:
-            raise ValueError(f"a tree has up to {MOST_LEAVES} leaves, and one split fewer")
-        self.first_leaves()
-
-    def first_leaves(self) -> list[int]:
-        """For each split, the leftmost leaf beneath it."""
-        firsts = []
-        waiting = [(0, len(self.leaves))]
-        for left in self.left_leaves:
-            first, count = waiting.pop()
-            if not 0 < left < count:
-                raise ValueError("a split must have leaves on both sides")
-            firsts.append(first)
-            waiting += [side for side in ((first + left, count - left), (first, left)) if side[1] > 1]
-        return firsts
+# In thousandths of the rows: a leaf that was rounded to none still had some.
+_LEAST_SHARE = 0.25
+_TREES_AN_EXPRESSION = 25
 
 
 @stored("trees")
@@ -73,13 +41,15 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return self.width
 
     @cached_property
-    def _forest(self) -> "_Forest":
-        return _Forest.of(self.trees)
+    def _forest(self) -> Forest:
+        return Forest.of(self.trees)
 
     def raw(self, X: Array) -> Floats:
         """The sum over the trees of each row's leaf value."""
+        if len(X) == 1:
+            return np.array([self._forest.of_one(X[0])])
         forest, scores = self._forest, np.zeros(len(X))
-        for rows in _blocks(len(X), _ROWS_A_BLOCK):
+        for rows in blocks(len(X), _ROWS_A_BLOCK):
             for values in forest.values(forest.bins(X[rows]), np.arange(len(self.trees))):
                 scores[rows] += values.sum(axis=0)
         return scores
@@ -94,7 +64,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         lines_of = [np.flatnonzero(np.isin(forest.features, range(self.width)[features])) for features in columns]
         trees_of = list(map(forest.splitting_on, lines_of))
 
-        for rows in _blocks(len(X), _ROWS_FOR_EFFECTS) if self.trees else ():
+        for rows in blocks(len(X), _ROWS_FOR_EFFECTS) if self.trees else ():
             bins = forest.bins(X[rows])
             reached = np.concatenate(list(forest.values(bins, np.arange(len(self.trees)))))
             for place, (lines, trees) in enumerate(zip(lines_of, trees_of, strict=True)):
@@ -103,6 +73,35 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
                 if_typical = sum(values.sum(axis=0) for values in forest.values(changed, trees))
                 effects[rows, place] = reached[trees].sum(axis=0) - if_typical
         return effects
+
+    @cached_property
+    def _is_leaf(self) -> Bools:
+        """Which places of the forest's ``leaves`` hold one."""
+        sizes = sorted((len(tree.leaves) for tree in self.trees), reverse=True)
+        return np.arange(MOST_LEAVES) < np.array(sizes, int)[:, None]
+
+    def averages(self, X: Array, weights: Floats) -> list[Floats]:
+        """Each leaf's share of the rows, in thousandths. The largest trees come first."""
+        reached = self._forest.leaves_of(evenly_drawn(X, weights))
+        rows = np.bincount(reached.ravel(), minlength=self._is_leaf.size)
+        return [np.round(1000 * rows[self._is_leaf.ravel()] / reached.shape[1])]
+
+    def in_parts(self, averages: Iterator[Floats]) -> Parts:
+        """By the path through each tree: what each split on it adds to the mean of the leaves beneath."""
+        shares = np.zeros(self._is_leaf.shape)
+        shares[self._is_leaf] = np.maximum(next(averages), _LEAST_SHARE)
+        mean, table = self._forest.paths(shares, self.width)
+
+        def of(X: Array) -> Floats:
+            parts = np.empty(X.shape)
+            for rows in blocks(len(X), _ROWS_FOR_EFFECTS):
+                reached = self._forest.leaves_of(X[rows]).T
+                starts = len(self.trees) * np.arange(len(reached) + 1)
+                is_reached = type(table)((np.ones(reached.size), reached.ravel(), starts), (len(reached), shares.size))
+                parts[rows] = (is_reached @ table).toarray()
+            return parts
+
+        return Parts(self.intercept + mean, of)
 
     def scaled(self, factor: float) -> Self:
         """Multiply the intercept and every leaf value by ``factor``."""
@@ -120,95 +119,67 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         trees = [structs.replace(tree, feature=features[tree.feature].tolist()) for tree in self.trees]
         return type(self)(self.intercept, width, trees)
 
+    def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
+        """The features that are split on, and then sums of a few trees. Engines plan short expressions far faster."""
+        if not self.trees:
+            return []
+        names = {feature: f"rocfront: x{feature}" for feature in self._forest.features.tolist()}
+        fields = {feature: sql.field(name) for feature, name in names.items()}
+        branches = [_sql_branch(tree, fields, 0, 0, len(tree.leaves)) for tree in self.trees]
+        sums = {name: sql.added(branches[some]) for name, some in self._sql_sums().items()}
+        inputs = {name: features[feature].value for feature, name in names.items()}
+        return [sql.Computed(values) for values in (inputs, sums) if values]
+
+    def _sql_sums(self) -> dict[str, slice]:
+        return {f"rocfront: trees {some.start}": some for some in blocks(len(self.trees), _TREES_AN_EXPRESSION)}
+
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
-        """One nested ``CASE`` expression for each tree."""
-        return [_sql_branch(tree, features, 0, 0, len(tree.leaves)) for tree in self.trees]
+        """Those sums."""
+        return list(map(sql.field, self._sql_sums()))
+
+    def onnx(self, graph: Graph, X: Tensor) -> Tensor:
+        """One ``TreeEnsemble``. A tree of one leaf is only a constant."""
+        branching = [tree for tree in self.trees if tree.feature]
+        constant = self.intercept + sum(tree.leaves[0] for tree in self.trees if not tree.feature)
+        if not branching:
+            return graph.affine(X, np.zeros(self.width), constant)
+        return graph("Add", graph("TreeEnsemble", X, **_ensemble(branching)), float(constant))
 
     def python(self) -> Call:
         """A call of ``trees_score``, with each tree as a tuple of its fields."""
         return Call(trees_score, intercept=self.intercept, trees=[structs.astuple(tree) for tree in self.trees])
 
 
-@dataclass(frozen=True, eq=False)
-class _Forest:
-    """Trees as arrays, to walk them all at once for a block of rows, in bytes and with no branch.
-
-    A row keeps the number of the leftmost leaf that it can still reach. In preorder, it is at a split just when that
-    is the split's own leftmost leaf; and going right adds the number of leaves on the left.
-    """
-
-    features: Ints
-    """Those that are split on. Each has a line of ``bins``."""
-    edges: list[Floats]
-    """For each of those, its thresholds, rising."""
-    splits: Array
-    """For each place in preorder and each tree: the line, the last bin on the left, the leftmost leaf, and the number
-    of leaves on the left. The last is 0 where a tree has ended."""
-    leaves: Floats
-
-    @classmethod
-    def of(cls, trees: list[Tree]) -> "_Forest":
-        thresholds = defaultdict[int, set[float]](set)
-        for tree in trees:
-            for feature, threshold in zip(tree.feature, tree.threshold, strict=True):
-                thresholds[feature].add(threshold)
-        edges = {feature: sorted(own) for feature, own in thresholds.items()}
-        line_of = {feature: line for line, feature in enumerate(edges)}
-
-        splits, leaves = np.zeros((4, MOST_LEAVES - 1, len(trees)), np.intp), np.zeros((len(trees), MOST_LEAVES))
-        for place, tree in enumerate(sorted(trees, key=lambda tree: -len(tree.leaves))):
-            lines = [line_of[feature] for feature in tree.feature]
-            cuts = [bisect_left(edges[feature], at) for feature, at in zip(tree.feature, tree.threshold, strict=True)]
-            splits[:, : len(lines), place] = lines, cuts, tree.first_leaves(), tree.left_leaves
-            leaves[place, : len(tree.leaves)] = tree.leaves
-        return cls(np.array(list(edges), np.intp), list(map(np.array, edges.values())), splits, leaves)
-
-    def splitting_on(self, lines: Ints) -> Ints:
-        """The trees that split on any of these lines."""
-        line, _, _, left_leaves = self.splits
-        return np.flatnonzero((np.isin(line, lines) & (left_leaves > 0)).any(axis=0))
-
-    def bins(self, X: Array) -> Array:
-        """For each of ``features`` and each row, how many of the thresholds it is above."""
-        bins = np.empty((len(self.edges), len(X)), np.min_scalar_type(max(map(len, self.edges), default=0)))
-        for line, feature, edges in zip(bins, self.features, self.edges, strict=True):
-            line[:] = _count_below(edges, np.ascontiguousarray(X[:, feature]))
-        return bins
-
-    def values(self, bins: Array, trees: Ints) -> Iterator[Floats]:
-        """The leaf that each row reaches in each of some ``trees``, a few trees at a time, shaped (trees, rows)."""
-        return (self._walk(bins, trees[some]) for some in _blocks(len(trees), _CELLS_A_BLOCK // bins.shape[1]))
-
-    def _walk(self, bins: Array, trees: Ints) -> Floats:
-        lines, cuts, firsts, lefts = self.splits[:, :, trees]
-        cuts, firsts, lefts = cuts.astype(bins.dtype), firsts.astype(np.uint8), lefts.astype(np.uint8)
-        leaf = np.zeros((lines.shape[1], bins.shape[1]), np.uint8)
-        for k in np.flatnonzero(lefts.any(axis=1)):
-            goes_right = bins[lines[k]] > cuts[k, :, None]
-            goes_right &= leaf == firsts[k, :, None]
-            leaf += goes_right.view(np.uint8) * lefts[k, :, None]
-        return self.leaves[trees].take(leaf + MOST_LEAVES * np.arange(len(leaf))[:, None])
+def _ensemble(trees: list[Tree]) -> dict[str, Any]:
+    """The attributes of ONNX's ``TreeEnsemble``, which numbers all the splits in one list and the leaves in another."""
+    roots = np.cumsum([0, *(len(tree.feature) for tree in trees[:-1])])
+    firsts, counts = np.concatenate([tree.spans() for tree in trees], axis=1)
+    firsts += np.repeat(roots + np.arange(len(trees)), [len(tree.feature) for tree in trees])
+    lefts = np.concatenate([tree.left_leaves for tree in trees])
+    splits, leaves = np.arange(len(lefts)), np.concatenate([tree.leaves for tree in trees])
+    ends_left, ends_right = lefts == 1, counts - lefts == 1
+    lists = {
+        "tree_roots": roots,
+        "nodes_featureids": np.concatenate([tree.feature for tree in trees]),
+        "nodes_trueleafs": ends_left,
+        "nodes_truenodeids": np.where(ends_left, firsts, splits + 1),
+        "nodes_falseleafs": ends_right,
+        "nodes_falsenodeids": np.where(ends_right, firsts + lefts, splits + lefts),
+        "leaf_targetids": np.zeros(len(leaves)),
+    }
+    return {name: values.astype(int).tolist() for name, values in lists.items()} | {
+        "n_targets": 1,
+        "nodes_modes": np.zeros(len(splits), np.uint8),  # At most the threshold.
+        "nodes_splits": np.concatenate([tree.threshold for tree in trees]),
+        "leaf_weights": leaves,
+    }
 
 
-def _blocks(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]
-
-
-def _count_below(edges: Floats, values: Array) -> Array:
-    """``searchsorted``. On many rows, comparing with each of a few edges is quicker than its branches."""
-    if len(edges) > _MOST_EDGES_TO_COMPARE or len(values) < _FEWEST_ROWS_TO_COMPARE:
-        return np.searchsorted(edges, values)
-    counts = np.zeros(len(values), np.uint8)
-    for edge in edges:
-        counts += (values > edge).view(np.uint8)
-    return counts
-
-
-def _sql_branch(tree: Tree, features: Sequence[SqlFeature], split: int, first: int, count: int) -> str:
+def _sql_branch(tree: Tree, features: Mapping[int, str], split: int, first: int, count: int) -> str:
     """The ``count`` leaves from ``first``. Only a split's smaller side is nested: SQLite allows little depth."""
     cases = []
     while count > 1:
-        value, left = features[tree.feature[split]].value, tree.left_leaves[split]
+        value, left = features[tree.feature[split]], tree.left_leaves[split]
         threshold = sql.double(tree.threshold[split])
         lower, upper = (split + 1, first, left), (split + left, first + left, count - left)
         if 2 * left <= count:

@@ -4,18 +4,31 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from rocfront.core.ground.errors import InputError, one_of
+from rocfront.core.ground.errors import InputError, boolean, one_of
+from rocfront.model.exports.export import Export
+from rocfront.model.exports.onnx_model import to_onnx
 from rocfront.model.exports.python import to_python
 from rocfront.model.exports.scorecard import to_scorecard
 from rocfront.model.exports.sql import to_sql
 from rocfront.model.saved_model import SavedModel
 
-FORMATS: dict[str, Callable[..., str]] = {"sql": to_sql, "python": to_python, "scorecard": to_scorecard}
+FORMATS: dict[str, Callable[..., Export]] = {
+    "sql": to_sql,
+    "python": to_python,
+    "onnx": to_onnx,
+    "scorecard": to_scorecard,
+}
 
 
-def exported(model: SavedModel, language: str, **options: Any) -> str:
-    """The model as text in one of the ``FORMATS``. An option that the format lacks is refused, unless it is None."""
+def exported(
+    model: SavedModel, language: str, *, probability: bool = False, prevalence: float | None = None, **options: Any
+) -> Export:
+    """The model in one of the ``FORMATS``. An option that the format lacks is refused, unless it is None."""
     one_of("--format", language, FORMATS)
+    if prevalence is not None and not probability:
+        raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
+    if boolean("probability", probability):
+        options["probability"] = model.calibrated().log_odds(prevalence or model.prevalence)
     given = {name: value for name, value in options.items() if value is not None}
     foreign = [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]
     if foreign:

@@ -11,7 +11,9 @@ from typing import Any
 from rocfront._version import __version__
 from rocfront.core.deciding.alarms import TIME_SLACK
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.additive import Additive
 from rocfront.model.exports import runtime
+from rocfront.model.exports.export import Export
 from rocfront.model.file import to_plain
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.calendar import Calendar
@@ -34,8 +36,8 @@ from itertools import pairwise
 from typing import Any'''
 
 
-def to_python(model: SavedModel) -> str:
-    """The source of a module with ``score(row)`` and ``predict(row)``."""
+def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
+    """The source of a module with ``score(row)`` and ``predict(row)``. ``probability`` maps a risk to log-odds."""
     constants: dict[str, Any] = {
         "ANSWERS": model.answers,
         "COLUMNS": {column.name: column.python(gaps_in(column.name, model.na)) for column in model.encoding.columns},
@@ -51,11 +53,14 @@ def to_python(model: SavedModel) -> str:
     copied: dict[str, str] = {}
     _copy(runtime.score, copied)
     _copy(runtime.predict, copied)
+    if probability is not None:
+        constants["CALIBRATION"] = probability.python()
+        _copy(runtime.probability, copied)
     if model.calendar is not None:
         constants["ALARM"] = _alarm(model, model.calendar)
         _copy(runtime.Alarm, copied)
     assignments = [f"{name} = {_source(value, copied)}" for name, value in constants.items()]
-    return "\n\n\n".join([_HEADER, *copied.values(), "\n".join(assignments)]) + "\n"
+    return Export("\n\n\n".join([_HEADER, *copied.values(), "\n".join(assignments)]) + "\n")
 
 
 def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:

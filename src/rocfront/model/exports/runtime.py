@@ -19,19 +19,36 @@ SEGMENTS: dict[str, Any] = {}
 CUTS: list[tuple[float, float]] = []
 """Each segment's threshold and the width of its grey zone; and last, those of any other row."""
 RULE: Any = None
+CALIBRATION: Any = None
+"""A function from a row's risk, in a list, to its log-odds."""
 ALARM: dict[str, Any] = {}
 """The columns of times and of series, how the times are written, and the hold-off."""
 
 
-def score(row: dict[str, Any]) -> float:
-    """Above 0 for the positive label. It is NaN for a row that is unlike any in training."""
+def features_of(row: dict[str, Any]) -> list[float] | None:
+    """The row's features, or None if it is unlike any in training."""
     features = [feature for name, encode in COLUMNS.items() for feature in encode(cell_of(row, name))]
     if JOINT:
         features += JOINT(row)
     if any(map(math.isnan, features)) or (GAPS and all(features[place] for place in GAPS)):
-        return math.nan
+        return None
+    return features
+
+
+def score(row: dict[str, Any]) -> float:
+    """Above 0 for the positive label. It is NaN for a row that is unlike any in training."""
+    features = features_of(row)
     threshold, _ = CUTS[segment(row)]
-    return float(RULE(features) - threshold)
+    return math.nan if features is None else float(RULE(features) - threshold)
+
+
+def probability(row: dict[str, Any]) -> float:
+    """The chance that the row is positive, or NaN if it has no score."""
+    features = features_of(row)
+    if features is None:
+        return math.nan
+    risk = RULE.keywords.get("log_odds", RULE)  # A score for money holds the risk as one part.
+    return float(1 / (1 + math.exp(-CALIBRATION([risk(features)]))))
 
 
 def predict(row: dict[str, Any]) -> str:

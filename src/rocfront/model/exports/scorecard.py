@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.points import Points
+from rocfront.model.exports.export import Export
 from rocfront.model.formula import card_of
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.csv_cells import escaped
 
 
-def to_scorecard(model: SavedModel) -> str:
+def to_scorecard(model: SavedModel) -> Export:
     """A scorecard model's bands, points and cut-offs as CSV text. Any other model is refused."""
     card = model.form
     if not isinstance(card, Points):
@@ -23,7 +24,7 @@ def to_scorecard(model: SavedModel) -> str:
     for line in chain.from_iterable(card_of(model, card).values()):
         numbers = [line.above, line.up_to, line.points, *cut_offs.values()]
         rows.append(_texts([line.column, line.band]) + ["" if number is None else str(number) for number in numbers])
-    return "".join(",".join(row) + "\n" for row in rows)
+    return Export("".join(",".join(row) + "\n" for row in rows))
 
 
 def _cut_offs(model: SavedModel, card: Points) -> dict[str, float]:

@@ -1,22 +1,68 @@
-"""One SELECT, in the SQL that SQLite, DuckDB and PostgreSQL share: clean the columns, score them, and decide."""
+"""One SELECT, made in the SQL that SQLite, DuckDB and PostgreSQL share: clean the columns, score them, and decide."""
 
 from collections.abc import Iterable, Sequence
 
 from rocfront._version import __version__
 from rocfront.core.ground import sql
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, one_of
+from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.scorer import Form, NoSqlError, SqlFeature
 from rocfront.model.exports import alarm_sql
+from rocfront.model.exports.dialects import BYTES, COLUMNS, DIALECTS, PORTABLE, STEPS
+from rocfront.model.exports.export import Export
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import gaps_in
 
 # An engine may hand on a step's rows in any order, so each carries its place.
 _PLACE = "rocfront: place"
-_CLEARING = "rocfront: clear up to"
+_SCORE, _RISK, _CLEARING = "rocfront: score", "rocfront: risk", "rocfront: clear up to"
 
 
-def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, keep: Sequence[str] = ()) -> str:
-    """A query that gives each row of ``table`` its ``score`` and ``prediction``, beside the columns to ``keep``."""
+def to_sql(
+    model: SavedModel,
+    table: str = "data",
+    schema: str | None = None,
+    keep: Sequence[str] = (),
+    dialect: str | None = None,
+    probability: Additive | None = None,
+) -> Export:
+    """A query that gives each row of ``table`` its ``score`` and ``prediction``, beside the columns to ``keep``.
+
+    ``probability`` maps a risk to log-odds. Without a ``dialect``, the query runs in SQLite, DuckDB and PostgreSQL.
+    """
+    engines = PORTABLE if dialect is None else [DIALECTS[one_of("--dialect", dialect, DIALECTS)]]
+    kept = {f"kept: {name}": name for name in keep}
+    carried = {alias: model.sql_cell(name) for alias, name in kept.items()} | alarm_sql.cleaned(model)
+    carried[_PLACE] = "ROW_NUMBER() OVER ()"
+    cleaned, steps, scored = _scoring(model)
+    if probability is not None:
+        scored[_RISK] = model.form.sql_risk(sql.field(_SCORE))
+    scored |= {alias: sql.field(alias) for alias in carried}
+
+    decided = {"score": sql.field("score"), "prediction": _prediction(model)}
+    if model.calendar is not None:
+        decided["alarm"] = alarm_sql.rings(model, sql.field("score"), sql.field(_PLACE))
+    if probability is not None:
+        decided["probability"] = _probability(probability)
+    decided |= {f"kept_{name}" if name.lower() in decided else name: sql.field(alias) for alias, name in kept.items()}
+
+    source = ".".join(sql.identifier(name) for name in (schema, table) if name)
+    tables, last = [_kept("rocfront_cleaned", _select(cleaned | carried, source))], "rocfront_cleaned"
+    for number, step in enumerate(steps, 1):
+        name = f"rocfront_step_{number}"
+        tables, last = [*tables, *_tables(step, name, last)], name
+    tables.append(_kept("rocfront_scored", _select(scored, last)))
+    query = f"WITH {', '.join(tables)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {sql.field(_PLACE)}"
+
+    header = f"-- Written by rocfront {__version__}. A row is positive where its score is above 0."
+    text = f"{header}\n{engines[0].written(query)}\n"
+    columns = len(cleaned | carried) + sum(len(step.fields) for step in steps)
+    sizes = {BYTES: len(text.encode()), COLUMNS: columns, STEPS: len(tables)}
+    return Export(text, [finding for engine in engines for finding in engine.check(sizes)])
+
+
+def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[str, str]]:
+    """By name: the cleaned cells; then the steps from those to the score; and last, the score less its threshold."""
     cleaned, features, unfamiliar = {}, [], []
     steps: list[sql.Step] = []
     for column in model.encoding.columns:
@@ -26,8 +72,8 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
         features += column.sql_features(sql.field(column.name), na)
         unfamiliar += column.sql_unfamiliar(sql.field(column.name), na)
     joint_steps, joint_features = model.encoding.sql_joint()
-    steps, features = steps + joint_steps, features + joint_features
-    steps += model.form.sql_steps(features)
+    features += joint_features
+    steps += [*joint_steps, *_score_steps(model.form, features)]
     if model.encoding.needs_a_value:
         gaps = [features[place].value for place in model.encoding.gap_features()]
         unfamiliar.append(f"{sql.added(gaps)} = {len(gaps)}")
@@ -42,32 +88,12 @@ def to_sql(model: SavedModel, table: str = "data", schema: str | None = None, ke
         *own, otherwise = map(sql.double, values)
         return sql.case(zip(in_segment, own, strict=True), otherwise)
 
-    kept = {f"kept: {name}": name for name in keep}
-    cleaned |= {alias: model.sql_cell(name) for alias, name in kept.items()}
-    of_alarms = alarm_sql.cleaned(model)
-    cleaned |= of_alarms
-    cleaned[_PLACE] = "ROW_NUMBER() OVER ()"
-
     cuts = model.decision.cuts
-    margin = f"{_score(model.form, features)}\n  - ({by_cut(cut.upper for cut in cuts)})"
+    margin = f"{sql.field(_SCORE)} - ({by_cut(cut.upper for cut in cuts)})"
     scored = {"score": sql.case([(condition, "NULL") for condition in unfamiliar], margin)}
     if model.may_abstain:
         scored[_CLEARING] = by_cut(-cut.width for cut in cuts)
-    scored |= {alias: sql.field(alias) for alias in (*kept, *of_alarms, _PLACE)}
-
-    decided = {"score": sql.field("score"), "prediction": _prediction(model)}
-    if of_alarms:
-        decided["alarm"] = alarm_sql.rings(model, sql.field("score"), sql.field(_PLACE))
-    decided |= {f"kept_{name}" if name.lower() in decided else name: sql.field(alias) for alias, name in kept.items()}
-
-    source = ".".join(sql.identifier(name) for name in (schema, table) if name)
-    tables, last = [_kept("rocfront_cleaned", _select(cleaned, source))], "rocfront_cleaned"
-    for number, step in enumerate(steps, 1):
-        name = f"rocfront_step_{number}"
-        tables, last = [*tables, *_tables(step, name, last)], name
-    tables.append(_kept("rocfront_scored", _select(scored, last)))
-    query = f"WITH {', '.join(tables)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {sql.field(_PLACE)}"
-    return f"-- Written by rocfront {__version__}. A row is positive where its score is above 0.\n{query}\n"
+    return cleaned, steps, scored
 
 
 def _kept(name: str, select: str) -> str:
@@ -89,13 +115,14 @@ def _tables(step: sql.Step, name: str, source: str) -> list[str]:
     ]
 
 
-def _score(form: Form, features: Sequence[SqlFeature]) -> str:
+def _score_steps(form: Form, features: Sequence[SqlFeature]) -> list[sql.Step]:
     try:
-        return sql.added([f"CAST({sql.double(form.intercept)} AS DOUBLE PRECISION)", *form.sql_terms(features)])
+        score = sql.added([f"CAST({sql.double(form.intercept)} AS DOUBLE PRECISION)", *form.sql_terms(features)])
+        return [*form.sql_steps(features), sql.Computed({_SCORE: score})]
     except NoSqlError as tag:
         raise InputError(
             f"Only linear, spline, scorecard and tree rules go to SQL, and this is a {tag} rule. "
-            "Use --format python, or fit again with --basis spline or --basis trees."
+            "Use --format python or onnx, or fit again with --basis spline or --basis trees."
         ) from None
 
 
@@ -112,3 +139,8 @@ def _prediction(model: SavedModel) -> str:
         return sql.case([flagged], negative)
     cleared = (f"{sql.field('score')} <= {sql.field(_CLEARING)}", negative)
     return sql.case([flagged, cleared], undecided)
+
+
+def _probability(curve: Additive) -> str:
+    log_odds = f"{sql.double(curve.intercept)} + {curve.sql_term(0, sql.field(_RISK))}"
+    return sql.case([(f"{sql.field('score')} IS NOT NULL", f"1e0 / (1e0 + EXP(-({log_odds})))")], "NULL")

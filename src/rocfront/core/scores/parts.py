@@ -1,0 +1,44 @@
+"""A score as a baseline, plus a part for each feature. Reasons and the columns' weights are made of these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Array, Floats
+
+_MOST_BACKGROUND_ROWS = 16
+# A background value is the mean of at least so many cells, and so gives none of them away.
+_LEAST_CELLS_A_VALUE = 5
+_MOST_ROWS_DRAWN = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """``baseline + of(X).sum(axis=1)`` is the score of the rows ``X``."""
+
+    baseline: float
+    """About the mean score of the training rows."""
+    of: Callable[[Array], Floats]
+    """Each feature's part in each row's score, in the shape of ``X``."""
+
+
+def evenly_drawn(X: Array, weights: Floats) -> Array:
+    """Up to 5,000 rows that stand for these weighted ones, with no weights."""
+    count, running = min(len(X), _MOST_ROWS_DRAWN), np.cumsum(weights)
+    return X[np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count)]
+
+
+def background(Z: Floats) -> Floats:
+    """A few made-up rows with each column's spread of values: the means of its quantile bins, in a random order.
+
+    The mean row alone would not do. It stands on any bump in the middle of a column, and so gives that no part.
+    """
+    count = int(np.clip(len(Z) // _LEAST_CELLS_A_VALUE, 1, _MOST_BACKGROUND_ROWS))
+    means = np.array([bin_.mean(axis=0) for bin_ in np.array_split(np.sort(Z, axis=0), count)])
+    return np.random.default_rng(0).permuted(means, axis=0)
+
+
+def secant(rise: Floats, run: Floats) -> Floats:
+    """The slope by which the rescale rule shares a function's ``rise`` among the parts of its argument's ``run``."""
+    return np.divide(rise, run, out=np.zeros(np.shape(rise)), where=np.abs(run) > 1e-12)
