@@ -105,6 +105,7 @@ def test_a_state_of_one_machine_is_no_machine():
     assert "machines" not in notes_of(rf.fit(table, target="fault", **FIT))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

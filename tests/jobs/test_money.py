@@ -83,6 +83,7 @@ def test_certify_and_a_saved_file_keep_the_amounts(for_money):
     assert "of the amount in" in model.summary() and "Share of the money caught" in model.report()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

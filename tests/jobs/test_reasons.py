@@ -12,6 +12,7 @@ from msgspec import structs
 import rocfront as rf
 from rocfront.core.learning.boosting import as_tree
 from rocfront.core.scores.quadratic import Quadratic
+from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.trees import Trees
 from tests.helpers import fitted, loans, payments
 
@@ -89,6 +90,13 @@ def test_for_stumps_the_path_gives_lightgbms_shapley_values():
     trees = Trees(0.0, 4, [as_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]])
     parts = trees.in_parts(iter(trees.averages(X, np.ones(len(X)))))
     assert parts.of(X) == pytest.approx(booster.predict(X, pred_contrib=True)[:, :-1], abs=0.005)
+
+
+def test_a_form_with_no_way_of_its_own_has_parts_that_add_up():
+    rng = np.random.default_rng(0)
+    form, X = Quadratic(1.0, *(rng.normal(size=size) for size in (3, (3, 3), 3, 3))), rng.normal(size=(99, 3))
+    parts = Form.in_parts(form, iter(form.averages(X, np.ones(99))))
+    assert parts.of(X).sum(axis=1) + parts.baseline == pytest.approx(form(X))
 
 
 def test_a_quadratics_parts_are_shapleys_values():

@@ -92,7 +92,8 @@ def in_database(connect, table, sql):
         return list(zip(*engines.query(connection, table, sql), strict=True))
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 20))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(20))
 def test_every_export_and_the_short_path_give_predicts_answers(seed, databases):
     model, table = random_rule(seed)
     options = {"fill": seed % 3 == 2}
@@ -140,6 +141,7 @@ def test_onnx_takes_rows_whose_text_is_all_empty(capped):
     assert_agrees(onnx_answers(model.export("onnx", fill=True), table).values(), expected, "onnx")
 
 
+@pytest.mark.slow
 def test_mariadb_rings_alarms_reads_lists_and_stops_at_a_word(databases):
     table = sensors(machines=2)
     model = fitted(table, max_alarms="2/day", time="taken", basis="linear")
@@ -157,6 +159,7 @@ def test_mariadb_rings_alarms_reads_lists_and_stops_at_a_word(databases):
         in_database(databases["mysql"], table.assign(income="5%"), sql)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["mysql", "bigquery", "snowflake", "spark", "tsql"])
 def test_in_each_dialect_the_query_parses_and_users_text_stays_text(dialect):
     model = fitted(random_table(1), positive="won't\\pay", amount="amount", max_flagged=0.2, basis="spline")

@@ -19,7 +19,7 @@ class Call:
 
     def bound(self) -> Callable[..., Any]:
         """The function with its arguments, to be called here. Those may be calls, or dicts of calls."""
-        return partial(self.function, **_bound(self.arguments))
+        return partial(self.function, **{name: _bound(value) for name, value in self.arguments.items()})
 
 
 def _bound(value: Any) -> Any:

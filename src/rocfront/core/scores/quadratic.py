@@ -10,7 +10,7 @@ from rocfront.core.ground.arrays import Array, Floats, check_shapes
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call, dot
-from rocfront.core.scores.parts import Parts, background, evenly_drawn
+from rocfront.core.scores.parts import Parts
 from rocfront.core.scores.scorer import Form
 
 
@@ -38,10 +38,6 @@ class Quadratic(Form, frozen=True, tag="quadratic"):
         """``z @ slope + z² @ curvature``."""
         z = (X - self.centre) @ self.axes
         return z @ self.slope + np.square(z) @ self.curvature
-
-    def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """Some background rows."""
-        return [background(evenly_drawn(X, weights))]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
         """Each feature's step from a background row, times the gradient half way. Those are Shapley's values."""

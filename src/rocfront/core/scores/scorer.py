@@ -9,9 +9,10 @@ import numpy as np
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.scores.parts import Parts
+from rocfront.core.scores.parts import Parts, background, evenly_drawn
 
 
 class NoSqlError(Exception):
@@ -112,11 +113,26 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
         """What ``in_parts`` needs to know of the training rows. It is saved, so it must give no row away."""
-        raise NotImplementedError
+        return [background(evenly_drawn(X, weights))]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """The score as a baseline and a part for each feature. It takes its own ``averages`` off the front."""
-        raise NotImplementedError
+        """The score as a baseline and a part for each feature. It takes its own ``averages`` off the front.
+
+        By default each background row becomes the row at hand one feature at a time, in either order by turns.
+        """
+        others = next(averages)
+
+        def of(X: Array) -> Floats:
+            parts = np.zeros(X.shape)
+            for turn, other in enumerate(others):
+                changed = np.tile(other, (len(X), 1))
+                for feature in range(self.n_features)[:: (-1) ** turn]:
+                    parts[:, feature] -= self.raw(changed)
+                    changed[:, feature] = X[:, feature]
+                    parts[:, feature] += self.raw(changed)
+            return parts / len(others)
+
+        return Parts(float(self(others).mean()), of)
 
     def scaled(self, factor: float) -> Self:
         """The score times ``factor``."""
@@ -149,7 +165,7 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
         """The score of a table of features, as one column."""
-        raise NotImplementedError
+        raise InputError(f"A {self.__struct_config__.tag} rule cannot go to ONNX.")
 
     def onnx_with_risk(self, graph: Graph, X: Tensor) -> tuple[Tensor, Tensor]:
         """The same, and the ``risk``."""
