@@ -66,6 +66,7 @@ def in_databases(data, name, rows):
     X, y, *_ = split(*load_table(data, name), seed=0)
     sql, new = rf.fit(X, y, max_fpr=0.05).export("sql"), X.sample(rows, replace=True, random_state=0)
     light, duck = sqlite3.connect(":memory:"), duckdb.connect(config={"autoinstall_known_extensions": False})
+    duck.execute("SET enable_progress_bar = false")
     new.to_sql("data", light)
     duck.from_df(new).create("data")
     slow, quick = (best_time(lambda each=each: each.execute(sql).fetchall(), 1) for each in (light, duck))

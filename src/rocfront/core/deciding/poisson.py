@@ -24,8 +24,8 @@ from rocfront.core.ground.wording import SECONDS_A_DAY
 _MOST_FLAGGED = 0.2
 # Bursts are judged where there are more alarms to judge by.
 _LOOSER = 1.5
-# The chance that a series is taken to be noisier than the others, when none is. That costs only a little allowance.
-_STANDS_OUT = 0.3
+# The chance that a series is taken to be noisier than the others, when none is.
+_STANDS_OUT = 0.05
 
 
 def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
@@ -55,18 +55,19 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     many_alarms = readings.false_alarms(_deciding_score(readings, _LOOSER * at_the_limit))
     guarantee = Estimated(asked=quota.guarantee, tau=readings.dispersion(many_alarms))
 
-    def allowed(some: Timeline) -> int:
-        return max(guarantee.allowed_errors(round(some.seconds.sum()), quota.tolerance), 0)
+    def allowed(some: Timeline, excess: float = 1.0) -> int:
+        return max(guarantee.allowed_errors(round(some.seconds.sum()), quota.tolerance / excess), 0)
 
-    pools = [readings, *_noisier_series(readings, many_alarms, guarantee.tau)]
-    deciding = max(_deciding_score(pool, allowed(pool)) for pool in pools)
+    noisier, excess = _differences(readings, many_alarms, guarantee.tau)
+    in_all = allowed(readings, excess)
+    deciding = max([_deciding_score(readings, in_all), *(_deciding_score(own, allowed(own)) for own in noisier)])
     return Certificate(
         guarantee=guarantee.name,
         rate=limit.rate.name,
         bound=limit.bound,
         confidence=guarantee.confidence,
         rows=len(readings),
-        allowed_errors=allowed(readings),
+        allowed_errors=in_all,
         expected=(int(readings.false_alarms(deciding).sum()) + 1) / readings.days,
         assumption="The future is like these days. Nothing proves that.",
         threshold=_threshold_above(deciding, readings, exact=evidence.exact),
@@ -98,13 +99,24 @@ def _threshold_above(deciding: float, readings: Timeline, *, exact: bool) -> flo
     return Evidence(readings, readings, known, exact).threshold_above(deciding)
 
 
-def _noisier_series(readings: Timeline, alarms: Bools, dispersion: float) -> list[Timeline]:
-    """The series that have more of the ``alarms`` than their share of the time, beyond likely chance."""
+def _differences(readings: Timeline, alarms: Bools, dispersion: float) -> tuple[list[Timeline], float]:
+    """The series with clearly more than their share of ``alarms``; or, with none, the noisiest one's rate over the mean.
+
+    That ratio is shrunk towards 1 by as much of the series' spread as chance explains, as James and Stein would.
+    """
     keys, place = np.unique(readings.series, return_inverse=True)
     own, shares = np.bincount(place, alarms) / dispersion, np.bincount(place, readings.seconds) / readings.seconds.sum()
     chances = special.betainc(np.maximum(own, 1e-9), own.sum() - own + 1, shares.clip(0, 1))
     stands_out = (own > 0) & (chances < _STANDS_OUT / len(keys))
-    return [readings[readings.series == key] for key in keys[stands_out]]
+    noisier = [readings[readings.series == key] for key in keys[stands_out]]
+
+    expected = shares * own.sum()
+    own, expected = own[expected > 0], expected[expected > 0]
+    if len(own) < 2 or noisier:
+        return noisier, 1.0
+    spread = max(np.sum((own - expected) ** 2 / expected) - (len(own) - 1), 0) / expected.sum()
+    ratios = 1 + (own - expected) * spread / (1 + spread * expected)
+    return noisier, float(max(ratios.max(), 1.0))
 
 
 def tested(limit: Limit, margins: Timeline, significance: float, place: str = "") -> LimitTest:
