@@ -57,6 +57,7 @@ def test_a_bare_zero_may_stand_among_percents():
     assert rf.inspect(table).columns[0].unit == "%"
 
 
+@pytest.mark.filterwarnings("ignore:In training")
 def test_exports_refuse_another_unit_and_a_percent_that_is_no_fraction():
     module = {}
     exec(rf.fit(written("{} kg"), method="lda").export("python"), module)

@@ -48,7 +48,7 @@ def _query_mariadb(connection, table, sql, name):
     columns = ", ".join(f"{ticked(column)} {types[table[column].dtype.kind]}" for column in table)
     rows = table.astype(object).where(table.notna(), None).values.tolist()
     with connection.cursor() as cursor:
-        cursor.execute(f"CREATE TEMPORARY TABLE {ticked(name)} ({columns})")
+        cursor.execute(f"CREATE TEMPORARY TABLE {ticked(name)} ({columns}) CHARACTER SET utf8mb4")
         cursor.executemany(f"INSERT INTO {ticked(name)} VALUES ({', '.join(['%s'] * table.shape[1])})", rows)
         cursor.execute(sql)
         return list(cursor.fetchall())
@@ -103,7 +103,7 @@ def mariadb():
         options.append(f"--tmpdir={folder}")
         subprocess.run([install, *options, "--auth-root-authentication-method=normal"], capture_output=True, check=True)
         path = Path(folder, "socket")
-        own = [f"--socket={path}", "--skip-networking", "--character-set-server=utf8mb4", f"--log-error={folder}/log"]
+        own = [f"--socket={path}", "--skip-networking", f"--log-error={folder}/log"]
         with subprocess.Popen([program, *options, *own]) as server:
             try:
                 while not path.exists() and server.poll() is None:

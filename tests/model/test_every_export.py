@@ -11,7 +11,8 @@ from sqlglot import exp
 
 import rocfront as rf
 from rocfront.model.exports import dialects
-from tests.helpers import fitted, loans, onnx_answers, refusal, run, sensors, write
+from rocfront.tables.names import level_key
+from tests.helpers import assert_exports_agree, fitted, loans, onnx_answers, refusal, run, sensors, write
 from tests.model import engines
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
@@ -54,6 +55,12 @@ def random_table(seed, n=900):
     )
     risk = table[ODD_NAME] + (table.score < 500) + table.flag + word % 3 + shop % 2 + card % 2 + 3 * (when.hour < 6)
     table["label"] = np.where(rng.logistic(size=n) + 5 < risk + 2 * (when.day_of_week == 6), "won't\\pay", "ok")
+    for name, variant in {
+        "word": 'say  "no".',
+        "shop": "\N{FULLWIDTH LATIN CAPITAL LETTER S}7",
+        "site": "north.",
+    }.items():
+        table.loc[table.index[table[name].map(level_key) == level_key(variant)][::3], name] = variant
     for name in rng.choice([ODD_NAME, "amount", "word", "shop", "when"], 2, replace=False):
         table.loc[rng.random(n) < 0.05, name] = None
     table.loc[0, ODD_NAME] = 1e6
@@ -139,6 +146,38 @@ def test_onnx_takes_rows_whose_text_is_all_empty(capped):
     model, table = rf.load(capped), loans(3).assign(job=None, owner=None)
     expected = model.decision_function(table, fill=True), model.predict(table, fill=True)
     assert_agrees(onnx_answers(model.export("onnx", fill=True), table).values(), expected, "onnx")
+
+
+def test_onnx_takes_no_rows(capped):
+    assert not onnx_answers(rf.load(capped).export("onnx"), loans(3)[:0])["score"].size
+
+
+def test_a_level_matches_in_an_export_only_as_in_predict():
+    table = loans(400).replace({"owner": {"yes": "Straße", "no": "New York"}})
+    table.loc[::5, "owner"] = "New  York"
+    model = fitted(table, target="status", basis="linear")
+    new = table[:20].copy()
+    new.loc[1::5, "owner"] = "STRASSE"
+    assert_exports_agree(model, new)
+    assert list(model.predict(new) == "undecided") == list(new.owner == "STRASSE")
+
+
+def test_a_reason_spells_a_cell_as_its_own_row_does():
+    table = loans(400, gaps=False).assign(rate=lambda rows: rows.debt.rank(pct=True).map("{:.1%}".format))
+    model = fitted(table[["job", "rate", "status"]], target="status", basis="linear")
+    job = max(set(table.job), key=lambda job: model.decision_function({"job": job, "rate": "99%"})[0])
+    reasons = model.reasons({"job": [job.upper(), job, job], "rate": ["99%"] * 3}, 2)
+    assert set(reasons["adverse_reason_1"]) == {"rate is 99%"}
+    assert list(reasons["adverse_reason_2"]) == [f"job is {job.upper()}", f"job is {job}", f"job is {job}"]
+    with pytest.warns(rf.RocfrontWarning, match="0.34 for 34%"):
+        model.export("sql")
+
+
+def test_odd_records_are_scored_or_refused_by_name(capped):
+    model, record = rf.load(capped), loans(1, gaps=False).to_dict("records")[0]
+    assert len(model.predict(dict.fromkeys(record, pd.NA))) == 1 and not len(model.predict([]))
+    with pytest.raises(rf.InputError, match="'age' holds lists"):
+        model.predict(record | {"age": [1]})
 
 
 @pytest.mark.slow

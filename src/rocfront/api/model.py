@@ -179,8 +179,12 @@ class Model(Reportable):
 
     def _named(self, data: Any) -> Any:
         """A bare matrix with as many columns as the rule has holds them in the rule's order. A record is one row."""
-        if isinstance(data, dict) and any(cell is None or np.isscalar(cell) for cell in data.values()):
+        if isinstance(data, dict) and any(
+            isinstance(cell, str) or not hasattr(cell, "__len__") for cell in data.values()
+        ):
             return [data]
+        if isinstance(data, list) and not data:
+            return {name: [] for name in self.columns}
         if isinstance(data, np.ndarray) and data.shape[1:] == (len(self._saved.columns),):
             return dict(zip(self._saved.columns, data.T, strict=True))
         return data

@@ -17,7 +17,15 @@ from rocfront.columns.column import (
     lines_by_points,
 )
 from rocfront.columns.identifiers import why_no_category
-from rocfront.columns.levels import ColumnOfLevels, known_levels, sql_forms, sql_gaps, with_bare_numbers
+from rocfront.columns.levels import (
+    ColumnOfLevels,
+    known_levels,
+    sql_forms,
+    sql_gaps,
+    variant_forms,
+    variants_of,
+    with_bare_numbers,
+)
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
@@ -63,6 +71,8 @@ class CategoricalColumn(
     """Whether a row with a gap here is unlike any in training, and gets no score."""
     closed: bool = False
     """Whether the same goes for a row with a new level."""
+    variants: list[str] = []
+    """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
     numbers = 0
 
@@ -105,6 +115,7 @@ class CategoricalColumn(
             rare=pooled,
             indicator=bool(counts[-1]),
             unnamed_share=unnamed_share,
+            variants=variants_of(cells, [named[0], *common, *rare]),
         )
 
     @property
@@ -233,7 +244,7 @@ class CategoricalColumn(
     def _sql_spellings(self) -> dict[int, list[str]]:
         """The forms of each slot's levels. One that two levels could take, as 250.10 is, goes to its own."""
         spelling = {level_key(level): level for level in (self.reference, *self.levels, *self.rare)}
-        slot_of_form: dict[str, int] = {}
+        slot_of_form = variant_forms(self.variants, self.slots())
         for key, slot in () if self.cased else self.slots().items():
             slot_of_form |= dict.fromkeys(sql_forms(key, spelling.get(key, key), _MOST_DECIMALS), slot)
 
@@ -281,7 +292,7 @@ class CategoricalColumn(
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
         """For a level as training spelt it."""
-        return known_levels(self, [self.reference, *self.levels, *self.rare, *self.slots()], na)
+        return known_levels(self, [self.reference, *self.levels, *self.rare, *self.variants, *self.slots()], na)
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``level_features`` with this column's levels, for the Python export."""

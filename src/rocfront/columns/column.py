@@ -77,6 +77,8 @@ class Column:
     """Whether it learns from the labels something of each of many levels or words."""
     is_amount: ClassVar[bool] = False
     """Whether it holds the money at stake, of which its first feature is the logarithm."""
+    takes_lists: ClassVar[bool] = False
+    """Whether a cell holds many numbers."""
     suits_cards: ClassVar[bool] = True
     """Whether a person could find its points on a scorecard."""
 
@@ -299,6 +301,10 @@ class Column:
         ]
 
     # Exports. ``na`` holds the user's own spellings of a gap.
+
+    def check_export(self) -> list[Finding]:
+        """Warnings for whoever feeds an export."""
+        return []
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The SQL that parses ``cell``. It is computed once for each row."""

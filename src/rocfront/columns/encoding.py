@@ -15,12 +15,14 @@ from rocfront.columns.joint_levels import JointLevels, learn_joint_levels
 from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.scores.scorer import Form, SqlFeature
 from rocfront.tables import limits
+from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.table import Request
 
 Frame: TypeAlias = dict[str, Cells]
@@ -95,6 +97,9 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def parse(self, written: Any) -> Frame:
         """Parse each column of a batch, or of any mapping from names to Arrow columns."""
+        for column in self.columns:
+            if not column.takes_lists and holds_many_numbers(written[column.name].type):
+                raise InputError(f"The column {column.name!r} holds lists here, and had one value a row in training.")
         return {column.name: column.parse(written[column.name]) for column in self.columns}
 
     def reconsidered(

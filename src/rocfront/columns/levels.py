@@ -1,7 +1,7 @@
 """What all columns of levels share, whether the levels are few or many."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -81,7 +81,8 @@ class ColumnOfLevels(Column):
         return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
 
     def spelt(self, cells: Levels) -> Any:
-        """Each cell as Arrow text, in its level's commonest spelling."""
+        """Each cell as Arrow text, as it was written."""
+        cells = cells.apart or cells
         return pa.array(cells.spellings, pa.string()).take(pa.array(cells.codes, mask=cells.codes < 0))
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
@@ -133,13 +134,31 @@ def sql_forms(key: str, spelling: str, most_decimals: int) -> list[str]:
     A DECIMAL column pads its numbers with zeros.
     """
     forms = [key, spelling.lower()]
-    for written in (spelling, key.upper(), key.title()):
+    for written in (spelling, *(each for each in (key.upper(), key.title()) if each.lower() == key)):
         forms.append("".join(letter.lower() if letter.isascii() else letter for letter in written))
         forms.append("".join(letter.lower()[0] for letter in written))
     if re.fullmatch(r"-?\d+(\.\d+)?", key):
         whole, _, decimals = key.partition(".")
         forms += [f"{whole}.{decimals:0<{places}}" for places in range(1, most_decimals + 1)]
     return list(dict.fromkeys(forms))
+
+
+def variants_of(cells: Levels, named: Iterable[int]) -> list[str]:
+    """The other spellings of the ``named`` levels that lower case alone would not match, such as "New  York"."""
+    if cells.apart is None:
+        return []
+    keys = {cells.keys[code] for code in named}
+    written = zip(cells.apart.keys, cells.apart.spellings, strict=True)
+    return sorted(text for key, text in written if key in keys and not (text.isascii() and text.lower() == key))
+
+
+def variant_forms(variants: Iterable[str], slots: Mapping[str, int]) -> dict[str, int]:
+    """The slot of each form that training's other spellings may take in an engine."""
+    forms: dict[str, int] = {}
+    for text in variants:
+        if (key := level_key(text)) in slots:
+            forms |= dict.fromkeys(sql_forms(key, text, 0), slots[key])
+    return forms
 
 
 def sql_gaps(na: Sequence[str], known: Container[str], *, cased: bool) -> list[str]:

@@ -12,7 +12,7 @@ from msgspec import Struct, field, structs
 
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import MISSING_BIN, STRANGE, CardLine, Learnt, Recognition, lines_by_points, terms_of
-from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, with_bare_numbers
+from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, variant_forms, variants_of, with_bare_numbers
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Bools, Floats, Ints
@@ -69,6 +69,8 @@ class ManyLevelsColumn(
     """The share of new rows that is expected to have some other level: Good and Turing's estimate."""
     required: bool = False
     """Whether a row with a gap here is unlike any in training, and gets no score."""
+    variants: list[str] = []
+    """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
     numbers = 2
     cross_fits = True
@@ -127,6 +129,7 @@ class ManyLevelsColumn(
         column = structs.replace(
             self,
             levels=[cells.spellings[code] for code in named],
+            variants=variants_of(cells, named),
             risks=[0.0] * (other + 2),
             rows=[0] * (other + 2),
             n_firm=int(np.count_nonzero(sharing[named] >= min_level_rows + 1)),
@@ -218,6 +221,7 @@ class ManyLevelsColumn(
 
     def _forms(self, na: Sequence[str]) -> dict[str, int]:
         forms = dict.fromkeys(sql_gaps(na, self.slots, cased=self.cased), self.n_slots - 1)
+        forms |= variant_forms(self.variants, self.slots)
         for key, slot in self.slots.items():
             forms |= dict.fromkeys([key] if self.cased else sql_forms(key, self.levels[slot], 1), slot)
         return forms | self.slots

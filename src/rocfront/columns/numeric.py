@@ -315,6 +315,16 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
             lines[filled] = replace(usual, band=f"{usual.band}, or missing")
         return lines
 
+    def check_export(self) -> list[Finding]:
+        """Warn if training's cells had a unit, which a typed number lacks."""
+        return [Finding("export-unit", {"column": self.name, "unit": self.unit})] if self.unit else []
+
+    def spelt(self, cells: Floats) -> Any:
+        """Each cell as Arrow text, with its percent sign if training had one."""
+        if self.unit != PERCENT:
+            return Column.spelt(self, cells)
+        return pc.binary_join_element_wise(Column.spelt(self, (100 * cells).round(10)), PERCENT, "")
+
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The SQL that reads a cell as a number. A gap is NULL; so is a word if that leaves no score."""
         text = f"CAST({cell} AS TEXT)"

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from rocfront.columns.categorical import CategoricalColumn
+from rocfront.columns.levels import variants_of
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
@@ -18,6 +19,8 @@ class Segmentation(Struct, frozen=True, forbid_unknown_fields=True):
 
     name: str
     levels: list[str]
+    variants: list[str] = []
+    """Other spellings of the levels in training, for the exports."""
 
     def __post_init__(self) -> None:
         if not self.levels:
@@ -31,12 +34,12 @@ class Segmentation(Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError(f"The column {name!r} for --per is empty. Name another.")
         what = f"The column {name!r} for --per has {{}} levels"
         limits.check(seen.size, MOST_SEGMENTS, what, "Merge them, or name a coarser column.")
-        return cls(name, sorted((column.spellings[code] for code in seen), key=level_key))
+        return cls(name, sorted((column.spellings[code] for code in seen), key=level_key), variants_of(column, seen))
 
     @property
     def as_column(self) -> CategoricalColumn:
         """The column that reads these levels, in which a level's slot is its segment less 1."""
-        return CategoricalColumn(self.name, self.levels[0], self.levels[1:])
+        return CategoricalColumn(self.name, self.levels[0], self.levels[1:], variants=self.variants)
 
     def slots(self) -> dict[str, int]:
         """The index of the segment for each known level, by the level's key."""

@@ -72,6 +72,7 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
 
     is_quantity = False
     cross_fits = True
+    takes_lists = True
     suits_cards = False
 
     def __post_init__(self) -> None:

@@ -39,6 +39,7 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
     """Whether a row with no list is unlike any in training, and gets no score."""
 
     is_quantity = False
+    takes_lists = True
     suits_cards = False
 
     @classmethod

@@ -21,6 +21,7 @@ from rocfront.core.ground.arrays import Floats
 from rocfront.dataset.scoring import Scored
 from rocfront.dataset.tally import Tally
 from rocfront.model.saved_model import SavedModel
+from rocfront.tables.names import level_key
 from rocfront.tables.options import gaps_in
 
 
@@ -75,6 +76,9 @@ class ShortPath:
         gaps = encoding.gap_features() if encoding.needs_a_value else []
         levels = model.per.levels if model.per else []
         cuts = dict(zip(levels, model.decision.by_segment or [model.decision.cut] * len(levels), strict=True))
+        if model.per is not None:
+            by_key = {level_key(level): cut for level, cut in cuts.items()}
+            cuts |= {text: by_key[level_key(text)] for text in model.per.variants if level_key(text) in by_key}
         return cls(model, encoders, joint.bound() if joint else None, gaps, cuts)
 
     def scored(self, record: Mapping[str, Any]) -> ScoredRecord | None:

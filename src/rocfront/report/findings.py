@@ -169,6 +169,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "{cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
     "query-too-large": "The query has {size:,} {what}, and {engine} documents a limit of {limit:,}. It may be refused. "
     "Fit a smaller rule, with --basis spline or --max-columns; or use --format onnx or python.",
+    "export-unit": lambda column, unit: (
+        f"In training {column!r} was written with {unit!r}. An export takes plain numbers"
+        + (", such as 0.34 for 34%." if unit == "%" else ", so take that off first.")
+    ),
     # New rows.
     "words-in-new-rows": _words,
     "undecided": _undecided,

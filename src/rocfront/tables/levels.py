@@ -18,6 +18,8 @@ class Levels:
     codes: Ints
     keys: list[str]
     spellings: list[str]
+    apart: "Levels | None" = None
+    """The same cells with each spelling as a level of its own, if any key has several."""
 
     @classmethod
     def of(cls, column: Any, *, cased: bool = False) -> "Levels":
@@ -42,13 +44,14 @@ class Levels:
         for _, spelling, key in sorted(zip((-counts).tolist(), written, keys, strict=True)):
             first.setdefault(key, spelling)
         index = {key: code for code, key in enumerate(first)}
-        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()))
+        apart = cls(codes, keys, written) if len(first) < len(written) else None
+        return cls(np.array([*map(index.__getitem__, keys), -1])[codes], list(first), list(first.values()), apart)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Levels":
-        return Levels(self.codes[rows], self.keys, self.spellings)
+        return Levels(self.codes[rows], self.keys, self.spellings, None if self.apart is None else self.apart[rows])
 
     def counts(self, weights: Floats | None = None) -> Floats:
         """The rows at each level, and last the missing ones."""

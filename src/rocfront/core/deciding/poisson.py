@@ -100,7 +100,7 @@ def _threshold_above(deciding: float, readings: Timeline, *, exact: bool) -> flo
 
 
 def _differences(readings: Timeline, alarms: Bools, dispersion: float) -> tuple[list[Timeline], float]:
-    """The series with clearly more than their share of ``alarms``; or, with none, the noisiest one's rate over the mean.
+    """The series with clearly over their share of ``alarms``; or, with none, the noisiest one's rate over the mean.
 
     That ratio is shrunk towards 1 by as much of the series' spread as chance explains, as James and Stein would.
     """

@@ -87,5 +87,6 @@ class Graph:
 
     def lowered(self, texts: Tensor) -> Tensor:
         """Texts with their ASCII letters in lower case. Any other locale may be missing where the graph runs."""
-        flat = self("StringNormalizer", self("Reshape", texts, [-1]), case_change_action="LOWER", locale="C")
-        return self("Reshape", flat, self("Shape", texts))
+        padded = self("Concat", np.array([""]), self("Reshape", texts, [-1]), axis=0)  # It refuses an empty list.
+        flat = self("StringNormalizer", padded, case_change_action="LOWER", locale="C")
+        return self("Reshape", self("Slice", flat, [1], [2**62]), self("Shape", texts), allowzero=1)

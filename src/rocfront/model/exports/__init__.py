@@ -33,4 +33,6 @@ def exported(
     foreign = [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]
     if foreign:
         raise InputError(f"--{foreign[0]} does not apply to --format {language}. Leave it out.")
-    return FORMATS[language](model, **given)
+    export = FORMATS[language](model, **given)
+    of_columns = [finding for column in model.encoding.columns for finding in column.check_export()]
+    return export if language == "scorecard" else Export(export.content, [*export.findings, *of_columns])
