@@ -2,6 +2,7 @@ from ._version import __version__ as __version__
 from .api.jobs import compare as compare
 from .api.jobs import fit as fit
 from .api.jobs import inspect as inspect
+from .api.jobs import markers as markers
 from .api.jobs import read_table as read_table
 from .api.model import Model as Model
 from .api.model import load as load
@@ -11,9 +12,12 @@ from .api.plots import plot_frontier as plot_frontier
 from .api.results import Comparison as Comparison
 from .api.results import Evaluation as Evaluation
 from .api.results import Inspection as Inspection
+from .api.results import Markers as Markers
+from .api.scores import Roc as Roc
 from .api.scores import certify as certify
 from .api.scores import roc as roc
 from .core.deciding.certificate import Certificate as Certificate
+from .core.deciding.named import CutOff as CutOff
 from .core.deciding.named import GreyZone as GreyZone
 from .core.deciding.named import MaxAlarms as MaxAlarms
 from .core.deciding.named import MaxFlagged as MaxFlagged
@@ -24,7 +28,7 @@ from .core.deciding.named import MinNPV as MinNPV
 from .core.deciding.named import MinPrecision as MinPrecision
 from .core.deciding.named import MinTPR as MinTPR
 from .core.deciding.named import Tradeoff as Tradeoff
-from .core.deciding.roc import Roc as Roc
+from .core.deciding.named import Youden as Youden
 from .core.ground.errors import InputError as InputError
 from .core.ground.errors import RocfrontWarning as RocfrontWarning
 from .core.learning.selection import Selection as Selection

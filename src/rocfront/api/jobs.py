@@ -1,4 +1,4 @@
-"""``fit``, ``compare`` and ``inspect``, and the reader behind them."""
+"""``fit``, ``compare``, ``markers`` and ``inspect``, and the reader behind them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rocfront.api.arguments import fields_of, labelled, names, python_call, read_options, stated_objective
 from rocfront.api.model import Model
-from rocfront.api.results import Comparison, Inspection
+from rocfront.api.results import Comparison, Inspection, Markers
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, rate_of
 from rocfront.core.learning.recipe import Recipe
@@ -19,6 +19,7 @@ from rocfront.dataset.runner import Runner
 from rocfront.jobs.compare import compare_table
 from rocfront.jobs.fit import fit_table
 from rocfront.jobs.inspect import inspect_table, typed_table
+from rocfront.jobs.markers import markers_of_table
 from rocfront.jobs.settings import FitOptions, Settings
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.report.findings import warn
@@ -31,6 +32,8 @@ def fit(
     *,
     target: str | None = None,
     positive: Any = None,
+    negative: Any = None,
+    where: str | Iterable[str] | None = None,
     normal_only: bool = False,
     amount: str | None = None,
     objective: Objective | None = None,
@@ -59,6 +62,11 @@ def fit(
     special: Mapping[Any, Any] | Iterable[str] | None = None,
     independent: bool = False,
     min_level_rows: int | None = None,
+    min_band: float | str | None = None,
+    bands: Mapping[Any, Iterable[float]] | Iterable[str] | None = None,
+    points: float | None = None,
+    odds: float | None = None,
+    pdo: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: Any = None,
@@ -104,6 +112,8 @@ def compare(
     *,
     target: str | None = None,
     positive: Any = None,
+    negative: Any = None,
+    where: str | Iterable[str] | None = None,
     methods: Sequence[str] | Mapping[str, Any] | None = None,
     splits: int = 20,
     max_fpr: float = 0.05,
@@ -147,17 +157,45 @@ def _method(method: Any) -> str | Recipe:
     return entrant(method)
 
 
+def markers(
+    data: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    positive: Any = None,
+    negative: Any = None,
+    where: str | Iterable[str] | None = None,
+    min_specificity: float | str = 0.9,
+    columns: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    group: str | None = None,
+    **reading: Any,
+) -> Markers:
+    """Each numeric or ordered column as a diagnostic test by itself, as ``rocfront markers`` judges them."""
+    keywords = dict(locals())
+    with python_call():
+        data, roles = labelled(data, y, **keywords)
+        floor = rate_of("min_specificity", min_specificity)
+        with open_table(data, read_options(reading), roles.named) as table:
+            study = markers_of_table(Runner(table), roles, floor)
+    warn(study.reading.warnings)
+    return Markers(study)
+
+
 def inspect(
     data: Any,
     *,
     target: str | None = None,
+    positive: Any = None,
+    negative: Any = None,
+    where: str | Iterable[str] | None = None,
     categorical: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
     text: str | Iterable[str] | None = None,
     **reading: Any,
 ) -> Inspection:
     """How a table is read, as ``rocfront inspect`` shows it."""
-    data, roles = labelled(data, None, target=target, categorical=categorical, ignore=ignore, text=text)
+    data, roles = labelled(data, None, **locals())
     with python_call(), open_table(data, read_options(reading), roles.named) as table:
         return Inspection(inspect_table(Runner(table), roles))
 

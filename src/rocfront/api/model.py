@@ -136,6 +136,12 @@ class Model(Reportable):
         labels[abstained] = undecided
         return labels
 
+    def points(self, data: Any, *, fill: bool = False, **reading: Any) -> Floats:
+        """On a lender's scale: each row's total of points, which is higher for a safer row."""
+        if not self._saved.form.shows_points:
+            raise InputError('Only a card on a lender\'s scale has a total. Fit with basis="scorecard" and points=600.')
+        return self._columns(Predictor(self._saved.filling(fill)), data, reading)["points"]
+
     def alarms(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
         """Under ``max_alarms``: 1 for each row that rings, and 0 for any other."""
         with python_call():
@@ -196,6 +202,8 @@ class Model(Reportable):
         *,
         target: str | None = None,
         positive: Any = None,
+        negative: Any = None,
+        where: str | Iterable[str] | None = None,
         group: str | None = None,
         amount: str | None = None,
         by: str | Iterable[str] | None = None,
@@ -211,7 +219,16 @@ class Model(Reportable):
             other = against._saved if isinstance(against, Model) else against
             requirements = tuple(map(Requirement.of, as_items(require)))
             options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
-            data, roles = labelled(self._named(data), y, target=target, positive=positive, group=group, amount=amount)
+            data, roles = labelled(
+                self._named(data),
+                y,
+                target=target,
+                positive=positive,
+                negative=negative,
+                where=where,
+                group=group,
+                amount=amount,
+            )
             with open_for(self._saved, data, read_options(reading)) as runner:
                 evaluation = evaluate_table(runner, self._saved, roles, options)
         warn(evaluation.reading.warnings)
@@ -226,12 +243,15 @@ class Model(Reportable):
         confidence: float | None = None,
         target: str | None = None,
         positive: Any = None,
+        negative: Any = None,
+        where: str | Iterable[str] | None = None,
         group: str | None = None,
         guarantee: str | None = None,
         per: str | None = None,
         own_thresholds: bool = False,
         time: str | None = None,
         independent: bool = False,
+        card: Any = None,
         seed: int = 0,
         **options: Any,
     ) -> "Model":
@@ -241,11 +261,24 @@ class Model(Reportable):
         """
         with python_call():
             chosen = CertifyOptions(
-                guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
+                guarantee=guarantee,
+                confidence=confidence,
+                own_thresholds=own_thresholds,
+                independent=independent,
+                card=card,
             )
             objective = stated_objective(objective, options, self._saved.objective.restored())
             data, roles = labelled(
-                self._named(data), y, target=target, positive=positive, group=group, per=per, time=time, seed=seed
+                self._named(data),
+                y,
+                target=target,
+                positive=positive,
+                negative=negative,
+                where=where,
+                group=group,
+                per=per,
+                time=time,
+                seed=seed,
             )
             with open_for(self._saved, data, read_options(options)) as runner:
                 saved, read = certify_table(runner, self._saved, roles, objective, chosen)

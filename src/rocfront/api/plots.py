@@ -18,7 +18,8 @@ def plot_frontier(frontier: Frontier, ax: Any = None, label: str = "Frontier (mo
 
     if not isinstance(frontier, Frontier):
         raise InputError(f"Expected a Frontier, such as an estimator's frontier_; got {type(frontier).__name__}.")
-    return plot_curve(axes(ax), frontier.curve(), label)
+    curve = frontier.curve()
+    return plot_curve(axes(ax), curve.fpr, curve.tpr, label)
 
 
 def plot_boundary(estimator: Any, X: Any, y: ArrayLike, ax: Any = None, *, label: str | None = None) -> Any:

@@ -8,6 +8,7 @@ from rocfront.api.arguments import axes, python_call
 from rocfront.core.ground.errors import InputError
 from rocfront.jobs.compare import Comparison as ComparisonData
 from rocfront.jobs.evaluate import Evaluation as EvaluationData
+from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment
 from rocfront.model.file import to_plain
 from rocfront.model.output import check_outputs, write_together
@@ -113,6 +114,22 @@ class Comparison(Reportable):
         from rocfront.report.plots import plot_comparison
 
         return plot_comparison(axes(ax), self._data, zoom=zoom)
+
+
+class Markers(Summary):
+    """Each column as a test by itself: ``markers`` by name, and the ``best``."""
+
+    _data: MarkerStudy
+
+    def summary(self) -> str:
+        """The tables that ``rocfront markers`` prints."""
+        return text.markers_text(self._data)
+
+    def plot(self, ax: Any = None, *, zoom: bool = False) -> Any:
+        """Overlay the best eight curves on matplotlib axes, and return the axes."""
+        from rocfront.report.plots import plot_markers
+
+        return plot_markers(axes(ax), self._data, zoom=zoom)
 
 
 def draw(ax: Any, kind: str, model: SavedModel, known: Assessment) -> Any:

@@ -8,16 +8,17 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike
 
-from rocfront.api.arguments import python_call
+from rocfront.api.arguments import axes, python_call
+from rocfront.core.deciding import roc as curves
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion, whole
 from rocfront.core.ground.findings import Finding, of_severity
+from rocfront.core.ground.pickling import public
 from rocfront.core.learning.dependence import with_dependence
 from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.fit_rule import fit_rule
@@ -29,6 +30,17 @@ from rocfront.options.guarantees import proving
 from rocfront.options.spelling import for_arrays, respelt_errors
 from rocfront.report.findings import warn
 from rocfront.tables.positive_label import default_positive
+
+
+@public
+class Roc(curves.Roc):
+    """An empirical ROC curve: ``score > thresholds[i]`` has the rates ``fpr[i]`` and ``tpr[i]``."""
+
+    def plot(self, ax: Any = None, *, label: str | None = None) -> Any:
+        """Draw the curve on matplotlib axes, with a diagonal across any tied scores, and return the axes."""
+        from rocfront.report.plots import plot_curve
+
+        return plot_curve(axes(ax), self.fpr, self.tpr, label or f"AUC {self.auc:.3f}")
 
 
 def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike | None = None) -> Roc:

@@ -15,13 +15,14 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from rocfront._version import __version__
-from rocfront.cli import certify, compare, demo, evaluate, export, fit, inspect, plan, predict
+from rocfront.cli import certify, compare, demo, evaluate, export, fit, inspect, markers, plan, predict
 from rocfront.cli.options import with_groups_expanded
 from rocfront.core.ground.errors import InputError, RocfrontWarning
 
 COMMANDS: list[Callable[..., None]] = [
     demo.demo,
     inspect.inspect,
+    markers.markers,
     fit.fit,
     predict.predict,
     evaluate.evaluate,

@@ -13,12 +13,15 @@ def certify(
     *,
     out: Annotated[Path, option("--out", "FILE", "Write the certified model here.")],
     limits: o.Limits,
+    card: Annotated[Path | None, option("--card", "FILE", "The exported scorecard, with its points edited.")] = None,
     per: o.Per = None,
     own_thresholds: o.OwnThresholds = False,
     guarantee: Annotated[str | None, option("--guarantee", "KIND", "exact (default) or average.")] = None,
     confidence: o.Confidence = None,
     target: o.NewTarget = None,
     positive: o.NewPositive = None,
+    negative: o.Negative = None,
+    where: o.Where = None,
     group: o.Group = None,
     time: Annotated[
         str | None, option("--time", "COLUMN", "Dates or numbers that put the rows in order. Default: the model's.")
@@ -31,9 +34,8 @@ def certify(
 ) -> None:
     """Set a model's threshold on new rows, with a guarantee.
 
-    The score stays as it is. The rows must be new to the model, and labelled except for a budget.
-    The limit and the confidence
-    default to the model's own.
+    The score stays as it is, but for the points of --card. The rows must be new to the model, and labelled except
+    for a budget. The limit and the confidence default to the model's own.
 
     \b
     Example:
@@ -51,11 +53,13 @@ def certify(
     from rocfront.tables.options import ReadOptions
 
     chosen = CertifyOptions(
-        guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent
+        guarantee=guarantee, confidence=confidence, own_thresholds=own_thresholds, independent=independent, card=card
     )
-    roles = Roles.of(target=target, positive=positive, group=group, per=per, time=time, seed=seed)
+    roles = Roles.of(
+        target=target, positive=positive, negative=negative, where=where, group=group, per=per, time=time, seed=seed
+    )
     options = ReadOptions.of(**written)
-    check_outputs({"model": out}, [model, *data], force=force)
+    check_outputs({"model": out}, [model, *data, *filter(None, [card])], force=force)
     saved = read_model(model)
     objective = objective_of(saved.objective.restored(), **limits)
     with showing_progress(), open_for(saved, data, options) as runner:

@@ -1,6 +1,5 @@
 """``rocfront compare``."""
 
-from pathlib import Path
 from typing import Annotated
 
 from rocfront.cli import options as o
@@ -12,6 +11,8 @@ def compare(
     *,
     target: o.Target = None,
     positive: o.Positive = None,
+    negative: o.Negative = None,
+    where: o.Where = None,
     method: Annotated[
         list[str] | None,
         option(
@@ -27,7 +28,7 @@ def compare(
     group: o.Group = None,
     independent: o.Independent = False,
     seed: o.Seed = None,
-    plot: Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")] = None,
+    plot: o.Plot = None,
     report: o.Report = None,
     force: o.Force = False,
     json: o.Json = False,
@@ -45,12 +46,12 @@ def compare(
     Example:
       rocfront compare radar.csv --method pareto --method auto:spline --plot curves.png
     """
-    from rocfront.core.ground.errors import InputError, rate_of
+    from rocfront.core.ground.errors import rate_of
     from rocfront.dataset.roles import Roles
     from rocfront.dataset.runner import Runner
     from rocfront.jobs.compare import compare_table
     from rocfront.model.output import check_outputs
-    from rocfront.report.pages import comparison_image, comparison_page
+    from rocfront.report.pages import comparison_image, comparison_page, format_of
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import comparison_text
     from rocfront.tables.options import ReadOptions
@@ -59,6 +60,8 @@ def compare(
     roles = Roles.of(
         target=target,
         positive=positive,
+        negative=negative,
+        where=where,
         group=group,
         categorical=categorical,
         ignore=ignore,
@@ -67,13 +70,11 @@ def compare(
         seed=seed,
     )
     options, cap = ReadOptions.of(**written), rate_of("--max-fpr", max_fpr)
-    suffix = plot.suffix.lower() if plot else ".png"
-    if suffix not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {plot}.")
+    image_format = format_of(plot)
     methods = [name for names in method or () for name in names.split(",")] or None
     check_outputs({"picture": plot, "report": report}, data, force=force)
     with showing_progress(), open_table(data, options, roles.named) as table:
         comparison = compare_table(Runner(table), roles, methods, splits, cap, independent=independent)
     o.warn(comparison.reading.warnings)
-    o.write_all({plot: lambda: comparison_image(comparison, suffix[1:]), report: lambda: comparison_page(comparison)})
+    o.write_all({plot: lambda: comparison_image(comparison, image_format), report: lambda: comparison_page(comparison)})
     o.show(comparison, comparison_text(comparison), as_json=json)

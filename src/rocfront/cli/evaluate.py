@@ -14,6 +14,8 @@ def evaluate(
     *,
     target: o.NewTarget = None,
     positive: o.NewPositive = None,
+    negative: o.Negative = None,
+    where: o.Where = None,
     group: o.Group = None,
     amount: Annotated[
         str | None, option("--amount", "COLUMN", "Give the share of this money that is caught. Default: the model's.")
@@ -57,7 +59,10 @@ def evaluate(
     saved = read_model(model)
     with showing_progress(), open_for(saved, data, options) as runner:
         evaluation = evaluate_table(
-            runner, saved, Roles.of(target=target, positive=positive, group=group, amount=amount), asked
+            runner,
+            saved,
+            Roles.of(target=target, positive=positive, negative=negative, where=where, group=group, amount=amount),
+            asked,
         )
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})

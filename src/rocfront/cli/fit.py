@@ -31,6 +31,12 @@ class Choices(TypedDict):
     min_level_rows: Annotated[
         int | None, option("--min-level-rows", "N", "The model spells no level of fewer rows. Default: 5.")
     ]
+    min_band: Annotated[
+        str | None, option("--min-band", "RATE", "The least share of rows in a scorecard's band. Default: 5%.")
+    ]
+    points: Annotated[float | None, option("--points", "N", "A lender's scale: so many points at --odds. Usual: 600.")]
+    odds: Annotated[float | None, option("--odds", "N", "So many negatives to a positive at --points. Usual: 50.")]
+    pdo: Annotated[float | None, option("--pdo", "N", "So many more points double those odds. Usual: 20.")]
 
 
 class Columns(TypedDict):
@@ -38,6 +44,8 @@ class Columns(TypedDict):
 
     target: o.Target
     positive: o.Positive
+    negative: o.Negative
+    where: o.Where
     normal_only: Annotated[bool, option("--normal-only", None, "No target: every row is normal. Flag unusual ones.")]
     amount: Annotated[str | None, option("--amount", "COLUMN", "The money at stake in a row. Catch the most of it.")]
     per: o.Per
@@ -58,6 +66,9 @@ class Columns(TypedDict):
     ]
     special: Annotated[
         list[str] | None, option("--special", "COLUMN=VALUE", "A code, which gets its own indicator. May be repeated.")
+    ]
+    bands: Annotated[
+        list[str] | None, option("--bands", "COLUMN=EDGES", "A scorecard's edges, as in age=25,40. May be repeated.")
     ]
     categorical: o.Categorical
     keep_case: o.KeepCase
@@ -85,8 +96,8 @@ def fit(
 ) -> None:
     """Find the best rule for an objective.
 
-    Give one objective: a cap, a floor or both, a precision, an NPV, a budget, alarms, costs, or --minimax.
-    Without one, the rule makes the fewest errors.
+    Give one objective: a cap, a floor or both, a precision, an NPV, a budget, alarms, costs,
+    --minimax or --youden. Without one, the rule makes the fewest errors.
     The options from --delimiter on are needed only when the file is ambiguous.
 
     \b

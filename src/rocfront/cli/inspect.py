@@ -7,6 +7,9 @@ def inspect(
     data: o.Data,
     *,
     target: o.Target = None,
+    positive: o.Positive = None,
+    negative: o.Negative = None,
+    where: o.Where = None,
     json: o.Json = False,
     categorical: o.Categorical = None,
     text: o.Text = None,
@@ -29,7 +32,15 @@ def inspect(
     from rocfront.tables.options import ReadOptions
     from rocfront.tables.table import open_table
 
-    roles = Roles.of(target=target, categorical=categorical, text=text, ignore=ignore)
+    roles = Roles.of(
+        target=target,
+        positive=positive,
+        negative=negative,
+        where=where,
+        categorical=categorical,
+        text=text,
+        ignore=ignore,
+    )
     options = ReadOptions.of(**written)
     with showing_progress(), open_table(data, options, roles.named) as table:
         reading = inspect_table(Runner(table), roles)

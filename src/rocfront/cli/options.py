@@ -31,6 +31,7 @@ ModelFile = Annotated[
 ]
 Json = Annotated[bool, option("--json", None, "Print one JSON object instead of text.")]
 Report = Annotated[Path | None, option("--report", "FILE", "Write a report, as one HTML file.")]
+Plot = Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")]
 Force = Annotated[bool, option("--force", None, "Replace a file even if it is no earlier output of this kind.")]
 Seed = Annotated[int | None, option("--seed", "N", "Chooses the splits and samples. Default: 0.")]
 
@@ -43,6 +44,13 @@ Positive = Annotated[
 ]
 NewPositive = Annotated[
     str | None, option("--positive", "LABEL", "For a model of --normal-only: the label of unusual rows.")
+]
+Negative = Annotated[
+    list[str] | None,
+    option("--negative", "LABEL", "Use only rows with this label or the positive one. May be repeated."),
+]
+Where = Annotated[
+    list[str] | None, option("--where", "TEST", "Use only rows such as site=north or 'age>=50'. May be repeated.")
 ]
 Group = Annotated[
     str | None, option("--group", "COLUMN", "Rows with one value here stay together. Default: a repeating id. Or none.")
@@ -96,11 +104,15 @@ class Limits(TypedDict):
 
 
 class Objectives(Limits):
-    """The flags that state any objective: those of ``Limits``, the costs, and ``--minimax``."""
+    """The flags that state any objective: those of ``Limits``, and those that promise nothing."""
 
     cost_fp: Annotated[float | None, option("--cost-fp", "COST", "What a false positive costs. Default: 1.")]
     cost_fn: Annotated[float | None, option("--cost-fn", "COST", "What a false negative costs. Default: 1.")]
     minimax: Annotated[bool, option("--minimax", None, "Make tpr and tnr equal, and as great as possible.")]
+    youden: Annotated[bool, option("--youden", None, "Make tpr + tnr as great as possible.")]
+    cut_off: Annotated[
+        float | None, option("--cut-off", "VALUE", "With --score: judge this cut-off. The value itself is flagged.")
+    ]
 
 
 class Format(TypedDict):

@@ -14,18 +14,22 @@ def plan(
     own_thresholds: o.OwnThresholds = False,
     guarantee: Annotated[str, option("--guarantee", "KIND", "exact (default) or average.")] = "exact",
     confidence: o.Confidence = None,
+    width: Annotated[
+        str | None, option("--width", "RATE", "Size a study whose intervals are this wide, at the rates given.")
+    ] = None,
     json: o.Json = False,
 ) -> None:
-    """Count the rows that a guarantee takes.
+    """Count the rows that a guarantee takes, or a study.
 
     \b
-    Example:
+    Examples:
       rocfront plan --max-fpr 1% --confidence 99%
+      rocfront plan --min-sensitivity 90% --width 10% --prevalence 20%
     """
-    from rocfront.jobs.plan import plan_rows
+    from rocfront.jobs.plan import plan_rows, study_size
     from rocfront.options.guarantees import guarantee_of
     from rocfront.options.objectives import objective_of
-    from rocfront.report.text import plan_text
+    from rocfront.report.text import plan_text, study_size_text
 
     # A limit on one class holds at any prevalence. There it only says how many rows hold enough of that class.
     prevalence = limits["prevalence"]
@@ -39,5 +43,12 @@ def plan(
             "or --max-alarms."
         )
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
+    if width is not None:
+        if segments is not None or own_thresholds or sureness.confidence is None:
+            raise InputError("--width sizes a study, and takes no --segments, --own-thresholds or --guarantee average.")
+        size = study_size(objective, rate_of("--width", width), sureness.confidence, share)
+        o.show(size, study_size_text(size), as_json=json)
+        return
+
     planned = plan_rows(objective, sureness, segments, share, own_thresholds=own_thresholds)
     o.show(planned, plan_text(planned), as_json=json)

@@ -9,13 +9,8 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.columns.column import (
-    MISSING_BIN,
-    STRANGE,
-    CardLine,
-    Recognition,
-    lines_by_points,
-)
+from rocfront.columns.card_lines import CardLine, lines_by_points
+from rocfront.columns.column import MISSING_BIN, STRANGE, Recognition
 from rocfront.columns.identifiers import why_no_category
 from rocfront.columns.levels import (
     ColumnOfLevels,
@@ -234,8 +229,12 @@ class CategoricalColumn(
         if self.indicator:
             members.append(["missing"])
 
-        off, on = (terms[first : first + len(self.features)] for terms in card.switched())
-        return lines_by_points(self.name, map("; ".join, members), off.sum() + np.append(0, on - off))
+        if not self.features:
+            return []
+
+        features = np.eye(len(self.features), len(members), 1)
+        names = list(map("; ".join, members))
+        return lines_by_points(self.name, names, card, first, features, last_apart=self.indicator)
 
     def sql_conditions(self, cleaned: str) -> dict[int, str]:
         """For each of ``slots``, the condition under which a cleaned cell sets it."""

@@ -1,7 +1,6 @@
 """What a kind of column must know: how it is recognised, parsed, encoded, described, watched and exported."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias, cast
 
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
+from rocfront.columns.card_lines import CardLine, lines_by_band
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
@@ -18,7 +18,8 @@ from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import quantile_knots, veiled_range
 from rocfront.core.learning.cross_fitting import CrossFitting
-from rocfront.core.scores.points import Points, band_words
+from rocfront.core.learning.feature_layout import OnCard
+from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
 
 Cells: TypeAlias = Any
@@ -44,17 +45,6 @@ class Learnt:
     out_of_fold: Floats | None = None
     """The training rows' own values of its first features, shaped (features, rows), where ``encode`` would leak."""
     why_not: str = ""
-
-
-@dataclass(frozen=True)
-class CardLine:
-    """One line of a scorecard."""
-
-    column: str
-    band: str
-    points: int
-    above: float | None = None
-    up_to: float | None = None
 
 
 class Column:
@@ -292,13 +282,15 @@ class Column:
         """The formula's lines after the numeric terms, as (amount, condition). ``steps`` are what indicators add."""
         return [(step, f"if {name}") for step, name in zip(steps, self.features[self.numbers :], strict=True)]
 
+    @property
+    def on_card(self) -> list[OnCard]:
+        """What a scorecard does with each feature."""
+        uses: list[OnCard] = ["bands" if place < self.numbers else "level" for place in range(len(self.features))]
+        return [*uses[:-1], "apart"] if self.marks_gaps else uses
+
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
         """The column's lines on a scorecard. ``first`` is the index of its first feature."""
-        return [
-            CardLine(name, band_words(low, high), points, low, high)
-            for feature, name in enumerate(self.features, first)
-            for low, high, points in card.bands(feature)
-        ]
+        return [line for place, name in enumerate(self.features, first) for line in lines_by_band(name, card, place)]
 
     # Exports. ``na`` holds the user's own spellings of a gap.
 
@@ -351,19 +343,3 @@ class Column:
 def positive_shares(levels: Ints, codes: Array) -> Floats:
     """For each row, the share of positives at its level. Levels are numbered from 0."""
     return (np.bincount(levels, codes) / np.maximum(np.bincount(levels), 1))[levels]
-
-
-def terms_of(form: Separable, first: int, features: Floats) -> Floats:
-    """What some neighbouring ``features``, shaped (features, cases), add to the score in each case."""
-    own = slice(first, first + len(features))
-    X = np.zeros((features.shape[1], form.n_features))
-    X[:, own] = features.T
-    return form.terms(X)[:, own].sum(axis=1)
-
-
-def lines_by_points(column: str, bands: Iterable[str], points: Floats) -> list[CardLine]:
-    """A scorecard's lines for some named ``bands``. Those with the same points share a line."""
-    merged = defaultdict[int, list[str]](list)
-    for band, value in zip(bands, points.round().astype(int).tolist(), strict=True):
-        merged[value].append(band)
-    return [CardLine(column, "; ".join(names), value) for value, names in sorted(merged.items())]

@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
-from rocfront.columns.column import CardLine, Column, Learnt, Recognition, lines_by_points, terms_of
+from rocfront.columns.card_lines import CardLine, lines_by_points, terms_of
+from rocfront.columns.column import Column, Learnt, Recognition
 from rocfront.columns.identifiers import are_compact_dates
 from rocfront.columns.many_levels import DECIMALS
 from rocfront.columns.plain_cells import is_gap
@@ -29,6 +30,7 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.learning.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
+from rocfront.core.learning.feature_layout import OnCard
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
 from rocfront.tables.lists import holds_many_numbers
@@ -270,27 +272,35 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
             phrases.append(pa.array(labels).take(pa.array(part.places(cells), mask=np.isnan(cells))))
         return pc.binary_join_element_wise(*phrases, ", ")
 
-    def _terms(self, form: Separable, first: int) -> list[tuple[str, list[str], Floats]]:
-        """For each part: its title, the name of each value, and what that adds to the score."""
+    def _named_parts(self, first: int) -> list[tuple[str, list[str], int, Floats]]:
+        """For each part: its title, the name of each value, its first feature's place, and the values' features."""
         found = []
         for place, part in enumerate(self.parts):
             labels = list(part.cycle.labels)
             if not self.required:
                 labels[part.fill] += ", or missing"
-            found.append((f"{part.name} of {self.name}", labels, terms_of(form, first + 2 * place, part.table)))
+            found.append((f"{part.name} of {self.name}", labels, first + 2 * place, part.table))
         return found
 
     def formula_lines(self, form: Separable, first: int, digits: int) -> list[tuple[str, str]]:
         """A line for each hour, weekday and month."""
         return [
             (f"{term:+.{digits}g}", f"if {title} is {label}")
-            for title, labels, terms in self._terms(form, first)
-            for label, term in zip(labels, terms, strict=True)
+            for title, labels, start, table in self._named_parts(first)
+            for label, term in zip(labels, terms_of(form, start, table), strict=True)
         ]
+
+    @property
+    def on_card(self) -> list[OnCard]:
+        """Hours, weekdays and months are banded by their risk alone."""
+        return ["bands" if place % 2 else "unused" for place in range(self.numbers)]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
         """The values of each part, by their points."""
-        return [line for part in self._terms(card, first) for line in lines_by_points(*part)]
+        parts = self._named_parts(first)
+        return [
+            line for title, labels, start, table in parts for line in lines_by_points(title, labels, card, start, table)
+        ]
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """A date, a timestamp or ISO text as the integer 2024033123, whose last two digits are the hour; or NULL."""

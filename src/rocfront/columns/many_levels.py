@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, field, structs
 
+from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.categorical import CategoricalColumn
-from rocfront.columns.column import MISSING_BIN, STRANGE, CardLine, Learnt, Recognition, lines_by_points, terms_of
+from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt, Recognition
 from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, variant_forms, variants_of, with_bare_numbers
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.ground import sql
@@ -21,6 +22,7 @@ from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
+from rocfront.core.learning.feature_layout import OnCard
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables import limits
@@ -205,10 +207,15 @@ class ManyLevelsColumn(
         bins = np.where(slots < n_known, np.minimum(slots, _WATCHED_LEVELS), STRANGE)
         return np.where(self.gaps(cells), MISSING_BIN, bins) % (_WATCHED_LEVELS + 3)
 
+    @property
+    def on_card(self) -> list[OnCard]:
+        """Levels are banded by their risk alone."""
+        return ["bands", "unused"]
+
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
         """The levels, by their points."""
         bands = [*self.levels, "any other", "missing"][: self.n_slots - self.required]
-        return lines_by_points(self.name, bands, terms_of(card, first, self._table[:, : len(bands)]))
+        return lines_by_points(self.name, bands, card, first, self._table[:, : len(bands)])
 
     def _sql_fields(self) -> list[str]:
         return [f"rocfront: {name}" for name in (f"slot of {self.name}", *self.features)]

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
+from rocfront.columns.card_lines import CardLine, lines_by_band
 from rocfront.columns.codes import as_codes
-from rocfront.columns.column import CardLine, Column, Recognition
+from rocfront.columns.column import Column, Recognition
 from rocfront.columns.far_values import FarValues
 from rocfront.columns.identifiers import FEW_VALUES, NAMED_CODES, are_named_codes, why_no_measurement
 from rocfront.columns.many_levels import column_of_levels
@@ -29,7 +30,8 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import distinct_values
 from rocfront.core.learning.cross_fitting import CrossFitting
-from rocfront.core.scores.points import Points, band_words
+from rocfront.core.learning.feature_layout import OnCard
+from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.numbers import (
     ABBREVIATED,
@@ -248,9 +250,13 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         """The gaps and the words, if a value is required."""
         return np.isnan(cells) & self.required
 
+    def codes_among(self, cells: Floats) -> list[float]:
+        """The values that look like codes: repeated, and far outside the rest."""
+        return [] if np.isnan(cells).all() else FarValues.among(*_distinct(cells, None)).codes
+
     def check_training(self, cells: Floats) -> list[Finding]:
         """Warn if a marker, which is used as it stands, seems to hold codes."""
-        codes = FarValues.among(*_distinct(cells, None)).codes if self.keeps_gaps else []
+        codes = self.codes_among(cells) if self.keeps_gaps else []
         return [Finding("marker-codes", {"column": self.name, "code": codes[0]})] if codes else []
 
     def remarks(self) -> dict[str, str]:
@@ -296,23 +302,25 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
             notes.append((step, f"if {feature} (and it counts as {self.fill:.12g})"))
         return notes
 
+    @property
+    def on_card(self) -> list[OnCard]:
+        """Each code stands apart, as a gap does."""
+        return ["apart" if place else "bands" for place in range(len(self.features))]
+
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """A line for each band and each code, and one for gaps if they score otherwise than their fill."""
-        off, on = (terms[first + 1 : first + len(self.features)] for terms in card.switched())
-        present, steps = round(off.sum()), (on - off).round().astype(int).tolist()
-        bands = card.bands(first)
-        lines = [CardLine(self.name, band_words(low, high), points + present, low, high) for low, high, points in bands]
+        """A line for each band and each code, and one for gaps if training had any."""
+        lines = lines_by_band(self.name, card, first, len(self.features) - 1)
         if self.fill is None:
             return lines
 
-        filled = int(np.searchsorted(card.edges[first], self.fill))
-        usual = lines[filled]
-        for code, step in zip(self.codes, steps, strict=False):
-            lines.append(CardLine(self.name, f"the code {code:.15g}", usual.points + step))
-        if self.indicator and steps[-1]:
-            lines.append(CardLine(self.name, "missing", usual.points + steps[-1]))
-        elif not self.required:
-            lines[filled] = replace(usual, band=f"{usual.band}, or missing")
+        apart = {f"the code {code:.15g}": code for code in self.codes} | ({"missing": np.nan} if self.indicator else {})
+        for band, cell in apart.items():
+            features = np.empty((len(self.features), 1))
+            self.encode(np.array([cell]), features)
+            lines.append(CardLine.of(self.name, band, card, first, features))
+        if not (self.indicator or self.required):
+            filled = int(np.searchsorted(card.edges[first], self.fill))
+            lines[filled] = replace(lines[filled], band=f"{lines[filled].band}, or missing")
         return lines
 
     def check_export(self) -> list[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import field, structs
 
-from rocfront.columns.column import CardLine, lines_by_points, terms_of
+from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.levels import known_levels, sql_forms
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.plain_cells import cell_key
@@ -105,7 +105,8 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
         cells = np.array([*self.ranks.values(), np.nan])[: len(self.ranks) + (not self.required)]
         features = np.empty((len(self.features), len(cells)))
         self.encode(cells, features)
-        return lines_by_points(self.name, [*self.ranks, "missing"][: len(cells)], terms_of(card, first, features))
+        names = [*self.ranks, "missing"][: len(cells)]
+        return lines_by_points(self.name, names, card, first, features, last_apart=self.indicator)
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The rank of the cell's level, or NULL."""

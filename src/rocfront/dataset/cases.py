@@ -86,7 +86,7 @@ def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:
     bad = np.flatnonzero(~(weights >= 0))
     if bad.size:
         raise InputError(
-            f"Row {batch.first_row + bad[0] + 1:,}, column {name!r}: a weight is a frequency, so it must "
+            f"Row {batch.number_of(int(bad[0])):,}, column {name!r}: a weight is a frequency, so it must "
             f"be a number, 0 or more; got {batch[name][int(bad[0])].as_py()!r}."
         )
 
@@ -103,9 +103,7 @@ def refuse_bad_amounts(name: str, batch: Batch) -> None:
             fault = "cannot be so large" if is_outside[row] else "must be a number, not text"
             way_out = "Correct it, or pass it to --na."
         cell = batch[name][row].as_py()
-        raise InputError(
-            f"Row {batch.first_row + row + 1:,}, column {name!r}: an amount {fault}; got {cell!r}. {way_out}"
-        )
+        raise InputError(f"Row {batch.number_of(row):,}, column {name!r}: an amount {fault}; got {cell!r}. {way_out}")
 
 
 def label_codes(labels: Labels, column: Any) -> Ints:

@@ -1,7 +1,8 @@
 """The labels found in a target column, and which of them is positive."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
@@ -74,6 +75,10 @@ class Classes:
         rest = len(names) > 2
         negative = f"not {positive}" if rest else next(name for name in names if name != positive)
         return cls(Labels(negative, positive, rest), why)
+
+    def with_negatives(self, negatives: Sequence[str]) -> "Classes":
+        """The same classes, in which the rest is known to be only these labels."""
+        return replace(self, labels=self.labels.against(negatives)) if negatives and self.labels.rest else self
 
 
 def labels_of_new_rows(counts: dict[str, int], target: str, positive: str | None) -> Labels:

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.core.ground.progress import tracked
 from rocfront.dataset.runner import Result, Runner
+from rocfront.tables.conditions import Condition
 from rocfront.tables.sources.dask_frame import DaskSource
 from rocfront.tables.sources.source import Source, Span
 from rocfront.tables.table import Batch, Part, Request, Table
@@ -121,6 +123,10 @@ class ClusterRunner(Runner):
         self._client = client
         self._parts: list[Part] | None = None
 
+    def over(self, table: Table) -> "ClusterRunner":
+        """The same cluster, for another table."""
+        return ClusterRunner(table, self._client)
+
     def fold(
         self,
         request: Request,
@@ -138,12 +144,10 @@ class ClusterRunner(Runner):
         if self._parts is None:
             self._parts = []
             for file, source in enumerate(self.table.sources):
-                parts = [Part(source, file, span) for span in source.spans()]
+                parts = [Part(source, file, span, where=self.table.where) for span in source.spans()]
                 counting = partial(_fold_part, Request((), verbatim=request.columns[:1]), len, int.__add__)
                 starts = accumulate(map(sum, self._run(parts[:-1], counting, "Counting rows")), initial=0)
-                self._parts += [
-                    Part(source, file, part.span, start) for part, start in zip(parts, starts, strict=False)
-                ]
+                self._parts += [replace(part, first_row=start) for part, start in zip(parts, starts, strict=False)]
         return self._parts
 
     def _run(self, parts: list[Part], job: Callable[..., list[Result]], task: str) -> Iterator[list[Result]]:
@@ -158,7 +162,9 @@ class ClusterRunner(Runner):
                 wave = []
                 for part in parts[start : start + size]:
                     source, span = part.source.portable(part.span)
-                    wave.append(dask.delayed(_Task(job, part.file, span, part.first_row), traverse=False)(source))
+                    wave.append(
+                        dask.delayed(_Task(job, part.file, span, part.first_row, part.where), traverse=False)(source)
+                    )
                 yield from dask.compute(*wave, scheduler=self._client)
 
         return iter(tracked(results(), task, len(parts)))
@@ -167,15 +173,17 @@ class ClusterRunner(Runner):
 class _Task:
     """An opaque call, which Dask neither takes apart nor hashes."""
 
-    def __init__(self, job: Callable[[Part], Any], file: int, span: Span, first_row: int) -> None:
-        self.job, self.where = job, (file, span, first_row)
+    def __init__(
+        self, job: Callable[[Part], Any], file: int, span: Span, first_row: int, where: tuple[Condition, ...]
+    ) -> None:
+        self.job, self.place = job, (file, span, first_row, where)
 
     def __call__(self, source: Source) -> Any:
         if source.path is not None and not source.path.exists():
             raise InputError(
                 f"A worker cannot see {source.name} at {source.path}. Every worker needs the same path to it."
             )
-        return self.job(Part(source, *self.where))
+        return self.job(Part(source, *self.place))
 
 
 def _fold_part(

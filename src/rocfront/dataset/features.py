@@ -1,6 +1,7 @@
 """A table's columns as a source of features: each fit learns its own encoding from its own rows."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -84,6 +85,8 @@ class TableFeatures(FeatureSource):
     joins: bool = True
     """Whether a feature may come from several columns."""
     must_vary: bool = True
+    bands: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The edges that were given for a scorecard, by column."""
     _fits: dict[bytes, FittedFeatures] = field(default_factory=dict)
 
     @property
@@ -154,7 +157,10 @@ class TableFeatures(FeatureSource):
             slices.append(slice(slices[-1].stop, len(signs)))
             numbers.append(len(encoding.joint_features))
         amount = None if encoding.amount is None else slices[encoding.names.index(encoding.amount)].start
-        return FeatureLayout(slices, numbers, signs, amount)
+        on_card = [use for column in encoding.columns for use in column.on_card]
+        starts = {name: features.start for name, features in zip(encoding.names, slices, strict=False)}
+        edges = {starts[name]: own for name, own in self.bands.items() if name in starts}
+        return FeatureLayout(slices, numbers, signs, amount, on_card, edges)
 
     def layout(self, train: Examples) -> FeatureLayout:
         """Which features each column has, and their monotone directions, in the encoding of ``train``."""

@@ -1,7 +1,5 @@
 """A pass over new rows that may have labels: the counts, and a bounded sample of each class's scores."""
 
-import operator
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -22,10 +20,9 @@ from rocfront.core.learning.examples import Examples, Matrix
 from rocfront.core.learning.sampling import Stratum, sampled_examples
 from rocfront.core.scores.marker import Marker
 from rocfront.dataset.cases import CaseReader
-from rocfront.dataset.classes import labels_of_new_rows, merged_spellings
+from rocfront.dataset.classes import labels_of_new_rows
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.drawn import Drawn
-from rocfront.dataset.first_pass import MOST_LABELS
 from rocfront.dataset.people import named_people, suspects
 from rocfront.dataset.reading import file_records
 from rocfront.dataset.roles import Roles
@@ -33,12 +30,11 @@ from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, scoring_findings, segment_columns
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.subgroups import LevelCounts
+from rocfront.dataset.subset import counted_labels, narrowed, of_labels
 from rocfront.dataset.tally import Tally
 from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
-from rocfront.tables.levels import Levels
-from rocfront.tables.names import NOT_KNOWN
 from rocfront.tables.numbers import as_floats, trimmed
 from rocfront.tables.table import Batch, Request
 
@@ -74,6 +70,8 @@ class Observed:
     """In the positives' line of a table by ``[label, verdict]``: their amounts, if rows have any."""
     histograms: list[Floats]
     """For each column, the number of rows in each bin of the model's drift baseline."""
+    by_decile: dict[str, Floats]
+    """The same by training decile, for each column that has those."""
     strata: list[Stratum[Drawn]]
     matches: Matches
     by: list[LevelCounts]
@@ -84,6 +82,7 @@ class Observed:
         self.counts = self.counts + other.counts
         self.money = self.money + other.money
         self.histograms = list(map(np.add, self.histograms, other.histograms))
+        self.by_decile = {name: counts + other.by_decile[name] for name, counts in self.by_decile.items()}
         self.matches = Matches(*np.add(self.matches, other.matches).tolist())
         self.by = list(map(LevelCounts.merged, self.by, other.by))
         for mine, theirs in zip(self.strata, other.strata, strict=True):
@@ -145,6 +144,13 @@ class Observed:
         some = self.examples[rows]
         return some.scored(some.encoded(some)[:, 0])
 
+    def as_the_table(self) -> ScoredCases:
+        """The random sample with its scores, weighted so that each label has as many rows as in the table."""
+        rows = self.scored(np.flatnonzero(self.examples.in_sample))
+        sampled = np.bincount(rows.codes, rows.weights, len(self.strata))
+        growth = np.array([stratum.weight for stratum in self.strata]) / np.maximum(sampled, 1e-300)
+        return replace(rows, weights=rows.frequencies * growth[rows.codes])
+
     def margins(self, decision: Decision) -> Floats:
         """The random sample's scores, less their thresholds."""
         if not self.has_scores:
@@ -191,6 +197,23 @@ class Observed:
         rows = self.scored(np.flatnonzero(self.examples.in_sample))
         size = kish_size(rows.groups) if rows.groups is not None else effective_rows(midranks(rows.scores), rows)
         return size / float(self.counts.sum())
+
+
+def chosen_rows(runner: Runner, model: SavedModel, roles: Roles) -> tuple[Runner, Roles]:
+    """A runner over the new rows that meet ``--where``, and that have the labels that are asked for or the model's."""
+    runner, _ = narrowed(runner, replace(roles, negative=()))
+    target = roles.target or ("target" not in roles.without and model.target) or ""
+    if runner.table.lookup.get(target) is None or model.normal_only:
+        if roles.negative:
+            raise InputError("--negative takes a column of labels, and a model that was fitted to both classes.")
+        return runner, roles
+
+    positive, target = model.labels.texts[1], runner.table.lookup.resolve(target)
+    if roles.negative:
+        return narrowed(runner, Roles(target, positive, roles.negative))[0], roles
+    if model.negatives:
+        return of_labels(runner, target, model.negatives, positive), replace(roles, negative=tuple(model.negatives))
+    return runner, roles
 
 
 def observe(
@@ -263,15 +286,12 @@ def _labels(runner: Runner, model: SavedModel, roles: Roles) -> Labels:
     target = roles.target
     if roles.positive is not None and (target is None or not model.normal_only):
         raise InputError("--positive is for a model of --normal-only, with a --target. Any other knows its labels.")
+    if roles.negative:
+        return model.labels.against(roles.negative)
     if target is None or not model.normal_only:
         return model.labels
 
-    def counted(batch: Batch) -> Counter[str]:
-        levels = Levels.of_labels(batch[target], NOT_KNOWN)
-        return Counter(dict(zip(levels.spellings[:MOST_LABELS], levels.counts().astype(int).tolist(), strict=False)))
-
-    spellings = runner.fold(Request((target,), frozenset([target])), counted, operator.add, "Reading")
-    return labels_of_new_rows(merged_spellings(spellings), target, roles.positive)
+    return labels_of_new_rows(counted_labels(runner, target), target, roles.positive)
 
 
 def _repeated_people(observed: Observed, names: list[str]) -> Finding | None:
@@ -293,10 +313,12 @@ def _observe_batch(
     scored, codes = Scored.of(model, batch), reader.codes(batch, model.labels)
     cases, rows = reader.read(batch, codes)
 
-    histograms = []
+    histograms, by_decile = [], {}
     for column, known in zip(model.encoding.columns, model.reference.columns if model.reference else (), strict=False):
         bins = column.bins(scored.frame[column.name], known.edges, discrete=known.discrete)
         histograms.append(np.bincount(bins, cases.frequencies, column.bin_count(known.edges)).astype(float))
+        if known.deciles is not None:
+            by_decile[column.name] = known.deciles.counts(scored.frame[column.name], cases.frequencies)
 
     # A row that lacks its marker is in no rate, as in training. An unfamiliar row counts, as undecided.
     has_score = ~np.isnan(scored.scores)
@@ -318,7 +340,17 @@ def _observe_batch(
     matches = model.fingerprints.matches(scored.features) if model.fingerprints else Matches()
     levels = [LevelCounts.of(name, trimmed(batch[f"={name}"], model.na), cases, scored.verdicts) for name in by]
     return Observed(
-        scored.tally, model.encoding, reader, model.labels, counts, money, histograms, strata, matches, levels
+        scored.tally,
+        model.encoding,
+        reader,
+        model.labels,
+        counts,
+        money,
+        histograms,
+        by_decile,
+        strata,
+        matches,
+        levels,
     )
 
 
@@ -331,5 +363,5 @@ def reused_share(model: SavedModel, observed: Observed, reading: Reading) -> flo
 
 def fitted_files(model: SavedModel, reading: Reading) -> list[str]:
     """The names of those among the files read that are, byte for byte, ones that the model was fitted on."""
-    seen = {file.sha256 for file in model.record.reading.files} if model.record else set()
-    return [file.name for file in reading.files if file.sha256 is not None and file.sha256 in seen]
+    seen = model.record.reading.files if model.record else []
+    return [file.name for file in reading.files if any(map(file.shares_rows_with, seen))]

@@ -108,8 +108,7 @@ def read_once(
     roles = roles.resolved(table)
     guessed = guess_target and roles.target is None and "target" not in roles.without and not roles.normal_only
     if guessed:
-        taken = {*roles.named, *table.sources[0].unused, *table.sources[0].partitions}
-        roles = replace(roles, target=next((name for name in table.names[::-1] if name not in taken), None))
+        roles = replace(roles, target=roles.last_free_column(table))
         if roles.target is None and by_label:
             raise InputError("No column is left to be the target. Name it with --target.")
 
@@ -120,7 +119,8 @@ def read_once(
         classes = Classes.of(
             counts, roles.target, roles.positive, guessed_target=guessed, symmetric=_is_symmetric(objective, roles)
         )
-    elif guessed and len(counts) != 2 and roles.target is not None:
+        classes = classes.with_negatives(roles.negative)
+    elif guessed and not roles.negative and len(counts) != 2 and roles.target is not None:
         roles, counts = replace(roles, target=None), {}
         found, kinds = _first_pass(runner, roles, size, objective)
 
@@ -247,10 +247,10 @@ def _column_records(
 
 def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[FileRecord]:
     """The name and format of each of the table's sources, with its SHA-256 if ``digests`` is given."""
-    records = []
+    records, where = [], list(map(str, table.where))
     for file, source in enumerate(table.sources):
         details = [tally.encodings.get(file, word) if word == "utf-8" else word for word in source.details]
-        records.append(FileRecord(source.name, details, source.digest(digests) if digests else None))
+        records.append(FileRecord(source.name, details, source.digest(digests) if digests else None, where))
     return records
 
 

@@ -10,9 +10,11 @@ import numpy as np
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, boolean, whole
 from rocfront.core.ground.keys import Keys, group_keys, row_keys
+from rocfront.options.cards import edges_of_columns
 from rocfront.options.recipes import codes_of_columns, directions_of
 from rocfront.options.spelling import as_items, flag
 from rocfront.tables.calendar import UNITS
+from rocfront.tables.conditions import Condition, conditions_of
 from rocfront.tables.levels import Levels
 from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch, Table
@@ -28,6 +30,9 @@ class Roles:
 
     target: str | None = None
     positive: str | None = None
+    negative: tuple[str, ...] = ()
+    """If there are any, rows with a label that is neither among them nor the positive one are left out."""
+    where: tuple[Condition, ...] = ()
     group: str | None = None
     weight: str | None = None
     per: str | None = None
@@ -48,6 +53,8 @@ class Roles:
     """Columns, each with the sign of the only way in which it may move the score."""
     special: tuple[tuple[str, float], ...] = ()
     """Columns, each with a value that is a code."""
+    bands: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    """Columns, each with the edges of its bands on a scorecard."""
     without: tuple[str, ...] = ()
     """The roles that were given as "none", for which no column is to be found."""
     seed: int = 0
@@ -70,6 +77,12 @@ class Roles:
                 roles[role] = boolean(role, value)
             elif role in _SINGLE:
                 roles[role] = name_of(value)
+            elif role == "negative":
+                roles[role] = tuple(map(str, as_items(value)))
+            elif role == "where":
+                roles[role] = conditions_of(map(str, as_items(value)))
+            elif role == "bands":
+                roles[role] = tuple((name_of(column), edges) for column, edges in edges_of_columns(value).items())
             elif role == "special":
                 roles[role] = tuple((name_of(column), code) for column, code in codes_of_columns(value))
             elif role in _SEVERAL:
@@ -114,7 +127,7 @@ class Roles:
     @property
     def as_numbers(self) -> set[str]:
         """The columns that the user has spoken of as quantities."""
-        named = [name for name, _ in (*self.monotone, *self.special)]
+        named = [name for name, _ in (*self.monotone, *self.special, *self.bands)]
         return {*named, *self.log, *filter(None, [self.score, self.amount])}
 
     @property
@@ -147,6 +160,11 @@ class Roles:
         features = [*self.categorical, *self.text, *self.ignore, *self.chosen, *self.log, *filter(None, [self.amount])]
         return list(dict.fromkeys([*self.reserved, *features]))
 
+    def last_free_column(self, table: Table) -> str | None:
+        """The column that is taken for the target when none is named."""
+        taken = {*self.resolved(table).named, *table.sources[0].unused, *table.sources[0].partitions}
+        return next((name for name in table.names[::-1] if name not in taken), None)
+
     def resolved(self, table: Table) -> "Roles":
         """The same roles, with names spelt as in the table."""
         lookup = table.lookup
@@ -159,6 +177,7 @@ class Roles:
         names["monotone"] = tuple((lookup.resolve(name, " for --monotone"), sign) for name, sign in self.monotone)
 
         names["special"] = tuple((lookup.resolve(name, " for --special"), code) for name, code in self.special)
+        names["bands"] = tuple((lookup.resolve(name, " for --bands"), edges) for name, edges in self.bands)
         roles = replace(self, **names, score_is_ordered=names.get("score") in table.sources[0].ordered)
         roles._refuse_two_roles()
         if roles.time_format is not None and roles.time is None:

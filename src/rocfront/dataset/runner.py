@@ -19,6 +19,10 @@ class Runner:
     def __init__(self, table: Table) -> None:
         self.table = table
 
+    def over(self, table: Table) -> "Runner":
+        """A runner like this one, for another table."""
+        return Runner(table)
+
     def each(self, request: Request, function: Callable[[Batch], Result], task: str) -> Iterable[Result]:
         """``function`` of each batch, in order, with only a few in memory at once."""
         return tracked(thread_map(function, self.table.batches(request)), task, self.table.expected_batches())
@@ -39,4 +43,5 @@ class Runner:
         results = chain.from_iterable(found)
         for first in results:
             return reduce(combine, results, first)
-        raise InputError(f"{self.table.name} has no rows.")
+        where = f" where {' and '.join(map(str, self.table.where))}" if self.table.where else ""
+        raise InputError(f"{self.table.name} has no rows{where}.")

@@ -79,7 +79,7 @@ class Scored:
         scores = np.where(unscored, np.nan, scores)
         overflowed = ~np.isfinite(scores) & ~unscored
         if overflowed.any():
-            row = batch.first_row + int(np.argmax(overflowed)) + 1
+            row = batch.number_of(int(np.argmax(overflowed)))
             raise InputError(f"Row {row:,} has values too large to score. Correct it.")
 
         tally, segments = Tally.of_new_rows(batch, model.encoding, frame), None

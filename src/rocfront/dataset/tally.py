@@ -81,7 +81,7 @@ class Tally:
 
         if stray is not None:
             row = int(stray.argmax())
-            facts = {"column": name, "count": int(stray.sum()), "row": batch.first_row + row + 1}
+            facts = {"column": name, "count": int(stray.sum()), "row": batch.number_of(row)}
             facts["example"] = batch[name][row].as_py()[:40]
             self.findings.append(Finding("words-in-new-rows" if new_rows else "stray-words", facts))
 

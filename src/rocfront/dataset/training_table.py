@@ -79,7 +79,13 @@ class TrainingTable:
             moments = [stratum.moments for stratum in strata]
             stream = Stream(runner, reader, labels, columns, moments, Probes.of(examples))
         features = TableFeatures(
-            columns, frame, read.open_to_doubt(drawn.columns), dict(roles.monotone), min_level_rows, stream
+            columns,
+            frame,
+            read.open_to_doubt(drawn.columns),
+            dict(roles.monotone),
+            min_level_rows,
+            stream,
+            bands=dict(roles.bands),
         )
 
         table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
@@ -205,6 +211,9 @@ def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
             what = f"holds {columns[name].kind} cells, which have no one order" if name in columns else "is not used"
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 
+    for name, _ in roles.bands:
+        if name not in columns or columns[name].is_text:
+            raise InputError(f"--bands takes a numeric column that the rule uses, and {name!r} is not one.")
     for name, code in roles.special:
         if name not in columns:
             raise InputError(f"--special takes a numeric column that the rule uses, and {name!r} is not one.")

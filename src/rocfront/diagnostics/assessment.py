@@ -71,8 +71,8 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
         tpr=tpr,
         fpr=fpr,
         tnr=tnr,
-        positive_likelihood_ratio=_likelihood_ratio(tpr.value, fpr.value, performance.effective_sizes),
-        negative_likelihood_ratio=_likelihood_ratio(fnr.value, tnr.value, performance.effective_sizes),
+        positive_likelihood_ratio=likelihood_ratio(tpr.value, fpr.value, performance.effective_sizes),
+        negative_likelihood_ratio=likelihood_ratio(fnr.value, tnr.value, performance.effective_sizes),
         auc=performance.auc,
         curve=banded(rows.roc(), performance.effective_sizes, objective),
         prevalence=prevalence,
@@ -87,9 +87,8 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
     )
 
 
-def _likelihood_ratio(
-    of_positives: float, of_negatives: float, effective_sizes: tuple[float, float]
-) -> Estimate | None:
+def likelihood_ratio(of_positives: float, of_negatives: float, effective_sizes: tuple[float, float]) -> Estimate | None:
+    """The share of positives with some verdict over that of negatives, with its interval."""
     negatives, positives = effective_sizes
     return ratio_of_shares(of_positives * positives, positives, of_negatives * negatives, negatives)
 

@@ -1,6 +1,7 @@
 """A saved score with a new decision, certified on new rows."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -18,8 +19,9 @@ from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
 from rocfront.core.learning.splitters import N_FOLDS, NothingToFit, Splitter, StretchSplitter
 from rocfront.core.scores.linear import Linear
+from rocfront.dataset.cards import edited_points, with_counted_lines
 from rocfront.dataset.cases import CaseReader
-from rocfront.dataset.observed import Observed, observe
+from rocfront.dataset.observed import Observed, chosen_rows, observe
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.timelines import alarm_roles, scored_record
@@ -29,6 +31,8 @@ from rocfront.diagnostics.rule import check_rule
 from rocfront.jobs.record import breakdowns, held_out_alarms
 from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.model.calibration import Calibration
+from rocfront.model.card import with_points
+from rocfront.model.deciles import Deciles
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.reading import Reading
@@ -48,12 +52,17 @@ class CertifyOptions:
     confidence: str | float | None = None
     own_thresholds: bool = False
     independent: bool = False
+    card: Any = None
+    """The model's exported scorecard, with its points edited."""
 
 
 def certify_table(
     runner: Runner, model: SavedModel, roles: Roles, asked: Objective | None, options: CertifyOptions
 ) -> tuple[SavedModel, Reading]:
     """The model with its threshold set on these rows, and how they were read."""
+    runner, roles = chosen_rows(runner, model, roles)
+    if options.card is not None:
+        model = with_points(model, edited_points(model, options.card))
     named = _objective(model, asked)
     guarantee = _guarantee(model, named, options)
     own_thresholds = options.own_thresholds
@@ -75,7 +84,7 @@ def certify_table(
     observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
     if named.counts_unlabelled and observed.has_scores and _are_reviewed_flags(observed, model.decision):
         # A budget needs no labels, and these would give false rates.
-        roles = replace(roles, target=None, positive=None, without=(*roles.without, "target"))
+        roles = replace(roles, target=None, positive=None, negative=(), without=(*roles.without, "target"))
         observed, reading = observe(runner, unsegmented, roles, rows_to_keep(named, guarantee))
     _refuse_unfit(runner.table.name, model, named, observed, reading)
     examples, reader = _counted(observed, named)
@@ -97,7 +106,9 @@ def certify_table(
     certified = structs.replace(
         model,
         edited=False,
-        reference=_reference(model),
+        labels=observed.labels if roles.negative else model.labels,
+        negatives=list(roles.negative) or model.negatives,
+        reference=_reference(model, observed),
         group=reader.roles.group,
         time=reader.roles.time or model.time,
         time_format=reader.time_format if reader.roles.time else model.time_format,
@@ -110,15 +121,16 @@ def certify_table(
         decision=rule.decision,
         record=_record(model, rule, reader, reading, prevalence),
     )
-    return certified, reading
+    return with_counted_lines(runner, certified, observed.reader) if model.edited else certified, reading
 
 
-def _reference(model: SavedModel) -> DriftBaseline | None:
-    """An edited model's averages may be those of another score."""
+def _reference(model: SavedModel, observed: Observed) -> DriftBaseline | None:
+    """An edited model's averages and deciles may be those of another score."""
     if model.reference is None or not model.edited:
         return model.reference
     X = model.reference.stand_ins(model.encoding, model.prevalence)
-    return structs.replace(model.reference, averages=model.form.averages(X, np.ones(len(X))))
+    averages, rows = model.form.averages(X, np.ones(len(X))), observed.as_the_table()
+    return structs.replace(model.reference, averages=averages, score_deciles=Deciles.of(rows.scores, rows.frequencies))
 
 
 def _calibration(model: SavedModel, observed: Observed) -> Calibration | None:

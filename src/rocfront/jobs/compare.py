@@ -25,6 +25,7 @@ from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.learning.splitters import RandomSplitter
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.assessment import FPR_GRID, trace
 from rocfront.diagnostics.leaks import check_leaks
@@ -102,6 +103,7 @@ def compare_table(
     recipes = [_recipe(method, roles.seed) for method in named.values()]
     splits = whole("--splits", splits, 2)
 
+    runner, roles = narrowed(runner, roles)
     table = TrainingTable.of(runner, roles, MaxFPR(max_fpr)).with_features(stream=None)
     if not boolean("independent", independent):
         table = table.with_order(runner)

@@ -17,7 +17,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.validation import Performance, RateSource
 from rocfront.dataset.comparator import Comparator
-from rocfront.dataset.observed import OTHER_SCORE, Observed, fitted_files, observe, reused_share
+from rocfront.dataset.observed import OTHER_SCORE, Observed, chosen_rows, fitted_files, observe, reused_share
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import segment_columns
@@ -32,6 +32,7 @@ from rocfront.diagnostics.money import check_concentration
 from rocfront.diagnostics.requirements import Requirement
 from rocfront.diagnostics.reviews import are_reviewed_flags, is_a_queue, is_known_from_reviews, tests_on_reviews
 from rocfront.diagnostics.rule import check_dependence
+from rocfront.diagnostics.stability import Decile, Stability, by_decile, stability_of
 from rocfront.jobs.refusals import refuse_fitted_rows
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
 from rocfront.model.reading import Reading
@@ -72,6 +73,10 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tpr: Estimate | None = None
     fpr: Estimate | None = None
     precision: Estimate | None = None
+    gini: float | None = None
+    ks: float | None = None
+    psi: Stability | None = None
+    deciles: list[Decile] | None = None
     amount_caught: Estimate | None = None
     days_watched: float | None = None
     false_alarms: int | None = None
@@ -95,6 +100,7 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: EvaluateOptions) -> Evaluation:
     """Score every row, and check the model's limits, its stated rates and its columns against them."""
+    runner, roles = chosen_rows(runner, model, roles)
     table = runner.table
     other = None if options.against is None else Comparator.of(options.against, table)
     _refuse_renamed_target(table, model, roles)
@@ -163,6 +169,8 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
         assessment=assessment,
         amount_caught=assessment.amount_caught if assessment else None,
         only_flags_reviewed=only_flags,
+        psi=stability_of(model, model.reference, observed) if model.reference and drift else None,
+        **(_ranking(observed, model) if assessment else {}),
         **(structs.asdict(alarms) if alarms else {}),
     )
     reviewed = total.tp + total.fp
@@ -176,6 +184,14 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     return structs.replace(
         evaluation, source=source, tp=total.tp, fp=total.fp, tn=total.tn, fn=total.fn, tpr=rates.tpr, fpr=rates.fpr
     )
+
+
+def _ranking(observed: Observed, model: SavedModel) -> dict[str, Any]:
+    """The lender's measures of how well the labelled rows are ranked."""
+    rows = observed.as_the_table()
+    rows = replace(rows, scores=model.decision.margins(rows.scores, rows.segments))[rows.codes != UNLABELLED]
+    roc = rows.roc()
+    return {"gini": 2 * roc.auc - 1, "ks": roc.ks, "deciles": by_decile(rows)}
 
 
 def _leaves_unscored(model: SavedModel, observed: Observed, column: str, problem: Finding) -> bool:

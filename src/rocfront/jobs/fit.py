@@ -20,9 +20,11 @@ from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.learning.splitters import quota_pools
+from rocfront.dataset.cards import with_counted_lines
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.dataset.subset import narrowed
 from rocfront.dataset.timelines import stretch_of
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
@@ -50,6 +52,8 @@ _AMPLE_RARE_ROWS = 4000
 def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) -> SavedModel:
     """The best rule for ``settings``. With ``baselines``, its record has the textbook rules' curves too."""
     with runner.table.unchanged():
+        runner, roles = narrowed(runner, settings.roles)
+        settings = replace(settings, roles=roles)
         _refuse_too_large(runner.table, settings.roles)
         table = _read(runner, settings)
         pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
@@ -120,6 +124,8 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
         refuse_repeats(table.reading)
     else:
         _refuse_tiny_segments(table, settings.min_level_rows)
+    if settings.objective.cut_off is not None and table.roles.score_is_ordered:
+        raise InputError(f"--cut-off takes a column of numbers, and {table.roles.score!r} holds ordered levels.")
     refuse_undecided_label(table.labels, settings.objective)
     if table.examples.amounts is not None and not table.examples.by_amount().totals[POSITIVE]:
         raise InputError(f"Every positive row's {table.roles.amount!r} is 0, so there is no money to catch.")
@@ -179,8 +185,12 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     if rule.scores.learnt:
         encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, seen_cases, facts.frame)
 
+    reference = DriftBaseline.learn(
+        facts.encoding, rule.score.form, frame, sample, (negatives, positives), table.reading
+    )
+
     roles, source = table.roles, runner.table.sources[0]
-    return SavedModel(
+    model = SavedModel(
         target=roles.target,
         group=roles.group,
         weight=roles.weight,
@@ -190,6 +200,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
         normal_only=roles.normal_only,
         per=table.reader.segmentation,
         labels=table.labels,
+        negatives=list(roles.negative),
         objective=SavedObjective.of(settings.objective),
         method=settings.method,
         basis=basis,
@@ -203,9 +214,18 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
         score=rule.score.form,
         decision=rule.decision,
         calibration=calibration,
-        reference=DriftBaseline.learn(
-            facts.encoding, rule.score.form, frame, sample, (negatives, positives), table.reading
-        ),
+        reference=_with_deciles(reference, facts),
         fingerprints=Fingerprints.of(facts.encoding.transform(frame), fitted_rows) if fitted_rows else None,
         record=fit_record(facts, settings, findings, calibration, baselines=baselines),
+    )
+    return with_counted_lines(runner, model, table.reader)
+
+
+def _with_deciles(reference: DriftBaseline, facts: FitFacts) -> DriftBaseline:
+    """Trees score their own training rows more boldly than new ones, so for those the deciles are out of sample."""
+    scores, examples = facts.rule.scores, facts.table.examples
+    rows = examples[np.flatnonzero(examples.in_sample)].at_prevalence(examples.prevalence)
+    seen = scores.everyone if facts.rule.score.form.separable or not len(scores.out_of_sample) else scores.out_of_sample
+    return reference.with_deciles(
+        facts.encoding, take(facts.frame, rows.places), rows, seen.at_prevalence(examples.prevalence)
     )

@@ -7,11 +7,13 @@ import pyarrow as pa
 from rocfront.dataset.reading import ReadTable, SampleSize, read_once, request_for
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.dataset.subset import narrowed
 from rocfront.model.reading import Reading
 
 
 def inspect_table(runner: Runner, roles: Roles) -> Reading:
     """Each column's kind, and the classes. Without a target, the last column is one if it has two values."""
+    runner, roles = narrowed(runner, roles)
     return read_once(runner, roles, SampleSize(), runner.table.start_digests(), None).reading
 
 

@@ -1,4 +1,4 @@
-"""How many rows a guarantee takes, before any are collected."""
+"""How many rows a guarantee takes, or an interval of some width, before any are collected."""
 
 import math
 from dataclasses import replace
@@ -8,6 +8,7 @@ from msgspec import Struct
 from rocfront.columns.segmentation import MOST_SEGMENTS
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.intervals import rows_for_width
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import SLACK
@@ -91,3 +92,38 @@ def _need(quota: Quota) -> Need:
         wrong = errors / rows if quota.limit.rate.is_predictive else (errors + 1) / (rows + 1)
         steps.append(Step(quota.in_units(rows), errors, bounded.from_error(wrong) * quota.rows_a_unit))
     return Need(quota.rate.name, quota.noun, quota.in_units(quota.least), steps, quota.share or quota.guarantee.share)
+
+
+class ClassSize(Struct, frozen=True):
+    """The rows of one class that estimate its ``rate`` closely enough, if that is as ``expected``."""
+
+    rate: str
+    expected: float
+    counted: str
+    rows: int
+
+
+class StudySize(Struct, frozen=True):
+    """What it takes for each rate's interval to be no wider than ``width``."""
+
+    width: float
+    confidence: float
+    prevalence: float | None
+    parts: list[ClassSize]
+    rows_in_all: int | None
+
+
+def study_size(objective: Objective, width: float, confidence: float, prevalence: float | None) -> StudySize:
+    """The objective's limits stand for the sensitivity and the specificity that are expected."""
+    parts, in_all = [], 0
+    for limit in objective.limits:
+        if limit.rate.only_class is None or limit.hold_off is not None:
+            raise InputError("--width takes the rates that you expect, as --min-sensitivity or --min-specificity.")
+
+        name, counted = (("specificity", "negatives"), ("sensitivity", "positives"))[limit.rate.only_class]
+        expected = round(1 - limit.tolerance, 12)
+        parts.append(ClassSize(name, expected, counted, rows_for_width(expected, width, confidence)))
+        if prevalence is not None:
+            share = prevalence if limit.rate.only_class == POSITIVE else 1 - prevalence
+            in_all = max(in_all, math.ceil(parts[-1].rows / share / SLACK))
+    return StudySize(width, confidence, prevalence, parts, in_all or None)

@@ -55,6 +55,8 @@ class Predictor:
     def header(self) -> list[str]:
         """The names of the output columns: score, prediction, and then any others that were asked for."""
         own = ["score", "prediction"]
+        if self.model.form.shows_points:
+            own.append("points")
         if self.alarms:
             own.append("alarm")
         if self.probability:
@@ -85,6 +87,8 @@ class Predictor:
         model = self.model
         yield pa.array(scored.margins, from_pandas=True)
         yield pa.DictionaryArray.from_arrays(scored.verdicts.astype(np.int8), pa.array(model.answers))
+        if model.form.shows_points:
+            yield pa.array(0.0 - scored.scores, from_pandas=True)
         if rings is not None:
             yield pa.array(rings.astype(float))
         if self.probability and model.calibration is not None:

@@ -16,6 +16,7 @@ from rocfront.diagnostics.baselines import baseline_curves
 from rocfront.diagnostics.calibration import check_calibration
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.frontier import model_curve, model_frontier, model_rates
+from rocfront.diagnostics.odds_ratios import odds_ratios
 from rocfront.jobs.settings import Settings
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
 from rocfront.model.calibration import Calibration
@@ -48,6 +49,7 @@ def fit_record(
         baselines=baseline_curves(rule.task) if baselines and not table.roles.normal_only else {},
         selection=rule.selection,
         by=breakdowns(rule, table.reader),
+        odds_ratios=odds_ratios(facts),
         times_chosen=_times_chosen(facts),
     )
 

@@ -1,7 +1,7 @@
 """The options of a fit, parsed once into the values that the pipeline takes, with the defaults that were taken."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
@@ -20,17 +20,20 @@ from rocfront.core.scores.distance import Distance
 from rocfront.core.scores.marker import Marker
 from rocfront.core.theory.rates import RatesLike
 from rocfront.dataset.roles import Roles
+from rocfront.options.cards import CardOptions
 from rocfront.options.guarantees import guarantee_of, require_provable
 from rocfront.options.objectives import in_segments
 from rocfront.options.recipes import recipe_for, require_monotone, with_settings
 from rocfront.options.spelling import flag
 
 _USUAL_CAP = 0.05
+# Some databases read a number a few units off in its last place.
+_HAIR = 4e-15
 _OF_A_CLASSIFIER = ("method", "basis", "rates", "shrinkage", "max_columns", "monotone")
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions:
+class FitOptions(CardOptions):
     """The options of a fit as the user gave them. Each is a flag of ``rocfront fit`` and a keyword of ``rf.fit``."""
 
     method: str | None = None
@@ -69,7 +72,7 @@ class Settings:
         if objective is None:
             objective = MaxFPR(_USUAL_CAP) if roles.normal_only else MinCost()
             defaults.append(f"objective {objective.describe()}")
-        if not (isinstance(objective, Objective) and objective.limits):
+        if not (isinstance(objective, Objective) and (objective.limits or objective.cut_off is not None)):
             objective = checked_objective(objective, margins=options.method == "pareto")
         in_segments(objective, roles.per, (), own_thresholds=options.own_thresholds)
         if options.max_columns is not None:
@@ -85,6 +88,9 @@ class Settings:
         if roles.score is not None:
             choose = _given_score
         recipe, method, basis = choose(options, roles, defaults)
+        recipe = _as_a_card(recipe, objective, options, roles)
+        if objective.cut_off is not None:
+            recipe = _at_cut_off(recipe, objective.cut_off, options)
         splitter: Splitter = RandomSplitter() if recipe.learns else NothingToFit()
         if roles.time is not None:
             splitter = TimeSplitter()
@@ -127,6 +133,8 @@ class Settings:
         given = {name: value for name, value in vars(self.roles).items() if value}
         given |= {name: value for name, value in vars(self.options).items() if value is not None and value is not False}
         given |= dict.fromkeys(given.pop("without", ()), "none")
+        if self.roles.where:
+            given["where"] = list(map(str, self.roles.where))
         if self.options.rates is not None:
             given["rates"] = str(self.options.rates)
         return given
@@ -196,6 +204,26 @@ def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tupl
     width = 1 if roles.amount in (None, roles.score) else 2
     marker = Marker.of(low_is_positive=options.low_is_positive, width=width)
     return Given(marker), "score", marker.basis
+
+
+def _as_a_card(recipe: Recipe, objective: Objective, options: FitOptions, roles: Roles) -> Recipe:
+    """A scorecard with its options, which nothing else takes."""
+    if isinstance(recipe, Scorecard):
+        return options.card(objective.stated_prevalence)
+
+    given = [each.name for each in fields(CardOptions) if getattr(options, each.name) is not None]
+    for name in [*given, *(["bands"] if roles.bands else [])]:
+        raise InputError(f"{flag(name)} is for a scorecard. Add --basis scorecard, or leave it out.")
+    return recipe
+
+
+def _at_cut_off(recipe: Recipe, cut_off: float, options: FitOptions) -> Recipe:
+    """A decision flags what is above its threshold, so that stands a hair short of the cut-off."""
+    if not isinstance(recipe, Given):
+        raise InputError("--cut-off is a value of one marker or score. Name its column with --score.")
+
+    score = -cut_off if options.low_is_positive else cut_off
+    return replace(recipe, threshold=score - max(_HAIR * abs(score), 1e-300))
 
 
 def _distance(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:

@@ -4,15 +4,16 @@ Field names are part of the model file's format.
 """
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rocfront.columns.column import MISSING_BIN
 from rocfront.columns.encoding import Encoding, Frame, take
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
+from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
 from rocfront.core.ground.arrays import Floats, check_shapes
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.scorer import Form
+from rocfront.model.deciles import Deciles
 from rocfront.model.reading import Reading
 
 _ROWS_FOR_WEIGHTS = 1000
@@ -31,6 +32,8 @@ class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """The share of the negatives, and of the positives, in each bin."""
     discrete: bool = False
     """Whether the edges are all the values that there were."""
+    deciles: Deciles | None = None
+    """For numbers. Formats 1 and 2 have none."""
 
     def quantiles(self, levels: Floats, prevalence: float) -> Floats:
         """The values of a numeric column at these ``levels`` of its histogram."""
@@ -50,6 +53,9 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     columns: list[ColumnBaseline]
     averages: list[Floats] = []
     """What the score needs to be taken in parts. Formats 1 and 2 have none."""
+    score_deciles: Deciles | None = None
+    prevalence: float | None = None
+    """The training table's own."""
 
     @classmethod
     def learn(
@@ -84,6 +90,17 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         return cls(
             (sizes[like[0]], sizes[like[1]]), typical, list(mapper(describe, range(len(encoding.columns)))), averages
         )
+
+    def with_deciles(self, encoding: Encoding, frame: Frame, rows: Cases, scores: ScoredCases) -> "DriftBaseline":
+        """With the deciles of some ``scores``, and of each numeric column among the ``rows`` that ``frame`` holds."""
+        columns = [
+            structs.replace(known, deciles=Deciles.of(frame[column.name], rows.frequencies))
+            if not column.is_text
+            else known
+            for column, known in zip(encoding.columns, self.columns, strict=True)
+        ]
+        score_deciles, prevalence = Deciles.of(scores.scores, scores.frequencies), rows.totals[1] / rows.totals.sum()
+        return structs.replace(self, columns=columns, score_deciles=score_deciles, prevalence=float(prevalence))
 
     def stand_ins(self, encoding: Encoding, prevalence: float) -> Floats:
         """The features of made-up rows, in which each column has its histogram and is unrelated to the rest."""

@@ -4,11 +4,19 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.learner import ModelRates
 from rocfront.core.learning.selection import Selection
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown, Trace
 from rocfront.model.reading import Reading
+
+
+class CardCounts(Struct, frozen=True):
+    """The negatives and the positives in a table, and on each line of a scorecard."""
+
+    totals: tuple[float, float]
+    lines: list[tuple[float, float]]
 
 
 class FitRecord(Struct, frozen=True, kw_only=True):
@@ -40,10 +48,17 @@ class FitRecord(Struct, frozen=True, kw_only=True):
 
     times_chosen: dict[str, int] = {}
     """Under a limit on the columns: in how many folds' own searches each was chosen."""
+    card_counts: CardCounts | None = None
+    odds_ratios: dict[str, Estimate] = {}
+    """For plain logistic regression: the factor on the odds for one unit of each feature."""
     retired: dict[str, Any] = {}
     """Whatever an earlier release recorded and this one does not, as it was."""
 
     def without_rates(self) -> "FitRecord":
         """What was read and asked, and nothing of how the rule did."""
-        unmeasured = dict.fromkeys(("assessment", "alarm_rates", "model_rates", "model_curve", "selection"))
-        return structs.replace(self, **unmeasured, baselines={}, by={}, retired={}, warnings=self.reading.warnings)
+        unmeasured = dict.fromkeys(
+            ("assessment", "alarm_rates", "model_rates", "model_curve", "selection", "card_counts")
+        )
+        return structs.replace(
+            self, **unmeasured, baselines={}, by={}, odds_ratios={}, retired={}, warnings=self.reading.warnings
+        )

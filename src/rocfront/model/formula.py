@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.columns.column import CardLine
+from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable
+from rocfront.model.card import card_of
 from rocfront.model.saved_model import SavedModel
 
 _LEAST_DIGITS = 5
@@ -41,6 +42,7 @@ def formula_of(model: SavedModel) -> Formula | None:
 
     start, digits = form.intercept - model.decision.shared_threshold, _digits(model, form)
     if isinstance(form, Points):
+        start = start if model.scale.is_margin else 0.0
         cards = card_of(model, form).items()
         lines = {
             name: [(f"{line.points:+d}", f"if {line.column} is {line.band}") for line in own] for name, own in cards
@@ -50,6 +52,8 @@ def formula_of(model: SavedModel) -> Formula | None:
         for column, features in zip(model.encoding.columns, model.encoding.slices(), strict=True):
             indicators = slice(features.start + column.numbers, features.stop)
             start += float(off[indicators].sum())
+            if isinstance(form, Linear) and not form.coef[features].any():
+                continue
             steps = [f"{step:+.{digits}g}" for step in on[indicators] - off[indicators]]
             lines[column.name] = column.formula_lines(form, features.start, digits) + column.formula_notes(steps)
         joint = enumerate(model.encoding.joint_features, model.encoding.slices()[-1].stop)
@@ -59,13 +63,6 @@ def formula_of(model: SavedModel) -> Formula | None:
     weightiest_first = sorted(lines, key=lambda name: -weights.get(name, 0))
     by_column = [Term(name, weights.get(name), lines[name]) for name in weightiest_first if lines[name]]
     return Formula(f"{start:+.{digits}g}", _segment_terms(model, digits) + by_column)
-
-
-def card_of(model: SavedModel, card: Points) -> dict[str, list[CardLine]]:
-    """Each column's lines on a scorecard. Columns whose bands all have 0 points are left out."""
-    columns = zip(model.encoding.columns, model.encoding.slices(), strict=True)
-    lines = {column.name: column.card_lines(card, features.start) for column, features in columns}
-    return {name: own for name, own in lines.items() if any(line.points for line in own)}
 
 
 def _digits(model: SavedModel, form: Separable) -> int:
@@ -81,7 +78,7 @@ def _digits(model: SavedModel, form: Separable) -> int:
 def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
     """The thresholds that are not in the formula's start."""
     *own, (_, other) = model.cuts()
-    if not own:
+    if not own or not model.scale.is_margin:
         return []
 
     name = model.columns[-1]

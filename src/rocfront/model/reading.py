@@ -20,6 +20,13 @@ class FileRecord(Struct, frozen=True):
     name: str
     details: list[str]
     sha256: str | None = None
+    where: list[str] = []
+    """The conditions that chose its rows."""
+
+    def shares_rows_with(self, other: "FileRecord") -> bool:
+        """Whether they are one file, and the rows that were chosen for one are all among the other's."""
+        is_nested = set(self.where) <= set(other.where) or set(other.where) <= set(self.where)
+        return self.sha256 is not None and self.sha256 == other.sha256 and is_nested
 
 
 @stored("column-record")

@@ -1,5 +1,6 @@
 """The saved model: plain data that scores rows. Field names are part of the model file's format."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias, cast
 
@@ -24,6 +25,7 @@ from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.fit_record import FitRecord
 from rocfront.options.objectives import in_segments
 from rocfront.tables.calendar import Calendar
+from rocfront.tables.names import label_key
 
 Label: TypeAlias = str | bool | int | float
 UNDECIDED_LABEL = "undecided"
@@ -36,6 +38,12 @@ class Labels(Struct, frozen=True, forbid_unknown_fields=True):
     positive: Label
     rest: bool = False
     """Whether every label but the positive one is negative."""
+
+    def against(self, negatives: Sequence[str]) -> "Labels":
+        """The same positive label, for rows that have only that or one of the ``negatives``."""
+        if list(map(label_key, negatives)) == [label_key(self.texts[0])]:
+            return self
+        return Labels(" or ".join(negatives), self.positive, rest=True)
 
     @property
     def texts(self) -> tuple[str, str]:
@@ -79,6 +87,8 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     """Whether it was fitted to normal rows alone."""
     per: Segmentation | None = None
     labels: Labels
+    negatives: list[str] = []
+    """If there are any, labelled rows count only if they have one of these or the positive label."""
     objective: SavedObjective
     method: str
     basis: str

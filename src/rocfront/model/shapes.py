@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.columns.column import Column, terms_of
+from rocfront.columns.card_lines import terms_of
+from rocfront.columns.column import Column
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Separable

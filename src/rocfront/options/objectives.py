@@ -31,8 +31,9 @@ def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> Name
 
     If they only change some parameters of the one ``like``, such as its rate, it keeps the others.
     """
-    if not boolean("minimax", keywords.get("minimax") or False):
-        keywords.pop("minimax", None)
+    for switch in ("minimax", "youden"):
+        if not boolean(switch, keywords.get(switch) or False):
+            keywords.pop(switch, None)
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
     if not given:
         return None

@@ -173,6 +173,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
         f"In training {column!r} was written with {unit!r}. An export takes plain numbers"
         + (", such as 0.34 for 34%." if unit == "%" else ", so take that off first.")
     ),
+    "no-marker": "{column!r} is left out: it does not vary, or a class has under two values in it.",
+    "marker-code": "In {column!r}, {code:.15g} is taken for a code, and its rows are left out of that marker.",
     # New rows.
     "words-in-new-rows": _words,
     "undecided": _undecided,

@@ -4,10 +4,12 @@ import os
 import sys
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from rocfront.core.ground.errors import InputError
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
+from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
 
@@ -60,6 +62,24 @@ def comparison_image(comparison: Comparison, image_format: str) -> bytes:
 
     title = f'Flagging "{comparison.positive}": rules from {comparison.splits} splits, on their test rows'
     return side_by_side(title, partial(plot_comparison, comparison=comparison), image_format)
+
+
+def markers_image(study: MarkerStudy, image_format: str) -> bytes:
+    """An image of the best markers' ROC curves, whole and close up."""
+    _load_matplotlib()
+    from rocfront.report.figures import side_by_side
+    from rocfront.report.plots import plot_markers
+
+    title = f'{study.reading.target}: "{study.positive}" against "{study.negative}"'
+    return side_by_side(title, partial(plot_markers, study=study), image_format)
+
+
+def format_of(path: Path | None) -> str:
+    """The format that a picture's name asks for."""
+    suffix = path.suffix.lower() if path else ".png"
+    if suffix not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {path}.")
+    return suffix[1:]
 
 
 def _load_matplotlib() -> None:

@@ -1,5 +1,6 @@
 """The sentences and small tables that the terminal and the HTML report share."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -111,6 +112,8 @@ def reading_facts(reading: Reading, positive: str | None = None) -> list[tuple[s
         facts.append(("", f"and {plural(len(reading.files) - 5, 'more file')}"))
 
     rows = f"{reading.rows:,}"
+    if reading.files and reading.files[0].where:
+        rows += f" where {' and '.join(reading.files[0].where)}"
     if reading.dropped:
         rows += f", of which {reading.dropped:,} had no label"
     facts.append(("Rows", rows))
@@ -183,6 +186,9 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     facts.append(("Counts", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count is not None)))
     rates = {"tpr": evaluation.tpr, "fpr": evaluation.fpr, "Precision": evaluation.precision}
     facts += [(name, f"{interval(estimate)}, {evaluation.source}") for name, estimate in rates.items() if estimate]
+    if evaluation.assessment is not None:
+        auc = interval(evaluation.assessment.auc, ".3f")
+        facts.append(("Ranking", f"AUC {auc}; Gini {evaluation.gini:.3f}; KS {evaluation.ks:.3f}"))
     facts += money_facts(evaluation.amount_caught, evaluation.source) + alarm_facts(evaluation, evaluation.source)
     if evaluation.undecided is not None:
         facts.append(("Undecided", f"{evaluation.undecided:,} rows"))
@@ -200,6 +206,11 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     if flagged.changed:
         text += "; more than chance explains"
     facts.append(("Flagged", text))
+    if evaluation.psi is not None and evaluation.psi.score is not None:
+        facts.append(
+            ("Stability", f"the score's PSI is {evaluation.psi.score:.3f}; over 0.25 is by custom a large shift")
+        )
+
     check = evaluation.assessment.calibration if evaluation.assessment else None
     if evaluation.assessment and check is not None:
         line = f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, 'z.2f')}"
@@ -225,10 +236,30 @@ def drift_grid(evaluation: Evaluation, most: int) -> Grid:
             c.name,
             "ok" if c.problem is None else _state(c, noted),
             *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
+            f"{evaluation.psi.columns[c.name]:.3f}" if evaluation.psi else "",
         ]
         for c in ranked[: max(most, sum(c.problem is not None for c in ranked))]
     ]
-    return Grid(["Drift", "state", "weight", "missing", "in training", "unseen", "shift"], rows, (2, 3, 4, 5, 6))
+    return Grid(
+        ["Drift", "state", "weight", "missing", "in training", "unseen", "shift", "PSI"], rows, (2, 3, 4, 5, 6, 7)
+    )
+
+
+def deciles_grid(evaluation: Evaluation) -> Grid:
+    """The gains table, from the riskiest tenth."""
+    rows = [
+        [
+            str(d.decile),
+            f"{d.rows:,}",
+            f"{d.positives:,}",
+            rate(d.positive_rate),
+            f"{d.lift:.2f}",
+            rate(d.tpr),
+            rate(d.fpr),
+        ]
+        for d in evaluation.deciles or ()
+    ]
+    return Grid(["Decile", "rows", "positives", "share", "lift", "tpr so far", "fpr so far"], rows, (1, 2, 3, 4, 5, 6))
 
 
 def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
@@ -253,6 +284,19 @@ def fills_words(model: SavedModel) -> str | None:
     return f"Where no line says otherwise, a gap counts as: {listed_fills}{'; ...' if fills[100:] else '.'}"
 
 
+def odds_grid(model: SavedModel) -> Grid | None:
+    """A table of a logistic regression's odds ratios."""
+    ratios = model.record.odds_ratios if model.record else {}
+    rows = [[name, _ratio(estimate)] for name, estimate in ratios.items()]
+    return Grid(["For one unit of", "odds ratio (95% interval)"], rows, (1,)) if rows else None
+
+
+def _ratio(estimate: Estimate) -> str:
+    """With enough digits to tell its ends apart, however near to 1 they are."""
+    width = max(math.log(estimate.high / estimate.low), 1e-12)
+    return interval(estimate, f"#.{max(3, 2 - math.floor(math.log10(width)))}g").replace(". ", " ").replace(".)", ")")
+
+
 def chosen_grid(model: SavedModel) -> Grid | None:
     """A table of how many folds chose each column under ``--max-columns``; None if there was no search."""
     if model.record is None or not model.record.times_chosen:
@@ -271,11 +315,12 @@ def _against_facts(against: Against) -> list[tuple[str, str]]:
     return [
         (
             "Against",
-            f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, {_p(against.p_value)}",
+            f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, {p_words(against.p_value)}",
         ),
-        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {points}, {_p(against.tpr_p_value)}"),
+        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {points}, {p_words(against.tpr_p_value)}"),
     ]
 
 
-def _p(value: float) -> str:
+def p_words(value: float) -> str:
+    """A p-value as it is printed."""
     return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"

@@ -5,12 +5,13 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
+from numpy.typing import ArrayLike
 
 from rocfront.core.ground.wording import percent
 from rocfront.core.scores.linear import Linear
-from rocfront.core.theory.rules import Curve
 from rocfront.diagnostics.assessment import curve_limits
 from rocfront.jobs.compare import Comparison
+from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import Shape
@@ -56,9 +57,9 @@ def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
-def plot_curve(ax: Axes, curve: Curve, label: str) -> Axes:
+def plot_curve(ax: Axes, fpr: ArrayLike, tpr: ArrayLike, label: str) -> Axes:
     """One ROC curve, in the palette's next colour."""
-    ax.plot(curve.fpr, curve.tpr, color=_PALETTE[len(ax.lines) % len(_PALETTE)], linewidth=2, label=label)
+    ax.plot(fpr, tpr, color=_PALETTE[len(ax.lines) % len(_PALETTE)], linewidth=2, label=label)
     _legend(_rates_axes(ax), "lower right")
     return ax
 
@@ -153,6 +154,21 @@ def plot_comparison(ax: Axes, comparison: Comparison, *, zoom: bool = False) -> 
     _rates_axes(ax, min(4 * comparison.max_fpr, 1) if zoom else 1.0).set(
         xlabel="False positive rate, held-out", ylabel="True positive rate, held-out"
     )
+    if not zoom:
+        _legend(ax, "lower right")
+    return ax
+
+
+def plot_markers(ax: Axes, study: MarkerStudy, *, zoom: bool = False) -> Axes:
+    """The best markers' curves, overlaid. The close view is of the high specificities."""
+    for (name, marker), colour in zip(study.markers.items(), _PALETTE, strict=False):
+        label = f" {name[:30]}{' (low)' if marker.low_is_positive else ''}: AUC {marker.auc.value:.3f}"
+        ax.plot(marker.curve.fpr, marker.curve.tpr, color=colour, linewidth=1.8, label=label)
+
+    max_fpr = 1 - study.min_specificity
+    ax.plot([0, 1], [0, 1], color="#c9ced6", linewidth=0.8, zorder=1)
+    ax.axvline(max_fpr, color=GREY, linewidth=1, linestyle=":")
+    _rates_axes(ax, min(2 * max_fpr, 1) if zoom else 1.0).set(xlabel="1 - specificity", ylabel="Sensitivity")
     if not zoom:
         _legend(ax, "lower right")
     return ax

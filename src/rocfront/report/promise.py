@@ -74,6 +74,11 @@ def _flagging_words(model: SavedModel) -> str:
         own = "0, after taking off the threshold" if scale.is_margin else "the cut-off"
         return f"{flag} {own} of its {model.columns[-1]}"
 
+    cut_off = model.objective.restored().cut_off
+    if cut_off is not None:
+        reaching = "at least" if scale.direction > 0 else "at most"
+        return f"Flag a row as {positive} when {scale.name} is {reaching} {cut_off:.15g}"
+
     text = f"{flag} {scale.shown(cut.upper):.12g}"
     if cut.lower is None or not cut.width:
         return text

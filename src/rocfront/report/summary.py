@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import structs
 
 from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.points import Points
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.findings import worded
 from rocfront.report.promise import headline
@@ -17,6 +18,10 @@ def decision_summary(model: SavedModel) -> dict[str, Any]:
     if own:
         thresholds = {level: shown(each.upper) for level, each in own}
         return {"threshold": None, "thresholds": thresholds, "otherwise": shown(cut.upper)}
+
+    cut_off = model.objective.restored().cut_off
+    if cut_off is not None:
+        return {"threshold": cut_off, "inclusive": True}
 
     summary = {"threshold": shown(cut.upper)}
     if cut.lower is not None:
@@ -33,8 +38,12 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
         rule["intercept"] = model.score.intercept - model.decision.shared_threshold
         rule["coef"] = dict(zip(model.encoding.features, model.score.coef.tolist(), strict=True))
 
+    if isinstance(model.score, Points) and model.score.anchor is not None:
+        rule["scale"] = model.score.anchor
+
     record = structs.asdict(worded(model.record)) if model.record else {}
     record |= record.pop("retired", {})
+    record.pop("card_counts", None)  # The exported card has them.
     alarm_rates = record.pop("alarm_rates", None)
     if alarm_rates is not None:
         of_rows = structs.asdict(record["assessment"]) if record["assessment"] else {"source": "held-out"}

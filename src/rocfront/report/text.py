@@ -6,13 +6,15 @@ from collections.abc import Iterable
 
 from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.core.scores.marker import Marker
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
-from rocfront.jobs.plan import Plan
+from rocfront.jobs.markers import MarkerStudy
+from rocfront.jobs.plan import Plan, StudySize
 from rocfront.model.formula import formula_of
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
-from rocfront.report import phrases, promise
+from rocfront.report import marker_study, phrases, promise
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
 
@@ -71,7 +73,9 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     )
     if not verbose:
         return _one_screen(
-            answer, _page(_grid(promise.thresholds_grid(model)), _rule(model)), _page(_facts(facts), hints)
+            answer,
+            _page(_grid(promise.thresholds_grid(model)), _grid(phrases.odds_grid(model)) or _rule(model)),
+            _page(_facts(facts), hints),
         )
 
     selection = record.selection if record else None
@@ -80,6 +84,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         _promise(model),
         _rule(model),
         _prose(phrases.fills_words(model)),
+        _grid(phrases.odds_grid(model)),
         _grid(phrases.curve_grid(model)),
         _grid(phrases.chosen_grid(model)),
         _grid(phrases.candidates_grid(model)),
@@ -124,7 +129,7 @@ def _defaults(reading: Reading) -> tuple[str, str]:
 
 
 def _rule(model: SavedModel) -> str:
-    if not model.scale.is_margin:  # A marker's cut-off is in the headline.
+    if isinstance(model.form, Marker):  # A marker's cut-off is in the headline.
         return ""
 
     hidden = len(model.columns) - _MOST_COLUMNS
@@ -162,6 +167,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
         _prose(" ".join([phrases.verdict(evaluation), *map(words, evaluation.remedies)])),
         _facts([*phrases.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
         *map(_grid, phrases.breakdown_grids(evaluation.by)),
+        _grid(phrases.deciles_grid(evaluation)),
         _grid(drift) + rest,
     )
 
@@ -201,6 +207,29 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
         _prose(comparison_words(comparison)),
         None if brief else _facts(facts),
     )
+
+
+def markers_text(study: MarkerStudy) -> str:
+    """What ``rocfront markers`` prints."""
+    reading = study.reading
+    facts = [*phrases.reading_facts(reading, study.positive), *phrases.note_facts(reading.notes), _defaults(reading)]
+    grids = marker_study.ranking_grid(study), marker_study.cut_off_grid(study), marker_study.ratios_grid(study)
+    return _page(
+        _prose(marker_study.verdict(study)), *map(_grid, grids), _prose(marker_study.methods(study)), _facts(facts)
+    )
+
+
+def study_size_text(size: StudySize) -> str:
+    """What ``rocfront plan --width`` prints."""
+    needs = " and ".join(f"{part.rows:,} {part.counted}" for part in size.parts)
+    rates = " and ".join(f"{part.rate} of about {percent(part.expected)}" for part in size.parts)
+    text = (
+        f"To estimate a {rates} with an exact {percent(size.confidence)} interval that is {100 * size.width:.6g} "
+        f"points wide, from end to end, takes {needs}."
+    )
+    if size.prevalence is not None:
+        text += f" At a prevalence of {percent(size.prevalence)}, about {size.rows_in_all:,} rows hold so many."
+    return _prose(text)
 
 
 def plan_text(plan: Plan) -> str:

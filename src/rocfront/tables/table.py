@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from rocfront.core.ground.arrays import Ints, is_dask
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import thread_map
+from rocfront.tables.conditions import Condition
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import Names
 from rocfront.tables.options import ReadOptions
@@ -46,6 +47,8 @@ class Batch:
     chunk: Chunk
     file: int
     first_row: int
+    lines: Ints | None = None
+    """If conditions chose the rows, the numbers that they had among all."""
 
     def __len__(self) -> int:
         return self.chunk.rows
@@ -57,6 +60,10 @@ class Batch:
     def row_numbers(self) -> Ints:
         """The number of each row within its file, from 0."""
         return np.arange(self.first_row, self.first_row + len(self))
+
+    def number_of(self, row: int) -> int:
+        """A row's number in its file, from 1, for a message."""
+        return 1 + (self.first_row + row if self.lines is None else int(self.lines[row]))
 
     @property
     def places(self) -> Ints:
@@ -72,6 +79,8 @@ class Part:
     file: int
     span: Span = None
     first_row: int = 0
+    where: tuple[Condition, ...] = ()
+    """Only the rows that meet these are given, numbered as if the others were not there."""
 
     def wanted(self, request: Request) -> list[Wanted]:
         """Where each requested column is in this source, and how to read it. A missing column is refused."""
@@ -84,10 +93,26 @@ class Part:
 
     def batches(self, request: Request, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
         """The part's rows as numbered batches, in order. ``mapper`` runs the parsing, by default on threads."""
-        row = self.first_row
-        for chunk in mapper(operator.call, self.source.chunks(self.wanted(request), self.span)):
-            yield Batch(chunk, self.file, row)
-            row += chunk.rows
+        row = line = self.first_row
+        for chunk in mapper(operator.call, self.source.chunks(self.wanted(request) + self._tested(), self.span)):
+            batch = Batch(chunk, self.file, row)
+            if self.where:
+                kept = self._meeting(chunk)
+                columns = {name: cells.take(kept) for name, cells in chunk.columns.items()}
+                batch = Batch(replace(chunk, columns=columns, rows=len(kept)), self.file, row, line + kept)
+            yield batch
+            row, line = row + len(batch), line + chunk.rows
+
+    def _tested(self) -> list[Wanted]:
+        """A column for each condition, under a name that no other has."""
+        names = Names(self.source.names, self.source.name)
+        return [
+            Wanted(names.place(each.column), f"={each}", as_text=not each.is_ordered, keeps_na="NA" in each.values)
+            for each in self.where
+        ]
+
+    def _meeting(self, chunk: Chunk) -> Ints:
+        return np.flatnonzero(np.all([each.holds(chunk.columns.pop(f"={each}")) for each in self.where], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +122,8 @@ class Table:
     sources: list[Source]
     digests: Digests | None = None
     """The files' digests, if they were started before the table was opened."""
+    where: tuple[Condition, ...] = ()
+    """If there are any, the table is only the rows that meet them all."""
 
     @property
     def name(self) -> str:
@@ -125,7 +152,7 @@ class Table:
 
     def parts(self, request: Request) -> list[Part]:
         """A part for each source, once each is known to have the columns."""
-        parts = [Part(source, file) for file, source in enumerate(self.sources)]
+        parts = [Part(source, file, where=self.where) for file, source in enumerate(self.sources)]
         for part in parts:
             part.wanted(request)
         return parts

@@ -1,5 +1,6 @@
 """Rates estimated from counts, with their intervals."""
 
+import bisect
 import math
 
 import numpy as np
@@ -32,6 +33,19 @@ def share(count: float, total: float) -> Estimate:
     low = special.betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
     high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return Estimate(float(count / total), float(low), float(high))
+
+
+def rows_for_width(expected: float, width: float, confidence: float) -> int:
+    """The fewest rows at which the exact interval of an ``expected`` share is no wider than ``width``."""
+    tail = (1 - confidence) / 2
+
+    def is_narrow(rows: int) -> bool:
+        right, wrong = expected * rows, (1 - expected) * rows
+        return bool(
+            special.betaincinv(right + 1, wrong, 1 - tail) - special.betaincinv(right, wrong + 1, tail) <= width
+        )
+
+    return bisect.bisect_left(range(2**50), True, 1, key=is_narrow)
 
 
 def lower_bound(count: Floats, total: float, confidence: float) -> Floats:
@@ -139,6 +153,14 @@ def auc_interval(roc: Roc, effective: tuple[float, float] | None = None) -> Esti
         least, most = _newcombe(area, negatives, positives)
         low, high = min(low, least), max(high, most)
     return Estimate(area, float(low), float(high))
+
+
+def delong_interval(roc: Roc, effective: tuple[float, float]) -> Estimate:
+    """The AUC with DeLong's plain interval, as journals print it, unless that would have no width."""
+    plain = normal_interval(roc.auc, math.sqrt(auc_variance(roc, effective)))
+    if not 0 < roc.auc < 1 or plain.high == plain.low:
+        return auc_interval(roc, effective)
+    return Estimate(plain.value, max(plain.low, 0.0), min(plain.high, 1.0))
 
 
 def _newcombe(area: float, negatives: float, positives: float) -> tuple[float, float]:

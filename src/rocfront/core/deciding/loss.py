@@ -143,6 +143,29 @@ class Cost(Loss):
 
 
 @dataclass(frozen=True)
+class BalancedError(Cost):
+    """The mean of fpr and fnr, which is least where Youden's index, ``tpr + tnr - 1``, is greatest."""
+
+    title = "the mean of the two error rates"
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """Equal, whatever the prevalence."""
+        return 0.5, 0.5
+
+    def by_amount(self) -> Loss:
+        """The same: the index counts rows."""
+        return self
+
+    def neighbours(self) -> list[Loss]:
+        """Those of equal costs in classes of equal size."""
+        return Cost(prevalence=0.5).neighbours()
+
+    def describe(self) -> str:
+        """The goal in words."""
+        return "greatest tpr + tnr (Youden's index)"
+
+
+@dataclass(frozen=True)
 class WorseError(Loss):
     """The greater of fpr and fnr."""
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.loss import BestRate, Cost, Loss, MarginRatio, ShareUndecided, WorseError
+from rocfront.core.deciding.loss import BalancedError, BestRate, Cost, Loss, MarginRatio, ShareUndecided, WorseError
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
-from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion
+from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion, real
 from rocfront.core.ground.pickling import public
 
 _MOST_ALARMS_A_DAY = 1440
@@ -164,6 +164,32 @@ class Minimax(NamedObjective):
 
 
 @public
+class Youden(NamedObjective):
+    """The greatest tpr + tnr. ``prevalence`` changes only the predictive values and the probabilities."""
+
+    keywords: ClassVar = {"youden": "", "prevalence": "prevalence"}
+
+    def __init__(self, prevalence: float | None = None) -> None:
+        prevalence = _checked_prevalence(prevalence)
+        super().__init__(BalancedError(prevalence=prevalence), prevalence=prevalence)
+
+
+@public
+class CutOff(NamedObjective):
+    """A marker's published cut-off, which is judged and not chosen. The value itself is flagged."""
+
+    keywords: ClassVar = {"cut_off": "cut_off", "prevalence": "prevalence"}
+
+    def __init__(self, cut_off: float, prevalence: float | None = None) -> None:
+        prevalence = _checked_prevalence(prevalence)
+        super().__init__(Cost(prevalence=prevalence), cut_off=real("The cut-off", cut_off), prevalence=prevalence)
+
+    def describe(self) -> str:
+        """The cut-off in words."""
+        return f"the given cut-off, {self.cut_off:.15g}"
+
+
+@public
 class Tradeoff(NamedObjective):
     """The Pareto rule whose negative margin is ``ratio`` times its positive one.
 
@@ -178,7 +204,20 @@ class Tradeoff(NamedObjective):
 
 OBJECTIVES: dict[str, type[NamedObjective]] = {
     kind.__name__: kind
-    for kind in (MaxFPR, MinTPR, MinCost, Minimax, MinPrecision, MinNPV, MaxFlagged, MaxAlarms, GreyZone, Tradeoff)
+    for kind in (
+        MaxFPR,
+        MinTPR,
+        MinCost,
+        Minimax,
+        MinPrecision,
+        MinNPV,
+        MaxFlagged,
+        MaxAlarms,
+        GreyZone,
+        Youden,
+        CutOff,
+        Tradeoff,
+    )
 }
 """By the names under which they are saved. Keywords state the first one that takes them all."""
 
@@ -197,9 +236,11 @@ def checked_objective(objective: object, *, margins: bool = False) -> Objective:
     if not isinstance(objective, Objective):
         raise InputError(
             "objective must be MaxFPR(rate), MinTPR(rate), MinPrecision(rate), MinNPV(rate), MaxFlagged(rate), "
-            f"MinCost(), Minimax() or Tradeoff(ratio); got {objective!r}."
+            f"MinCost(), Minimax(), Youden() or Tradeoff(ratio); got {objective!r}."
         )
     _refuse_alarms(objective)
+    if objective.cut_off is not None:
+        raise InputError("A cut-off belongs to one column of a table. Use rf.fit, with score.")
     if not (margins and isinstance(objective.loss, MarginRatio)):
         objective.weights(0.5)
     return objective

@@ -69,6 +69,9 @@ class Objective:
     limits: tuple[Limit, ...] = ()
     segments: Segments | None = None
 
+    cut_off = cast(float | None, None)
+    """A marker's threshold, in its own units, if that is given and not chosen."""
+
     def __post_init__(self) -> None:
         if len(self.limits) > 1 and [limit.rate.wrong_verdict for limit in self.limits] != [FLAGGED, CLEARED]:
             raise ValueError("Two limits are one on flagged rows, and then one on cleared rows.")
@@ -166,7 +169,7 @@ class Objective:
 
     def by_amount(self) -> "Objective":
         """The same limits, which still count rows, with a loss that counts the money that is missed."""
-        if self.hold_off is not None:
+        if self.hold_off is not None or self.cut_off is not None:
             return self
         return Objective(self.loss.by_amount(), self.limits, self.segments)
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.cases import POSITIVE, ScoredCases
+from rocfront.core.deciding.effective import effective_rows
 from rocfront.core.deciding.intervals import Estimate, Z, normal_interval
 from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import SLACK, Floats
@@ -19,9 +20,10 @@ def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
     differences = _placements(rows) - _placements(replace(rows, scores=other))
     value, variance = 0.0, 0.0
     for code in (0, 1):
-        own, weights = differences[rows.codes == code], rows.frequencies[rows.codes == code]
-        value = float(np.average(own, weights=weights))
-        variance += float(np.average((own - value) ** 2, weights=weights)) / max(weights.sum() - 1, 1)
+        own, members = differences[rows.codes == code], rows.of_class(code)
+        value = float(np.average(own, weights=members.frequencies))
+        spread = float(np.average((own - value) ** 2, weights=members.frequencies))
+        variance += spread / max(effective_rows(own, members) - 1, 1)
     return normal_interval(value, math.sqrt(variance))
 
 

@@ -1,13 +1,13 @@
 """The empirical ROC curve of a set of scores."""
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rocfront.core.ground.arrays import SLACK, Array, Floats
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, proportion
 
 
 @runtime_checkable
@@ -31,7 +31,7 @@ class Roc:
     tp: Floats
 
     @classmethod
-    def of(cls, scores: Floats, positive: Array, weights: Floats | None = None, *, resolution: float = 0.0) -> "Roc":
+    def of(cls, scores: Floats, positive: Array, weights: Floats | None = None, *, resolution: float = 0.0) -> Self:
         """The ROC curve of ``scores``. Those that differ by less than ``resolution`` of the larger are tied."""
         order = np.argsort(-scores) if weights is None else np.flatnonzero(weights)[np.argsort(-scores[weights > 0])]
         falling, hit = scores[order], positive[order].astype(bool)
@@ -80,6 +80,18 @@ class Roc:
     def auc(self) -> float:
         """The area under the curve: the chance that a positive scores above a negative."""
         return float(np.diff(self.fp) @ self.placements[0] / self.fp[-1])
+
+    def partial_auc(self, max_fpr: float) -> float:
+        """The area under the curve up to ``max_fpr``, not standardised: it is at most ``max_fpr``."""
+        fpr, tpr = self.fpr, self.tpr
+        widths = np.diff(np.minimum(fpr, proportion("max_fpr", max_fpr)))
+        kept = np.divide(widths, np.diff(fpr), out=np.zeros(len(widths)), where=widths > 0)
+        return float(widths @ (tpr[:-1] + kept * np.diff(tpr) / 2))
+
+    @property
+    def ks(self) -> float:
+        """Kolmogorov and Smirnov's statistic: the widest gap between the two classes' distributions."""
+        return float(np.abs(self.tpr - self.fpr).max())
 
     @property
     def average_precision(self) -> float:

@@ -7,6 +7,7 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.bases.registry import BASES
 from rocfront.core.learning.bases.spline import SplineBasis
+from rocfront.core.learning.best_column import BestColumn
 from rocfront.core.learning.blend import Blend
 from rocfront.core.learning.boosting import Boosting, lightgbm_error
 from rocfront.core.learning.learners.discriminant import Fisher, QuadraticFisher
@@ -54,8 +55,8 @@ def _trees(seed: int) -> Recipe:
 def _auto(seed: int) -> Recipe:
     error = lightgbm_error()
     if error is not None:
-        return Stack(_smooth_members(seed), (Finding("no-trees", {"error": error}),))
-    return Stack([*_smooth_members(seed), *_tree_members(seed)])
+        return Stack([BestColumn(), *_smooth_members(seed)], (Finding("no-trees", {"error": error}),))
+    return Stack([BestColumn(), *_smooth_members(seed), *_tree_members(seed)])
 
 
 SEARCHES: dict[str, Callable[[int], Recipe]] = {

@@ -1,11 +1,16 @@
 """Which features come from which of the user's columns, and which way the score may move with each."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from rocfront.core.ground.arrays import Ints
+
+OnCard: TypeAlias = Literal["bands", "level", "apart", "unused"]
+"""What a scorecard does with a feature: cuts it into bands; merges it with like levels; gives it a line of its own, as
+for a gap or a code; or leaves it out, since another feature of its column says the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +24,10 @@ class FeatureLayout:
     """For each feature: 1 if the score may never fall as it rises, -1 if it may never rise, and otherwise 0."""
     amount: int | None = None
     """The feature that is the logarithm of the money at stake, if there is one."""
+    on_card: Sequence[OnCard] = ()
+    """For each feature. By default all are cut into bands."""
+    edges: Mapping[int, Sequence[float]] = field(default_factory=dict)
+    """By feature: the edges of its bands, if those are given."""
 
     @classmethod
     def plain(cls, width: int, signs: Ints | None = None) -> "FeatureLayout":
@@ -35,4 +44,11 @@ class FeatureLayout:
         """The layout of ``features_of(columns)``."""
         ends = np.cumsum([0, *(self.columns[column].stop - self.columns[column].start for column in columns)]).tolist()
         numbers = [self.numbers[column] for column in columns]
-        return FeatureLayout(list(map(slice, ends[:-1], ends[1:])), numbers, self.signs[self.features_of(columns)])
+        kept = self.features_of(columns).tolist()
+        return FeatureLayout(
+            list(map(slice, ends[:-1], ends[1:])),
+            numbers,
+            self.signs[kept],
+            on_card=[self.on_card[feature] for feature in kept] if self.on_card else (),
+            edges={place: self.edges[feature] for place, feature in enumerate(kept) if feature in self.edges},
+        )

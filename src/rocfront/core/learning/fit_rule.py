@@ -1,16 +1,18 @@
 """The one pipeline: split, train, decide and assess. Every command and estimator that sets a threshold by rows comes
 through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
 
+from rocfront.core.deciding.bootstrap import resampled_cut
 from rocfront.core.deciding.cases import Cases, ScoredCases
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.loss import BalancedError
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 from rocfront.core.ground.threads import one_blas_thread
@@ -79,6 +81,8 @@ def fit_rule(
         decision, certificate = _certified(fitted.score, scores, objective, guarantee)
 
     performance = _performance(scores, decision, splitter)
+    if performance is not None and performance.source == "training" and not recipe.learns:
+        performance = _of_a_given_score(performance, fitted.score, objective)
     if certificate is not None:
         certificate = _completed(certificate, performance, examples)
     return FittedRule(objective, fitted.score, decision, certificate, performance, fitted.selection, scores)
@@ -190,6 +194,15 @@ def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) ->
     if scores.training.totals.all():
         return Performance.counted("training", decision, scores.training)
     return None
+
+
+def _of_a_given_score(performance: Performance, score: FittedScore, objective: Objective) -> Performance:
+    """The rows are new to it. They are new to its threshold too if that was given; Youden's is the best on them."""
+    if score.suggested is not None:
+        return replace(performance, source="held-out")
+    if isinstance(objective.loss, BalancedError):
+        return performance.corrected(resampled_cut(performance.rows.roc(), objective, performance.effective_sizes))
+    return performance
 
 
 def _completed(certificate: Certificate, performance: Performance | None, cases: Cases) -> Certificate:

@@ -33,6 +33,8 @@ class Member:
     """How many it can take in reasonable time."""
     is_flexible: ClassVar[bool] = True
     """Whether it would gain from more rows than the usual sample."""
+    joins: ClassVar[bool] = True
+    """Whether it may be added to the others. If not, it stands alone or not at all."""
 
     def describe(self) -> str:
         """The member's name in the table of candidates."""

@@ -288,6 +288,8 @@ class Given(Recipe):
     """A score that is already made."""
 
     scorer: Scorer
+    threshold: float | None = None
+    """If that is given too."""
 
     learns = False
 
@@ -298,4 +300,4 @@ class Given(Recipe):
 
     def train(self, task: Task) -> CrossFitted:
         """Return the score as it is, with no fold scores."""
-        return CrossFitted(FittedScore(self.scorer), [])
+        return CrossFitted(FittedScore(self.scorer, self.threshold), [])

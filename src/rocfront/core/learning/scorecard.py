@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from rocfront.core.ground.arrays import CONSTANT, Floats, Ints
-from rocfront.core.ground.quantiles import evened_mass
-from rocfront.core.ground.wording import roundest
+from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.learning.banding import Ladder, ladders_of
 from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
@@ -15,35 +16,51 @@ from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.rows import Sample
 from rocfront.core.learning.screening import evidence, strongest
 from rocfront.core.learning.splitters import Fold
-from rocfront.core.scores.points import Points
+from rocfront.core.scores.points import Points, PointsScale
 
-_BANDS = 20
 # The work grows as the cube of the columns, and nobody would read a longer card.
 _MOST_COLUMNS = 60
-_LEAST_BAND = 0.005
 _PENALTY = Penalty(ridge=2.0, lasso=3.5)
-_POINTS_TO_DOUBLE_THE_ODDS = 20
-# A level's rate is pulled this many rows towards the table's before the levels are put in order.
-_PRIOR_ROWS = 30
+# The steps that survive are fitted again, with this share of the lasso.
+_RELAXED = 0.5
+# By so many standard errors a band's share of the fitted rows must clear the least, so that its share of all does.
+_MARGIN = 2.5
 
 
 @dataclass(frozen=True, eq=False)
-class _Ladder:
-    """Rows put in order of one thing, with a step between each rung and the next."""
+class _Steps:
+    """A card before it is scaled and rounded: the log-odds are ``intercept`` plus the rises that a row is above."""
 
-    features: slice
-    rung: Ints
-    """Each row's."""
-    rungs: int
-    edges: Floats | None = None
-    """For a number: the top of each rung but the last."""
-    order: Ints | None = None
-    """For indicators: the rung of a row with none of them set, and then that of each."""
-    sign: int = 0
+    ladders: list[Ladder]
+    intercept: float
+    rises: list[Floats]
+    features: Ints
+    """Among all the features, those that the ladders number."""
+    width: int
+
+    def card(self, points_a_unit: float) -> tuple[Points, float]:
+        """Whole points, from 0 in each ladder; and the points at which the log-odds are 0."""
+        edges: list[list[float]] = [[] for _ in self.features]
+        points = [[0] for _ in self.features]
+        even = -self.intercept * points_a_unit
+        for ladder, rises in zip(self.ladders, self.rises, strict=True):
+            heights = np.append(0.0, np.cumsum(rises)) * points_a_unit
+            whole = np.round(heights - heights.min()).astype(int)
+            even += float(np.mean((whole - heights)[ladder.rung]))
+            for feature, bands in zip(ladder.features, _bands(ladder, whole), strict=True):
+                edges[feature], points[feature] = bands
+        return Points(0.0, edges, points).widened(self.features, self.width), even
 
 
+@dataclass(frozen=True)
 class Scorecard(Recipe):
     """The recipe for a points scorecard: lasso logistic regression on banded columns, rounded to whole points."""
+
+    min_band: float = 0.05
+    scale: PointsScale | None = None
+    """Without one, points rise with the risk, and 20 double the odds of being positive."""
+    prevalence: float | None = None
+    """That at which the scale's odds hold, if it is not the table's."""
 
     @property
     def most_rows(self) -> int:
@@ -51,104 +68,98 @@ class Scorecard(Recipe):
         return 20_000
 
     def train(self, task: Task) -> CrossFitted:
-        """Fit a scorecard to the rows in memory, and another in each fold."""
+        """Fit a card in each fold, and one to the rows in memory. The folds show what its log-odds are truly worth."""
+        least = self._least_share(task)
+        points_a_unit = (self.scale or PointsScale()).pdo / math.log(2)
 
-        def scores(fold: Fold) -> Floats:
+        def scores(fold: Fold) -> tuple[Floats, float]:
             rows, X = task.fold_rows(fold)
-            return fit_card(rows, task.fold_layout(fold))(X)
+            card, even = _fit_steps(rows, task.fold_layout(fold), task.fitting.prevalence, least).card(points_a_unit)
+            return card(X), even + points_a_unit * special.logit(rows.prevalence)
 
-        return CrossFitted(FittedScore(fit_card(task.sample, task.layout)), task.each_fold(scores), sample=task.sample)
+        # Each fold's total, as a log-likelihood ratio.
+        fold_scores = [(totals - neutral) / points_a_unit for totals, neutral in task.each_fold(scores)]
+        offset, slope = _recalibration(task, fold_scores)
+
+        steps = _fit_steps(task.sample, task.layout, task.fitting.prevalence, least)
+        card, even = steps.card(slope * points_a_unit)
+        if self.scale is not None:
+            in_use = special.logit(self.prevalence or task.fitting.prevalence)
+            even += points_a_unit * (slope * special.logit(task.sample.prevalence) - offset - in_use)
+            card = card.on_scale(self.scale, even, _first_features(card, task.layout))
+        return CrossFitted(FittedScore(card), fold_scores, sample=task.sample)
+
+    def _least_share(self, task: Task) -> float:
+        in_table = np.array(task.fitting.table_totals[:UNLABELLED])
+        unseen = np.maximum(1 / task.fitting.totals - 1 / in_table, 0)
+        variance = self.min_band * float(np.square(in_table / in_table.sum()) @ unseen)
+        return self.min_band + _MARGIN * math.sqrt(variance)
 
 
-def fit_card(rows: Sample, layout: FeatureLayout) -> Points:
-    """Fit a scorecard to ``rows``, on the columns that tell most by themselves if there are many."""
-    usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
-    if len(usable) <= _MOST_COLUMNS:
-        return _fit_to_all(rows, layout)
+def _recalibration(task: Task, fold_scores: list[Floats]) -> tuple[float, float]:
+    """The true log-likelihood ratio as ``offset + slope * score``, by a logistic regression on out-of-fold scores."""
+    if not fold_scores or not task.tested.totals.all():
+        return 0.0, 1.0
 
-    by_feature = evidence(rows)
-    by_column = np.array([by_feature[layout.columns[place]].max() for place in usable])
-    kept = [usable[place] for place in strongest(by_column, _MOST_COLUMNS)]
+    rows = task.tested
+    prior = special.logit(rows.totals[1] / rows.totals.sum())
+    problem = LogisticProblem(task.out_of_fold(fold_scores)[:, None], rows.codes, rows.weights, prior)
+    # Where the rows say little, the slope stays near 1.
+    offset, slope = problem.solve(Penalty(2.0, prior=1.0), np.array([0.0, 1.0]), tolerance=1e-4)
+    return float(offset), max(float(slope), 0.1)
+
+
+def _first_features(card: Points, layout: FeatureLayout) -> list[int]:
+    """Of each column that gives points, a feature that every row has a band of."""
+    used = ([j for j in range(column.start, column.stop) if any(card.points[j])] for column in layout.columns)
+    return [features[0] for features in used if features]
+
+
+def _fit_steps(rows: Sample, layout: FeatureLayout, prevalence: float, least: float) -> _Steps:
+    width, kept = len(layout.signs), _strongest_columns(rows, layout)
     features = layout.features_of(kept)
-    card = _fit_to_all(rows.with_columns(rows.X[:, features]), layout.narrowed(kept))
-    return card.widened(features, len(layout.signs))
+    if len(features) < width:
+        rows, layout = rows.with_columns(rows.X[:, features]), layout.narrowed(kept)
+    shares = rows.frequencies * (np.array([1 - prevalence, prevalence]) / rows.counts)[rows.codes]
+    ladders = ladders_of(rows, layout, shares, least)
 
-
-def _fit_to_all(rows: Sample, layout: FeatureLayout) -> Points:
-    """The card is scaled so that 20 points double the odds."""
-    ladders = []
-    for features, numbers in zip(layout.columns, layout.numbers, strict=True):
-        indicators = slice(features.start + numbers, features.stop)
-        for number in range(features.start, indicators.start):
-            ladders.append(_bands(rows, number, int(layout.signs[number])))
-        if indicators.start < indicators.stop:
-            ladders.append(_levels(rows, indicators))
-
-    steps = np.hstack([ladder.rung[:, None] > np.arange(ladder.rungs - 1) for ladder in ladders])
-    counts = [ladder.rungs - 1 for ladder in ladders]
-    signs = np.repeat([ladder.sign for ladder in ladders], counts)
     # With few rows, the full lasso would remove every step.
     lasso = min(float(_PENALTY.lasso), math.sqrt(rows.counts.min()) / 4)
+    _, rises = _solved(rows, ladders, [ladder.open_steps for ladder in ladders], lasso)
+    spaced = [ladder.spaced(own) | ladder.is_given for ladder, own in zip(ladders, rises, strict=True)]
+    return _Steps(ladders, *_solved(rows, ladders, spaced, _RELAXED * lasso), features, width)
+
+
+def _strongest_columns(rows: Sample, layout: FeatureLayout) -> list[int]:
+    """If there are many, those that tell most by themselves, and any whose bands are given."""
+    usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
+    if len(usable) <= _MOST_COLUMNS:
+        return usable
+
+    by_feature = evidence(rows)
+    by_feature[list(layout.edges)] = np.inf
+    by_column = np.array([by_feature[layout.columns[place]].max() for place in usable])
+    return [usable[place] for place in strongest(by_column, _MOST_COLUMNS)]
+
+
+def _solved(rows: Sample, ladders: list[Ladder], allowed: list[Bools], lasso: float) -> tuple[float, list[Floats]]:
+    """The intercept, and each ladder's rises at its ``allowed`` steps."""
+    steps = np.hstack([ladder.steps[:, own] for ladder, own in zip(ladders, allowed, strict=True)])
+    is_allowed, counts = np.concatenate(allowed), list(map(len, allowed))
+    signs = np.concatenate([ladder.signs for ladder in ladders])[is_allowed]
+
     theta = LogisticProblem(steps, rows.codes, rows.weights).solve(
         replace(_PENALTY, lasso=lasso, signs=signs), tolerance=0.3
     )
-
-    edges, points = [], []
-    for ladder, rises in zip(ladders, np.split(theta[1:], np.cumsum(counts)[:-1]), strict=True):
-        heights = np.append(0.0, np.cumsum(rises)) * _POINTS_TO_DOUBLE_THE_ODDS / math.log(2)
-        for own_edges, own_points in _features(ladder, np.round(heights - heights.min()).astype(int)):
-            edges.append(own_edges)
-            points.append(own_points)
-    return Points(0.0, edges, points)
+    rises = np.zeros(len(is_allowed))
+    rises[is_allowed] = theta[1:]
+    return float(theta[0]), np.split(rises, np.cumsum(counts)[:-1])
 
 
-def _bands(rows: Sample, feature: int, sign: int) -> _Ladder:
-    cells = rows.X[:, feature].astype(np.float64)
-    values, place = np.unique(cells, return_inverse=True)
-    # Each class counts equally, so that a rare one has bands where it lies.
-    mass = np.bincount(place, rows.frequencies / rows.counts[rows.codes])
-    if values[-1] - values[0] <= CONSTANT * abs(values[0]):
-        values, mass = values[:1], mass[:1]
-
-    evened = evened_mass(mass, _BANDS)
-    tops = np.unique(np.searchsorted(evened, evened[-1] * np.arange(1, _BANDS) / _BANDS))
-    if len(values) <= _BANDS:
-        tops = np.arange(len(values))
-    tops = tops[tops < len(values) - 1]
-
-    edges = np.unique([_edge(values, top) for top in tops])
-    return _Ladder(slice(feature, feature + 1), np.searchsorted(edges, cells), len(edges) + 1, edges=edges, sign=sign)
-
-
-def _edge(values: Floats, top: int) -> float:
-    """A round number near the top of a band. Between whole numbers it is the lower; otherwise it is no value's own,
-    so that single precision moves no row across it."""
-    low, high = float(values[top]), float(values[top + 1])
-    if low.is_integer() and high - low == 1:
-        return low
-    reach = int(_LEAST_BAND * len(values))
-    nearby = values[min(top + 1 + reach, len(values) - 1)] - values[max(top - reach, 0)]
-    edge = roundest((low + high) / 2, 0.4 * nearby)
-    if edge.is_integer() or edge not in values:
-        return edge
-    above = values[min(int(np.searchsorted(values, edge)) + 1, len(values) - 1)]
-    return roundest((edge + above) / 2, (above - edge) / 4)
-
-
-def _levels(rows: Sample, features: slice) -> _Ladder:
-    """Levels in order of their share of positives, so that a missing step merges two neighbours."""
-    count = features.stop - features.start + 1
-    level = (rows.X[:, features] @ np.arange(1, count)).astype(int)
-    positives = np.bincount(level, rows.frequencies * rows.codes, count) + _PRIOR_ROWS * rows.prevalence
-    shares = positives / (np.bincount(level, rows.frequencies, count) + _PRIOR_ROWS)
-    order = np.argsort(np.argsort(shares, kind="stable"))
-    return _Ladder(features, order[level], count, order=order)
-
-
-def _features(ladder: _Ladder, heights: Ints) -> list[tuple[list[float], list[int]]]:
+def _bands(ladder: Ladder, heights: Ints) -> list[tuple[list[float], list[int]]]:
     """The edges and points of each of a ladder's features."""
     if ladder.edges is not None:
-        changes = np.flatnonzero(np.diff(heights))
+        changes = np.flatnonzero((np.diff(heights) != 0) | ladder.is_given)
         return [(ladder.edges[changes].tolist(), heights[np.append(0, changes + 1)].tolist())]
 
     none_set, *each = heights[ladder.order].tolist()

@@ -32,7 +32,7 @@ from rocfront.core.scores.sum import total
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
 # The bases that may stand alone, from the simplest. A fuller rule must beat each by so many standard errors.
-_CLEAR_GAIN = {"linear": 1.25, "spline": 0.5}
+_CLEAR_GAIN = {"one column": 1.0, "linear": 1.25, "spline": 0.5}
 # And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
 _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.
@@ -135,7 +135,7 @@ class Stack(Recipe):
 
     def _choose(self, members: list[Member], scores: Floats, rows: Examples) -> tuple[list[int], str]:
         """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
-        everyone = list(range(len(members)))
+        everyone = [place for place, member in enumerate(members) if member.joins]
         weighed = "The members were weighed by the log-loss of their sum."
         if len(members) == 1:
             return everyone, f"The rule is the {members[0].basis} member."
@@ -144,7 +144,7 @@ class Stack(Recipe):
 
         bases = [member.basis for member in members]
         simple = [basis for basis in _CLEAR_GAIN if basis in bases]
-        choices = [[place for place in everyone if bases[place] == basis] for basis in simple]
+        choices = [[place for place, own in enumerate(bases) if own == basis] for basis in simple]
         losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
 
         for step, basis in enumerate(simple):

@@ -13,6 +13,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rocfront.core.deciding.bootstrap import Resampled, less_optimism
 from rocfront.core.deciding.cases import FLAGGED, POSITIVE, ScoredCases
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.effective import effective_rows
@@ -23,7 +24,7 @@ from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import Task
 from rocfront.core.learning.splitters import Fold
 
-RateSource: TypeAlias = Literal["training", "cross-validated", "held-out"]
+RateSource: TypeAlias = Literal["training", "cross-validated", "held-out", "optimism-corrected"]
 
 # The folds' fits are not the final one. So a rate's interval allows for a threshold that is off by this many
 # standard errors of the other class's rate.
@@ -62,6 +63,13 @@ class Performance:
         margins = replace(rows, scores=decision.margins(rows.scores, rows.segments))
         fpr, tpr = (flagged_share(counts[code], margins.of_class(code)) for code in (0, 1))
         return cls(source, margins, counts, fpr, tpr, amount_caught=_amount_caught(margins, money))
+
+    def corrected(self, choice: Resampled) -> "Performance":
+        """The same counts, with the rates less the optimism of a threshold that these very rows chose."""
+        negatives, positives = self.effective_sizes
+        fpr = less_optimism(self.fpr.value, choice.fpr_optimism, negatives)
+        tpr = less_optimism(self.tpr.value, choice.tpr_optimism, positives)
+        return replace(self, source="optimism-corrected", fpr=fpr, tpr=tpr)
 
     @cached_property
     def auc(self) -> Estimate:

@@ -1,15 +1,32 @@
 """A scorecard: whole points for the band in which each feature lies."""
 
+import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.graph import DOUBLE, Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.scores.scorer import Separable
+from rocfront.core.scores.scorer import Form, Scale, Separable
+
+
+@stored("points-scale")
+class PointsScale(Struct, frozen=True, forbid_unknown_fields=True):
+    """A lender's scale: ``points`` at ``odds`` negatives to a positive, and ``pdo`` more to double those odds."""
+
+    points: float = 600.0
+    odds: float = 50.0
+    pdo: float = 20.0
+
+    @property
+    def at_even_odds(self) -> float:
+        """The points of a row that is as likely positive as negative."""
+        return self.points - self.pdo * math.log2(self.odds)
 
 
 @stored("points")
@@ -18,6 +35,10 @@ class Points(Separable, frozen=True, tag="points"):
 
     edges: list[list[float]]
     points: list[list[int]]
+    is_lenders: bool = False
+    """Whether the card shows the negatives of these points, so that a safer row has more."""
+    anchor: PointsScale | None = None
+    """The odds that a lender's total stands for, unless its points were edited."""
 
     basis = "scorecard"
 
@@ -42,6 +63,35 @@ class Points(Separable, frozen=True, tag="points"):
             raise ValueError("points must stay whole")
         points = [[int(factor) * value for value in band] for band in self.points]
         return type(self)(self.intercept * factor, self.edges, points)
+
+    @property
+    def sign(self) -> int:
+        """The factor from these points to those that are shown."""
+        return -1 if self.is_lenders else 1
+
+    @property
+    def shows_points(self) -> bool:
+        """A lender's total does, which is the score with its sign changed."""
+        return self.is_lenders
+
+    def on_scale(self, scale: PointsScale, even: float, features: Sequence[int]) -> Self:
+        """The lender's card, given this one's total at even odds. Some ``features`` share the base points."""
+        base = round(scale.at_even_odds + even)
+        points = [list(own) for own in self.points]
+        for turn, feature in enumerate(features or [0]):
+            share = (base + turn) // max(len(features), 1)
+            points[feature] = [value - share for value in points[feature]]
+        return type(self)(0.0, self.edges, points, is_lenders=True, anchor=scale)
+
+    def scale(self, features: Sequence[str], threshold: float) -> Scale:
+        """A lender's total is shown as it stands."""
+        return (
+            Scale("its total of points", direction=-1.0) if self.is_lenders else Form.scale(self, features, threshold)
+        )
+
+    def places(self, X: Array, first: int = 0) -> Ints:
+        """The band of each value in ``X``, whose columns are the features from ``first`` on."""
+        return np.array([np.searchsorted(self.edges[j], cells) for j, cells in enumerate(X.T, first)]).T
 
     def widened(self, features: Ints, width: int) -> Self:
         """Give each other feature one band, of no points."""

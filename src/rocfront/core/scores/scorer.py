@@ -88,6 +88,11 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return self
 
     @property
+    def shows_points(self) -> bool:
+        """Whether outputs give ``points`` beside the score."""
+        return False
+
+    @property
     def separable(self) -> "Separable | None":
         """The score as a sum of one term for each feature, if it is one."""
         return None

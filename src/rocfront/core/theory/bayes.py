@@ -12,6 +12,7 @@ from rocfront.core.ground.arrays import Array, Floats, Ints, finite
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.core.ground.search import boundary
 from rocfront.core.theory.rates import atoms_of
+from rocfront.core.theory.sufficient import sufficient_densities
 
 Criterion: TypeAlias = Literal["cost", "error", "posterior", "likelihood"]
 
@@ -82,8 +83,14 @@ class BayesRule:
         return self.labels[self._decide(self._possible(X), criterion)]
 
     def confusion(self, criterion: Criterion = "cost", *, n_draws: int = 200_000, seed: int = 0) -> Floats:
-        """``P(decide j | truth i)``: exact for one column, else simulated from ``n_draws`` rows per class."""
+        """``P(decide j | truth i)``: exact where it has a closed form, else simulated from ``n_draws`` rows a class.
+
+        It has one for a single column, and for normals whose likelihood ratios are functions of a single number.
+        """
         c = len(self.densities)
+        statistics = sufficient_densities(self.densities)
+        if statistics is not None:
+            return BayesRule(statistics, self.priors, self.costs).confusion(criterion)
         if self._shape or not all(hasattr(d, "ppf") for d in self.densities):
             rng = np.random.default_rng(seed)
             draws = (d.rvs(size=whole("n_draws", n_draws, 2), random_state=rng) for d in self.densities)

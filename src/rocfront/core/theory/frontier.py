@@ -141,6 +141,13 @@ class Frontier:
                 margins.append(sign * (math.inf if centre > 0 else -math.inf))
         return self._curve(a[None], np.array([intercept]), np.array(margins)[:, None])[0]
 
+    def normalized(self, rule: Rule) -> Rule:
+        """The same rule on the slides' scale, ``a' (mu+ - mu-) = 1``, with ``a = coef`` and ``b = -intercept``."""
+        gap = float(rule.coef @ (self.positive.mean - self.negative.mean))
+        if not gap > 0:
+            raise InputError("The rule does not rank the positive mean above the negative one, so it has no such form.")
+        return Rule(frozen(rule.coef / gap), rule.intercept / gap, rule.tpr, rule.tnr)
+
     def is_achievable(self, tnr: float, tpr: float) -> bool:
         """Whether some linear rule has at least these model rates."""
         for name, rate in (("tnr", tnr), ("tpr", tpr)):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from rocfront.core.ground.arrays import Floats, finite
-from rocfront.core.ground.errors import InputError, above
+from rocfront.core.ground.errors import InputError, above, boolean
 from rocfront.core.ground.pickling import public, stored
 
 
@@ -118,13 +118,14 @@ class ScaleMixture(Rates):
     """Normals that share a mean, with covariances in proportion to ``scales``: ``k(u) = E Phi(u / sqrt(scale))``.
 
     ``scales`` is a list, with ``weights`` (equal by default), or a frozen scipy.stats distribution of the
-    scale. Either way the scales are divided by their mean, since ``Moments`` holds the true covariance.
+    scale. They are divided by their mean, since ``Moments`` holds the true covariance. With ``unit_variance=False``
+    they stand as given, as in the slides: ``Moments`` then holds the matrix that each scale multiplies.
     """
 
     scales: tuple[float, ...]
     weights: tuple[float, ...]
 
-    def __init__(self, scales: Any, weights: ArrayLike | None = None) -> None:
+    def __init__(self, scales: Any, weights: ArrayLike | None = None, *, unit_variance: bool = True) -> None:
         if hasattr(scales, "ppf"):
             if weights is not None:
                 raise InputError("A mixing distribution has its own weights; leave weights out.")
@@ -136,7 +137,9 @@ class ScaleMixture(Rates):
         if nodes.min() <= 0 or mass.min() < 0 or not mass.any():
             raise InputError("Scales must be above 0, and weights must be 0 or more and not all 0.")
         mass = mass / mass.sum()
-        object.__setattr__(self, "scales", tuple((nodes / (mass @ nodes)).tolist()))
+        if boolean("unit_variance", unit_variance):
+            nodes = nodes / (mass @ nodes)
+        object.__setattr__(self, "scales", tuple(nodes.tolist()))
         object.__setattr__(self, "weights", tuple(mass.tolist()))
 
     def cdf(self, u: ArrayLike) -> Floats:
@@ -162,7 +165,8 @@ class ScaleMixture(Rates):
     def __repr__(self) -> str:
         if len(self.scales) > 8:
             return f"ScaleMixture(<{len(self.scales)} scales>)"
-        return f"ScaleMixture(scales={self.scales}, weights={self.weights})"
+        as_given = "" if np.isclose(np.dot(self.scales, self.weights), 1) else ", unit_variance=False"
+        return f"ScaleMixture(scales={self.scales}, weights={self.weights}{as_given})"
 
 
 def atoms_of(discrete: Any) -> Floats:

@@ -28,7 +28,12 @@ def to_onnx(model: SavedModel, probability: Additive | None = None) -> Export:
     columns = list(model.encoding.columns)
     if model.per is not None and model.decision.by_segment:
         columns.append(model.per.as_column)
-    taken = ["score", "prediction", *(["probability"] if probability else [])]
+    taken = [
+        "score",
+        "prediction",
+        *(["points"] if model.form.shows_points else []),
+        *(["probability"] if probability else []),
+    ]
     inputs = {column.name: Tensor(_input_name(model.heading(column.name), taken)) for column in columns}
 
     graph = Graph()
@@ -42,6 +47,8 @@ def to_onnx(model: SavedModel, probability: Additive | None = None) -> Export:
         nothing = graph("Where", graph("Equal", fewest_gaps, 1.0), np.nan, nothing)
 
     outputs = _decided(graph, model, graph("Add", score, nothing), cells)
+    if model.form.shows_points:
+        outputs["points"] = graph("Sub", nothing, score)
     if probability is not None:
         odds_against = graph("Exp", graph("Neg", probability.onnx(graph, risk)))
         outputs["probability"] = graph("Add", graph("Reciprocal", graph("Add", odds_against, 1.0)), nothing)

@@ -53,6 +53,8 @@ def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
     copied: dict[str, str] = {}
     _copy(runtime.score, copied)
     _copy(runtime.predict, copied)
+    if model.form.shows_points:
+        _copy(runtime.points, copied)
     if probability is not None:
         constants["CALIBRATION"] = probability.python()
         _copy(runtime.probability, copied)

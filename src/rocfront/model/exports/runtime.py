@@ -42,6 +42,12 @@ def score(row: dict[str, Any]) -> float:
     return math.nan if features is None else float(RULE(features) - threshold)
 
 
+def points(row: dict[str, Any]) -> float:
+    """The row's total on the lender's scale, or NaN if it has no score."""
+    features = features_of(row)
+    return math.nan if features is None else float(-RULE(features))
+
+
 def probability(row: dict[str, Any]) -> float:
     """The chance that the row is positive, or NaN if it has no score."""
     features = features_of(row)

@@ -15,7 +15,7 @@ from rocfront.tables.options import gaps_in
 
 # An engine may hand on a step's rows in any order, so each carries its place.
 _PLACE = "rocfront: place"
-_SCORE, _RISK, _CLEARING = "rocfront: score", "rocfront: risk", "rocfront: clear up to"
+_SCORE, _RISK, _POINTS, _CLEARING = "rocfront: score", "rocfront: risk", "rocfront: points", "rocfront: clear up to"
 
 
 def to_sql(
@@ -37,9 +37,13 @@ def to_sql(
     cleaned, steps, scored = _scoring(model)
     if probability is not None:
         scored[_RISK] = model.form.sql_risk(sql.field(_SCORE))
+    if model.form.shows_points:
+        scored[_POINTS] = f"-{sql.field(_SCORE)}"
     scored |= {alias: sql.field(alias) for alias in carried}
 
     decided = {"score": sql.field("score"), "prediction": _prediction(model)}
+    if model.form.shows_points:
+        decided["points"] = sql.case([(f"{sql.field('score')} IS NOT NULL", sql.field(_POINTS))], "NULL")
     if model.calendar is not None:
         decided["alarm"] = alarm_sql.rings(model, sql.field("score"), sql.field(_PLACE))
     if probability is not None:

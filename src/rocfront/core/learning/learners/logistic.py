@@ -99,8 +99,12 @@ class Logistic(Learner):
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         """The fitted log-odds, with a threshold if the objective is a cost."""
-        fitted = self.estimate(rows)
+        fitted = self.remembered(rows)
         return from_posterior(fitted.log_odds, objective, rows.prevalence, fitted.findings)
+
+    def remembered(self, rows: Rows) -> SigmoidFit:
+        """The ``estimate``, made once for these rows."""
+        return rows.remember(self, lambda: self.estimate(rows))
 
     def describe(self) -> str:
         """The method's name, with the ridge if there is one."""

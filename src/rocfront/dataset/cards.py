@@ -1,0 +1,91 @@
+"""A scorecard and a table: the rows on each of its lines, and its points as someone has edited them."""
+
+import operator
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from rocfront.columns.card_lines import CardLine
+from rocfront.columns.encoding import Encoding
+from rocfront.core.deciding.cases import UNLABELLED
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.errors import InputError
+from rocfront.core.scores.points import Points
+from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.runner import Runner
+from rocfront.model.card import lines_of
+from rocfront.model.fit_record import CardCounts
+from rocfront.model.saved_model import Labels, SavedModel
+from rocfront.tables.numbers import as_floats
+from rocfront.tables.options import ReadOptions
+from rocfront.tables.table import Batch, Request, open_table
+
+_MOST_POINTS = 1e9
+
+
+def with_counted_lines(runner: Runner, model: SavedModel, reader: CaseReader) -> SavedModel:
+    """A scorecard with the count of the table's labelled rows on each line. Any other model is left as it is."""
+    if not isinstance(model.form, Points) or model.record is None or reader.roles.target is None:
+        return model
+
+    job = partial(_counts, model.encoding, model.form, lines_of(model), reader, model.labels)
+    request = model.encoding.request(reader.roles.as_text).with_columns_of(Request(tuple(reader.roles.reserved)))
+    totals, *lines = map(tuple, runner.fold(request, job, operator.add, "Counting").tolist())
+    return structs.replace(model, record=structs.replace(model.record, card_counts=CardCounts(totals, lines)))
+
+
+def _counts(
+    encoding: Encoding, card: Points, lines: list[CardLine], reader: CaseReader, labels: Labels, batch: Batch
+) -> Floats:
+    """The negatives and positives in all, and then on each line. A row that no line fits is in neither."""
+    cases, _ = reader.read(batch, reader.codes(batch, labels))
+    frame = encoding.parse(batch)
+    is_unfamiliar = np.any([np.zeros(len(batch), bool), *encoding.unfamiliar(frame).values()], axis=0)
+    weights = cases.frequencies * (reader.roles.usable(batch) & ~is_unfamiliar)
+
+    places = card.places(encoding.transform(frame))
+    members = [weights, *(weights * line.holds(places) for line in lines)]
+    return np.array([np.bincount(cases.codes, own, UNLABELLED)[:UNLABELLED] for own in members])
+
+
+def edited_points(model: SavedModel, card: Any) -> list[int]:
+    """The points of each of a model's lines, from its exported card: a file or a table."""
+    names = ("column", "band", "points")
+    with open_table(card, ReadOptions(), names) as table:
+        batches = table.batches(Request(("points",), verbatim=names[:2]))
+        rows = [
+            row
+            for batch in batches
+            for row in zip(
+                batch["=column"].to_pylist(), batch["=band"].to_pylist(), as_floats(batch["points"])[0], strict=True
+            )
+        ]
+
+    lines, given = lines_of(model), defaultdict[tuple[str, ...], list[int]](list)
+    known = {_key(line.column, line.band) for line in lines}
+    for column, band, points in rows:
+        if _key(column, band) not in known:
+            raise InputError(
+                f"{table.name} has a line that the model lacks: {column!r}, {band!r}. Only points can be edited. "
+                "For other edges, fit again with --bands."
+            )
+        if not (points.is_integer() and abs(points) < _MOST_POINTS):
+            raise InputError(f"{table.name}: the points of {column!r}, {band!r}, must be a whole number.")
+        given[_key(column, band)].append(int(points))
+
+    for line in lines:
+        if len(set(given[_key(line.column, line.band)])) != 1:
+            raise InputError(
+                f"{table.name} must have the line {line.column!r}, {line.band!r}, once. "
+                "To take a column out, give all its lines 0 points."
+            )
+    return [given[_key(line.column, line.band)][0] for line in lines]
+
+
+def _key(*cells: str | None) -> tuple[str, ...]:
+    """A spreadsheet may keep or drop the apostrophe that guards a formula, and respell a number or a truth."""
+    texts = ((cell or "").strip().removeprefix("'") for cell in cells)
+    return tuple(text.lower() if text.lower() in ("true", "false") else text.removesuffix(".0") for text in texts)

@@ -1,0 +1,97 @@
+"""Conditions that choose some of a table's rows, such as ``site=north`` or ``age>=50``."""
+
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import SECONDS_A_DAY
+from rocfront.tables.levels import Levels
+from rocfront.tables.names import label_key, name_key
+from rocfront.tables.numbers import as_floats, flags
+from rocfront.tables.times import UNAMBIGUOUS, Clock
+
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_WRITTEN = re.compile(r"(?s)(?P<column>.+?)(?P<comparison>!=|<=|>=|==|=|<|>)(?P<value>.*)")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A column's cell is one of some ``values`` (=), is none of them (!=), or lies on one side of a single one.
+
+    Values match as labels do, and the empty one is a gap. A gap lies on no side of anything.
+    """
+
+    column: str
+    comparison: str
+    values: tuple[str, ...]
+
+    @classmethod
+    def of(cls, text: str) -> "Condition":
+        """Parse one ``--where``."""
+        found = _WRITTEN.fullmatch(text.strip())
+        if found is None:
+            raise InputError(f"--where takes COLUMN=VALUE, or the same with !=, <, <=, > or >=; got {text!r}.")
+
+        condition = cls(found["column"].strip(), found["comparison"].replace("==", "="), (found["value"].strip(),))
+        if condition.is_ordered and np.isnan([condition._number, condition._time]).all():
+            raise InputError(
+                f"--where {text!r} compares with neither a number, such as 2.5, nor a date, such as 2024-03-31."
+            )
+        return condition
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether it compares quantities, and not spellings."""
+        return self.comparison in _ORDERS
+
+    @property
+    def _number(self) -> float:
+        return float(as_floats(pa.array([self.values[0].replace("%", "e-2")]), dressed=False)[0][0])
+
+    @property
+    def _time(self) -> float:
+        return float(Clock.read(pa.array(self.values), UNAMBIGUOUS).seconds[0])
+
+    def holds(self, cells: Any) -> Bools:
+        """Which of a column's Arrow cells meet it."""
+        if self.is_ordered:
+            return _ORDERS[self.comparison](*self._quantities(cells))
+
+        keys = dict.fromkeys(map(label_key, self.values), 1)
+        is_among = Levels.of_labels(cells).mapped(keys, 0, int("" in keys)) == 1
+        return is_among if self.comparison == "=" else ~is_among
+
+    def _quantities(self, cells: Any) -> tuple[Floats, float]:
+        if not np.isnan(self._number):
+            (values, is_unread), bound, kind = as_floats(cells), self._number, "number"
+        else:
+            values, bound, kind = Clock.read(cells, UNAMBIGUOUS).seconds, self._time, "unambiguous date"
+            is_unread = np.isnan(values) & flags(cells.is_valid())
+            if ":" not in self.values[0]:  # A bare date stands for its whole day.
+                values -= values % SECONDS_A_DAY
+
+        if is_unread is not None and is_unread.any():
+            cell = cells[int(is_unread.argmax())].as_py()
+            raise InputError(f"--where {self}: the cell {cell!r} is no {kind}. Correct it, or pass it to --na.")
+        return values, bound
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.comparison} {' or '.join(filter(None, self.values)) or '(empty)'}"
+
+
+def conditions_of(texts: Iterable[str]) -> tuple[Condition, ...]:
+    """Parse several, all of which must hold. But several values for one column's = are alternatives."""
+    conditions: dict[object, Condition] = {}
+    for condition in map(Condition.of, texts):
+        key = name_key(condition.column) if condition.comparison == "=" else condition
+        if key in conditions and condition.comparison == "=":
+            condition = replace(condition, values=tuple(sorted({*conditions[key].values, *condition.values})))
+        conditions[key] = condition
+    return tuple(conditions.values())
