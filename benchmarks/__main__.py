@@ -23,7 +23,19 @@ ON_PUBLIC_DATA = [
     "readable",
     "doubles",
 ]
-ALL = ["frontier", "fit", "files", "ionosphere", "wide", "rows", "uncertainty", "audit", "alarms", *ON_PUBLIC_DATA]
+ALL = [
+    "frontier",
+    "fit",
+    "files",
+    "ionosphere",
+    "wide",
+    "rows",
+    "uncertainty",
+    "audit",
+    "alarms",
+    "clinic",
+    *ON_PUBLIC_DATA,
+]
 
 
 def publish(name, tables):

@@ -86,3 +86,19 @@ IRIS_LDA_POSTERIOR = [
     [7.50307535787337e-52, 7.12730304524438e-09, 0.999999992872697],
     [1.28389062432076e-28, 0.729388128031796, 0.270611871968204],
 ]
+
+# pROC 1.18.0, on the table of tests/jobs/test_markers.py. For each marker: whether low values are positive; ci.auc;
+# the partial AUC above 90% specificity; the best threshold; and the z of roc.test against "area", of
+# the negated values if low ones are positive.
+PROC = {
+    "area": (False, (0.9568414354, 0.9698284974, 0.9828155594), 0.08323952222, 739.2, None),
+    "texture": (False, (0.7350994276, 0.7765461329, 0.8179928381), 0.01209642703, 18.635, -8.706686271),
+    "smooth": (True, (0.4831920101, 0.531162465, 0.5791329198), 0.003843612917, 0.006535, -18.19148825),
+    "grade": (False, (0.6328874843, 0.6765102267, 0.7201329692), 0.01787759962, 7.5, -12.33970931),
+}
+# glm(y ~ area + smooth + grade, binomial) on the same table: each coefficient, and confint.default.
+GLM_INTERVALS = {
+    "area": (0.01368929062, 0.01082264798, 0.01655593327),
+    "smooth": (206.88175451408, 39.45405762493, 374.30945140323),
+    "grade": (1.07593886092, 0.66818004086, 1.48369768098),
+}

@@ -143,7 +143,7 @@ def draw(ax: Any, kind: str, model: SavedModel, known: Assessment) -> Any:
     if kind == "prevalence":
         return plots.plot_predictive_values(axes(ax), known)
     if kind == "precision" and known.precision_recall is not None:
-        return plots.plot_precision_recall(axes(ax), known, known.precision_recall)
+        return plots.plot_precision_recall(axes(ax), known, known.precision_recall, model.objective.restored())
     if kind == "benefit" and known.net_benefit is not None:
         return plots.plot_net_benefit(axes(ax), known, known.net_benefit)
     if kind == "calibration" and known.calibration is not None:

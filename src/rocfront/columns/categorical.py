@@ -197,6 +197,10 @@ class CategoricalColumn(
         """The number of bins: the reference, each common level, the rare levels, unseen levels, and gaps."""
         return len(self.levels) + 4
 
+    def bin_names(self) -> list[str]:
+        """The levels that have bins of their own."""
+        return [self.reference, *self.levels, "rare levels"]
+
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
         """The histogram bin of each cell's level, in the order that ``bin_count`` lists."""
         return (cells.mapped(self.slots(), STRANGE - 1, MISSING_BIN - 1) + 1) % self.bin_count(edges)

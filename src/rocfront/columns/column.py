@@ -67,6 +67,8 @@ class Column:
     """Whether it learns from the labels something of each of many levels or words."""
     is_amount: ClassVar[bool] = False
     """Whether it holds the money at stake, of which its first feature is the logarithm."""
+    may_be_marker: ClassVar[bool] = False
+    """Whether its cells could be a score by themselves."""
     takes_lists: ClassVar[bool] = False
     """Whether a cell holds many numbers."""
     suits_cards: ClassVar[bool] = True
@@ -203,6 +205,10 @@ class Column:
         """The values to check for skew, or None unless they enter a linear rule untransformed."""
         return None
 
+    def codes_among(self, cells: Cells) -> list[float]:
+        """The values that look like codes, and no quantities."""
+        return []
+
     def check_training(self, cells: Cells) -> list[Finding]:
         """Warnings about the training cells."""
         return []
@@ -267,6 +273,18 @@ class Column:
     def spelt(self, cells: Cells) -> Any:
         """Each cell as Arrow text, for a reason such as "debt is 0.52". A gap is null."""
         return pa.array(cells, from_pandas=True).cast(pa.string())
+
+    def grid(self, edges: Floats, count: int) -> Floats:
+        """Up to ``count`` cells across a histogram's ``edges``, at which to draw what the column adds."""
+        return np.linspace(edges[0], edges[-1], count)
+
+    def bin_names(self) -> list[str]:
+        """If the histogram's first bins are levels: their names."""
+        return []
+
+    def levels_beyond(self, cut_off: float, direction: float) -> list[str] | None:
+        """If its numbers stand for levels: those above a cut-off, or below it for a ``direction`` of -1."""
+        return None
 
     @property
     def silent_fill(self) -> float | None:

@@ -194,6 +194,10 @@ class ManyLevelsColumn(
         """One bin for each of the commonest levels; and one each for the other named ones, new ones, and gaps."""
         return _WATCHED_LEVELS + 3
 
+    def bin_names(self) -> list[str]:
+        """The commonest levels."""
+        return self.levels[:_WATCHED_LEVELS]
+
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
         """The bin of each cell's level, in the order that ``bin_count`` lists."""
         return self._bins(cells, len(self.levels))

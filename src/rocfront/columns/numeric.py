@@ -79,6 +79,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
     """Whether a row with a gap or a word here is unlike any in training, and gets no score."""
 
     is_text = False
+    may_be_marker = True
 
     def __post_init__(self) -> None:
         if self.log_floor is not None and not self.log_floor > 0:
@@ -322,6 +323,10 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
             filled = int(np.searchsorted(card.edges[first], self.fill))
             lines[filled] = replace(lines[filled], band=f"{lines[filled].band}, or missing")
         return lines
+
+    def grid(self, edges: Floats, count: int) -> Floats:
+        """Without any code."""
+        return np.setdiff1d(Column.grid(self, edges, count), self.codes)
 
     def check_export(self) -> list[Finding]:
         """Warn if training's cells had a unit, which a typed number lacks."""

@@ -100,6 +100,14 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
         levels = {float(rank): level for level, rank in self.ranks.items()}
         return pa.array(map(levels.get, cells.tolist()), pa.string())
 
+    def grid(self, edges: Floats, count: int) -> Floats:
+        """The ranks."""
+        return np.array(sorted(self.ranks.values()), float)
+
+    def levels_beyond(self, cut_off: float, direction: float) -> list[str]:
+        """By their ranks."""
+        return [level for level, rank in self.ranks.items() if direction * (rank - cut_off) > 0]
+
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
         """The levels, by their points."""
         cells = np.array([*self.ranks.values(), np.nan])[: len(self.ranks) + (not self.required)]

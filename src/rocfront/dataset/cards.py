@@ -53,36 +53,43 @@ def _counts(
 
 def edited_points(model: SavedModel, card: Any) -> list[int]:
     """The points of each of a model's lines, from its exported card: a file or a table."""
-    names = ("column", "band", "points")
-    with open_table(card, ReadOptions(), names) as table:
-        batches = table.batches(Request(("points",), verbatim=names[:2]))
-        rows = [
-            row
-            for batch in batches
-            for row in zip(
-                batch["=column"].to_pylist(), batch["=band"].to_pylist(), as_floats(batch["points"])[0], strict=True
-            )
-        ]
-
-    lines, given = lines_of(model), defaultdict[tuple[str, ...], list[int]](list)
-    known = {_key(line.column, line.band) for line in lines}
-    for column, band, points in rows:
-        if _key(column, band) not in known:
+    lines = {_key(line.column, line.band): line for line in lines_of(model)}
+    given = defaultdict[tuple[str, ...], list[int]](list)
+    for column, band, points, *edges in _rows_of(card):
+        line = lines.get(_key(column, band))
+        if line is None or _has_moved(line, edges):
             raise InputError(
-                f"{table.name} has a line that the model lacks: {column!r}, {band!r}. Only points can be edited. "
+                f"The card's line {column!r}, {band!r}, is not the model's. Only points can be edited. "
                 "For other edges, fit again with --bands."
             )
         if not (points.is_integer() and abs(points) < _MOST_POINTS):
-            raise InputError(f"{table.name}: the points of {column!r}, {band!r}, must be a whole number.")
+            raise InputError(f"The points of {column!r}, {band!r}, must be a whole number.")
         given[_key(column, band)].append(int(points))
 
-    for line in lines:
-        if len(set(given[_key(line.column, line.band)])) != 1:
+    for key, line in lines.items():
+        if len(given[key]) != 1:
             raise InputError(
-                f"{table.name} must have the line {line.column!r}, {line.band!r}, once. "
+                f"The card must have the line {line.column!r}, {line.band!r}, once. "
                 "To take a column out, give all its lines 0 points."
             )
-    return [given[_key(line.column, line.band)][0] for line in lines]
+    return [given[key][0] for key in lines]
+
+
+def _rows_of(card: Any) -> list[tuple[Any, ...]]:
+    """Each line's column, band and points; and its edges, if the card still has those."""
+    rows: list[tuple[Any, ...]] = []
+    with open_table(card, ReadOptions(), ("column", "band", "points")) as table:
+        has_edges = None not in map(table.lookup.get, ("above", "up_to"))
+        numeric = ("points", "above", "up_to") if has_edges else ("points",)
+        for batch in table.batches(Request(numeric, verbatim=("column", "band"))):
+            numbers = (as_floats(batch[name])[0].tolist() for name in numeric)
+            rows += zip(batch["=column"].to_pylist(), batch["=band"].to_pylist(), *numbers, strict=True)
+    return rows
+
+
+def _has_moved(line: CardLine, edges: list[float]) -> bool:
+    own = np.array([line.above, line.up_to], float)
+    return bool(edges) and not np.allclose(edges, own, rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _key(*cells: str | None) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Every figure that is reported about a rule on labelled rows."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -12,7 +13,7 @@ from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME, quantile_bins
 from rocfront.core.learning.validation import Performance
 from rocfront.model.assessment import (
     Assessment,
@@ -33,7 +34,10 @@ FPR_GRID = np.unique(
     )
 )
 _PERIODS = 6
+_CLEARLY = 0.05
 _CURVE_POINTS = 200
+# Twice the area under a block of ties, from which its two ends are points of a stored curve.
+_LEAST_DIAGONAL = 1e-4
 _PREVALENCES = special.expit(np.linspace(special.logit(0.001), special.logit(0.9), 60))
 
 
@@ -84,6 +88,7 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
         precision_recall=_precision_recall(rows.at_prevalence(prevalence).roc()),
         net_benefit=_net_benefit(tpr.value, fpr.value, prevalence),
         amount_caught=performance.amount_caught,
+        segment_scores=_segment_scores(rows, len(objective.places())),
     )
 
 
@@ -109,7 +114,7 @@ def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
 
 
 def trace(fpr: Floats, *rest: Floats) -> Trace:
-    """A ``Trace`` rounded for storage, from the fpr, the tpr, and optionally the band's low and high ends."""
+    """A ``Trace`` rounded for storage, from the fpr and then its other fields in order."""
     return Trace(np.round(fpr, 9).tolist(), *(np.round(values, 5).tolist() for values in rest))
 
 
@@ -136,18 +141,22 @@ def banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective)
     """The curve with a pointwise 95% band, which allows for both classes' sampling error."""
     caps = table_caps(objective)
     near_cap = caps[2] * np.arange(1, 9) / 4
-    grid = np.unique(np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9))
+    diagonals = np.flatnonzero(np.diff(roc.fpr) * np.diff(roc.tpr) > _LEAST_DIAGONAL)
+    corners = roc.fpr[np.append(diagonals, diagonals + 1)]
+    grid = np.union1d(
+        np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9), np.ceil(1e9 * corners - 1e-3) / 1e9
+    )
     negatives, positives = effective_sizes
-    tpr = roc.tpr_at(grid)
+    tpr = roc.height_at(grid)
 
     own = np.array([_ends(share_among(rate, positives)) for rate in tpr])
-    moved = roc.tpr_at([_ends(share_among(rate, negatives)) for rate in grid])
+    moved = roc.height_at([_ends(share_among(rate, negatives)) for rate in grid])
     below, above = np.hypot(own - tpr[:, None], moved - tpr[:, None]).T
     low = np.maximum.accumulate(np.maximum(tpr - below, 0))
     high = np.minimum.accumulate(np.minimum(tpr + above, 1)[::-1])[::-1]
     # With hardly a negative above the threshold, the rows cannot show that any positive would be.
     low[grid < 2 / negatives] = 0
-    return trace(grid, tpr, low, high)
+    return trace(grid, tpr, low, high, roc.tpr_at(grid + 1e-9))
 
 
 def _ends(estimate: Estimate) -> tuple[float, float]:
@@ -186,6 +195,27 @@ def _histogram(scores: Floats, codes: Array, weights: Floats | None) -> Histogra
     counts = np.bincount(place + (len(edges) - 1) * codes.astype(int), weights, 2 * (len(edges) - 1)).reshape(2, -1)
     negative, positive = (counts / counts.sum(axis=1, keepdims=True)).round(5).tolist()
     return Histogram(edges.tolist(), negative, positive)
+
+
+def _segment_scores(rows: ScoredCases, segments: int) -> list[Histogram | None]:
+    parts = [
+        rows[np.flatnonzero(rows.segments == segment)]
+        for segment in range(segments if rows.segments is not None else 0)
+    ]
+    return [
+        _histogram(part.scores, part.codes, part.weights) if part.totals.min() >= FEWEST_TO_NAME else None
+        for part in parts
+    ]
+
+
+def standing(objective: Objective, counts: Floats) -> Literal["kept", "over", "clearly over"] | None:
+    """How the rows in ``counts[label, verdict]`` stand to the limits; None if they count none of them."""
+    tests = [test for limit in objective.limits for test in limit.test(counts, _CLEARLY)]
+    if not tests:
+        return None
+    if any(test.broken for test in tests):
+        return "clearly over"
+    return "kept" if all(limit.is_met(counts) for limit in objective.limits) else "over"
 
 
 def breakdown(counts: Floats) -> Breakdown:

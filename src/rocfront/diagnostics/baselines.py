@@ -44,7 +44,7 @@ def baseline_curves(task: Task) -> dict[str, Trace]:
 
     curves = {}
     for name, unseen in zip(_TEXTBOOK, task.out_of_fold(task.each_fold(scores)), strict=True):
-        curves[name] = trace(FPR_GRID, task.tested.scored(unseen).roc().tpr_at(FPR_GRID))
+        curves[name] = trace(FPR_GRID, task.tested.scored(unseen).roc().height_at(FPR_GRID))
     return curves
 
 

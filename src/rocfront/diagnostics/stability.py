@@ -48,15 +48,14 @@ def psi(counts: Floats, expected: Floats, trained: float) -> float:
 
 def stability_of(model: SavedModel, reference: DriftBaseline, observed: Observed) -> Stability:
     """Numbers and the score are binned by their training deciles, and other columns as they are for drift."""
-    trained = sum(reference.rows)
-    prevalence = model.prevalence if reference.prevalence is None else reference.prevalence
-
-    columns = {}
+    trained, columns = sum(reference.rows), {}
     for name, known, counts in zip(model.score_columns, reference.columns, observed.histograms, strict=True):
-        if known.deciles is None:
-            columns[name] = psi(counts, np.array([1 - prevalence, prevalence]) @ known.shares, trained)
-        else:
+        if known.deciles is not None:
             columns[name] = psi(observed.by_decile[name], known.deciles.shares, trained)
+        elif known.table_shares is not None:
+            columns[name] = psi(counts, known.table_shares, trained)
+        else:
+            columns[name] = psi(counts, np.array([1 - model.prevalence, model.prevalence]) @ known.shares, trained)
 
     deciles = reference.score_deciles
     if deciles is None or model.edited or not observed.has_scores:

@@ -96,7 +96,7 @@ def certify_table(
     if named.hold_off is not None:
         readings = Timeline.of(scored_record(runner, unsegmented, reader, observed.labels).rows, named.hold_off)
         splitter = StretchSplitter(lambda train, scorer: readings)
-    with with_ways_out(named, reader.roles, examples, may_decline=False):
+    with with_ways_out(named, guarantee, reader.roles, examples, may_decline=False):
         rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, splitter)
     assert rule.certificate is not None
 
@@ -130,7 +130,9 @@ def _reference(model: SavedModel, observed: Observed) -> DriftBaseline | None:
         return model.reference
     X = model.reference.stand_ins(model.encoding, model.prevalence)
     averages, rows = model.form.averages(X, np.ones(len(X))), observed.as_the_table()
-    return structs.replace(model.reference, averages=averages, score_deciles=Deciles.of(rows.scores, rows.frequencies))
+    columns = [structs.replace(known, mean_parts=[]) for known in model.reference.columns]
+    deciles = Deciles.of(rows.scores, rows.frequencies)
+    return structs.replace(model.reference, averages=averages, columns=columns, score_deciles=deciles)
 
 
 def _calibration(model: SavedModel, observed: Observed) -> Calibration | None:

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from rocfront.core.deciding.cases import FLAGGED, NEGATIVE, UNLABELLED
 from rocfront.core.deciding.intervals import Estimate, share_among
 from rocfront.core.deciding.limit import LimitTest
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
@@ -24,7 +25,7 @@ from rocfront.dataset.scoring import segment_columns
 from rocfront.dataset.timelines import alarm_roles, scored_record
 from rocfront.diagnostics.against import Against, check_against, compare_with
 from rocfront.diagnostics.alarms import alarm_rates, alarm_tests, with_margins
-from rocfront.diagnostics.assessment import assess, breakdown
+from rocfront.diagnostics.assessment import assess, breakdown, standing
 from rocfront.diagnostics.calibration import check_calibration
 from rocfront.diagnostics.decay import Flagging, check_auc, check_rates, flagging_of, stated_rates
 from rocfront.diagnostics.drift import ColumnDrift, drift_of
@@ -163,7 +164,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
         cap=min(limits, key=lambda test: test.p_value, default=None),
         limits=limits,
         flagged=flagging_of(model, share_among(total.flagged / total.rows, total.rows * effective_share), prevalence),
-        by=_breakdowns(observed, only_flags=only_flags),
+        by=_breakdowns(observed, model.objective.restored(), only_flags=only_flags),
         drift=drift,
         reading=reading.with_findings(findings),
         assessment=assessment,
@@ -302,14 +303,18 @@ def _broken(test: LimitTest) -> Finding:
     return Finding("limit-broken", structs.asdict(test) | {"share": test.errors / test.rows}, "failure")
 
 
-def _breakdowns(observed: Observed, *, only_flags: bool) -> dict[str, dict[str, Breakdown]]:
+def _breakdowns(observed: Observed, objective: Objective, *, only_flags: bool) -> dict[str, dict[str, Breakdown]]:
     counts = {column.name: column.by_level() for column in observed.by}
     segmentation = observed.reader.segmentation
     if segmentation is not None:
         counts.setdefault(segmentation.name, dict(zip(segmentation.levels, observed.counts, strict=False)))
 
     def of_level(table: Floats) -> Breakdown:
-        return structs.replace(breakdown(table), tpr=None, fpr=None) if only_flags else breakdown(table)
+        if only_flags:
+            return structs.replace(breakdown(table), tpr=None, fpr=None)
+        return structs.replace(
+            breakdown(table), limit=standing(objective, table) if objective.hold_off is None else None
+        )
 
     return {name: {level: of_level(table) for level, table in levels.items()} for name, levels in counts.items()}
 

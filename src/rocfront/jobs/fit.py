@@ -166,7 +166,7 @@ def _refuse_tiny_segments(table: TrainingTable, least: int) -> None:
 def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselines: bool) -> SavedModel:
     objective = table.reader.in_segments(settings.full_objective, own_thresholds=settings.options.own_thresholds)
     recipe, splitter = settings.full_recipe, settings.splitter
-    with with_ways_out(settings.objective, table.roles, table.examples, may_decline=settings.guarantee is not None):
+    with with_ways_out(settings.objective, settings.guarantee, table.roles, table.examples, may_decline=True):
         if objective.hold_off is not None:
             splitter = stretch_of(runner, table, objective, settings.guarantee, learns=recipe.learns)
         rule = fit_rule(table.examples, recipe, objective, settings.guarantee, splitter)

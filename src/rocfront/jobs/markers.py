@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.columns.numeric import NumericColumn
-from rocfront.columns.ordered import OrderedColumn
+from rocfront.columns.column import Column
 from rocfront.core.deciding.bootstrap import resampled_cut
 from rocfront.core.deciding.cases import POSITIVE, ScoredCases
 from rocfront.core.deciding.decision import Decision
@@ -77,7 +76,7 @@ def markers_of_table(runner: Runner, roles: Roles, min_specificity: float) -> Ma
 
     scored, results, findings = {}, {}, []
     for column in table.features.columns.columns:
-        if not isinstance(column, NumericColumn):
+        if not column.may_be_marker:
             continue
         values = table.features.frame[column.name][examples.places]
         codes = column.codes_among(values)
@@ -109,7 +108,7 @@ def markers_of_table(runner: Runner, roles: Roles, min_specificity: float) -> Ma
     )
 
 
-def _judged(column: NumericColumn, rows: ScoredCases, min_specificity: float) -> MarkerResult:
+def _judged(column: Column, rows: ScoredCases, min_specificity: float) -> MarkerResult:
     direction = -1.0 if Roc.of(rows.scores, rows.codes).auc < 0.5 else 1.0
     rows = replace(rows, scores=direction * rows.scores)
     roc, objective = Roc.of(rows.scores, rows.codes), Youden()
@@ -129,19 +128,13 @@ def _judged(column: NumericColumn, rows: ScoredCases, min_specificity: float) ->
         auc=delong_interval(roc, counted.effective_sizes),
         partial_auc=roc.partial_auc(1 - min_specificity),
         youden=Estimate(float(cut_off), float(min(ends)), float(max(ends))),
-        flagged_levels=_levels_beyond(column, cut_off, direction),
+        flagged_levels=column.levels_beyond(cut_off, direction),
         tpr=tpr,
         tnr=Estimate(1 - fpr.value, 1 - fpr.high, 1 - fpr.low),
         positive_likelihood_ratio=likelihood_ratio(tpr.value, fpr.value, (negatives, positives)),
         negative_likelihood_ratio=likelihood_ratio(1 - tpr.value, 1 - fpr.value, (negatives, positives)),
         curve=trace(roc.fpr[shown], roc.tpr[shown]),
     )
-
-
-def _levels_beyond(column: NumericColumn, cut_off: float, direction: float) -> list[str] | None:
-    if not isinstance(column, OrderedColumn):
-        return None
-    return [level for level, rank in column.ranks.items() if direction * (rank - cut_off) > 0]
 
 
 def _paired(result: MarkerResult, rows: ScoredCases, best: ScoredCases) -> MarkerResult:

@@ -30,6 +30,8 @@ def fit_record(
     table, rule = facts.table, facts.rule
     frontier = model_frontier(rule, settings.recipe)
     reading = table.reading.discreet(settings.min_level_rows, table.labels.texts)
+    # The textbook rules rank rows by risk. They are no rivals of a distance, nor of a ranking by money.
+    has_rivals = not table.roles.normal_only and rule.scores.risks is None
     is_estimated = rule.certificate is not None and rule.certificate.tau is not None
     defaults = [default for default in settings.defaults if not (is_estimated and default.startswith("guarantee"))]
     return FitRecord(
@@ -46,7 +48,7 @@ def fit_record(
         alarm_rates=held_out_alarms(rule),
         model_rates=model_rates(rule, frontier),
         model_curve=model_curve(frontier) if frontier else None,
-        baselines=baseline_curves(rule.task) if baselines and not table.roles.normal_only else {},
+        baselines=baseline_curves(rule.task) if baselines and has_rivals else {},
         selection=rule.selection,
         by=breakdowns(rule, table.reader),
         odds_ratios=odds_ratios(facts),

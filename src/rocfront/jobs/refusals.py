@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.ground.errors import InputError
@@ -17,7 +18,9 @@ from rocfront.tables.names import level_key
 
 
 @contextmanager
-def with_ways_out(objective: Objective, roles: Roles, examples: Examples, *, may_decline: bool) -> Iterator[None]:
+def with_ways_out(
+    objective: Objective, guarantee: Guarantee | None, roles: Roles, examples: Examples, *, may_decline: bool
+) -> Iterator[None]:
     """Add the command's remedies to an error from the pipeline: too few rows to certify, or a reversed marker."""
     try:
         yield
@@ -32,10 +35,11 @@ def with_ways_out(objective: Objective, roles: Roles, examples: Examples, *, may
         ways = ways_to_loosen(objective)
         if roles.per is not None:
             ways.append("merge small segments")
-        ways += ["lower --confidence", "add rows"]
-        if not objective.needs_pilot and objective.stated_prevalence is None:
+        has_confidence = guarantee is not None and guarantee.confidence is not None
+        ways += ["lower --confidence", "add rows"] if has_confidence else ["add rows"]
+        if has_confidence and not objective.needs_pilot and objective.stated_prevalence is None:
             ways.append("settle for --guarantee average")
-        if may_decline:
+        if may_decline and guarantee is not None:
             ways.append("pass --guarantee none")
         advice = f"{', '.join(ways[:-1])}, or {ways[-1]}.".capitalize()
         raise TooFewToCertifyError(error.fact, advice + _on_dependence(roles, examples)) from None

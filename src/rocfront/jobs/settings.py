@@ -29,6 +29,8 @@ from rocfront.options.spelling import flag
 _USUAL_CAP = 0.05
 # Some databases read a number a few units off in its last place.
 _HAIR = 4e-15
+# An ONNX runtime drops a subtraction of what is 0 in single precision.
+_LEAST_HAIR = 1e-30
 _OF_A_CLASSIFIER = ("method", "basis", "rates", "shrinkage", "max_columns", "monotone")
 
 
@@ -223,7 +225,7 @@ def _at_cut_off(recipe: Recipe, cut_off: float, options: FitOptions) -> Recipe:
         raise InputError("--cut-off is a value of one marker or score. Name its column with --score.")
 
     score = -cut_off if options.low_is_positive else cut_off
-    return replace(recipe, threshold=score - max(_HAIR * abs(score), 1e-300))
+    return replace(recipe, threshold=score - max(_HAIR * abs(score), _LEAST_HAIR))
 
 
 def _distance(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:

@@ -1,5 +1,7 @@
 """What a rule did on labelled rows, as plain data. Field names are part of the model file's format."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from rocfront.core.deciding.intervals import Estimate
@@ -13,6 +15,8 @@ class Trace(Struct, frozen=True):
     tpr: list[float]
     low: list[float] = []
     high: list[float] = []
+    reached: list[float] = []
+    """The greatest tpr of a threshold within each fpr. Across tied scores that is below the curve."""
 
 
 class Costs(Struct, frozen=True):
@@ -91,6 +95,8 @@ class Breakdown(Struct, frozen=True, kw_only=True):
     undecided: int | float
     tpr: Estimate | None
     fpr: Estimate | None
+    limit: Literal["kept", "over", "clearly over"] | None = None
+    """In an evaluation: how these rows stand to the model's limits. Clearly is by a one-sided test at 5%."""
 
 
 class AlarmRates(Struct, frozen=True, kw_only=True):
@@ -133,3 +139,5 @@ class Assessment(Struct, frozen=True, kw_only=True):
     calibration: CalibrationCheck | None = None
     amount_caught: Estimate | None = None
     """The flagged rows' share of the positives' money."""
+    segment_scores: list[Histogram | None] = []
+    """For each segment that has enough rows of both classes."""

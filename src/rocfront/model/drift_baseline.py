@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 from rocfront.columns.column import MISSING_BIN
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
-from rocfront.core.ground.arrays import Floats, check_shapes
+from rocfront.core.ground.arrays import Floats, Ints, check_shapes
+from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.scorer import Form
@@ -33,7 +34,11 @@ class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     discrete: bool = False
     """Whether the edges are all the values that there were."""
     deciles: Deciles | None = None
-    """For numbers. Formats 1 and 2 have none."""
+    """For numbers. Formats 1 and 2 have none, nor the next two."""
+    table_shares: Floats | None = None
+    """For any other column: the share of the whole table in each bin."""
+    mean_parts: list[float | None] = []
+    """The column's mean part of the score in each bin; None where the rows are too few."""
 
     def quantiles(self, levels: Floats, prevalence: float) -> Floats:
         """The values of a numeric column at these ``levels`` of its histogram."""
@@ -54,8 +59,6 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     averages: list[Floats] = []
     """What the score needs to be taken in parts. Formats 1 and 2 have none."""
     score_deciles: Deciles | None = None
-    prevalence: float | None = None
-    """The training table's own."""
 
     @classmethod
     def learn(
@@ -77,14 +80,14 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             cells = frame[column.name]
             edges, discrete = column.edges(cells)
             size = column.bin_count(edges)
-            counts = np.bincount(
-                column.training_bins(cells, edges, discrete=discrete) + size * codes, weights, 2 * size
-            )
+            bins = column.training_bins(cells, edges, discrete=discrete)
+            counts = np.bincount(bins + size * codes, weights, 2 * size)
             shares = counts.reshape(2, size)[like] / sample.counts[like, None]
             if column.needs_value:  # Its rows with a gap were never sampled.
                 shares *= 1 - reading.missing_share(column.name)
                 shares[:, MISSING_BIN] = reading.missing_share(column.name)
-            return ColumnBaseline(float(influence[place]), edges, shares.round(6), discrete)
+            mean_parts = _means_by_bin(parts[:, place], bins[some], weights[some], size)
+            return ColumnBaseline(float(influence[place]), edges, shares.round(6), discrete, mean_parts=mean_parts)
 
         mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
         return cls(
@@ -93,14 +96,15 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def with_deciles(self, encoding: Encoding, frame: Frame, rows: Cases, scores: ScoredCases) -> "DriftBaseline":
         """With the deciles of some ``scores``, and of each numeric column among the ``rows`` that ``frame`` holds."""
-        columns = [
-            structs.replace(known, deciles=Deciles.of(frame[column.name], rows.frequencies))
-            if not column.is_text
-            else known
-            for column, known in zip(encoding.columns, self.columns, strict=True)
-        ]
-        score_deciles, prevalence = Deciles.of(scores.scores, scores.frequencies), rows.totals[1] / rows.totals.sum()
-        return structs.replace(self, columns=columns, score_deciles=score_deciles, prevalence=float(prevalence))
+        columns, weights = [], rows.frequencies
+        for column, known in zip(encoding.columns, self.columns, strict=True):
+            if column.is_text:
+                bins = column.training_bins(frame[column.name], known.edges, discrete=known.discrete)
+                shares = np.bincount(bins, weights, column.bin_count(known.edges)) / weights.sum()
+                columns.append(structs.replace(known, table_shares=shares.round(8)))
+            else:
+                columns.append(structs.replace(known, deciles=Deciles.of(frame[column.name], weights)))
+        return structs.replace(self, columns=columns, score_deciles=Deciles.of(scores.scores, scores.frequencies))
 
     def stand_ins(self, encoding: Encoding, prevalence: float) -> Floats:
         """The features of made-up rows, in which each column has its histogram and is unrelated to the rest."""
@@ -120,3 +124,11 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         for column, reference in zip(encoding.columns, self.columns, strict=True):
             check_shapes((reference.edges, (max(reference.edges.size, 1),)))
             check_shapes((reference.shares, (2, column.bin_count(reference.edges))))
+            if len(reference.mean_parts) not in (0, column.bin_count(reference.edges)):
+                raise ValueError("there must be a mean part for each bin")
+
+
+def _means_by_bin(values: Floats, bins: Ints, weights: Floats, size: int) -> list[float | None]:
+    means = np.bincount(bins, weights * values, size) / np.maximum(np.bincount(bins, weights, size), 1e-300)
+    has_enough = np.bincount(bins, minlength=size) >= FEWEST_TO_NAME
+    return [float(f"{mean:.4g}") if enough else None for mean, enough in zip(means, has_enough, strict=True)]

@@ -90,4 +90,5 @@ def fills_of(model: SavedModel) -> dict[str, float]:
     """What a gap counts as, in the numeric columns whose lines do not say."""
     if isinstance(model.form, Points):
         return {}
-    return {column.name: column.silent_fill for column in model.encoding.columns if column.silent_fill is not None}
+    used = (column for column in model.encoding.columns if model.column_weights.get(column.name, 1))
+    return {column.name: column.silent_fill for column in used if column.silent_fill is not None}

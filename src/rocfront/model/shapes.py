@@ -1,23 +1,28 @@
-"""What each numeric column adds to the score of a rule whose columns act one by one."""
+"""How each column moves the score: its own term where the columns act one by one, and else its mean part."""
 
 from dataclasses import dataclass
+from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 
 from rocfront.columns.card_lines import terms_of
-from rocfront.columns.column import Column
+from rocfront.columns.column import MISSING_BIN, Column
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable
 from rocfront.model.drift_baseline import ColumnBaseline
 from rocfront.model.saved_model import SavedModel
 
 _POINTS = 200
+_MOST_LEVELS = 8
+# A dip of less than this share of a shape's height is no turn.
+_SLIGHT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    """One column's shape function: the ``terms`` that it adds to the score over a grid of its ``values``."""
+class NumberShape:
+    """The ``terms`` that a numeric column adds to the score, over its ``values``."""
 
     name: str
     values: Floats
@@ -25,32 +30,95 @@ class Shape:
     edges: Floats
     density: Floats
     """The density of the training rows between neighbouring ``edges``."""
+    gap: float | None = None
+    """What a gap adds, where the terms are means."""
+
+    def trend(self) -> str:
+        """Which way the terms go, in words."""
+        slack, peak, valley = _SLIGHT * np.ptp(self.terms), self.terms.argmax(), self.terms.argmin()
+
+        def rises(terms: Floats) -> bool:
+            return bool((np.maximum.accumulate(terms) - terms).max() <= slack)
+
+        trends = {
+            "rises with it": rises(self.terms),
+            "falls with it": rises(-self.terms),
+            "highest in the middle": rises(self.terms[: peak + 1]) and rises(-self.terms[peak:]),
+            "lowest in the middle": rises(-self.terms[: valley + 1]) and rises(self.terms[valley:]),
+        }
+        trend = next((words for words, holds in trends.items() if holds), "goes up and down")
+        if self.gap is None or self.terms.min() - slack <= self.gap <= self.terms.max() + slack:
+            return trend
+        return f"{trend}; {'highest' if self.gap > self.terms.max() else 'lowest'} for a gap"
+
+
+@dataclass(frozen=True, eq=False)
+class LevelShape:
+    """What the commonest levels of a column add to the score, from the highest."""
+
+    name: str
+    terms: dict[str, float]
+
+    def trend(self) -> str:
+        """The two ends, in words."""
+        highest, *_, lowest = self.terms
+        return f"highest for {highest[:30]}, lowest for {lowest[:30]}"
+
+
+Shape: TypeAlias = NumberShape | LevelShape
 
 
 def shapes_of(model: SavedModel, most: int) -> list[Shape]:
-    """The shape functions of up to ``most`` columns, the weightiest first. A linear rule needs none."""
-    form, reference = model.form.separable, model.reference
-    if reference is None or form is None or isinstance(model.form.risk, Linear):
+    """The shapes of up to ``most`` columns, the weightiest first. Text, lists and dates have none."""
+    if model.reference is None:
         return []
-    columns = zip(model.encoding.columns, model.encoding.slices(), reference.columns, strict=True)
-    shapes: list[Shape] = []
-    for column, features, known in sorted(columns, key=lambda parts: -parts[2].weight):
-        if len(shapes) < most and column.is_quantity and len(known.edges) > 1 and known.weight:
-            shapes.append(_shape(form, column, features, known, model.prevalence))
-    return shapes
+
+    columns = zip(model.encoding.columns, model.encoding.slices(), model.reference.columns, strict=True)
+    weighty = sorted((parts for parts in columns if parts[2].weight), key=lambda parts: -parts[2].weight)
+    return list(islice(filter(None, (_shape(model, *parts) for parts in weighty)), most))
 
 
-def _shape(form: Separable, column: Column, features: slice, known: ColumnBaseline, prevalence: float) -> Shape:
-    # One far value must not squeeze the rest of a column into a sliver.
-    edges = known.edges.copy()
-    if len(edges) > 4:
-        reach = 1.5 * (edges[-2] - edges[1])
-        edges[0], edges[-1] = max(edges[0], edges[1] - reach), min(edges[-1], edges[-2] + reach)
-    values = np.linspace(edges[0], edges[-1], _POINTS)
-    encoded = np.zeros((len(column.features), _POINTS))
+def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBaseline) -> Shape | None:
+    form, shares = model.form.separable, np.array([1 - model.prevalence, model.prevalence]) @ known.shares
+    means = np.array(known.mean_parts if known.mean_parts and not model.edited else [None] * len(shares), float)
+    if column.bin_names():
+        return None if isinstance(form, Points) else _of_levels(column, means, shares)
+    if not column.may_be_marker or len(known.edges) < 2:
+        return None
+
+    edges = _trimmed(known.edges)
+    density = np.append(shares[:2].sum(), shares[2 : len(edges)]) / np.diff(known.edges)  # Bin 0 is the least value.
+    if form is not None:
+        return NumberShape(column.name, *_own_terms(form, column, features.start, edges), edges, density)
+
+    middles = edges if known.discrete else np.append(edges[0], (edges[:-1] + edges[1:]) / 2)
+    is_known = ~np.isnan(means[: len(edges)])
+    if is_known.sum() < 2:
+        return None
+    gap = None if np.isnan(means[MISSING_BIN]) else float(means[MISSING_BIN])
+    return NumberShape(column.name, middles[is_known], means[: len(edges)][is_known], edges, density, gap)
+
+
+def _trimmed(edges: Floats) -> Floats:
+    """One far value must not squeeze the rest of a column into a sliver."""
+    if len(edges) <= 4:
+        return edges
+    reach = 1.5 * (edges[-2] - edges[1])
+    return edges.clip(edges[1] - reach, edges[-2] + reach)
+
+
+def _own_terms(form: Separable, column: Column, first: int, edges: Floats) -> tuple[Floats, Floats]:
+    """As the formula or the card gives them. A card's lines take in what its indicators add when none is set."""
+    values = column.grid(edges, _POINTS)
+    encoded = np.zeros((len(column.features), len(values)))
     column.encode(values, encoded)
+    if isinstance(form, Points):
+        return values, form.sign * terms_of(form, first, encoded)
+    return values, terms_of(form, first, encoded[: column.numbers])
 
-    shares = (np.array([1 - prevalence, prevalence]) @ known.shares)[: len(edges)]
-    shares[1] += shares[0]  # The first bin is the least value alone.
-    terms = terms_of(form, features.start, encoded[: column.numbers])
-    return Shape(column.name, values, terms, edges, shares[1:] / np.diff(known.edges))
+
+def _of_levels(column: Column, means: Floats, shares: Floats) -> LevelShape | None:
+    names = dict(enumerate(column.bin_names())) | {len(means) - 1: "missing"}
+    commonest = sorted((place for place in names if not np.isnan(means[place])), key=lambda place: -shares[place])
+    shown = sorted(commonest[:_MOST_LEVELS], key=lambda place: -means[place])
+    return LevelShape(column.name, {names[place]: float(means[place]) for place in shown}) if shown[1:] else None

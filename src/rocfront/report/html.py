@@ -7,8 +7,12 @@ import jinja2
 from msgspec import structs
 
 from rocfront._version import __version__
+from rocfront.core.deciding.rate import PRECISION
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.core.scores.linear import Linear
+from rocfront.core.scores.marker import Marker
+from rocfront.core.scores.points import Points
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import Assessment
@@ -18,10 +22,12 @@ from rocfront.model.shapes import shapes_of
 from rocfront.report import phrases, plots, promise, text
 from rocfront.report.figures import inline
 from rocfront.report.findings import words
+from rocfront.report.methods import methods_paragraph
 
 # This keeps a report under 1 MB however wide the table is.
 _MOST_ROWS = 300
-_MOST_SHAPES = 36
+_MOST_SHAPES = 24
+_MOST_SEGMENTS = 12
 
 
 @cache
@@ -31,10 +37,16 @@ def _templates() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
-        finalize=lambda value: value[:4000] if type(value) is str else value,
+        finalize=lambda value: value[:8000] if type(value) is str else value,
     )
     environment.globals.update(
-        phrases=phrases, promise=promise, plural=plural, text=text, version=__version__, most_rows=_MOST_ROWS
+        methods_paragraph=methods_paragraph,
+        phrases=phrases,
+        promise=promise,
+        plural=plural,
+        text=text,
+        version=__version__,
+        most_rows=_MOST_ROWS,
     )
     environment.filters.update(
         words=words, rate=rate, interval=phrases.interval, percent=percent, count="{:,.10g}".format
@@ -79,20 +91,24 @@ def in_notebook(page: str) -> str:
 
 
 def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
-    shapes = {
-        shape.name: inline(partial(plots.plot_shape, shape=shape), 2.0, 3.2) for shape in shapes_of(model, _MOST_SHAPES)
-    }
+    is_card, is_marker = isinstance(model.form, Points), isinstance(model.form, Marker)
+    shapes = [] if isinstance(model.form.risk, Linear) else shapes_of(model, _MOST_SHAPES)
+    title = "Points" if is_card else "Adds"
     context = {
         "model": model,
         "record": model.record,
         "known": known,
+        "is_card": is_card,
+        "is_marker": is_marker,
         "formula": _formula_rows(model),
-        "shapes": shapes,
-        "heaviest": max(model.column_weights.values(), default=0) or 1,
+        "is_cut_short": _is_cut_short(model),
+        "shapes": {each.name: inline(partial(plots.plot_shape, shape=each, title=title), 2.0, 3.2) for each in shapes},
     }
-    if known is None:
-        return context
+    return context if known is None else context | _pictures(model, known) | _slider(model, known)
 
+
+def _pictures(model: SavedModel, known: Assessment) -> dict[str, Any]:
+    objective = model.objective.restored()
     drawings = {
         "whole": partial(plots.plot_tradeoff, model=model, known=known),
         "close": partial(plots.plot_tradeoff, model=model, known=known, zoom=True),
@@ -100,30 +116,56 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
         "scores": partial(plots.plot_scores, model=model, known=known),
     }
     if known.precision_recall is not None:
-        drawings["precision"] = partial(plots.plot_precision_recall, known=known, curve=known.precision_recall)
+        curve = known.precision_recall
+        drawings["precision"] = partial(plots.plot_precision_recall, known=known, curve=curve, objective=objective)
     if known.net_benefit is not None:
         drawings["benefit"] = partial(plots.plot_net_benefit, known=known, benefit=known.net_benefit)
     if known.calibration is not None:
         drawings["calibration"] = partial(plots.plot_calibration, check=known.calibration)
-    return context | _slider(known) | {name: inline(draw, 3.7) for name, draw in drawings.items()}
+
+    # A limit that counts both classes is not an axis of the ROC curve, so a chart of its own comes first.
+    for limit in objective.limits:
+        if limit.rate == PRECISION and "precision" in drawings:
+            drawings["leading"] = drawings.pop("precision")
+        elif limit.rate.only_class is None and limit.hold_off is None:
+            drawings["leading"] = partial(plots.plot_limited_rate, known=known, limit=limit)
+
+    segments = zip(model.per.levels if model.per else (), known.segment_scores, strict=False)
+    drawn = [(level, place) for place, (level, scores) in enumerate(segments) if scores][:_MOST_SEGMENTS]
+    panels = {level: inline(partial(drawings["scores"], segment=place), 2.8) for level, place in drawn}
+    return {"panels": panels} | {name: inline(draw, 3.7) for name, draw in drawings.items()}
 
 
-def _slider(known: Assessment) -> dict[str, Any]:
-    """Its stops, which are points of the curve, and the one nearest to the rule."""
-    stops = [(fpr, tpr) for fpr, tpr in zip(known.curve.fpr, known.curve.tpr, strict=True) if 0 < fpr < 1]
-    distances = [abs(fpr - known.fpr.value) for fpr, _ in stops]
-    points = [{"x": fpr, "y": tpr, "fpr": rate(fpr), "tpr": rate(tpr)} for fpr, tpr in stops]
-    return {"points": points, "start": distances.index(min(distances))}
+def _slider(model: SavedModel, known: Assessment) -> dict[str, Any]:
+    """Its stops, which are thresholds that the score has, and the one nearest to the rule."""
+    curve, (most_fpr, most_tpr) = known.curve, plots.uncleared(known) if model.decision.may_abstain else (1, 1)
+    along = zip(curve.fpr, curve.tpr, curve.reached or curve.tpr, strict=True)
+    stops = [(fpr, tpr) for fpr, tpr, reached in along if 0 < fpr < most_fpr and reached == tpr]
+
+    points = []
+    for fpr, tpr in stops:
+        between = (1 - known.prevalence) * (most_fpr - fpr) + known.prevalence * max(most_tpr - tpr, 0)
+        points.append({"x": fpr, "y": tpr, "fpr": rate(fpr), "tpr": rate(tpr), "undecided": rate(between)})
+    return {
+        "points": points,
+        "start": min(range(len(stops)), key=lambda i: abs(stops[i][0] - known.fpr.value), default=0),
+    }
 
 
 def _formula_rows(model: SavedModel) -> list[Term]:
-    """The weightiest columns; the first is what every row begins with, when there is a formula."""
+    """What every row begins with, and the weightiest columns' terms; nothing if the columns act together."""
     formula = formula_of(model)
     if formula is None:
-        return [Term(name, weight, []) for name, weight in list(model.column_weights.items())[:_MOST_ROWS]]
-    terms = [Term("", None, [(formula.start, "to begin with")])]
+        return []
+
+    terms = [Term("", None, [(formula.start, "to begin with")])] if model.scale.is_margin else []
     for term in formula.terms:
         if sum(len(shown.lines) for shown in terms) > _MOST_ROWS:
             break
         terms.append(term)
     return terms
+
+
+def _is_cut_short(model: SavedModel) -> bool:
+    formula = formula_of(model)
+    return formula is not None and len(_formula_rows(model)) - model.scale.is_margin < len(formula.terms)

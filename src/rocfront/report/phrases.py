@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.wording import duration, percent, plural, rate
+from rocfront.core.ground.wording import duration, listed, percent, plural, rate
 from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.diagnostics.against import Against
 from rocfront.diagnostics.assessment import table_caps
@@ -19,6 +20,7 @@ from rocfront.model.assessment import AlarmRates, Breakdown, Trace
 from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
+from rocfront.model.shapes import shapes_of
 from rocfront.report.findings import words
 
 _MOST_DRIFT_NOTES = 5
@@ -40,6 +42,11 @@ def interval(estimate: Estimate | None, style: str = "") -> str:
         return "n/a"
     value, low, high = (format(x, style) if style else rate(x) for x in (estimate.value, estimate.low, estimate.high))
     return f"{value} ({low} to {high})"
+
+
+def points(difference: Estimate) -> str:
+    """A difference of two rates, in percentage points."""
+    return f"{100 * difference.value:+.1f} points ({100 * difference.low:+.1f} to {100 * difference.high:+.1f})"
 
 
 def method_words(model: SavedModel) -> str:
@@ -87,7 +94,8 @@ def curve_grid(model: SavedModel) -> Grid | None:
         curves[f"model frontier ({record.model_curve[0]})"] = record.model_curve[1]
     caps = table_caps(model.full_objective())
     rows = [
-        [name, *(rate(dict(zip(c.fpr, c.tpr, strict=True)).get(cap)) for cap in caps)] for name, c in curves.items()
+        [name, *(rate(dict(zip(c.fpr, c.reached or c.tpr, strict=True)).get(cap)) for cap in caps)]
+        for name, c in curves.items()
     ]
     rows = [row for row in rows if set(row[1:]) != {rate(None)}]
     return Grid(["tpr at an fpr of", *map(percent, caps)], rows, tuple(range(1, len(caps) + 1)))
@@ -179,6 +187,38 @@ def verdict(evaluation: Evaluation) -> str:
     return f"Passed: {', and '.join(checks)}.{unlabelled}{drifted}"
 
 
+def conclusions(evaluation: Evaluation) -> list[str]:
+    """Beside the verdict: which score is the better, and which levels are over the limit."""
+    sentences = [_which_is_better(evaluation.against)] if evaluation.against else []
+    for column, levels in evaluation.by.items():
+        clearly, slightly = (
+            [name for name, part in levels.items() if part.limit == how] for how in ("clearly over", "over")
+        )
+        if clearly:
+            sentences.append(f"By {column}, the rule is clearly over the limit in {listed(clearly)}.")
+        if slightly:
+            sentences.append(f"By {column}, it is over the limit in {listed(slightly)}, perhaps by chance.")
+        if not (clearly or slightly) and any(part.limit for part in levels.values()):
+            sentences.append(f"By {column}, every level keeps the limit.")
+    return sentences
+
+
+def _which_is_better(against: Against) -> str:
+    areas = f"its AUC is {against.auc:.3f} against {against.rival_auc:.3f}"
+    if against.auc_difference.low > 0:
+        ranking = f"The rule's score is better than {against.name}: {areas}."
+    elif against.auc_difference.high < 0:
+        ranking = f"The rule's score is worse than {against.name}: {areas}."
+    else:
+        ranking = f"The rule's score is neither clearly better nor worse than {against.name}: {areas}."
+
+    gain = against.tpr_difference
+    if gain.low <= 0 <= gain.high:
+        return f"{ranking} At equal false alarms, neither clearly catches more."
+    side = "more" if gain.value > 0 else "fewer"
+    return f"{ranking} At equal false alarms, it catches {100 * abs(gain.value):.1f} points {side}."
+
+
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     """Headed lines on an evaluation: counts, rates, limits, the share flagged, calibration and any comparator."""
     facts, flagged = [], evaluation.flagged
@@ -266,12 +306,16 @@ def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
     """For each column, a table of the rows, the share flagged, the fpr and the tpr in each of its levels."""
     grids = []
     for column, levels in by.items():
+        shown = {level: part for level, part in levels.items() if part.rows}
         rows = [
             [level, f"{part.rows:,.10g}", rate(part.flagged / part.rows), interval(part.fpr), interval(part.tpr)]
-            for level, part in levels.items()
-            if part.rows
+            for level, part in shown.items()
         ]
-        grids.append(Grid([f"By {column}", "rows", "flagged", "fpr", "tpr"], rows, (1, 2, 3, 4)))
+        header = [f"By {column}", "rows", "flagged", "fpr", "tpr"]
+        if any(part.limit for part in shown.values()):
+            header.append("limit")
+            rows = [[*row, part.limit or ""] for row, part in zip(rows, shown.values(), strict=True)]
+        grids.append(Grid(header, rows, (1, 2, 3, 4)))
     return grids
 
 
@@ -282,6 +326,14 @@ def fills_words(model: SavedModel) -> str | None:
         return None
     listed_fills = "; ".join(f"{name} {fill:.12g}" for name, fill in fills[:100])
     return f"Where no line says otherwise, a gap counts as: {listed_fills}{'; ...' if fills[100:] else '.'}"
+
+
+def weights_grid(model: SavedModel, most: int) -> Grid:
+    """The weightiest columns, and which way each moves the score."""
+    trends = {shape.name: shape.trend() for shape in shapes_of(model, most)}
+    weights = islice(model.column_weights.items(), most)
+    rows = [[name, f"{weight:.0%}", trends.get(name, "")] for name, weight in weights if weight]
+    return Grid(["What matters", "weight", "the score"], rows, (1,))
 
 
 def odds_grid(model: SavedModel) -> Grid | None:
@@ -310,14 +362,13 @@ def chosen_grid(model: SavedModel) -> Grid | None:
 def _against_facts(against: Against) -> list[tuple[str, str]]:
     name = f"{against.name} (low values taken as positive)" if against.low_is_positive else against.name
     areas = f"AUC {against.auc:.3f} beside {against.rival_auc:.3f} for {name}, on {against.rows:,} rows"
-    gain = against.tpr_difference
-    points = f"{100 * gain.value:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+    gain = points(against.tpr_difference)
     return [
         (
             "Against",
             f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, {p_words(against.p_value)}",
         ),
-        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {points}, {p_words(against.tpr_p_value)}"),
+        ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {gain}, {p_words(against.tpr_p_value)}"),
     ]
 
 

@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 from numpy.typing import ArrayLike
 
+from rocfront.core.deciding.cases import FLAGGED
+from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.rate import PRECISION
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.wording import percent
 from rocfront.core.scores.linear import Linear
 from rocfront.diagnostics.assessment import curve_limits
@@ -14,10 +20,12 @@ from rocfront.jobs.compare import Comparison
 from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
 from rocfront.model.saved_model import SavedModel
-from rocfront.model.shapes import Shape
+from rocfront.model.shapes import LevelShape, Shape
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
 _PALETTE = [BLUE, ORANGE, GREEN, PURPLE, "#b3922b", "#4aa3c7", "#b5334a", GREY]
+_POINT: dict[str, Any] = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
+_LIMIT: dict[str, Any] = {"color": ORANGE, "linewidth": 1.2, "linestyle": ":"}
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.4g}%")
 
 
@@ -44,10 +52,22 @@ def _rates_axes(ax: Axes, widest: float = 1.0) -> Axes:
     return ax
 
 
+def uncleared(known: Assessment) -> tuple[float, float]:
+    """The point of a grey zone's lower cut-off: the shares of negatives and of positives that are not cleared."""
+    kept = known.tp + (known.undecided.positives if known.undecided else 0)
+    return 1 - known.tnr.value, kept / (kept + known.fn)
+
+
 def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
     """Centre the view on the rule, as far as the axes' ends allow, with its limit in sight."""
     limits = curve_limits(model.objective.restored())
     fpr, tpr = known.fpr.value, known.tpr.value
+    if model.decision.may_abstain:
+        lower_fpr, _ = uncleared(known)
+        ax.set(xlim=(-0.01, min(1.3 * lower_fpr + 0.02, 1.01)), ylim=(max(2 * tpr - 1.1, -0.01), 1.01))
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        return
+
     across = max(min(fpr, 1 - fpr, 0.2), 0.02)
     if "fpr" in limits:
         across = max(limits["fpr"], 1.2 * abs(limits["fpr"] - fpr))
@@ -73,27 +93,76 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
     )
     has_frontier = model.method == "pareto" or isinstance(model.score, Linear)
     ax.fill_between(curve.fpr, curve.low, curve.high, color=BLUE, alpha=0.14, linewidth=0)
-    ax.plot(curve.fpr, curve.tpr, color=BLUE, linewidth=2.2, zorder=4, label=f"This score, {known.source}, 95% band")
+    ax.plot(
+        [0, *curve.fpr],
+        [0, *curve.tpr],
+        color=BLUE,
+        linewidth=2.2,
+        zorder=4,
+        label=f"This score, {known.source}, 95% band",
+    )
     if record and record.model_curve and has_frontier:
         name, frontier = record.model_curve
         ax.plot(frontier.fpr, frontier.tpr, color=INK, linewidth=1.3, linestyle="--", label=f"Frontier, model ({name})")
     for (name, other), colour in zip(record.baselines.items() if record else (), (GREEN, PURPLE), strict=False):
         ax.plot(other.fpr, other.tpr, color=colour, linewidth=1.1, label=f"{name}, cross-validated")
-    for axis, value in curve_limits(objective).items():
-        line = ax.axvline if axis == "fpr" else ax.axhline
-        line(value, color=ORANGE, linewidth=1.1, linestyle=":", label=f"Limit on {axis}, {percent(value)}")
-    point = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
-    ax.plot(known.fpr.value, known.tpr.value, "o", label=f"The rule, {known.source}", **point)  # type: ignore[arg-type]
-    if known.undecided is not None:
-        uncleared = known.tp + known.undecided.positives
-        lower = 1 - known.tnr.value, uncleared / (uncleared + known.fn)
-        ax.plot(*lower, "s", label="Flagged or undecided", **point)  # type: ignore[arg-type]
+    _plot_limits(ax, objective, known.prevalence)
+    has_zone = model.decision.may_abstain
+    ax.plot(
+        known.fpr.value,
+        known.tpr.value,
+        "o",
+        label="Upper cut-off: flagged" if has_zone else f"The rule, {known.source}",
+        **_POINT,
+    )
+    if has_zone:
+        ax.plot(*uncleared(known), "s", label="Lower cut-off: not cleared", **_POINT)
+
     _rates_axes(ax)
     if zoom:
         _zoom(ax, model, known)
     else:
         ax.plot([0, 1], [0, 1], color="#c9ced6", linewidth=0.8, zorder=1)
         _legend(ax, "lower right")
+    return ax
+
+
+def _plot_limits(ax: Axes, objective: Objective, prevalence: float) -> None:
+    """Each limit on a share is a straight line across the curve's plane. One on alarms has no place there."""
+    whose = [", for the upper", ", for the lower"] if len(objective.limits) > 1 else [""]
+    for limit, own in zip(objective.limits, whose, strict=False):
+        if limit.hold_off is not None:
+            continue
+
+        on_fpr, on_fnr, constant = limit.boundary(prevalence)
+        label = f"Limit{own}: {limit.promise().partition(' at a')[0]}"
+        if on_fnr:
+            ax.plot([0, 1], 1 + (on_fpr * np.array([0, 1]) + constant) / on_fnr, label=label, **_LIMIT)
+        else:
+            ax.axvline(-constant / on_fpr, label=label, **_LIMIT)
+
+
+def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
+    """For a budget or an NPV: that rate at every threshold, against the one that is made as great as it allows."""
+
+    def placed(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
+        errors = limit.rate.error_share(fpr, 1 - tpr, known.prevalence)
+        return (
+            errors if limit.rate.lower_is_better else 1 - errors,
+            tpr if limit.rate.wrong_verdict == FLAGGED else 1 - fpr,
+        )
+
+    fpr, tpr = np.array(known.curve.fpr[:-1]), np.array(known.curve.tpr[:-1])
+    ax.plot(*placed(fpr, tpr), color=BLUE, linewidth=2, label=f"This score, {known.source}")
+    ax.axvline(limit.bound, label=f"Limit, {percent(limit.bound)}", **_LIMIT)
+    ax.plot(*placed(np.array([known.fpr.value]), np.array([known.tpr.value])), "o", label="The rule", **_POINT)
+
+    if limit.rate.lower_is_better:
+        ax.set_xlim(0, min(4 * limit.bound, 1))
+    ax.set_ylim(-0.01, 1.01)
+    ax.xaxis.set_major_formatter(_PERCENT)
+    gained = "Share of positives caught" if limit.rate.wrong_verdict == FLAGGED else "Share of negatives cleared"
+    _legend(_style(ax, limit.rate.title[0].upper() + limit.rate.title[1:], gained), "best")
     return ax
 
 
@@ -121,21 +190,28 @@ def _gapped(values: Sequence[float | None]) -> list[float]:
     return [float("nan") if value is None else value for value in values]
 
 
-def plot_scores(ax: Axes, model: SavedModel, known: Assessment) -> Axes:
-    """Each class's scores, in their own units if they have any and one cut serves every row."""
+def plot_scores(ax: Axes, model: SavedModel, known: Assessment, segment: int | None = None) -> Axes:
+    """Each class's scores, in all rows or in one segment. They are in their own units if one cut serves those rows."""
     scale, cut = model.scale, model.decision.cut
-    name, origin, direction = scale.name[:40], scale.shown(cut.upper), scale.direction
-    if scale.is_margin or model.decision.by_segment:
-        name, origin, direction = "Score less the threshold", 0.0, 1.0
+    histogram = known.scores if segment is None else known.segment_scores[segment]
+    assert histogram is not None
+    if segment is not None and model.decision.by_segment:
+        cut = model.decision.by_segment[segment]
 
-    edges = [origin + direction * edge for edge in known.scores.edges]
+    name, origin, direction = scale.name.removeprefix("its ")[:40], scale.shown(cut.upper), scale.direction
+    if scale.is_margin:
+        origin = 0.0
+    elif model.decision.by_segment and segment is None:
+        name, origin, direction = "Distance past the segment's cut-off", 0.0, 1.0
+
+    edges = [origin + direction * edge for edge in histogram.edges]
     for side, label, colour in zip(("negative", "positive"), model.labels.texts, (BLUE, ORANGE), strict=True):
-        shares = getattr(known.scores, side)
+        shares = getattr(histogram, side)
         ax.stairs(shares, edges, fill=True, color=colour, alpha=0.45, label=f"{side.title()}: {label[:40]}")
-    ax.axvline(origin, color=INK, linewidth=1.2, label="Threshold")
+    ax.axvline(origin, color=INK, linewidth=1.2, label=f"Cut-off, {origin:.6g}")
     if cut.width:
         lower = origin - direction * cut.width
-        ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label="Undecided")
+        ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label=f"Undecided, to {lower:.4g}")
     _legend(_style(ax, f"{name}, {known.source}", "Share of the class"), "best")
     ax.xaxis.label.set_parse_math(False)
     return ax
@@ -174,8 +250,8 @@ def plot_markers(ax: Axes, study: MarkerStudy, *, zoom: bool = False) -> Axes:
     return ax
 
 
-def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall) -> Axes:
-    """The precision-recall curve, with the rule's point and the precision of chance."""
+def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall, objective: Objective) -> Axes:
+    """The precision-recall curve, with the rule's point, any target, and the precision of chance."""
     label = f"This score: average precision {curve.average:.2f}"
     ax.plot(
         [0, *curve.recall],
@@ -186,6 +262,9 @@ def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall) -
         label=label,
     )
     ax.axhline(known.prevalence, color=GREY, linewidth=1, linestyle="--", label="Chance")
+    for limit in objective.limits:
+        if limit.rate == PRECISION:
+            ax.axhline(limit.bound, label=f"Target: precision at least {percent(limit.bound)}", **_LIMIT)
     ax.plot(
         known.tpr.value,
         _gapped(known.here.positive),
@@ -225,14 +304,29 @@ def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
     return _style(ax, "The model's probability", "Share that was positive")
 
 
-def plot_shape(ax: Axes, shape: Shape) -> Axes:
-    """What a column adds to the score, with the share of training rows in each of its bins beneath."""
+def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
+    """What a column adds to the score: by level, or along its values with the training rows' density beneath."""
+    if isinstance(shape, LevelShape):
+        bars = ax.barh(range(len(shape.terms)), list(shape.terms.values()), color=BLUE, alpha=0.35)
+        for place, name in enumerate(shape.terms):
+            ax.text(
+                0.02, place, name[:32], transform=ax.get_yaxis_transform(), va="center", size="small", parse_math=False
+            )
+        _style(ax, "", "").set(yticks=[], ylim=(len(bars) - 0.5, -0.5))
+        ax.axvline(0, color=GREY, linewidth=1)
+        return ax
+
     beneath = ax.twinx()
     beneath.stairs(shape.density, shape.edges, fill=True, color=GREY, alpha=0.3)
     beneath.set(ylim=(0, 4 * shape.density.max()), yticks=[])
     beneath.spines[:].set_visible(False)
-    ax.plot(shape.values, shape.terms, color=BLUE, linewidth=2)
-    _style(ax, "", "Adds").yaxis.set_major_formatter(ScalarFormatter())
-    ax.set_xlim(shape.values[0], shape.values[-1])
+    ax.plot(
+        shape.values, shape.terms, color=BLUE, linewidth=2, marker="o" if len(shape.values) < 20 else "", markersize=4
+    )
+    if shape.gap is not None:
+        ax.axhline(shape.gap, label="a gap", **_LIMIT)
+        _legend(ax, "best")
+    _style(ax, "", title).yaxis.set_major_formatter(ScalarFormatter())
+    ax.set_xlim(shape.edges[0], shape.edges[-1])
     ax.xaxis.set_major_locator(MaxNLocator(4))
     return ax

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
@@ -21,11 +22,16 @@ class _Progress:
     def __init__(self) -> None:
         self._last_shown = time.monotonic()
         self._busy = False
+        self._rounds = Counter[str]()
 
     def track(self, items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
         if self._busy:  # One bar at a time: the outer task's.
             yield from items
             return
+        self._rounds[task] += 1
+        if self._rounds[task] > 1:  # Or its share done would seem to fall back.
+            task = f"{task}, round {self._rounds[task]}"
+
         self._busy, bar, terminal = True, None, sys.stderr.isatty() or "ipykernel" in sys.modules
         try:
             with ExitStack() as stack:

@@ -4,6 +4,9 @@ from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.rate import FALSE_ALARMS, Subset
 from rocfront.core.ground.wording import duration, percent, plural, rate
+from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.scores.points import Points
+from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.phrases import Grid, alarm_facts, interval, money_facts
@@ -70,9 +73,10 @@ def _flagging_words(model: SavedModel) -> str:
     scale, cut = model.scale, model.decision.cut
     beyond, within = ("above", "at most") if scale.direction > 0 else ("below", "at least")
     flag = f"Flag a row as {positive} when {scale.name} is {beyond}"
+    if model.decision.by_segment and scale.is_margin:
+        return f"Flag a row as {positive} when its score, which allows for its {model.columns[-1]}, is above 0"
     if model.decision.by_segment:
-        own = "0, after taking off the threshold" if scale.is_margin else "the cut-off"
-        return f"{flag} {own} of its {model.columns[-1]}"
+        return f"{flag} the cut-off of its {model.columns[-1]}"
 
     cut_off = model.objective.restored().cut_off
     if cut_off is not None:
@@ -112,6 +116,35 @@ def _promised(model: SavedModel, certificate: Certificate, known: Assessment | N
     if known is not None and known.undecided is not None:
         text += f", leaving about {_about(known.undecided.share)} of rows undecided"
     return text
+
+
+def stated_words(model: SavedModel) -> str:
+    """What was promised of the rule when it was made, or else what was estimated."""
+    known = model.assessment
+    if model.certificate is not None:
+        return f"The promise was that the rule {_promised(model, model.certificate, known)}."
+    if known is None:
+        return "No rate was promised."
+    negative, positive = _quoted_labels(model)
+    found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
+    return f"No rate was promised. When it was made, the rule {found} ({known.source})."
+
+
+def found_words(model: SavedModel, evaluation: Evaluation) -> str:
+    """What the rule did on an evaluation's rows."""
+    negative, positive = _quoted_labels(model)
+    found = [f"flagged {rate(evaluation.flagged.share.value)} of all rows"]
+    if evaluation.precision is not None:
+        found[0] += f", of which {rate(evaluation.precision.value)} were {positive}"
+    if evaluation.fpr is not None:
+        found.append(f"flagged {rate(evaluation.fpr.value)} of {negative} rows")
+    if evaluation.tpr is not None:
+        found.append(f"caught {rate(evaluation.tpr.value)} of {positive} rows")
+    if evaluation.amount_caught is not None:
+        found.append(f"caught {rate(evaluation.amount_caught.value)} of their money")
+    if evaluation.false_alarms_per_day is not None:
+        found.append(f"rang falsely at {FALSE_ALARMS.measured(evaluation.false_alarms_per_day.value)}")
+    return f"On these {evaluation.rows:,} rows it {'; '.join(found)}."
 
 
 def _for_each_series(model: SavedModel) -> str:
@@ -182,16 +215,25 @@ def rates_grid(model: SavedModel) -> Grid:
         source = source or certificate.other_source
     if source is not None:
         rows.append([f"{source}, with 95% intervals", interval(rates.get("fpr")), interval(rates.get("tpr"))])
-    if record and record.model_rates:
+    if record and record.model_rates and model.method == Pareto.name:
         assumed = record.model_rates
         rows.append([f"model ({assumed.assumption}), no promise", rate(assumed.fpr), rate(assumed.tpr)])
     return Grid(["Rates", "fpr (false alarms)", "tpr (caught)"], rows)
 
 
 def outcome_facts(model: SavedModel) -> list[tuple[str, str]]:
-    """Headed lines on the money caught, or on the alarms and incidents."""
+    """Headed lines on the money caught, the AUC, a lender's scale, and the alarms and incidents."""
     known = model.assessment
     facts = money_facts(known.amount_caught, known.source) if known else []
+    if known is not None:
+        source = "training" if known.source == "optimism-corrected" else known.source
+        facts.append(("AUC", f"{interval(known.auc, '.3f')}, {source}"))
+    if isinstance(model.form, Points) and model.form.anchor is not None:
+        scale = model.form.anchor
+        odds = f"{scale.points:g} points mean {scale.odds:g} negatives to a positive"
+        facts.append(
+            ("Scale", f"{odds}, and {scale.pdo:g} more double that, at a prevalence of {rate(model.prevalence)}")
+        )
     return facts + (alarm_facts(model.alarm_rates, "held-out") if model.alarm_rates else [])
 
 
@@ -242,4 +284,4 @@ def certificate_words(model: SavedModel) -> str | None:
 def thresholds_grid(model: SavedModel) -> Grid:
     """Each segment's own threshold. It has no rows if one serves all."""
     rows = [[level, f"{model.scale.shown(cut.upper):.12g}"] for level, cut in model.cuts() if level is not None]
-    return Grid([model.columns[-1], "threshold"], rows, (1,))
+    return Grid([model.columns[-1], "already taken off its score" if model.scale.is_margin else "cut-off"], rows, (1,))

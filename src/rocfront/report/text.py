@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.scores.marker import Marker
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
@@ -73,9 +74,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     )
     if not verbose:
         return _one_screen(
-            answer,
-            _page(_grid(promise.thresholds_grid(model)), _grid(phrases.odds_grid(model)) or _rule(model)),
-            _page(_facts(facts), hints),
+            answer, _page(_grid(promise.thresholds_grid(model)), _brief_rule(model)), _facts(facts), hints
         )
 
     selection = record.selection if record else None
@@ -94,16 +93,26 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     )
 
 
-def _one_screen(answer: str, rule: str, facts: str) -> str:
-    """The rule gets the lines that the answer and the facts leave."""
-    room = _SCREEN_LINES - len(answer.splitlines()) - 4  # For the blank lines, and the last.
-    fact_lines = facts.splitlines()[: max(room - _LEAST_RULE_LINES, 0)]
+def _brief_rule(model: SavedModel) -> str:
+    """A broken line for each column would fill the screen, and say little."""
+    if model.basis == SplineBasis.name:
+        return _grid(phrases.weights_grid(model, _MOST_COLUMNS))
+    return _grid(phrases.odds_grid(model)) or _rule(model)
+
+
+def _one_screen(answer: str, rule: str, facts: str, hints: str) -> str:
+    """The answer and the hints are whole. The facts come next, and the rule gets the lines that are left."""
+    room = _SCREEN_LINES - len(_page(answer, hints).splitlines()) - 4  # For the blank lines, and the last.
+    fact_lines = facts.splitlines()
+    if len(fact_lines) > room - _LEAST_RULE_LINES:
+        fact_lines = [*fact_lines[: max(room - _LEAST_RULE_LINES - 1, 0)], "... and more"]
     room -= len(fact_lines)
+
     rule_lines = [line if len(line) <= _WIDTH else f"{line[: _WIDTH - 4]} ..." for line in rule.splitlines()]
     if len(rule_lines) > room:
         rule_lines = [*rule_lines[: max(room - 1, 0)], "  ... the rule goes on"]
     more = "--verbose gives the whole formula, the candidates and the curve; --report FILE draws them."
-    return _page(answer, "\n".join(rule_lines), "\n".join(fact_lines), more)
+    return _page(answer, "\n".join(rule_lines), "\n".join(fact_lines), hints, more)
 
 
 def _promise(model: SavedModel) -> str:
@@ -136,18 +145,18 @@ def _rule(model: SavedModel) -> str:
     tail = [f"  ... and {plural(hidden, 'more column')}; `rocfront export` gives the whole rule"] if hidden > 0 else []
     formula = formula_of(model)
     if formula is None:
-        rows = [[name, f"{weight:.0%}"] for name, weight in list(model.column_weights.items())[:_MOST_COLUMNS]]
-        return (
-            "\n".join([_grid(Grid(["Rule (its columns act together)", "weight"], rows, (1,))), *tail]) if rows else ""
-        )
+        weights = _grid(phrases.weights_grid(model, _MOST_COLUMNS))
+        return "\n".join([weights, *tail]) if weights else ""
 
-    rows = [["", formula.start, ""]]
+    rows = [["", formula.start, ""]] if model.scale.is_margin else []
     for term in formula.terms[:_MOST_COLUMNS]:
         lines = term.lines
         weight = "" if term.weight is None else f"{term.weight:.0%}"
         rows.append([weight, *lines[0]])
         rows += [["", *line] for line in lines[1:]]
-    return "\n".join([_grid(Grid(["Rule: weight", "score =", ""], rows, (0, 1))), *tail])
+    return "\n".join(
+        [_grid(Grid(["Rule: weight", "score =" if model.scale.is_margin else "points", ""], rows, (0, 1))), *tail]
+    )
 
 
 def reading_text(reading: Reading) -> str:
@@ -165,6 +174,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     rest = f"\n  ... and {plural(others, 'more column')} with less drift" if others else ""
     return _page(
         _prose(" ".join([phrases.verdict(evaluation), *map(words, evaluation.remedies)])),
+        _prose(" ".join(phrases.conclusions(evaluation))),
         _facts([*phrases.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
         *map(_grid, phrases.breakdown_grids(evaluation.by)),
         _grid(phrases.deciles_grid(evaluation)),
@@ -174,13 +184,19 @@ def evaluation_text(evaluation: Evaluation) -> str:
 
 def comparison_grid(comparison: Comparison) -> Grid:
     """A table of each method's tpr, AUC and share of splits won, with the greatest tpr first."""
+    ranked = sorted(comparison.methods, key=lambda method: -method.tpr.mean)
     rows = [
-        [m.name, rate(m.tpr.mean), f"{100 * m.tpr.sd:.1f}", f"{m.auc.mean:.3f}", f"{m.auc.sd:.3f}", f"{m.wins:.0%}"]
-        for m in sorted(comparison.methods, key=lambda method: -method.tpr.mean)
+        [
+            method.name,
+            f"{rate(method.tpr.mean)} ({100 * method.tpr.sd:.1f})",
+            "" if method is ranked[0] else phrases.points(method.behind),
+            f"{method.auc.mean:.3f} ({method.auc.sd:.3f})",
+            f"{method.wins:.0%}",
+        ]
+        for method in ranked
     ]
-    return Grid(
-        ["Method", f"tpr at {percent(comparison.max_fpr)} fpr", "sd", "AUC", "sd", "splits won"], rows, (1, 2, 3, 4, 5)
-    )
+    header = ["Method", f"tpr at {percent(comparison.max_fpr)} fpr (sd)", "behind the best", "AUC (sd)", "splits won"]
+    return Grid(header, rows, (1, 2, 3, 4))
 
 
 def comparison_words(comparison: Comparison) -> str:
@@ -188,7 +204,7 @@ def comparison_words(comparison: Comparison) -> str:
     return (
         f"Held-out rates: means over {comparison.splits} stratified 70/30 splits of {comparison.rows:,} rows "
         f"(seed {comparison.seed}), the same for every method. "
-        "The splits share rows, so sd is their spread, not a standard error."
+        "The splits share rows, so sd is their spread, not a standard error. The paired 95% intervals allow for that."
     )
 
 

@@ -75,14 +75,19 @@ class Limit:
         return f"{inequality} at a prevalence of {percent(self.prevalence)}"
 
     def holds(self, fpr: Floats, fnr: Floats, prevalence: float) -> Bools:
-        """Whether each point of a curve keeps the limit: ``errors - tolerance * counted`` is at most 0."""
+        """Whether each point of a curve keeps the limit."""
+        on_fpr, on_fnr, constant = self.boundary(prevalence)
+        return on_fpr * fpr + on_fnr * fnr + constant <= 0
+
+    def boundary(self, prevalence: float) -> tuple[float, float, float]:
+        """``errors - tolerance * counted`` as ``a fpr + b fnr + c``. The limit holds where that is at most 0."""
         excess = self.rate.errors[:UNLABELLED] - self.tolerance * SLACK * self.rate.counted[:UNLABELLED]
         if self.rate.only_class is None:
             share = self.prevalence or prevalence
             excess *= [[1 - share], [share]]
 
         (tn, fp, _), (fn, tp, _) = excess
-        return (fp - tn) * fpr + (fn - tp) * fnr + (tn + tp) <= 0
+        return fp - tn, fn - tp, tn + tp
 
     def _tally(self, counts: Floats) -> tuple[float, float, float]:
         """The errors and the counted rows in ``counts[label, verdict]``, and the share of those that may be errors."""

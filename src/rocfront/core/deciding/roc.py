@@ -103,6 +103,13 @@ class Roc:
         """The greatest tpr of a cut whose fpr is at most ``fpr``."""
         return self.tpr[np.searchsorted(self.fpr, np.multiply(fpr, SLACK), side="right") - 1]
 
+    def height_at(self, fpr: ArrayLike) -> Floats:
+        """The curve's tpr at ``fpr``, on a straight line across any block of tied scores. Its area is the AUC."""
+        before = np.searchsorted(self.fpr, np.multiply(fpr, SLACK), side="right") - 1
+        after = np.minimum(before + 1, len(self.fp) - 1)
+        along = np.subtract(fpr, self.fpr[before]) / np.maximum(self.fpr[after] - self.fpr[before], 1e-300)
+        return self.tpr[before] + along.clip(0, 1) * (self.tpr[after] - self.tpr[before])
+
     def threshold(self, objective: CurveObjective) -> float:
         """The cut that best meets ``objective``; among equals, the one with the fewest errors, and then the lowest."""
         if not isinstance(objective, CurveObjective):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from rocfront.core.ground.arrays import CONSTANT, Bools, Floats, Ints
 from rocfront.core.ground.quantiles import evened_mass
@@ -16,10 +15,10 @@ _BANDS = 20
 _REACH = 0.005
 # A level's rate is pulled this many rows towards the table's before the levels are put in order.
 _PRIOR_ROWS = 30
-# Twice the gain in log-likelihood by which a peak or a valley must beat the best steady rise or fall.
-_CLEAR_TURN = 20.0
+# The chi-square by which a peak or a valley must beat the best steady rise or fall.
+_CLEAR_TURN = 15.0
 # In log-odds. A lower step is not worth a line.
-_LEAST_RISE = 0.1
+_LEAST_RISE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +60,41 @@ class Ladder:
             used = np.delete(used, pair[np.abs(rises[used[pair]]).argmin()])
         return np.isin(np.arange(len(rises)), used)
 
+    def directed(self, rises: Floats, residuals: Floats, curvatures: Floats) -> "Ladder":
+        """With its steps all one way, unless it clearly has a peak or a valley once the other columns are allowed for.
+
+        The arguments are of a fit whose steps were free: these ``rises``, and each row's two derivatives of the loss.
+        """
+        if self.edges is None or self.signs.any():
+            return self
+
+        # Each rung's own best height, by one Newton step, and its precision.
+        precisions = np.bincount(self.rung, curvatures, len(self.shares)).astype(float) + 1e-9
+        heights = np.append(0.0, np.cumsum(rises)) + np.bincount(self.rung, residuals, len(self.shares)) / precisions
+        return replace(self, signs=_directions(heights, precisions))
+
+
+def _directions(heights: Floats, precisions: Floats) -> Ints:
+    from scipy.optimize import isotonic_regression  # Slow to import, and every command imports this module.
+
+    def misfit(some: slice, sign: int) -> float:
+        """The chi-square of the best heights that only rise, or only fall, over some rungs."""
+        fitted = isotonic_regression(heights[some], weights=precisions[some], increasing=sign > 0).x
+        return float(precisions[some] @ np.square(heights[some] - fitted))
+
+    steps = np.arange(len(heights) - 1)
+    steady = {sign: misfit(slice(None), sign) for sign in (1, -1)}
+    turning = {
+        (sign, step): misfit(slice(step + 1), sign) + misfit(slice(step + 1, None), -sign)
+        for sign in (1, -1)
+        for step in steps.tolist()
+    }
+    if not turning or min(steady.values()) - min(turning.values()) < _CLEAR_TURN:
+        return np.full(len(steps), min(steady, key=steady.__getitem__))
+
+    sign, turn = min(turning, key=turning.__getitem__)
+    return sign * np.sign(turn - steps)  # The step between the two runs is free.
+
 
 def ladders_of(rows: Sample, layout: FeatureLayout, shares: Floats, least: float) -> list[Ladder]:
     """A ladder for each number, each set of levels and each gap or code. ``shares`` are the rows' own in the table."""
@@ -76,11 +110,8 @@ def ladders_of(rows: Sample, layout: FeatureLayout, shares: Floats, least: float
             given = layout.edges.get(feature)
             edges = _edges(rows[is_banded], feature, shares[is_banded], least) if given is None else np.array(given)
             ladder = _ladder([feature], np.searchsorted(edges, rows.X[:, feature]), len(edges), shares * is_banded)
-            signs = np.full(len(edges), layout.signs[feature])
-            if not layout.signs[feature]:
-                signs = _directions(rows[is_banded], ladder.rung[is_banded], len(edges) + 1)
-            is_given = given is not None
-            ladders.append(replace(ladder, signs=signs, edges=edges, least=0 if is_given else least, is_given=is_given))
+            ladder = replace(ladder, signs=np.full(len(edges), layout.signs[feature]), edges=edges)
+            ladders.append(replace(ladder, least=least) if given is None else replace(ladder, is_given=True))
         if levels:
             ladders.append(replace(_levels(rows, levels, shares * is_banded), least=least))
         for feature in apart:
@@ -123,34 +154,6 @@ def _edge(values: Floats, top: int) -> float:
         return edge
     above = values[min(int(np.searchsorted(values, edge)) + 1, len(values) - 1)]
     return roundest((edge + above) / 2, (above - edge) / 4)
-
-
-def _directions(rows: Sample, rung: Ints, rungs: int) -> Ints:
-    """The signs of the steps: all alike, unless the share of positives clearly has a peak or a valley."""
-    from scipy.optimize import isotonic_regression  # Slow to import, and every command imports this module.
-
-    totals = np.bincount(rung, rows.frequencies, rungs) + 1e-9
-    positives = np.bincount(rung, rows.frequencies * rows.codes, rungs)
-
-    def likelihood(some: slice, sign: int) -> float:
-        """Of the best shares that only rise, or only fall, over some rungs."""
-        fitted = isotonic_regression(positives[some] / totals[some], weights=totals[some], increasing=sign > 0).x
-        return float(
-            np.sum(special.xlogy(positives[some], fitted) + special.xlog1py(totals[some] - positives[some], -fitted))
-        )
-
-    steady = {sign: likelihood(slice(None), sign) for sign in (1, -1)}
-    turning = {
-        (sign, turn): likelihood(slice(turn), sign) + likelihood(slice(turn, None), -sign)
-        for sign in (1, -1)
-        for turn in range(1, rungs)
-    }
-    if not turning or 2 * (max(turning.values()) - max(steady.values())) < _CLEAR_TURN:
-        return np.full(rungs - 1, max(steady, key=steady.__getitem__))
-
-    # The step between the two runs is free.
-    sign, turn = max(turning, key=turning.__getitem__)
-    return sign * np.sign(turn - 1 - np.arange(rungs - 1))
 
 
 def _levels(rows: Sample, features: list[int], shares: Floats) -> Ladder:

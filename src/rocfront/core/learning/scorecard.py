@@ -125,9 +125,19 @@ def _fit_steps(rows: Sample, layout: FeatureLayout, prevalence: float, least: fl
 
     # With few rows, the full lasso would remove every step.
     lasso = min(float(_PENALTY.lasso), math.sqrt(rows.counts.min()) / 4)
-    _, rises = _solved(rows, ladders, [ladder.open_steps for ladder in ladders], lasso)
+    open_steps = [ladder.open_steps for ladder in ladders]
+    ladders = _directed(rows, ladders, *_solved(rows, ladders, open_steps, lasso))
+    _, rises = _solved(rows, ladders, open_steps, lasso)
     spaced = [ladder.spaced(own) | ladder.is_given for ladder, own in zip(ladders, rises, strict=True)]
     return _Steps(ladders, *_solved(rows, ladders, spaced, _RELAXED * lasso), features, width)
+
+
+def _directed(rows: Sample, ladders: list[Ladder], intercept: float, rises: list[Floats]) -> list[Ladder]:
+    """Each ladder with its direction, to judge by a fit in which it had none."""
+    pairs = list(zip(ladders, rises, strict=True))
+    risks = special.expit(intercept + sum(np.append(0.0, np.cumsum(own))[ladder.rung] for ladder, own in pairs))
+    residuals, curvatures = rows.frequencies * (rows.codes - risks), rows.frequencies * risks * (1 - risks)
+    return [ladder.directed(own, residuals, curvatures) for ladder, own in pairs]
 
 
 def _strongest_columns(rows: Sample, layout: FeatureLayout) -> list[int]:

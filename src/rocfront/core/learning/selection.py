@@ -50,7 +50,7 @@ class Selection(msgspec.Struct, frozen=True):
     def basis(self) -> str:
         """The least simple basis in the rule. The candidates are listed from the simplest."""
         basis = [candidate.basis for candidate in self.candidates if candidate.weight][-1]
-        return {"network": "trees", "one column": "linear"}.get(basis, basis)  # A network is only part of that stack.
+        return {"network": "trees", "one-column": "linear"}.get(basis, basis)  # A network is only part of that stack.
 
     @property
     def winner(self) -> Candidate:

@@ -32,7 +32,7 @@ from rocfront.core.scores.sum import total
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
 # The bases that may stand alone, from the simplest. A fuller rule must beat each by so many standard errors.
-_CLEAR_GAIN = {"one column": 1.0, "linear": 1.25, "spline": 0.5}
+_CLEAR_GAIN = {"one-column": 1.0, "linear": 1.25, "spline": 0.5}
 # And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
 _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.

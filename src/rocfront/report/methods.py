@@ -1,0 +1,121 @@
+"""How a rule was made, as a paragraph that could go into a paper."""
+
+from rocfront.core.ground.wording import listed, plural
+from rocfront.core.scores.points import Points
+from rocfront.model.fit_record import FitRecord
+from rocfront.model.saved_model import SavedModel
+from rocfront.report.promise import certificate_words
+
+_METHODS = {
+    "pareto": "the Pareto optimal linear rule for the two classes' means and covariances",
+    "smoothed": "the Pareto optimal linear rule for kernel-smoothed class distributions",
+    "lda": "linear discriminant analysis",
+    "qda": "quadratic discriminant analysis",
+    "logistic": "logistic regression",
+    "least-squares": "least-squares regression of the outcome",
+    "adaline": "least squares through a sigmoid (Adaline)",
+    "normal-only": "a distance from the normal observations",
+    "auto": "a model that was selected by cross-validation",
+}
+_BASES = {"spline": ", on piecewise-linear terms", "kernel": ", in the feature space of a Gaussian kernel"}
+_SOURCES = {
+    "training": "Performance was measured on the observations that made the rule, and so is optimistic.",
+    "held-out": "Performance was measured on observations that played no part in making the score.",
+    "optimism-corrected": "Sensitivity and specificity were corrected for the optimism of a chosen cut-off, by 1,000 "
+    "stratified bootstrap samples.",
+}
+
+
+def methods_paragraph(model: SavedModel) -> str:
+    """The data, the score, the threshold, the validation, the intervals and the software."""
+    record = model.record
+    if record is None:
+        return f"{_threshold(model)} The rule was saved from an estimator, without a record of its data."
+
+    sentences = [_data(model, record), _score(model, record), _threshold(model), _validation(model, record)]
+    software = f"The analysis used rocfront {record.version}, with the random seed {record.seed}."
+    return " ".join(filter(None, [*sentences, _intervals(model, record), software]))
+
+
+def _data(model: SavedModel, record: FitRecord) -> str:
+    reading, (negative, positive) = record.reading, model.labels.texts
+    chosen = reading.files[0].where if reading.files else []
+    text = f"The data were {reading.rows:,} observations" + (f" with {' and '.join(chosen)}" if chosen else "")
+    if model.normal_only:
+        return f"{text}, all taken as normal."
+
+    positives = reading.classes.get(positive, 0)
+    negatives = sum(reading.classes.values()) - positives
+    text += f': {positives:,} positive ({model.target} "{positive}") and {negatives:,} negative ("{negative}")'
+    if reading.dropped:
+        text += f", and {reading.dropped:,} with no outcome"
+    return f"{text}." + (f" Observations of one {model.group} were kept together." if model.group else "")
+
+
+def _score(model: SavedModel, record: FitRecord) -> str:
+    if not record.fitted_rows:
+        marker = model.score_columns[0]
+        missing = round(record.reading.missing_share(marker) * record.reading.rows)
+        return f"The score was {marker}, as recorded." + (
+            f" {missing:,} with no value were excluded." if missing else ""
+        )
+
+    method = _METHODS.get(model.method, model.method) + _BASES.get(model.basis, "")
+    if isinstance(model.form, Points):
+        method = "a lasso-penalised logistic regression on banded predictors, rounded to whole points"
+    elif record.selection is not None:
+        chosen = [candidate.name for candidate in record.selection.candidates if candidate.weight]
+        method += f" among {len(record.selection.candidates)} candidates, namely {'; '.join(chosen)}"
+
+    used = [name for name, weight in model.column_weights.items() if weight] or model.score_columns
+    text = f"The score was {method}. It was fitted to {record.fitted_rows:,.0f} observations, and uses "
+    text += f"{plural(len(used), 'predictor')} ({listed(used, 12)})."
+    if record.times_chosen:
+        text += " Those were chosen by a forward search."
+    if any(column.missing and column.name in used for column in record.reading.columns):
+        filled = (
+            "had bands of their own" if isinstance(model.form, Points) else "were imputed, and marked by indicators"
+        )
+        text += f" Missing values {filled}."
+    if model.form.risk is not model.form:
+        text += f" Observations were ranked by their risk and their {model.encoding.amount} together."
+    return text
+
+
+def _threshold(model: SavedModel) -> str:
+    objective = model.full_objective()
+    if objective.cut_off is not None:
+        return f"The cut-off, {objective.cut_off:.15g}, was fixed beforehand."
+
+    text = f"The threshold was set for this objective: {objective.describe()}."
+    if model.record is not None and model.record.recertified is not None:
+        text += f" It was set later, on {model.record.recertified.rows:,} new observations."
+    if model.certificate is None:
+        return text
+    proof = " The guarantee rests on exact binomial tests in an order fixed beforehand, and assumes no distribution."
+    return f"{text} {certificate_words(model)}{proof if model.certificate.guaranteed else ''}"
+
+
+def _validation(model: SavedModel, record: FitRecord) -> str:
+    known = record.assessment
+    if known is None:
+        return ""
+    if known.source != "cross-validated":
+        return _SOURCES[known.source]
+
+    folds = "cross-validation forward in time" if model.time else "five-fold cross-validation"
+    search = ", the search for predictors" if record.times_chosen else ""
+    text = f"Performance was estimated by {folds}, with the encoding{search} and the fit repeated in each fold."
+    return text + (" The choice among candidates was made once, from all the folds." if record.selection else "")
+
+
+def _intervals(model: SavedModel, record: FitRecord) -> str:
+    if record.assessment is None:
+        return ""
+
+    text = "The 95% intervals are Clopper and Pearson's for rates, Katz's for likelihood ratios, and DeLong's, on the "
+    text += "logit scale, for the area under the ROC curve."
+    is_dependent = model.group is not None or any(note.code in ("copies", "neighbours-alike") for note in record.notes)
+    if record.odds_ratios:
+        text += f" Those of odds ratios are Wald's{', with cluster-robust standard errors' if is_dependent else ''}."
+    return text + (" They allow for dependence between observations." if is_dependent else "")
