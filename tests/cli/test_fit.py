@@ -21,7 +21,7 @@ def test_fit_prints_what_was_read_the_defaults_the_rule_and_labelled_rates():
     for words in (
         *("data.csv", "Rows       800", "id (an identifier", "target 'status' (the last column)", "(by convention)"),
         *("method auto", "in the linear basis", "guarantee exact", "seed 0", "* income", "if job = none yet"),
-        *("guaranteed, 95% confidence", "cross-validated, with 95% intervals", "model (Gaussian), no promise"),
+        *("guaranteed, 95% confidence", "cross-validated, with 95% intervals", "AUC"),
         *("tpr at an fpr of", "had the least cross-validated loss"),
     ):
         assert " ".join(words.split()) in " ".join(outcome.out.split())

@@ -1,5 +1,7 @@
 """Reports, in a real browser."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import rocfront as rf
-from tests.helpers import installed, loans, run, write
+from tests.helpers import fitted, installed, loans, run, sensors, write
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SECTIONS = [
@@ -18,6 +20,7 @@ SECTIONS = [
     "Precision",
     "Net benefit",
     "The two classes",
+    "What matters",
     "The formula",
     "The candidates",
     "Rows, columns",
@@ -54,7 +57,7 @@ def show(browser):
 def test_the_report_reads_in_order_without_scripts_and_prints(show):
     found = run("fit --max-fpr 5% --report r.html --json", write(loans())).json
     page = show(java_script_enabled=False)
-    assert page.inner_text("h1") == found["promise"] and not page.is_visible("#explore")
+    assert " ".join(page.inner_text("h1").split()) == found["promise"] and not page.is_visible("#explore")
     headings = page.locator("h2").all_inner_texts()
     assert all(heading.startswith(section) for heading, section in zip(headings, SECTIONS, strict=True))
     text = page.inner_text("main")
@@ -77,14 +80,15 @@ def test_the_slider_moves_along_the_scores_own_curve(show):
     marker, slider = page.locator(".marker").first, page.locator("#explore input")
     slider.scroll_into_view_if_needed()
     before = marker.bounding_box()
-    place = curve["fpr"].index(0.2)
-    slider.fill(str(place - 1))  # It has no stop at an fpr of 0.
-    assert page.inner_text("#explore .tpr") == f"{curve['tpr'][place]:.1%}"
+    stops = [stop["x"] for stop in json.loads(page.get_attribute("#explore", "data-points"))]
+    reached = dict(zip(curve["fpr"], curve["reached"], strict=True))
+    slider.fill(str(stops.index(0.2)))
+    assert page.inner_text("#explore .tpr") == f"{reached[0.2]:.1%}"
     assert marker.bounding_box()["x"] > before["x"] and marker.bounding_box()["y"] < before["y"]
 
     page.goto("about:blank")
     page.go_back()
-    assert page.inner_text("#explore .tpr") == f"{curve['tpr'][int(slider.input_value()) + 1]:.1%}"
+    assert page.inner_text("#explore .tpr") == f"{reached[stops[int(slider.input_value())]]:.1%}"
 
 
 @pytest.mark.parametrize("command", ["fit --out m.json", "evaluate m.json", "compare --splits 2 --method lda"])
@@ -108,3 +112,106 @@ def test_a_report_on_a_wide_table_is_under_a_megabyte(basis):
     run("fit --method pareto --out m.json --report r.html --basis", basis, write(table.assign(y=[0, 1] * 15)))
     run("evaluate m.json --report e.html", write(table * 100), status=1)
     assert max(Path(name).stat().st_size for name in ("r.html", "e.html")) < 1_000_000
+
+
+CUT_OFF = """() => [...document.querySelectorAll("main *:not(svg *)")].filter(each => {
+    const box = each.getBoundingClientRect(), is_clipped = each.clientWidth && each.scrollWidth > each.clientWidth + 1;
+    const is_split = each.matches(".flag") && each.getClientRects().length > 1;
+    return !each.closest(".plot") && (box.right > innerWidth + 0.5 || is_clipped || is_split);
+}).map(each => each.outerHTML.slice(0, 80))"""
+OBJECTIVES = [
+    "--max-fpr 5% --basis trees",
+    "--max-fpr 10% --per owner --own-thresholds --basis spline",
+    "--max-fpr 10% --min-tpr 90% --method logistic",
+    "--min-precision 70% --method pareto",
+    "--min-npv 85% --basis linear",
+    "--max-flagged 20% --amount income --basis linear",
+    "--cost-fn 5 --basis scorecard --points 600",
+    "--score debt --youden",
+    "--score debt --cut-off 0.4",
+    "--normal-only --ignore status",
+]
+
+
+def assert_nothing_is_cut_off(show):
+    for width, media in ((390, "screen"), (718, "print")):  # A4, less its margins.
+        page = show(viewport={"width": width, "height": 844})
+        page.emulate_media(media=media)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.evaluate(CUT_OFF) == [] and page.locator("h1").bounding_box()["height"] < 600
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", OBJECTIVES)
+def test_nothing_is_cut_off_on_a_phone_or_on_paper(flags, show):
+    run(f"fit {flags} --out m.json --report r.html", write(loans(1500)))
+    assert_nothing_is_cut_off(show)
+    rf.load("m.json").evaluate(loans(600, seed=1), target="status", by="job", against="age").report("r.html")
+    assert_nothing_is_cut_off(show)
+
+
+@pytest.mark.slow
+def test_nor_in_the_reports_of_alarms_and_comparisons(show):
+    fitted(sensors(machines=2), max_alarms="2/day", time="taken", basis="linear").report("r.html")
+    assert_nothing_is_cut_off(show)
+    run("compare --method lda --method logistic:spline --splits 3 --report r.html", write(loans()))
+    assert_nothing_is_cut_off(show)
+    assert re.search(r"[+-]\d.\d points \(.* to .*\)", show().inner_text("table"))
+
+
+def holds(condition, row):
+    """One line of a formula or a card, as a reader takes it."""
+    if condition == "to begin with":
+        return 1
+    if condition.startswith("\N{MULTIPLICATION SIGN}"):
+        return row[condition[2:]]
+    if condition.startswith("for any other"):
+        return 0
+
+    name, levels = re.fullmatch(r"if (\w+) (?:=|is) (.*?)(?: \(its threshold\)|, or .*)?", condition).groups()
+    band = re.fullmatch(r"(?:above ([\d.]+))?(?:, )?(?:up to ([\d.]+))?", levels)
+    if band is None:
+        return row[name] in levels.split("; ")
+    return float(band[1] or "-inf") < row[name] <= float(band[2] or "inf")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--max-fpr 10% --per owner --own-thresholds --basis linear",
+        "--max-fpr 5% --min-tpr 95% --basis linear",
+        "--max-fpr 10% --per owner --own-thresholds --basis scorecard",
+        "--max-fpr 5% --min-tpr 95% --basis scorecard --points 600",
+    ],
+)
+def test_the_rule_as_worded_gives_predicts_labels(flags, show):
+    run(f"fit {flags} --out m.json --report r.html", write(loans(2500, gaps=False)))
+    page, new = show(), loans(500, seed=1, gaps=False)
+    lines = [line.split("\t") for line in page.locator("#formula tbody tr").all_inner_texts()]
+    totals = np.array([sum(float(add) * holds(when, row) for add, when in lines) for row in new.to_dict("records")])
+
+    rule = page.inner_text("#rule")
+    assert page.inner_text("h1 .rule")[:-1] in rule
+    side, upper = re.search(r"is (above|below) (-?[\d.]*\d)", rule).groups()
+    lower = re.search(r"that is at \w+ (-?[\d.]*\d)", rule)
+    sign = 1 if side == "above" else -1
+    unflagged = np.where(sign * totals <= sign * float(lower[1] if lower else upper), "good", "undecided")
+    assert (
+        np.where(sign * totals > sign * float(upper), "bad", unflagged).tolist()
+        == rf.load("m.json").predict(new).tolist()
+    )
+    assert page.locator("figcaption", has_text="owner: ").count() == (2 if "--per" in flags else 0)
+
+
+@pytest.mark.slow
+def test_an_evaluations_first_screen_says_what_was_promised_whether_it_held_and_which_is_better(capped, show):
+    new = loans(3000, seed=1)
+    new.loc[new.owner == "no", "debt"] += 0.12
+    run("evaluate --by owner --against age --report r.html", capped, write(new), status=1)
+    page = show(viewport={"width": 1000, "height": 700})
+    answer = page.locator(".answer")
+    assert answer.bounding_box()["y"] + answer.bounding_box()["height"] < 700 and "is broken" in page.inner_text("h1")
+    for words in ("at most 5%", "better than age", "clearly over the limit in 'no'."):
+        assert words in answer.inner_text()
+    assert page.locator("tr.over").all_inner_texts()[0].startswith("no")

@@ -1,11 +1,17 @@
 """What the plots draw."""
 
+import io
+import re
+
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
-from tests.helpers import gaussian_rows
+from rocfront.model.shapes import shapes_of
+from tests.helpers import fitted, gaussian_rows, loans
 
 
 def test_a_boundary_is_drawn_where_the_rule_changes_its_mind():
@@ -26,3 +32,58 @@ def test_a_report_ignores_the_users_plot_settings(capped):
     with style.context(["dark_background", {"text.usetex": True}]):
         dark = rf.load(capped).report()
     assert dark == rf.load(capped).report()
+
+
+def drawn(model, kind):
+    return {line.get_label(): line.get_xydata() for line in model.plot(Figure().subplots(), kind=kind).lines}
+
+
+def test_the_curve_of_a_marker_with_five_grades_has_its_auc_for_its_area():
+    table = loans(300).assign(grade=lambda rows: pd.qcut(rows.debt.fillna(0.3), 5, labels=False))
+    curve = next(iter(drawn(fitted(table, target="status", score="grade", youden=True), "curve").values()))
+    assert np.trapezoid(curve[:, 1], curve[:, 0]) == pytest.approx(
+        roc_auc_score(table.status == "bad", table.grade), abs=1e-4
+    )
+
+
+def test_each_cut_off_of_a_grey_zone_is_drawn_on_the_right_side_of_its_own_limit():
+    lines = drawn(fitted(loans(3000), max_fpr=0.05, min_tpr=0.9, basis="linear"), "curve")
+    assert lines["Upper cut-off: flagged"][0, 0] < lines["Limit, for the upper: fpr <= 5%"][0, 0] == pytest.approx(0.05)
+    assert (
+        lines["Lower cut-off: not cleared"][0, 1]
+        > lines["Limit, for the lower: fnr <= 10%"][0, 1]
+        == pytest.approx(0.9)
+    )
+
+
+def test_a_precision_target_is_drawn_and_leads_the_report():
+    model = fitted(loans(3000), min_precision=0.8, basis="linear")
+    assert drawn(model, "precision")["Target: precision at least 80%"][0, 1] == 0.8
+    page = model.report()
+    assert page.index("Target: precision") < page.index("False positive rate")
+
+
+@pytest.mark.parametrize("points", [None, 600])
+def test_a_cards_shapes_are_its_own_points(points):
+    model = fitted(loans(3000), basis="scorecard", points=points)
+    card = pd.read_csv(io.StringIO(model.export("scorecard")))
+    (debt,) = (shape for shape in shapes_of(model._saved, 9) if shape.name == "debt")
+    own = card[card.column == "debt"]
+    assert debt.terms.tolist() == own.points.to_numpy()[np.searchsorted(own.up_to.dropna(), debt.values)].tolist()
+    assert debt.gap == own.points.iloc[-1]
+
+
+def test_a_stack_says_which_way_each_column_moves_it():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1500, 3)), columns=["up", "down", "bump"]).assign(
+        kind=rng.choice(list("abc"), 1500)
+    )
+    risk = table.up - table.down - 2 * table.bump.abs() + table.kind.map({"a": 0, "b": 1.5, "c": -1.5})
+    text = " ".join(fitted(table, rng.logistic(size=1500) < risk, basis="trees").summary(verbose=True).split())
+    for name, trend in {
+        "up": "rises with it",
+        "down": "falls with it",
+        "bump": "highest in the middle",
+        "kind": "highest for b, lowest for c",
+    }.items():
+        assert re.search(rf"{name} \d+% {trend}", text)

@@ -114,7 +114,7 @@ class AlarmRates(Struct, frozen=True, kw_only=True):
 
 
 class Assessment(Struct, frozen=True, kw_only=True):
-    """What a rule did on labelled rows. Every figure here has the one ``source``."""
+    """What a rule did on labelled rows. Every rate here has the one ``source``."""
 
     source: RateSource
     tp: int | float
@@ -141,3 +141,8 @@ class Assessment(Struct, frozen=True, kw_only=True):
     """The flagged rows' share of the positives' money."""
     segment_scores: list[Histogram | None] = []
     """For each segment that has enough rows of both classes."""
+
+    @property
+    def scores_source(self) -> RateSource:
+        """That of the curves and the AUC, which no cut-off's optimism touches."""
+        return "training" if self.source == "optimism-corrected" else self.source

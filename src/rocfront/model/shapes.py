@@ -31,7 +31,7 @@ class NumberShape:
     density: Floats
     """The density of the training rows between neighbouring ``edges``."""
     gap: float | None = None
-    """What a gap adds, where the terms are means."""
+    """What a gap adds, if training had some."""
 
     def trend(self) -> str:
         """Which way the terms go, in words."""
@@ -89,7 +89,8 @@ def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBase
     edges = _trimmed(known.edges)
     density = np.append(shares[:2].sum(), shares[2 : len(edges)]) / np.diff(known.edges)  # Bin 0 is the least value.
     if form is not None:
-        return NumberShape(column.name, *_own_terms(form, column, features.start, edges), edges, density)
+        values, terms = _own_terms(form, column, features.start, edges)
+        return NumberShape(column.name, values, terms, edges, density, _own_gap(form, column, features.start))
 
     middles = edges if known.discrete else np.append(edges[0], (edges[:-1] + edges[1:]) / 2)
     is_known = ~np.isnan(means[: len(edges)])
@@ -115,6 +116,21 @@ def _own_terms(form: Separable, column: Column, first: int, edges: Floats) -> tu
     if isinstance(form, Points):
         return values, form.sign * terms_of(form, first, encoded)
     return values, terms_of(form, first, encoded[: column.numbers])
+
+
+def _own_gap(form: Separable, column: Column, first: int) -> float | None:
+    """On the scale of ``_own_terms``."""
+    if not column.marks_gaps:
+        return None
+
+    encoded = np.zeros((len(column.features), 2))
+    column.encode(np.full(2, np.nan), encoded)
+    if isinstance(form, Points):
+        return float(form.sign * terms_of(form, first, encoded)[0])
+
+    encoded[-1, 1] = 0
+    marked, unmarked = terms_of(form, first, encoded)
+    return float(terms_of(form, first, encoded[: column.numbers])[0] + marked - unmarked)
 
 
 def _of_levels(column: Column, means: Floats, shares: Floats) -> LevelShape | None:

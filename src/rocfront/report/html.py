@@ -1,9 +1,11 @@
 """Reports: one offline HTML file each, readable without scripts. The templates escape all text."""
 
+import re
 from functools import cache, partial
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 from msgspec import structs
 
 from rocfront._version import __version__
@@ -28,6 +30,8 @@ from rocfront.report.methods import methods_paragraph
 _MOST_ROWS = 300
 _MOST_SHAPES = 24
 _MOST_SEGMENTS = 12
+# A point of the curve that is no further than this above a threshold's own is a stop of the slider.
+_NEARLY = 0.01
 
 
 @cache
@@ -49,9 +53,17 @@ def _templates() -> jinja2.Environment:
         most_rows=_MOST_ROWS,
     )
     environment.filters.update(
-        words=words, rate=rate, interval=phrases.interval, percent=percent, count="{:,.10g}".format
+        words=words, unbroken=_unbroken, rate=rate, interval=phrases.interval, percent=percent, count="{:,.10g}".format
     )
     return environment
+
+
+def _unbroken(text: str) -> Markup:
+    """Escaped text, in which no line ends inside a flag."""
+    pieces = re.split(r"(?<![\w-])(--[a-z][a-z-]{1,20})", str(text)[:4000])
+    return Markup().join(
+        Markup('<span class="flag">%s</span>') % piece if odd % 2 else piece for odd, piece in enumerate(pieces)
+    )
 
 
 def model_html(model: SavedModel) -> str:
@@ -140,16 +152,15 @@ def _slider(model: SavedModel, known: Assessment) -> dict[str, Any]:
     """Its stops, which are thresholds that the score has, and the one nearest to the rule."""
     curve, (most_fpr, most_tpr) = known.curve, plots.uncleared(known) if model.decision.may_abstain else (1, 1)
     along = zip(curve.fpr, curve.tpr, curve.reached or curve.tpr, strict=True)
-    stops = [(fpr, tpr) for fpr, tpr, reached in along if 0 < fpr < most_fpr and reached == tpr]
+    stops = [(fpr, reached) for fpr, tpr, reached in along if 0 < fpr < most_fpr and tpr - reached < _NEARLY]
 
     points = []
     for fpr, tpr in stops:
         between = (1 - known.prevalence) * (most_fpr - fpr) + known.prevalence * max(most_tpr - tpr, 0)
         points.append({"x": fpr, "y": tpr, "fpr": rate(fpr), "tpr": rate(tpr), "undecided": rate(between)})
-    return {
-        "points": points,
-        "start": min(range(len(stops)), key=lambda i: abs(stops[i][0] - known.fpr.value), default=0),
-    }
+    negatives = known.fp + known.tn + (known.undecided.negatives if known.undecided else 0)
+    distances = [abs(fpr - known.fp / negatives) for fpr, _ in stops]
+    return {"points": points, "start": distances.index(min(distances)) if stops else 0}
 
 
 def _formula_rows(model: SavedModel) -> list[Term]:

@@ -1,6 +1,7 @@
 """How a rule was made, as a paragraph that could go into a paper."""
 
-from rocfront.core.ground.wording import listed, plural
+from rocfront.core.ground.wording import plural
+from rocfront.core.learning.selection import Candidate
 from rocfront.core.scores.points import Points
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.saved_model import SavedModel
@@ -15,9 +16,10 @@ _METHODS = {
     "least-squares": "least-squares regression of the outcome",
     "adaline": "least squares through a sigmoid (Adaline)",
     "normal-only": "a distance from the normal observations",
-    "auto": "a model that was selected by cross-validation",
+    "auto": "a penalised logistic regression",
 }
-_BASES = {"spline": ", on piecewise-linear terms", "kernel": ", in the feature space of a Gaussian kernel"}
+_BASES = {"spline": " on piecewise-linear terms", "kernel": " in the feature space of a Gaussian kernel"}
+_MEMBERS = {"one-column": "the best single predictor", "network": "a neural network", "trees": "gradient-boosted trees"}
 _SOURCES = {
     "training": "Performance was measured on the observations that made the rule, and so is optimistic.",
     "held-out": "Performance was measured on observations that played no part in making the score.",
@@ -64,12 +66,16 @@ def _score(model: SavedModel, record: FitRecord) -> str:
     if isinstance(model.form, Points):
         method = "a lasso-penalised logistic regression on banded predictors, rounded to whole points"
     elif record.selection is not None:
-        chosen = [candidate.name for candidate in record.selection.candidates if candidate.weight]
-        method += f" among {len(record.selection.candidates)} candidates, namely {'; '.join(chosen)}"
+        chosen = [_candidate(each) for each in record.selection.candidates if each.weight]
+        kinds = list(dict.fromkeys(chosen))
+        method = (
+            " and ".join(kinds) if len(chosen) == 1 else f"a weighted sum of {len(chosen)} models ({', '.join(kinds)})"
+        )
+        method += f", selected by cross-validation from {len(record.selection.candidates)} candidates"
 
     used = [name for name, weight in model.column_weights.items() if weight] or model.score_columns
     text = f"The score was {method}. It was fitted to {record.fitted_rows:,.0f} observations, and uses "
-    text += f"{plural(len(used), 'predictor')} ({listed(used, 12)})."
+    text += f"{plural(len(used), 'predictor')} ({', '.join(used[:12])}{', and others' if used[12:] else ''})."
     if record.times_chosen:
         text += " Those were chosen by a forward search."
     if any(column.missing and column.name in used for column in record.reading.columns):
@@ -80,6 +86,13 @@ def _score(model: SavedModel, record: FitRecord) -> str:
     if model.form.risk is not model.form:
         text += f" Observations were ranked by their risk and their {model.encoding.amount} together."
     return text
+
+
+def _candidate(candidate: Candidate) -> str:
+    if candidate.basis in _MEMBERS:
+        return _MEMBERS[candidate.basis]
+    method = candidate.name.rpartition(": ")[2].partition(",")[0]
+    return _METHODS.get("auto" if method == "logistic" else method, method) + _BASES.get(candidate.basis, "")
 
 
 def _threshold(model: SavedModel) -> str:

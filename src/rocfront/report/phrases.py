@@ -17,6 +17,7 @@ from rocfront.diagnostics.assessment import table_caps
 from rocfront.diagnostics.drift import ColumnDrift
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import AlarmRates, Breakdown, Trace
+from rocfront.model.card import evidence_of, lines_of
 from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
@@ -334,6 +335,26 @@ def weights_grid(model: SavedModel, most: int) -> Grid:
     weights = islice(model.column_weights.items(), most)
     rows = [[name, f"{weight:.0%}", trends.get(name, "")] for name, weight in weights if weight]
     return Grid(["What matters", "weight", "the score"], rows, (1,))
+
+
+def evidence_grid(model: SavedModel) -> Grid | None:
+    """A scorecard's lines, with the rows on each."""
+    evidence = evidence_of(model)
+    if evidence is None:
+        return None
+
+    rows = [
+        [
+            f"{line.column}: {line.band}",
+            str(line.points),
+            f"{own.rows:,.0f}",
+            f"{own.positives:,.0f}",
+            f"{own.woe:+.3f}",
+            f"{own.iv:.3f}",
+        ]
+        for line, own in zip(lines_of(model), evidence, strict=True)
+    ]
+    return Grid(["Band", "points", "rows", "positives", "WoE", "IV"], rows, (1, 2, 3, 4, 5))
 
 
 def odds_grid(model: SavedModel) -> Grid | None:

@@ -99,7 +99,7 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
         color=BLUE,
         linewidth=2.2,
         zorder=4,
-        label=f"This score, {known.source}, 95% band",
+        label=f"This score, {known.scores_source}, 95% band",
     )
     if record and record.model_curve and has_frontier:
         name, frontier = record.model_curve
@@ -153,7 +153,7 @@ def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
         )
 
     fpr, tpr = np.array(known.curve.fpr[:-1]), np.array(known.curve.tpr[:-1])
-    ax.plot(*placed(fpr, tpr), color=BLUE, linewidth=2, label=f"This score, {known.source}")
+    ax.plot(*placed(fpr, tpr), color=BLUE, linewidth=2, label=f"This score, {known.scores_source}")
     ax.axvline(limit.bound, label=f"Limit, {percent(limit.bound)}", **_LIMIT)
     ax.plot(*placed(np.array([known.fpr.value]), np.array([known.tpr.value])), "o", label="The rule", **_POINT)
 
@@ -212,7 +212,7 @@ def plot_scores(ax: Axes, model: SavedModel, known: Assessment, segment: int | N
     if cut.width:
         lower = origin - direction * cut.width
         ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label=f"Undecided, to {lower:.4g}")
-    _legend(_style(ax, f"{name}, {known.source}", "Share of the class"), "best")
+    _legend(_style(ax, f"{name}, {known.scores_source}", "Share of the class"), "best")
     ax.xaxis.label.set_parse_math(False)
     return ax
 
@@ -276,7 +276,7 @@ def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall, o
     )
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     ax.xaxis.set_major_formatter(_PERCENT)
-    _legend(_style(ax, "Recall (true positive rate)", f"Precision, {known.source}"), "best")
+    _legend(_style(ax, "Recall (true positive rate)", f"Precision, {known.scores_source}"), "best")
     return ax
 
 

@@ -226,8 +226,7 @@ def outcome_facts(model: SavedModel) -> list[tuple[str, str]]:
     known = model.assessment
     facts = money_facts(known.amount_caught, known.source) if known else []
     if known is not None:
-        source = "training" if known.source == "optimism-corrected" else known.source
-        facts.append(("AUC", f"{interval(known.auc, '.3f')}, {source}"))
+        facts.append(("AUC", f"{interval(known.auc, '.3f')}, {known.scores_source}"))
     if isinstance(model.form, Points) and model.form.anchor is not None:
         scale = model.form.anchor
         odds = f"{scale.points:g} points mean {scale.odds:g} negatives to a positive"

@@ -23,6 +23,8 @@ _WIDTH = 110
 _SCREEN_LINES = 29
 _LEAST_RULE_LINES = 4
 _MOST_COLUMNS = 100
+_MOST_ODDS = 40
+_MORE = "--verbose gives the whole formula, the candidates and the curve; --report FILE draws them."
 # A file's cells must not be able to move the cursor or clear the screen.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -69,9 +71,11 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         facts += phrases.column_facts(record.reading)
     facts.append(("Method", phrases.method_words(model)))
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
-    answer = _page(
-        _prose(promise.headline(model)), _facts(promise.outcome_facts(model)), _grid(promise.rates_grid(model))
-    )
+    answer = _page(_prose(promise.headline(model)), _rates(model))
+    odds = phrases.odds_grid(model)
+    if odds is not None and len(odds.rows) <= _MOST_ODDS and not verbose:
+        # They are what a logistic regression is fitted for, and are worth a second screen.
+        return _page(answer, _grid(promise.thresholds_grid(model)), _grid(odds), _facts(facts), hints, _MORE)
     if not verbose:
         return _one_screen(
             answer, _page(_grid(promise.thresholds_grid(model)), _brief_rule(model)), _facts(facts), hints
@@ -93,6 +97,10 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     )
 
 
+def _rates(model: SavedModel) -> str:
+    return "\n".join(filter(None, [_grid(promise.rates_grid(model)), _facts(promise.outcome_facts(model))]))
+
+
 def _brief_rule(model: SavedModel) -> str:
     """A broken line for each column would fill the screen, and say little."""
     if model.basis == SplineBasis.name:
@@ -102,7 +110,7 @@ def _brief_rule(model: SavedModel) -> str:
 
 def _one_screen(answer: str, rule: str, facts: str, hints: str) -> str:
     """The answer and the hints are whole. The facts come next, and the rule gets the lines that are left."""
-    room = _SCREEN_LINES - len(_page(answer, hints).splitlines()) - 4  # For the blank lines, and the last.
+    room = _SCREEN_LINES - len(answer.splitlines()) - len(hints.splitlines()) - 4  # For the blank lines, and the last.
     fact_lines = facts.splitlines()
     if len(fact_lines) > room - _LEAST_RULE_LINES:
         fact_lines = [*fact_lines[: max(room - _LEAST_RULE_LINES - 1, 0)], "... and more"]
@@ -111,16 +119,14 @@ def _one_screen(answer: str, rule: str, facts: str, hints: str) -> str:
     rule_lines = [line if len(line) <= _WIDTH else f"{line[: _WIDTH - 4]} ..." for line in rule.splitlines()]
     if len(rule_lines) > room:
         rule_lines = [*rule_lines[: max(room - 1, 0)], "  ... the rule goes on"]
-    more = "--verbose gives the whole formula, the candidates and the curve; --report FILE draws them."
-    return _page(answer, "\n".join(rule_lines), "\n".join(fact_lines), hints, more)
+    return _page(answer, "\n".join(rule_lines), "\n".join([*fact_lines, *hints.splitlines()]), _MORE)
 
 
 def _promise(model: SavedModel) -> str:
     by = phrases.breakdown_grids(model.record.by) if model.record else []
     return _page(
         _prose(promise.headline(model)),
-        _facts(promise.outcome_facts(model)),
-        _grid(promise.rates_grid(model)),
+        _rates(model),
         _prose(promise.certificate_words(model)),
         _grid(promise.thresholds_grid(model)),
         *map(_grid, by),
