@@ -13,6 +13,8 @@ from playwright.sync_api import sync_playwright
 import rocfront as rf
 from tests.helpers import fitted, installed, loans, run, sensors, write
 
+pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SECTIONS = [
     "The trade-off",
@@ -55,7 +57,7 @@ def show(browser):
 
 @pytest.mark.slow
 def test_the_report_reads_in_order_without_scripts_and_prints(show):
-    found = run("fit --max-fpr 5% --report r.html --json", write(loans())).json
+    found = run("fit --max-fpr 5% --basis linear --report r.html --json", write(loans())).json
     page = show(java_script_enabled=False)
     assert " ".join(page.inner_text("h1").split()) == found["promise"] and not page.is_visible("#explore")
     headings = page.locator("h2").all_inner_texts()
