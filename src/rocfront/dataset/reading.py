@@ -178,7 +178,7 @@ def _in_units(recognition: Recognition, units: set[str]) -> Recognition:
 def _first_pass(
     runner: Runner, roles: Roles, size: SampleSize, objective: Objective | None
 ) -> tuple[FirstPass, dict[str, Recognition]]:
-    table, skipped = runner.table, {*roles.reserved, *roles.ignore}
+    table, skipped = runner.table, {*roles.reserved, *roles.ignore, *roles.fixed_columns(runner.table)}
     if roles.time not in roles.ignore:
         skipped -= {roles.time}
     features = [name for name in table.names if name not in skipped and (name in roles.chosen or not roles.chosen)]
@@ -228,6 +228,7 @@ def _column_records(
 ) -> list[ColumnRecord]:
     reasons = dict.fromkeys(table.names, UNCHOSEN[roles.score is not None])
     reasons |= {name: recognition.why for name, recognition in kinds.items()}
+    reasons |= dict.fromkeys(roles.fixed_columns(table), "one value, by --where")
     reasons |= dict.fromkeys(roles.ignore, "by --ignore")
     reasons |= {getattr(roles, role): why for role, why in _SPECIAL.items()}
 

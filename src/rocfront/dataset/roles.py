@@ -130,6 +130,11 @@ class Roles:
         named = [name for name, _ in (*self.monotone, *self.special, *self.bands)]
         return {*named, *self.log, *filter(None, [self.score, self.amount])}
 
+    def fixed_columns(self, table: Table) -> list[str]:
+        """The columns that have one value in all the table's chosen rows, and no role. They are no features."""
+        fixed = (each.column for each in table.where if each.comparison == "=" and len(each.values) == 1)
+        return [name for name in fixed if name not in {*self.named, *self.as_features}]
+
     @property
     def may_find_groups(self) -> bool:
         """Whether the user has left it open which rows belong together."""
@@ -162,7 +167,12 @@ class Roles:
 
     def last_free_column(self, table: Table) -> str | None:
         """The column that is taken for the target when none is named."""
-        taken = {*self.resolved(table).named, *table.sources[0].unused, *table.sources[0].partitions}
+        taken = {
+            *self.resolved(table).named,
+            *self.fixed_columns(table),
+            *table.sources[0].unused,
+            *table.sources[0].partitions,
+        }
         return next((name for name in table.names[::-1] if name not in taken), None)
 
     def resolved(self, table: Table) -> "Roles":

@@ -100,7 +100,8 @@ def certify_table(
         rule = fit_rule(examples, Given(Linear(0.0, np.ones(1))), objective, guarantee, splitter)
     assert rule.certificate is not None
 
-    reading = reading.with_findings(check_rule(rule))
+    warnings = [finding for finding in reading.warnings if finding.code != "edited"]  # Its promise is now new.
+    reading = structs.replace(reading, warnings=warnings).with_findings(check_rule(rule))
     is_new_prevalence = (named.rests_on_prevalence or model.normal_only) and observed.has_both_classes
     prevalence = named.stated_prevalence or (examples.prevalence if is_new_prevalence else model.prevalence)
     certified = structs.replace(

@@ -85,6 +85,8 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     incidents: int | None = None
     incidents_caught: Estimate | None = None
     delay: Estimate | None = None
+    rates_checked: bool = False
+    """Whether labels were enough to set the rates against those that were stated."""
     only_flags_reviewed: bool = False
     """Whether labels are mostly on flagged rows, so that no rate of a class can be known."""
     undecided: int | float | None = None
@@ -169,6 +171,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
         reading=reading.with_findings(findings),
         assessment=assessment,
         amount_caught=assessment.amount_caught if assessment else None,
+        rates_checked=bool(is_judged_by_labels),
         only_flags_reviewed=only_flags,
         psi=stability_of(model, model.reference, observed) if model.reference and drift else None,
         **(_ranking(observed, model) if assessment else {}),

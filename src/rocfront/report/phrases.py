@@ -176,7 +176,7 @@ def verdict(evaluation: Evaluation) -> str:
         checks = [f"no limit, of {len(evaluation.limits)} tested, is significantly broken"]
     if evaluation.drift and not evaluation.notes:
         checks.append("no column that matters has failed")
-    if evaluation.notes:
+    if evaluation.notes or (evaluation.rates_checked and not evaluation.cap):
         checks.append("the rates are not clearly worse than was stated")
 
     unlabelled = " There are no labels, so no error rate was tested." if evaluation.source is None else ""
