@@ -84,3 +84,25 @@ def test_a_message_counts_rows_as_the_file_does(table):
     assert "Row 501," in refusal(
         "fit --target status --positive bad --amount income --max-fpr 5% --where owner=yes", write(table)
     )
+
+
+def test_conditions_read_a_column_as_the_fit_does(table):
+    table = table.assign(
+        x=np.float32([0.1, 0.2, 0.3] * 300), gene=["AA", "Aa"] * 450, day=["09/05/2024", "10/04/2024"] * 450
+    )
+    assert rf.inspect(table, target="status", where="x>0.2").rows == 300
+    options = {"target": "status", "positive": "bad", "score": "income", "low_is_positive": True}
+    assert fitted(table, where="gene=AA", keep_case="gene", **options).to_dict()["reading"]["rows"] == 450
+    assert (
+        fitted(table, where="day<2024-05-01", time="day", time_format="dmy", **options).to_dict()["reading"]["rows"]
+        == 450
+    )
+
+
+def test_fewer_negatives_do_not_make_a_markers_own_rows_new_and_a_fixed_column_is_no_feature(table):
+    run(
+        "fit --target status --positive bad --negative good --negative late --score debt --youden --out m.json",
+        write(table),
+    )
+    assert run("evaluate m.json data.csv --negative good --json").json["source"] == "training"
+    assert "owner" not in fitted(table, target="status", positive="bad", where="owner=yes", method="lda").columns

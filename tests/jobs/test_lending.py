@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
-from tests.helpers import assert_exports_agree, fitted, onnx_answers, refusal, run, write
+from tests.helpers import assert_exports_agree, fitted, notes_of, onnx_answers, refusal, run, write
 from tests.model import engines
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
@@ -135,12 +135,13 @@ def test_a_card_with_every_point_edited_is_certified_as_it_stands(model):
     card, new = card_of(model), applicants(3000, seed=2)
     card["points"] += np.random.default_rng(0).integers(-9, 10, len(card))
     card[::-1].to_csv("edited.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
-    run("certify card.json --card edited.csv --out signed.json", write(new))
+    assert "Warning" not in run("certify card.json --card edited.csv --out signed.json", write(new)).err
 
     signed = rf.load("signed.json")
     assert signed.points(new).tolist() == totals(card, new).tolist()
     assert signed.certificate.guaranteed and 0.08 < signed.predict(new)[new.bad == 0].mean() < 0.1
     assert card_of(signed).groupby("column").rows.sum().tolist() == [3000] * 4
+    assert "edited by hand" in signed.report() and "edited by hand" not in model.report()
     assert "scale" in model.to_dict()["rule"] and "scale" not in signed.to_dict()["rule"]
 
 
@@ -187,3 +188,14 @@ def test_gini_ks_stability_and_deciles(model):
     assert deciles.positives.cumsum().tolist() == [riskiest[:rows].sum() for rows in deciles.rows.cumsum()]
     assert deciles.rows.sum() == 4000 and deciles.rows.between(350, 450).all()
     assert model.evaluate(new.drop(columns="bad")).psi.score == pytest.approx(found["psi"]["score"])
+
+
+def test_points_that_run_against_their_own_evidence_are_noted(model):
+    rng = np.random.default_rng(0)
+    debt, noise = rng.normal(size=(2, 4000))
+    table = pd.DataFrame(
+        {"debt": debt, "assets": debt + 0.7 * noise, "bad": rng.logistic(size=4000) < 2 * debt - noise - 1}
+    )
+    assert "points of 'assets' run against" in notes_of(fitted(table, basis="scorecard")) and "against" not in notes_of(
+        model
+    )

@@ -1,5 +1,6 @@
 """The clinic's tables: markers, cut-offs, odds ratios, the size of a study, and the best single column."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer
 
 import rocfront as rf
-from tests.helpers import assert_exports_agree, fitted, onnx_answers, refusal, run, write
+from tests.helpers import assert_exports_agree, fitted, notes_of, onnx_answers, refusal, run, write
 from tests.r_values import GLM_INTERVALS, PROC
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
@@ -158,3 +159,29 @@ def test_a_roc_curve_draws_itself(biopsies):
     curve = rf.roc(biopsies.grade, biopsies.y)
     fpr, tpr = curve.plot().lines[0].get_data()
     assert isinstance(curve, rf.Roc) and np.trapezoid(tpr, fpr) == pytest.approx(PROC["grade"][1][1])
+
+
+def test_a_reading_under_the_limit_of_detection_is_below_a_cut_off_there():
+    table = pd.DataFrame({"troponin": ["<5"] * 20 + [str(value) for value in range(5, 45)], "y": [0] * 26 + [1] * 34})
+    model, module = fitted(write(table), score="troponin", cut_off=5), {}
+    exec(model.export("python"), module)
+    assert model.assessment.fpr.value == pytest.approx(6 / 26)
+    assert [module["predict"]({"troponin": cell}) for cell in ("<5", "5")] == ["0", "1"]
+    assert model.evaluate("data.csv").source == "held-out"
+
+
+def test_a_marker_with_gaps_is_stable_against_its_own_rows(biopsies):
+    model = fitted(biopsies, score="texture", youden=True)
+    assert model.evaluate(biopsies).psi.columns["texture"] == pytest.approx(0, abs=1e-9)
+    negatives, positives = np.bincount(biopsies.dropna().y)
+    assert f"rates are of {positives} positive and {negatives} negative" in model.report()
+
+
+def test_odds_ratios_are_shown_in_readable_units_or_their_absence_is_explained(biopsies):
+    table = biopsies.assign(area=1000 * biopsies.area, shape=np.where(biopsies.grade > 7, "odd", "round"))
+    summary = fitted(table, target="y", method="logistic", columns=["area", "shape"]).summary()
+    assert re.search(r"area, per 10+,000 ", summary)
+    assert "shape = odd, against round" in summary
+    assert "no odds ratios: --monotone" in " ".join(
+        notes_of(fitted(biopsies, method="logistic", monotone={"area": "up"})).split()
+    )

@@ -38,6 +38,11 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     scores = pd.read_csv(path.with_name("scores.csv"))[path.stem].tolist()
     labels = pd.read_csv(path.with_name("labels.csv"), dtype=str)[path.stem].tolist()
     promise = pd.read_csv(path.with_name("promises.csv"), index_col="model").promise[path.stem]
+    # 0.2.0's words took a segment's threshold off a score that is already shown less it.
+    promise = promise.replace(
+        "its score is above 0, after taking off the threshold of its site",
+        "its score, which allows for its site, is above 0",
+    )
     rf.load(path).save("again.json")
 
     for model in (rf.load(path), rf.load("again.json")):

@@ -59,7 +59,7 @@ def show(browser):
 def test_the_report_reads_in_order_without_scripts_and_prints(show):
     found = run("fit --max-fpr 5% --basis linear --report r.html --json", write(loans())).json
     page = show(java_script_enabled=False)
-    assert " ".join(page.inner_text("h1").split()) == found["promise"] and not page.is_visible("#explore")
+    assert page.inner_text("h1") == found["promise"] and not page.is_visible("#explore")
     headings = page.locator("h2").all_inner_texts()
     assert all(heading.startswith(section) for heading, section in zip(headings, SECTIONS, strict=True))
     text = page.inner_text("main")

@@ -37,6 +37,8 @@ def plan(
     if objective is not None and any(limit.rate.only_class is None for limit in objective.limits):
         objective = objective_of(**limits)
     sureness = guarantee_of(one_of("--guarantee", guarantee, ("exact", "cross-validated", "average")), confidence)
+    if width is not None and objective is None:
+        raise InputError("--width takes the rates that you expect, as --min-sensitivity or --min-specificity.")
     if objective is None or not objective.limits or sureness is None:
         raise InputError(
             "A plan is for a limit. Give --max-fpr, --min-tpr, --min-precision, --min-npv, --max-flagged "

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Column
-from rocfront.columns.numeric import NumericColumn, floor_for_logarithms, number_features, number_in
+from rocfront.columns.numeric import NumericColumn, floor_for_logarithms
+from rocfront.columns.plain_numbers import number_features, number_in
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints

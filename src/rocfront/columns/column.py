@@ -133,6 +133,10 @@ class Column:
         """
         return self
 
+    def heeding_bounds(self) -> Self:
+        """The same column, for a rule with a given cut-off: a cell such as "<5" then lies just past its number."""
+        return self
+
     def with_codes(self, codes: list[float]) -> Self:
         """The same column, in which each of these values is a code, and no quantity."""
         raise InputError(f"--special takes a numeric column that the rule uses, and {self.name!r} is not one.")

@@ -1,7 +1,6 @@
 """A column of numbers: its value, with gaps filled and marked."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -19,7 +18,7 @@ from rocfront.columns.column import Column, Recognition
 from rocfront.columns.far_values import FarValues
 from rocfront.columns.identifiers import FEW_VALUES, NAMED_CODES, are_named_codes, why_no_measurement
 from rocfront.columns.many_levels import column_of_levels
-from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.columns.plain_numbers import MOST_FRACTION, PAST_A_BOUND, number_features
 from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
@@ -35,20 +34,17 @@ from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.numbers import (
     ABBREVIATED,
-    DURATION,
     MISSING_NUMBERS,
     PERCENT,
-    PLAIN_MEASUREMENT,
     SUFFIXES,
     as_floats,
     bounds_and_units,
+    flags,
     missing_codes,
     missing_words,
     multipliers,
-    unit_key,
 )
 
-_MOST_FRACTION = 2.0
 _LARGE = 1e15
 
 
@@ -77,6 +73,8 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
     """Whether every training value lay between -1 and 1."""
     required: bool = False
     """Whether a row with a gap or a word here is unlike any in training, and gets no score."""
+    heeds_bounds: bool = False
+    """Whether "<5" counts as just below 5, and ">5" as just above. That matters at a given cut-off."""
 
     is_text = False
     may_be_marker = True
@@ -108,6 +106,9 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
     def parse(self, written: Any) -> Floats:
         """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
         values = as_floats(written, booleans=True)[0]
+        if self.heeds_bounds and not pa.types.is_floating(written.type):
+            above, below = (flags(pc.match_substring_regex(written, f"^{sign}[^=]")) for sign in "><")
+            values = values + (1.0 * above - below) * PAST_A_BOUND * np.maximum(np.abs(values), PAST_A_BOUND)
         return values * multipliers(written) if self.unit == ABBREVIATED else values
 
     def reconsidered(self, cells: Floats, written: Any, training: CrossFitting) -> Recognition | None:
@@ -143,6 +144,10 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
                 f"The column {self.name!r} had {_listed_units({self.unit})} in training, and has "
                 f"{_listed_units(others)} here. Nothing is converted: write it as in training."
             )
+
+    def heeding_bounds(self) -> Self:
+        """If it is a marker."""
+        return structs.replace(self, heeds_bounds=self.keeps_gaps and not self.is_amount)
 
     def with_codes(self, codes: list[float]) -> Self:
         """The same column, with more codes."""
@@ -349,7 +354,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
         error = sql.failure(text)  # SQLite would cast a word to 0, and "5%" to 5.
         if self._takes_fractions:
-            value = sql.case([(f"ABS({value}) > {sql.double(_MOST_FRACTION)}", error)], value)
+            value = sql.case([(f"ABS({value}) > {sql.double(MOST_FRACTION)}", error)], value)
         unreadable = "NULL" if self.required else error
         has_digits = f"SUBSTR(LTRIM({text}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
         # Nested, because DuckDB takes seven times as long to plan a wide query whose conditions have AND.
@@ -395,7 +400,7 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         for code in missing_codes(na):
             cells = graph("Where", graph("Equal", cells, float(code)), np.nan, cells)
         if self._takes_fractions:
-            cells = graph("Where", graph("Greater", graph("Abs", cells), _MOST_FRACTION), np.inf, cells)
+            cells = graph("Where", graph("Greater", graph("Abs", cells), MOST_FRACTION), np.inf, cells)
         return cells
 
     @classmethod
@@ -500,53 +505,3 @@ def _ends_as_a_number(text: str) -> str:
     for characters in ("+-", digits, ".", digits):
         rest = f"LTRIM({rest}, '{characters}')"
     return f"LOWER(SUBSTR({rest} || 'e', 1, 1)) = 'e'"
-
-
-def number_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[float]:
-    """One cell's value, clipped or filled, and its indicators."""
-    given = number_in(cell, column, na)
-    if given is None and (column["keeps_gaps"] or column["required"]):
-        return [math.nan]
-    value = column["fill"] if given is None or given in column["codes"] else given
-    if value is None:
-        raise ValueError(f"{column['name']!r} is missing, and this rule has no fill for it")
-
-    if column["low"] is not None:
-        value = max(value, column["low"])
-    if column["high"] is not None:
-        value = min(value, column["high"])
-    if column["log_floor"] is not None:
-        value = math.log(max(value, column["log_floor"]))
-    features = [value, *(float(given == code) for code in column["codes"])]
-    return [*features, float(given is None)] if column["indicator"] else features
-
-
-def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
-    """One cell's number. It is None for a gap, and for a word where that leaves the row undecided."""
-    name = column["name"]
-    if is_gap(cell, na) or cell_key(cell) in MISSING_NUMBERS:
-        return None
-    if hasattr(cell, "total_seconds"):
-        cell = cell.total_seconds()
-    if duration := re.match(DURATION, str(cell).strip()):
-        cell = 3600 * int(duration["hours"]) + 60 * int(duration["minutes"]) + float(duration["seconds"])
-    measurement = re.match(PLAIN_MEASUREMENT, cell.strip()) if isinstance(cell, str) else None
-    if measurement and column["unit"] == ABBREVIATED and unit_key(measurement["unit"] or "") in SUFFIXES:
-        cell = float(measurement["number"]) * 1000 ** SUFFIXES.index(unit_key(measurement["unit"] or ""))
-        measurement = None
-    if measurement and measurement["unit"] and column["unit"] not in (None, "", unit_key(measurement["unit"])):
-        raise ValueError(f"{name!r} must be in {column['unit']}; got {cell!r}")
-
-    try:
-        value = float(measurement["number"] if measurement else cell)
-    except ValueError:
-        if column["required"]:
-            return None
-        value = math.inf
-    if value in na:
-        return None
-    if math.isinf(value):
-        raise ValueError(f"{name!r} must be a finite number or None; got {cell!r}")
-    if column["fractions"] and abs(value) > _MOST_FRACTION:
-        raise ValueError(f"{name!r} was in %, and must be a fraction, such as 0.34 for 34%; got {cell!r}")
-    return value

@@ -13,10 +13,11 @@ from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.scores.points import Points
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.runner import Runner
-from rocfront.model.card import lines_of
+from rocfront.model.card import against_their_evidence, lines_of
 from rocfront.model.fit_record import CardCounts
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.tables.numbers import as_floats
@@ -24,6 +25,7 @@ from rocfront.tables.options import ReadOptions
 from rocfront.tables.table import Batch, Request, open_table
 
 _MOST_POINTS = 1e9
+_AGAINST = "points-against-evidence"
 
 
 def with_counted_lines(runner: Runner, model: SavedModel, reader: CaseReader) -> SavedModel:
@@ -34,7 +36,12 @@ def with_counted_lines(runner: Runner, model: SavedModel, reader: CaseReader) ->
     job = partial(_counts, model.encoding, model.form, lines_of(model), reader, model.labels)
     request = model.encoding.request(reader.roles.as_text).with_columns_of(Request(tuple(reader.roles.reserved)))
     totals, *lines = map(tuple, runner.fold(request, job, operator.add, "Counting").tolist())
-    return structs.replace(model, record=structs.replace(model.record, card_counts=CardCounts(totals, lines)))
+    record = structs.replace(model.record, card_counts=CardCounts(totals, lines))
+
+    columns = against_their_evidence(structs.replace(model, record=record))
+    notes = [note for note in record.notes if note.code != _AGAINST]
+    notes += [Finding(_AGAINST, {"columns": columns}, "note")] if columns else []
+    return structs.replace(model, record=structs.replace(record, notes=notes))
 
 
 def _counts(
@@ -60,7 +67,7 @@ def edited_points(model: SavedModel, card: Any) -> list[int]:
         if line is None or _has_moved(line, edges):
             raise InputError(
                 f"The card's line {column!r}, {band!r}, is not the model's. Only points can be edited. "
-                "For other edges, fit again with --bands."
+                "If a spreadsheet has changed the band, import that column as text. For other edges, fit with --bands."
             )
         if not (points.is_integer() and abs(points) < _MOST_POINTS):
             raise InputError(f"The points of {column!r}, {band!r}, must be a whole number.")

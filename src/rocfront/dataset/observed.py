@@ -363,5 +363,6 @@ def reused_share(model: SavedModel, observed: Observed, reading: Reading) -> flo
 
 def fitted_files(model: SavedModel, reading: Reading) -> list[str]:
     """The names of those among the files read that are, byte for byte, ones that the model was fitted on."""
-    seen = model.record.reading.files if model.record else []
+    has_learnt = model.objective.restored().cut_off is None
+    seen = model.record.reading.files if model.record and has_learnt else []
     return [file.name for file in reading.files if any(map(file.shares_rows_with, seen))]

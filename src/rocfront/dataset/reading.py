@@ -248,10 +248,11 @@ def _column_records(
 
 def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[FileRecord]:
     """The name and format of each of the table's sources, with its SHA-256 if ``digests`` is given."""
-    records, where = [], list(map(str, table.where))
+    records = []
+    where, labels = ([str(each) for each in table.where if each.chooses_labels == kind] for kind in (False, True))
     for file, source in enumerate(table.sources):
         details = [tally.encodings.get(file, word) if word == "utf-8" else word for word in source.details]
-        records.append(FileRecord(source.name, details, source.digest(digests) if digests else None, where))
+        records.append(FileRecord(source.name, details, source.digest(digests) if digests else None, where, labels))
     return records
 
 

@@ -4,6 +4,7 @@ import operator
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import listed
@@ -13,14 +14,15 @@ from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.tables.conditions import Condition
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import NOT_KNOWN, label_key, nearest
-from rocfront.tables.table import Batch, Request
+from rocfront.tables.names import NOT_KNOWN, label_key, name_key, nearest
+from rocfront.tables.table import Batch, Request, Table
+from rocfront.tables.times import UNAMBIGUOUS
 
 
 def narrowed(runner: Runner, roles: Roles) -> tuple[Runner, Roles]:
     """A runner over the chosen rows; and the roles, with the positive label if the negative ones leave just one."""
     table = runner.table
-    where = [replace(each, column=table.lookup.resolve(each.column, " for --where")) for each in roles.where]
+    where = [_resolved(condition, roles, table) for condition in roles.where]
     runner = _only(runner, where)
     for condition in where:
         _refuse_absent_values(runner.over(table), condition)
@@ -38,7 +40,7 @@ def of_labels(runner: Runner, target: str, negatives: Sequence[str], positive: s
     """A runner over the rows that have one of these labels, or none."""
     if label_key(positive) in map(label_key, negatives):
         raise InputError(f"The label {positive!r} is the positive one, and is given to --negative too. Leave it out.")
-    return _only(runner, [Condition(target, "=", (*negatives, positive, ""))])
+    return _only(runner, [Condition(target, "=", (*negatives, positive, ""), chooses_labels=True)])
 
 
 def counted_labels(runner: Runner, target: str) -> dict[str, int]:
@@ -51,6 +53,18 @@ def counted_labels(runner: Runner, target: str) -> dict[str, int]:
     return merged_spellings(runner.fold(Request((target,), frozenset([target])), counted, operator.add, "Reading"))
 
 
+def _resolved(condition: Condition, roles: Roles, table: Table) -> Condition:
+    """With its column spelt as in the table, and read as the other options say."""
+    column = table.lookup.resolve(condition.column, " for --where")
+    is_dated = column in roles.resolved(table).as_text and name_key(column) == name_key(roles.time or "")
+    return replace(
+        condition,
+        column=column,
+        cased=column in roles.resolved(table).keep_case,
+        spelling=cast(str, roles.time_format) if is_dated else UNAMBIGUOUS,
+    )
+
+
 def _only(runner: Runner, where: list[Condition]) -> Runner:
     return runner.over(replace(runner.table, where=(*runner.table.where, *where))) if where else runner
 
@@ -58,10 +72,12 @@ def _only(runner: Runner, where: list[Condition]) -> Runner:
 def _refuse_absent_values(runner: Runner, condition: Condition) -> None:
     """A slip in a value would otherwise keep, or drop, the wrong rows in silence."""
     for value in () if condition.is_ordered else filter(None, condition.values):
-        having = replace(runner.table, where=(Condition(condition.column, "=", (value,)),))
+        having = replace(runner.table, where=(replace(condition, comparison="=", values=(value,)),))
         if not any(map(len, having.batches(Request(())))):
             known = nearest(value, list(counted_labels(runner, condition.column)), "values")
-            raise InputError(f"--where: no row has {value!r} in {condition.column!r}. {known}")
+            raise InputError(
+                f"--where: no row has {value!r} in {condition.column!r}. {known} A gap is written as nothing."
+            )
 
 
 def _positive_beside(labels: list[str], target: str, roles: Roles) -> str:

@@ -63,6 +63,8 @@ class TrainingTable:
         assert read.classes is not None
         roles, labels = read.roles, read.classes.labels
         _refuse_unusable(read, runner.table.name)
+        if objective.cut_off is not None:
+            read = replace(read, encoding=Encoding([column.heeding_bounds() for column in read.encoding.columns]))
         strata = _two_strata(read, labels)
         unlabelled = [read.strata[NO_LABEL]] if NO_LABEL in read.strata else []
 

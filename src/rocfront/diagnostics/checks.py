@@ -8,6 +8,7 @@ from rocfront.diagnostics.baselines import check_directions, check_few_columns, 
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.money import check_ranking
+from rocfront.diagnostics.odds_ratios import check_odds_ratios
 from rocfront.diagnostics.rule import check_rule
 from rocfront.diagnostics.skew import check_skew
 
@@ -38,6 +39,7 @@ CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     check_few_columns,
     check_directions,
     check_skew,
+    check_odds_ratios,
 ]
 """The checks, in the order in which their findings are shown."""
 

@@ -8,6 +8,7 @@ from scipy import special
 
 from rocfront.core.deciding.intervals import Estimate, Z, normal_interval
 from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.logistic import Logistic, standard_errors
 from rocfront.core.learning.neighbours import runs_of
 from rocfront.core.learning.recipe import Single, Task
@@ -19,18 +20,35 @@ _RUNS = 40
 _MOST_LOG = 700
 
 
+def _is_plain_logistic(facts: FitFacts) -> bool:
+    return isinstance(facts.recipe, Single) and type(facts.recipe.learner) is Logistic and facts.is_linear
+
+
+def _obstacle(facts: FitFacts) -> str | None:
+    """What would make Wald's intervals false."""
+    rule = facts.rule
+    obstacles = {
+        "monotone": rule.task.layout.signs.any(),
+        "search": facts.table.features.search is not None,
+        "amount": rule.scores.risks is not None,
+        "separation": any(finding.code.startswith("separated") for finding in rule.score.findings),
+    }
+    return next((name for name, holds in obstacles.items() if holds), None)
+
+
+def check_odds_ratios(facts: FitFacts) -> list[Finding]:
+    """Note why a logistic regression has no odds ratios."""
+    obstacle = _obstacle(facts) if _is_plain_logistic(facts) else None
+    return [Finding("no-odds-ratios", {"obstacle": obstacle}, "note")] if obstacle else []
+
+
 def odds_ratios(facts: FitFacts) -> dict[str, Estimate]:
-    """For one unit of each feature. A penalty or a search would make the intervals false, and so gives none."""
-    recipe, task = facts.recipe, facts.rule.task
-    if not (isinstance(recipe, Single) and type(recipe.learner) is Logistic and facts.is_linear):
-        return {}
-    if task.layout.signs.any() or facts.table.features.search is not None or facts.rule.scores.risks is not None:
+    """For one unit of each feature, if the rule is a plain logistic regression."""
+    if not _is_plain_logistic(facts) or _obstacle(facts):
         return {}
 
-    fitted = recipe.learner.remembered(task.rows)
-    if fitted.separated:
-        return {}
-
+    task = facts.rule.task
+    fitted = Logistic().remembered(task.rows)
     errors = (standard_errors(fitted, task.rows) * _design_effects(fitted.log_odds, task))[1:]
     ratios = {}
     for name, coef, error in zip(facts.encoding.features, fitted.log_odds.coef, errors, strict=True):

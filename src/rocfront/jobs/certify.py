@@ -126,12 +126,14 @@ def certify_table(
 
 
 def _reference(model: SavedModel, observed: Observed) -> DriftBaseline | None:
-    """An edited model's averages and deciles may be those of another score."""
+    """An edited model's averages, weights and deciles may be those of another score."""
     if model.reference is None or not model.edited:
         return model.reference
     X = model.reference.stand_ins(model.encoding, model.prevalence)
     averages, rows = model.form.averages(X, np.ones(len(X))), observed.as_the_table()
-    columns = [structs.replace(known, mean_parts=[]) for known in model.reference.columns]
+    sizes = np.abs(model.encoding.by_column(model.form.in_parts(iter(averages)).of(X), {})).mean(axis=0)
+    weighed = zip(model.reference.columns, (sizes / (sizes.sum() or 1)).tolist(), strict=True)
+    columns = [structs.replace(known, weight=weight, mean_parts=[]) for known, weight in weighed]
     deciles = Deciles.of(rows.scores, rows.frequencies)
     return structs.replace(model.reference, averages=averages, columns=columns, score_deciles=deciles)
 
@@ -160,6 +162,7 @@ def _record(
         recertified=reading.discreet(named=model.labels.texts),
         by=breakdowns(rule, reader),
         retired={},
+        was_edited=model.record.was_edited or model.edited,
     )
 
 

@@ -227,5 +227,9 @@ def _with_deciles(reference: DriftBaseline, facts: FitFacts) -> DriftBaseline:
     rows = examples[np.flatnonzero(examples.in_sample)].at_prevalence(examples.prevalence)
     seen = scores.everyone if facts.rule.score.form.separable or not len(scores.out_of_sample) else scores.out_of_sample
     return reference.with_deciles(
-        facts.encoding, take(facts.frame, rows.places), rows, seen.at_prevalence(examples.prevalence)
+        facts.encoding,
+        take(facts.frame, rows.places),
+        rows,
+        seen.at_prevalence(examples.prevalence),
+        facts.table.reading,
     )

@@ -91,11 +91,11 @@ def markers_of_table(runner: Runner, roles: Roles, min_specificity: float) -> Ma
         scored[column.name] = replace(rows, scores=-rows.scores) if result.low_is_positive else rows
     if not results:
         raise InputError(
-            f"{runner.table.name} has no numeric or ordered column that varies. `rocfront inspect` says why."
+            f"{runner.table.name} has no numeric or ordered column that varies, and has values in both classes."
         )
 
     best, *others = sorted(results, key=lambda name: -results[name].auc.value)
-    findings += check_dependence(examples) + check_leaks(table)
+    findings += check_dependence(examples) + [leak for leak in check_leaks(table) if leak.facts["column"] in results]
     if not table.complete:
         findings.append(Finding("sampled", {"part": "threshold", "rows": len(examples)}, "note"))
     return MarkerStudy(

@@ -1,6 +1,7 @@
 """A saved scorecard as lines: their counts and weights of evidence, and the card with some points changed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -59,6 +60,20 @@ def evidence_of(model: SavedModel) -> list[BandEvidence] | None:
         woe = math.log(n / p) if n and p else 0.0
         found.append(BandEvidence(negatives + positives, positives, woe, (n - p) * woe + 0.0))
     return found
+
+
+def against_their_evidence(model: SavedModel) -> list[str]:
+    """The numeric columns whose points make their riskier bands, taken alone, the safer ones."""
+    card, bands = scorecard_of(model), defaultdict[str, list[tuple[float, float, float]]](list)
+    for line, evidence in zip(lines_of(model), evidence_of(model) or (), strict=False):
+        if evidence.rows and (line.above, line.up_to) != (None, None):
+            bands[line.column].append((card.sign * line.points, -evidence.woe, evidence.rows))
+
+    def covariance(own: list[tuple[float, float, float]]) -> float:
+        points, risks, rows = np.array(own).T
+        return float(rows @ ((points - np.average(points, weights=rows)) * risks))
+
+    return [name for name, own in bands.items() if covariance(own) < -1e-9]
 
 
 def with_points(model: SavedModel, points: Sequence[int]) -> SavedModel:

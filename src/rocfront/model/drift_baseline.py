@@ -6,7 +6,7 @@ Field names are part of the model file's format.
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.columns.column import MISSING_BIN
+from rocfront.columns.column import MISSING_BIN, Column
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
 from rocfront.core.ground.arrays import Floats, Ints, check_shapes
@@ -83,27 +83,30 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             bins = column.training_bins(cells, edges, discrete=discrete)
             counts = np.bincount(bins + size * codes, weights, 2 * size)
             shares = counts.reshape(2, size)[like] / sample.counts[like, None]
-            if column.needs_value:  # Its rows with a gap were never sampled.
-                shares *= 1 - reading.missing_share(column.name)
-                shares[:, MISSING_BIN] = reading.missing_share(column.name)
             mean_parts = _means_by_bin(parts[:, place], bins[some], weights[some], size)
-            return ColumnBaseline(float(influence[place]), edges, shares.round(6), discrete, mean_parts=mean_parts)
+            return ColumnBaseline(
+                float(influence[place]), edges, _with_gaps(shares, column, reading), discrete, mean_parts=mean_parts
+            )
 
         mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
         return cls(
             (sizes[like[0]], sizes[like[1]]), typical, list(mapper(describe, range(len(encoding.columns)))), averages
         )
 
-    def with_deciles(self, encoding: Encoding, frame: Frame, rows: Cases, scores: ScoredCases) -> "DriftBaseline":
+    def with_deciles(
+        self, encoding: Encoding, frame: Frame, rows: Cases, scores: ScoredCases, reading: Reading
+    ) -> "DriftBaseline":
         """With the deciles of some ``scores``, and of each numeric column among the ``rows`` that ``frame`` holds."""
         columns, weights = [], rows.frequencies
         for column, known in zip(encoding.columns, self.columns, strict=True):
             if column.is_text:
                 bins = column.training_bins(frame[column.name], known.edges, discrete=known.discrete)
                 shares = np.bincount(bins, weights, column.bin_count(known.edges)) / weights.sum()
-                columns.append(structs.replace(known, table_shares=shares.round(8)))
+                columns.append(structs.replace(known, table_shares=_with_gaps(shares, column, reading)))
             else:
-                columns.append(structs.replace(known, deciles=Deciles.of(frame[column.name], weights)))
+                deciles = Deciles.of(frame[column.name], weights)
+                deciles = Deciles(deciles.edges, _with_gaps(deciles.shares, column, reading))
+                columns.append(structs.replace(known, deciles=deciles))
         return structs.replace(self, columns=columns, score_deciles=Deciles.of(scores.scores, scores.frequencies))
 
     def stand_ins(self, encoding: Encoding, prevalence: float) -> Floats:
@@ -132,3 +135,11 @@ def _means_by_bin(values: Floats, bins: Ints, weights: Floats, size: int) -> lis
     means = np.bincount(bins, weights * values, size) / np.maximum(np.bincount(bins, weights, size), 1e-300)
     has_enough = np.bincount(bins, minlength=size) >= FEWEST_TO_NAME
     return [float(f"{mean:.4g}") if enough else None for mean, enough in zip(means, has_enough, strict=True)]
+
+
+def _with_gaps(shares: Floats, column: Column, reading: Reading) -> Floats:
+    """The shares of some bins, rounded. A row with a gap in a column that needs a value was never sampled."""
+    if column.needs_value:
+        shares = shares * (1 - reading.missing_share(column.name))
+        shares[..., MISSING_BIN] = reading.missing_share(column.name)
+    return shares.round(8)

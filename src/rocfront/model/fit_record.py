@@ -48,6 +48,8 @@ class FitRecord(Struct, frozen=True, kw_only=True):
 
     times_chosen: dict[str, int] = {}
     """Under a limit on the columns: in how many folds' own searches each was chosen."""
+    was_edited: bool = False
+    """Whether the score was changed by hand before it was certified again."""
     card_counts: CardCounts | None = None
     odds_ratios: dict[str, Estimate] = {}
     """For plain logistic regression: the factor on the odds for one unit of each feature."""

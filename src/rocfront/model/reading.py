@@ -22,6 +22,8 @@ class FileRecord(Struct, frozen=True):
     sha256: str | None = None
     where: list[str] = []
     """The conditions that chose its rows."""
+    labels: list[str] = []
+    """Any that chose them by their labels."""
 
     def shares_rows_with(self, other: "FileRecord") -> bool:
         """Whether they are one file, and the rows that were chosen for one are all among the other's."""
@@ -72,6 +74,12 @@ class Reading(Struct, frozen=True, kw_only=True):
             warnings=list(map(_discreet, self.warnings)),
             notes=list(map(_discreet, self.notes)),
         )
+
+    @property
+    def conditions(self) -> str:
+        """What chose the rows, such as " where site = north"; or nothing."""
+        chosen = [*self.files[0].where, *self.files[0].labels] if self.files else []
+        return f" where {' and '.join(chosen)}" if chosen else ""
 
     def missing_share(self, name: str) -> float:
         """The share of rows in which a column has no value."""

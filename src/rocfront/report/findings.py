@@ -19,9 +19,15 @@ _AREA = "its AUC is {auc:.2f} ({low:.2f} to {high:.2f}, {source})"
 _IF_CODES = "If it holds codes, pass --categorical."
 _RESCUED = (
     "so the loss has no minimum. A weak ridge penalty ({ridge:g}) was used instead, to keep the coefficients finite; "
-    "their sizes and standard errors reflect that penalty."
+    "their sizes reflect that penalty."
 )
 _MOST_PHRASES = 4
+_OBSTACLES = {
+    "monotone": "--monotone",
+    "search": "the search of --max-columns",
+    "amount": "the ranking by --amount",
+    "separation": "the separation",
+}
 _SAMPLED = {
     "encoding": "The encoding, and any smoothing or kernels,",
     "rule": "The rule",
@@ -173,6 +179,9 @@ WORDING: dict[str, str | Callable[..., str]] = {
         f"In training {column!r} was written with {unit!r}. An export takes plain numbers"
         + (", such as 0.34 for 34%." if unit == "%" else ", so take that off first.")
     ),
+    "no-odds-ratios": lambda obstacle: f"There are no odds ratios: {_OBSTACLES[obstacle]} would make them false.",
+    "points-against-evidence": "The points of {columns:list} run against their own weights of evidence, since the "
+    "other columns are allowed for. --monotone sets a direction.",
     "no-marker": "{column!r} is left out: it does not vary, or a class has under two values in it.",
     "marker-code": "In {column!r}, {code:.15g} is taken for a code, and its rows are left out of that marker.",
     # New rows.

@@ -21,7 +21,7 @@ from rocfront.model.assessment import Assessment
 from rocfront.model.formula import Term, formula_of
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
-from rocfront.report import phrases, plots, promise, text
+from rocfront.report import new_rows, phrases, plots, promise, text
 from rocfront.report.figures import inline
 from rocfront.report.findings import words
 from rocfront.report.methods import methods_paragraph
@@ -45,6 +45,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals.update(
         methods_paragraph=methods_paragraph,
+        new_rows=new_rows,
         phrases=phrases,
         promise=promise,
         plural=plural,

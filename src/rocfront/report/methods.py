@@ -40,27 +40,35 @@ def methods_paragraph(model: SavedModel) -> str:
 
 
 def _data(model: SavedModel, record: FitRecord) -> str:
-    reading, (negative, positive) = record.reading, model.labels.texts
-    chosen = reading.files[0].where if reading.files else []
-    text = f"The data were {reading.rows:,} observations" + (f" with {' and '.join(chosen)}" if chosen else "")
+    reading, positive = record.reading, model.labels.texts[1]
+    text = f"The data were {reading.rows:,} observations{reading.conditions}"
     if model.normal_only:
         return f"{text}, all taken as normal."
 
-    positives = reading.classes.get(positive, 0)
-    negatives = sum(reading.classes.values()) - positives
-    text += f': {positives:,} positive ({model.target} "{positive}") and {negatives:,} negative ("{negative}")'
-    if reading.dropped:
-        text += f", and {reading.dropped:,} with no outcome"
-    return f"{text}." + (f" Observations of one {model.group} were kept together." if model.group else "")
+    others = {label: count for label, count in reading.classes.items() if label != positive}
+    text += (
+        f': {reading.classes.get(positive, 0):,} positive ({model.target} "{positive}") and {sum(others.values()):,} '
+    )
+    text += f"negative ({', '.join(map(_quoted, list(others)[:8]))})"
+    text += f", and {reading.dropped:,} with no outcome." if reading.dropped else "."
+    if model.weight is not None:
+        text += f' Each counted as many times as its "{model.weight}".'
+    return text + (f' Those that shared a value of "{model.group}" were kept together.' if model.group else "")
+
+
+def _quoted(label: str) -> str:
+    return f'"{label}"'
 
 
 def _score(model: SavedModel, record: FitRecord) -> str:
     if not record.fitted_rows:
         marker = model.score_columns[0]
         missing = round(record.reading.missing_share(marker) * record.reading.rows)
-        return f"The score was {marker}, as recorded." + (
-            f" {missing:,} with no value were excluded." if missing else ""
-        )
+        text, known = f"The score was {marker}.", record.assessment
+        if missing and known is not None and record.recertified is None and known.undecided is None:
+            left = f"{known.tp + known.fn:,} positive and {known.fp + known.tn:,} negative"
+            text += f" {missing:,} observations had no value, and were excluded; the rates are of {left}."
+        return text
 
     method = _METHODS.get(model.method, model.method) + _BASES.get(model.basis, "")
     if isinstance(model.form, Points):
@@ -69,15 +77,26 @@ def _score(model: SavedModel, record: FitRecord) -> str:
         chosen = [_candidate(each) for each in record.selection.candidates if each.weight]
         kinds = list(dict.fromkeys(chosen))
         method = (
-            " and ".join(kinds) if len(chosen) == 1 else f"a weighted sum of {len(chosen)} models ({', '.join(kinds)})"
+            " and ".join(kinds)
+            if len(chosen) == 1
+            else f"a weighted sum of {len(chosen)} fits of {' and '.join(kinds)}"
         )
         method += f", selected by cross-validation from {len(record.selection.candidates)} candidates"
 
     used = [name for name, weight in model.column_weights.items() if weight] or model.score_columns
     text = f"The score was {method}. It was fitted to {record.fitted_rows:,.0f} observations, and uses "
     text += f"{plural(len(used), 'predictor')} ({', '.join(used[:12])}{', and others' if used[12:] else ''})."
+    if record.was_edited:
+        text += " It was then edited by hand."
+    for option, words in {
+        "log": "Logarithms were taken of",
+        "monotone": "The direction was fixed for",
+        "bands": "The bands were fixed for",
+    }.items():
+        names = [each if isinstance(each, str) else each[0] for each in record.options.get(option, ())]
+        text += f" {words} {', '.join(names)}." if names else ""
     if record.times_chosen:
-        text += " Those were chosen by a forward search."
+        text += " The predictors were chosen by a forward search."
     if any(column.missing and column.name in used for column in record.reading.columns):
         filled = (
             "had bands of their own" if isinstance(model.form, Points) else "were imputed, and marked by indicators"
@@ -101,8 +120,9 @@ def _threshold(model: SavedModel) -> str:
         return f"The cut-off, {objective.cut_off:.15g}, was fixed beforehand."
 
     text = f"The threshold was set for this objective: {objective.describe()}."
-    if model.record is not None and model.record.recertified is not None:
-        text += f" It was set later, on {model.record.recertified.rows:,} new observations."
+    later = model.record.recertified if model.record else None
+    if later is not None:
+        text += f" It was set later, on {later.rows:,} new observations{later.conditions}."
     if model.certificate is None:
         return text
     proof = " The guarantee rests on exact binomial tests in an order fixed beforehand, and assumes no distribution."
@@ -128,7 +148,9 @@ def _intervals(model: SavedModel, record: FitRecord) -> str:
 
     text = "The 95% intervals are Clopper and Pearson's for rates, Katz's for likelihood ratios, and DeLong's, on the "
     text += "logit scale, for the area under the ROC curve."
+    if record.assessment.source == "cross-validated":
+        text += " They were widened for the difference between the folds' fits and the final one."
     is_dependent = model.group is not None or any(note.code in ("copies", "neighbours-alike") for note in record.notes)
     if record.odds_ratios:
         text += f" Those of odds ratios are Wald's{', with cluster-robust standard errors' if is_dependent else ''}."
-    return text + (" They allow for dependence between observations." if is_dependent else "")
+    return text + (" All allow for dependence between observations." if is_dependent else "")

@@ -5,8 +5,8 @@ from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.rate import FALSE_ALARMS, Subset
 from rocfront.core.ground.wording import duration, percent, plural, rate
 from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points
-from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.phrases import Grid, alarm_facts, interval, money_facts
@@ -83,6 +83,10 @@ def _flagging_words(model: SavedModel) -> str:
         reaching = "at least" if scale.direction > 0 else "at most"
         return f"Flag a row as {positive} when {scale.name} is {reaching} {cut_off:.15g}"
 
+    levels = model.encoding.columns[0].levels_beyond(scale.shown(cut.upper), scale.direction)
+    if levels and isinstance(model.form, Marker) and not cut.width:
+        return f"Flag a row as {positive} when {scale.name} is {' or '.join(levels)}"
+
     text = f"{flag} {scale.shown(cut.upper):.12g}"
     if cut.lower is None or not cut.width:
         return text
@@ -128,23 +132,6 @@ def stated_words(model: SavedModel) -> str:
     negative, positive = _quoted_labels(model)
     found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
     return f"No rate was promised. When it was made, the rule {found} ({known.source})."
-
-
-def found_words(model: SavedModel, evaluation: Evaluation) -> str:
-    """What the rule did on an evaluation's rows."""
-    negative, positive = _quoted_labels(model)
-    found = [f"flagged {rate(evaluation.flagged.share.value)} of all rows"]
-    if evaluation.precision is not None:
-        found[0] += f", of which {rate(evaluation.precision.value)} were {positive}"
-    if evaluation.fpr is not None:
-        found.append(f"flagged {rate(evaluation.fpr.value)} of {negative} rows")
-    if evaluation.tpr is not None:
-        found.append(f"caught {rate(evaluation.tpr.value)} of {positive} rows")
-    if evaluation.amount_caught is not None:
-        found.append(f"caught {rate(evaluation.amount_caught.value)} of their money")
-    if evaluation.false_alarms_per_day is not None:
-        found.append(f"rang falsely at {FALSE_ALARMS.measured(evaluation.false_alarms_per_day.value)}")
-    return f"On these {evaluation.rows:,} rows it {'; '.join(found)}."
 
 
 def _for_each_series(model: SavedModel) -> str:

@@ -15,7 +15,7 @@ from rocfront.jobs.plan import Plan, StudySize
 from rocfront.model.formula import formula_of
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
-from rocfront.report import marker_study, phrases, promise
+from rocfront.report import marker_study, new_rows, phrases, promise
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
 
@@ -175,15 +175,15 @@ def reading_text(reading: Reading) -> str:
 def evaluation_text(evaluation: Evaluation) -> str:
     """What ``rocfront evaluate`` prints: the verdict, the rates, any subgroups, and the drift."""
     reading = evaluation.reading
-    drift = phrases.drift_grid(evaluation, 8)
+    drift = new_rows.drift_grid(evaluation, 8)
     others = len(evaluation.drift) - len(drift.rows)
     rest = f"\n  ... and {plural(others, 'more column')} with less drift" if others else ""
     return _page(
-        _prose(" ".join([phrases.verdict(evaluation), *map(words, evaluation.remedies)])),
-        _prose(" ".join(phrases.conclusions(evaluation))),
-        _facts([*phrases.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
+        _prose(" ".join([new_rows.verdict(evaluation), *map(words, evaluation.remedies)])),
+        _prose(" ".join(new_rows.conclusions(evaluation))),
+        _facts([*new_rows.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
         *map(_grid, phrases.breakdown_grids(evaluation.by)),
-        _grid(phrases.deciles_grid(evaluation)),
+        _grid(new_rows.deciles_grid(evaluation)),
         _grid(drift) + rest,
     )
 

@@ -13,7 +13,7 @@ from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import label_key, name_key
+from rocfront.tables.names import cased_key, label_key, name_key
 from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.times import UNAMBIGUOUS, Clock
 
@@ -31,6 +31,11 @@ class Condition:
     column: str
     comparison: str
     values: tuple[str, ...]
+    cased: bool = False
+    """Whether values that differ in case are different."""
+    spelling: str = UNAMBIGUOUS
+    """How the column writes its dates."""
+    chooses_labels: bool = False
 
     @classmethod
     def of(cls, text: str) -> "Condition":
@@ -64,22 +69,26 @@ class Condition:
         if self.is_ordered:
             return _ORDERS[self.comparison](*self._quantities(cells))
 
-        keys = dict.fromkeys(map(label_key, self.values), 1)
-        is_among = Levels.of_labels(cells).mapped(keys, 0, int("" in keys)) == 1
+        keys = dict.fromkeys(map(cased_key if self.cased else label_key, self.values), 1)
+        levels = Levels.of(cells, cased=True) if self.cased else Levels.of_labels(cells)
+        is_among = levels.mapped(keys, 0, int("" in keys)) == 1
         return is_among if self.comparison == "=" else ~is_among
 
     def _quantities(self, cells: Any) -> tuple[Floats, float]:
         if not np.isnan(self._number):
             (values, is_unread), bound, kind = as_floats(cells), self._number, "number"
+            with np.errstate(over="ignore"):  # A cell may be the bound in single precision.
+                values = np.where(values == float(np.float32(bound)), bound, values)
         else:
-            values, bound, kind = Clock.read(cells, UNAMBIGUOUS).seconds, self._time, "unambiguous date"
+            values, bound, kind = Clock.read(cells, self.spelling).seconds, self._time, "unambiguous date"
             is_unread = np.isnan(values) & flags(cells.is_valid())
             if ":" not in self.values[0]:  # A bare date stands for its whole day.
                 values -= values % SECONDS_A_DAY
 
         if is_unread is not None and is_unread.any():
+            way_out = "Compare dates with a whole date, in the --time-format of --time; and levels by = or !=."
             cell = cells[int(is_unread.argmax())].as_py()
-            raise InputError(f"--where {self}: the cell {cell!r} is no {kind}. Correct it, or pass it to --na.")
+            raise InputError(f"--where {self}: the cell {cell!r} is no {kind}. {way_out}")
         return values, bound
 
     def __str__(self) -> str:

@@ -22,6 +22,7 @@ from rocfront.tables.sources import open_sources
 from rocfront.tables.sources.dask_frame import DaskSource
 from rocfront.tables.sources.memory import MemorySource
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
+from rocfront.tables.times import UNAMBIGUOUS
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,12 @@ class Part:
         """A column for each condition, under a name that no other has."""
         names = Names(self.source.names, self.source.name)
         return [
-            Wanted(names.place(each.column), f"={each}", as_text=not each.is_ordered, keeps_na="NA" in each.values)
+            Wanted(
+                names.place(each.column),
+                f"={each}",
+                as_text=not each.is_ordered or each.spelling != UNAMBIGUOUS,
+                keeps_na="NA" in each.values,
+            )
             for each in self.where
         ]
 

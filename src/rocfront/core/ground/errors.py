@@ -77,6 +77,8 @@ def rate_of(name: str, value: str | float) -> float:
         raise InputError(f"{name} takes a share such as 0.05 or 5%; got {text!r}.") from None
     if 1 <= number < 100 and not text.endswith("%"):
         raise InputError(f"{name} {text} is not between 0 and 1. Did you mean {number / 100:g}, or {number:g}%?")
+    if text.endswith("%") and not 0 < number < 1:
+        raise InputError(f"{name} must lie strictly between 0% and 100%; got {text}.")
     return proportion(name, number)
 
 
