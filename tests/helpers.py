@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sqlite3
 import sys
 import warnings
@@ -189,6 +190,12 @@ def fitted(*arguments, **keywords):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rf.RocfrontWarning)
         return rf.fit(*arguments, **keywords)
+
+
+def as_worded_now(promise):
+    """0.2.0's words took a segment's threshold off a score that is already shown less it."""
+    old = r"its score is above 0, after taking off the threshold of its (\w+)"
+    return re.sub(old, r"its score, which allows for its \1, is above 0", promise)
 
 
 def warnings_of(model):

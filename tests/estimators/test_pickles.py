@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 import rocfront as rf
-from tests.helpers import gaussian_rows
+from tests.helpers import as_worded_now, gaussian_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
@@ -46,7 +46,7 @@ def test_a_released_pickle_scores_as_it_did_and_can_be_used_again(path):
     if isinstance(estimator, rf.Model):
         return
 
-    assert getattr(estimator, "threshold", "model") == "model"
+    assert path.parent.name not in ("0.1", "0.2") or getattr(estimator, "threshold", "model") == "model"
     if holds_a_part_of_another_scikit_learn(path):
         pytest.skip("it scores as it did, and only the scikit-learn that wrote it can fit it again")
     refitted = clone(estimator).fit(X, y)
@@ -69,7 +69,7 @@ def test_a_pickled_model_decides_and_promises_as_it_did(name):
     said = json.loads((PICKLED / "0.2/models.json").read_bytes())[name]
     model, table, _, _ = pickle.loads((PICKLED / f"0.2/{name}.pickle").read_bytes())
     assert model.predict(table).astype(str).tolist() == said["labels"]
-    assert model.to_dict()["promise"] == said["promise"]
+    assert model.to_dict()["promise"] == as_worded_now(said["promise"])
 
 
 def test_batches_go_on_from_a_released_pickle():

@@ -13,14 +13,14 @@ from sklearn.linear_model import LinearRegression
 
 import rocfront as rf
 from rocfront.core.ground.pickling import FORMAT_VERSION
-from tests.helpers import gaussian_rows, run, write
+from tests.helpers import as_worded_now, gaussian_rows, run, write
 
 SAVED = Path(__file__).with_name("saved")
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
 
-def test_every_earlier_format_has_its_files():
-    assert {folder.name for folder in SAVED.iterdir()} >= {f"v{n}" for n in range(1, FORMAT_VERSION)}
+def test_every_format_has_its_files():
+    assert {folder.name for folder in SAVED.iterdir()} >= {f"v{n}" for n in range(1, FORMAT_VERSION + 1)}
 
 
 def leaves(value):
@@ -37,12 +37,7 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     rows = path.with_name("rows.csv")
     scores = pd.read_csv(path.with_name("scores.csv"))[path.stem].tolist()
     labels = pd.read_csv(path.with_name("labels.csv"), dtype=str)[path.stem].tolist()
-    promise = pd.read_csv(path.with_name("promises.csv"), index_col="model").promise[path.stem]
-    # 0.2.0's words took a segment's threshold off a score that is already shown less it.
-    promise = promise.replace(
-        "its score is above 0, after taking off the threshold of its site",
-        "its score, which allows for its site, is above 0",
-    )
+    promise = as_worded_now(pd.read_csv(path.with_name("promises.csv"), index_col="model").promise[path.stem])
     rf.load(path).save("again.json")
 
     for model in (rf.load(path), rf.load("again.json")):
