@@ -101,5 +101,5 @@ def _has_moved(line: CardLine, edges: list[float]) -> bool:
 
 def _key(*cells: str | None) -> tuple[str, ...]:
     """A spreadsheet may keep or drop the apostrophe that guards a formula, and respell a number or a truth."""
-    texts = ((cell or "").strip().removeprefix("'") for cell in cells)
+    texts = (" ".join((cell or "").split()).removeprefix("'") for cell in cells)
     return tuple(text.lower() if text.lower() in ("true", "false") else text.removesuffix(".0") for text in texts)
