@@ -22,7 +22,7 @@ Data = Annotated[
     list[Path],
     typer.Argument(
         metavar="DATA",
-        help="Tables: text, Parquet, Excel, Stata, SPSS, SAS, ARFF or JSON Lines, packed or not; - for standard input.",
+        help="Tables: text, Parquet, Feather, Excel, Stata, SPSS, SAS, ARFF or JSON; or - for standard input.",
         readable=False,
     ),
 ]

@@ -12,7 +12,7 @@ def plan(
     limits: o.Limits,
     segments: Annotated[int | None, option("--segments", "N", "The number of levels under --per.")] = None,
     own_thresholds: o.OwnThresholds = False,
-    guarantee: Annotated[str, option("--guarantee", "KIND", "exact (default) or average.")] = "exact",
+    guarantee: Annotated[str, option("--guarantee", "KIND", "exact (default), cross-validated or average.")] = "exact",
     confidence: o.Confidence = None,
     width: Annotated[
         str | None, option("--width", "RATE", "Size a study whose intervals are this wide, at the rates given.")

@@ -201,7 +201,7 @@ def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tupl
     """``--score`` is a recipe that returns its column."""
     _refuse_idle_options(options, roles, (*_OF_A_CLASSIFIER, "columns", "log", "special"), "--score fits nothing")
     if options.guarantee == CrossValidated.name:
-        raise InputError("--score fits nothing, so there is nothing to cross-validate. Use --guarantee exact.")
+        raise InputError("--score fits nothing, so there is nothing to cross-validate. Leave --guarantee out.")
 
     width = 1 if roles.amount in (None, roles.score) else 2
     marker = Marker.of(low_is_positive=options.low_is_positive, width=width)

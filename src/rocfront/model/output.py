@@ -62,7 +62,7 @@ def _is_replaceable(path: Path, kind: str) -> bool:
         head = stream.read(_END_BYTES)
         stream.seek(max(path.stat().st_size - _END_BYTES, len(head)))
         tail = stream.read()
-    return re.search(_SIGNATURES[kind], head + tail, re.DOTALL) is not None
+    return kind in _SIGNATURES and re.search(_SIGNATURES[kind], head + tail, re.DOTALL) is not None
 
 
 @contextmanager

@@ -54,7 +54,8 @@ def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> Name
     flags = [flag(keyword) for keyword in given if keyword not in ("prevalence", "hold_off")]
     if len(flags) == 1:
         raise InputError(
-            f"--prevalence belongs to costs, a budget, a precision or an NPV. {flags[0]} does not take it."
+            "--prevalence belongs to costs, a budget, a precision or an NPV, and to --youden and --cut-off. "
+            f"{flags[0]} does not take it."
         )
     raise InputError(f"{' and '.join(flags)} are two objectives, and a rule can meet one. Give only one.")
 

@@ -261,7 +261,7 @@ def _finite(column: Any, na: Sequence[str]) -> Any:
     if infinite.any():
         raise CellError(
             int(infinite.argmax()),
-            "the value is infinity. Correct it, or pass --na inf --na -inf to read it as missing",
+            "the value is infinity. Correct it, or pass inf and -inf to --na, to read them as missing",
         )
     return column
 
