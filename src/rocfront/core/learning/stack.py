@@ -38,6 +38,8 @@ _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
 _RUNS = 20
+# On few rows little is clear. A member that stands alone may still trail no other by more AUC than this.
+_MOST_LAG = 0.05
 _LOSS = "The loss is the log-loss of each member's out-of-fold scores."
 
 
@@ -143,7 +145,13 @@ class Stack(Recipe):
             return everyone, weighed
 
         bases = [member.basis for member in members]
-        simple = [basis for basis in _CLEAR_GAIN if basis in bases]
+        areas = [rows.scored(line).roc().auc for line in scores]
+        lagging = {
+            each.basis
+            for each, area in zip(members, areas, strict=True)
+            if not each.joins and area < max(areas) - _MOST_LAG
+        }
+        simple = [basis for basis in _CLEAR_GAIN if basis in bases and basis not in lagging]
         choices = [[place for place, own in enumerate(bases) if own == basis] for basis in simple]
         losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
 
