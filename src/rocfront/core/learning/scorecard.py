@@ -23,6 +23,7 @@ _MOST_COLUMNS = 60
 _PENALTY = Penalty(ridge=2.0, lasso=3.5)
 # The steps that survive are fitted again, with this share of the lasso.
 _RELAXED = 0.5
+_ROWS_A_UNIT_OF_LASSO = 100
 # By so many standard errors a band's share of the fitted rows must clear the least, so that its share of all does.
 _MARGIN = 2.5
 
@@ -123,8 +124,8 @@ def _fit_steps(rows: Sample, layout: FeatureLayout, prevalence: float, least: fl
     shares = rows.frequencies * (np.array([1 - prevalence, prevalence]) / rows.counts)[rows.codes]
     ladders = ladders_of(rows, layout, shares, least)
 
-    # With few rows, the full lasso would remove every step.
-    lasso = min(float(_PENALTY.lasso), math.sqrt(rows.counts.min()) / 4)
+    # With few rows, the full lasso would leave so few totals that no cut-off lay near a limit.
+    lasso = min(float(_PENALTY.lasso), rows.counts.min() / _ROWS_A_UNIT_OF_LASSO)
     open_steps = [ladder.open_steps for ladder in ladders]
     ladders = _directed(rows, ladders, *_solved(rows, ladders, open_steps, lasso))
     _, rises = _solved(rows, ladders, open_steps, lasso)
