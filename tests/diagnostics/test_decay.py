@@ -11,7 +11,9 @@ def test_a_dead_model_fails_though_it_keeps_its_cap(capped):
     dead = rf.load(capped).evaluate(table.assign(status=np.where(table.index % 4, "good", "bad")))
     assert not dead.cap.broken and "clearly worse than was stated: its tpr" in dead.failures[0]
     page = dead.report()
-    assert "guaranteed with" not in page and page.index("What to do") < page.index("The trade-off")
+    (guarantee,) = [line for line in page.splitlines() if "guaranteed with" in line]
+    assert guarantee.startswith("<p>The promise was that") and page.index('<h1 class="failed">') < page.index(guarantee)
+    assert page.index("What to do") < page.index("The trade-off")
 
 
 def test_a_sound_model_passes(capped):

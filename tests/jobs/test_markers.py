@@ -10,6 +10,8 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer
 
 import rocfront as rf
+from rocfront.core.learning.best_column import _rank_sum_z
+from rocfront.core.learning.rows import Sample
 from tests.helpers import assert_exports_agree, fitted, notes_of, onnx_answers, refusal, run, write
 from tests.r_values import GLM_INTERVALS, PROC
 
@@ -147,6 +149,23 @@ def test_in_a_small_study_one_strong_marker_stands_alone_and_many_fair_ones_do_n
     weights = fitted(*small_study([0.1] * 5 + [-1.8] + [0.1] * 5)).to_dict()["rule"]["weights"]
     assert weights["m5"] == pytest.approx(1)
     assert max(fitted(*small_study([0.8] * 11)).to_dict()["rule"]["weights"].values()) < 0.3
+
+
+@pytest.mark.slow
+def test_among_equal_markers_one_that_leads_by_luck_seldom_stands_alone():
+    y = (np.arange(160) < 11).astype(int)
+    leaders = []
+    for seed in range(20):
+        X = pd.DataFrame(np.random.default_rng(seed).normal(np.outer(y, [0.6] * 6))).add_prefix("m")
+        leaders.append(max(fitted(X, y).to_dict()["rule"]["weights"].values()))
+    assert np.count_nonzero(np.array(leaders) > 0.99) <= 1
+
+
+def test_the_lead_is_measured_by_wilcoxons_statistic(biopsies):
+    X, y = biopsies[["grade", "area"]].assign(flat=1.0).to_numpy(float), biopsies.y.to_numpy()
+    expected = stats.mannwhitneyu(X[y == 1, :2], X[y == 0, :2], use_continuity=False, method="asymptotic").pvalue
+    *z, flat = _rank_sum_z(Sample(X, y))
+    assert 2 * stats.norm.sf(np.abs(z)) == pytest.approx(expected, rel=1e-9, abs=0) and flat == 0
 
 
 def test_a_marker_with_no_cut_under_the_cap_does_not_stand_alone():

@@ -20,6 +20,8 @@ MOST_ROWS = 60
 """Of the rarer class, up to which a study is small."""
 _LEADERS = 10
 _MOST_COST_OF_TIES = 0.1
+# In standard errors. On a dozen positives, the wrong feature often leads by less.
+_CLEAR_LEAD = 2.0
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,16 @@ class BestColumn(Member):
         return "the best single column"
 
     def suits(self, task: Task) -> bool:
-        """Whether the study is small, and there is a column to choose."""
-        return task.fitting.fewest_units() <= MOST_ROWS and len(task.layout.columns) > 1
+        """Whether the study is small, and one feature stands out from the rest.
+
+        A feature that leads by luck leads in every fold too, so cross-validation would not find it out.
+        """
+        if task.fitting.fewest_units() > MOST_ROWS or len(task.layout.columns) < 2:
+            return False
+
+        one_row_a_unit = np.unique(task.trial.units[: task.tried], return_index=True)[1]
+        *_, second, best = np.sort(np.abs(_rank_sum_z(task.tried_rows[one_row_a_unit])))
+        return bool(best - second > _CLEAR_LEAD)
 
     def validate(self, task: Task) -> Validated:
         """A fold's scores are the normal scores of its feature's ranks, so that skew costs it nothing."""
@@ -55,6 +65,14 @@ class BestColumn(Member):
             return CrossFitted(FittedScore(_best_line(rows.sample, task.layout.signs, task.objective)), fold_scores)
 
         return Validated(task.out_of_fold(fold_scores), refit)
+
+
+def _rank_sum_z(rows: Sample) -> Floats:
+    """Each feature's Wilcoxon statistic, in standard errors, allowing for ties. A constant's is 0."""
+    ranks = np.array([midranks(column) for column in rows.X.T])
+    labels = rows.codes - rows.codes.mean()
+    errors = ranks.std(axis=1) * labels.std(ddof=1) * math.sqrt(len(labels))
+    return np.divide(ranks @ labels, errors, out=np.zeros(len(ranks)), where=errors > 0)
 
 
 def _best_line(rows: Sample, signs: Ints, objective: Objective) -> Linear:
