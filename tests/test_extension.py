@@ -24,6 +24,7 @@ from tests.extensions import age_policy, clock, false_alerts
 from tests.helpers import assert_exports_agree, exported_answers, loans, run, write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"method": "pareto"}, {"basis": "scorecard"}, {"per": "owner"}])
 def test_a_new_rate_is_proved_saved_reported_tested_and_exported(monkeypatch, options):
     false_alerts.register(monkeypatch)
@@ -65,6 +66,7 @@ def payments(n, seed=0):
     return pd.DataFrame({"at": times, "amount": amounts, "fraud": fraud.astype(int)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["linear", "spline", "scorecard", "trees"])
 def test_a_new_kind_of_column_is_read_saved_explained_watched_and_exported(monkeypatch, basis):
     assert rf.inspect(payments(800)).columns[0].kind == "ignored"

@@ -37,6 +37,7 @@ def test_messages_name_keywords_and_not_flags():
         rf.fit(loans(50), max_frp=0.05)
 
 
+@pytest.mark.slow
 def test_results_pickle_and_show_themselves_in_a_notebook(capped):
     model, table = rf.load(capped), loans(300, seed=1)
     for result in (model, model.evaluate(table), rf.compare(table, methods=["lda"], splits=2)):

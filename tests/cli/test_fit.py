@@ -30,6 +30,7 @@ def test_fit_prints_what_was_read_the_defaults_the_rule_and_labelled_rates():
     assert "(the rarer class)" in plain and "basis auto" in plain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "estimator"),
     [

@@ -43,6 +43,7 @@ def test_a_full_disk_leaves_the_earlier_file_and_no_draft(capped):
     assert Path("out.csv").read_text() == "earlier" and {p.name for p in Path().iterdir()} == {"out.csv", "data.csv"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_output_and_no_copy_of_the_input(stop, capped):
     Path("scratch").mkdir()

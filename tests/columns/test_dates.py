@@ -59,6 +59,7 @@ def test_gaps_teach_nothing_even_where_the_hour_helps():
     assert scores[new.paid.isna()].mean() < scores[new.paid.notna() & (new.label == 1)].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spelling", ["%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%Y%m%dT%H%M%S", "%Y-%m-%dT%H:%M:%S+09:00"]
 )

@@ -40,6 +40,7 @@ def as_text(table):
     return table.assign(embedding=table.embedding.map(json.dumps)) if "embedding" in table else table
 
 
+@pytest.mark.slow
 @each_kind
 def test_the_default_rule_finds_the_signal_and_keeps_its_word(kind):
     draw, options, column, name, least = KINDS[kind]
@@ -61,6 +62,7 @@ def test_shuffled_labels_give_no_area(kind):
     assert stated["value"] == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.slow
 @each_kind
 def test_the_commands_agree_with_python_and_find_no_drift_in_like_rows(kind):
     draw, _, column, *_ = KINDS[kind]
@@ -102,6 +104,7 @@ def test_the_training_rows_are_known_again(kind):
     assert "fitted" in run("certify m.json --out c.json", write(as_text(KINDS[kind][0]())), status=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["levels", "pairs", "date", "list"])
 @pytest.mark.parametrize("more", [{}, {"basis": "trees"}])
 def test_exports_agree_with_gaps_and_new_values(kind, more):
@@ -134,6 +137,7 @@ def test_lookups_run_in_other_engines(engine):
             assert scores == pytest.approx(model.decision_function(new), abs=1e-9)
 
 
+@pytest.mark.slow
 @each_kind
 def test_files_in_batches_and_dask_give_the_rule_of_one_frame(kind, small_batches):
     draw, options, *_ = KINDS[kind]

@@ -39,6 +39,7 @@ def test_a_wild_value_that_the_sample_misses_does_not_wreck_the_fit_to_every_row
     assert "clipped" not in str(model["notes"]) and model["rule"]["coef"] == pytest.approx(clean, abs=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["linear", "spline", "scorecard", "trees"])
 def test_each_code_has_its_own_risk(basis):
     table = draw("special codes", 4000, 0)

@@ -58,6 +58,7 @@ ESTIMATORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*ESTIMATORS, "fit"])
 def test_a_sparse_matrix_is_never_made_dense_and_does_as_well_as_scikit_learn(name, monkeypatch):
     (X, y), (new, truth) = counts(), counts(4000, seed=1)

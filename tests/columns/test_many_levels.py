@@ -20,6 +20,7 @@ def kinds_in(model):
     return {column["name"]: column["kind"] for column in model.to_dict()["reading"]["columns"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "spelt"),
     [
@@ -128,6 +129,7 @@ def test_numbers_are_levels_where_the_labels_show_them_to_be_codes(risks, spelli
     assert auc(model, coded(1, risks, spellings)) > 0.77
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("risks", "spellings"),
     [

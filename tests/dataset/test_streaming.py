@@ -19,6 +19,7 @@ def numbers(n=4000):
     return pd.DataFrame(X, columns=list("abcd")).assign(label=y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["shuffled", "sorted"])
 @pytest.mark.parametrize(
     ("method", "estimator"),

@@ -16,6 +16,7 @@ def table():
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "chosen"),
     [

@@ -28,6 +28,7 @@ def test_a_clean_table_draws_no_warning(seed):
     assert not rf.fit(draw("clean", 400, seed), max_fpr=0.05).to_dict()["warnings"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guarantee", ["exact", "cross-validated", "none"])
 def test_a_rule_that_ties_leave_idle_says_so(guarantee):
     model = fitted(answers(1000, 0), max_fpr=0.05, guarantee=guarantee)

@@ -77,6 +77,7 @@ def test_curved_bases_ignore_units_and_constant_columns(basis):
     assert (first == second).all()
 
 
+@pytest.mark.slow
 def test_a_signal_between_nearly_collinear_columns_is_found():
     rng = np.random.default_rng(0)
     y, shared = rng.integers(0, 2, 10_000), rng.normal(size=10_000)

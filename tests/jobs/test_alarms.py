@@ -86,11 +86,13 @@ def test_certify_keeps_the_hold_off_and_a_quiet_month_misses_no_incident(plant):
     assert not plant.evaluate(quiet, require="false_alarms_per_day<=0.1").passed
 
 
+@pytest.mark.slow
 def test_a_table_larger_than_its_sample_gives_every_alarm(small_batches):
     model = rf.fit(write(sensors(60)), **FIT)
     assert model.alarm_rates.days_watched > 20 and 0.7 < false_alarms_a_day(model, sensors(200, seed=1), 200) < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "lag"), [("tag", "0s"), ("tag", "7s"), ("pump_id", "1000D")])
 def test_machines_are_found_by_their_times_or_their_name(name, lag):
     table = sensors(machines=3).rename(columns={"machine": name})
@@ -139,6 +141,7 @@ def in_zones(times):
     return [instant.tz_convert(zone).isoformat() for instant, zone in zip(instants, zones, strict=True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", [engines.sqlite, engines.duck, engines.postgresql])
 def test_sql_rings_as_predict_does(engine, plant):
     table = sensors(4, seed=1, machines=3, start="2024-02-27").sample(frac=1, random_state=0, ignore_index=True)

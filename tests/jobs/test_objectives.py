@@ -60,6 +60,7 @@ def test_an_objective_holds_on_new_rows_without_waste_in_every_output(flags):
     assert again["certificate"]["guarantee"] == "exact" and again["objective"] == model.to_dict()["objective"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     ["--min-precision 85%", "--max-fpr 3% --min-tpr 97%", "--min-tpr 80% --per site --own-thresholds --score debt"],
@@ -133,6 +134,7 @@ def test_forward_folds_state_the_futures_auc_where_random_ones_flatter():
     assert stated[None] - true[None] > 0.15 > abs(stated["day"] - true["day"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "style", ["%d/%m/%Y", "%m/%d/%y", "%d%b%Y", "%B %d, %Y", "%d.%m.%Y %H:%M", "%Y%m%d", "%Y-%m-%dT%H:%M:%S+02:00"]
 )

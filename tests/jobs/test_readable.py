@@ -102,6 +102,7 @@ def points_by_hand(card, row):
     return total
 
 
+@pytest.mark.slow
 def test_a_scorecard_can_be_worked_by_hand_and_is_what_was_certified():
     table, fresh = loans(3000), loans(300, seed=1)
     model = rf.fit(table, max_fpr=0.05, basis="scorecard")

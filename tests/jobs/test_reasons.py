@@ -55,6 +55,7 @@ def bump(n=3000):
     return table.assign(label=rng.logistic(size=n) < 4 * (table.a.abs() < 0.4) + 0.3 * table.b - 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["scorecard", "spline", "trees", "kernel"])
 @pytest.mark.parametrize("is_old", [False, True])
 def test_a_bump_in_the_middle_is_the_first_reason(basis, is_old):

@@ -129,6 +129,7 @@ def test_the_seed_reaches_the_folds_and_the_rates_are_recorded():
     assert options == {"target": "label", "seed": 4, "method": "pareto", "rates": "StudentT(df=3)"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guarantee", ["exact", "cross-validated", "average"])
 @pytest.mark.parametrize("size", ["whole", "sampled", "grouped"])
 def test_the_function_and_the_estimator_give_one_rule_and_certificate(guarantee, size, request):

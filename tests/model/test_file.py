@@ -32,6 +32,7 @@ def leaves(value):
     return Counter([value])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     rows = path.with_name("rows.csv")

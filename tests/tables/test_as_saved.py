@@ -50,6 +50,7 @@ PACKERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize("packing", PACKERS)
 def test_a_packed_table_is_the_plain_one_and_a_cut_one_is_refused(packing):

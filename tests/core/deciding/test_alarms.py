@@ -120,6 +120,7 @@ def test_the_share_of_log_normal_money_is_covered(spread):
     assert np.mean(covered) > 0.92
 
 
+@pytest.mark.slow
 def test_a_budget_at_another_prevalence_is_seldom_broken():
     rng, budget, shares = np.random.default_rng(0), rf.MaxFlagged(0.04, prevalence=0.02), []
     y = np.repeat([0, 1], [1500, 200])

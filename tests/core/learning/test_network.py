@@ -47,6 +47,7 @@ def test_the_gradient_is_that_of_the_loss():
     assert training._loss_and_gradient(theta)[1] == pytest.approx(numerical, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_network_finds_what_trees_step_around_and_exports_it():
     model, new = rf.fit(saddle(800), max_fpr=0.1), saddle(2000, seed=1)
     trees = LGBMClassifier(verbosity=-1, n_jobs=1).fit(saddle(800).iloc[:, :6], saddle(800).label)
@@ -111,6 +112,7 @@ def test_a_table_past_the_limit_is_refused_before_it_is_read(monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guarantee", ["exact", "none"])
 def test_a_large_table_is_fitted_beyond_the_sample_and_judged_on_rows_held_out(guarantee, monkeypatch):
     monkeypatch.setattr("rocfront.core.learning.sampling.SAMPLE_ROWS", 2200)

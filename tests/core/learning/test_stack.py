@@ -93,6 +93,7 @@ def test_a_linear_truth_gets_a_linear_rule_and_no_final_trees(monkeypatch):
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_basis_trees_has_trees_even_where_they_gain_nothing(seed):
     X = np.random.default_rng(seed).normal(size=(300, 4))
