@@ -133,7 +133,9 @@ def test_a_study_is_the_smallest_whose_interval_is_narrow_enough():
     found = run("plan --min-sensitivity 90% --min-specificity 80% --width 10% --prevalence 20% --json").json
     for part in found["parts"]:
         right, wrong = np.outer([part["expected"], 1 - part["expected"]], [part["rows"] - 1, part["rows"]])
-        widths = stats.beta.ppf(0.975, right + 1, wrong) - stats.beta.ppf(0.025, right, wrong + 1)
+        high_odds = (right + 1) / wrong * stats.f.ppf(0.975, 2 * (right + 1), 2 * wrong)
+        low_odds = right / (wrong + 1) * stats.f.ppf(0.025, 2 * right, 2 * (wrong + 1))
+        widths = high_odds / (1 + high_odds) - low_odds / (1 + low_odds)
         assert widths[1] <= 0.1 < widths[0]
     assert found["rows_in_all"] == 5 * found["parts"][1]["rows"]
     assert "--min-sensitivity" in refusal("plan --max-flagged 5% --width 10%")
