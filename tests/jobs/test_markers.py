@@ -139,6 +139,13 @@ def test_a_study_is_the_smallest_whose_interval_is_narrow_enough():
         assert widths[1] <= 0.1 < widths[0]
     assert found["rows_in_all"] == 5 * found["parts"][1]["rows"]
     assert "--min-sensitivity" in refusal("plan --max-flagged 5% --width 10%")
+    assert "at least 0.01%" in refusal("plan --min-sensitivity 90% --width 0.001%")
+
+
+@pytest.mark.parametrize("expected", [0.5, 0.9, 0.999])
+def test_the_largest_study_has_the_size_that_the_normal_law_gives(expected):
+    (part,) = run(f"plan --min-sensitivity {expected} --width 0.01% --json").json["parts"]
+    assert part["rows"] == pytest.approx(expected * (1 - expected) * (2 * 1.959964 / 1e-4) ** 2, rel=0.02)
 
 
 def small_study(shifts, seed=0, n=100):

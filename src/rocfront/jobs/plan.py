@@ -17,6 +17,9 @@ from rocfront.options.guarantees import require_provable
 from rocfront.options.objectives import in_segments
 from rocfront.tables import limits
 
+# A narrower interval takes billions of rows, where the beta quantiles of older SciPy fail.
+_LEAST_WIDTH = 0.0001
+
 
 class Step(Struct, frozen=True):
     """The fewest held-out rows that allow so many errors among them."""
@@ -115,6 +118,9 @@ class StudySize(Struct, frozen=True):
 
 def study_size(objective: Objective, width: float, confidence: float, prevalence: float | None) -> StudySize:
     """The objective's limits stand for the sensitivity and the specificity that are expected."""
+    if width < _LEAST_WIDTH:
+        raise InputError(f"--width must be at least {_LEAST_WIDTH:.2%}.")
+
     parts, in_all = [], 0
     for limit in objective.limits:
         if limit.rate.only_class is None or limit.hold_off is not None:

@@ -45,7 +45,9 @@ def rows_for_width(expected: float, width: float, confidence: float) -> int:
             special.betaincinv(right + 1, wrong, 1 - tail) - special.betaincinv(right, wrong + 1, tail) <= width
         )
 
-    return bisect.bisect_left(range(2**50), True, 1, key=is_narrow)
+    # Hoeffding's interval is wider than the exact one, so its rows are enough.
+    enough = math.ceil(-2 * math.log(tail) / width**2)
+    return bisect.bisect_left(range(enough), True, 1, key=is_narrow)
 
 
 def lower_bound(count: Floats, total: float, confidence: float) -> Floats:
