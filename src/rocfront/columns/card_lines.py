@@ -8,7 +8,6 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.scores.points import Points, band_words
-from rocfront.core.scores.scorer import Separable
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +26,13 @@ class CardLine:
     @classmethod
     def of(cls, column: str, band: str, card: Points, first: int, features: Floats) -> "CardLine":
         """The line of rows that have any of these ``features``, shaped (features, cases), and so the same points."""
-        points = card.sign * round(terms_of(card, first, features[:, :1])[0])
+        points = card.sign * round(card.terms_of(first, features[:, :1])[0])
         return cls(column, band, points, first, np.unique(card.places(features.T, first), axis=0))
 
     def holds(self, places: Ints) -> Bools:
         """Which rows are on this line, given the band of each of their features."""
         own = places[:, self.first : self.first + self.places.shape[1]]
         return np.any([(own == kind).all(axis=1) for kind in self.places], axis=0)
-
-
-def terms_of(form: Separable, first: int, features: Floats) -> Floats:
-    """What some neighbouring ``features``, shaped (features, cases), add to the score in each case."""
-    own = slice(first, first + len(features))
-    X = np.zeros((features.shape[1], form.n_features))
-    X[:, own] = features.T
-    return form.terms(X)[:, own].sum(axis=1)
 
 
 def lines_by_band(column: str, card: Points, feature: int, indicators: int = 0) -> list[CardLine]:
@@ -60,7 +51,7 @@ def lines_by_points(
 ) -> list[CardLine]:
     """The lines for some named cases. Those with the same points share a line, but for a last that stands apart."""
     merged = defaultdict[tuple[bool, float], list[int]](list)
-    for case, term in enumerate(terms_of(card, first, features).tolist()):
+    for case, term in enumerate(card.terms_of(first, features).tolist()):
         merged[last_apart and case == len(names) - 1, term].append(case)
     return [
         CardLine.of(column, "; ".join(names[case] for case in cases), card, first, features[:, cases])

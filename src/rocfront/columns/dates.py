@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
-from rocfront.columns.card_lines import CardLine, lines_by_points, terms_of
+from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.column import Column, Learnt, Recognition
 from rocfront.columns.identifiers import are_compact_dates
 from rocfront.columns.many_levels import DECIMALS
@@ -287,7 +287,7 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
         return [
             (f"{term:+.{digits}g}", f"if {title} is {label}")
             for title, labels, start, table in self._named_parts(first)
-            for label, term in zip(labels, terms_of(form, start, table), strict=True)
+            for label, term in zip(labels, form.terms_of(start, table), strict=True)
         ]
 
     @property

@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rocfront.columns.card_lines import terms_of
 from rocfront.columns.column import MISSING_BIN, Column
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.scores.points import Points
@@ -114,8 +113,8 @@ def _own_terms(form: Separable, column: Column, first: int, edges: Floats) -> tu
     encoded = np.zeros((len(column.features), len(values)))
     column.encode(values, encoded)
     if isinstance(form, Points):
-        return values, form.sign * terms_of(form, first, encoded)
-    return values, terms_of(form, first, encoded[: column.numbers])
+        return values, form.sign * form.terms_of(first, encoded)
+    return values, form.terms_of(first, encoded[: column.numbers])
 
 
 def _own_gap(form: Separable, column: Column, first: int) -> float | None:
@@ -126,11 +125,11 @@ def _own_gap(form: Separable, column: Column, first: int) -> float | None:
     encoded = np.zeros((len(column.features), 2))
     column.encode(np.full(2, np.nan), encoded)
     if isinstance(form, Points):
-        return float(form.sign * terms_of(form, first, encoded)[0])
+        return float(form.sign * form.terms_of(first, encoded)[0])
 
     encoded[-1, 1] = 0
-    marked, unmarked = terms_of(form, first, encoded)
-    return float(terms_of(form, first, encoded[: column.numbers])[0] + marked - unmarked)
+    marked, unmarked = form.terms_of(first, encoded)
+    return float(form.terms_of(first, encoded[: column.numbers])[0] + marked - unmarked)
 
 
 def _of_levels(column: Column, means: Floats, shares: Floats) -> LevelShape | None:

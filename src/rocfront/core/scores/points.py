@@ -57,6 +57,13 @@ class Points(Separable, frozen=True, tag="points"):
         bands = zip(X.T, self.edges, self.points, strict=True)
         return np.array([np.take(points, np.searchsorted(edges, cells)) for cells, edges, points in bands], float).T
 
+    def terms_of(self, first: int, features: Floats) -> Floats:
+        """Only these features are looked up, so that listing a wide card takes time in proportion to its width."""
+        totals = np.zeros(features.shape[1])
+        for feature, cells in enumerate(features, first):
+            totals += np.take(self.points[feature], np.searchsorted(self.edges[feature], cells))
+        return totals
+
     def scaled(self, factor: float) -> Self:
         """Multiply the intercept and the points by ``factor``, which must be a whole number."""
         if factor != int(factor):

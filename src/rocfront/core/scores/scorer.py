@@ -194,6 +194,13 @@ class Separable(Form, frozen=True):
         """Each feature's contribution to each row's score, in the shape of ``X``."""
         raise NotImplementedError
 
+    def terms_of(self, first: int, features: Floats) -> Floats:
+        """What some neighbouring ``features``, shaped (features, cases), add to the score in each case."""
+        own = slice(first, first + len(features))
+        X = np.zeros((features.shape[1], self.n_features))
+        X[:, own] = features.T
+        return self.terms(X)[:, own].sum(axis=1)
+
     def raw(self, X: Array) -> Floats:
         """The sum of each row's terms."""
         return self.terms(X).sum(axis=1)
