@@ -10,7 +10,7 @@ from rocfront.core.deciding.intervals import Estimate, Z, normal_interval
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.logistic import Logistic, standard_errors
-from rocfront.core.learning.neighbours import runs_of
+from rocfront.core.learning.neighbours import clusters_of
 from rocfront.core.learning.recipe import Single, Task
 from rocfront.core.scores.linear import Linear
 from rocfront.diagnostics.facts import FitFacts
@@ -69,7 +69,7 @@ def _design_effects(log_odds: Linear, task: Task) -> Floats | float:
     risks = special.expit(log_odds(sample.X) + special.logit(sample.prevalence) - special.logit(task.rows.prevalence))
     covariance = np.linalg.pinv((design.T * sample.frequencies * risks * (1 - risks)) @ design, hermitian=True)
 
-    clusters = np.unique(rows.units if rows.order is None else runs_of(rows, _RUNS), return_inverse=True)[1]
+    clusters = clusters_of(rows, _RUNS)
     count = clusters.max() + 1
     gradients = np.zeros((count, design.shape[1]))
     np.add.at(gradients, clusters, design * (sample.frequencies * (sample.codes - risks))[:, None])

@@ -160,3 +160,9 @@ def runs_of(examples: Examples, count: int) -> Ints:
         runs[members] = quantile_bins(examples.order[members].astype(float), count)
     _, first, unit = np.unique(examples.units, return_index=True, return_inverse=True)
     return runs[first][unit]
+
+
+def clusters_of(examples: Examples, runs: int) -> Ints:
+    """For each row, the number of its independent cluster: its unit, or one of so many ``runs`` of like neighbours."""
+    keys = examples.units if examples.order is None else runs_of(examples, runs)
+    return np.unique(keys, return_inverse=True)[1]

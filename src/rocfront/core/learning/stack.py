@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding.cases import Cases
+from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
@@ -21,7 +22,7 @@ from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
 from rocfront.core.learning.member import Member
-from rocfront.core.learning.neighbours import runs_of
+from rocfront.core.learning.neighbours import clusters_of
 from rocfront.core.learning.platt import platt, relative_weights
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
 from rocfront.core.learning.screening import validated
@@ -107,7 +108,8 @@ class Stack(Recipe):
         members = [member for member in self.members if member.suits(task)]
         tried = validated(members, task)
         unseen = np.array([each.out_of_fold for each in tried])
-        kept, reason = self._choose(members, unseen, task.tested)
+        curves = [task.tested.scored(scores).roc() for scores in unseen]
+        kept, reason = self._choose(members, unseen, curves, task.tested)
 
         # Only a rule that stands alone can be fitted by passes over a large table.
         rows = task.rows if len(kept) == 1 else task.large_sample
@@ -130,12 +132,14 @@ class Stack(Recipe):
 
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
-        selection = _selection(members, shares, reason, unseen, task)
+        selection = _selection(members, shares, reason, unseen, curves, task)
         return CrossFitted(
             FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
         )
 
-    def _choose(self, members: list[Member], scores: Floats, rows: Examples) -> tuple[list[int], str]:
+    def _choose(
+        self, members: list[Member], scores: Floats, curves: list[Roc], rows: Examples
+    ) -> tuple[list[int], str]:
         """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
         everyone = [place for place, member in enumerate(members) if member.joins]
         weighed = "The members were weighed by the log-loss of their sum."
@@ -145,7 +149,7 @@ class Stack(Recipe):
             return everyone, weighed
 
         bases = [member.basis for member in members]
-        areas = [rows.scored(line).roc().auc for line in scores]
+        areas = [curve.auc for curve in curves]
         lagging = {
             each.basis
             for each, area in zip(members, areas, strict=True)
@@ -171,8 +175,7 @@ def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
     """
     shares = rows.frequencies / rows.frequencies.sum()
     mean = float(shares @ gains)
-    unit = np.unique(rows.units if rows.order is None else runs_of(rows, _RUNS), return_inverse=True)[1]
-    sums = np.bincount(unit, shares * (gains - mean))
+    sums = np.bincount(clusters_of(rows, _RUNS), shares * (gains - mean))
     variance = float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
     return mean > errors * math.sqrt(variance)
 
@@ -183,11 +186,12 @@ def _mixed_losses(scores: Floats, rows: Cases) -> Floats:
     return cross_entropy((2.0 * rows.codes - 1) * log_odds)[0]
 
 
-def _selection(members: list[Member], shares: Floats, reason: str, unseen: Floats, task: Task) -> Selection:
+def _selection(
+    members: list[Member], shares: Floats, reason: str, unseen: Floats, curves: list[Roc], task: Task
+) -> Selection:
     candidates = []
     for member, scores, share in zip(members, unseen, shares, strict=True):
         loss = np.average(_mixed_losses(scores[None], task.tested), weights=task.tested.weights)
         candidates.append(Candidate(member.describe(), member.basis, float(loss), float(share)))
 
-    curves = [task.tested.scored(scores).roc() for scores in unseen]
     return structs.replace(Selection.of(candidates, reason, task.tried, curves), loss=_LOSS)
