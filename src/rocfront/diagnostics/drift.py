@@ -100,7 +100,7 @@ def _drift(
 ) -> ColumnDrift:
     prevalence, trained, risk = expectation.prevalence, expectation.trained, expectation.risk
     rows = counts.sum()
-    seen, expected = counts / rows, np.array([1 - prevalence, prevalence]) @ known.shares
+    seen, expected = counts / rows, known.shares_at(prevalence)
 
     def grew(place: int, least: float) -> bool:
         """The bin's count is beyond what its training share allows, even at the top of that share's interval."""

@@ -55,7 +55,7 @@ def stability_of(model: SavedModel, reference: DriftBaseline, observed: Observed
         elif known.table_shares is not None:
             columns[name] = psi(counts, known.table_shares, trained)
         else:
-            columns[name] = psi(counts, np.array([1 - model.prevalence, model.prevalence]) @ known.shares, trained)
+            columns[name] = psi(counts, known.shares_at(model.prevalence), trained)
 
     deciles = reference.score_deciles
     if deciles is None or model.edited or not observed.has_scores:

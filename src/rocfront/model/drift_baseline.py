@@ -40,6 +40,10 @@ class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     mean_parts: list[float | None] = []
     """The column's mean part of the score in each bin; None where the rows are too few."""
 
+    def shares_at(self, prevalence: float) -> Floats:
+        """The share of all rows in each bin, were ``prevalence`` of them positive."""
+        return np.array([1 - prevalence, prevalence]) @ self.shares
+
     def quantiles(self, levels: Floats, prevalence: float) -> Floats:
         """The values of a numeric column at these ``levels`` of its histogram."""
         running = np.cumsum([1 - prevalence, prevalence] @ self.shares[:, : len(self.edges)])

@@ -78,7 +78,7 @@ def shapes_of(model: SavedModel, most: int) -> list[Shape]:
 
 
 def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBaseline) -> Shape | None:
-    form, shares = model.form.separable, np.array([1 - model.prevalence, model.prevalence]) @ known.shares
+    form, shares = model.form.separable, known.shares_at(model.prevalence)
     means = np.array(known.mean_parts if known.mean_parts and not model.edited else [None] * len(shares), float)
     if column.bin_names():
         return None if isinstance(form, Points) else _of_levels(column, means, shares)
