@@ -107,14 +107,15 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
     is_card, is_marker = isinstance(model.form, Points), isinstance(model.form, Marker)
     shapes = [] if isinstance(model.form.risk, Linear) else shapes_of(model, _MOST_SHAPES)
     title = "Points" if is_card else "Adds"
+    formula, is_cut_short = _formula_rows(model)
     context = {
         "model": model,
         "record": model.record,
         "known": known,
         "is_card": is_card,
         "is_marker": is_marker,
-        "formula": _formula_rows(model),
-        "is_cut_short": _is_cut_short(model),
+        "formula": formula,
+        "is_cut_short": is_cut_short,
         "shapes": {each.name: inline(partial(plots.plot_shape, shape=each, title=title), 2.0, 3.2) for each in shapes},
     }
     return context if known is None else context | _pictures(model, known) | _slider(model, known)
@@ -164,20 +165,18 @@ def _slider(model: SavedModel, known: Assessment) -> dict[str, Any]:
     return {"points": points, "start": distances.index(min(distances)) if stops else 0}
 
 
-def _formula_rows(model: SavedModel) -> list[Term]:
-    """What every row begins with, and the weightiest columns' terms; nothing if the columns act together."""
+def _formula_rows(model: SavedModel) -> tuple[list[Term], bool]:
+    """What every row begins with and the weightiest columns' terms, and whether more were left out.
+
+    There are none if the columns act together.
+    """
     formula = formula_of(model)
     if formula is None:
-        return []
+        return [], False
 
     terms = [Term("", None, [(formula.start, "to begin with")])] if model.scale.is_margin else []
     for term in formula.terms:
         if sum(len(shown.lines) for shown in terms) > _MOST_ROWS:
-            break
+            return terms, True
         terms.append(term)
-    return terms
-
-
-def _is_cut_short(model: SavedModel) -> bool:
-    formula = formula_of(model)
-    return formula is not None and len(_formula_rows(model)) - model.scale.is_margin < len(formula.terms)
+    return terms, False

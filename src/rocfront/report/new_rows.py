@@ -9,6 +9,7 @@ from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid, alarm_facts, interval, money_facts, note_facts, p_words, points
+from rocfront.report.promise import quoted_labels
 
 _MOST_DRIFT_NOTES = 5
 _ONLY_FLAGS = "It is the flagged rows that were reviewed and labelled, so fpr and tpr cannot be known."
@@ -166,7 +167,7 @@ def _against_facts(against: Against) -> list[tuple[str, str]]:
 
 def found_words(model: SavedModel, evaluation: Evaluation) -> str:
     """What the rule did on an evaluation's rows."""
-    negative, positive = (f'"{label}"' for label in model.labels.texts)
+    negative, positive = quoted_labels(model)
     found = [f"flagged {rate(evaluation.flagged.share.value)} of all rows"]
     if evaluation.precision is not None:
         found[0] += f", of which {rate(evaluation.precision.value)} were {positive}"

@@ -30,7 +30,7 @@ def headline(model: SavedModel) -> str:
     if known is None:
         return f"{rule}; no rate is promised."
 
-    negative, positive = _quoted_labels(model)
+    negative, positive = quoted_labels(model)
     found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
     if known.amount_caught is not None:
         found += f", for {rate(known.amount_caught.value)} of the {model.encoding.amount} in {positive} rows"
@@ -54,7 +54,8 @@ def _idle(model: SavedModel) -> list[str]:
     return [f"The rule flags {answers[verb]}, or next to it, and so is of no use." for verb in verbs if verb in answers]
 
 
-def _quoted_labels(model: SavedModel) -> tuple[str, str]:
+def quoted_labels(model: SavedModel) -> tuple[str, str]:
+    """The negative and the positive label, as a sentence gives them."""
     negative, positive = model.labels.texts
     return f'"{negative}"', f'"{positive}"'
 
@@ -69,7 +70,7 @@ def rule_words(model: SavedModel) -> str:
 
 
 def _flagging_words(model: SavedModel) -> str:
-    negative, positive = _quoted_labels(model)
+    negative, positive = quoted_labels(model)
     scale, cut = model.scale, model.decision.cut
     beyond, within = ("above", "at most") if scale.direction > 0 else ("below", "at least")
     flag = f"Flag a row as {positive} when {scale.name} is {beyond}"
@@ -95,7 +96,7 @@ def _flagging_words(model: SavedModel) -> str:
 
 
 def _promised(model: SavedModel, certificate: Certificate, known: Assessment | None) -> str:
-    negative, positive = _quoted_labels(model)
+    negative, positive = quoted_labels(model)
     claims = [
         limit.rate.claim.format(bound=limit.rate.stated(limit.bound), negative=negative, positive=positive)
         for limit in model.objective.restored().limits
@@ -129,7 +130,7 @@ def stated_words(model: SavedModel) -> str:
         return f"The promise was that the rule {_promised(model, model.certificate, known)}."
     if known is None:
         return "No rate was promised."
-    negative, positive = _quoted_labels(model)
+    negative, positive = quoted_labels(model)
     found = f"caught {rate(known.tpr.value)} of {positive} rows and flagged {rate(known.fpr.value)} of {negative} rows"
     return f"No rate was promised. When it was made, the rule {found} ({known.source})."
 
@@ -153,7 +154,7 @@ def _about(share: float) -> str:
 
 def _conditions(model: SavedModel) -> list[str]:
     objective = model.objective.restored()
-    positive = _quoted_labels(model)[1]
+    positive = quoted_labels(model)[1]
     conditions = []
     if objective.rests_on_prevalence and model.per is not None:
         conditions.append(f"That holds only at the prevalence of {positive} rows that each level has in the table.")
