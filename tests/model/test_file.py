@@ -12,7 +12,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression
 
 import rocfront as rf
+from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.ground.pickling import FORMAT_VERSION
+from rocfront.core.scores.forms import FORMS
 from tests.helpers import as_worded_now, gaussian_rows, run, write
 
 SAVED = Path(__file__).with_name("saved")
@@ -106,3 +108,11 @@ def test_code_is_never_saved(estimator):
     with pytest.raises(rf.InputError, match="holds only data"):
         rf.save(estimator.fit(*gaussian_rows()), "m.json")
     assert not list(Path().iterdir())
+
+
+def test_the_latest_released_files_hold_every_form_and_every_kind_of_column():
+    models = [json.loads(path.read_bytes())["model"] for path in SAVED.glob("v3*/*.json")]
+    stored = set().union(*map(leaves, models))
+    # A sparse matrix is no column of a table, so only an estimator's pickle can hold that kind.
+    assert {*FORMS, *COLUMN_KINDS} - stored == {"sparse"}
+    assert any(model["encoding"]["joint"] for model in models)
