@@ -8,15 +8,15 @@ from joblib import Parallel, delayed
 import rocfront as rf
 from benchmarks.data import TEN_SETS, load, split, tpr_at
 from benchmarks.timing import best_time, table
-from rocfront.core.learning.catalogue import blend_for
-from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.fit_rule import fit_rule
+from rocfront.core.fitting.fit_rule import fit_rule
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.learners.penalised import Ridged
-from rocfront.core.learning.member import LogisticMember
-from rocfront.core.learning.rows import Sample
-from rocfront.core.learning.splitters import RandomSplitter
-from rocfront.core.learning.stack import Stack
+from rocfront.core.learning.stacking.member import LogisticMember
+from rocfront.core.learning.stacking.stack import Stack
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.core.splitting.rows import Sample
+from rocfront.core.splitting.splitters import RandomSplitter
+from rocfront.options.catalogue import blend_for
 
 
 def combined(data, name, seed):

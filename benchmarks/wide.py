@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
 from benchmarks.timing import best_time, peer_time, table
-from rocfront.core.learning.boosting import as_tree
+from rocfront.core.learning.stacking.boosting import as_tree
 from rocfront.core.scores.trees import Trees
 
 

@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from rocfront.core.learning import sampling
+from rocfront.core.splitting import reservoir
 from rocfront.tables import digests
 from rocfront.tables.sources import memory, text
 from tests.helpers import loans, run, write
@@ -25,7 +25,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 8192)
     monkeypatch.setattr(memory, "CELLS_PER_CHUNK", 1)
     monkeypatch.setattr(digests, "_BLOCK_BYTES", 8192)
-    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(reservoir, "SAMPLE_ROWS", 300)
 
 
 @pytest.fixture(scope="session")

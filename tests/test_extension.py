@@ -15,11 +15,11 @@ from rocfront.core.deciding.loss import Loss
 from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.ground import sql
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.learning.catalogue import SEARCHES
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe
 from rocfront.core.scores.forms import FORMS
 from rocfront.core.scores.scorer import Form
+from rocfront.options.catalogue import SEARCHES
 from tests.extensions import age_policy, clock, false_alerts
 from tests.helpers import assert_exports_agree, exported_answers, loans, run, write
 

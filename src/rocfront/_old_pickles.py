@@ -15,18 +15,21 @@ _GONE = {
     "core": "bases bases.kernel bayes certificate covariance errors frontier gaussians intervals kernels learners "
     "learners.learner moments objectives pencil rates roc rules scorers selection training uncertainty validation "
     "decisions decisions.caps decisions.certificate decisions.decision decisions.grey_zone decisions.intervals "
-    "decisions.limit decisions.objective decisions.predictive decisions.roc learning.repeats",
-    "estimators": "plug_in wrapped",
+    "decisions.limit decisions.objective decisions.predictive decisions.roc learning.repeats "
+    "deciding.intervals learning.bases.kernel theory",
+    "core.theory": "bayes covariance frontier gaussians moments pencil rates rules uncertainty",
+    "estimators": "discriminant kernel logistic pareto plug_in regression smoothed wrapped",
     "model": "fit_summary record reference saved schema",
     "tables": "encoding",
 }
 _TODAY = {
-    "core.deciding": "intervals quota roc",
+    "core.deciding": "quota",
+    "core.measuring": "covariance intervals moments roc",
     "core.ground": "errors",
-    "core.theory": "bayes covariance frontier gaussians moments pencil rates rules uncertainty",
+    "core.textbook": "bayes frontier gaussians kernel_basis pencil rates rules uncertainty",
     "core.scores": "forms kernel",
-    "core.learning": "bases.kernel learners.learner selection",
-    "estimators": "regression",
+    "core.learning": "learners.learner selection",
+    "estimators.textbook": "discriminant kernel logistic pareto regression smoothed",
     "columns": "encoding kinds segmentation",
     "model": "assessment drift_baseline fingerprints reading saved_model",
 }
@@ -82,7 +85,7 @@ _STAND_INS: dict[str, Any] = {
     "PerSegment": lambda own, otherwise: {"kind": "per-segment", "thresholds": own, "otherwise": otherwise},
     "Alternative": lambda words, flags, fpr, tpr: {"words": words, "flags": flags, "fpr": fpr, "tpr": tpr},
     "Foreign": _with_intercept("rocfront.foreign", "ForeignScore"),
-    "_Predictions": _with_intercept("rocfront.estimators.regression", "Predictions"),
+    "_Predictions": _with_intercept("rocfront.estimators.textbook.regression", "Predictions"),
 }
 
 

@@ -18,11 +18,11 @@ from rocfront.core.ground.arrays import Array, Floats, Ints, finite, part_of
 from rocfront.core.ground.errors import InputError, RocfrontWarning
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.progress import tracked
-from rocfront.core.learning.examples import Examples, FeatureSource
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
-from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.examples import Examples, FeatureSource
+from rocfront.core.splitting.splitters import Fold
 
 
 def decider(estimator: Any, *, thaw: bool = False) -> Any:
@@ -127,10 +127,10 @@ class ForeignRecipe(Recipe):
         """Fit a clone of the estimator to all the fitting rows, and another in each fold for out-of-fold scores."""
 
         def scores(fold: Fold) -> Floats:
-            train = task.trial[fold.train]
-            return self._fitted(train)(task.trial.encoded(train))
+            train = task.cv_rows[fold.train]
+            return self._fitted(train)(task.cv_rows.encoded(train))
 
-        final = self._fitted(task.fitting)
+        final = self._fitted(task.train)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RocfrontWarning)  # The fit to all the rows has had its say.
             # One at a time: a foreign estimator may use the cores itself, and may not be safe in threads.

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import rocfront as rf
-from rocfront.core.learning.catalogue import METHODS
+from rocfront.options.catalogue import METHODS
 from tests.helpers import gaussian_rows, loans, refusal, run, write
 
 

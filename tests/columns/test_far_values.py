@@ -6,7 +6,7 @@ import pytest
 
 import rocfront as rf
 from benchmarks.populations import KINDS, draw
-from rocfront.columns.far_values import FarValues
+from rocfront.infer.outliers import FarValues
 from tests.helpers import assert_exports_agree, refusal, write
 
 

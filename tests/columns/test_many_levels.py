@@ -97,7 +97,7 @@ def test_counts_in_a_summarised_table_give_what_its_rows_would():
 
 
 def test_the_folds_learn_thin_levels_from_the_rows_that_were_not_tried(monkeypatch, small_batches):
-    monkeypatch.setattr("rocfront.core.learning.fit_rule._MOST_ROWS", 1500)
+    monkeypatch.setattr("rocfront.core.fitting.fit_rule._MOST_ROWS", 1500)
     model = rf.fit(merchants(15_000, levels=1000), **QUICK)
     measured = auc(model, merchants(5000, seed=1, levels=1000))
     assert measured > 0.77 and model.to_dict()["assessment"]["auc"]["value"] == pytest.approx(measured, abs=0.03)

@@ -71,7 +71,7 @@ def test_evaluate_counts_every_row(capped):
 
 PEAK = """
 import sys, tracemalloc, pyarrow as pa, rocfront as rf
-from rocfront.core.learning import sampling
+from rocfront.core.splitting import reservoir
 from rocfront.tables.sources import memory
 sampling.SAMPLE_ROWS, memory.CELLS_PER_CHUNK = 300, 10_000
 rf.fit("small.parquet", method="lda")  # The first fit also imports.

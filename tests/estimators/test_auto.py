@@ -91,7 +91,7 @@ def test_a_cap_buys_no_false_positives_for_nothing():
 
 
 def test_a_bounded_sample_keeps_the_prevalence_of_all_the_rows(monkeypatch):
-    monkeypatch.setattr("rocfront.core.learning.fit_rule._MOST_ROWS", 1500)
+    monkeypatch.setattr("rocfront.core.fitting.fit_rule._MOST_ROWS", 1500)
     rng = np.random.default_rng(0)
     y = (rng.random(10_000) < 0.1).astype(int)
     model = rf.AutoClassifier(basis="linear").fit(rng.normal(size=(10_000, 1)) + 3 * y[:, None], y)

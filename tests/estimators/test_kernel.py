@@ -41,7 +41,7 @@ def test_landmarks_come_close_to_the_exact_rule(monkeypatch):
     few = rf.KernelParetoClassifier(n_components=40).fit(X, y)
     assert few.rule_.coef.size <= 40 and exact.score(X, y) > 0.97
     assert np.mean(few.predict(X) == exact.predict(X)) > 0.995
-    monkeypatch.setattr("rocfront.core.learning.rows._CELLS_IN_MEMORY", 1000)
+    monkeypatch.setattr("rocfront.core.splitting.rows._CELLS_IN_MEMORY", 1000)
     in_blocks = rf.KernelParetoClassifier(n_components=40).fit(X, y)
     assert_allclose(in_blocks.decision_function(X), few.decision_function(X), atol=1e-6)
 

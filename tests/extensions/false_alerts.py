@@ -5,7 +5,7 @@ from typing import ClassVar
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import BestRate
 from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
-from rocfront.core.deciding.rate import RATES, TPR, Rate, Subset
+from rocfront.core.measuring.rate import RATES, TPR, Rate, Subset
 
 FALSE_ALERTS = Rate(
     name="false alerts",

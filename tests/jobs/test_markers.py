@@ -10,8 +10,8 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer
 
 import rocfront as rf
-from rocfront.core.learning.best_column import _rank_sum_z
-from rocfront.core.learning.rows import Sample
+from rocfront.core.learning.stacking.best_column import _rank_sum_z
+from rocfront.core.splitting.rows import Sample
 from tests.helpers import assert_exports_agree, fitted, notes_of, onnx_answers, refusal, run, write
 from tests.r_values import GLM_INTERVALS, PROC
 

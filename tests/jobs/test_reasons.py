@@ -10,7 +10,7 @@ from lightgbm import LGBMClassifier
 from msgspec import structs
 
 import rocfront as rf
-from rocfront.core.learning.boosting import as_tree
+from rocfront.core.learning.stacking.boosting import as_tree
 from rocfront.core.scores.quadratic import Quadratic
 from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.trees import Trees

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 import rocfront as rf
 from benchmarks.audit import DEFAULT, audit
 from benchmarks.populations import KINDS, draw
-from rocfront.core.deciding.intervals import auc_interval
+from rocfront.core.measuring.intervals import auc_interval
 from tests.helpers import fitted, gaussian_rows, loans, refusal, write
 
 

@@ -21,7 +21,7 @@ from rocfront.dataset.tally import Tally
 from rocfront.tables.digests import Digests
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sparse_rows import as_csr, as_sparse_rows, is_sparse_rows
-from rocfront.tables.table import Request, open_table
+from rocfront.tables.table import ColumnQuery, open_table
 from tests.helpers import fitted, loans, run, write
 
 
@@ -32,7 +32,7 @@ def source_of(data):
 
 def batches_of(data, text=(), verbatim=()):
     with open_table(data, ReadOptions()) as table:
-        return list(table.batches(Request(tuple(table.names), frozenset(text), tuple(verbatim))))
+        return list(table.batches(ColumnQuery(tuple(table.names), frozenset(text), tuple(verbatim))))
 
 
 def cells_of(data, **keywords):

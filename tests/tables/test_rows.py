@@ -10,7 +10,7 @@ import pytest
 
 import rocfront as rf
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.table import Part, Request, open_table
+from rocfront.tables.table import ColumnQuery, Part, open_table
 from tests.helpers import fitted, loans, refusal, run, write
 
 FORMS = ["t.csv", "t.csv.gz", "t.xlsx"]
@@ -118,7 +118,7 @@ def test_sums_are_found_by_the_worker_that_has_the_last_span(small_batches):
     with open_table(write(pd.concat([table, table.sum().to_frame().T])), ReadOptions()) as opened:
         (source,) = opened.sources
         parts = [Part(source, 0, span) for span in source.spans()]
-        assert len(parts) > 1 and sum(len(b) for part in parts for b in part.batches(Request(("a",)))) == 20_000
+        assert len(parts) > 1 and sum(len(b) for part in parts for b in part.batches(ColumnQuery(("a",)))) == 20_000
 
 
 @pytest.mark.parametrize("name", FORMS)

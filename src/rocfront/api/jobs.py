@@ -12,7 +12,7 @@ from rocfront.api.results import Comparison, Inspection, Markers
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, rate_of
 from rocfront.core.learning.recipe import Recipe
-from rocfront.core.theory.rates import RatesLike
+from rocfront.core.textbook.rates import RatesLike
 from rocfront.dataset.cluster import runner_for
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner

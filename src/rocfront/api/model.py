@@ -17,7 +17,6 @@ from rocfront.core.ground.pickling import FORMAT_VERSION, public
 from rocfront.core.learning.selection import Selection
 from rocfront.dataset.scoring import open_for, scoring_findings
 from rocfront.dataset.tally import Tally
-from rocfront.diagnostics.requirements import Requirement
 from rocfront.jobs.certify import CertifyOptions, certify_table
 from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
 from rocfront.jobs.predict import Predictor
@@ -27,6 +26,7 @@ from rocfront.model.exports import exported
 from rocfront.model.file import model_bytes, read_model, restored_model, to_plain
 from rocfront.model.output import check_outputs, write_together
 from rocfront.model.saved_model import Label, SavedModel
+from rocfront.monitoring.requirements import Requirement
 from rocfront.options.spelling import as_items
 from rocfront.report import pages, text
 from rocfront.report.findings import warn

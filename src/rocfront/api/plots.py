@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from rocfront.api.arguments import axes
 from rocfront.core.ground.arrays import Array, Floats, finite
 from rocfront.core.ground.errors import InputError
-from rocfront.core.theory.frontier import Frontier
+from rocfront.core.textbook.frontier import Frontier
 from rocfront.tables.names import unnamed
 
 

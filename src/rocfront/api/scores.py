@@ -9,27 +9,27 @@ from msgspec import structs
 from numpy.typing import ArrayLike
 
 from rocfront.api.arguments import axes, python_call
-from rocfront.core.deciding import roc as curves
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
+from rocfront.core.fitting.fit_rule import fit_rule
 from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, finite, refuse_masked, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion, whole
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.ground.pickling import public
-from rocfront.core.learning.dependence import with_dependence
-from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.fit_rule import fit_rule
 from rocfront.core.learning.recipe import Given
-from rocfront.core.learning.splitters import NothingToFit
+from rocfront.core.measuring import roc as curves
 from rocfront.core.scores.marker import Marker
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.core.splitting.splitters import NothingToFit
 from rocfront.diagnostics.rule import check_rule
+from rocfront.infer.dependence import with_dependence
+from rocfront.infer.positive_label import default_positive
 from rocfront.options.guarantees import proving
 from rocfront.options.spelling import for_arrays, respelt_errors
 from rocfront.report.findings import warn
-from rocfront.tables.positive_label import default_positive
 
 
 @public
@@ -125,7 +125,7 @@ def _codes(y: ArrayLike | None, n_rows: int, pos_label: Any, objective: Objectiv
         return _positives(y, n_rows, pos_label)[0].astype(np.uint8)
     if pos_label is not None:
         raise InputError("pos_label names a label of y, and there is no y.")
-    if objective.needs_pilot or not objective.takes_one_threshold:
+    if objective.limits_predictive_value or not objective.takes_one_threshold:
         raise InputError(f"Certifying {objective.promise()} takes the labels. Give y.")
     return np.full(n_rows, objective.only_class or 0, np.uint8)
 

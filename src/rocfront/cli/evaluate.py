@@ -44,10 +44,10 @@ def evaluate(
     """
     from rocfront.dataset.roles import Roles
     from rocfront.dataset.scoring import open_for
-    from rocfront.diagnostics.requirements import Requirement
     from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs
+    from rocfront.monitoring.requirements import Requirement
     from rocfront.report.pages import evaluation_page
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import evaluation_text

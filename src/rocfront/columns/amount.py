@@ -9,12 +9,12 @@ from msgspec import structs
 from rocfront.columns.column import Column
 from rocfront.columns.numeric import NumericColumn, floor_for_logarithms
 from rocfront.columns.plain_numbers import number_features, number_in
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.measuring.cases import Cases
 
 MOST_AMOUNT = 1e20
 

@@ -11,7 +11,6 @@ from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.column import MISSING_BIN, STRANGE, Recognition
-from rocfront.columns.identifiers import why_no_category
 from rocfront.columns.levels import (
     ColumnOfLevels,
     known_levels,
@@ -22,7 +21,6 @@ from rocfront.columns.levels import (
     with_bare_numbers,
 )
 from rocfront.columns.plain_cells import cell_key, is_gap
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
@@ -30,9 +28,11 @@ from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed, plural
-from rocfront.core.learning.cross_fitting import holders
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
+from rocfront.core.splitting.cross_fitting import holders
+from rocfront.infer.identifiers import why_no_category
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 

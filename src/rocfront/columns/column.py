@@ -9,7 +9,6 @@ import pyarrow as pa
 from msgspec import Struct
 
 from rocfront.columns.card_lines import CardLine, lines_by_band
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
@@ -17,10 +16,11 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import quantile_knots, veiled_range
-from rocfront.core.learning.cross_fitting import CrossFitting
-from rocfront.core.learning.feature_layout import OnCard
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
+from rocfront.core.splitting.cross_fitting import CrossFitting
+from rocfront.core.splitting.feature_layout import OnCard
 
 Cells: TypeAlias = Any
 """A parsed column, which has a length and can be indexed by rows. By default it is floats, with NaN for a gap."""

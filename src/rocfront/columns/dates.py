@@ -18,10 +18,8 @@ from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.column import Column, Learnt, Recognition
-from rocfront.columns.identifiers import are_compact_dates
 from rocfront.columns.many_levels import DECIMALS
 from rocfront.columns.plain_cells import is_gap
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.graph import INT64, Graph, Tensor
@@ -29,10 +27,12 @@ from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import SECONDS_A_DAY
-from rocfront.core.learning.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
-from rocfront.core.learning.feature_layout import OnCard
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
+from rocfront.core.splitting.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
+from rocfront.core.splitting.feature_layout import OnCard
+from rocfront.infer.identifiers import are_compact_dates
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.numbers import missing_words
 from rocfront.tables.times import (

@@ -19,11 +19,11 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.learning.cross_fitting import CrossFitting
 from rocfront.core.scores.scorer import Form, SqlFeature
+from rocfront.core.splitting.cross_fitting import CrossFitting
 from rocfront.tables import limits
 from rocfront.tables.lists import holds_many_numbers
-from rocfront.tables.table import Request
+from rocfront.tables.table import ColumnQuery
 
 Frame: TypeAlias = dict[str, Cells]
 """Parsed columns, by name."""
@@ -89,11 +89,11 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def _ends(self) -> list[int]:
         return [0, *accumulate(len(column.features) for column in self.columns)]
 
-    def request(self, text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> Request:
+    def request(self, text: Iterable[str] = (), verbatim: Iterable[str] = ()) -> ColumnQuery:
         """What to ask a table for: these columns, more as ``text``, and more ``verbatim``."""
         words = [*(column.name for column in self.columns if column.is_text), *text]
         na_levels = frozenset(column.name for column in self.columns if column.has_na_level)
-        return Request(tuple(dict.fromkeys([*self.names, *words])), frozenset(words), tuple(verbatim), na_levels)
+        return ColumnQuery(tuple(dict.fromkeys([*self.names, *words])), frozenset(words), tuple(verbatim), na_levels)
 
     def parse(self, written: Any) -> Frame:
         """Parse each column of a batch, or of any mapping from names to Arrow columns."""

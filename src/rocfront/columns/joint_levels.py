@@ -18,9 +18,9 @@ from rocfront.core.ground.arrays import Floats, Ints, places_in
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
 from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
 from rocfront.core.scores.scorer import SqlFeature
+from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks, holders, most_held
 from rocfront.tables import limits
 
 # A pair is worth its cost if it tells this many times as many rows apart as either column alone.

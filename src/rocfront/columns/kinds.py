@@ -10,7 +10,6 @@ from rocfront.columns.amount import AmountColumn
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import Column, Recognition
 from rocfront.columns.dates import DateColumn
-from rocfront.columns.identifiers import FEW_VALUES, ROW_NUMBERS, only_rise_or_fall
 from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.ordered import OrderedColumn
@@ -18,6 +17,7 @@ from rocfront.columns.sparse import SparseColumn
 from rocfront.columns.text import TextColumn
 from rocfront.columns.vector import VectorColumn
 from rocfront.core.ground.arrays import Ints
+from rocfront.infer.identifiers import FEW_VALUES, ROW_NUMBERS, only_rise_or_fall
 from rocfront.tables.names import unnamed
 
 COLUMN_KINDS: dict[str, type[Column]] = {

@@ -13,7 +13,7 @@ from rocfront.columns.column import Column, Recognition, positive_shares
 from rocfront.columns.plain_cells import as_written
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
-from rocfront.core.learning.cross_fitting import CrossFitting
+from rocfront.core.splitting.cross_fitting import CrossFitting
 from rocfront.tables.levels import Levels, value_codes
 from rocfront.tables.names import cased_key, level_key
 from rocfront.tables.numbers import missing_words

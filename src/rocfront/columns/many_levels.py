@@ -21,10 +21,10 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.learning.cross_fitting import CrossFitting, LevelRisks, holders, most_held
-from rocfront.core.learning.feature_layout import OnCard
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
+from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks, holders, most_held
+from rocfront.core.splitting.feature_layout import OnCard
 from rocfront.tables import limits
 from rocfront.tables.levels import Levels
 

@@ -13,13 +13,9 @@ import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_band
-from rocfront.columns.codes import as_codes
 from rocfront.columns.column import Column, Recognition
-from rocfront.columns.far_values import FarValues
-from rocfront.columns.identifiers import FEW_VALUES, NAMED_CODES, are_named_codes, why_no_measurement
 from rocfront.columns.many_levels import column_of_levels
 from rocfront.columns.plain_numbers import MOST_FRACTION, PAST_A_BOUND, number_features
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
 from rocfront.core.ground.errors import InputError
@@ -28,10 +24,14 @@ from rocfront.core.ground.graph import DOUBLE, Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.quantiles import distinct_values
-from rocfront.core.learning.cross_fitting import CrossFitting
-from rocfront.core.learning.feature_layout import OnCard
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
+from rocfront.core.splitting.cross_fitting import CrossFitting
+from rocfront.core.splitting.feature_layout import OnCard
+from rocfront.infer.codes import as_codes
+from rocfront.infer.identifiers import FEW_VALUES, NAMED_CODES, are_named_codes, why_no_measurement
+from rocfront.infer.outliers import FarValues
 from rocfront.tables.numbers import (
     ABBREVIATED,
     MISSING_NUMBERS,

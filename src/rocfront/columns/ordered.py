@@ -11,15 +11,15 @@ from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.levels import known_levels, sql_forms
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.plain_cells import cell_key
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed
-from rocfront.core.learning.cross_fitting import CrossFitting, holders
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
+from rocfront.core.splitting.cross_fitting import CrossFitting, holders
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 

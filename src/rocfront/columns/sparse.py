@@ -17,8 +17,8 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import plural
-from rocfront.core.learning.cross_fitting import CrossFitting, most_held
 from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
+from rocfront.core.splitting.cross_fitting import CrossFitting, most_held
 from rocfront.tables import limits
 from rocfront.tables.sparse_rows import as_csr, is_sparse_rows
 

@@ -14,14 +14,14 @@ from msgspec import Struct, structs
 from rocfront.columns.column import STRANGE, Column, Learnt, positive_shares
 from rocfront.columns.many_levels import DECIMALS
 from rocfront.columns.plain_cells import is_gap
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import LAST_KEY, group_keys
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.learning.cross_fitting import CrossFitting, holders, most_held
 from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
+from rocfront.core.measuring.cases import Cases
+from rocfront.core.splitting.cross_fitting import CrossFitting, holders, most_held
 from rocfront.tables import limits
 from rocfront.tables.words import Texts, words_in
 

@@ -12,13 +12,13 @@ from msgspec import Struct, structs
 
 from rocfront.columns.column import Column, Recognition, positive_shares
 from rocfront.columns.plain_cells import is_gap
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import plural
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables import limits
 from rocfront.tables.lists import is_number_list, number_lists, written_as_lists

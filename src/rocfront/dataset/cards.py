@@ -10,10 +10,10 @@ from msgspec import structs
 
 from rocfront.columns.card_lines import CardLine
 from rocfront.columns.encoding import Encoding
-from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
+from rocfront.core.measuring.cases import UNLABELLED
 from rocfront.core.scores.points import Points
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.runner import Runner
@@ -22,7 +22,7 @@ from rocfront.model.fit_record import CardCounts
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.tables.numbers import as_floats
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.table import Batch, Request, open_table
+from rocfront.tables.table import Batch, ColumnQuery, open_table
 
 _MOST_POINTS = 1e9
 _AGAINST = "points-against-evidence"
@@ -34,7 +34,7 @@ def with_counted_lines(runner: Runner, model: SavedModel, reader: CaseReader) ->
         return model
 
     job = partial(_counts, model.encoding, model.form, lines_of(model), reader, model.labels)
-    request = model.encoding.request(reader.roles.as_text).with_columns_of(Request(tuple(reader.roles.reserved)))
+    request = model.encoding.request(reader.roles.as_text).with_columns_of(ColumnQuery(tuple(reader.roles.reserved)))
     totals, *lines = map(tuple, runner.fold(request, job, operator.add, "Counting").tolist())
     record = structs.replace(model.record, card_counts=CardCounts(totals, lines))
 
@@ -88,7 +88,7 @@ def _rows_of(card: Any) -> list[tuple[Any, ...]]:
     with open_table(card, ReadOptions(), ("column", "band", "points")) as table:
         has_edges = None not in map(table.lookup.get, ("above", "up_to"))
         numeric = ("points", "above", "up_to") if has_edges else ("points",)
-        for batch in table.batches(Request(numeric, verbatim=("column", "band"))):
+        for batch in table.batches(ColumnQuery(numeric, verbatim=("column", "band"))):
             numbers = (as_floats(batch[name])[0].tolist() for name in numeric)
             rows += zip(batch["=column"].to_pylist(), batch["=band"].to_pylist(), *numbers, strict=True)
     return rows

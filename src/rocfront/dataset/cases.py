@@ -8,10 +8,10 @@ import numpy as np
 
 from rocfront.columns.amount import MOST_AMOUNT
 from rocfront.columns.segmentation import Segmentation
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles
 from rocfront.model.saved_model import Labels

@@ -17,7 +17,7 @@ from rocfront.dataset.runner import Result, Runner
 from rocfront.tables.conditions import Condition
 from rocfront.tables.sources.dask_frame import DaskSource
 from rocfront.tables.sources.source import Source, Span
-from rocfront.tables.table import Batch, Part, Request, Table
+from rocfront.tables.table import Batch, ColumnQuery, Part, Table
 
 _LOOPBACK = "127.0.0.1"
 _PATIENCE_SECONDS = 15
@@ -129,7 +129,7 @@ class ClusterRunner(Runner):
 
     def fold(
         self,
-        request: Request,
+        request: ColumnQuery,
         function: Callable[[Batch], Result],
         combine: Callable[[Result, Result], Result],
         task: str,
@@ -139,13 +139,13 @@ class ClusterRunner(Runner):
         results = self._run(self._numbered_parts(request), partial(_fold_part, request, function, combine), task)
         return self._combined(results, combine)
 
-    def _numbered_parts(self, request: Request) -> list[Part]:
+    def _numbered_parts(self, request: ColumnQuery) -> list[Part]:
         """Rows are chosen by their numbers, so each part must know how many rows come before it."""
         if self._parts is None:
             self._parts = []
             for file, source in enumerate(self.table.sources):
                 parts = [Part(source, file, span, where=self.table.where) for span in source.spans()]
-                counting = partial(_fold_part, Request((), verbatim=request.columns[:1]), len, int.__add__)
+                counting = partial(_fold_part, ColumnQuery((), verbatim=request.columns[:1]), len, int.__add__)
                 starts = accumulate(map(sum, self._run(parts[:-1], counting, "Counting rows")), initial=0)
                 self._parts += [replace(part, first_row=start) for part, start in zip(parts, starts, strict=False)]
         return self._parts
@@ -187,7 +187,7 @@ class _Task:
 
 
 def _fold_part(
-    request: Request, function: Callable[[Batch], Result], combine: Callable[[Result, Result], Result], part: Part
+    request: ColumnQuery, function: Callable[[Batch], Result], combine: Callable[[Result, Result], Result], part: Part
 ) -> list[Result]:
     """The part's result in a list, which is empty if the part is."""
     results = (function(batch) for batch in part.batches(request, map) if len(batch))

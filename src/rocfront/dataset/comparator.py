@@ -11,7 +11,7 @@ from rocfront.model.file import read_model
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.names import label_key
 from rocfront.tables.numbers import as_floats
-from rocfront.tables.table import Batch, Request, Table
+from rocfront.tables.table import Batch, ColumnQuery, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +31,14 @@ class Comparator:
             return cls(Path(name).name, read_model(Path(name)))
         return cls(table.lookup.resolve(name, " for --against"))
 
-    def request(self, model: SavedModel) -> Request:
+    def request(self, model: SavedModel) -> ColumnQuery:
         """The columns that the comparator needs. It must agree with ``model`` on their kinds and on the label."""
         if self.model is not None and label_key(self.model.labels.texts[1]) != label_key(model.labels.texts[1]):
             raise InputError(
                 f"{self.name} flags {self.model.labels.positive!r}, and this model {model.labels.positive!r}. "
                 "Compare models of the same label."
             )
-        request = Request((self.name,))
+        request = ColumnQuery((self.name,))
         if self.model is not None:
             request = self.model.encoding.request(self.model.columns[len(self.model.score_columns) :])
         own = model.encoding.request()

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from rocfront.core.ground.arrays import Ints
-from rocfront.core.learning.sampling import KeyedRows
+from rocfront.core.splitting.reservoir import KeyedRows
 
 
 @dataclass(frozen=True, eq=False)

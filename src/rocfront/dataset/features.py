@@ -15,12 +15,12 @@ from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import Keys
 from rocfront.core.learning.column_search import ColumnSearch
-from rocfront.core.learning.cross_fitting import CrossFitting
-from rocfront.core.learning.examples import Examples, Exclusion, FeatureSource
-from rocfront.core.learning.feature_layout import FeatureLayout
-from rocfront.core.learning.rows import Rows, Sample, Sampled
-from rocfront.dataset.column_kinds import THE_TIMES
+from rocfront.core.splitting.cross_fitting import CrossFitting
+from rocfront.core.splitting.examples import Examples, Exclusion, FeatureSource
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.rows import Rows, Sample, Sampled
 from rocfront.dataset.streamed import Stream, StreamedRows
+from rocfront.infer.column_kinds import THE_TIMES
 from rocfront.model.reading import IGNORED, ColumnRecord
 
 # Each member of a stack asks for each fold's features, so small matrices are kept.

@@ -13,8 +13,8 @@ from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import LAST_KEY
-from rocfront.core.learning.sampling import Stratum, joined
-from rocfront.core.theory.moments import ClassMoments, class_moments
+from rocfront.core.measuring.moments import ClassMoments, class_moments
+from rocfront.core.splitting.reservoir import Stratum, joined
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles

@@ -8,22 +8,19 @@ import pyarrow as pa
 from msgspec import structs
 
 from rocfront.columns.encoding import Encoding
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.effective import autocorrelation_time, effective_rows
 from rocfront.core.ground.arrays import Floats, Ints, midranks
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
-from rocfront.core.learning.copies import with_copies_grouped
-from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.sampling import Stratum, sampled_examples
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
+from rocfront.core.measuring.sampling import autocorrelation_time, effective_rows
 from rocfront.core.scores.marker import Marker
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.core.splitting.reservoir import Stratum, sampled_examples
 from rocfront.dataset.cases import CaseReader
-from rocfront.dataset.classes import labels_of_new_rows
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.drawn import Drawn
-from rocfront.dataset.people import named_people, suspects
 from rocfront.dataset.reading import file_records
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
@@ -32,11 +29,14 @@ from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.subgroups import LevelCounts
 from rocfront.dataset.subset import counted_labels, narrowed, of_labels
 from rocfront.dataset.tally import Tally
+from rocfront.infer.clusters import named_people, suspects
+from rocfront.infer.copies import with_copies_grouped
+from rocfront.infer.labels import labels_of_new_rows
 from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.tables.numbers import as_floats, trimmed
-from rocfront.tables.table import Batch, Request
+from rocfront.tables.table import Batch, ColumnQuery
 
 SCORE, RISK, OTHER_SCORE, AMOUNT = "=score", "=risk", "=other score", "=amount"
 """The names under which a sample keeps its scores, beside the table's columns."""
@@ -253,7 +253,7 @@ def observe(
 
     def one_pass(reader: CaseReader, kept: list[str]) -> Observed:
         request = model.encoding.request([*reader.roles.reserved, *kept], by)
-        request = request.with_columns_of(Request(tuple(filter(None, [roles.amount]))))
+        request = request.with_columns_of(ColumnQuery(tuple(filter(None, [roles.amount]))))
         if other is not None:
             request = request.with_columns_of(other.request(model))
         job = partial(_observe_batch, model, reader, size, kept, by, other)

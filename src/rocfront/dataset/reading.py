@@ -7,26 +7,26 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.codes import LEAST_ROWS_A_CODE
 from rocfront.columns.column import Recognition
 from rocfront.columns.encoding import Encoding
-from rocfront.columns.identifiers import FREE_TEXT
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.learning.sampling import Stratum, sample_size
-from rocfront.dataset.classes import NORMAL_OR_UNUSUAL, Classes, check_labels, merged_spellings
-from rocfront.dataset.column_kinds import THE_TIMES, declared_kinds, kinds_of, to_read_as_text
+from rocfront.core.splitting.reservoir import Stratum, sample_size
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.first_pass import MOST_LABELS, FirstPass, FirstReader
-from rocfront.dataset.people import machines, named_people, suspects, unnamed_people
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
+from rocfront.infer.clusters import machines, named_people, suspects, unnamed_people
+from rocfront.infer.codes import LEAST_ROWS_A_CODE
+from rocfront.infer.column_kinds import THE_TIMES, declared_kinds, kinds_of, to_read_as_text
+from rocfront.infer.identifiers import FREE_TEXT
+from rocfront.infer.labels import NORMAL_OR_UNUSUAL, Classes, check_labels, merged_spellings
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import NOT_KNOWN, label_key
-from rocfront.tables.table import Request, Table
+from rocfront.tables.table import ColumnQuery, Table
 
 _SPECIAL = {
     "group": "the groups",
@@ -81,12 +81,12 @@ class ReadTable:
         return written
 
 
-def request_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> Request:
+def query_for(table: Table, roles: Roles, features: Sequence[str], as_text: Iterable[str]) -> ColumnQuery:
     """The columns that a pass over training rows reads. Where gaps are nulls or empty cells, NA is a level."""
     na_is_a_level = table.sources[0].has_nulls or any(source.has_empty_gaps for source in table.sources)
     na_levels = frozenset(features if na_is_a_level else ())
     names = tuple(dict.fromkeys([*features, *roles.reserved]))
-    return Request(names, frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
+    return ColumnQuery(names, frozenset([*as_text, *roles.as_text]), na_levels=na_levels)
 
 
 def read_once(
@@ -196,7 +196,7 @@ def _first_pass(
         reader = FirstReader(
             roles, features, size.rows(width), objective is not None, kept, keeps_unlabelled, no_labels
         )
-        request = request_for(table, roles, [*features, *extra], [*as_text, *extra])
+        request = query_for(table, roles, [*features, *extra], [*as_text, *extra])
         found = runner.fold(replace(request, verbatim=verbatim), reader, reader.merge, "Reading")
         labels = set(map(label_key, found.labels))
         if labels & no_labels and len(labels - no_labels) < 2:  # Such as known and unknown.

@@ -8,7 +8,7 @@ from typing import TypeVar
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
-from rocfront.tables.table import Batch, Request, Table
+from rocfront.tables.table import Batch, ColumnQuery, Table
 
 Result = TypeVar("Result")
 
@@ -23,13 +23,13 @@ class Runner:
         """A runner like this one, for another table."""
         return Runner(table)
 
-    def each(self, request: Request, function: Callable[[Batch], Result], task: str) -> Iterable[Result]:
+    def each(self, request: ColumnQuery, function: Callable[[Batch], Result], task: str) -> Iterable[Result]:
         """``function`` of each batch, in order, with only a few in memory at once."""
         return tracked(thread_map(function, self.table.batches(request)), task, self.table.expected_batches())
 
     def fold(
         self,
-        request: Request,
+        request: ColumnQuery,
         function: Callable[[Batch], Result],
         combine: Callable[[Result, Result], Result],
         task: str,

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from rocfront.columns.encoding import Frame
-from rocfront.core.deciding.cases import UNDECIDED
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
+from rocfront.core.measuring.cases import UNDECIDED
 from rocfront.dataset.cases import refuse_bad_amounts
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from rocfront.core.ground.arrays import Ints
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.neighbours import with_order
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.examples import Examples
 from rocfront.dataset.runner import Runner
+from rocfront.infer.autocorrelation import with_order
 from rocfront.tables.levels import value_codes
 from rocfront.tables.lists import holds_many_numbers
-from rocfront.tables.table import Batch, Request
+from rocfront.tables.table import Batch, ColumnQuery
 from rocfront.tables.times import look_like_dates
 
 _MOST_COLUMNS = 200
@@ -32,7 +32,7 @@ def with_table_order(
     if ordered.order is None or examples.times is not None or not names:
         return ordered
 
-    starts = runner.fold(Request(names, frozenset(names)), _starts, _joined, "Reading")
+    starts = runner.fold(ColumnQuery(names, frozenset(names)), _starts, _joined, "Reading")
     # In a table that is sorted by its label first, each level comes twice.
     keys = [runs for runs in starts.values() if len(runs) <= 2 * len({cell for _, cell in runs})]
     ends = np.unique([place for runs in keys for place, _ in runs])

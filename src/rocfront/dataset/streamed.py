@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from rocfront.columns.encoding import Encoding, Frame, take
-from rocfront.columns.far_values import FAR
-from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
-from rocfront.core.learning.examples import Examples, Exclusion
-from rocfront.core.learning.rows import Result, Rows, Sample
-from rocfront.core.theory.moments import ClassMoments
+from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.measuring.moments import ClassMoments
+from rocfront.core.splitting.examples import Examples, Exclusion
+from rocfront.core.splitting.rows import Result, Rows, Sample
 from rocfront.dataset.cases import CaseReader
-from rocfront.dataset.reading import request_for
+from rocfront.dataset.reading import query_for
 from rocfront.dataset.runner import Runner
+from rocfront.infer.outliers import FAR
 from rocfront.model.saved_model import Labels
 from rocfront.tables.table import Batch, ChangedError
 
@@ -130,7 +130,7 @@ class StreamedRows(Rows):
         self, encoder: _Encoder, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         stream, encoding = self._stream, encoder.encoding
-        request = request_for(stream.runner.table, stream.reader.roles, encoding.names, encoding.request().text)
+        request = query_for(stream.runner.table, stream.reader.roles, encoding.names, encoding.request().text)
         job = partial(encoder, function)
         found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rocfront.columns.segmentation import MOST_SEGMENTS
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground.arrays import Floats, Ints
-from rocfront.dataset.classes import merged_spellings
+from rocfront.core.measuring.cases import Cases
+from rocfront.infer.labels import merged_spellings
 from rocfront.tables import limits
 from rocfront.tables.levels import Levels
 

@@ -8,14 +8,14 @@ from typing import cast
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import listed
-from rocfront.dataset.classes import merged_spellings
 from rocfront.dataset.first_pass import MOST_LABELS
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
+from rocfront.infer.labels import merged_spellings
 from rocfront.tables.conditions import Condition
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import NOT_KNOWN, label_key, name_key, nearest
-from rocfront.tables.table import Batch, Request, Table
+from rocfront.tables.table import Batch, ColumnQuery, Table
 from rocfront.tables.times import UNAMBIGUOUS
 
 
@@ -50,7 +50,7 @@ def counted_labels(runner: Runner, target: str) -> dict[str, int]:
         levels = Levels.of_labels(batch[target], NOT_KNOWN)
         return Counter(dict(zip(levels.spellings[:MOST_LABELS], levels.counts().astype(int).tolist(), strict=False)))
 
-    return merged_spellings(runner.fold(Request((target,), frozenset([target])), counted, operator.add, "Reading"))
+    return merged_spellings(runner.fold(ColumnQuery((target,), frozenset([target])), counted, operator.add, "Reading"))
 
 
 def _resolved(condition: Condition, roles: Roles, table: Table) -> Condition:
@@ -73,7 +73,7 @@ def _refuse_absent_values(runner: Runner, condition: Condition) -> None:
     """A slip in a value would otherwise keep, or drop, the wrong rows in silence."""
     for value in () if condition.is_ordered else filter(None, condition.values):
         having = replace(runner.table, where=(replace(condition, comparison="=", values=(value,)),))
-        if not any(map(len, having.batches(Request(())))):
+        if not any(map(len, having.batches(ColumnQuery(())))):
             known = nearest(value, list(counted_labels(runner, condition.column)), "values")
             raise InputError(
                 f"--where: no row has {value!r} in {condition.column!r}. {known} A gap is written as nothing."

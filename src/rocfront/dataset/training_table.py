@@ -8,17 +8,16 @@ from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.columns.levels import KEPT_CASE
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
-from rocfront.core.learning.copies import with_copies_grouped
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.sampling import Reservoir, Stratum, sampled_examples
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.reservoir import Reservoir, Stratum, sampled_examples
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.features import TableFeatures
@@ -28,6 +27,7 @@ from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
+from rocfront.infer.copies import with_copies_grouped
 from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
 from rocfront.tables.names import label_key

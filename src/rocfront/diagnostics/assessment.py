@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from rocfront.core.deciding.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.intervals import Estimate, ratio_of_shares, share, share_among
 from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME, quantile_bins
 from rocfront.core.learning.validation import Performance
+from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
+from rocfront.core.measuring.intervals import Estimate, ratio_of_shares, share, share_among
+from rocfront.core.measuring.roc import Roc
 from rocfront.model.assessment import (
     Assessment,
     Breakdown,

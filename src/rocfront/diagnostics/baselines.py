@@ -6,22 +6,22 @@ from typing import cast
 import numpy as np
 
 from rocfront.core.deciding.named import MinCost
-from rocfront.core.deciding.paired import auc_difference
+from rocfront.core.fitting.fit_rule import fit_rule
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.bases.basis import LinearBasis
 from rocfront.core.learning.bases.spline import SplineBasis
-from rocfront.core.learning.examples import FeatureSource, InMemory
-from rocfront.core.learning.fit_rule import fit_rule
-from rocfront.core.learning.learners.discriminant import Fisher
 from rocfront.core.learning.learners.learner import Learner
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.learning.recipe import Recipe, Single, Task
-from rocfront.core.learning.splitters import Fold
 from rocfront.core.learning.validation import Performance
+from rocfront.core.measuring.paired import auc_difference
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Separable
+from rocfront.core.splitting.examples import FeatureSource, InMemory
+from rocfront.core.splitting.splitters import Fold
+from rocfront.core.textbook.learners.discriminant import Fisher
 from rocfront.diagnostics.assessment import FPR_GRID, trace
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.model.assessment import Trace
@@ -44,7 +44,7 @@ def baseline_curves(task: Task) -> dict[str, Trace]:
 
     curves = {}
     for name, unseen in zip(_TEXTBOOK, task.out_of_fold(task.each_fold(scores)), strict=True):
-        curves[name] = trace(FPR_GRID, task.tested.scored(unseen).roc().height_at(FPR_GRID))
+        curves[name] = trace(FPR_GRID, task.validation.scored(unseen).roc().height_at(FPR_GRID))
     return curves
 
 
@@ -98,8 +98,8 @@ def check_directions(facts: FitFacts) -> list[Finding]:
         return []
 
     # The columns to blame are those whose free terms go the other way the furthest.
-    X, names = task.tried_rows.X, facts.encoding.features
-    unconstrained = plain.fit(task.tried_rows, task.objective, replace(task.layout, signs=0 * signs))
+    X, names = task.cv_sample.X, facts.encoding.features
+    unconstrained = plain.fit(task.cv_sample, task.objective, replace(task.layout, signs=0 * signs))
     terms = cast(Separable, unconstrained.form).terms(X)
     falls = {}
     for feature in np.flatnonzero(signs).tolist():
@@ -112,6 +112,6 @@ def check_directions(facts: FitFacts) -> list[Finding]:
 
 def _cross_validated(recipe: Recipe, facts: FitFacts, source: FeatureSource, most: int) -> Performance | None:
     """Another recipe's cross-validated performance, on at most ``most`` of the rule's own fitting rows."""
-    examples = replace(facts.rule.task.fitting.thinned(most), source=source)
+    examples = replace(facts.rule.task.train.thinned(most), source=source)
     performance = fit_rule(examples, recipe, MinCost(prevalence=0.5), None, facts.splitter).performance
     return performance if performance and performance.source == "cross-validated" else None

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy import special
 
-from rocfront.core.deciding.cases import ScoredCases
-from rocfront.core.deciding.effective import effective_rows
-from rocfront.core.deciding.intervals import Estimate, normal_interval, share_among
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+from rocfront.core.measuring.cases import ScoredCases
+from rocfront.core.measuring.intervals import Estimate, normal_interval, share_among
+from rocfront.core.measuring.sampling import effective_rows
 from rocfront.model.assessment import CalibrationCheck
 from rocfront.model.calibration import Calibration
 

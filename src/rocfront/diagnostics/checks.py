@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rocfront.core.ground.findings import Finding, with_feature_names
-from rocfront.core.learning.bases.kernel import KernelBasis
+from rocfront.core.textbook.kernel_basis import KernelBasis
 from rocfront.diagnostics.baselines import check_directions, check_few_columns, check_method
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks

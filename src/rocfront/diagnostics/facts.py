@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from rocfront.columns.encoding import Encoding, Frame
+from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.core.learning.recipe import Recipe
-from rocfront.core.learning.splitters import Splitter
+from rocfront.core.splitting.splitters import Splitter
 from rocfront.dataset.training_table import TrainingTable
 
 
@@ -23,12 +23,12 @@ class FitFacts:
     @property
     def encoding(self) -> Encoding:
         """The encoding that the rule uses, learnt from its fitting rows."""
-        return self.table.features.learnt(self.rule.task.fitting).encoding
+        return self.table.features.learnt(self.rule.task.train).encoding
 
     @property
     def frame(self) -> Frame:
         """Every sampled row, parsed as that encoding takes them."""
-        return self.table.features.learnt(self.rule.task.fitting).frame
+        return self.table.features.learnt(self.rule.task.train).frame
 
     @property
     def is_linear(self) -> bool:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.core.learning.fit_rule import FittedRule
+from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.learning.learners.learner import ModelRates
-from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.scores.linear import Linear
-from rocfront.core.theory.frontier import Frontier
+from rocfront.core.textbook.frontier import Frontier
+from rocfront.core.textbook.learners.pareto import Pareto
 from rocfront.diagnostics.assessment import FPR_GRID, trace
 from rocfront.model.assessment import Trace
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rocfront.core.deciding.cases import UNLABELLED
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.findings import Finding
+from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.measuring.roc import Roc
 from rocfront.dataset.training_table import TrainingTable
 
 _SOME_ROWS = 5000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rocfront.core.deciding.cases import POSITIVE, Cases
 from rocfront.core.ground.findings import Finding
+from rocfront.core.measuring.cases import POSITIVE, Cases
 from rocfront.diagnostics.facts import FitFacts
 
 # The money is in a few rows if half of it is in this share of them, or in this many of at least four times as many.

@@ -6,13 +6,13 @@ import numpy as np
 from msgspec import structs
 from scipy import special
 
-from rocfront.core.deciding.intervals import Estimate, Z, normal_interval
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.logistic import Logistic, standard_errors
-from rocfront.core.learning.neighbours import clusters_of
 from rocfront.core.learning.recipe import Single, Task
+from rocfront.core.measuring.intervals import Estimate, Z, normal_interval
 from rocfront.core.scores.linear import Linear
+from rocfront.core.splitting.examples import clusters_of
 from rocfront.diagnostics.facts import FitFacts
 
 _RUNS = 40
@@ -59,7 +59,7 @@ def odds_ratios(facts: FitFacts) -> dict[str, Estimate]:
 
 def _design_effects(log_odds: Linear, task: Task) -> Floats | float:
     """Where rows are not independent: each cluster-robust standard error, as a multiple of the usual one."""
-    rows, sample = task.fitting, task.sample
+    rows, sample = task.train, task.sample
     if rows.are_independent:
         return 1.0
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
+from rocfront.alarms.rates import check_standing
+from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.fit_rule import FittedRule
-from rocfront.core.learning.splitters import N_FOLDS
-from rocfront.diagnostics.alarms import check_standing
+from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.splitters import N_FOLDS
 from rocfront.diagnostics.money import check_concentration
 
 
@@ -26,7 +26,7 @@ def check_usefulness(rule: FittedRule) -> list[Finding]:
     if auc.high < 0.5 and performance.source != "cross-validated" and for_money is None:
         return [Finding("reversed", area)]
 
-    counts = rule.decision.counts(rule.scores.everyone)
+    counts = rule.decision.counts(rule.scores.all_rows)
     idle = "idle-under-limit" if rule.objective.limits else "idle"
     if not counts[POSITIVE, FLAGGED]:
         return [Finding(idle, {"verb": "flags", "label": "positive"})]

@@ -7,7 +7,7 @@ import numpy as np
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
-from rocfront.core.learning.stack import Stack
+from rocfront.core.learning.stacking.stack import Stack
 from rocfront.diagnostics.facts import FitFacts
 
 _SKEWED = 3.0

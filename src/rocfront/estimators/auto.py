@@ -13,21 +13,21 @@ from scipy import sparse
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.fitting.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError, one_of, whole
 from rocfront.core.ground.pickling import public
 from rocfront.core.learning.column_search import ColumnSearch, FewColumns
-from rocfront.core.learning.dependence import with_dependence
-from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
-from rocfront.core.learning.sampling import sample_size, sampled_matrix
-from rocfront.core.learning.splitters import RandomSplitter
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.core.splitting.reservoir import sample_size, sampled_matrix
+from rocfront.core.splitting.splitters import RandomSplitter
 from rocfront.dataset.features import TableFeatures
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import groups_of, unit_keys
 from rocfront.estimators.sparse import EncodedScore, features_of_matrix
 from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
+from rocfront.infer.dependence import with_dependence
 from rocfront.options.recipes import basis_names, directions_of, recipe_for
 
 
@@ -123,7 +123,7 @@ class AutoClassifier(Classifier):
             rule = fit_rule(examples, recipe, objective, guarantee, RandomSplitter(holdout))
         self._scorer, self._decision = rule.score.scorer, rule.decision
         if features is not None:
-            self._scorer = EncodedScore(features.learnt(rule.task.fitting).encoding, rule.score.form)
+            self._scorer = EncodedScore(features.learnt(rule.task.train).encoding, rule.score.form)
         self.selection_ = rule.selection
         self._warn(rule.score.findings)
         return rule

@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rocfront.core.deciding.cases import ScoredCases
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
@@ -22,11 +21,12 @@ from rocfront.core.ground.errors import InputError, TooFewRowsError, one_of, who
 from rocfront.core.ground.findings import Finding, of_severity, with_feature_names
 from rocfront.core.learning.bases.basis import Basis
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.rows import Sample
 from rocfront.core.learning.sparse_logistic import as_csr_rows
+from rocfront.core.measuring.cases import ScoredCases
+from rocfront.core.measuring.moments import ClassMoments, Moments
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Form, Scorer
-from rocfront.core.theory.moments import ClassMoments, Moments
+from rocfront.core.splitting.rows import Sample
 from rocfront.estimators.labels import codes_of, distinct, positive_index, require_two, rows_with
 from rocfront.estimators.partitions import each_partition
 from rocfront.estimators.pickles import VersionedPickle

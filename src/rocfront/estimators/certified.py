@@ -22,20 +22,20 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import Minimax, certifiable, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
+from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
 from rocfront.core.ground.arrays import Array, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion
 from rocfront.core.ground.pickling import public
-from rocfront.core.learning.dependence import with_dependence
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.fit_rule import FittedRule, fit_rule
 from rocfront.core.learning.recipe import Given, Recipe
-from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter
 from rocfront.core.scores.scorer import Form, Scorer
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Splitter
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.auto import AutoClassifier
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.labels import codes_of, distinct, groups_of, rows_with, unit_keys
 from rocfront.foreign import ForeignRecipe, ForeignScore, Untouched, decider
+from rocfront.infer.dependence import with_dependence
 from rocfront.options.guarantees import GUARANTEES, guarantee_of
 
 
@@ -232,7 +232,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     @staticmethod
     def _objective_for(part: Classifier, limit: Objective) -> Objective:
         """A precision may be beyond a method's own model, though its scores can prove it. Only they decide here."""
-        if limit.needs_pilot and not isinstance(part, AutoClassifier):
+        if limit.limits_predictive_value and not isinstance(part, AutoClassifier):
             return Minimax()
         return limit
 

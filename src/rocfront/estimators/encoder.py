@@ -11,11 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rocfront.api.arguments import names, python_call
-from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Array, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.core.ground.pickling import public
-from rocfront.core.learning.examples import Examples
+from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.splitting.examples import Examples
 from rocfront.dataset.drawn import joined_columns
 from rocfront.dataset.features import TableFeatures
 from rocfront.dataset.roles import Roles

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
-from rocfront.columns.naming import may_name_people
-from rocfront.columns.people import are_repeated_people, whose_rows
 from rocfront.core.ground.arrays import Array, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.ground.keys import Keys, group_keys
+from rocfront.infer.identities import are_repeated_people, whose_rows
+from rocfront.infer.names import may_name_people
+from rocfront.infer.positive_label import default_positive
 from rocfront.options.spelling import for_arrays, respelt_errors
 from rocfront.tables.names import level_key
-from rocfront.tables.positive_label import default_positive
 
 
 def distinct(y: Array) -> Array:

@@ -9,10 +9,10 @@ from rocfront.columns.encoding import Encoding
 from rocfront.columns.sparse import SparseColumn, SparseRows
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.pickling import stored
-from rocfront.core.learning.rows import Sample
 from rocfront.core.learning.sparse_logistic import Sparse, SparseLogistic, as_csr_rows
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Form, Scorer
+from rocfront.core.splitting.rows import Sample
 from rocfront.dataset.features import TableFeatures
 
 _NAME = "matrix"

@@ -13,20 +13,20 @@ from rocfront.core.deciding.guarantees import CrossValidated
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
+from rocfront.core.fitting.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.errors import InputError, RocfrontWarning, TooFewRowsError, UnattainableError
 from rocfront.core.ground.keys import Keys
 from rocfront.core.ground.pickling import stored
-from rocfront.core.learning.dependence import with_dependence
-from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
-from rocfront.core.learning.rows import Sample
-from rocfront.core.learning.sampling import sample_size, sampled_matrix
-from rocfront.core.learning.splitters import Fold, RandomSplitter, Splitter
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.core.splitting.reservoir import sample_size, sampled_matrix
+from rocfront.core.splitting.rows import Sample
+from rocfront.core.splitting.splitters import Fold, RandomSplitter, Splitter
+from rocfront.infer.dependence import with_dependence
 
 Threshold: TypeAlias = Literal["auto", "model"]
 
@@ -148,7 +148,7 @@ def cross_validate(recipe: Refits, sample: Sample, objective: Objective, seed: i
 
     validation = rule.scores.validation
     assert validation is not None
-    trial = validation.trial
+    trial = validation.cv_rows
     scores = OutOfFold(
         scorer=recipe.scorer,
         codes=trial.codes,

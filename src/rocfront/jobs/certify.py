@@ -6,27 +6,26 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding.alarms import Timeline
-from rocfront.core.deciding.cases import UNDECIDED, UNLABELLED
+from rocfront.alarms.passes import alarm_roles, scored_record
+from rocfront.alarms.timeline import Timeline
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.fitting.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.ground.errors import InputError, boolean
 from rocfront.core.ground.wording import listed, plural
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.fit_rule import FittedRule, fit_rule, rows_to_keep
 from rocfront.core.learning.recipe import Given
-from rocfront.core.learning.splitters import N_FOLDS, NothingToFit, Splitter, StretchSplitter
+from rocfront.core.measuring.cases import UNDECIDED, UNLABELLED
 from rocfront.core.scores.linear import Linear
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.splitters import N_FOLDS, NothingToFit, Splitter, StretchSplitter
 from rocfront.dataset.cards import edited_points, with_counted_lines
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.observed import Observed, chosen_rows, observe
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
-from rocfront.dataset.timelines import alarm_roles, scored_record
 from rocfront.diagnostics.assessment import assess
-from rocfront.diagnostics.reviews import are_reviewed_flags, is_a_queue
 from rocfront.diagnostics.rule import check_rule
 from rocfront.jobs.record import breakdowns, held_out_alarms
 from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
@@ -37,6 +36,7 @@ from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel, SavedObjective
+from rocfront.monitoring.reviews import are_reviewed_flags, is_a_queue
 from rocfront.options.guarantees import proving
 from rocfront.options.objectives import in_segments
 from rocfront.tables.numbers import flags
@@ -66,7 +66,7 @@ def certify_table(
     named = _objective(model, asked)
     guarantee = _guarantee(model, named, options)
     own_thresholds = options.own_thresholds
-    if roles.per is None and model.per is not None and not named.needs_pilot:
+    if roles.per is None and model.per is not None and not named.limits_predictive_value:
         roles = replace(roles, per=model.per.name)
         own_thresholds = own_thresholds or bool(model.decision.by_segment)
     in_segments(named, roles.per, (), own_thresholds=own_thresholds)
@@ -181,7 +181,10 @@ def _objective(model: SavedModel, asked: Objective | None) -> Objective:
 def _guarantee(model: SavedModel, objective: Objective, options: CertifyOptions) -> Guarantee:
     old = model.certificate
     was_average = (
-        old is not None and old.confidence is None and options.confidence is None and not objective.needs_pilot
+        old is not None
+        and old.confidence is None
+        and options.confidence is None
+        and not objective.limits_predictive_value
     )
     name = options.guarantee or ("average" if was_average else "exact")
     confidence = options.confidence

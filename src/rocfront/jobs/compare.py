@@ -9,20 +9,19 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.named import MaxFPR, MinTPR
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
 from rocfront.core.ground.arrays import Array, Bools, Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError, boolean, whole
 from rocfront.core.ground.keys import folds, scramble
 from rocfront.core.ground.progress import listening, tracked
 from rocfront.core.ground.threads import thread_map
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.fit_rule import FittedRule, fit_rule
-from rocfront.core.learning.learners.pareto import Pareto
-from rocfront.core.learning.neighbours import runs_of
 from rocfront.core.learning.recipe import Recipe, Single
-from rocfront.core.learning.splitters import RandomSplitter
+from rocfront.core.measuring.intervals import Estimate
+from rocfront.core.splitting.examples import Examples, runs_of
+from rocfront.core.splitting.splitters import RandomSplitter
+from rocfront.core.textbook.learners.pareto import Pareto
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed

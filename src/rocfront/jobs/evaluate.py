@@ -8,39 +8,39 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.core.deciding.cases import FLAGGED, NEGATIVE, UNLABELLED
-from rocfront.core.deciding.intervals import Estimate, share_among
+from rocfront.alarms.passes import alarm_roles, scored_record
+from rocfront.alarms.rates import alarm_rates, alarm_tests, with_margins
 from rocfront.core.deciding.limit import LimitTest
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.validation import Performance, RateSource
+from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, UNLABELLED
+from rocfront.core.measuring.intervals import Estimate, share_among
+from rocfront.core.measuring.rate import RATES
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.observed import OTHER_SCORE, Observed, chosen_rows, fitted_files, observe, reused_share
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import segment_columns
-from rocfront.dataset.timelines import alarm_roles, scored_record
-from rocfront.diagnostics.against import Against, check_against, compare_with
-from rocfront.diagnostics.alarms import alarm_rates, alarm_tests, with_margins
 from rocfront.diagnostics.assessment import assess, breakdown, standing
 from rocfront.diagnostics.calibration import check_calibration
-from rocfront.diagnostics.decay import Flagging, check_auc, check_rates, flagging_of, stated_rates
-from rocfront.diagnostics.drift import ColumnDrift, drift_of
 from rocfront.diagnostics.money import check_concentration
-from rocfront.diagnostics.requirements import Requirement
-from rocfront.diagnostics.reviews import are_reviewed_flags, is_a_queue, is_known_from_reviews, tests_on_reviews
 from rocfront.diagnostics.rule import check_dependence
-from rocfront.diagnostics.stability import Decile, Stability, by_decile, stability_of
 from rocfront.jobs.refusals import refuse_fitted_rows
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
+from rocfront.monitoring.against import Against, check_against, compare_with
+from rocfront.monitoring.decay import Flagging, check_auc, check_rates, flagging_of, stated_rates
+from rocfront.monitoring.drift import ColumnDrift, drift_of
+from rocfront.monitoring.requirements import Requirement
+from rocfront.monitoring.reviews import are_reviewed_flags, is_a_queue, is_known_from_reviews, tests_on_reviews
+from rocfront.monitoring.stability import Decile, Stability, by_decile, stability_of
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import Names, label_key
-from rocfront.tables.table import Request, Table
+from rocfront.tables.table import ColumnQuery, Table
 
 # With more of the rows than this known to the model, their rates are training rates.
 _MOSTLY = 0.3
@@ -131,7 +131,7 @@ def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: Eva
     source: RateSource = "training" if reused > _MOSTLY else "held-out"
     assessment = _assessment(observed, model, source) if observed.has_both_classes and not only_flags else None
     alarms, limits = None, []
-    if model.calendar is None and (model.objective.restored().needs_pilot or not is_queue):
+    if model.calendar is None and (model.objective.restored().limits_predictive_value or not is_queue):
         limits = _limit_tests(observed, model, only_flags=only_flags)
     elif not is_queue:
         alarms, limits = _alarms(runner, observed, model, only_flags=only_flags)
@@ -214,7 +214,7 @@ def _refuse_renamed_target(table: Table, model: SavedModel, roles: Roles) -> Non
         return
 
     own = set(map(label_key, model.labels.texts))
-    for batch in islice(table.batches(Request(tuple(new), frozenset(new))), 1):
+    for batch in islice(table.batches(ColumnQuery(tuple(new), frozenset(new))), 1):
         for name in new:
             values = set(Levels.of_labels(batch[name]).keys)
             if len(values) == 2 or (values & own and (model.labels.rest or values <= own)):

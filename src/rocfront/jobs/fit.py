@@ -6,26 +6,26 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from rocfront.alarms.passes import stretch_of
 from rocfront.columns.encoding import take
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.fitting.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.by_amount import by_rows
 from rocfront.core.learning.column_search import ColumnSearch
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.learning.scorecard import Scorecard
-from rocfront.core.learning.splitters import quota_pools
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.splitters import quota_pools
 from rocfront.dataset.cards import with_counted_lines
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed
-from rocfront.dataset.timelines import stretch_of
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
 from rocfront.diagnostics.facts import FitFacts
@@ -38,7 +38,7 @@ from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.model.strictness import strict_encoding
 from rocfront.tables import limits
-from rocfront.tables.table import ChangedError, Request, Table
+from rocfront.tables.table import ChangedError, ColumnQuery, Table
 
 # A larger sample is drawn where one would starve a guarantee, up to this many cells of each class.
 _MOST_CELLS = 25_000_000
@@ -142,7 +142,7 @@ def _refuse_too_large(table: Table, roles: Roles) -> None:
     """Where the header shows too many columns, count the rows of just one before reading them all."""
     width = len(roles.chosen) or len(table.names) - len({*roles.reserved, *roles.ignore}) - (roles.target is None)
     rows = 0
-    for batch in table.batches(Request((), verbatim=(table.names[0],))) if width > limits.MOST_RANK else ():
+    for batch in table.batches(ColumnQuery((), verbatim=(table.names[0],))) if width > limits.MOST_RANK else ():
         rows += len(batch)
         _refuse_rank(min(rows, width))
 
@@ -171,7 +171,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
             splitter = stretch_of(runner, table, objective, settings.guarantee, learns=recipe.learns)
         rule = fit_rule(table.examples, recipe, objective, settings.guarantee, splitter)
     basis = rule.selection.basis if rule.selection else settings.basis
-    table = table.as_fitted(rule.task.fitting)
+    table = table.as_fitted(rule.task.train)
     facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
     findings = check_fit(facts)
 
@@ -225,7 +225,7 @@ def _with_deciles(reference: DriftBaseline, facts: FitFacts) -> DriftBaseline:
     """Trees score their own training rows more boldly than new ones, so for those the deciles are out of sample."""
     scores, examples = facts.rule.scores, facts.table.examples
     rows = examples[np.flatnonzero(examples.in_sample)].at_prevalence(examples.prevalence)
-    seen = scores.everyone if facts.rule.score.form.separable or not len(scores.out_of_sample) else scores.out_of_sample
+    seen = scores.all_rows if facts.rule.score.form.separable or not len(scores.out_of_sample) else scores.out_of_sample
     return reference.with_deciles(
         facts.encoding,
         take(facts.frame, rows.places),

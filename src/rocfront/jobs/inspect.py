@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from rocfront.dataset.reading import ReadTable, SampleSize, read_once, request_for
+from rocfront.dataset.reading import ReadTable, SampleSize, query_for, read_once
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed
@@ -26,7 +26,7 @@ def typed_table(runner: Runner, roles: Roles) -> tuple[Any, Reading]:
     """Every row as a ``pyarrow.Table``: float64 for the columns of numbers, and text for the rest."""
     table, read = runner.table, inspect_columns(runner, roles)
     numeric = {column.name: column for column in read.encoding.columns if not column.is_text}
-    request = request_for(table, Roles(), table.names, set(table.names) - numeric.keys())
+    request = query_for(table, Roles(), table.names, set(table.names) - numeric.keys())
 
     parts = []
     for batch in table.batches(request):

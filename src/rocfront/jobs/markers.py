@@ -6,16 +6,16 @@ import numpy as np
 from msgspec import Struct, structs
 
 from rocfront.columns.column import Column
-from rocfront.core.deciding.bootstrap import resampled_cut
-from rocfront.core.deciding.cases import POSITIVE, ScoredCases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.intervals import Estimate, delong_interval
 from rocfront.core.deciding.named import MaxFPR, Youden
-from rocfront.core.deciding.paired import auc_difference, two_sided_p
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.validation import Performance
+from rocfront.core.measuring.bootstrap import resampled_cut
+from rocfront.core.measuring.cases import POSITIVE, ScoredCases
+from rocfront.core.measuring.intervals import Estimate, delong_interval
+from rocfront.core.measuring.paired import auc_difference, two_sided_p
+from rocfront.core.measuring.roc import Roc
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner

@@ -6,13 +6,13 @@ from dataclasses import replace
 from msgspec import Struct
 
 from rocfront.columns.segmentation import MOST_SEGMENTS
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE
 from rocfront.core.deciding.guarantees import Guarantee
-from rocfront.core.deciding.intervals import rows_for_width
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, whole
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
+from rocfront.core.measuring.intervals import rows_for_width
 from rocfront.options.guarantees import require_provable
 from rocfront.options.objectives import in_segments
 from rocfront.tables import limits

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rocfront.alarms.passes import ringing_rows
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, whole
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, segment_columns
 from rocfront.dataset.tally import Tally
-from rocfront.dataset.timelines import ringing_rows
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.table import Batch
 

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec import structs
 
 from rocfront._version import __version__
+from rocfront.alarms.rates import alarm_rates, with_margins
+from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding, of_severity
-from rocfront.core.learning.fit_rule import FittedRule
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.training_table import TrainingTable
-from rocfront.diagnostics.alarms import alarm_rates, with_margins
 from rocfront.diagnostics.assessment import assess, by_period, by_segment
 from rocfront.diagnostics.baselines import baseline_curves
 from rocfront.diagnostics.calibration import check_calibration
@@ -81,13 +81,13 @@ def _times_chosen(facts: FitFacts) -> dict[str, int]:
 def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     task, sampled = rule.task, {}
     if not table.complete and rule.scores.fitted_rows:
-        sampled["rule" if rule.scores.fitted_rows <= task.fitting.totals.sum() else "encoding"] = len(task.fitting)
-        if len(task.fitting) < (rule.scores.sampled_rows or 0) < table.rows - len(rule.scores.holdout.unseen):
+        sampled["rule" if rule.scores.fitted_rows <= task.train.totals.sum() else "encoding"] = len(task.train)
+        if len(task.train) < (rule.scores.sampled_rows or 0) < table.rows - len(rule.scores.split.holdout):
             sampled = {"rule": rule.scores.fitted_rows}
     elif not table.complete:
         sampled["threshold"] = int(np.count_nonzero(table.examples.in_sample))
-    if task.folds and (not table.complete or task.tried < len(task.fitting)):
-        sampled["validation"] = task.tried
+    if task.folds and (not table.complete or task.cv_size < len(task.train)):
+        sampled["validation"] = task.cv_size
 
     notes = [Finding("sampled", {"part": part, "rows": rows}, "note") for part, rows in sampled.items()]
     if len(rule.scores.unlabelled):

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
+from rocfront.core.fitting.fit_rule import ReversedScoreError
 from rocfront.core.ground.errors import InputError
-from rocfront.core.learning.examples import Examples
-from rocfront.core.learning.fit_rule import ReversedScoreError
+from rocfront.core.splitting.examples import Examples
 from rocfront.dataset.observed import Observed, fitted_files, reused_share
 from rocfront.dataset.roles import Roles
 from rocfront.model.reading import FileRecord, Reading
@@ -37,7 +37,7 @@ def with_ways_out(
             ways.append("merge small segments")
         has_confidence = guarantee is not None and guarantee.confidence is not None
         ways += ["lower --confidence", "add rows"] if has_confidence else ["add rows"]
-        if has_confidence and not objective.needs_pilot and objective.stated_prevalence is None:
+        if has_confidence and not objective.limits_predictive_value and objective.stated_prevalence is None:
             ways.append("settle for --guarantee average")
         if may_decline and guarantee is not None:
             ways.append("pass --guarantee none")

@@ -7,7 +7,6 @@ from typing import Any
 from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
 from rocfront.core.deciding.named import MaxFPR, MinCost, checked_objective
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.rate import FALSE_ALARMS, FPR
 from rocfront.core.ground.errors import InputError, boolean, whole
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.wording import percent
@@ -15,10 +14,11 @@ from rocfront.core.learning.by_amount import ByAmount
 from rocfront.core.learning.novelty import Novelty
 from rocfront.core.learning.recipe import Given, Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
-from rocfront.core.learning.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
+from rocfront.core.measuring.rate import FALSE_ALARMS, FPR
 from rocfront.core.scores.distance import Distance
 from rocfront.core.scores.marker import Marker
-from rocfront.core.theory.rates import RatesLike
+from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
+from rocfront.core.textbook.rates import RatesLike
 from rocfront.dataset.roles import Roles
 from rocfront.options.cards import CardOptions
 from rocfront.options.guarantees import guarantee_of, require_provable

@@ -15,9 +15,9 @@ import pyarrow as pa
 from rocfront.columns.column import Cells
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.columns.plain_cells import as_written
-from rocfront.core.deciding.cases import CLEARED, FLAGGED, UNDECIDED
 from rocfront.core.deciding.decision import Cut
 from rocfront.core.ground.arrays import Floats
+from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED
 from rocfront.dataset.scoring import Scored
 from rocfront.dataset.tally import Tally
 from rocfront.model.saved_model import SavedModel

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.learning.validation import RateSource
+from rocfront.core.measuring.intervals import Estimate
 
 
 class Trace(Struct, frozen=True):

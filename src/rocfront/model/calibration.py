@@ -6,12 +6,12 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.deciding.cases import ScoredCases
 from rocfront.core.ground.arrays import Floats, check_shapes
 from rocfront.core.learning.bases.spline import SplineBasis
 from rocfront.core.learning.learners.logistic import Logistic
-from rocfront.core.learning.rows import Sample
+from rocfront.core.measuring.cases import ScoredCases
 from rocfront.core.scores.additive import Additive
+from rocfront.core.splitting.rows import Sample
 
 
 class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):

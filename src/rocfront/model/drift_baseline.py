@@ -8,12 +8,12 @@ from msgspec import Struct, structs
 
 from rocfront.columns.column import MISSING_BIN, Column
 from rocfront.columns.encoding import Encoding, Frame, take
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
 from rocfront.core.ground.arrays import Floats, Ints, check_shapes
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.threads import thread_map
-from rocfront.core.learning.rows import Sample
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
 from rocfront.core.scores.scorer import Form
+from rocfront.core.splitting.rows import Sample
 from rocfront.model.deciles import Deciles
 from rocfront.model.reading import Reading
 

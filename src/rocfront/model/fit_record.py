@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.learner import ModelRates
 from rocfront.core.learning.selection import Selection
+from rocfront.core.measuring.intervals import Estimate
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown, Trace
 from rocfront.model.reading import Reading
 

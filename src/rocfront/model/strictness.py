@@ -5,9 +5,9 @@ import pyarrow as pa
 from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame, take
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.scorer import Form
 
 _LEAST_SHARE_CHANGED = 0.02

@@ -31,7 +31,7 @@ def require_provable(objective: Objective, guarantee: Guarantee) -> None:
         )
     if objective.hold_off is not None and not guarantee.holds_out:
         raise InputError("Alarms are counted on the latest stretch, and not in folds. Leave --guarantee out.")
-    if objective.needs_pilot and guarantee.confidence is None:
+    if objective.limits_predictive_value and guarantee.confidence is None:
         title = objective.limits[0].rate.title
         raise InputError(f"A {title} is a ratio, whose mean --guarantee average cannot prove. Use --guarantee exact.")
 

@@ -107,7 +107,7 @@ def in_segments(objective: Objective, column: str | None, levels: Sequence[str],
             raise InputError("--own-thresholds gives each segment a threshold. Name the column of segments with --per.")
         return objective
 
-    if not objective.limits or objective.needs_pilot:
+    if not objective.limits or objective.limits_predictive_value:
         raise InputError(
             f"--per keeps a cap, a floor or a budget in every segment, and the objective is {objective.describe()}. "
             "Give --max-fpr, --min-tpr or --max-flagged, or leave it out."

@@ -9,9 +9,9 @@ from markupsafe import Markup
 from msgspec import structs
 
 from rocfront._version import __version__
-from rocfront.core.deciding.rate import PRECISION
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.core.measuring.rate import PRECISION
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points

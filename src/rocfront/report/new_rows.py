@@ -1,12 +1,12 @@
 """An evaluation in words and tables: what the terminal and the HTML report both say of new rows."""
 
 from rocfront.core.deciding.limit import SIGNIFICANCE
-from rocfront.core.deciding.rate import FALSE_ALARMS
 from rocfront.core.ground.wording import listed, percent, plural, rate
-from rocfront.diagnostics.against import Against
-from rocfront.diagnostics.drift import ColumnDrift
+from rocfront.core.measuring.rate import FALSE_ALARMS
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.saved_model import SavedModel
+from rocfront.monitoring.against import Against
+from rocfront.monitoring.drift import ColumnDrift
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid, alarm_facts, interval, money_facts, note_facts, p_words, points
 from rocfront.report.promise import quoted_labels

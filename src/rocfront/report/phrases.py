@@ -9,9 +9,9 @@ from itertools import islice
 from msgspec import structs
 
 from rocfront.columns.kinds import COLUMN_KINDS
-from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import duration, percent, plural, rate
+from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.diagnostics.assessment import table_caps
 from rocfront.jobs.evaluate import Evaluation

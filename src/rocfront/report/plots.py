@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 from numpy.typing import ArrayLike
 
-from rocfront.core.deciding.cases import FLAGGED
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.rate import PRECISION
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.wording import percent
+from rocfront.core.measuring.cases import FLAGGED
+from rocfront.core.measuring.rate import PRECISION
 from rocfront.core.scores.linear import Linear
 from rocfront.diagnostics.assessment import curve_limits
 from rocfront.jobs.compare import Comparison

@@ -1,12 +1,12 @@
 """A model's rule and its promise, in plain words."""
 
-from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.deciding.certificate import Certificate
-from rocfront.core.deciding.rate import FALSE_ALARMS, Subset
 from rocfront.core.ground.wording import duration, percent, plural, rate
-from rocfront.core.learning.learners.pareto import Pareto
+from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.measuring.rate import FALSE_ALARMS, Subset
 from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points
+from rocfront.core.textbook.learners.pareto import Pareto
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.phrases import Grid, alarm_facts, interval, money_facts

@@ -4,9 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.core.learning.bases.spline import SplineBasis
+from rocfront.core.measuring.rate import RATES
 from rocfront.core.scores.marker import Marker
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation

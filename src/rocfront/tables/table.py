@@ -26,7 +26,7 @@ from rocfront.tables.times import UNAMBIGUOUS
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnQuery:
     """The columns to read, by name. Those in ``text`` keep their spelling; ``verbatim`` ones come as "=name"."""
 
     columns: tuple[str, ...]
@@ -35,10 +35,10 @@ class Request:
     na_levels: frozenset[str] = frozenset()
     """The columns in which the text NA is a level."""
 
-    def with_columns_of(self, other: "Request") -> "Request":
+    def with_columns_of(self, other: "ColumnQuery") -> "ColumnQuery":
         """This request with another's columns added, apart from that one's ``verbatim`` columns."""
         names = tuple(dict.fromkeys(self.columns + other.columns))
-        return Request(names, self.text | other.text, self.verbatim, self.na_levels | other.na_levels)
+        return ColumnQuery(names, self.text | other.text, self.verbatim, self.na_levels | other.na_levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Part:
     where: tuple[Condition, ...] = ()
     """Only the rows that meet these are given, numbered as if the others were not there."""
 
-    def wanted(self, request: Request) -> list[Wanted]:
+    def wanted(self, request: ColumnQuery) -> list[Wanted]:
         """Where each requested column is in this source, and how to read it. A missing column is refused."""
         names = Names(self.source.names, self.source.name)
         typed = [
@@ -92,7 +92,7 @@ class Part:
         ]
         return typed + [Wanted(names.place(name), f"={name}", verbatim=True) for name in request.verbatim]
 
-    def batches(self, request: Request, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
+    def batches(self, request: ColumnQuery, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
         """The part's rows as numbered batches, in order. ``mapper`` runs the parsing, by default on threads."""
         row = line = self.first_row
         for chunk in mapper(operator.call, self.source.chunks(self.wanted(request) + self._tested(), self.span)):
@@ -156,14 +156,14 @@ class Table:
         for source in self.sources:
             source.keep_blank_rows()
 
-    def parts(self, request: Request) -> list[Part]:
+    def parts(self, request: ColumnQuery) -> list[Part]:
         """A part for each source, once each is known to have the columns."""
         parts = [Part(source, file, where=self.where) for file, source in enumerate(self.sources)]
         for part in parts:
             part.wanted(request)
         return parts
 
-    def batches(self, request: Request) -> Iterator[Batch]:
+    def batches(self, request: ColumnQuery) -> Iterator[Batch]:
         """The requested columns of every source in turn, a batch at a time."""
         return (batch for part in self.parts(request) for batch in part.batches(request))
 

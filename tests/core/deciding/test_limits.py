@@ -6,11 +6,11 @@ from scipy import stats
 from sklearn.metrics import average_precision_score
 
 import rocfront as rf
-from rocfront.core.deciding.cases import ScoredCases
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.fixed_sequence import certify_from
 from rocfront.core.deciding.guarantees import Average, Exact
 from rocfront.core.deciding.quota import TooFewToCertifyError
+from rocfront.core.measuring.cases import ScoredCases
 from rocfront.options.objectives import in_segments
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")

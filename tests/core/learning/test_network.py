@@ -12,11 +12,11 @@ from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
 from rocfront.core.learning import recipe
-from rocfront.core.learning.lbfgs import descend
-from rocfront.core.learning.network import _Training
-from rocfront.core.learning.rows import Sample
-from rocfront.core.learning.stack import Stack
+from rocfront.core.learning.stacking.lbfgs import descend
+from rocfront.core.learning.stacking.network import _Training
+from rocfront.core.learning.stacking.stack import Stack
 from rocfront.core.scores.scorer import Form
+from rocfront.core.splitting.rows import Sample
 from rocfront.tables import limits
 from tests.helpers import assert_exports_agree, fitted, refusal, write
 from tests.model.engines import duck, query
@@ -115,7 +115,7 @@ def test_a_table_past_the_limit_is_refused_before_it_is_read(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("guarantee", ["exact", "none"])
 def test_a_large_table_is_fitted_beyond_the_sample_and_judged_on_rows_held_out(guarantee, monkeypatch):
-    monkeypatch.setattr("rocfront.core.learning.sampling.SAMPLE_ROWS", 2200)
+    monkeypatch.setattr("rocfront.core.splitting.reservoir.SAMPLE_ROWS", 2200)
     monkeypatch.setattr(Stack, "most_rows", 300)
     monkeypatch.setattr(recipe, "_MOST_LARGE_ROWS", 8000)
     model, new = rf.fit(saddle(12_000), max_fpr=0.1, guarantee=guarantee), saddle(5000, seed=1)

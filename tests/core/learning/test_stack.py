@@ -12,14 +12,14 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import rocfront as rf
-from rocfront.core.learning.boosting import Boosting, as_tree
-from rocfront.core.learning.examples import Examples, Matrix
-from rocfront.core.learning.fit_rule import fit_rule
+from rocfront.core.fitting.fit_rule import fit_rule
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
-from rocfront.core.learning.splitters import RandomSplitter
-from rocfront.core.learning.stack import is_clear_gain
+from rocfront.core.learning.stacking.boosting import Boosting, as_tree
+from rocfront.core.learning.stacking.stack import is_clear_gain
 from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.trees import Trees
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.core.splitting.splitters import RandomSplitter
 from rocfront.options.recipes import recipe_for
 from tests.helpers import assert_exports_agree, fitted, loans, run, warnings_of, write
 

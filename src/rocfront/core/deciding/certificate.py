@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from msgspec import Struct, structs
 
-from rocfront.core.deciding.cases import CLEARED
 from rocfront.core.deciding.decision import Cut
 from rocfront.core.deciding.guarantees import Guarantee, GuaranteeName
-from rocfront.core.deciding.intervals import Estimate
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.rate import RATES
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.wording import percent, rate
+from rocfront.core.measuring.cases import CLEARED
+from rocfront.core.measuring.intervals import Estimate
+from rocfront.core.measuring.rate import RATES
 
 
 @stored("certificate")

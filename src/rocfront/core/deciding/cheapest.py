@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, ScoredCases
-from rocfront.core.deciding.roc import CurveObjective
 from rocfront.core.ground.arrays import Floats, robust_spread
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
+from rocfront.core.measuring.roc import CurveObjective
 
 # With no more cuts than this, each one moves many rows, and the least cost is no accident.
 _FEW_CUTS = 20

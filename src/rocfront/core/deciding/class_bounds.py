@@ -9,17 +9,17 @@ from dataclasses import replace
 import numpy as np
 
 from rocfront.core.deciding import order_statistic
-from rocfront.core.deciding.cases import POSITIVE, ScoredCases
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
-from rocfront.core.deciding.intervals import lower_bound
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
-from rocfront.core.deciding.rate import FPR, TPR
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
+from rocfront.core.measuring.cases import POSITIVE, ScoredCases
+from rocfront.core.measuring.intervals import lower_bound
+from rocfront.core.measuring.rate import FPR, TPR
+from rocfront.core.measuring.roc import Roc
 
 # Positives are scarce, and their bound is only ``p`` of the whole.
 _SHARE_OF_POSITIVES = 0.25

@@ -6,9 +6,9 @@ It is plain data. Its field names are part of the model file's format.
 import numpy as np
 from msgspec import Struct
 
-from rocfront.core.deciding.cases import CLEARED, FLAGGED, UNDECIDED, UNLABELLED, ScoredCases
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.pickling import stored
+from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED, UNLABELLED, ScoredCases
 
 
 @stored("cut")

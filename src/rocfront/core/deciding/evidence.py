@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.core.deciding.cases import FLAGGED, ScoredCases
 from rocfront.core.ground.arrays import ROUNDING, Floats
 from rocfront.core.ground.wording import roundest
+from rocfront.core.measuring.cases import FLAGGED, ScoredCases
 
 # As shares of the scores' spread: scores this close are tied; and a threshold stands this far from an untied score,
 # which is well beyond the rounding of single precision.

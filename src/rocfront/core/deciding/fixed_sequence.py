@@ -12,18 +12,18 @@ import math
 import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding.cases import FLAGGED, ScoredCases
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
-from rocfront.core.deciding.intervals import lower_bound
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
-from rocfront.core.deciding.rate import FPR, TPR
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import SLACK, Bools, Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import percent
+from rocfront.core.measuring.cases import FLAGGED, ScoredCases
+from rocfront.core.measuring.intervals import lower_bound
+from rocfront.core.measuring.rate import FPR, TPR
+from rocfront.core.measuring.roc import Roc
 
 _HELD_OUT_SHARE = 0.5
 # A start is among the cuts whose z is within 1 of the best, or is above this.

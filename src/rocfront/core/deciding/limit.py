@@ -6,10 +6,10 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from rocfront.core.deciding.cases import UNLABELLED
-from rocfront.core.deciding.rate import FPR, Rate
 from rocfront.core.ground.arrays import SLACK, Bools, Floats
 from rocfront.core.ground.wording import percent
+from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.measuring.rate import FPR, Rate
 
 SIGNIFICANCE = 0.01
 """A limit counts as broken on new rows when chance would give so many errors less often than this."""

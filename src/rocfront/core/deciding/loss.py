@@ -8,11 +8,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from rocfront.core.deciding.cases import NEGATIVE
-from rocfront.core.deciding.rate import AMOUNT_CAUGHT, TPR, Rate
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import percent
+from rocfront.core.measuring.cases import NEGATIVE
+from rocfront.core.measuring.rate import AMOUNT_CAUGHT, TPR, Rate
 
 NEIGHBOURS = np.geomspace(0.5, 2, 7)
 """The factors by which an objective's neighbours differ from it in their odds."""

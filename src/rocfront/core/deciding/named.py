@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import BalancedError, BestRate, Cost, Loss, MarginRatio, ShareUndecided, WorseError
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
 from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion, real
 from rocfront.core.ground.pickling import public
+from rocfront.core.measuring.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
 
 _MOST_ALARMS_A_DAY = 1440
 

@@ -6,21 +6,22 @@ from typing import Protocol, cast
 import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding import class_bounds, fixed_sequence, order_statistic, poisson
-from rocfront.core.deciding.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
+from rocfront.alarms import poisson
+from rocfront.core.deciding import class_bounds, fixed_sequence, order_statistic
 from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate
 from rocfront.core.deciding.cheapest import cheapest_threshold
 from rocfront.core.deciding.decision import Cut, Decision
-from rocfront.core.deciding.effective import autocorrelation_time
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Estimated, Exact, Guarantee
 from rocfront.core.deciding.limit import SIGNIFICANCE, Limit, LimitTest
 from rocfront.core.deciding.loss import NEIGHBOURS, Cost, Loss, WorseError
 from rocfront.core.deciding.quota import Quota
-from rocfront.core.deciding.rate import RATES, SHARE_FLAGGED
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.wording import percent
+from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
+from rocfront.core.measuring.rate import RATES, SHARE_FLAGGED
+from rocfront.core.measuring.sampling import autocorrelation_time
 
 # Errors at a strict limit come in so few bursts that their tau is often too low. That of a looser one is steadier.
 _LOOSER = (1, 2)
@@ -75,7 +76,7 @@ class Objective:
     def __post_init__(self) -> None:
         if len(self.limits) > 1 and [limit.rate.wrong_verdict for limit in self.limits] != [FLAGGED, CLEARED]:
             raise ValueError("Two limits are one on flagged rows, and then one on cleared rows.")
-        if self.needs_pilot and not self.takes_one_threshold:
+        if self.limits_predictive_value and not self.takes_one_threshold:
             raise ValueError("A limit on a predictive value stands alone, with no other limit and no segments.")
 
     # What kind of problem it is.
@@ -119,7 +120,7 @@ class Objective:
         return (1.0, 0.0, tolerance) if self.only_class == NEGATIVE else (0.0, -1.0, -tolerance)
 
     @property
-    def needs_pilot(self) -> bool:
+    def limits_predictive_value(self) -> bool:
         """Whether certifying needs separate pilot rows to plan its test, as a precision or an NPV does."""
         return any(limit.rate.is_predictive for limit in self.limits)
 
@@ -149,7 +150,7 @@ class Objective:
 
     def require_attainable(self, fpr: Floats, fnr: Floats, prevalence: float) -> None:
         """Refuse a curve that reaches a predictive value only by giving no row that verdict."""
-        if not self.needs_pilot or self.loss_at(fpr, fnr, prevalence).min() < 1:
+        if not self.limits_predictive_value or self.loss_at(fpr, fnr, prevalence).min() < 1:
             return
 
         (limit,) = self.limits
@@ -247,7 +248,7 @@ class Objective:
         return tau
 
     def _tested(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
-        if self.needs_pilot:
+        if self.limits_predictive_value:
             certificate = fixed_sequence.certify(self.limits[0], evidence, guarantee)
             return Decision.at(certificate.threshold), certificate
 

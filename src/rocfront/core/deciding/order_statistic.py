@@ -5,15 +5,15 @@ Such a rate only improves as the threshold moves one way, so the threshold is an
 
 import numpy as np
 
-from rocfront.core.deciding.cases import FLAGGED, ScoredCases
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.quota import Quota
-from rocfront.core.deciding.rate import Rate
 from rocfront.core.ground.arrays import SLACK, Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError
+from rocfront.core.measuring.cases import FLAGGED, ScoredCases
+from rocfront.core.measuring.rate import Rate
 
 
 def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.rate import Rate
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
+from rocfront.core.measuring.cases import Cases
+from rocfront.core.measuring.rate import Rate
 
 LEAST_TO_FIT = 2
 

@@ -7,8 +7,8 @@ import numpy as np
 from rocfront.core.ground.arrays import CONSTANT, Bools, Floats, Ints
 from rocfront.core.ground.quantiles import evened_mass
 from rocfront.core.ground.wording import roundest
-from rocfront.core.learning.feature_layout import FeatureLayout
-from rocfront.core.learning.rows import Sample
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.rows import Sample
 
 _BANDS = 20
 # An edge may move this share of a column's values, to reach a round number.

@@ -11,19 +11,19 @@ from functools import partial
 
 import numpy as np
 
-from rocfront.core.deciding.cases import NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import Floats, robust_spread
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task, scores_in_fold
 from rocfront.core.learning.selection import Candidate, Selection
-from rocfront.core.learning.splitters import Fold
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
+from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.sum import total
+from rocfront.core.splitting.splitters import Fold
+from rocfront.core.textbook.learners.pareto import Pareto
 
 # A candidate's weight falls by a factor e for each this many standard errors that it trails the best.
 _TEMPERATURE = 0.5
@@ -62,7 +62,7 @@ class Blend(Recipe):
         """Cross-validate the members that suit the task, then refit the best and take their weighted average."""
         members = [member.tuned(task) for member in self.members if member.suits(task)]
         if not members:
-            self.members[0].fit(task.tried_rows, task.objective, task.layout)  # Its refusal says why none suits.
+            self.members[0].fit(task.cv_sample, task.objective, task.layout)  # Its refusal says why none suits.
         return Blend(members)._train(task)
 
     def _train(self, task: Task) -> CrossFitted:
@@ -71,31 +71,31 @@ class Blend(Recipe):
 
         slow = any(member.basis.is_slow for member in self.members)
         by_fold = task.each_fold(partial(self._standard_scores, task), slow=slow)
-        rows = [task.tested.scored(scores) for scores in task.out_of_fold(by_fold)]
+        rows = [task.validation.scored(scores) for scores in task.out_of_fold(by_fold)]
 
         # Each fold is scored with weights chosen on the other folds, so the choice flatters no row.
         chosen = self._weigh(rows, task.objective)
         fold_scores = []
         for k, scores in enumerate(by_fold):
-            others = [member[task.fold_of_tested != k] for member in rows]
+            others = [member[task.fold_of_validation != k] for member in rows]
             weighing = self._weigh(others, task.objective) if others[0].totals.all() else chosen
             fold_scores.append(weighing.weights @ scores)
 
-        return CrossFitted(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.tried))
+        return CrossFitted(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.cv_size))
 
     def _untried(self, task: Task) -> CrossFitted:
         """Moments still give a rule where there are too few rows to compare any."""
         basis = self.members[0].basis
         by_moments = Single(basis, basis.adapted(Pareto()))
         only = by_moments if by_moments.suits(task) else self.members[0]
-        reason = f"A class has too few {task.trial.unit_name} to compare candidates, so none was tried."
-        selection = Selection([Candidate(only.describe(), basis.name, None, 1.0)], reason, task.tried)
+        reason = f"A class has too few {task.cv_rows.unit_name} to compare candidates, so none was tried."
+        selection = Selection([Candidate(only.describe(), basis.name, None, 1.0)], reason, task.cv_size)
         return CrossFitted(only.fit(task.rows, task.objective, task.layout), [], selection)
 
     def _standard_scores(self, task: Task, fold: Fold) -> Floats:
         """Each member's scores on a scale set by its training rows, so that folds and members can be pooled."""
         scores = scores_in_fold(self.members, task, fold)
-        codes = task.trial.codes[fold.train]
+        codes = task.cv_rows.codes[fold.train]
         only_class = task.objective.only_class
         classes = [NEGATIVE, POSITIVE] if only_class is None else [only_class]
         for row in scores:
@@ -128,7 +128,7 @@ class Blend(Recipe):
                 form = member.fit(rows, task.objective, task.layout).form
             except UnattainableError:  # The rows will say whether the limit can be had, not one member's model.
                 form = member.fit(rows, Minimax(), task.layout).form
-            parts.append(form.scaled(weight / _spread(form(task.features[: task.tried]))))
+            parts.append(form.scaled(weight / _spread(form(task.features[: task.cv_size]))))
         return FittedScore(total(parts))
 
     def _selection(self, weighing: Weighing, rows: list[ScoredCases], tried: int) -> Selection:

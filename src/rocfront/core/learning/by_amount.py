@@ -12,16 +12,16 @@ import numpy as np
 from msgspec import structs
 from scipy import special
 
-from rocfront.core.deciding.cases import POSITIVE, Cases, ScoredCases
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import BestRate, Cost
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.rate import SHARE_FLAGGED, TPR
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.platt import platt
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.validation import Validation
+from rocfront.core.measuring.cases import POSITIVE, Cases, ScoredCases
+from rocfront.core.measuring.rate import SHARE_FLAGGED, TPR
 from rocfront.core.scores.times_amount import TimesAmount
 
 # Under a floor on precision no one order is best. These powers of the amount are tried.
@@ -50,10 +50,10 @@ class ByAmount(Recipe):
         """Fit the risk as if there were no amounts, and then bring them in."""
         objective, amount = task.objective, task.layout.amount
         assert amount is not None
-        fitted = self.of_risk.train(replace(task, objective=by_rows(objective, task.fitting)))
+        fitted = self.of_risk.train(replace(task, objective=by_rows(objective, task.train)))
         final = fitted.score.form(task.features)
         validation = Validation.of(task, fitted.fold_scores, final)
-        rows = validation.rows if validation.folds else task.trial.scored(final)
+        rows = validation.rows if validation.folds else task.cv_rows.scored(final)
 
         offset, slope = platt(rows.scores, rows)
         if objective.stated_prevalence is not None:
@@ -66,7 +66,7 @@ class ByAmount(Recipe):
 
         log_amounts = task.features[:, amount]
         power = 1.0
-        if objective.needs_pilot and task.folds:
+        if objective.limits_predictive_value and task.folds:
             power = _best_power(objective.limits[0], risks, task.out_of_fold([log_amounts] * len(task.folds)))
         is_a_budget = any(limit.rate == SHARE_FLAGGED for limit in objective.limits)
         form = TimesAmount(0.0, log_odds, amount, power, by_probability=is_a_budget)

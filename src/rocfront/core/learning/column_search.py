@@ -10,16 +10,16 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
 from rocfront.core.ground.keys import row_keys
 from rocfront.core.learning.blend import mean_least_loss
-from rocfront.core.learning.examples import Examples, FeatureSource, Matrix
-from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
-from rocfront.core.learning.rows import Sample
-from rocfront.core.theory.covariance import column_scales
+from rocfront.core.measuring.covariance import column_scales
+from rocfront.core.measuring.roc import Roc
+from rocfront.core.splitting.examples import Examples, FeatureSource, Matrix
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.rows import Sample
 
 _SHORTLIST = 6
 _MOST_ROWS = 5000

@@ -13,11 +13,11 @@ from msgspec import structs
 
 from rocfront.core.ground.arrays import CONSTANT, Floats
 from rocfront.core.ground.keys import lowest
-from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
-from rocfront.core.learning.splitters import Fold
 from rocfront.core.scores.distance import Distance, imputed
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.splitters import Fold
 
 _MOST_ROWS = 20_000
 _MOST_MODES = 24
@@ -45,7 +45,7 @@ class Novelty(Recipe):
             rows, X = task.fold_rows(fold)
             return distance_from(rows.X, task.fold_layout(fold))(X)
 
-        rows = task.sample[lowest(task.fitting.keys, _MOST_ROWS)]
+        rows = task.sample[lowest(task.train.keys, _MOST_ROWS)]
         return CrossFitted(FittedScore(distance_from(rows.X, task.layout)), task.each_fold(scores), sample=rows)
 
 

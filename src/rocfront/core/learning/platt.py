@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rocfront.core.deciding.cases import Cases
 from rocfront.core.ground.arrays import Floats, robust_spread
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+from rocfront.core.measuring.cases import Cases
 
 # In spreads from the median.
 _WILD = 8.0

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from rocfront.core.deciding.cases import UNLABELLED, ScoredCases
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
@@ -17,15 +16,16 @@ from rocfront.core.ground.keys import LAST_KEY
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.bases.basis import Basis, FeatureMap, LinearBasis
-from rocfront.core.learning.examples import Examples, Exclusion
-from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.learner import FittedScore, Learner
 from rocfront.core.learning.learners.logistic import RESCUE_RIDGE, Logistic
 from rocfront.core.learning.learners.penalised import Ridged
-from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.learning.selection import Selection
-from rocfront.core.learning.splitters import Fold
+from rocfront.core.measuring.cases import UNLABELLED, ScoredCases
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.examples import Examples, Exclusion
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.rows import Rows, Sample
+from rocfront.core.splitting.splitters import Fold
 
 Result = TypeVar("Result")
 
@@ -40,60 +40,60 @@ class Task:
     """What a recipe is given: rows to fit, and folds in which to fit again."""
 
     objective: Objective
-    fitting: Examples
+    train: Examples
     exclusion: Exclusion
-    trial: Examples
+    cv_rows: Examples
     """The rows that the folds number, followed by unseen rows, which every fit scores and none may learn from."""
     folds: list[Fold]
-    tried: int
-    """How many of the fitting rows are in ``trial``."""
+    cv_size: int
+    """How many of the fitting rows are in ``cv_rows``."""
 
     @cached_property
     def sample(self) -> Sample:
         """The fitting rows that are in memory."""
-        return self.fitting.as_sample()
+        return self.train.as_sample()
 
     @cached_property
     def rows(self) -> Rows:
         """All the fitting rows."""
-        return self.fitting.source.every_row(self.fitting, self.sample, self.exclusion)
+        return self.train.source.every_row(self.train, self.sample, self.exclusion)
 
     @cached_property
     def large_sample(self) -> Sample:
         """As many of the fitting rows as memory is allowed for, sparing the rarer class. It may take a pass."""
         most = min(_MOST_LARGE_ROWS, _MOST_LARGE_CELLS // self.sample.X.shape[1])
-        totals = np.array(self.fitting.table_totals[:UNLABELLED])
+        totals = np.array(self.train.table_totals[:UNLABELLED])
         wanted = np.minimum(totals, np.maximum(most // 2, most - totals[::-1]))
-        if self.fitting.weights is not None or wanted.sum() < _WORTH_A_PASS * len(self.sample):
+        if self.train.weights is not None or wanted.sum() < _WORTH_A_PASS * len(self.sample):
             return self.sample
         key_limits = np.array([min(int(share * 2**64), LAST_KEY) for share in wanted / totals], np.uint64)
-        return self.fitting.source.more_rows(self.fitting, self.sample, self.exclusion, key_limits)
+        return self.train.source.more_rows(self.train, self.sample, self.exclusion, key_limits)
 
     @cached_property
     def features(self) -> Any:
-        """The features of ``trial``, in the final fit's encoding."""
-        return self.trial.encoded(self.fitting)
+        """The features of ``cv_rows``, in the final fit's encoding."""
+        return self.cv_rows.encoded(self.train)
 
     @cached_property
     def layout(self) -> FeatureLayout:
         """The feature layout of the final fit's encoding."""
-        return self.fitting.layout()
+        return self.train.layout()
 
     @cached_property
     def has_directions(self) -> bool:
         """Whether any fit has a monotone constraint. A fold may choose a column that the final fit does not."""
         layouts = [self.layout]
-        if self.fitting.source.reads_labels:
+        if self.train.source.reads_labels:
             layouts += self.each_fold(self.fold_layout)
         return any(layout.signs.any() for layout in layouts)
 
     @cached_property
-    def tried_rows(self) -> Sample:
-        """The fitting rows in ``trial``."""
-        if self.tried == len(self.fitting) and self.fitting.weights is None:
+    def cv_sample(self) -> Sample:
+        """The fitting rows in ``cv_rows``."""
+        if self.cv_size == len(self.train) and self.train.weights is None:
             return self.sample
-        some = slice(self.tried)
-        return Sample(self.features[some], self.trial.codes[some], part_of(self.trial.weights, some))
+        some = slice(self.cv_size)
+        return Sample(self.features[some], self.cv_rows.codes[some], part_of(self.cv_rows.weights, some))
 
     def out_of_fold(self, fold_scores: Sequence[Floats]) -> Floats:
         """Along the last axis: each fold's scores of its own test rows, end to end."""
@@ -102,13 +102,13 @@ class Task:
         )
 
     @cached_property
-    def tested(self) -> Examples:
+    def validation(self) -> Examples:
         """The rows of ``out_of_fold``."""
-        return self.trial[np.concatenate([fold.test for fold in self.folds])]
+        return self.cv_rows[np.concatenate([fold.test for fold in self.folds])]
 
     @cached_property
-    def fold_of_tested(self) -> Ints:
-        """The index of the fold that tests each row of ``tested``."""
+    def fold_of_validation(self) -> Ints:
+        """The index of the fold that tests each row of ``validation``."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
     def learnt_from(self, fold: Fold) -> Examples:
@@ -117,12 +117,12 @@ class Task:
         They are its training rows. Thin levels need more, so those are joined by the fitting rows that were too many to
         try, unless they are akin to its test rows.
         """
-        train = self.trial[fold.train]
-        if not self.fitting.source.cross_fits:
+        train = self.cv_rows[fold.train]
+        if not self.train.source.cross_fits:
             return train
 
-        tried, test = self.trial[np.arange(self.tried)], self.trial[fold.test]
-        others = self.fitting[~np.isin(self.fitting.places, tried.places)]
+        tried, test = self.cv_rows[np.arange(self.cv_size)], self.cv_rows[fold.test]
+        others = self.train[~np.isin(self.train.places, tried.places)]
         is_apart = ~np.isin(others.units, test.units)
         if others.times is not None and test.times is not None:
             is_apart &= others.times < test.times.min()
@@ -135,19 +135,19 @@ class Task:
         return self.learnt_from(fold).layout()
 
     def fold_rows(self, fold: Fold) -> tuple[Sample, Array]:
-        """A fold's training rows, and the features of all of ``trial`` in its encoding."""
-        train = self.trial[fold.train]
-        X = self.trial.encoded(self.learnt_from(fold))
+        """A fold's training rows, and the features of all of ``cv_rows`` in its encoding."""
+        train = self.cv_rows[fold.train]
+        X = self.cv_rows.encoded(self.learnt_from(fold))
         return Sample(X[fold.train], train.codes, train.weights), X
 
     def each_fold(self, function: Callable[[Fold], Result], *, slow: bool = False) -> list[Result]:
         """``function(fold)`` for each fold, on threads if it is ``slow`` or the rows are many."""
-        mapper = thread_map if slow or len(self.trial) >= _ROWS_FOR_THREADS else map
+        mapper = thread_map if slow or len(self.cv_rows) >= _ROWS_FOR_THREADS else map
         return list(tracked(mapper(function, self.folds), "Cross-validating", len(self.folds)))
 
 
 def _lie_between(others: Examples, tried: Examples, train: Ints) -> Bools:
-    """Which of the ``others`` have a row of ``train`` on either side, in the order of the ``tried`` rows."""
+    """Which of the ``others`` have a row of ``train`` on either side, in the order of the ``cv_size`` rows."""
     assert others.order is not None and tried.order is not None
     rising = np.argsort(tried.order)
     is_trained = np.concatenate([[True], np.isin(rising, train), [True]])
@@ -234,7 +234,7 @@ class Single(Recipe):
 
     def tuned(self, task: Task) -> "Single":
         """A copy whose learner's hyperparameters have been chosen on the task's tried rows."""
-        return replace(self, learner=self.learner.tuned(self.basis.features(task.tried_rows)[1].sample))
+        return replace(self, learner=self.learner.tuned(self.basis.features(task.cv_sample)[1].sample))
 
     def fit(self, rows: Rows, objective: Objective, layout: FeatureLayout) -> FittedScore:
         """Fit the learner to the basis's features, and return the score as a function of the original columns."""

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from rocfront.core.deciding.cases import UNLABELLED
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.learning.banding import Ladder, ladders_of
-from rocfront.core.learning.feature_layout import FeatureLayout
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
-from rocfront.core.learning.rows import Sample
-from rocfront.core.learning.screening import evidence, strongest
-from rocfront.core.learning.splitters import Fold
+from rocfront.core.learning.stacking.screening import evidence, strongest
+from rocfront.core.measuring.cases import UNLABELLED
 from rocfront.core.scores.points import Points, PointsScale
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.rows import Sample
+from rocfront.core.splitting.splitters import Fold
 
 # The work grows as the cube of the columns, and nobody would read a longer card.
 _MOST_COLUMNS = 60
@@ -75,34 +75,34 @@ class Scorecard(Recipe):
 
         def scores(fold: Fold) -> tuple[Floats, float]:
             rows, X = task.fold_rows(fold)
-            card, even = _fit_steps(rows, task.fold_layout(fold), task.fitting.prevalence, least).card(points_a_unit)
+            card, even = _fit_steps(rows, task.fold_layout(fold), task.train.prevalence, least).card(points_a_unit)
             return card(X), even + points_a_unit * special.logit(rows.prevalence)
 
         # Each fold's total, as a log-likelihood ratio.
         fold_scores = [(totals - neutral) / points_a_unit for totals, neutral in task.each_fold(scores)]
         offset, slope = _recalibration(task, fold_scores)
 
-        steps = _fit_steps(task.sample, task.layout, task.fitting.prevalence, least)
+        steps = _fit_steps(task.sample, task.layout, task.train.prevalence, least)
         card, even = steps.card(slope * points_a_unit)
         if self.scale is not None:
-            in_use = special.logit(self.prevalence or task.fitting.prevalence)
+            in_use = special.logit(self.prevalence or task.train.prevalence)
             even += points_a_unit * (slope * special.logit(task.sample.prevalence) - offset - in_use)
             card = card.on_scale(self.scale, even, _first_features(card, task.layout))
         return CrossFitted(FittedScore(card), fold_scores, sample=task.sample)
 
     def _least_share(self, task: Task) -> float:
-        in_table = np.array(task.fitting.table_totals[:UNLABELLED])
-        unseen = np.maximum(1 / task.fitting.totals - 1 / in_table, 0)
+        in_table = np.array(task.train.table_totals[:UNLABELLED])
+        unseen = np.maximum(1 / task.train.totals - 1 / in_table, 0)
         variance = self.min_band * float(np.square(in_table / in_table.sum()) @ unseen)
         return self.min_band + _MARGIN * math.sqrt(variance)
 
 
 def _recalibration(task: Task, fold_scores: list[Floats]) -> tuple[float, float]:
     """The true log-likelihood ratio as ``offset + slope * score``, by a logistic regression on out-of-fold scores."""
-    if not fold_scores or not task.tested.totals.all():
+    if not fold_scores or not task.validation.totals.all():
         return 0.0, 1.0
 
-    rows = task.tested
+    rows = task.validation
     prior = special.logit(rows.totals[1] / rows.totals.sum())
     problem = LogisticProblem(task.out_of_fold(fold_scores)[:, None], rows.codes, rows.weights, prior)
     # Where the rows say little, the slope stays near 1.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from rocfront.core.deciding.roc import Roc
 from rocfront.core.ground.pickling import stored
+from rocfront.core.measuring.roc import Roc
 
 _CAPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 

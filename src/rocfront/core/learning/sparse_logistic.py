@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.learning.cross_fitting import CrossFitting
+from rocfront.core.splitting.cross_fitting import CrossFitting
 
 Sparse: TypeAlias = Any
 """A ``scipy.sparse.csr_array``."""

@@ -13,16 +13,16 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rocfront.core.deciding.bootstrap import Resampled, less_optimism
-from rocfront.core.deciding.cases import FLAGGED, POSITIVE, ScoredCases
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.effective import effective_rows
-from rocfront.core.deciding.intervals import Estimate, auc_interval, share, share_among, share_of_sum
-from rocfront.core.deciding.rate import AMOUNT_CAUGHT
 from rocfront.core.ground.arrays import Floats, midranks, part_of
-from rocfront.core.learning.examples import Examples
 from rocfront.core.learning.recipe import Task
-from rocfront.core.learning.splitters import Fold
+from rocfront.core.measuring.bootstrap import Resampled, less_optimism
+from rocfront.core.measuring.cases import FLAGGED, POSITIVE, ScoredCases
+from rocfront.core.measuring.intervals import Estimate, auc_interval, share, share_among, share_of_sum
+from rocfront.core.measuring.rate import AMOUNT_CAUGHT
+from rocfront.core.measuring.sampling import effective_rows
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.splitters import Fold
 
 RateSource: TypeAlias = Literal["training", "cross-validated", "held-out", "optimism-corrected"]
 
@@ -119,7 +119,7 @@ def _amount_caught(margins: ScoredCases, money: Floats | None) -> Estimate | Non
 class Validation:
     """The results of cross-validation: each fold's scores, put on the final fit's scale."""
 
-    trial: Examples
+    cv_rows: Examples
     folds: list[Fold]
     final: Floats
     """The final fit's scores of the trial's rows."""
@@ -129,30 +129,30 @@ class Validation:
     @classmethod
     def of(cls, task: Task, fold_scores: list[Floats], final: Floats) -> "Validation":
         """Carry each fold's scores over by rank, among the rows that it and the final fit both saw or neither did."""
-        unseen = np.arange(task.tried, len(task.trial))
+        unseen = np.arange(task.cv_size, len(task.cv_rows))
         carried = []
         for fold, scores in zip(task.folds, fold_scores, strict=True):
             reference = np.concatenate([fold.train, unseen])
             carried.append(
-                carried_over(scores, scores[reference], final[reference], part_of(task.trial.weights, reference))
+                carried_over(scores, scores[reference], final[reference], part_of(task.cv_rows.weights, reference))
             )
-        return cls(task.trial, task.folds, final, carried)
+        return cls(task.cv_rows, task.folds, final, carried)
 
     @cached_property
-    def tested(self) -> Examples:
+    def validation(self) -> Examples:
         """The folds' test rows, end to end."""
-        return self.trial[np.concatenate([fold.test for fold in self.folds])]
+        return self.cv_rows[np.concatenate([fold.test for fold in self.folds])]
 
     @cached_property
     def rows(self) -> ScoredCases:
-        """The ``tested`` rows, each scored by a fit that never saw it."""
+        """The ``validation`` rows, each scored by a fit that never saw it."""
         unseen = [scores[fold.test] for scores, fold in zip(self.carried, self.folds, strict=True)]
-        return self.tested.scored(np.concatenate(unseen))
+        return self.validation.scored(np.concatenate(unseen))
 
     @property
     def seen(self) -> ScoredCases:
-        """The ``tested`` rows, as the final fit scores them."""
-        return self.tested.scored(np.concatenate([self.final[fold.test] for fold in self.folds]))
+        """The ``validation`` rows, as the final fit scores them."""
+        return self.validation.scored(np.concatenate([self.final[fold.test] for fold in self.folds]))
 
     def performance(self, decision: Decision) -> Performance:
         """The out-of-fold counts, corrected by how the saved rule and the folds' rules differ on the same rows.
@@ -161,7 +161,7 @@ class Validation:
         are tied: a fold's rule may then flag a large block of rows that the saved one does not.
         """
         counts = _apportioned(self._shares(decision, lambda rows: rows), self.rows.totals)
-        money = None if self.trial.amounts is None else self._shares(decision, ScoredCases.by_amount)
+        money = None if self.cv_rows.amounts is None else self._shares(decision, ScoredCases.by_amount)
         plain = Performance.counted("cross-validated", decision, self.rows, counts, money)
         seen = Performance.counted("training", decision, self.seen)
         negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
@@ -186,7 +186,7 @@ class Validation:
 
         shares = shares_of(self.rows)
         for fold, scores in zip(self.folds, self.carried, strict=True):
-            train = self.trial[fold.train]
+            train = self.cv_rows[fold.train]
             saved = shares_of(train.scored(self.final[fold.train]))
             folds_own = shares_of(train.scored(scores[fold.train]))
             shares += (saved - folds_own) / len(self.folds)

@@ -7,12 +7,12 @@ from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.learners.learner import Learner, Ridges
 from rocfront.core.learning.learners.logistic import Logistic
-from rocfront.core.learning.learners.pareto import Pareto
 from rocfront.core.learning.learners.penalised import RIDGES, Ridged
-from rocfront.core.learning.learners.smoothed import Smoothed
-from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.rows import Rows, Sample
+from rocfront.core.textbook.learners.pareto import Pareto
+from rocfront.core.textbook.learners.smoothed import Smoothed
 
 
 class FeatureMap:

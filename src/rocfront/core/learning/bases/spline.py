@@ -9,10 +9,10 @@ from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.learning.bases.basis import Basis, FeatureMap
 from rocfront.core.learning.learners.learner import Learner, Ridges
 from rocfront.core.learning.learners.penalised import Ridged
-from rocfront.core.learning.learners.smoothed import Smoothed
-from rocfront.core.learning.rows import Sample
 from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.rows import Sample
+from rocfront.core.textbook.learners.smoothed import Smoothed
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.learning.rows import Rows, Sample
 from rocfront.core.scores.scorer import Form, Scorer
+from rocfront.core.splitting.rows import Rows, Sample
 
 
 class ModelRates(Struct, frozen=True):

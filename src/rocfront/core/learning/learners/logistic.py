@@ -13,10 +13,10 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.learners.learner import FittedScore, Learner, Ridges, from_posterior
 from rocfront.core.learning.learners.newton import Coordinates, MarginLoss, Solution, minimise
-from rocfront.core.learning.rows import Rows
+from rocfront.core.measuring.covariance import Covariance, Whitening, whiten_mixture
+from rocfront.core.measuring.moments import Moments
 from rocfront.core.scores.linear import Linear
-from rocfront.core.theory.covariance import Covariance, Whitening, whiten_mixture
-from rocfront.core.theory.moments import Moments
+from rocfront.core.splitting.rows import Rows
 
 # The penalty that stands in when the loss has no minimum: a normal prior, of standard deviation 10, on the
 # log-odds per standard deviation of each column.

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.learning.rows import Rows, Sample
+from rocfront.core.measuring.moments import block_rows
 from rocfront.core.scores.linear import Linear
-from rocfront.core.theory.moments import block_rows
+from rocfront.core.splitting.rows import Rows, Sample
 
 MarginLoss: TypeAlias = Callable[[Floats], tuple[Floats, Floats, Floats]]
 """The loss of each margin (the score, signed so that right is positive), and its first two derivatives."""

@@ -18,9 +18,9 @@ from rocfront.core.ground.keys import row_keys, stratified
 from rocfront.core.learning.learners.learner import FittedScore, Learner, from_posterior
 from rocfront.core.learning.learners.logistic import Logistic, cross_entropy
 from rocfront.core.learning.learners.newton import descent
-from rocfront.core.learning.rows import Rows, Sample
+from rocfront.core.measuring.covariance import column_scales
 from rocfront.core.scores.linear import Linear
-from rocfront.core.theory.covariance import column_scales
+from rocfront.core.splitting.rows import Rows, Sample
 
 _MOST_STEPS = 60
 _ROWS_FOR_TUNING = 10_000

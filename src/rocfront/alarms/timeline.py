@@ -1,0 +1,155 @@
+"""Alarms and incidents in a record of readings.
+
+An alarm is a flagged row with no flagged row within the hold-off before it, in its series. It is false if its row is a
+negative. An incident is a run of positive rows with no gap, and is caught if any of them is flagged.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.keys import Keys
+from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.ground.wording import SECONDS_A_DAY
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
+
+TIME_SLACK = 1e-5
+"""Seconds. Since 1970 they are too many for their fractions to be exact."""
+# A step is a gap if it is over twice the usual one, and this many interquartile ranges above the upper quartile.
+_FENCE = 4
+# Nor is a step of up to an hour: some loggers take a burst of readings every so often.
+_SHORTEST_GAP = 3600.0
+# A series with fewer readings, such as that of a misspelt name, is judged by the steps of all.
+_FEWEST_STEPS = 30
+# The variance of a count is judged in this many equal periods.
+_PERIODS = (12, 36)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Timeline(ScoredCases):
+    """Every row of some stretch of time, by series and then in order. A row with no score has minus infinity."""
+
+    times: Floats
+    series: Keys
+    seconds: Floats
+    """The time since the row before, or the usual step after a gap. It is 0 without a label or a score."""
+    resumes: Bools
+    """Whether a row is the first of its series, or the first after a gap."""
+    earlier: Floats
+    """The greatest score within the hold-off before each row. A threshold between that and its own rings it."""
+
+    @classmethod
+    def of(cls, rows: ScoredCases, hold_off: float) -> "Timeline":
+        """Put rows in order. Those with one time stay as they came."""
+        assert rows.times is not None
+        series = np.zeros(len(rows), np.uint64) if rows.series is None else rows.series
+        order = np.lexsort((rows.times, series))
+        times, series = rows.times[order], series[order]
+        scores = np.nan_to_num(rows.scores[order], nan=-np.inf)
+        steps = np.diff(times, prepend=-np.inf)
+        steps[1:][series[1:] != series[:-1]] = np.inf
+        seconds, resumes, earlier = np.empty(len(rows)), np.empty(len(rows), bool), np.empty(len(rows))
+        of_all = _usual_and_longest(steps)
+        for own in _runs(series):
+            usual, longest = _usual_and_longest(steps[own]) if own.stop - own.start > _FEWEST_STEPS else of_all
+            resumes[own] = steps[own] > longest + TIME_SLACK
+            seconds[own] = np.where(resumes[own], usual, steps[own])
+            first_within = np.searchsorted(times[own], times[own] - hold_off - TIME_SLACK)
+            earlier[own] = _greatest_since(scores[own], first_within)
+
+        segments = None if rows.segments is None else rows.segments[order]
+        codes = rows.codes[order]
+        seconds[(codes == UNLABELLED) | np.isinf(scores)] = 0
+        return cls(
+            codes,
+            segments=segments,
+            times=times,
+            series=series,
+            scores=scores,
+            seconds=seconds,
+            resumes=resumes,
+            earlier=earlier,
+        )
+
+    @property
+    def days(self) -> float:
+        """The time watched, summed over the series."""
+        return float(self.seconds.sum() / SECONDS_A_DAY)
+
+    def alarms(self, threshold: float) -> Bools:
+        """Which rows ring at this threshold."""
+        return (self.earlier <= threshold) & (threshold < self.scores)
+
+    def false_alarms(self, threshold: float) -> Bools:
+        """Which negatives do."""
+        return (self.codes == NEGATIVE) & self.alarms(threshold)
+
+    def false_alarm_curve(self) -> tuple[Floats, Ints]:
+        """Each score of a negative, falling, and how many false alarms there are when it is just left unflagged."""
+        is_negative = self.codes == NEGATIVE
+        thresholds = np.unique(self.scores[is_negative & np.isfinite(self.scores)])[::-1]
+        may_ring = is_negative & (self.earlier < self.scores)
+        begun, ended = (np.sort(ends[may_ring]) for ends in (self.earlier, self.scores))
+        return thresholds, np.searchsorted(begun, thresholds, "right") - np.searchsorted(ended, thresholds, "right")
+
+    def dispersion(self, alarms: Bools) -> float:
+        """The variance of a count of alarms over its mean: 1 if they are independent, and more in bursts."""
+        if not alarms.any() or not self.days:
+            return 1.0
+        ratios = [1.0]
+        for count in _PERIODS:
+            period = quantile_bins(self.times, count)
+            expected = np.bincount(period, self.seconds) * alarms.sum() / self.seconds.sum()
+            seen, expected = np.bincount(period, alarms)[expected > 0], expected[expected > 0]
+            ratios.append(float(np.sum((seen - expected) ** 2 / expected)) / max(len(seen) - 1, 1))
+        return max(ratios)
+
+    def delays(self) -> Floats:
+        """For each incident: the seconds from its first row to its first score above 0, or infinity if it has none."""
+        is_labelled = self.codes != UNLABELLED
+        rows, stretch = self[is_labelled], np.cumsum(self.resumes)[is_labelled]
+        is_positive = rows.codes == POSITIVE
+        goes_on = np.append(False, is_positive[:-1] & (stretch[1:] == stretch[:-1]))
+        starts = np.flatnonzero(~goes_on[is_positive])
+        if not starts.size:
+            return np.empty(0)
+        times = rows.times[is_positive]
+        flag_times = np.where(rows.scores[is_positive] > 0, times, np.inf)
+        return np.minimum.reduceat(flag_times, starts) - times[starts]
+
+
+def _runs(keys: Keys) -> list[slice]:
+    ends = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
+    return list(map(slice, ends[:-1], ends[1:]))
+
+
+def _usual_and_longest(steps: Floats) -> tuple[float, float]:
+    """The median step, and the longest that is no gap."""
+    between = steps[(steps > 0) & np.isfinite(steps)]
+    if not between.size:
+        return 0.0, 0.0
+    lower, usual, upper = np.quantile(between, [0.25, 0.5, 0.75], method="lower").tolist()
+    return usual, max(2 * usual, upper + _FENCE * (upper - lower), _SHORTEST_GAP)
+
+
+def _greatest_since(values: Floats, starts: Ints) -> Floats:
+    """For each place ``i``, the greatest of ``values[starts[i]:i]``: by two overlapping windows of a power of two."""
+    lengths = np.arange(len(values)) - starts
+    greatest = np.full(len(values), -np.inf)
+    windows, width = values, 1
+    while width <= lengths.max(initial=0):
+        rows = np.flatnonzero((width <= lengths) & (lengths < 2 * width))
+        greatest[rows] = np.maximum(windows[starts[rows]], windows[rows - width])
+        windows = np.maximum(windows[:-width], windows[width:])
+        width *= 2
+    return greatest
+
+
+def first_flags(times: Floats, series: Keys, hold_off: float) -> Bools:
+    """Which of some flagged rows ring. One that has no time always does."""
+    order = np.lexsort((times, series))
+    is_held_off = (np.diff(times[order]) <= hold_off + TIME_SLACK) & (series[order][1:] == series[order][:-1])
+    rings = np.ones(len(times), bool)
+    rings[order[1:]] = ~is_held_off
+    return rings

@@ -1,0 +1,1 @@
+"""The default recipe: a stack of logistic regressions, a neural network and gradient-boosted trees."""

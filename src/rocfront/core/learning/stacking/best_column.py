@@ -1,0 +1,98 @@
+"""In a small study one good marker often beats any panel, whose weights are mostly noise."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import Floats, Ints, midranks, robust_spread
+from rocfront.core.learning.learners.learner import FittedScore
+from rocfront.core.learning.recipe import CrossFitted, Task
+from rocfront.core.learning.stacking.member import Member, Validated
+from rocfront.core.measuring.roc import Roc
+from rocfront.core.scores.linear import Linear
+from rocfront.core.splitting.rows import Rows, Sample
+from rocfront.core.splitting.splitters import Fold
+
+MOST_ROWS = 60
+"""Of the rarer class, up to which a study is small."""
+_LEADERS = 10
+_MOST_COST_OF_TIES = 0.1
+# In standard errors. On a dozen positives, the wrong feature often leads by less.
+_CLEAR_LEAD = 2.0
+
+
+@dataclass(frozen=True)
+class BestColumn(Member):
+    """The one feature with the greatest AUC, either way. Each fold makes its own choice."""
+
+    basis = "one-column"
+    most_features = 10**9
+    is_flexible = False
+    joins = False
+
+    def describe(self) -> str:
+        """Its name in the table of candidates."""
+        return "the best single column"
+
+    def suits(self, task: Task) -> bool:
+        """Whether the study is small, and one feature stands out from the rest.
+
+        A feature that leads by luck leads in every fold too, so cross-validation would not find it out.
+        """
+        if task.train.fewest_units() > MOST_ROWS or len(task.layout.columns) < 2:
+            return False
+
+        one_row_a_unit = np.unique(task.cv_rows.units[: task.cv_size], return_index=True)[1]
+        *_, second, best = np.sort(np.abs(_rank_sum_z(task.cv_sample[one_row_a_unit])))
+        return bool(best - second > _CLEAR_LEAD)
+
+    def validate(self, task: Task) -> Validated:
+        """A fold's scores are the normal scores of its feature's ranks, so that skew costs it nothing."""
+
+        def scores(fold: Fold) -> Floats:
+            rows, X = task.fold_rows(fold)
+            line = _best_line(rows, task.fold_layout(fold).signs, task.objective)
+            rising, values = np.sort(line(rows.X)), line(X)
+            ranks = np.searchsorted(rising, values) + np.searchsorted(rising, values, "right")
+            return special.ndtri((ranks + 1) / (2 * len(rising) + 2))
+
+        fold_scores = task.each_fold(scores)
+
+        def refit(rows: Rows) -> CrossFitted:
+            return CrossFitted(FittedScore(_best_line(rows.sample, task.layout.signs, task.objective)), fold_scores)
+
+        return Validated(task.out_of_fold(fold_scores), refit)
+
+
+def _rank_sum_z(rows: Sample) -> Floats:
+    """Each feature's Wilcoxon statistic, in standard errors, allowing for ties. A constant's is 0."""
+    ranks = np.array([midranks(column) for column in rows.X.T])
+    labels = rows.codes - rows.codes.mean()
+    errors = ranks.std(axis=1) * labels.std(ddof=1) * math.sqrt(len(labels))
+    return np.divide(ranks @ labels, errors, out=np.zeros(len(ranks)), where=errors > 0)
+
+
+def _best_line(rows: Sample, signs: Ints, objective: Objective) -> Linear:
+    """That feature in units of its spread, and turned so that positives are high. ``signs`` may forbid a direction."""
+    residuals = rows.codes - rows.codes.mean()
+    excess = np.array([residuals @ midranks(column) for column in rows.X.T])  # In proportion to AUC - 1/2.
+    directions = np.where(signs, signs, np.where(excess < 0, -1, 1))
+    leaders = np.argsort(-directions * excess, kind="stable")[:_LEADERS].tolist()
+    usable = (j for j in leaders if _cost_of_ties(directions[j] * rows.X[:, j], rows, objective) < _MOST_COST_OF_TIES)
+    best = next(usable, leaders[0])
+
+    values, coef = rows.X[:, best].astype(np.float64), np.zeros(len(signs))
+    coef[best] = directions[best] / robust_spread(values)
+    return Linear(-float(coef[best] * np.median(values)), coef)
+
+
+def _cost_of_ties(values: Floats, rows: Sample, objective: Objective) -> float:
+    """How much loss a cut inside a block of ties would save. A marker of five grades may have no cut under a cap."""
+    roc = Roc.of(values.astype(np.float64), rows.codes)
+    steps, between = np.arange(len(roc.fp)), np.linspace(0, len(roc.fp) - 1, 20 * len(roc.fp))
+    at_cuts = objective.loss_at(roc.fpr, roc.fnr, roc.prevalence)
+    anywhere = objective.loss_at(np.interp(between, steps, roc.fpr), np.interp(between, steps, roc.fnr), roc.prevalence)
+    return float(at_cuts.min() - anywhere.min()) if np.isfinite(at_cuts.min()) else math.inf

@@ -1,0 +1,105 @@
+"""The base models of a stack."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.learning.recipe import CrossFitted, Single, Task
+from rocfront.core.splitting.rows import Rows, Sampled
+from rocfront.core.splitting.splitters import Fold
+
+# A Newton step costs rows x features², and the sample's features must fit in memory.
+_MOST_EXPANDED_FEATURES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """A member that has been cross-validated. Its final fit waits until it is known to be wanted."""
+
+    out_of_fold: Floats
+    """The scores of the task's ``validation`` rows, each by a fit that never saw it."""
+    refit: Callable[[Rows], CrossFitted]
+    """Makes the final fit to the rows that it is given."""
+
+
+class Member:
+    """One of a stack's base models."""
+
+    basis: ClassVar[str]
+    most_features: ClassVar[int]
+    """How many it can take in reasonable time."""
+    is_flexible: ClassVar[bool] = True
+    """Whether it would gain from more rows than the usual sample."""
+    joins: ClassVar[bool] = True
+    """Whether it may be added to the others. If not, it stands alone or not at all."""
+
+    def describe(self) -> str:
+        """The member's name in the table of candidates."""
+        raise NotImplementedError
+
+    def is_affordable(self, task: Task) -> bool:
+        """Whether it can take all the task's features."""
+        return len(task.layout.signs) <= self.most_features
+
+    def suits(self, task: Task) -> bool:
+        """Whether it can keep to what the task asks."""
+        return True
+
+    def validate(self, task: Task) -> Validated:
+        """Fit the member in each of the task's folds."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class LogisticMember(Member):
+    """Logistic regression in one basis, as a member of a stack."""
+
+    single: Single
+
+    most_features = _MOST_EXPANDED_FEATURES // 8
+    is_flexible = False
+
+    @property
+    def basis(self) -> str:  # type: ignore[override]
+        """The name of the basis."""
+        return self.single.basis.name
+
+    def describe(self) -> str:
+        """The basis and the method, such as "spline: logistic"."""
+        return f"{self.basis}: logistic"
+
+    def is_affordable(self, task: Task) -> bool:
+        """The linear basis always is. One that expands the columns may make up to 1,000 features of them."""
+        if self.single.features_per_column == 1:
+            return True
+
+        X = task.cv_sample.X
+        if X.shape[1] > _MOST_EXPANDED_FEATURES:
+            return False
+
+        steps = np.array([len(np.unique(column)) - 1 for column in X.T])
+        features = np.clip(steps, 1, self.single.features_per_column)
+        return bool(features.sum() <= _MOST_EXPANDED_FEATURES)
+
+    def validate(self, task: Task) -> Validated:
+        """Tune the ridge once, and fit each fold with it."""
+        tuned = self.single.tuned(task)
+
+        def scores(fold: Fold) -> Floats:
+            rows, X = task.fold_rows(fold)
+            layout = task.fold_layout(fold)
+            return tuned.fit(rows, task.objective, layout).scorer(X)
+
+        fold_scores = task.each_fold(scores, slow=tuned.basis.is_slow)
+
+        def refit(rows: Rows) -> CrossFitted:
+            expands = tuned.features_per_column > 1
+            if expands and len(rows.sample) > task.cv_size and not task.has_directions:
+                # Every row is still fitted, by passes, but only the tried rows' features are held in memory.
+                rows = Sampled(rows, task.cv_sample)
+            return CrossFitted(tuned.fit(rows, task.objective, task.layout), fold_scores)
+
+        return Validated(task.out_of_fold(fold_scores), refit)

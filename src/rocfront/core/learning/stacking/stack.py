@@ -1,0 +1,196 @@
+"""A stack: unlike members on the same folds, each put on the scale of log-odds, and added with weights from 0 up.
+
+The weights are fitted by log-loss, since tpr at one cap is too noisy to weigh by. A simpler rule is kept wherever the
+fuller ones gain no more than the noise of their difference.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import structs
+
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.findings import Finding
+from rocfront.core.learning.bases.basis import LinearBasis
+from rocfront.core.learning.blend import Blend
+from rocfront.core.learning.learners.learner import FittedScore
+from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
+from rocfront.core.learning.platt import platt, relative_weights
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
+from rocfront.core.learning.selection import Candidate, Selection
+from rocfront.core.learning.stacking.member import Member
+from rocfront.core.learning.stacking.screening import validated
+from rocfront.core.measuring.cases import Cases
+from rocfront.core.measuring.roc import Roc
+from rocfront.core.scores.scorer import Form
+from rocfront.core.scores.sum import total
+from rocfront.core.splitting.examples import Examples, clusters_of
+
+# Each weight is pulled towards an equal share by this ridge.
+_PULL = 3.0
+# The bases that may stand alone, from the simplest. A fuller rule must beat each by so many standard errors.
+_CLEAR_GAIN = {"one-column": 1.0, "linear": 1.25, "spline": 0.5}
+# And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
+_LEAST_GAIN = 0.0025
+# The weight that a required member gets where the fit would give its basis none.
+_LEAST_WEIGHT = 0.05
+_RUNS = 20
+# On few rows little is clear. A member that stands alone may still trail no other by more AUC than this.
+_MOST_LAG = 0.05
+_LOSS = "The loss is the log-loss of each member's out-of-fold scores."
+
+
+@dataclass(frozen=True, eq=False)
+class _Mix:
+    """Log-odds are ``intercept + weights @ (slopes * scores + offsets)``, with a line of scores for each member."""
+
+    slopes: Floats
+    offsets: Floats
+    weights: Floats
+    intercept: float
+
+    @classmethod
+    def of(cls, scores: Floats, rows: Cases, required: Sequence[int] = ()) -> "_Mix":
+        """The mix of least log-loss on ``rows``, in which at least one of the members ``required`` has weight."""
+        offsets, slopes = np.array([platt(line, rows) for line in scores]).T
+        log_odds = slopes[:, None] * scores + offsets[:, None]
+        problem = LogisticProblem(log_odds.T, rows.codes, relative_weights(rows))
+        equal = 1 / len(scores)
+        start = np.append(0.0, np.full(len(scores), equal))
+        theta = problem.solve(Penalty(_PULL, signs=1, prior=equal), start, tolerance=1e-4)
+        if not theta[1:].any():
+            theta = start
+
+        weights = theta[1:]
+        if required and not weights[required].any():
+            weights[required] = _LEAST_WEIGHT
+        return cls(slopes, offsets, weights, float(theta[0]))
+
+    def __call__(self, scores: Floats) -> Floats:
+        return self.intercept + self.weights @ (self.slopes[:, None] * scores + self.offsets[:, None])
+
+    def form(self, forms: Sequence[Form]) -> Form:
+        """The members' ``forms`` as one score, without those that have no weight."""
+        factors = self.weights * self.slopes
+        parts = [form.scaled(float(factor)) for form, factor in zip(forms, factors, strict=True) if factor]
+        summed = total(parts)
+        intercept = summed.intercept + self.intercept + float(self.weights @ self.offsets)
+        return structs.replace(summed, intercept=intercept)
+
+
+@dataclass(frozen=True)
+class Stack(Recipe):
+    """A stacked ensemble: the members' calibrated scores, added with non-negative weights fitted out of fold."""
+
+    members: Sequence[Member]
+    """From the simplest."""
+    findings: tuple[Finding, ...] = ()
+    required: str | None = None
+    """A basis that the rule must have, whatever it gains or costs. With none, a simpler member may stand alone."""
+
+    selects = True
+    gains_from_rows = True
+
+    @property
+    def most_rows(self) -> int:
+        """Cross-validation uses at most 20,000 rows."""
+        return 20_000
+
+    def train(self, task: Task) -> CrossFitted:
+        """Cross-validate the members, choose among them, and refit those kept. With no folds, fit one linear rule."""
+        if not task.folds:
+            return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
+
+        members = [member for member in self.members if member.suits(task)]
+        tried = validated(members, task)
+        unseen = np.array([each.out_of_fold for each in tried])
+        curves = [task.validation.scored(scores).roc() for scores in unseen]
+        kept, reason = self._choose(members, unseen, curves, task.validation)
+
+        # Only a rule that stands alone can be fitted by passes over a large table.
+        rows = task.rows if len(kept) == 1 else task.large_sample
+        fitted = [
+            tried[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample) for place in kept
+        ]
+
+        required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
+        mix = _Mix.of(unseen[kept], task.validation, required)
+        form = mix.form([each.score.form for each in fitted])
+
+        # Each fold is scored with weights fitted on the other folds, so the weights flatter no row.
+        fold_scores = []
+        for k in range(len(task.folds)):
+            others = task.fold_of_validation != k
+            own_mix = mix
+            if task.validation[others].totals.all():
+                own_mix = _Mix.of(unseen[kept][:, others], task.validation[others], required)
+            fold_scores.append(own_mix(np.array([each.fold_scores[k] for each in fitted])))
+
+        shares = np.zeros(len(members))
+        shares[kept] = mix.weights / mix.weights.sum()
+        selection = _selection(members, shares, reason, unseen, curves, task)
+        return CrossFitted(
+            FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
+        )
+
+    def _choose(
+        self, members: list[Member], scores: Floats, curves: list[Roc], rows: Examples
+    ) -> tuple[list[int], str]:
+        """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
+        everyone = [place for place, member in enumerate(members) if member.joins]
+        weighed = "The members were weighed by the log-loss of their sum."
+        if len(members) == 1:
+            return everyone, f"The rule is the {members[0].basis} member."
+        if self.required is not None:
+            return everyone, weighed
+
+        bases = [member.basis for member in members]
+        areas = [curve.auc for curve in curves]
+        lagging = {
+            each.basis
+            for each, area in zip(members, areas, strict=True)
+            if not each.joins and area < max(areas) - _MOST_LAG
+        }
+        simple = [basis for basis in _CLEAR_GAIN if basis in bases and basis not in lagging]
+        choices = [[place for place, own in enumerate(bases) if own == basis] for basis in simple]
+        losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
+
+        for step, basis in enumerate(simple):
+            least = _LEAST_GAIN * np.average(losses[step], weights=rows.weights)
+            gains = [losses[step] - fuller for fuller in losses[step + 1 :]]
+            gains = [gain for gain in gains if np.average(gain, weights=rows.weights) > least]
+            if not any(is_clear_gain(gain, rows, _CLEAR_GAIN[basis]) for gain in gains):
+                return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
+        return everyone, f"The stack clearly beat each simpler rule. {weighed}"
+
+
+def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
+    """Whether the mean of the rows' ``gains`` is more than ``errors`` standard errors above 0.
+
+    The rows of a group, or of a run of like neighbours, are not independent, so the variance is that of their sums.
+    """
+    shares = rows.frequencies / rows.frequencies.sum()
+    mean = float(shares @ gains)
+    sums = np.bincount(clusters_of(rows, _RUNS), shares * (gains - mean))
+    variance = float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
+    return mean > errors * math.sqrt(variance)
+
+
+def _mixed_losses(scores: Floats, rows: Cases) -> Floats:
+    """Each row's log-loss under the best mix of the lines of ``scores``."""
+    log_odds = _Mix.of(scores, rows)(scores)
+    return cross_entropy((2.0 * rows.codes - 1) * log_odds)[0]
+
+
+def _selection(
+    members: list[Member], shares: Floats, reason: str, unseen: Floats, curves: list[Roc], task: Task
+) -> Selection:
+    candidates = []
+    for member, scores, share in zip(members, unseen, shares, strict=True):
+        loss = np.average(_mixed_losses(scores[None], task.validation), weights=task.validation.weights)
+        candidates.append(Candidate(member.describe(), member.basis, float(loss), float(share)))
+
+    return structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)

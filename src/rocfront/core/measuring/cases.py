@@ -1,0 +1,116 @@
+"""What is known of rows besides their features."""
+
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
+from rocfront.core.ground.keys import Keys
+from rocfront.core.measuring.roc import Roc
+
+NEGATIVE, POSITIVE, UNLABELLED = 0, 1, 2
+"""The codes of a row's label."""
+CLEARED, FLAGGED, UNDECIDED = 0, 1, 2
+"""The verdicts that a decision can give a row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """An array for each role that a column can have, with an entry for each row. None means no such column."""
+
+    codes: Array
+    """Each row's label: ``NEGATIVE``, ``POSITIVE`` or ``UNLABELLED``."""
+    _: KW_ONLY
+    weights: Floats | None = None
+    """How many times each row counts."""
+    amounts: Floats | None = None
+    """The money at stake in each row."""
+    segments: Ints | None = None
+    """Numbered from 0, with -1 for a row in no known segment."""
+    groups: Keys | None = None
+    """Rows that share a key here, such as one patient's, are not independent."""
+    times: Floats | None = None
+    series: Keys | None = None
+    """Rows that share a key here, such as one machine's, ring one alarm."""
+    order: Ints | None = None
+    """Each row's place in a sequence, if neighbours in that sequence are alike."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array) -> Self:
+        return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
+
+    def followed_by(self, *others: Self) -> Self:
+        """These rows and then the others'."""
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in (self, *others)]) for name in self._arrays()
+        }
+        return replace(self, **joined)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+
+    def by_role(self) -> dict[str, Any]:
+        """The fields of ``Cases`` by name, as keyword arguments for building a subclass."""
+        return {role.name: getattr(self, role.name) for role in fields(Cases)}
+
+    def scored(self, scores: Floats) -> "ScoredCases":
+        """The same rows, with a score each."""
+        return ScoredCases(**self.by_role(), scores=scores)
+
+    def of_class(self, code: int) -> Self:
+        """The rows with one label."""
+        return self[self.codes == code]
+
+    @property
+    def are_independent(self) -> bool:
+        """Whether no row is known to be like another."""
+        return self.groups is None and self.order is None
+
+    @property
+    def frequencies(self) -> Floats:
+        """The weights, or 1 for each row."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def totals(self) -> Floats:
+        """The weighted number of negatives, and of positives."""
+        return np.bincount(self.codes, self.weights, 2)[:UNLABELLED].astype(float)
+
+    def at_prevalence(self, prevalence: float) -> Self:
+        """Weighted so that the positives have this share, with the same weight in all."""
+        totals = self.totals
+        growth = np.array([1 - prevalence, prevalence]) * totals.sum() / np.maximum(totals, 1e-300)
+        if np.allclose(growth, 1, rtol=1e-9, atol=0):
+            return self
+        return replace(self, weights=self.frequencies * growth[self.codes])
+
+    def by_amount(self) -> Self:
+        """Weighted so that each positive counts for its amount. A row that has none counts for nothing."""
+        assert self.amounts is not None
+        worth = np.where(self.codes == POSITIVE, np.nan_to_num(self.amounts), 1.0)
+        return replace(self, weights=self.frequencies * worth)
+
+    def counts(self, verdicts: Ints, segments: int = 0) -> Floats:
+        """The weighted rows by ``[segment, label, verdict]``. After ``segments`` tables comes one for all the rest."""
+        tables = segments + 1
+        table = segments if self.segments is None else self.segments % tables
+        cells = 9 * table + 3 * self.codes.astype(int) + verdicts
+        return np.bincount(cells, self.weights, 9 * tables).astype(float).reshape(tables, 3, 3)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoredCases(Cases):
+    """Cases with a score for each row."""
+
+    scores: Floats
+
+    def roc(self) -> Roc:
+        """The ROC curve of these scores. Those that differ by rounding alone are tied."""
+        return Roc.of(self.scores, self.codes, self.weights, resolution=ROUNDING)
+
+    def mirrored(self) -> "ScoredCases":
+        """With the classes swapped and the scores reversed."""
+        return replace(self, scores=-self.scores, codes=1 - self.codes)

@@ -1,0 +1,62 @@
+"""Two scores of the same rows, compared."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from rocfront.core.ground.arrays import SLACK, Floats
+from rocfront.core.measuring.cases import POSITIVE, ScoredCases
+from rocfront.core.measuring.intervals import Estimate, Z, normal_interval
+from rocfront.core.measuring.roc import Roc
+from rocfront.core.measuring.sampling import effective_rows
+
+_RESAMPLES = 200
+
+
+def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
+    """The rows' AUC less the other's, with DeLong's paired interval."""
+    differences = _placements(rows) - _placements(replace(rows, scores=other))
+    value, variance = 0.0, 0.0
+    for code in (0, 1):
+        own, members = differences[rows.codes == code], rows.of_class(code)
+        value = float(np.average(own, weights=members.frequencies))
+        spread = float(np.average((own - value) ** 2, weights=members.frequencies))
+        variance += spread / max(effective_rows(own, members) - 1, 1)
+    return normal_interval(value, math.sqrt(variance))
+
+
+def _placements(rows: ScoredCases) -> Floats:
+    """Each row's DeLong placement value, from the step of the ROC curve that it is on."""
+    roc = Roc.of(rows.scores, rows.codes, rows.weights)
+    step = np.searchsorted(-roc.thresholds[1:-1], -rows.scores, side="right")
+    of_negatives, of_positives = roc.placements
+    return np.where(rows.codes == POSITIVE, of_positives[step], of_negatives[step])
+
+
+def tpr_difference(rows: ScoredCases, other: Floats, fpr: float) -> Estimate:
+    """The rows' tpr less the other's, each cut at ``fpr``. The interval resamples the rows, and cuts again."""
+    ladders = [np.unique(-scores, return_inverse=True)[1] for scores in (rows.scores, other)]
+    is_positive = rows.codes == 1
+
+    def difference(weights: Floats) -> float:
+        reached = []
+        for level in ladders:
+            fp = np.append(0.0, np.cumsum(np.bincount(level, weights * ~is_positive)))
+            tp = np.append(0.0, np.cumsum(np.bincount(level, weights * is_positive)))
+            reached.append(tp[np.searchsorted(fp, fpr * SLACK * fp[-1], "right") - 1] / max(tp[-1], 1e-300))
+        return float(reached[0] - reached[1])
+
+    generator = np.random.default_rng(0)
+    resampled = [difference(generator.poisson(rows.frequencies).astype(float)) for _ in range(_RESAMPLES)]
+    value, margin = difference(rows.frequencies), Z * float(np.std(resampled, ddof=1))
+    return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
+
+
+def two_sided_p(difference: Estimate) -> float:
+    """The two-sided p-value for a true difference of 0, from the estimate's normal interval."""
+    error = max(difference.high - difference.value, difference.value - difference.low) / Z
+    if error == 0:
+        return float(difference.value == 0)
+    return float(2 * special.ndtr(-abs(difference.value) / error))

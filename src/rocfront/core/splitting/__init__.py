@@ -1,0 +1,1 @@
+"""The labelled rows in memory, and their division into train, validation and holdout rows."""

@@ -1,0 +1,241 @@
+"""The labelled rows from which a rule is made, with all that bears on how they may be split."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import Quota
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.keys import LAST_KEY, Keys, one_per_unit, row_keys, stratified
+from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
+from rocfront.core.splitting.feature_layout import FeatureLayout
+from rocfront.core.splitting.rows import Rows, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Exclusion:
+    """The rows that a fit must not see: those of some units, and those from some time on."""
+
+    units: Keys = field(default_factory=lambda: np.empty(0, np.uint64))
+    since: float | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.units.size) or self.since is not None
+
+    def covers(self, units: Keys, times: Floats | None) -> Bools:
+        """A mask of the rows that are excluded, given each row's unit and time."""
+        covered = np.isin(units, self.units)
+        if self.since is not None and times is not None:
+            covered |= times >= self.since
+        return covered
+
+
+class FeatureSource:
+    """Where the features of some examples come from."""
+
+    def encode(self, train: "Examples", shown: Ints) -> Any:
+        """The features of the rows ``shown``, in an encoding that is learnt from the rows ``train`` alone.
+
+        A row that is among those gets no feature that was learnt from its own label.
+        """
+        raise NotImplementedError
+
+    def layout(self, train: "Examples") -> FeatureLayout:
+        """The feature layout of the encoding that is learnt from the rows ``train``."""
+        raise NotImplementedError
+
+    def raw(self, shown: Ints) -> Array:
+        """The rows ``shown`` as a matrix of numbers, before any encoding is learnt: enough to tell them apart."""
+        raise NotImplementedError
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether an encoding is learnt from the labels too, so that no fold may share another's."""
+        return False
+
+    @property
+    def cross_fits(self) -> bool:
+        """Whether it learns something of each of many levels or words, and so gains from every row that it is given."""
+        return False
+
+    def every_row(self, train: "Examples", sample: Sample, left_out: Exclusion) -> Rows:
+        """All the rows that may be fitted, of which ``sample`` holds the rows ``train``."""
+        return sample
+
+    def more_rows(self, train: "Examples", sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
+        """The rows of ``every_row`` whose keys are within their class's limit, in memory."""
+        return sample
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory(FeatureSource):
+    """A source restricted to the rows in memory, so that a fit never reads the whole table."""
+
+    source: FeatureSource
+    keeps_signs: bool = True
+
+    def encode(self, train: "Examples", shown: Ints) -> Any:
+        """The wrapped source's features, unchanged."""
+        return self.source.encode(train, shown)
+
+    def raw(self, shown: Ints) -> Array:
+        """The wrapped source's rows."""
+        return self.source.raw(shown)
+
+    def layout(self, train: "Examples") -> FeatureLayout:
+        """The wrapped source's layout, without its monotone constraints unless ``keeps_signs``."""
+        layout = self.source.layout(train)
+        return layout if self.keeps_signs else replace(layout, signs=0 * layout.signs)
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether the wrapped source learns from the labels."""
+        return self.source.reads_labels
+
+    @property
+    def cross_fits(self) -> bool:
+        """Whether the wrapped source does."""
+        return self.source.cross_fits
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix(FeatureSource):
+    """Features that need no encoding."""
+
+    X: Array
+    signs: Ints | None = None
+
+    def encode(self, train: "Examples", shown: Ints) -> Array:
+        """The rows ``shown`` as they are. Nothing is learnt from ``train``."""
+        return self.X[shown]
+
+    def raw(self, shown: Ints) -> Array:
+        """The rows ``shown``. Those of a sparse matrix give no column."""
+        return self.X[shown] if isinstance(self.X, np.ndarray) else np.empty((len(shown), 0))
+
+    def layout(self, train: "Examples") -> FeatureLayout:
+        """One numeric feature for each column."""
+        return FeatureLayout.plain(self.X.shape[1], self.signs)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Examples(Cases):
+    """Cases in memory, with their features: a whole table, or a bounded sample of each of its classes.
+
+    Every choice of rows is made by their seeded keys, so it is the same wherever the rows came from.
+    """
+
+    source: FeatureSource
+    places: Ints
+    """Where each row is in ``source``."""
+    keys: Keys
+    table_totals: tuple[float, ...]
+    """The weight of each class in the whole table, and then of any unlabelled rows."""
+    key_limits: tuple[int, ...] = (LAST_KEY, LAST_KEY)
+    """For each class: every unit with a key up to this one has its first row here."""
+    spare: Bools | None = None
+    """Rows that are here only to certify, or to show their neighbours. They are no part of the random sample."""
+    copied_share: float = 0.0
+    """The share of rows that were found to be copies of others, and were put in their groups."""
+
+    @classmethod
+    def of(cls, source: FeatureSource, codes: Array, seed: int, groups: Keys | None = None) -> "Examples":
+        """Examples that hold every row of ``source``, with keys made from ``seed``."""
+        places = np.arange(len(codes))
+        totals = tuple(np.bincount(codes, minlength=2).tolist())
+        return cls(codes, groups=groups, source=source, places=places, keys=row_keys(places, seed), table_totals=totals)
+
+    @property
+    def units(self) -> Keys:
+        """The key of each row's group, or else its own. Units are what is sampled, split and counted."""
+        return self.keys if self.groups is None else self.groups
+
+    @property
+    def unit_name(self) -> str:
+        """What the units are called."""
+        return "rows" if self.groups is None else "groups"
+
+    @property
+    def prevalence(self) -> float:
+        """The share of positives in the whole table."""
+        return self.table_totals[POSITIVE] / sum(self.table_totals[:UNLABELLED])
+
+    @property
+    def classes(self) -> list[int]:
+        """The classes that the table has. One of normal running has only negatives."""
+        return [NEGATIVE, POSITIVE] if self.table_totals[POSITIVE] else [NEGATIVE]
+
+    @property
+    def in_sample(self) -> Bools:
+        """Which rows belong to the random sample."""
+        return np.ones(len(self), bool) if self.spare is None else ~self.spare
+
+    def with_unlabelled_spare(self) -> "Examples":
+        """The same rows, of which those without a label serve only to count towards a budget."""
+        return replace(self, spare=~self.in_sample | (self.codes == UNLABELLED))
+
+    def fewest_units(self) -> int:
+        """How many rows, or groups, the scarcer class has."""
+        return min(len(np.unique(self.units[self.codes == code])) for code in self.classes)
+
+    def thinned(self, most: int) -> "Examples":
+        """At most ``most`` rows, with equal shares of the classes if both have enough."""
+        if len(self) <= most:
+            return self
+
+        kept = self[stratified(self.codes, self.units, most)]
+        key_limits = list(self.key_limits)
+        for code in (NEGATIVE, POSITIVE):
+            units = kept.units[kept.codes == code]
+            if len(units) < np.count_nonzero(self.codes == code):
+                key_limits[code] = min(key_limits[code], int(units.max()))
+        return replace(kept, key_limits=tuple(key_limits))
+
+    def independent(self, only_class: int | None) -> Ints:
+        """The indices of one random row from each unit, among the rows of ``only_class`` if it is given."""
+        rows = np.arange(len(self)) if only_class is None else np.flatnonzero(self.codes == only_class)
+        if self.groups is None:
+            return rows
+        return rows[one_per_unit(self.keys[rows], self.groups[rows])]
+
+    def is_drawn_evenly(self, only_class: int | None) -> Bools:
+        """Which rows belong to a simple random sample of the table's units: of ``only_class``, or of all."""
+        return self.units <= (min(self.key_limits) if only_class is None else self.key_limits[only_class])
+
+    def pool(self, objective: Objective, quota: Quota) -> Ints:
+        """The indices of the rows that could fill ``quota``: a random sample of the units that its test counts."""
+        rows = self.independent(objective.only_class)
+        drawn_by = quota.rate.only_class if self.groups is None else objective.only_class
+        return rows[(quota.members(self) & self.is_drawn_evenly(drawn_by))[rows]]
+
+    def encoded(self, train: "Examples") -> Any:
+        """These rows' features, in the encoding that is learnt from ``train``."""
+        return self.source.encode(train, self.places)
+
+    def layout(self) -> FeatureLayout:
+        """The feature layout of the encoding that is learnt from these rows."""
+        return self.source.layout(self)
+
+    def as_sample(self) -> Sample:
+        """These rows as a learner takes them."""
+        return Sample(self.encoded(self), self.codes, self.weights)
+
+
+def runs_of(examples: Examples, count: int) -> Ints:
+    """For each row, which of ``count`` equal runs of its class's sequence it is in. A group goes with its first row."""
+    assert examples.order is not None
+    runs = np.empty(len(examples), np.intp)
+    for code in np.unique(examples.codes):
+        members = examples.codes == code
+        runs[members] = quantile_bins(examples.order[members].astype(float), count)
+    _, first, unit = np.unique(examples.units, return_index=True, return_inverse=True)
+    return runs[first][unit]
+
+
+def clusters_of(examples: Examples, runs: int) -> Ints:
+    """For each row, the number of its independent cluster: its unit, or one of so many ``runs`` of like neighbours."""
+    keys = examples.units if examples.order is None else runs_of(examples, runs)
+    return np.unique(keys, return_inverse=True)[1]

@@ -1,0 +1,243 @@
+"""Which rows fit, which validate and which certify: at random, by group or in time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from rocfront.alarms.timeline import Timeline
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
+from rocfront.core.ground.arrays import Floats, Ints, part_of
+from rocfront.core.ground.errors import TooFewRowsError
+from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
+from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
+from rocfront.core.scores.scorer import Scorer
+from rocfront.core.splitting.examples import Examples, Exclusion, runs_of
+
+N_FOLDS = 5
+# With time, the rows held out are the freshest, which the fit can least spare.
+_LATEST_SHARE = 0.3
+# Of scores that were not fitted here, the share that plans a test instead of taking it.
+_PILOT_SHARE = 0.2
+_JUDGING_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The indices of the examples that fit the score, that certify it, and that it never sees."""
+
+    train: Ints
+    certifying: Ints
+    holdout: Ints
+    """The labelled rows that the score has never seen: those that certify, and any that went with them."""
+    exclusion: Exclusion = field(default_factory=Exclusion)
+    judges: bool = False
+    """Whether the unseen rows give the rates that are stated, whatever the splitter."""
+
+    def with_judges(self, examples: Examples) -> "Split":
+        """The same, with a tenth of each class's sampled units unseen too."""
+        judged = []
+        for code in (NEGATIVE, POSITIVE):
+            units = np.unique(examples.units[examples.in_sample & (examples.codes == code)])
+            judged.append(units[: round(_JUDGING_SHARE * len(units))])
+        exclusion = Exclusion(np.unique(np.concatenate([self.exclusion.units, *judged])))
+        return replace(_holdout(examples, self.certifying, exclusion, "held-out rows"), judges=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The indices of one cross-validation fold's training and test rows."""
+
+    train: Ints
+    test: Ints
+
+
+class Splitter:
+    """A way to divide examples into held-out rows, fitting rows and cross-validation folds."""
+
+    judges_on_unseen: ClassVar[bool] = False
+    """Whether the unseen rows, where they have both classes, give the rates that are stated."""
+
+    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
+        """Set aside the rows that certifying ``objective`` with ``guarantee`` takes."""
+        raise NotImplementedError
+
+    def keep_all(self, examples: Examples) -> Split:
+        """The split that holds nothing out: every sampled row is fitted."""
+        nobody = np.empty(0, np.intp)
+        return Split(np.flatnonzero(examples.in_sample), nobody, nobody)
+
+    def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
+        """The examples that the folds index, and the folds: none by default, or if the rows are too few."""
+        return examples, []
+
+    def readings(self, train: Examples, scorer: Scorer) -> Timeline | None:
+        """Every held-out row in order of time, if alarms are to be counted. ``scorer`` was fitted to ``train``."""
+        return None
+
+
+def quota_pools(examples: Examples, objective: Objective, guarantee: Guarantee) -> list[tuple[Quota, Ints]]:
+    """Each of the objective's quotas, with the rows that could meet it."""
+    quotas = objective.quotas(guarantee)
+    if examples.groups is not None:
+        quotas = [replace(quota, noun=f"groups of {quota.noun}") for quota in quotas]
+    return [(quota, examples.pool(objective, quota)) for quota in quotas]
+
+
+def certifying_rows(examples: Examples, objective: Objective, guarantee: Guarantee) -> Ints:
+    """Every row that could certify, refusing too few."""
+    pools = quota_pools(examples, objective, guarantee)
+    for quota, pool in pools:
+        if len(pool) < quota.least_to_try:
+            raise quota.lacking(len(pool))
+    return np.unique(np.concatenate([pool for _, pool in pools]))
+
+
+def _holdout(examples: Examples, certifying: Ints, exclusion: Exclusion, what: str) -> Split:
+    covered = exclusion.covers(examples.units, examples.times)
+    fitting = np.flatnonzero(~covered & examples.in_sample)
+    if np.bincount(examples.codes[fitting], minlength=2)[examples.classes].min() < LEAST_TO_FIT:
+        raise TooFewToCertifyError(f"The {what} hold nearly every row of one class, which leaves too few to fit.")
+    return Split(fitting, certifying, np.flatnonzero(covered & (examples.codes != UNLABELLED)), exclusion)
+
+
+@dataclass(frozen=True)
+class RandomSplitter(Splitter):
+    """Random splits, made by the rows' keys. The rows of a group share a key, and so stay together."""
+
+    holdout: float | None = None
+    """How many rows, or what share, to hold out, if not the guarantee's own choice."""
+    n_folds: int = N_FOLDS
+
+    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
+        """For each quota, hold out a random sample of the units that could fill it."""
+        chosen = []
+        for quota, pool in quota_pools(examples, objective, guarantee):
+            size = quota.holdout_size(len(pool), self.holdout)
+            chosen.append(pool[lowest(examples.units[pool], size)])
+        certifying = np.sort(np.concatenate(chosen))
+        return _holdout(examples, certifying, Exclusion(examples.units[certifying]), f"held-out {examples.unit_name}")
+
+    def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
+        """Stratified folds. Neighbours that are alike stay together in runs.
+
+        Without groups, a row's frequency weight is shared among the folds.
+        """
+        if not self.n_folds:
+            return examples, []
+        fold = folds(examples.codes, examples.units, self.n_folds)
+        if examples.order is not None:
+            fold = runs_of(examples, 2 * self.n_folds) % self.n_folds
+        if examples.weights is not None and examples.groups is None:
+            examples, fold = _shared_out(examples, examples.weights, fold, self.n_folds)
+        elif examples.fewest_units() < self.n_folds:
+            return examples, []
+
+        found = [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(self.n_folds)]
+        if not all(_can_fit(examples, each.train, 1) and each.test.size for each in found):
+            return examples, []
+        return examples, found
+
+
+def _shared_out(examples: Examples, counts: Floats, fold: Ints, n_folds: int) -> tuple[Examples, Ints]:
+    """A line that stands for several rows is shared among the folds, as those rows would be."""
+    copies = np.maximum(np.floor(counts) - 1, 0).astype(np.int64)
+    generator = np.random.default_rng(int(examples.keys[0]))
+    shares = generator.multinomial(copies, np.full(n_folds, 1 / n_folds)).astype(float)
+    shares[np.arange(len(examples)), fold] += counts - copies
+    lines, pieces_fold = np.nonzero(shares)
+    return replace(examples[lines], weights=shares[lines, pieces_fold]), pieces_fold
+
+
+def _can_fit(examples: Examples, rows: Ints, least: float) -> bool:
+    return bool(np.bincount(examples.codes[rows], part_of(examples.weights, rows), 2)[examples.classes].min() > least)
+
+
+class TimeSplitter(Splitter):
+    """The latest rows certify, and each fold is fitted on the rows before its own."""
+
+    judges_on_unseen = True
+
+    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
+        """Hold out every row from the latest time that fills all the quotas."""
+        times = _times(examples)
+        pools = quota_pools(examples, objective, guarantee)
+        since = math.inf
+        for quota, pool in pools:
+            size = quota.holdout_size(len(pool), most_share=_LATEST_SHARE)
+            since = min(since, float(np.sort(times[pool])[-size]))
+
+        candidates = np.unique(np.concatenate([pool for _, pool in pools]))
+        certifying = candidates[times[candidates] >= since]
+        return _holdout(examples, certifying, Exclusion(examples.units[certifying], since), "latest rows")
+
+    def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
+        """Expanding-window folds: each period is tested by a fit to the earlier rows of other groups."""
+        period = quantile_bins(_times(examples), N_FOLDS + 1)
+        # A group that lasts is tested in one period only, or no other would be left to fit.
+        chosen = examples.independent(None)
+        found = []
+        for k in np.unique(period)[1:]:
+            train = np.flatnonzero(period < k)
+            test = np.flatnonzero((period == k) & np.isin(examples.units, examples.units[chosen[period[chosen] == k]]))
+            if examples.groups is not None:
+                train = train[~np.isin(examples.units[train], examples.units[test])]
+            if test.size and _can_fit(examples, train, N_FOLDS - 1):
+                found.append(Fold(train, test))
+
+        tested = np.concatenate([fold.test for fold in found] or [np.empty(0, np.intp)])
+        return examples, found if _can_fit(examples, tested, 1) else []
+
+
+@dataclass(frozen=True)
+class StretchSplitter(TimeSplitter):
+    """For alarms, which no sample can show: every row from ``since`` on is held out, and ``read`` scores them all."""
+
+    read: Callable[[Examples, Scorer], Timeline]
+    since: float = -math.inf
+    """By default nothing is fitted."""
+
+    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
+        """The stretch, whatever the guarantee."""
+        return self.keep_all(examples)
+
+    def keep_all(self, examples: Examples) -> Split:
+        """Even with no guarantee, the stretch sets the threshold."""
+        nobody = np.empty(0, np.intp)
+        if self.since == -math.inf:
+            return Split(nobody, nobody, np.flatnonzero(examples.in_sample))
+        try:
+            return _holdout(examples, nobody, Exclusion(since=self.since), "latest rows")
+        except TooFewToCertifyError as error:  # No looser limit would help.
+            raise TooFewRowsError(f"{error.fact} Add earlier incidents, or fit to the normal rows alone.") from None
+
+    def readings(self, train: Examples, scorer: Scorer) -> Timeline:
+        """The stretch, scored."""
+        return self.read(train, scorer)
+
+
+def _times(examples: Examples) -> Floats:
+    if examples.times is None:
+        raise ValueError("Only rows with times can be split in time.")
+    return examples.times
+
+
+class NothingToFit(Splitter):
+    """For a score that is already made: every row certifies, but any that the limit takes to plan its test."""
+
+    judges_on_unseen = True
+
+    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
+        """Certify on every eligible row, but for a random fifth if the objective needs pilot rows."""
+        everyone = np.flatnonzero(examples.in_sample)
+        pilot = np.zeros(len(examples), bool)
+        if objective.limits_predictive_value:
+            pilot = scramble(examples.units, 1) < _PILOT_SHARE * LAST_KEY
+        rest = np.flatnonzero(~pilot)
+        certifying = rest[certifying_rows(examples[rest], objective, guarantee)]
+        return Split(everyone[pilot[everyone]], certifying, everyone)

@@ -1,0 +1,1 @@
+"""The source texts' methods, as learners that the pipeline can fit."""

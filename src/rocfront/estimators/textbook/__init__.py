@@ -1,0 +1,1 @@
+"""The source texts' methods, as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""Every guess about a table: its target, labels, kinds of column, special values, clusters and order."""

@@ -1,0 +1,105 @@
+"""Rows that are copies of one another, beyond chance. They are one piece of evidence, and so one group.
+
+Tables of a few discrete answers repeat their rows by nature, so it is the pattern of repeats that tells.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.keys import LAST_KEY, Keys, content_keys
+from rocfront.core.splitting.examples import Examples, InMemory
+
+_LEAST_COPIED_SHARE = 0.15
+_LEAST_PATTERNS = 20
+# Chance makes every count a multiple of one number about once in 2 ** this.
+_BITS_OF_EVIDENCE = 10
+
+
+def with_copies_grouped(examples: Examples) -> Examples:
+    """The examples with each row's copies in its group; or just as they are, if no class has copies."""
+    if examples.weights is not None:
+        return examples
+
+    X = examples.source.raw(examples.places)
+    if not X.size:
+        return examples
+    contents, originals = content_keys(X), np.arange(len(examples))
+    # Rows that share a group are together already.
+    _, distinct = np.unique((contents + examples.codes.astype(np.uint64)) ^ examples.units, return_index=True)
+    for code in np.unique(examples.codes):
+        rows = distinct[examples.codes[distinct] == code]
+        originals[rows] = _originals(X, contents, rows)
+
+    copied_share = float(np.mean(originals != np.arange(len(examples))))
+    if not copied_share:
+        return examples
+    # Copies are known only among these rows, so no others may be fitted.
+    groups, source = _joined(examples.units, originals), InMemory(examples.source)
+    return replace(examples, groups=groups, source=source, copied_share=copied_share)
+
+
+def _originals(X: Array, contents: Keys, rows: Ints) -> Ints:
+    """For each of one class's ``rows``, the row that it is a copy of, which may be itself."""
+    _, first, pattern, counts = np.unique(contents[rows], return_index=True, return_inverse=True, return_counts=True)
+    sizes = _copies_of_each(counts, X, rows[first])
+    if sizes is None:
+        return rows
+
+    # A pattern that is common by nature has several originals.
+    by_pattern = np.argsort(pattern, kind="stable")
+    place = np.arange(len(rows))
+    occurrence: Ints = place - (np.cumsum(counts) - counts)[pattern[by_pattern]]
+    originals = np.empty_like(rows)
+    originals[by_pattern] = rows[by_pattern[place - occurrence % sizes[pattern[by_pattern]]]]
+    return originals
+
+
+def _copies_of_each(counts: Ints, X: Array, examples: Ints) -> Ints | None:
+    """How many of each pattern's rows come from one original; None if chance explains the ``counts``."""
+    usual = int(np.median(counts))
+    # One very common row, such as all zeros, is nature's.
+    is_rare = counts <= max(counts.sum() // 100, 10 * usual)
+    is_copied = (counts[is_rare] - 1).sum() >= _LEAST_COPIED_SHARE * counts.sum() and is_rare.sum() >= _LEAST_PATTERNS
+    if is_copied and _has_a_fine_column(X[examples[is_rare][:: int(is_rare.sum()) // 1000 + 1]]):
+        return np.where(is_rare, counts, usual)
+
+    divisor = int(np.gcd.reduce(counts))
+    if (len(counts) - 1) * math.log2(divisor) >= _BITS_OF_EVIDENCE:
+        return np.full(len(counts), divisor)
+    peak = _peak(counts) if is_copied else None
+    return None if peak is None else np.full(len(counts), peak)
+
+
+def _has_a_fine_column(distinct_rows: Array) -> bool:
+    """Whether one column all but tells these rows apart, and the others vary too, so that no two agree by chance."""
+    rising = np.sort(distinct_rows, axis=0)
+    changes = (rising[1:] > rising[:-1]).mean(axis=0)
+    others = content_keys(np.delete(distinct_rows, changes.argmax(), axis=1))
+    shares: Floats = np.unique(others, return_counts=True)[1] / len(others)
+    return bool(changes.max() > 0.9 and shares @ shares < 0.2)
+
+
+def _peak(counts: Ints) -> int | None:
+    """With ``f[k]`` rows seen ``k`` times, independent draws have ``k f[k]² <= (k + 1) f[k - 1] f[k + 1]``."""
+    f = np.bincount(counts, minlength=counts.max() + 2).astype(float)
+    least = np.maximum(f - 3 * np.sqrt(f), 0)
+    most = f + 3 * np.sqrt(f) + 5
+    k = np.arange(2, len(f) - 1)
+    peaks = k[k * least[k] ** 2 > (k + 1) * most[k - 1] * most[k + 1]]
+    return int(peaks[f[peaks].argmax()]) if peaks.size else None
+
+
+def _joined(units: Keys, originals: Ints) -> Keys:
+    """For each row, the lowest of the units that copies link its own to."""
+    from scipy import sparse  # Most tables have no copies.
+    from scipy.sparse.csgraph import connected_components
+
+    distinct, unit = np.unique(units, return_inverse=True)
+    links = sparse.coo_array((np.ones(len(unit)), (unit, unit[originals])), shape=(len(distinct), len(distinct)))
+    count, component = connected_components(links, directed=False)
+    lowest = np.full(count, LAST_KEY, np.uint64)
+    np.minimum.at(lowest, component, distinct)
+    return lowest[component[unit]]

@@ -1,0 +1,1 @@
+"""The checks that ``evaluate`` applies to a saved rule on new rows."""

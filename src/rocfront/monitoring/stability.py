@@ -1,0 +1,89 @@
+"""The lender's monitoring tables: population stability, and the rows by decile of score."""
+
+from itertools import pairwise
+
+import numpy as np
+from msgspec import Struct
+
+from rocfront.core.ground.arrays import Floats
+from rocfront.core.measuring.cases import ScoredCases
+from rocfront.dataset.observed import Observed
+from rocfront.model.drift_baseline import DriftBaseline
+from rocfront.model.saved_model import SavedModel
+
+# A bin that is empty on one side counts as holding this many rows there.
+_IF_EMPTY = 0.5
+
+
+class Stability(Struct, frozen=True):
+    """Population stability indices. By custom, under 0.1 is stable and over 0.25 is a large shift."""
+
+    score: float | None
+    """None for a model that has no deciles of its score."""
+    columns: dict[str, float]
+
+
+class Decile(Struct, frozen=True, kw_only=True):
+    """About a tenth of the labelled rows. Tied scores stay together."""
+
+    decile: int
+    """From 1, the riskiest."""
+    rows: int
+    positives: int
+    positive_rate: float
+    lift: float
+    """That rate over the one of all the rows."""
+    tpr: float
+    fpr: float
+    """These two are for flagging this decile and every riskier one."""
+
+
+def psi(counts: Floats, expected: Floats, trained: float) -> float:
+    """``sum (a - e) ln(a / e)``, over the shares of the new rows and of ``trained`` rows in each bin."""
+    used = (counts > 0) | (expected > 0)
+    actual = np.where(counts > 0, counts, _IF_EMPTY)[used] / counts.sum()
+    expected = np.where(expected > 0, expected, _IF_EMPTY / trained)[used]
+    return float((actual - expected) @ np.log(actual / expected))
+
+
+def stability_of(model: SavedModel, reference: DriftBaseline, observed: Observed) -> Stability:
+    """Numbers and the score are binned by their training deciles, and other columns as they are for drift."""
+    trained, columns = sum(reference.rows), {}
+    for name, known, counts in zip(model.score_columns, reference.columns, observed.histograms, strict=True):
+        if known.deciles is not None:
+            columns[name] = psi(observed.by_decile[name], known.deciles.shares, trained)
+        elif known.table_shares is not None:
+            columns[name] = psi(counts, known.table_shares, trained)
+        else:
+            columns[name] = psi(counts, known.shares_at(model.prevalence), trained)
+
+    deciles = reference.score_deciles
+    if deciles is None or model.edited or not observed.has_scores:
+        return Stability(None, columns)
+    rows = observed.as_the_table()
+    return Stability(psi(deciles.counts(rows.scores, rows.frequencies), deciles.shares, trained), columns)
+
+
+def by_decile(rows: ScoredCases) -> list[Decile]:
+    """The gains table of some labelled rows."""
+    roc = rows.roc()
+    flagged = roc.tp + roc.fp
+    # Each decile ends at the cut that is nearest to its tenth.
+    ends = np.abs(flagged - np.arange(11)[:, None] / 10 * flagged[-1]).argmin(axis=1)
+
+    table = []
+    for decile, (start, end) in enumerate(pairwise(ends), 1):
+        count, positives = flagged[end] - flagged[start], roc.tp[end] - roc.tp[start]
+        if count:
+            table.append(
+                Decile(
+                    decile=decile,
+                    rows=round(count),
+                    positives=round(positives),
+                    positive_rate=float(positives / count),
+                    lift=float(positives / count / roc.prevalence),
+                    tpr=float(roc.tpr[end]),
+                    fpr=float(roc.fpr[end]),
+                )
+            )
+    return table
