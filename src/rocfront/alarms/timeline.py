@@ -1,22 +1,21 @@
 """Alarms and incidents in a record of readings.
 
 An alarm is a flagged row with no flagged row within the hold-off before it, in its series. It is false if its row is a
-negative. An incident is a run of positive rows with no gap, and is caught if any of them is flagged.
+negative. An incident is a run of positive rows with no break in time, and is caught if any of them is flagged.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from rocfront.core.deciding.limit import TIME_SLACK
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.keys import Keys
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
 
-TIME_SLACK = 1e-5
-"""Seconds. Since 1970 they are too many for their fractions to be exact."""
-# A step is a gap if it is over twice the usual one, and this many interquartile ranges above the upper quartile.
+# A step is a break if it is over twice the usual one, and this many interquartile ranges above the upper quartile.
 _FENCE = 4
 # Nor is a step of up to an hour: some loggers take a burst of readings every so often.
 _SHORTEST_GAP = 3600.0
@@ -33,11 +32,11 @@ class Timeline(ScoredCases):
     times: Floats
     series: Keys
     seconds: Floats
-    """The time since the row before, or the usual step after a gap. It is 0 without a label or a score."""
+    """The time since the row before, or the usual step after a break. It is 0 without a label or a score."""
     resumes: Bools
-    """Whether a row is the first of its series, or the first after a gap."""
+    """Whether a row is the first of its series, or the first after a break."""
     earlier: Floats
-    """The greatest score within the hold-off before each row. A threshold between that and its own rings it."""
+    """The greatest score within the hold-off before each row. A threshold between that and its own raises an alarm."""
 
     @classmethod
     def of(cls, rows: ScoredCases, hold_off: float) -> "Timeline":
@@ -78,19 +77,19 @@ class Timeline(ScoredCases):
         return float(self.seconds.sum() / SECONDS_A_DAY)
 
     def alarms(self, threshold: float) -> Bools:
-        """Which rows ring at this threshold."""
+        """Which rows raise an alarm at this threshold."""
         return (self.earlier <= threshold) & (threshold < self.scores)
 
     def false_alarms(self, threshold: float) -> Bools:
-        """Which negatives do."""
+        """Which negative rows raise an alarm at this threshold."""
         return (self.codes == NEGATIVE) & self.alarms(threshold)
 
     def false_alarm_curve(self) -> tuple[Floats, Ints]:
         """Each score of a negative, falling, and how many false alarms there are when it is just left unflagged."""
         is_negative = self.codes == NEGATIVE
         thresholds = np.unique(self.scores[is_negative & np.isfinite(self.scores)])[::-1]
-        may_ring = is_negative & (self.earlier < self.scores)
-        begun, ended = (np.sort(ends[may_ring]) for ends in (self.earlier, self.scores))
+        may_raise = is_negative & (self.earlier < self.scores)
+        begun, ended = (np.sort(ends[may_raise]) for ends in (self.earlier, self.scores))
         return thresholds, np.searchsorted(begun, thresholds, "right") - np.searchsorted(ended, thresholds, "right")
 
     def dispersion(self, alarms: Bools) -> float:
@@ -125,7 +124,7 @@ def _runs(keys: Keys) -> list[slice]:
 
 
 def _usual_and_longest(steps: Floats) -> tuple[float, float]:
-    """The median step, and the longest that is no gap."""
+    """The median step, and the longest that is no break."""
     between = steps[(steps > 0) & np.isfinite(steps)]
     if not between.size:
         return 0.0, 0.0
@@ -147,9 +146,9 @@ def _greatest_since(values: Floats, starts: Ints) -> Floats:
 
 
 def first_flags(times: Floats, series: Keys, hold_off: float) -> Bools:
-    """Which of some flagged rows ring. One that has no time always does."""
+    """Which of some flagged rows raise an alarm. One that has no time always does."""
     order = np.lexsort((times, series))
     is_held_off = (np.diff(times[order]) <= hold_off + TIME_SLACK) & (series[order][1:] == series[order][:-1])
-    rings = np.ones(len(times), bool)
-    rings[order[1:]] = ~is_held_off
-    return rings
+    raises = np.ones(len(times), bool)
+    raises[order[1:]] = ~is_held_off
+    return raises

@@ -1,20 +1,20 @@
 """What the Python functions share: Python's words in messages, labels beside rows, and axes to draw on."""
 
-from collections.abc import Iterator, Mapping
+import inspect
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
 
-from rocfront.core.deciding.named import NamedObjective
-from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import is_dask, refuse_two_orders
 from rocfront.core.ground.errors import InputError
-from rocfront.dataset.roles import Roles
+from rocfront.options.declaration import options_of
 from rocfront.options.objectives import objective_keywords, objective_of
+from rocfront.options.request import FileOptions, Request, refuse_unknown
 from rocfront.options.spelling import as_items, pythonic, respelt_errors
 from rocfront.report.progress import showing_progress
 from rocfront.tables.names import unnamed
@@ -23,7 +23,8 @@ from rocfront.tables.sources.dask_frame import as_frame
 from rocfront.tables.sources.memory import MemorySource, arrow_column, column_name
 from rocfront.tables.table import as_paths
 
-_READING = ("delimiter", "decimal", "encoding", "header", "sheet", "na", "quotes")
+Keywords = ParamSpec("Keywords")
+Result = TypeVar("Result", covariant=True)
 
 
 @contextmanager
@@ -33,25 +34,10 @@ def python_call(progress: bool = False) -> Iterator[None]:
         yield
 
 
-def read_options(given: dict[str, Any]) -> ReadOptions:
-    """The options for reading a table, from keyword arguments. An unknown keyword raises ``TypeError``."""
-    unknown = [name for name in given if name not in _READING]
-    if unknown:
-        raise TypeError(
-            f"Unexpected keyword argument {unknown[0]!r}. The options for reading are {', '.join(_READING)}."
-        )
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
+    """The options for reading a table, from keyword arguments. Any other keyword raises ``TypeError``."""
+    refuse_unknown(given, FileOptions)
     return ReadOptions.of(**given)
-
-
-def stated_objective(
-    objective: Objective | None, options: dict[str, Any], like: NamedObjective | None = None
-) -> Objective | None:
-    """``objective``, or the one that keywords such as ``max_fpr`` state. Those are taken out of ``options``."""
-    keywords = objective_keywords()
-    stated = objective_of(like, **{name: options.pop(name) for name in list(options) if name in keywords})
-    if stated is not None and objective is not None:
-        raise InputError(f"{objective} and {stated} are two objectives, and a rule can meet one. Give only one.")
-    return stated if objective is None else objective
 
 
 def names(columns: Any, data: Any) -> tuple[str, ...]:
@@ -59,25 +45,36 @@ def names(columns: Any, data: Any) -> tuple[str, ...]:
     return tuple(column_name(data, column) for column in as_items(columns))
 
 
-def fields_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a function's keywords that a dataclass has fields for."""
-    return {each.name: given[each.name] for each in fields(kind) if each.name in given}
+def given_to(arguments: Mapping[str, Any], *own: str, groups: tuple[type, ...] = (FileOptions,)) -> dict[str, Any]:
+    """Pick the options of a request from a function's ``arguments``, leaving out its ``own``.
+
+    Its ``**reading`` may hold only options of the ``groups``.
+    """
+    refuse_unknown(arguments["reading"], *groups)
+    return {name: value for name, value in arguments.items() if name not in (*own, "reading")} | arguments["reading"]
 
 
-def labelled(data: Any, y: Any, /, **given: Any) -> tuple[Any, Roles]:
-    """The table with its labels, and the roles that some keywords give its columns, by name or by number."""
-    roles = Roles.of(partial(column_name, data), **fields_of(Roles, given))
+def requested(data: Any, y: Any, given: Mapping[str, Any]) -> tuple[Any, Request]:
+    """Parse the keywords of a call, which may name columns by number, and add any labels ``y`` to the table."""
+    keywords = dict(given)
+    registered = {
+        name: keywords.pop(name) for name in objective_keywords() - options_of(Request).keys() if name in given
+    }
+    if registered:  # They state an objective that was added to OBJECTIVES, and has no flag.
+        keywords["objective"] = objective_of(**registered)
+
+    request = Request.of(keywords, partial(column_name, data))
     if y is None:
-        return data, roles
+        return data, request
 
-    if roles.target is not None or isinstance(y, str) or as_paths(data):
+    if request.column("target") is not None or isinstance(y, str) or as_paths(data):
         raise InputError("y holds the labels of rows in memory. To name a column, or with a file, pass target=.")
     if is_dask(data):
-        return _with_dask_labels(data, y), replace(roles, target="label")
+        return _with_dask_labels(data, y), replace(request, target="label")
 
     refuse_two_orders(data, y)
     data, target = _with_labels(data, y)
-    return data, replace(roles, target=target)
+    return data, replace(request, target=target)
 
 
 def _with_labels(data: Any, y: Any) -> tuple[Any, str]:
@@ -116,3 +113,30 @@ def axes(ax: Any) -> Any:
     from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1]
+
+
+class TakesKeywords(Protocol[Keywords, Result]):
+    """A function of a table, optional labels and some keywords, as type checkers and editors see it."""
+
+    def __call__(self, data: Any, y: Any = None, *_: Keywords.args, **keywords: Keywords.kwargs) -> Result:
+        """Run the function."""
+
+
+def with_keywords_of(
+    options: Callable[Keywords, Any],
+) -> Callable[[Callable[..., Result]], TakesKeywords[Keywords, Result]]:
+    """Show the fields of a dataclass of options in the signature and the docstring of a function of ``**keywords``."""
+
+    def declare(function: Callable[..., Result]) -> Any:
+        *positional, others = inspect.signature(function).parameters.values()
+        parameters, descriptions = [], []
+        for keyword, option in options_of(cast(type, options)).items():
+            default = False if option.typed is bool else None
+            parameters.append(inspect.Parameter(keyword, inspect.Parameter.KEYWORD_ONLY, default=default))
+            descriptions.append(f"{keyword}\n    {pythonic(option.help)}".replace("May be repeated.", "May be a list."))
+
+        vars(function)["__signature__"] = inspect.Signature([*positional, *parameters, others])
+        function.__doc__ = (inspect.getdoc(function) or "").replace("{keywords}", "\n".join(descriptions))
+        return function
+
+    return declare

@@ -1,95 +1,63 @@
 """``fit``, ``compare``, ``markers`` and ``inspect``, and the reader behind them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import pyarrow as pa
 from msgspec import structs
 
-from rocfront.api.arguments import fields_of, labelled, names, python_call, read_options, stated_objective
+from rocfront.api.arguments import given_to, python_call, requested, with_keywords_of
 from rocfront.api.model import Model
 from rocfront.api.results import Comparison, Inspection, Markers
-from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, rate_of
 from rocfront.core.learning.recipe import Recipe
-from rocfront.core.textbook.rates import RatesLike
-from rocfront.dataset.cluster import runner_for
-from rocfront.dataset.roles import Roles
-from rocfront.dataset.runner import Runner
 from rocfront.jobs.compare import compare_table
 from rocfront.jobs.fit import fit_table
 from rocfront.jobs.inspect import inspect_table, typed_table
 from rocfront.jobs.markers import markers_of_table
-from rocfront.jobs.settings import FitOptions, Settings
+from rocfront.jobs.opening import opened
+from rocfront.jobs.settings import Settings
 from rocfront.model.saved_model import Labels, SavedModel
+from rocfront.options.declaration import switch
+from rocfront.options.request import DaskOptions, Request
 from rocfront.report.findings import warn
-from rocfront.tables.table import Table, open_table
+from rocfront.tables.table import Table
 
 
-def fit(
-    data: Any,
-    y: Any = None,
-    *,
-    target: str | None = None,
-    positive: Any = None,
-    negative: Any = None,
-    where: str | Iterable[str] | None = None,
-    normal_only: bool = False,
-    amount: str | None = None,
-    objective: Objective | None = None,
-    method: str | None = None,
-    basis: str | None = None,
-    rates: RatesLike | None = None,
-    shrinkage: float | str | None = None,
-    guarantee: str | None = None,
-    confidence: float | None = None,
-    group: str | None = None,
-    weight: str | None = None,
-    categorical: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
-    per: str | None = None,
-    own_thresholds: bool = False,
-    time: str | None = None,
-    time_format: str | None = None,
-    score: str | None = None,
-    low_is_positive: bool = False,
-    columns: str | Iterable[str] | None = None,
-    max_columns: int | None = None,
-    monotone: Mapping[Any, str] | None = None,
-    log: str | Iterable[str] | None = None,
-    keep_case: str | Iterable[str] | None = None,
-    text: str | Iterable[str] | None = None,
-    special: Mapping[Any, Any] | Iterable[str] | None = None,
-    independent: bool = False,
-    min_level_rows: int | None = None,
-    min_band: float | str | None = None,
-    bands: Mapping[Any, Iterable[float]] | Iterable[str] | None = None,
-    points: float | None = None,
-    odds: float | None = None,
-    pdo: float | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: Any = None,
-    progress: bool = False,
-    **options: Any,
-) -> Model:
-    """``rocfront fit`` on a path, a list of paths, a data frame (pandas, polars, Arrow, Dask) or a matrix.
+@dataclass(frozen=True, kw_only=True)
+class _FitKeywords(DaskOptions, Request):
+    progress: Annotated[bool, switch("Show progress on standard error.")] = False
 
-    The labels are the column ``target``, or ``y``. Every flag of the command is a keyword here, with the
-    same default: so the objective is ``objective=MaxFPR(0.05)`` or ``max_fpr=0.05``, and the options of
-    ``read_table`` apply. ``scheduler`` is an address or a Dask client.
+
+@with_keywords_of(_FitKeywords)
+def fit(data: Any, y: Any = None, **keywords: Any) -> Model:
+    """Find the best rule for an objective, as ``rocfront fit`` does. Each of its flags is a keyword here.
+
+    Parameters
+    ----------
+    data
+        A path, a list of paths, a data frame (pandas, polars, Arrow or Dask), or a matrix.
+    y
+        The labels of rows in memory, if they are not the column ``target``.
+    {keywords}
+
+    Returns
+    -------
+    Model
+        The rule, with its certificate and its estimated rates.
+
+    Examples
+    --------
+    >>> model = rf.fit("mail.csv", target="label", positive="spam", max_fpr=0.05)
+    >>> model.predict("new_mail.csv")
     """
-    keywords = dict(locals())
-    with python_call(progress):
-        objective = stated_objective(objective, options)
-        data, roles = labelled(data, y, **keywords)
-        settings = Settings.of(objective, FitOptions(**fields_of(FitOptions, keywords)), roles)
-        with (
-            open_table(data, read_options(options), roles.named) as table,
-            runner_for(table, workers, scheduler) as runner,
-        ):
-            saved = _with_typed_labels(fit_table(runner, settings, baselines=True), table)
-
+    dask = {keyword: keywords.pop(keyword, None) for keyword in ("workers", "scheduler")}
+    with python_call(keywords.pop("progress", False)):
+        data, request = requested(data, y, keywords)
+        settings = Settings.of(request)
+        with opened(data, request, **dask) as runner:
+            saved = _with_typed_labels(fit_table(runner, settings, baselines=True), runner.table)
     warn(saved.record.warnings if saved.record else ())
     return Model(saved)
 
@@ -132,19 +100,17 @@ def compare(
     ``methods`` lists names such as "pareto", "kernel" or "logistic:spline". As a mapping it gives each method
     a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
     """
-    keywords = dict(locals())
+    keywords = given_to(locals(), "data", "y", "methods", "splits", "max_fpr", "progress")
     with python_call(progress):
-        data, roles = labelled(data, y, **keywords)
+        data, request = requested(data, y, keywords)
         if isinstance(methods, str):
             methods = [methods]
         if isinstance(methods, Mapping):
             methods = {title: _method(method) for title, method in methods.items()}
         elif methods is not None and not all(isinstance(method, str) for method in methods):
             raise InputError("methods lists names. To compare a classifier, give a mapping from titles to methods.")
-        with open_table(data, read_options(reading), roles.named) as table:
-            comparison = compare_table(
-                Runner(table), roles, methods, splits, rate_of("max_fpr", max_fpr), independent=independent
-            )
+        with opened(data, request) as runner:
+            comparison = compare_table(runner, request, methods, splits, rate_of("max_fpr", max_fpr))
     warn(comparison.reading.warnings)
     return Comparison(comparison)
 
@@ -172,12 +138,12 @@ def markers(
     **reading: Any,
 ) -> Markers:
     """Each numeric or ordered column as a diagnostic test by itself, as ``rocfront markers`` judges them."""
-    keywords = dict(locals())
+    keywords = given_to(locals(), "data", "y", "min_specificity")
     with python_call():
-        data, roles = labelled(data, y, **keywords)
+        data, request = requested(data, y, keywords)
         floor = rate_of("min_specificity", min_specificity)
-        with open_table(data, read_options(reading), roles.named) as table:
-            study = markers_of_table(Runner(table), roles, floor)
+        with opened(data, request) as runner:
+            study = markers_of_table(runner, request, floor)
     warn(study.reading.warnings)
     return Markers(study)
 
@@ -195,9 +161,9 @@ def inspect(
     **reading: Any,
 ) -> Inspection:
     """How a table is read, as ``rocfront inspect`` shows it."""
-    data, roles = labelled(data, None, **locals())
-    with python_call(), open_table(data, read_options(reading), roles.named) as table:
-        return Inspection(inspect_table(Runner(table), roles))
+    data, request = requested(data, None, given_to(locals(), "data"))
+    with python_call(), opened(data, request) as runner:
+        return Inspection(inspect_table(runner, request))
 
 
 def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **reading: Any) -> Any:
@@ -207,9 +173,9 @@ def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **r
     ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet``, ``quotes`` or ``na``. Use the result's
     ``to_pandas()``, or ``polars.from_arrow``, for a data frame.
     """
-    roles = Roles(categorical=names(categorical, data))
-    with python_call(), open_table(data, read_options(reading), roles.named) as table:
-        typed, read = typed_table(Runner(table), roles)
+    data, request = requested(data, None, given_to(locals(), "data"))
+    with python_call(), opened(data, request) as runner:
+        typed, read = typed_table(runner, request)
 
     warn([*read.warnings, *read.notes])
     return typed

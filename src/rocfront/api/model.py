@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rocfront.api.arguments import labelled, names, python_call, read_options, stated_objective
+from rocfront.api.arguments import given_to, names, python_call, read_options, requested
 from rocfront.api.results import Evaluation, Reportable, draw
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.objective import Objective
@@ -17,8 +17,9 @@ from rocfront.core.ground.pickling import FORMAT_VERSION, public
 from rocfront.core.learning.selection import Selection
 from rocfront.dataset.scoring import open_for, scoring_findings
 from rocfront.dataset.tally import Tally
-from rocfront.jobs.certify import CertifyOptions, certify_table
+from rocfront.jobs.certify import certify_table
 from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
+from rocfront.jobs.opening import opened_for
 from rocfront.jobs.predict import Predictor
 from rocfront.jobs.short_path import ScoredRecord, ShortPath
 from rocfront.model.assessment import AlarmRates, Assessment
@@ -27,6 +28,7 @@ from rocfront.model.file import model_bytes, read_model, restored_model, to_plai
 from rocfront.model.output import check_outputs, write_together
 from rocfront.model.saved_model import Label, SavedModel
 from rocfront.monitoring.requirements import Requirement
+from rocfront.options.request import FileOptions, ObjectiveOptions
 from rocfront.options.spelling import as_items
 from rocfront.report import pages, text
 from rocfront.report.findings import warn
@@ -143,7 +145,7 @@ class Model(Reportable):
         return self._columns(Predictor(self._saved.filling(fill)), data, reading)["points"]
 
     def alarms(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
-        """Under ``max_alarms``: 1 for each row that rings, and 0 for any other."""
+        """Under ``max_alarms``: 1 for each row that raises an alarm, and 0 for any other."""
         with python_call():
             predictor = Predictor(self._saved.filling(fill), alarms=True)
         return self._columns(predictor, data, reading)["alarm"].astype(int)
@@ -213,24 +215,16 @@ class Model(Reportable):
         **reading: Any,
     ) -> Evaluation:
         """Check the rule on new rows, as ``rocfront evaluate`` does. Labels are ``y``, or a column, or absent."""
+        keywords = given_to(locals(), "self", "data", "y", "by", "require", "against", "progress")
         with python_call(progress):
             if not isinstance(against, str | os.PathLike | Model | None):
                 raise InputError("against names a column or a model file, or is a Model. Add the values to the table.")
             other = against._saved if isinstance(against, Model) else against
             requirements = tuple(map(Requirement.of, as_items(require)))
             options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
-            data, roles = labelled(
-                self._named(data),
-                y,
-                target=target,
-                positive=positive,
-                negative=negative,
-                where=where,
-                group=group,
-                amount=amount,
-            )
-            with open_for(self._saved, data, read_options(reading)) as runner:
-                evaluation = evaluate_table(runner, self._saved, roles, options)
+            data, request = requested(self._named(data), y, keywords)
+            with opened_for(self._saved, data, request) as runner:
+                evaluation = evaluate_table(runner, self._saved, request, options)
         warn(evaluation.reading.warnings)
         return Evaluation(self._saved, evaluation)
 
@@ -253,35 +247,17 @@ class Model(Reportable):
         independent: bool = False,
         card: Any = None,
         seed: int = 0,
-        **options: Any,
+        **reading: Any,
     ) -> "Model":
         """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does.
 
         The limit is ``objective``, or a keyword such as ``max_fpr``; by default the model's own.
         """
+        keywords = given_to(locals(), "self", "data", "y", "card", groups=(FileOptions, ObjectiveOptions))
         with python_call():
-            chosen = CertifyOptions(
-                guarantee=guarantee,
-                confidence=confidence,
-                own_thresholds=own_thresholds,
-                independent=independent,
-                card=card,
-            )
-            objective = stated_objective(objective, options, self._saved.objective.restored())
-            data, roles = labelled(
-                self._named(data),
-                y,
-                target=target,
-                positive=positive,
-                negative=negative,
-                where=where,
-                group=group,
-                per=per,
-                time=time,
-                seed=seed,
-            )
-            with open_for(self._saved, data, read_options(options)) as runner:
-                saved, read = certify_table(runner, self._saved, roles, objective, chosen)
+            data, request = requested(self._named(data), y, keywords)
+            with opened_for(self._saved, data, request) as runner:
+                saved, read = certify_table(runner, self._saved, request, card)
         warn(read.warnings)
         return Model(saved)
 

@@ -7,6 +7,7 @@ import typer
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
+from rocfront.options.request import Request
 
 
 def demo(
@@ -24,24 +25,20 @@ def demo(
     Example:
       rocfront demo --out first-try
     """
-    from rocfront.core.deciding.named import MaxFPR
     from rocfront.core.ground.errors import InputError
-    from rocfront.dataset.roles import Roles
-    from rocfront.dataset.runner import Runner
     from rocfront.datasets import IONOSPHERE_CREDIT, ionosphere_path
     from rocfront.jobs.compare import compare_table
     from rocfront.jobs.fit import fit_table
-    from rocfront.jobs.settings import FitOptions, Settings
+    from rocfront.jobs.opening import opened
+    from rocfront.jobs.settings import Settings
     from rocfront.model.file import model_bytes
     from rocfront.model.output import check_outputs
     from rocfront.report.pages import comparison_image, model_image, model_page
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import comparison_text, model_text
-    from rocfront.tables.options import ReadOptions
-    from rocfront.tables.table import open_table
 
     out.mkdir(parents=True, exist_ok=True)
-    data, roles = out / "ionosphere.csv", Roles("Class", "bad")
+    data, request = out / "ionosphere.csv", Request(target="Class", positive="bad", max_fpr=0.05)
     if not force and data.is_file() and data.read_bytes() not in (b"", ionosphere_path().read_bytes()):
         raise InputError(f"{data} exists, and is not the demo's. Choose another folder, or pass --force to replace it.")
     check_outputs({"model": out / "model.json", "report": out / "report.html"}, force=force)
@@ -49,9 +46,9 @@ def demo(
         check_outputs({"picture": out / name}, force=force)
 
     o.write_all({data: ionosphere_path().read_bytes})
-    with showing_progress(), open_table(data, ReadOptions()) as table:
-        model = fit_table(Runner(table), Settings.of(MaxFPR(0.05), FitOptions(), roles), baselines=True)
-        comparison = compare_table(Runner(table), roles, {"linear": "pareto", "kernel": "kernel"}, 20, 0.05)
+    with showing_progress(), opened(data, request) as runner:
+        model = fit_table(runner, Settings.of(request), baselines=True)
+        comparison = compare_table(runner, request, {"linear": "pareto", "kernel": "kernel"}, 20, 0.05)
     transcript = [
         IONOSPHERE_CREDIT,
         f"$ rocfront fit {data} --target Class --positive bad --max-fpr 5%",

@@ -6,20 +6,15 @@ import typer
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
+from rocfront.options.request import Request
 
 
 def evaluate(
     model: o.ModelFile,
     data: o.Data,
     *,
-    target: o.NewTarget = None,
-    positive: o.NewPositive = None,
-    negative: o.Negative = None,
-    where: o.Where = None,
-    group: o.Group = None,
-    amount: Annotated[
-        str | None, option("--amount", "COLUMN", "Give the share of this money that is caught. Default: the model's.")
-    ] = None,
+    rows: o.NewRows,
+    money: Annotated[o.Given, o.flags(amount="Give the share of this money that is caught. Default: the model's.")],
     by: Annotated[list[str] | None, option("--by", "COLUMN", "Give the rates in each level. May be repeated.")] = None,
     require: Annotated[
         list[str] | None, option("--require", "TEST", "Fail unless, say, 'tpr>=80%'. May be repeated.")
@@ -42,28 +37,21 @@ def evaluate(
     Example:
       rocfront evaluate model.json march.csv --report march.html
     """
-    from rocfront.dataset.roles import Roles
-    from rocfront.dataset.scoring import open_for
     from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
+    from rocfront.jobs.opening import opened_for
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs
     from rocfront.monitoring.requirements import Requirement
     from rocfront.report.pages import evaluation_page
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import evaluation_text
-    from rocfront.tables.options import ReadOptions
 
-    options = ReadOptions.of(**written)
+    request = Request.of(rows | money | written)
     asked = EvaluateOptions(by=tuple(by or ()), require=tuple(map(Requirement.of, require or ())), against=against)
     check_outputs({"report": report}, [model, *data, *filter(None, [against])], force=force)
     saved = read_model(model)
-    with showing_progress(), open_for(saved, data, options) as runner:
-        evaluation = evaluate_table(
-            runner,
-            saved,
-            Roles.of(target=target, positive=positive, negative=negative, where=where, group=group, amount=amount),
-            asked,
-        )
+    with showing_progress(), opened_for(saved, data, request) as runner:
+        evaluation = evaluate_table(runner, saved, request, asked)
     o.warn(evaluation.reading.warnings)
     o.write_all({report: lambda: evaluation_page(saved, evaluation)})
     o.show(evaluation, evaluation_text(evaluation), as_json=json)

@@ -1,19 +1,17 @@
 """``rocfront inspect``."""
 
+from typing import Annotated
+
 from rocfront.cli import options as o
+from rocfront.options.request import Request
 
 
 def inspect(
     data: o.Data,
     *,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    negative: o.Negative = None,
-    where: o.Where = None,
+    rows: o.Labelled,
     json: o.Json = False,
-    categorical: o.Categorical = None,
-    text: o.Text = None,
-    ignore: o.Ignore = None,
+    given: Annotated[o.Given, o.flags("categorical", "text", "ignore")],
     written: o.Format,
 ) -> None:
     """Show how a table is read.
@@ -24,25 +22,13 @@ def inspect(
     Example:
       rocfront inspect customers.xlsx --target churn
     """
-    from rocfront.dataset.roles import Roles
-    from rocfront.dataset.runner import Runner
     from rocfront.jobs.inspect import inspect_table
+    from rocfront.jobs.opening import opened
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import reading_text
-    from rocfront.tables.options import ReadOptions
-    from rocfront.tables.table import open_table
 
-    roles = Roles.of(
-        target=target,
-        positive=positive,
-        negative=negative,
-        where=where,
-        categorical=categorical,
-        text=text,
-        ignore=ignore,
-    )
-    options = ReadOptions.of(**written)
-    with showing_progress(), open_table(data, options, roles.named) as table:
-        reading = inspect_table(Runner(table), roles)
+    request = Request.of(rows | given | written)
+    with showing_progress(), opened(data, request) as runner:
+        reading = inspect_table(runner, request)
     o.warn(reading.warnings)
     o.show(reading, reading_text(reading), as_json=json)

@@ -3,11 +3,16 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args, is_typeddict
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args
 
 import typer
+
+from rocfront.options.declaration import Option, options_of
+from rocfront.options.request import DaskOptions, FileOptions, LimitOptions, Request
+from rocfront.options.spelling import flag
 
 if TYPE_CHECKING:
     from rocfront.core.ground.findings import Finding
@@ -33,125 +38,63 @@ Json = Annotated[bool, option("--json", None, "Print one JSON object instead of 
 Report = Annotated[Path | None, option("--report", "FILE", "Write a report, as one HTML file.")]
 Plot = Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")]
 Force = Annotated[bool, option("--force", None, "Replace a file even if it is no earlier output of this kind.")]
-Seed = Annotated[int | None, option("--seed", "N", "Chooses the splits and samples. Default: 0.")]
-
-Target = Annotated[
-    str | None, option("--target", "COLUMN", "The labels. Default: the last column, if it has two values.")
-]
-NewTarget = Annotated[str | None, option("--target", "COLUMN", "The labels. Default: the model's column. Or none.")]
-Positive = Annotated[
-    str | None, option("--positive", "LABEL", "The label to flag. Default: such as 1, yes or fraud; else the rarer.")
-]
-NewPositive = Annotated[
-    str | None, option("--positive", "LABEL", "For a model of --normal-only: the label of unusual rows.")
-]
-Negative = Annotated[
-    list[str] | None,
-    option("--negative", "LABEL", "Use only rows with this label or the positive one. May be repeated."),
-]
-Where = Annotated[
-    list[str] | None, option("--where", "TEST", "Use only rows such as site=north or 'age>=50'. May be repeated.")
-]
-Group = Annotated[
-    str | None, option("--group", "COLUMN", "Rows with one value here stay together. Default: a repeating id. Or none.")
-]
-Categorical = Annotated[
-    list[str] | None, option("--categorical", "COLUMN", "Read a column as levels. May be repeated.")
-]
-Independent = Annotated[
-    bool, option("--independent", None, "Take the rows as independent, even if neighbours look alike.")
-]
-Fill = Annotated[
-    bool, option("--fill", None, "Fill gaps and new levels that training never had, in place of undecided.")
-]
+Fill = Annotated[bool, option("--fill", None, "Fill missing values and new levels, in place of undecided.")]
 Probability = Annotated[bool, option("--probability", None, "Add the probability of the positive label.")]
 ProbabilityAt = Annotated[
     str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
 ]
-KeepCase = Annotated[
-    list[str] | None, option("--keep-case", "COLUMN", "Keep its levels AA and Aa apart. May be repeated.")
+
+
+def flags(*chosen: str | type, **other_help: str) -> dict[str, Option]:
+    """The declared options that a command takes: by keyword, by whole group, or with help of the command's own."""
+    declared = options_of(Request) | options_of(DaskOptions)
+    found: dict[str, Option] = {}
+    for each in chosen:
+        found |= {each: declared[each]} if isinstance(each, str) else options_of(each)
+    return found | {keyword: replace(declared[keyword], help=text) for keyword, text in other_help.items()}
+
+
+Given: TypeAlias = dict[str, Any]
+Format = Annotated[Given, flags(FileOptions)]
+Limits = Annotated[Given, flags(LimitOptions)]
+NewRows = Annotated[
+    Given,
+    flags(
+        *("target", "positive", "negative", "where", "group"),
+        target="The labels. Default: the model's column. Or none.",
+        positive="For a model of --normal-only: the label of unusual rows.",
+    ),
 ]
-Text = Annotated[list[str] | None, option("--text", "COLUMN", "Use the words of free text. May be repeated.")]
-Ignore = Annotated[list[str] | None, option("--ignore", "COLUMN", "Leave a column out. May be repeated.")]
-
-Confidence = Annotated[str | None, option("--confidence", "LEVEL", "The chance that the limit holds. Default: 95%.")]
-
-Per = Annotated[str | None, option("--per", "COLUMN", "Keep the cap, floor or budget in every level of this column.")]
-OwnThresholds = Annotated[bool, option("--own-thresholds", None, "Give each segment a threshold of its own.")]
+Labelled = Annotated[Given, flags("target", "positive", "negative", "where")]
 
 
-class Limits(TypedDict):
-    """The flags that state an objective with a promise in it."""
-
-    max_fpr: Annotated[str | None, option("--max-fpr", "RATE", "Flag at most this share of negatives: 0.05 or 5%.")]
-    min_tpr: Annotated[
-        str | None, option("--min-tpr", "RATE", "Catch at least this share of positives. With --max-fpr: a grey zone.")
-    ]
-    min_specificity: Annotated[str | None, option("--min-specificity", "RATE", "The same as --max-fpr of 1 - RATE.")]
-    min_sensitivity: Annotated[str | None, option("--min-sensitivity", "RATE", "The same as --min-tpr.")]
-    min_precision: Annotated[str | None, option("--min-precision", "RATE", "At least this share of flags are right.")]
-    min_ppv: Annotated[str | None, option("--min-ppv", "RATE", "The same as --min-precision.")]
-    min_npv: Annotated[str | None, option("--min-npv", "RATE", "At least this share of cleared rows are right.")]
-    max_flagged: Annotated[str | None, option("--max-flagged", "RATE", "Flag at most this share of all rows.")]
-    max_alarms: Annotated[str | None, option("--max-alarms", "N/day", "At most so many false alarms. It takes --time.")]
-    hold_off: Annotated[
-        str | None, option("--hold-off", "TIME", "A flag this soon after another does not ring. Default: 30min.")
-    ]
-    prevalence: Annotated[
-        str | None,
-        option("--prevalence", "RATE", "The share of positives in use: for costs, a budget, precision or NPV."),
-    ]
+def declared(keyword: str) -> Any:
+    """The Typer option of one declared option."""
+    return option(flag(keyword), options_of(Request)[keyword].metavar, options_of(Request)[keyword].help)
 
 
-class Objectives(Limits):
-    """The flags that state any objective: those of ``Limits``, and those that promise nothing."""
-
-    cost_fp: Annotated[float | None, option("--cost-fp", "COST", "What a false positive costs. Default: 1.")]
-    cost_fn: Annotated[float | None, option("--cost-fn", "COST", "What a false negative costs. Default: 1.")]
-    minimax: Annotated[bool, option("--minimax", None, "Make tpr and tnr equal, and as great as possible.")]
-    youden: Annotated[bool, option("--youden", None, "Make tpr + tnr as great as possible.")]
-    cut_off: Annotated[
-        float | None, option("--cut-off", "VALUE", "With --score: judge this cut-off. The value itself is flagged.")
-    ]
-
-
-class Format(TypedDict):
-    """The flags that say how a file is written."""
-
-    delimiter: Annotated[
-        str | None, option("--delimiter", "CHAR", "comma, semicolon, tab, bar, spaces, or a character.")
-    ]
-    decimal: Annotated[str | None, option("--decimal", "MARK", "point or comma.")]
-    encoding: Annotated[str | None, option("--encoding", "NAME", "Such as utf-8, utf-16 or cp1252.")]
-    header: Annotated[str | None, option("--header", "LINE", "The line that holds the names; or yes, or no.")]
-    sheet: Annotated[
-        str | None, option("--sheet", "NAME", "A workbook's sheet, by name or number. Default: the largest.")
-    ]
-    na: Annotated[
-        list[str] | None,
-        option("--na", "TEXT", "Another spelling of a gap; COLUMN=TEXT for one column. May be repeated."),
-    ]
-    quotes: Annotated[
-        str | None, option("--quotes", "STYLE", "double (default), backslash, or none if quotes are just text.")
-    ]
+Confidence = Annotated[str | None, declared("confidence")]
+OwnThresholds = Annotated[bool, declared("own_thresholds")]
 
 
 def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
-    """A parameter whose type is a TypedDict stands for that dict's flags, and receives their values."""
+    """Replace each parameter that is annotated with ``flags`` by those flags. It receives their values as a dict."""
     parameters, groups = [], {}
     for parameter in inspect.signature(command).parameters.values():
-        if not is_typeddict(parameter.annotation):
+        if get_args(parameter.annotation)[:1] != (Given,):
             parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
             continue
-        groups[parameter.name] = parameter.annotation.__annotations__
-        for name, kind in groups[parameter.name].items():
-            default = False if get_args(kind)[0] is bool else None
-            parameters.append(inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind))
+
+        groups[parameter.name] = get_args(parameter.annotation)[1]
+        for name, each in groups[parameter.name].items():
+            annotation = Annotated[each.typed, option(flag(name), each.metavar, each.help)]  # type: ignore[name-defined]
+            default = False if each.typed is bool else None
+            parameters.append(inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=annotation))
 
     @wraps(command)
     def expanded(**arguments: Any) -> None:
-        for group, flags in groups.items():
-            arguments[group] = {name: arguments.pop(name) for name in flags}
+        for group, names in groups.items():
+            arguments[group] = {name: arguments.pop(name) for name in names}
         command(**arguments)
 
     vars(expanded)["__signature__"] = inspect.Signature(parameters)

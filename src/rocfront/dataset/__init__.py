@@ -1,1 +1,1 @@
-"""A table with its roles: labels, groups and times; its samples; and passes over it, by threads or Dask."""
+"""Passes over a table, by threads or by Dask: those that sample it for a fit, and those that score it."""

@@ -30,11 +30,11 @@ _AGAINST = "points-against-evidence"
 
 def with_counted_lines(runner: Runner, model: SavedModel, reader: CaseReader) -> SavedModel:
     """A scorecard with the count of the table's labelled rows on each line. Any other model is left as it is."""
-    if not isinstance(model.form, Points) or model.record is None or reader.roles.target is None:
+    if not isinstance(model.form, Points) or model.record is None or reader.plan.target is None:
         return model
 
     job = partial(_counts, model.encoding, model.form, lines_of(model), reader, model.labels)
-    request = model.encoding.request(reader.roles.as_text).with_columns_of(ColumnQuery(tuple(reader.roles.reserved)))
+    request = model.encoding.request(reader.plan.as_text).with_columns_of(ColumnQuery(tuple(reader.plan.reserved)))
     totals, *lines = map(tuple, runner.fold(request, job, operator.add, "Counting").tolist())
     record = structs.replace(model.record, card_counts=CardCounts(totals, lines))
 
@@ -51,7 +51,7 @@ def _counts(
     cases, _ = reader.read(batch, reader.codes(batch, labels))
     frame = encoding.parse(batch)
     is_unfamiliar = np.any([np.zeros(len(batch), bool), *encoding.unfamiliar(frame).values()], axis=0)
-    weights = cases.frequencies * (reader.roles.usable(batch) & ~is_unfamiliar)
+    weights = cases.frequencies * (reader.usable(batch) & ~is_unfamiliar)
 
     places = card.places(encoding.transform(frame))
     members = [weights, *(weights * line.holds(places) for line in lines)]

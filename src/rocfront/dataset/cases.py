@@ -9,55 +9,46 @@ import numpy as np
 from rocfront.columns.amount import MOST_AMOUNT
 from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.keys import Keys, group_keys, row_keys
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.dataset.drawn import Drawn
-from rocfront.dataset.roles import Roles
+from rocfront.infer.plan import TablePlan
 from rocfront.model.saved_model import Labels
 from rocfront.options.objectives import in_segments
 from rocfront.tables.calendar import Calendar
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import NOT_KNOWN, label_key
-from rocfront.tables.numbers import as_floats
+from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch
 
 
 @dataclass(frozen=True, eq=False)
 class CaseReader:
-    """The roles, with what must be learnt from a sample before their columns can be read."""
+    """Reads the columns that a plan reserves. The segments and the calendar are first learnt from a sample."""
 
-    roles: Roles
+    plan: TablePlan
     segmentation: Segmentation | None = None
     calendar: Calendar | None = None
 
     @classmethod
-    def learn(cls, roles: Roles, columns: Mapping[str, Any]) -> "CaseReader":
+    def learn(cls, plan: TablePlan, columns: Mapping[str, Any]) -> "CaseReader":
         """Find the segments, and how the times are written, in a sample's Arrow columns."""
-        segmentation = None if roles.per is None else Segmentation.learn(roles.per, Levels.of(columns[roles.per]))
-        calendar = None
-        if roles.time is not None and roles.time_format is not None:
-            calendar = Calendar(roles.time, roles.time_format)
-        elif roles.time is not None:
-            learn = Calendar.for_durations if roles.counts_alarms else Calendar.learn
-            calendar = learn(roles.time, columns[roles.time])
-        return cls(roles, segmentation, calendar)
+        per, time = plan.request.per, plan.request.time
+        segmentation = None if per is None else Segmentation.learn(per, Levels.of(columns[per]))
+        return cls(plan, segmentation, None if time is None else plan.calendar_of(time, columns[time]))
 
     def in_segments(self, objective: Objective, *, own_thresholds: bool) -> Objective:
-        """The objective in each of the segments that were found, if there are any."""
+        """Apply the objective to each of the segments that were found, if there are any."""
         levels = self.segmentation.levels if self.segmentation else ()
-        return in_segments(objective, self.roles.per, levels, own_thresholds=own_thresholds)
-
-    @property
-    def time_format(self) -> str | None:
-        """What a model keeps of how the times are written: what the user said, or what its alarms will need."""
-        return self.calendar.spelling if self.calendar and self.roles.counts_alarms else self.roles.time_format
+        return in_segments(objective, self.plan.request.per, levels, own_thresholds=own_thresholds)
 
     def fields(self, columns: Any) -> dict[str, Any]:
-        """The fields of ``Cases`` that come from the columns in ``roles.sampled``."""
+        """Read the weights, segments and times from Arrow columns, as keyword arguments of ``Cases``."""
         found: dict[str, Any] = {}
-        if self.roles.weight is not None:
-            found["weights"] = as_floats(columns[self.roles.weight])[0]
+        if self.plan.request.weight is not None:
+            found["weights"] = as_floats(columns[self.plan.request.weight])[0]
         if self.segmentation is not None:
             found["segments"] = self.segmentation.segments(Levels.of(columns[self.segmentation.name]))
         if self.calendar is not None:
@@ -65,21 +56,47 @@ class CaseReader:
         return found
 
     def codes(self, batch: Batch, labels: Labels) -> Ints:
-        """The code of each row's label. Without a target, rows are negatives if they are of normal running."""
-        if self.roles.target is not None:
-            return label_codes(labels, batch[self.roles.target])
-        return np.full(len(batch), NEGATIVE if self.roles.normal_only else UNLABELLED)
+        """The code of each row's label. Without a target, rows are negatives if they are declared to be normal."""
+        if self.plan.target is not None:
+            return label_codes(labels, batch[self.plan.target])
+        return np.full(len(batch), NEGATIVE if self.plan.request.normal_only else UNLABELLED)
 
     def read(self, batch: Batch, codes: Ints) -> tuple[Cases, Drawn]:
-        """A batch's rows, whose labels are ``codes``; and the same rows ready to be sampled."""
-        roles = self.roles
-        keys, units = roles.keys(batch)
-        cases = Cases(codes, groups=None if roles.group is None else units, **self.fields(batch))
-        if roles.weight is not None:
-            _refuse_bad_weights(cases.frequencies, roles.weight, batch)
-        if roles.amount is not None:
-            refuse_bad_amounts(roles.amount, batch)
-        return cases, Drawn(batch.places, keys, units, {name: batch[name] for name in roles.sampled})
+        """Read a batch whose labels are ``codes``, both as cases and as rows that a sample can keep."""
+        request = self.plan.request
+        keys, units = self._keys(batch)
+        cases = Cases(codes, groups=None if self.plan.group is None else units, **self.fields(batch))
+        if request.weight is not None:
+            _refuse_bad_weights(cases.frequencies, request.weight, batch)
+        if request.amount is not None:
+            refuse_bad_amounts(request.amount, batch)
+
+        kept = {name: batch[name] for name in (request.weight, request.per, request.time) if name is not None}
+        return cases, Drawn(batch.places, keys, units, kept)
+
+    def _keys(self, batch: Batch) -> tuple[Keys, Keys]:
+        """Each row's seeded random key, and its cluster's. A row that names no cluster is one by itself."""
+        seed = self.plan.request.seed
+        own = row_keys(batch.row_numbers, seed, batch.file)
+        if self.plan.group is None:
+            return own, own
+
+        groups = Levels.of(batch[self.plan.group])
+        shared = group_keys([*groups.keys, ""], seed)[groups.codes]
+        return own, np.where(groups.codes < 0, own, shared)
+
+    def usable(self, batch: Batch) -> Bools:
+        """Which rows have a time, an amount and a score, where there are such columns."""
+        request = self.plan.request
+        usable = np.ones(len(batch), bool)
+        if request.time is not None:
+            usable &= flags(batch[request.time].is_valid())
+        if request.amount is not None:
+            usable &= ~np.isnan(as_floats(batch[request.amount])[0])
+        if request.score is not None:
+            is_a_number = ~np.isnan(as_floats(batch[request.score], booleans=True)[0])
+            usable &= flags(batch[request.score].is_valid()) if self.plan.score_is_ordered else is_a_number
+        return usable
 
 
 def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:

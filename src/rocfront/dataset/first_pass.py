@@ -1,4 +1,4 @@
-"""The first pass over a table: counts, gaps, and a bounded sample of each class."""
+"""The first pass over a table, which counts labels and missing values and keeps a bounded sample of each class."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -17,13 +17,13 @@ from rocfront.core.measuring.moments import ClassMoments, class_moments
 from rocfront.core.splitting.reservoir import Stratum, joined
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.tally import Tally
+from rocfront.infer.labels import MOST_LABELS
+from rocfront.infer.plan import TablePlan
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import label_key
 from rocfront.tables.table import Batch
 
-MOST_LABELS = 1000
 NO_LABEL = " "
 """The key of the unlabelled rows' stratum. No label is known by a space."""
 # Up to this width, moments cost little beside parsing, so they are taken in case they are all that is needed.
@@ -45,7 +45,7 @@ class FirstPass:
         return joined([stratum.sample.rows() for stratum in self.strata.values()])
 
     def set_aside(self, no_labels: Collection[str], target: str | None) -> None:
-        """Count the labels whose keys are ``no_labels`` as gaps in the target."""
+        """Count labels such as "unknown", whose keys are ``no_labels``, as missing values of the target."""
         for spelling in [spelling for spelling in self.labels if label_key(spelling) in no_labels]:
             rows = self.labels.pop(spelling)
             self.tally.gaps[target or ""] += rows
@@ -56,35 +56,36 @@ class FirstPass:
 class FirstReader:
     """Reads batches and merges the results. ``sample_size`` is for each class."""
 
-    roles: Roles
+    plan: TablePlan
     features: list[str]
     sample_size: int
     by_label: bool
-    """Whether classes are told apart: by ``roles.positive`` if there is one, else by label."""
+    """Whether classes are told apart: by ``plan.positive`` if there is one, else by label."""
     extra: list[str]
     """Columns that the sample keeps, though they are no features."""
     keeps_unlabelled: bool
     no_labels: Collection[str]
-    """The keys of the labels that say that a row has none."""
+    """The keys of labels such as "unknown", which mean that a row has no label."""
     _key_limits: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def __call__(self, batch: Batch) -> FirstPass:
         """Summarise one batch: its tally, its label counts, and a sample of each class."""
-        roles = self.roles
+        plan = self.plan
         labels = Counter[str]()
         codes: Ints = np.zeros(len(batch), np.intp)
         names = [""]
-        if roles.target is not None:
-            counted = batch[roles.target].drop_null().value_counts()[: MOST_LABELS + 1]
+        if plan.target is not None:
+            counted = batch[plan.target].drop_null().value_counts()[: MOST_LABELS + 1]
             labels.update(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
             if self.by_label:
-                codes, names = self._strata(Levels.of_labels(batch[roles.target], self.no_labels))
+                codes, names = self._strata(Levels.of_labels(batch[plan.target], self.no_labels))
             if self.keeps_unlabelled:
                 codes, names = np.where(codes < 0, len(names), codes), [*names, NO_LABEL]
 
-        cases, rows = CaseReader(roles).read(batch, codes)
+        reader = CaseReader(plan)
+        cases, rows = reader.read(batch, codes)
         weights = cases.weights
-        codes = np.where(roles.usable(batch) & (cases.frequencies > 0), codes, -1)
+        codes = np.where(reader.usable(batch) & (cases.frequencies > 0), codes, -1)
 
         rows = rows.with_columns({name: batch[name] for name in (*self.features, *self.extra)})
         moments = self._moments(batch, codes, len(names), weights)
@@ -94,14 +95,14 @@ class FirstReader:
             if members.size:
                 key_limits = self._key_limits.get(name, (LAST_KEY, LAST_KEY))
                 strata[name] = Stratum.of(
-                    rows, members, weights, self.sample_size, grouped=roles.group is not None, key_limits=key_limits
+                    rows, members, weights, self.sample_size, grouped=plan.group is not None, key_limits=key_limits
                 )
                 strata[name].moments = moments[code]
         return FirstPass(Tally.of(batch, self.features), labels, strata)
 
     def _strata(self, labels: Levels) -> tuple[Ints, list[str]]:
-        if self.roles.positive is not None:
-            return labels.mapped({label_key(self.roles.positive): 1}, 0, -1), ["", label_key(self.roles.positive)]
+        if self.plan.positive is not None:
+            return labels.mapped({label_key(self.plan.positive): 1}, 0, -1), ["", label_key(self.plan.positive)]
         # More than two labels will be refused, so their rows need not be kept.
         return labels.codes, labels.keys if len(labels.keys) <= 2 else []
 

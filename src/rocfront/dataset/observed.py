@@ -1,7 +1,8 @@
 """A pass over new rows that may have labels: the counts, and a bounded sample of each class's scores."""
 
+from rocfront.tables.table import Table
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -22,19 +23,19 @@ from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.reading import file_records
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, scoring_findings, segment_columns
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.subgroups import LevelCounts
-from rocfront.dataset.subset import counted_labels, narrowed, of_labels
+from rocfront.dataset.subset import counted_labels, meeting_conditions, narrowed, of_labels
 from rocfront.dataset.tally import Tally
-from rocfront.infer.clusters import named_people, suspects
 from rocfront.infer.copies import with_copies_grouped
 from rocfront.infer.labels import labels_of_new_rows
+from rocfront.infer.plan import TablePlan
 from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
+from rocfront.options.request import NONE, Request
 from rocfront.tables.numbers import as_floats, trimmed
 from rocfront.tables.table import Batch, ColumnQuery
 
@@ -56,7 +57,7 @@ class _Scores(Matrix):
         return self.cells[shown]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Observed:
     """A model's decisions on the batches read so far: counts, histograms and a sample of scores."""
 
@@ -75,19 +76,23 @@ class Observed:
     strata: list[Stratum[Drawn]]
     matches: Matches
     by: list[LevelCounts]
+    sample: tuple[Drawn, Examples] | None = None
+    """The sampled rows, with their scores as the one feature. They are gathered after the last merge."""
 
     def merge(self, other: "Observed") -> "Observed":
-        """Add a later batch's results to these, in place, and return them."""
+        """Add a later batch's results to these. The tally and the strata are reused, and not copied."""
         self.tally.merge(other.tally)
-        self.counts = self.counts + other.counts
-        self.money = self.money + other.money
-        self.histograms = list(map(np.add, self.histograms, other.histograms))
-        self.by_decile = {name: counts + other.by_decile[name] for name, counts in self.by_decile.items()}
-        self.matches = Matches(*np.add(self.matches, other.matches).tolist())
-        self.by = list(map(LevelCounts.merged, self.by, other.by))
         for mine, theirs in zip(self.strata, other.strata, strict=True):
             mine.merge(theirs)
-        return self
+        return replace(
+            self,
+            counts=self.counts + other.counts,
+            money=self.money + other.money,
+            histograms=list(map(np.add, self.histograms, other.histograms)),
+            by_decile={name: counts + other.by_decile[name] for name, counts in self.by_decile.items()},
+            matches=Matches(*np.add(self.matches, other.matches).tolist()),
+            by=list(map(LevelCounts.merged, self.by, other.by)),
+        )
 
     @property
     def verdicts(self) -> Floats:
@@ -109,30 +114,41 @@ class Observed:
         """Whether no row is known to be like another."""
         return not self.has_scores or self.examples.are_independent
 
-    @cached_property
-    def sampled(self) -> tuple[Drawn, Examples]:
-        """The sampled rows, with their scores as the one feature. Ask only after the last merge."""
-        drawn, examples = sampled_examples(self.strata, grouped=self.reader.roles.group is not None)
+    def with_sample(self) -> "Observed":
+        """Gather the strata's rows into one sample."""
+        if not self.has_scores:
+            return self
+
+        drawn, examples = sampled_examples(self.strata, grouped=self.reader.plan.group is not None)
         cells = self.encoding.as_numbers(self.encoding.parse(drawn.columns))
         scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=cells)
         amounts = drawn.columns[AMOUNT].to_numpy() if AMOUNT in drawn.columns else None
-        return drawn, replace(examples, source=scores, amounts=amounts, **self.reader.fields(drawn.columns))
+        examples = replace(examples, source=scores, amounts=amounts, **self.reader.fields(drawn.columns))
+        return replace(self, sample=(drawn, examples))
 
-    def with_dependence(self, runner: Runner, examples: Examples, *, independent: bool = False) -> Examples:
-        """Some of the sampled rows, with their copies grouped, and in order if their neighbours are alike."""
-        roles, (drawn, _) = self.reader.roles, self.sampled
-        if roles.groups_copies:
+    @property
+    def sampled(self) -> tuple[Drawn, Examples]:
+        """The sample, of which there is one if any row has a score."""
+        assert self.sample is not None
+        return self.sample
+
+    def dependent(self, runner: Runner, examples: Examples) -> Examples:
+        """Look for duplicates and autocorrelation among some of the sampled rows, and record them in their sampling."""
+        plan, (drawn, _) = self.reader.plan, self.sampled
+        if plan.groups_copies:
             examples = with_copies_grouped(examples)
-        if independent:
+        if plan.request.independent:
             return examples
-        unread = set(runner.table.names) - {*self.encoding.names, *roles.reserved}
+
+        unread = set(runner.table.names) - {*self.encoding.names, *plan.reserved}
         return with_table_order(examples, Marker.of(), runner, drawn.places[examples.places], unread)
 
-    def allow_for_dependence(self, runner: Runner) -> None:
-        """From now on, count copies once, and neighbours that are alike for fewer."""
-        if self.has_scores:
-            drawn, examples = self.sampled
-            self.sampled = drawn, self.with_dependence(runner, examples)
+    def with_dependence(self, runner: Runner) -> "Observed":
+        """Look for duplicates and autocorrelation in the whole sample, so that tests and intervals adjust for them."""
+        if self.sample is None:
+            return self
+        drawn, examples = self.sample
+        return replace(self, sample=(drawn, self.dependent(runner, examples)))
 
     @property
     def examples(self) -> Examples:
@@ -159,7 +175,7 @@ class Observed:
         return decision.margins(rows.scores, rows.segments if self.reader.segmentation else None)
 
     def risks(self, rows: Ints) -> ScoredCases:
-        """The same, with the scores that the model's probabilities are a function of."""
+        """The sampled rows at the indices ``rows``, with the scores that the model's probabilities come from."""
         drawn, examples = self.sampled
         return examples[rows].scored(drawn.columns[RISK].to_numpy()[rows])
 
@@ -199,106 +215,109 @@ class Observed:
         return size / float(self.counts.sum())
 
 
-def chosen_rows(runner: Runner, model: SavedModel, roles: Roles) -> tuple[Runner, Roles]:
-    """A runner over the new rows that meet ``--where``, and that have the labels that are asked for or the model's."""
-    runner, _ = narrowed(runner, replace(roles, negative=()))
-    target = roles.target or ("target" not in roles.without and model.target) or ""
-    if runner.table.lookup.get(target) is None or model.normal_only:
-        if roles.negative:
+def chosen_rows(runner: Runner, model: SavedModel, request: Request) -> tuple[Runner, Request]:
+    """Keep the new rows that meet ``--where`` and ``--negative``. The negative labels default to the model's."""
+    runner = meeting_conditions(runner, TablePlan.of(replace(request, group=None), runner.table))
+    target = request.target or model.target or ""
+    if request.target == NONE or runner.table.lookup.get(target) is None or model.normal_only:
+        if request.negative:
             raise InputError("--negative takes a column of labels, and a model that was fitted to both classes.")
-        return runner, roles
+        return runner, request
 
     positive, target = model.labels.texts[1], runner.table.lookup.resolve(target)
-    if roles.negative:
-        return narrowed(runner, Roles(target, positive, roles.negative))[0], roles
+    if request.negative:
+        labelled = Request(target=target, positive=positive, negative=request.negative)
+        return narrowed(runner, TablePlan(labelled))[0], request
     if model.negatives:
-        return of_labels(runner, target, model.negatives, positive), replace(roles, negative=tuple(model.negatives))
-    return runner, roles
+        return of_labels(runner, target, model.negatives, positive), replace(request, negative=tuple(model.negatives))
+    return runner, request
 
 
 def observe(
     runner: Runner,
     model: SavedModel,
-    roles: Roles,
+    request: Request,
+    plan_type: type[TablePlan] = TablePlan,
     least_rows: int = 0,
     by: tuple[str, ...] = (),
     other: Comparator | None = None,
 ) -> tuple[Observed, Reading]:
     """Score every row and count the results. The target, group and weight columns default to the model's."""
-    table, findings = runner.table, []
-    for role in ("target", "group", "weight"):
-        name = getattr(model, role)
-        if getattr(roles, role) is not None or role in roles.without or name is None:
-            continue
-        if role == "group" and roles.counts_alarms:
-            continue
-        if table.lookup.get(name) is not None:
-            roles = replace(roles, **{role: name})
-        elif role != "target":
-            findings.append(Finding("role-not-in-table", {"role": role, "column": name, "table": table.name}))
-    roles = replace(roles, normal_only=model.normal_only and "target" not in roles.without).resolved(table)
-    model = structs.replace(model, labels=_labels(runner, model, roles))
-    if roles.normal_only and roles.target is None:
-        findings.append(Finding("taken-as-normal", severity="note"))
-    if roles.per in model.score_columns:
-        raise InputError(f"The score uses {roles.per!r}, so it cannot be the column for --per. Fit again with --per.")
-
-    reader = CaseReader(roles)
-    if model.per is not None and segment_columns(model, table):
-        reader = CaseReader(replace(roles, per=model.per.name), model.per)
-
+    table = runner.table
+    request, findings = _with_roles_of(model, request, table)
+    plan = plan_type.of(request, table)
+    model = structs.replace(model, labels=_labels(runner, model, plan))
+    if plan.request.per in model.score_columns:
+        raise InputError(
+            f"The score uses {plan.request.per!r}, so it cannot be the column for --per. Fit again with --per."
+        )
+    segmentation = model.per if segment_columns(model, table) else None
+    if segmentation is not None:
+        plan = replace(plan, request=replace(plan.request, per=segmentation.name))
     size = max(min(_SCORES_KEPT, _CELLS_KEPT // len(model.score_columns)), _LEAST_KEPT, least_rows)
-    unread = [name for name in table.names if name not in model.score_columns]
-    names = [] if roles.counts_alarms else suspects(unread, reader.roles)
 
-    def one_pass(reader: CaseReader, kept: list[str]) -> Observed:
-        request = model.encoding.request([*reader.roles.reserved, *kept], by)
-        request = request.with_columns_of(ColumnQuery(tuple(filter(None, [roles.amount]))))
+    def one_pass(plan: TablePlan, kept: list[str]) -> Observed:
+        query = model.encoding.request([*plan.reserved, *kept], by)
+        query = query.with_columns_of(ColumnQuery(tuple(filter(None, [plan.request.amount]))))
         if other is not None:
-            request = request.with_columns_of(other.request(model))
-        job = partial(_observe_batch, model, reader, size, kept, by, other)
-        return runner.fold(request, job, Observed.merge, "Scoring")
+            query = query.with_columns_of(other.request(model))
+        job = partial(_observe_batch, model, CaseReader(plan, segmentation), size, kept, by, other)
+        return runner.fold(query, job, Observed.merge, "Scoring").with_sample()
 
     with table.unchanged():
         digests = table.start_digests()
-        observed = one_pass(reader, names)
-        people = _repeated_people(observed, names)
-        if people is not None:
-            findings = [people, *(finding for finding in findings if finding.facts.get("role") != "group")]
-            observed = one_pass(replace(reader, roles=reader.roles.grouped_by(people.facts["column"])), [])
+        candidates = plan.named_like_clusters([name for name in table.names if name not in model.score_columns])
+        observed = one_pass(plan, candidates)
+        if candidates and observed.has_scores:
+            drawn, _ = observed.sampled
+            clustered = plan.with_named_clusters(drawn.columns, candidates, len(drawn) / observed.tally.rows)
+            if clustered is not plan:
+                findings = [*clustered.notes, *(each for each in findings if each.facts.get("role") != "group")]
+                observed = one_pass(clustered, [])
 
+    roles = {"group": plan.group, "weight": plan.request.weight}
     tally = observed.tally
     sizes = observed.verdicts.sum(axis=1).round().astype(int).tolist()
     return observed, Reading(
         files=file_records(table, tally, digests),
         rows=tally.rows,
-        dropped=tally.gaps[roles.target or ""],
-        target=roles.target,
-        classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) and roles.target else {},
+        dropped=tally.gaps[plan.target or ""],
+        target=plan.target,
+        classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) and plan.target else {},
         columns=[],
-        defaults=[f"{role} {getattr(roles, role)!r}" for role in ("group", "weight") if getattr(roles, role)],
+        defaults=[f"{role} {name!r}" for role, name in roles.items() if name],
         warnings=[],
     ).with_findings(findings + table.findings + scoring_findings(model, tally))
 
 
-def _labels(runner: Runner, model: SavedModel, roles: Roles) -> Labels:
+def _labels(runner: Runner, model: SavedModel, plan: TablePlan) -> Labels:
     """The model's own labels. One that was fitted to normal rows has met none, so a pass finds the table's."""
-    target = roles.target
-    if roles.positive is not None and (target is None or not model.normal_only):
+    target = plan.target
+    if plan.positive is not None and (target is None or not model.normal_only):
         raise InputError("--positive is for a model of --normal-only, with a --target. Any other knows its labels.")
-    if roles.negative:
-        return model.labels.against(roles.negative)
+    if plan.request.negative:
+        return model.labels.against(plan.request.negative)
     if target is None or not model.normal_only:
         return model.labels
 
-    return labels_of_new_rows(counted_labels(runner, target), target, roles.positive)
+    return labels_of_new_rows(counted_labels(runner, target), target, plan.positive)
 
 
-def _repeated_people(observed: Observed, names: list[str]) -> Finding | None:
-    if not names or not observed.has_scores:
-        return None
-    drawn, _ = observed.sampled
-    return named_people(drawn.columns, names, len(drawn) / observed.tally.rows)
+def _with_roles_of(model: SavedModel, request: Request, table: Table) -> tuple[Request, list[Finding]]:
+    """Take the target, the group and the weight from the model, where the request names none and the table has them."""
+    findings = []
+    for role in ("target", "group", "weight"):
+        name = getattr(model, role)
+        if getattr(request, role) is not None or name is None:
+            continue
+        if table.lookup.get(name) is not None:
+            request = replace(request, **{role: name})
+        elif role != "target":
+            findings.append(Finding("role-not-in-table", {"role": role, "column": name, "table": table.name}))
+
+    if model.normal_only and request.target is None:
+        findings.append(Finding("taken-as-normal", severity="note"))
+    return replace(request, normal_only=model.normal_only and request.target != NONE), findings
 
 
 def _observe_batch(
@@ -324,8 +343,9 @@ def _observe_batch(
     has_score = ~np.isnan(scored.scores)
     weights = np.where(has_score | scored.unfamiliar, cases.frequencies, 0.0)
     cases = replace(cases, weights=weights, amounts=model.encoding.amounts(scored.frame))
-    if reader.roles.amount is not None and reader.roles.amount != model.encoding.amount:
-        cases = replace(cases, amounts=as_floats(batch[reader.roles.amount])[0])
+    amount = reader.plan.request.amount
+    if amount is not None and amount != model.encoding.amount:
+        cases = replace(cases, amounts=as_floats(batch[amount])[0])
     if cases.amounts is not None:
         rows = rows.with_columns({AMOUNT: pa.array(cases.amounts)})
     rows = rows.with_columns({name: batch[name] for name in (*model.score_columns, *kept)})

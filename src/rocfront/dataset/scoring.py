@@ -25,7 +25,7 @@ from rocfront.tables.table import Batch, Table, open_table
 
 @contextmanager
 def open_for(model: SavedModel, data: Any, options: ReadOptions) -> Iterator[Runner]:
-    """Open new data, with the model's columns to look for and its spellings of a gap."""
+    """Open new data, with the model's columns to look for and its spellings of a missing value."""
     options = replace(
         options, na=(*model.na, *options.na), usual_decimal=model.decimal, raw_durations=not model.durations_in_seconds
     )
@@ -110,7 +110,7 @@ def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
 
 
 def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:
-    """The warnings about the rows that a model has scored, such as gaps and unseen levels. Other units are refused."""
+    """The warnings about the rows that a model has scored, such as new levels. Other units are refused."""
     findings = tally.about_new_rows(model.encoding)
     return [Finding("edited"), *findings] if model.edited else findings
 

@@ -28,7 +28,7 @@ _PROBES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """Some rows of the first pass. Rows are held out by their places, so a later pass must find these unmoved."""
+    """Some rows of the first pass, by which a later pass checks that the table still has the same rows in order."""
 
     keys: Keys
     places: Ints
@@ -77,18 +77,17 @@ class _Encoder:
     encoding: Encoding
     left_out: Exclusion
     fences: tuple[Floats, Floats]
-    """For each feature, bounds far outside the sample's range. A wild value that the sample missed stops there."""
+    """For each feature, bounds far outside the sample's range. An outlier that the sample missed is clipped there."""
     key_limits: Keys | None = None
     """For each class, the greatest key of a row that is wanted."""
 
     def __call__(self, function: Callable[[Sample], Result], batch: Batch) -> _Found:
-        roles = self.reader.roles
         cases, keyed = self.reader.read(batch, self.reader.codes(batch, self.labels))
         X = self.encoding.transform(self.encoding.parse(batch))
 
         checksum = self.probes.checksum(keyed.keys, X)
         rows = Sample(np.clip(X, *self.fences, out=X), cases.codes, cases.weights)
-        used = (cases.codes != UNLABELLED) & roles.usable(batch) & ~self.left_out.covers(keyed.units, cases.times)
+        used = (cases.codes != UNLABELLED) & self.reader.usable(batch) & ~self.left_out.covers(keyed.units, cases.times)
         if self.key_limits is not None:
             used &= keyed.keys <= self.key_limits.take(cases.codes, mode="clip")
         if not used.all():
@@ -130,7 +129,7 @@ class StreamedRows(Rows):
         self, encoder: _Encoder, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         stream, encoding = self._stream, encoder.encoding
-        request = query_for(stream.runner.table, stream.reader.roles, encoding.names, encoding.request().text)
+        request = query_for(stream.runner.table, stream.reader.plan, encoding.names, encoding.request().text)
         job = partial(encoder, function)
         found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
 
@@ -141,7 +140,7 @@ class StreamedRows(Rows):
         return found.results[0]
 
     def gathered(self, key_limits: Keys) -> Sample:
-        """The rows whose keys are within their class's limit, from one pass."""
+        """Read into memory the rows whose keys are within their class's limit."""
         blocks = self._pass(replace(self._encoder, key_limits=key_limits), _as_arrow, operator.add)
         X = np.concatenate([cells.to_numpy() for cells, _ in blocks]).reshape(-1, self._sample.X.shape[1])
         codes = np.concatenate([codes for _, codes in blocks]).astype(np.uint8)
@@ -153,7 +152,7 @@ class StreamedRows(Rows):
         return self._stream.moments if self._were_measured() else super()._measure()
 
     def _were_measured(self) -> bool:
-        """Whether the first pass's moments are those of these rows, in this encoding, with no wild value."""
+        """Whether the first pass's moments are those of these rows, in this encoding, with no outlier."""
         encoding, taken = self._encoder.encoding, self._stream.moments
         is_verbatim = encoding.names == self._stream.columns.names and all(
             each.is_verbatim for each in encoding.columns

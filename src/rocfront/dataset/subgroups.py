@@ -42,7 +42,7 @@ class LevelCounts:
         return self
 
     def by_level(self) -> dict[str, Floats]:
-        """The counts of each level that has rows, in sorted order and with the gaps last."""
+        """The counts of each level that has rows, in sorted order and with the missing level last."""
         order = merged_spellings(Counter(dict.fromkeys((self.spellings[key] for key in self.counts if key), 1)))
         by_spelling = {self.spellings[key]: counts for key, counts in self.counts.items() if counts.any()}
         return {level: by_spelling[level] for level in (*order, MISSING_LEVEL) if level in by_spelling}

@@ -1,4 +1,4 @@
-"""Counts of gaps, stray words and other problems in a table's cells, added up over its batches."""
+"""Counts of missing values, stray words and other problems in a table's cells, added up over its batches."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -27,7 +27,7 @@ class Tally:
     rows: int = 0
     gaps: Counter[str] = field(default_factory=Counter)
     parsed_gaps: Counter[str] = field(default_factory=Counter)
-    """The gaps in each column after parsing, which include words among numbers."""
+    """The missing values in each column after parsing, which include words among numbers."""
     units: dict[str, set[str]] = field(default_factory=dict)
     """The units, currencies and percent signs that were written with each column's numbers."""
     bare: set[str] = field(default_factory=set)

@@ -23,13 +23,14 @@ from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.features import TableFeatures
 from rocfront.dataset.first_pass import NO_LABEL
 from rocfront.dataset.reading import ReadTable, SampleSize, read_once
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
 from rocfront.infer.copies import with_copies_grouped
+from rocfront.infer.plan import TablePlan
 from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
+from rocfront.options.request import Request
 from rocfront.tables.names import label_key
 
 
@@ -51,57 +52,57 @@ class TrainingTable:
     def of(
         cls,
         runner: Runner,
-        roles: Roles,
+        plan: TablePlan,
         objective: Objective,
         size: SampleSize | None = None,
         min_level_rows: int = FEWEST_TO_NAME,
     ) -> "TrainingTable":
         """Read the table once, and parse its sample."""
-        if objective.hold_off is not None:
-            roles = roles.for_alarms()
-        read = read_once(runner, roles, size or SampleSize(), runner.table.start_digests(), objective)
-        assert read.classes is not None
-        roles, labels = read.roles, read.classes.labels
+        plan = plan.with_target_guessed(runner.table)
+        read = read_once(runner, plan, size or SampleSize(), runner.table.start_digests(), objective)
+        plan, request, labels = read.plan, read.plan.request, read.plan.labels
+        assert labels is not None
         _refuse_unusable(read, runner.table.name)
         if objective.cut_off is not None:
             read = replace(read, encoding=Encoding([column.heeding_bounds() for column in read.encoding.columns]))
         strata = _two_strata(read, labels)
         unlabelled = [read.strata[NO_LABEL]] if NO_LABEL in read.strata else []
 
-        drawn, examples = sampled_examples([*strata, *unlabelled], grouped=roles.group is not None)
-        reader = CaseReader.learn(roles, drawn.columns)
+        drawn, examples = sampled_examples([*strata, *unlabelled], grouped=plan.group is not None)
+        reader = CaseReader.learn(plan, drawn.columns)
         frame = read.encoding.parse(drawn.columns)
         examples = replace(examples, amounts=read.encoding.amounts(frame), **reader.fields(drawn.columns))
         examples = examples.with_unlabelled_spare()
-        columns = _as_asked(read.encoding, frame, roles)
+        columns = _as_asked(read.encoding, frame, request)
 
         rows = sum(stratum.rows for stratum in strata)
         stream = None
-        if np.count_nonzero(examples.in_sample) < rows and not roles.normal_only:
+        if np.count_nonzero(examples.in_sample) < rows and not request.normal_only:
             moments = [stratum.moments for stratum in strata]
             stream = Stream(runner, reader, labels, columns, moments, Probes.of(examples))
         features = TableFeatures(
             columns,
             frame,
             read.open_to_doubt(drawn.columns),
-            dict(roles.monotone),
+            dict(request.monotone),
             min_level_rows,
             stream,
-            bands=dict(roles.bands),
+            bands=dict(request.bands),
         )
 
         table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
         return table._with_sound_weights()._with_copies_grouped()
 
     def _with_copies_grouped(self) -> "TrainingTable":
-        examples = with_copies_grouped(self.examples) if self.roles.groups_copies else self.examples
+        examples = with_copies_grouped(self.examples) if self.plan.groups_copies else self.examples
         if not examples.copied_share:
             return self
         return replace(self, examples=examples).with_features(stream=None)
 
     def with_order(self, runner: Runner, given: Scorer | None = None) -> "TrainingTable":
-        """The same table, whose examples have an order if their neighbours are alike."""
-        unread = {column.name for column in self.reading.columns if column.why in UNCHOSEN} | set(self.roles.ignore)
+        """Look for autocorrelation among neighbouring rows, and give the examples an order if there is some."""
+        unread = {column.name for column in self.reading.columns if column.why in UNCHOSEN} | set(self.request.ignore)
+        unread -= {self.plan.guesses["group"].value} if "group" in self.plan.guesses else set()
         return replace(self, examples=with_table_order(self.examples, given, runner, self.places, unread))
 
     def _with_sound_weights(self) -> "TrainingTable":
@@ -115,13 +116,18 @@ class TrainingTable:
 
         table = replace(self, examples=replace(examples, groups=examples.keys))
         if not _are_counts(examples):
-            return table.with_findings([Finding("weights-are-no-counts", {"column": self.roles.weight})])
+            return table.with_findings([Finding("weights-are-no-counts", {"column": self.request.weight})])
         return table if self.features.cross_fits and not _is_a_summary(examples) else self
 
     @property
-    def roles(self) -> Roles:
-        """The columns' roles, with names spelt as in the table and the target filled in."""
-        return self.reader.roles
+    def plan(self) -> TablePlan:
+        """What was inferred about the table."""
+        return self.reader.plan
+
+    @property
+    def request(self) -> Request:
+        """What the user said, with the names of columns spelt as the table spells them."""
+        return self.plan.request
 
     @property
     def complete(self) -> bool:
@@ -129,16 +135,16 @@ class TrainingTable:
         return int(np.count_nonzero(self.examples.in_sample)) == self.rows
 
     def with_findings(self, findings: list[Finding]) -> "TrainingTable":
-        """The same table, with more findings in its reading."""
+        """Add findings to the table's reading."""
         return replace(self, reading=self.reading.with_findings(findings)) if findings else self
 
     def with_features(self, **changes: Any) -> "TrainingTable":
-        """The same rows, with these fields of their ``TableFeatures`` changed."""
+        """Change some fields of the table's ``TableFeatures``."""
         features = replace(self.features, _fits={}, **changes)
         return replace(self, features=features, examples=replace(self.examples, source=features))
 
     def as_fitted(self, train: Examples) -> "TrainingTable":
-        """The same table, whose reading says what the fit to ``train`` made of each column."""
+        """Update the reading to say what the fit to the rows ``train`` made of each column."""
         fit, records = self.features.learnt(train), self.features.records(train, self.reading.columns)
         cased = [name for name, other in fit.reconsidered.items() if other.why == KEPT_CASE]
         codes = [name for name in fit.reconsidered if name not in cased]
@@ -153,7 +159,7 @@ class TrainingTable:
 def _refuse_unusable(read: ReadTable, table: str) -> None:
     ignored = [column for column in read.reading.columns if column.kind == IGNORED]
     for record in ignored:
-        if record.name in read.roles.columns:
+        if record.name in read.plan.request.columns:
             raise InputError(
                 f"The column {record.name!r} in --columns cannot be used: it is {record.why}. "
                 "Leave it out, or pass --categorical to use it as levels."
@@ -168,10 +174,14 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
     if read.encoding.columns:
         return
-    if read.roles.amount is not None and not read.strata:
-        raise InputError(f"No labelled row has a number in {read.roles.amount!r}. Name another column with --amount.")
-    if read.roles.score is not None:
-        raise InputError(f"No labelled row has a number in {read.roles.score!r}. Name a numeric column with --score.")
+    if read.plan.request.amount is not None and not read.strata:
+        raise InputError(
+            f"No labelled row has a number in {read.plan.request.amount!r}. Name another column with --amount."
+        )
+    if read.plan.request.score is not None:
+        raise InputError(
+            f"No labelled row has a number in {read.plan.request.score!r}. Name a numeric column with --score."
+        )
     reasons = "; ".join(f"{column.name!r}: {column.why}" for column in ignored[:6])
     raise InputError(
         f"{table} has no column to learn from{reasons and f' ({reasons})'}. "
@@ -181,7 +191,7 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
 def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     """The samples of the negative and the positive class, in that order. Each class needs more than one row."""
-    if read.roles.normal_only:
+    if read.plan.request.normal_only:
         return [*read.strata.values(), Stratum(0, 0.0, Reservoir(0), Reservoir(0))]
     positive = label_key(labels.texts[1])
     strata = [read.strata[key] for key in sorted(read.strata.keys() - {NO_LABEL}, key=lambda key: key == positive)]
@@ -189,9 +199,9 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
         return strata
 
     condition = ""
-    if read.roles.weight is not None:
+    if read.plan.request.weight is not None:
         condition = ", with weights that sum to more than 1"
-    needed = list(filter(None, [read.roles.score, read.roles.amount]))
+    needed = list(filter(None, [read.plan.request.score, read.plan.request.amount]))
     if needed:
         condition = f" with a number in {' and in '.join(map(repr, needed))}"
     rows = read.reading.classes
@@ -205,26 +215,26 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
     raise InputError(f"Each class needs more than one row{condition}; {counts}. Add rows.")
 
 
-def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
-    """The encoding with ``--special`` and ``--log``, after checking that ``--monotone`` names only numeric columns."""
+def _as_asked(encoding: Encoding, frame: Frame, request: Request) -> Encoding:
+    """Apply ``--special`` and ``--log`` to the encoding, and refuse options on columns that are not numeric."""
     columns = {column.name: column for column in encoding.columns}
-    for name, _ in roles.monotone:
+    for name in request.monotone:
         if name not in columns or not columns[name].is_quantity or columns[name].numbers != 1:
             what = f"holds {columns[name].kind} cells, which have no one order" if name in columns else "is not used"
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 
-    for name, _ in roles.bands:
+    for name in request.bands:
         if name not in columns or columns[name].is_text:
             raise InputError(f"--bands takes a numeric column that the rule uses, and {name!r} is not one.")
-    for name, code in roles.special:
+    for name, values in request.special.items():
         if name not in columns:
             raise InputError(f"--special takes a numeric column that the rule uses, and {name!r} is not one.")
-        columns[name] = columns[name].with_codes([code])
-    for name in roles.log:
+        columns[name] = columns[name].with_codes(values)
+    for name in request.log:
         if name not in columns:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
         columns[name] = columns[name].logarithmic(frame[name])
-    return Encoding(sorted(columns.values(), key=lambda column: column.name != roles.score))  # A marker comes first.
+    return Encoding(sorted(columns.values(), key=lambda column: column.name != request.score))  # A marker comes first.
 
 
 def _are_counts(examples: Examples) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from rocfront.alarms.rates import check_standing
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
@@ -51,7 +50,7 @@ def check_folds(rule: FittedRule) -> list[Finding]:
 
 
 def check_dependence(examples: Examples) -> list[Finding]:
-    """Note that copies were grouped, or that neighbours were kept together."""
+    """Note that duplicates were grouped, or that the rows are autocorrelated."""
     notes = [Finding("copies", {"share": examples.copied_share}, "note")] if examples.copied_share else []
     return notes if examples.order is None else [*notes, Finding("neighbours-alike", severity="note")]
 
@@ -60,7 +59,6 @@ RULE_CHECKS: list[Callable[[FittedRule], list[Finding]]] = [
     lambda rule: check_dependence(rule.scores.examples),
     check_usefulness,
     check_folds,
-    check_standing,
     lambda rule: check_concentration(rule.performance.rows) if rule.performance else [],
 ]
 

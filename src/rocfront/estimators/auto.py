@@ -28,7 +28,8 @@ from rocfront.estimators.labels import groups_of, unit_keys
 from rocfront.estimators.sparse import EncodedScore, features_of_matrix
 from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
 from rocfront.infer.dependence import with_dependence
-from rocfront.options.recipes import basis_names, directions_of, recipe_for
+from rocfront.options.declaration import directions_of
+from rocfront.options.recipes import basis_names, recipe_for
 
 
 @public
@@ -83,7 +84,7 @@ class AutoClassifier(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold.
 
-        By default those are a data frame's repeated people, and copies of a row. ``groups="none"`` overrules that.
+        By default those are a data frame's repeating identifier, and duplicate rows. ``groups="none"`` overrules that.
         """
         guarantee = GUARANTEE if self._cross_validates() else None
         self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state), guarantee)))
@@ -104,8 +105,8 @@ class AutoClassifier(Classifier):
         objective = checked_objective(self.objective)
         recipe = recipe_for("auto", one_of("basis", self.basis, basis_names()), seed)
         sample = self._sample(X, y)
-        people, their_column = groups_of(X, groups)
-        units = unit_keys(people, len(sample), seed)
+        clusters, their_column = groups_of(X, groups)
+        units = unit_keys(clusters, len(sample), seed)
         if their_column is not None:  # A constant is no feature.
             sample = sample.with_columns(np.where(self.feature_names_in_ == their_column, 0.0, sample.X))
         matrix, features = Matrix(sample.X, self._signs()), self._sparse_features(sample.X)

@@ -18,12 +18,12 @@ from rocfront.core.measuring.cases import UNLABELLED
 from rocfront.core.splitting.examples import Examples
 from rocfront.dataset.drawn import joined_columns
 from rocfront.dataset.features import TableFeatures
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
 from rocfront.estimators.labels import groups_of, unit_keys
 from rocfront.estimators.pickles import VersionedPickle
 from rocfront.jobs.inspect import inspect_columns
+from rocfront.options.request import Request
 from rocfront.report.findings import warn
 from rocfront.tables.levels import Levels
 from rocfront.tables.options import ReadOptions
@@ -35,8 +35,8 @@ from rocfront.tables.table import open_table
 class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     """Turns a pandas or polars frame into numbers, as ``rocfront fit`` does.
 
-    Gaps in numbers get the training median and an indicator. Codes such as -9999 get indicators too, and
-    wild values are clipped. Levels get indicators, with rare ones pooled and
+    Missing numbers get the training median and an indicator. Special values such as -9999 get indicators too, and
+    outliers are clipped. Levels get indicators, with rare ones pooled and
     unseen ones counted and scored as the commonest. A list of numbers gives that many. Identifiers are left out.
     Columns are matched by name.
 
@@ -48,7 +48,7 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     ----------
     categorical, ignore : names of columns to read as levels, and to leave out
     text : names of columns of free text, whose words are to be used
-    na : more spellings of a gap
+    na : more spellings of a missing value
     min_level_rows : levels of fewer rows are pooled, and their names are not kept. ``rocfront fit`` takes 5.
 
     Attributes
@@ -86,16 +86,16 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, *, groups: ArrayLike | None = None) -> Floats:
         """Fit, and encode the same rows with no help from their own labels, or from those of their ``groups``."""
-        features, everyone = self._learn(X, y, groups)
-        return features.encode(everyone, everyone.places)
+        features, examples = self._learn(X, y, groups)
+        return features.encode(examples, examples.places)
 
     def _learn(self, X: Any, y: Any, groups: ArrayLike | None) -> tuple[TableFeatures, Examples]:
         X = self._table_like(X)
         with python_call(), open_table(X, ReadOptions.of(na=self.na)) as table:
-            roles = Roles(
+            asked = Request(
                 categorical=names(self.categorical, X), ignore=names(self.ignore, X), text=names(self.text, X)
             )
-            read = inspect_columns(Runner(table), roles)
+            read = inspect_columns(Runner(table), asked)
             reading, blank = read.reading, read.encoding
             if not blank.columns:
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
@@ -107,17 +107,17 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
         doubtful = read.open_to_doubt(columns) if (codes != UNLABELLED).all() else {}
         least = whole("min_level_rows", self.min_level_rows)
         features = TableFeatures(blank, blank.parse(columns), doubtful, {}, least, must_vary=False)
-        everyone = Examples.of(features, codes, 0, unit_keys(groups_of(X, groups)[0], len(codes), 0))
+        examples = Examples.of(features, codes, 0, unit_keys(groups_of(X, groups)[0], len(codes), 0))
         with python_call():
-            fitted = features.learnt(everyone)
+            fitted = features.learnt(examples)
         if not fitted.encoding.columns:
             raise InputError("X has only dates, and no part of them is known to help.")
 
-        self._encoding, self.columns_ = fitted.encoding, features.records(everyone, reading.columns)
+        self._encoding, self.columns_ = fitted.encoding, features.records(examples, reading.columns)
         self._raw_durations = False  # Only an encoder of format 1 counts a duration in its own unit.
         validate_data(self, X, skip_check_array=True)
         warn([*reading.warnings, *(note for note in reading.notes if note.code != "unread-text")])
-        return features, everyone
+        return features, examples
 
     def transform(self, X: Any) -> Floats:
         """One row of numbers for each row of ``X``."""

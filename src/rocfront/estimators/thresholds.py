@@ -148,15 +148,15 @@ def cross_validate(recipe: Refits, sample: Sample, objective: Objective, seed: i
 
     validation = rule.scores.validation
     assert validation is not None
-    trial = validation.cv_rows
+    cv_rows = validation.cv_rows
     scores = OutOfFold(
         scorer=recipe.scorer,
-        codes=trial.codes,
-        keys=trial.keys,
-        groups=trial.groups,
-        order=trial.order,
-        table_totals=trial.table_totals,
-        key_limits=trial.key_limits,
+        codes=cv_rows.codes,
+        keys=cv_rows.keys,
+        groups=cv_rows.groups,
+        order=cv_rows.order,
+        table_totals=cv_rows.table_totals,
+        key_limits=cv_rows.key_limits,
         final=validation.final,
         fold_scores=validation.carried,
         fold_tests=[fold.test for fold in validation.folds],

@@ -1,7 +1,7 @@
 """What each of a table's columns is: as the user says, or else as the file declares, or else as its cells show."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -16,12 +16,12 @@ from rocfront.columns.many_levels import column_of_levels, recognised_as_words
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
+from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
-from rocfront.dataset.drawn import Drawn
-from rocfront.dataset.roles import Roles
-from rocfront.dataset.tally import Tally
 from rocfront.infer.identifiers import NAMED_CODES
 from rocfront.infer.names import names_an_id, names_codes
+from rocfront.infer.plan import TablePlan
+from rocfront.options.request import Request
 from rocfront.tables.calendar import UNITS
 from rocfront.tables.levels import Levels
 from rocfront.tables.lists import holds_many_numbers
@@ -37,30 +37,30 @@ Judge: TypeAlias = Callable[[Any], Recognition]
 
 
 def already(recognition: Recognition) -> Judge:
-    """The judge that needs no cells."""
+    """Make a judge that always gives this answer."""
     return lambda _: recognition
 
 
-def declared_kinds(table: Table, roles: Roles) -> dict[str, Judge]:
+def declared_kinds(table: Table, request: Request) -> dict[str, Judge]:
     """The columns that are known to hold text before any row is read."""
     source = table.sources[0]
     judges: dict[str, Judge] = {
         name: partial(_levels, name, "declared as levels")
-        for name in source.categorical - {roles.score, roles.time, roles.amount}
+        for name in source.categorical - {request.score, request.time, request.amount}
     }
     for name, rising in source.ordered.items():
-        if name == roles.amount:
+        if name == request.amount:
             continue
-        column = OrderedColumn.of(name, rising, is_score=name == roles.score)
+        column = OrderedColumn.of(name, rising, is_score=name == request.score)
         judges[name] = already(Recognition(column, "declared as ordered levels"))
 
-    judges |= {name: partial(_levels, name, "by --categorical") for name in roles.categorical}
-    judges |= {name: partial(_levels, name, "by --keep-case", cased=True) for name in roles.keep_case}
-    judges |= {name: already(Recognition(TextColumn(name), "by --text")) for name in roles.text}
-    if roles.time is not None and roles.time_format is not None and roles.time_format not in UNITS:
-        judges[roles.time] = already(Recognition(DateColumn.of(roles.time, roles.time_format), THE_TIMES))
-    elif roles.time is not None:
-        judges.pop(roles.time, None)
+    judges |= {name: partial(_levels, name, "by --categorical") for name in request.categorical}
+    judges |= {name: partial(_levels, name, "by --keep-case", cased=True) for name in request.keep_case}
+    judges |= {name: already(Recognition(TextColumn(name), "by --text")) for name in request.text}
+    if request.time is not None and request.time_format is not None and request.time_format not in UNITS:
+        judges[request.time] = already(Recognition(DateColumn.of(request.time, request.time_format), THE_TIMES))
+    elif request.time is not None:
+        judges.pop(request.time, None)
     return judges
 
 
@@ -68,14 +68,20 @@ def _levels(name: str, why: str, written: Any, *, cased: bool = False) -> Recogn
     return Recognition(column_of_levels(name, written, cased=cased), why)
 
 
-def to_read_as_text(kinds: Mapping[str, Recognition], sample: Drawn, tally: Tally, roles: Roles) -> dict[str, Judge]:
-    """The columns that were read as numbers, and lost something by it."""
+def to_read_as_text(
+    kinds: Mapping[str, Recognition],
+    sample: Mapping[str, Any],
+    respelt: set[str],
+    codes: Collection[str],
+    request: Request,
+) -> dict[str, Judge]:
+    """Find the columns to read again as text, because reading them as numbers lost digits or leading zeros."""
     judges: dict[str, Judge] = {}
-    for name in tally.respelt & kinds.keys():
-        column, cells = kinds[name].column, sample.columns[name]
+    for name in respelt & kinds.keys():
+        column, cells = kinds[name].column, sample[name]
         is_rounded = pa.types.is_floating(cells.type) and abs(pc.max(cells).as_py() or 0) >= _LEAST_ROUNDED
-        are_codes = name in tally.codes or (is_rounded and (names_codes(name) or names_an_id(name)))
-        if are_codes and name not in (*roles.as_numbers, roles.time):
+        are_codes = name in codes or (is_rounded and (names_codes(name) or names_an_id(name)))
+        if are_codes and name not in (*request.as_numbers, request.time):
             judges[name] = partial(recognised_as_words, name)
         elif column is not None and column.is_text:  # Such as "01" among words, in a batch that had no word.
             judges[name] = already(kinds[name])
@@ -83,57 +89,66 @@ def to_read_as_text(kinds: Mapping[str, Recognition], sample: Drawn, tally: Tall
 
 
 def kinds_of(
-    sample: Drawn, features: list[str], as_text: Mapping[str, Judge], table: Table, roles: Roles
+    sample: Mapping[str, Any],
+    places: Ints,
+    features: list[str],
+    as_text: Mapping[str, Judge],
+    table: Table,
+    plan: TablePlan,
 ) -> dict[str, Recognition]:
-    """The kind of each of the ``features``, of which some were read ``as_text``."""
-    rows = sample.places % 2**44
-    undeclared = {name: sample.columns[name] for name in features if name not in as_text and name != roles.time}
+    """Decide the kind of each of the ``features``, from a sample of rows that stood at ``places``."""
+    request, rows = plan.request, places % 2**44
+    undeclared = {name: sample[name] for name in features if name not in as_text and name != request.time}
     kinds = recognise_columns(undeclared, rows)
-    if roles.target is not None:
-        kinds = without_counters(kinds, undeclared, Levels.of(sample.columns[roles.target]).codes, sample.places)
+    if plan.target is not None:
+        kinds = without_counters(kinds, undeclared, Levels.of(sample[plan.target]).codes, places)
 
-    if roles.time is not None and roles.time in features:
-        dates = DateColumn.recognise(roles.time, sample.columns[roles.time], rows)
-        kinds[roles.time] = Recognition(dates.column if dates else None, THE_TIMES)
+    if request.time is not None and request.time in features:
+        dates = DateColumn.recognise(request.time, sample[request.time], rows)
+        kinds[request.time] = Recognition(dates.column if dates else None, THE_TIMES)
     for name, judge in as_text.items():
-        if holds_many_numbers(sample.columns[name].type):
+        if holds_many_numbers(sample[name].type):
             raise InputError(f"The column {name!r} holds lists of numbers, which are neither levels nor text.")
-        kinds[name] = judge(sample.columns[name])
-    return _overruled(kinds, table, roles, sample)
+        kinds[name] = judge(sample[name])
+    return _overruled(kinds, table, request, sample)
 
 
-def _overruled(kinds: dict[str, Recognition], table: Table, roles: Roles, sample: Drawn) -> dict[str, Recognition]:
-    """The kinds, less those that the file says not to use, and with the numbers that the user has asked for."""
+def _overruled(
+    kinds: dict[str, Recognition], table: Table, request: Request, sample: Mapping[str, Any]
+) -> dict[str, Recognition]:
+    """Leave out the columns that the file says not to use, and take as numbers those that an option says are."""
     source = table.sources[0]
     for name, why in source.unused.items():
-        if name in kinds and name not in (*roles.categorical, *roles.text):
+        if name in kinds and name not in (*request.categorical, *request.text):
             kinds[name] = Recognition(None, why)
-    for name in roles.as_numbers & kinds.keys():
+    for name in request.as_numbers & kinds.keys():
         if kinds[name].why == NAMED_CODES:
             kinds[name] = Recognition(NumericColumn(name), "numbers")
-    for name in roles.columns:
-        if kinds[name].column is None and name != roles.time and pa.types.is_floating(sample.columns[name].type):
+    for name in request.columns:
+        if kinds[name].column is None and name != request.time and pa.types.is_floating(sample[name].type):
             kinds[name] = Recognition(NumericColumn(name), "by --columns")
-    if roles.score is not None and roles.score not in source.ordered:
-        kinds[roles.score] = Recognition(NumericColumn(roles.score, keeps_gaps=True), "by --score")
-    if roles.amount is not None:
+    if request.score is not None and request.score not in source.ordered:
+        kinds[request.score] = Recognition(NumericColumn(request.score, keeps_gaps=True), "by --score")
+    if request.amount is not None:
         # A marker's cut-off is in its own units.
-        amounts = AmountColumn(roles.amount, log_floor=None if roles.amount == roles.score else 1.0)
-        kinds[roles.amount] = Recognition(amounts, "by --amount")
-    if roles.normal_only:
-        kinds |= _without_spread(kinds, roles, sample)
+        amounts = AmountColumn(request.amount, log_floor=None if request.amount == request.score else 1.0)
+        kinds[request.amount] = Recognition(amounts, "by --amount")
+    if request.normal_only:
+        kinds |= _without_spread(kinds, request, sample)
     return kinds
 
 
-def _without_spread(kinds: dict[str, Recognition], roles: Roles, sample: Drawn) -> dict[str, Recognition]:
-    """Of normal rows' columns, those that never vary. One that looks like labels of two classes is refused."""
+def _without_spread(
+    kinds: dict[str, Recognition], request: Request, sample: Mapping[str, Any]
+) -> dict[str, Recognition]:
+    """Leave out the constant columns of a table of normal rows, and refuse one that looks like two labels."""
     constant = {}
-    for name in (name for name, kind in kinds.items() if kind.column is not None and name != roles.score):
-        cells = sample.columns[name]
+    for name in (name for name, kind in kinds.items() if kind.column is not None and name != request.score):
+        cells = sample[name]
         values = math.inf if holds_many_numbers(cells.type) else len(pc.unique(cells.drop_null()))
         if values == 1:
             constant[name] = Recognition(None, "one value, so no spread to measure a distance by")
-        if values == 2 and name_key(name) in _NAMES_OF_LABELS and name not in roles.as_features:
+        if values == 2 and name_key(name) in _NAMES_OF_LABELS and name not in request.as_features:
             raise InputError(
                 f"--normal-only takes every row as normal, and {name!r} looks like labels of two classes. Fit with "
                 "--target, or keep only the normal rows; or, if it is no label, pass it to --categorical or --ignore."

@@ -2,23 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import listed
-from rocfront.dataset.first_pass import MOST_LABELS
+from rocfront.infer.guess import Guess
 from rocfront.infer.positive_label import default_positive, is_known_negative
 from rocfront.model.saved_model import Labels
 from rocfront.tables.names import label_key, nearest
 
+MOST_LABELS = 1000
 _IF_NORMAL = " If every row is normal, `rocfront fit` takes --normal-only."
 NORMAL_OR_UNUSUAL = Labels("normal", "unusual")
 """The answers of a rule that was fitted to normal rows alone."""
 
 
 def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
-    """Counts by label, each under its commonest spelling, in sorted order."""
+    """Add up the counts of each label's spellings under its commonest one, and sort the labels."""
     commonest: dict[str, str] = {}
     counts = Counter[str]()
     for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
@@ -29,64 +29,56 @@ def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
         return dict(sorted(counts.items()))
 
 
-@dataclass(frozen=True)
-class Classes:
-    """The negative and the positive label of a target column, and how the positive one was chosen."""
+def two_classes(
+    counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool, symmetric: bool
+) -> tuple[Labels, Guess | None]:
+    """Choose the two classes from the labels' counts. More than two labels need ``positive`` to be named."""
+    names = list(counts)
+    many = f"over {MOST_LABELS:,}" if len(names) > MOST_LABELS else len(names)
+    matches = [name for name in names if positive is not None and label_key(name) == label_key(positive)]
+    if guessed_target and len(names) != 2 and not matches:
+        values = f"one class, {names[0]!r}" if len(names) == 1 else f"{many} values"
+        raise InputError(
+            f"The last column, {target!r}, has {values}, not two. Name the column of labels with --target.{_IF_NORMAL}"
+        )
+    if len(names) < 2:
+        found = f"one class, {names[0]!r}" if names else "no labels"
+        raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.{_IF_NORMAL}")
+    if positive is not None and not matches:
+        raise InputError(f"--positive {positive!r} is not a label of {target!r}. {nearest(positive, names, 'labels')}")
+    if positive is None and len(names) > 2:
+        raise InputError(
+            f"The target {target!r} has {many} labels: {listed(names)}. "
+            "Set one against the rest with --positive, or name another --target."
+        )
 
-    labels: Labels
-    why: str | None
-    """Why the positive label is the one it is, if nobody said."""
+    guess = None if matches else Guess("positive", *default_positive(counts, symmetric=symmetric))
+    positive = matches[0] if guess is None else guess.value
+    if len(names) > 2:
+        return Labels(f"not {positive}", positive, rest=True), guess
+    return Labels(next(name for name in names if name != positive), positive), guess
 
-    @classmethod
-    def of(
-        cls, counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool, symmetric: bool
-    ) -> "Classes":
-        """Choose the two classes from the labels' counts. More than two labels need ``positive`` to be named."""
-        names = list(counts)
-        many = f"over {MOST_LABELS:,}" if len(names) > MOST_LABELS else len(names)
-        if (
-            guessed_target
-            and len(names) != 2
-            and (positive is None or label_key(positive) not in map(label_key, names))
-        ):
-            values = f"one class, {names[0]!r}" if len(names) == 1 else f"{many} values"
-            raise InputError(
-                f"The last column, {target!r}, has {values}, not two. Name the column of labels with --target."
-                + _IF_NORMAL
-            )
-        if len(names) < 2:
-            found = f"one class, {names[0]!r}" if names else "no labels"
-            raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.{_IF_NORMAL}")
-        why = None
-        if positive is not None:
-            matches = [name for name in names if label_key(name) == label_key(positive)]
-            if not matches:
-                raise InputError(
-                    f"--positive {positive!r} is not a label of {target!r}. {nearest(positive, names, 'labels')}"
-                )
-            positive = matches[0]
-        elif len(names) > 2:
-            raise InputError(
-                f"The target {target!r} has {many} labels: {listed(names)}. "
-                "Set one against the rest with --positive, or name another --target."
-            )
-        else:
-            positive, why = default_positive(counts, symmetric=symmetric)
-        rest = len(names) > 2
-        negative = f"not {positive}" if rest else next(name for name in names if name != positive)
-        return cls(Labels(negative, positive, rest), why)
 
-    def with_negatives(self, negatives: Sequence[str]) -> "Classes":
-        """The same classes, in which the rest is known to be only these labels."""
-        return replace(self, labels=self.labels.against(negatives)) if negatives and self.labels.rest else self
+def positive_beside(negatives: Sequence[str], positive: str | None, labels: list[str], target: str) -> Guess | None:
+    """If ``--positive`` was left out, take the one label that is not among the ``negatives``."""
+    for option, label in [*(("--negative", label) for label in negatives), ("--positive", positive)]:
+        if label is not None and label_key(label) not in map(label_key, labels):
+            raise InputError(f"{option} {label!r} is not a label of {target!r}. {nearest(label, labels, 'labels')}")
+    if positive is not None:
+        return None
+
+    others = [label for label in labels if label_key(label) not in map(label_key, negatives)]
+    if len(others) != 1:
+        raise InputError(f"Beside --negative, {target!r} has {listed(others) or 'no label'}. Name one with --positive.")
+    return Guess("positive", others[0])
 
 
 def labels_of_new_rows(counts: dict[str, int], target: str, positive: str | None) -> Labels:
-    """For a rule that has met no label: which of some new rows' labels is the positive one. They may have only one."""
+    """Choose the classes of new rows for a rule that was fitted without labels. The rows may be of one class."""
     if set(map(label_key, counts)) <= set(NORMAL_OR_UNUSUAL.texts) and positive is None:
         return NORMAL_OR_UNUSUAL
     if len(counts) != 1:
-        return Classes.of(counts, target, positive, guessed_target=False, symmetric=False).labels
+        return two_classes(counts, target, positive, guessed_target=False, symmetric=False)[0]
     (label,) = counts
     if positive is not None:
         return Labels(f"not {positive}", positive, rest=True)

@@ -1,10 +1,15 @@
-"""Signs that a column says which machine a reading is from. Each machine rings its own alarm."""
+"""Finding the column that says which machine a reading is from. Each machine raises its own alarm."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.infer.clusters import value_numbers
+from rocfront.infer.guess import Guess
 
 _NAMES = r"(machine|pump|motor|turbine|compressor|engine|device|asset|equipment|sensor|unit|host|server) ?(id|no|name)?"
 _ROWS_A_MACHINE = 20
@@ -14,15 +19,28 @@ _TIES_A_LEVEL = 10
 _TAKING_TURNS = 0.25
 
 
+def machine_column(candidates: Mapping[str, Any], times: Floats) -> Guess | None:
+    """Choose among some Arrow columns the one that tells machines apart with the fewest levels."""
+    rows = np.flatnonzero(~np.isnan(times))
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    levels = {}
+    for name, cells in candidates.items():
+        values = value_numbers(cells)[rows]
+        if tell_machines_apart(name, values, times[rows], is_text=pa.types.is_string(cells.type)):
+            levels[name] = len(np.unique(values))
+    return Guess("group", min(levels, key=levels.__getitem__), "it tells machines apart") if levels else None
+
+
 def tell_machines_apart(name: str, values: Ints, times: Floats, *, is_text: bool) -> bool:
-    """Whether ``values``, in order of ``times``, are named as machines, part the rows with one time, or take turns."""
+    """Whether a column is named for machines, separates the rows that share a time, or takes turns in time."""
     counts = np.unique(values, return_counts=True)[1]
     if not 1 < len(counts) <= len(values) / _ROWS_A_MACHINE:
         return False
     if re.fullmatch(_NAMES, re.sub(r"[\W_]+", " ", name.lower()).strip()):
         return True
     ties = np.count_nonzero(np.diff(times) == 0)
-    if ties >= _TIES_A_LEVEL * len(counts) and len(np.unique(times + 1j * values)) == len(times):
+    distinct_pairs = len(np.unique(np.column_stack([times, values]), axis=0)) if ties else 0
+    if ties >= _TIES_A_LEVEL * len(counts) and distinct_pairs == len(times):
         return True
     by_chance = float(counts @ counts) / len(values)
     is_clear = by_chance > _ROWS_A_MACHINE and np.count_nonzero(np.diff(values) == 0) < _TAKING_TURNS * by_chance

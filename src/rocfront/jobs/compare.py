@@ -13,7 +13,7 @@ from rocfront.core.deciding.named import MaxFPR, MinTPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
 from rocfront.core.ground.arrays import Array, Bools, Floats
-from rocfront.core.ground.errors import InputError, TooFewRowsError, boolean, whole
+from rocfront.core.ground.errors import InputError, TooFewRowsError, whole
 from rocfront.core.ground.keys import folds, scramble
 from rocfront.core.ground.progress import listening, tracked
 from rocfront.core.ground.threads import thread_map
@@ -22,16 +22,17 @@ from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.splitting.examples import Examples, runs_of
 from rocfront.core.splitting.splitters import RandomSplitter
 from rocfront.core.textbook.learners.pareto import Pareto
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.assessment import FPR_GRID, trace
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.rule import check_dependence
+from rocfront.infer.plan import TablePlan
 from rocfront.model.assessment import Trace
 from rocfront.model.reading import Reading
 from rocfront.options.recipes import recipe_for
+from rocfront.options.request import Request
 
 DEFAULT_METHODS = ("pareto", "kernel", "lda", "logistic")
 _MOST_ROWS = 10_000
@@ -87,24 +88,22 @@ class _Outcome:
 
 def compare_table(
     runner: Runner,
-    roles: Roles,
+    request: Request,
     methods: Sequence[str] | Mapping[str, str | Recipe] | None,
     splits: int,
     max_fpr: float,
-    *,
-    independent: bool = False,
 ) -> Comparison:
     """Fit and test each method on the same splits. A method is "name", "name:basis", "kernel" or a recipe."""
     methods = DEFAULT_METHODS if methods is None else methods
     named = dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}
     if not named:
         raise InputError("There is no method to compare. Name some, or leave the list out.")
-    recipes = [_recipe(method, roles.seed) for method in named.values()]
+    recipes = [_recipe(method, request.seed) for method in named.values()]
     splits = whole("--splits", splits, 2)
 
-    runner, roles = narrowed(runner, roles)
-    table = TrainingTable.of(runner, roles, MaxFPR(max_fpr)).with_features(stream=None)
-    if not boolean("independent", independent):
+    runner, plan = narrowed(runner, TablePlan.of(request, runner.table))
+    table = TrainingTable.of(runner, plan, MaxFPR(max_fpr)).with_features(stream=None)
+    if not request.independent:
         table = table.with_order(runner)
     notes = check_dependence(table.examples)
     examples = table.examples[np.flatnonzero(table.examples.in_sample)].thinned(_MOST_ROWS)
@@ -112,7 +111,7 @@ def compare_table(
         runs = runs_of(examples, _RUNS)
         if examples.groups is None:
             runs = runs + _RUNS * examples.codes.astype(int)
-        examples = replace(examples, groups=scramble(runs, roles.seed), order=None)
+        examples = replace(examples, groups=scramble(runs, request.seed), order=None)
     if examples.fewest_units() < 10:
         raise TooFewRowsError("A comparison takes 10 rows, or groups, of each class. Add rows.")
 
@@ -130,7 +129,7 @@ def compare_table(
         methods=results,
         max_fpr=max_fpr,
         splits=splits,
-        seed=roles.seed,
+        seed=request.seed,
         rows=len(examples),
         positive=table.labels.texts[1],
         reading=table.reading.with_findings(check_leaks(table) + notes),

@@ -6,11 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from rocfront.alarms.passes import stretch_of
 from rocfront.columns.encoding import take
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.fitting.fit_rule import fit_rule, rows_to_keep
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
@@ -23,12 +21,12 @@ from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import quota_pools
 from rocfront.dataset.cards import with_counted_lines
 from rocfront.dataset.reading import SampleSize
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
 from rocfront.diagnostics.facts import FitFacts
+from rocfront.infer.plan import TablePlan
 from rocfront.jobs.record import fit_record
 from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.jobs.settings import Settings
@@ -37,6 +35,7 @@ from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.model.strictness import strict_encoding
+from rocfront.options.request import Request
 from rocfront.tables import limits
 from rocfront.tables.table import ChangedError, ColumnQuery, Table
 
@@ -52,19 +51,18 @@ _AMPLE_RARE_ROWS = 4000
 def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) -> SavedModel:
     """The best rule for ``settings``. With ``baselines``, its record has the textbook rules' curves too."""
     with runner.table.unchanged():
-        runner, roles = narrowed(runner, settings.roles)
-        settings = replace(settings, roles=roles)
-        _refuse_too_large(runner.table, settings.roles)
-        table = _read(runner, settings)
+        runner, plan = narrowed(runner, settings.counting.plan_type.of(settings.request, runner.table))
+        _refuse_too_large(runner.table, plan.request)
+        table = _read(runner, plan, settings)
         pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
         _refuse_unfit(table, settings)
-        if settings.options.max_columns is not None:
+        if settings.request.max_columns is not None:
             objective = by_rows(settings.full_objective.for_training(table.examples.prevalence), table.examples)
-            table = table.with_features(search=ColumnSearch(settings.options.max_columns, objective))
+            table = table.with_features(search=ColumnSearch(settings.request.max_columns, objective))
 
         table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
 
-        if not settings.options.independent:
+        if not settings.request.independent:
             table = table.with_order(runner, settings.recipe.given)
         try:
             return _fitted(runner, table, settings, baselines=baselines)
@@ -77,23 +75,23 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
         return _fitted(runner, table, settings, baselines=baselines)
 
 
-def _read(runner: Runner, settings: Settings) -> TrainingTable:
+def _read(runner: Runner, plan: TablePlan, settings: Settings) -> TrainingTable:
     """The table, read a second time if its first sample shows that a larger one is needed."""
-    least = rows_to_keep(settings.objective, settings.guarantee)
+    least = settings.counting.rows_to_keep(settings.objective, settings.guarantee)
     size = SampleSize(least, not settings.needs_moments_alone)
-    table = TrainingTable.of(runner, settings.roles, settings.objective, size, settings.min_level_rows)
+    table = TrainingTable.of(runner, plan, settings.objective, size, settings.min_level_rows)
     if table.complete:
         return table
 
     examples = table.examples
     drawn, wanted = int(np.bincount(examples.codes[examples.in_sample]).max()), _rows_for_levels(table)
     if settings.guarantee is not None and least:
-        objective = table.reader.in_segments(settings.objective, own_thresholds=settings.options.own_thresholds)
+        objective = table.reader.in_segments(settings.objective, own_thresholds=settings.request.own_thresholds)
         to_certify = round(_shortfall(examples, objective, settings.guarantee) * drawn)
         wanted = max(wanted, min(to_certify, _MOST_CELLS // len(table.features.frame)))
     if wanted < 1.5 * drawn:
         return table
-    return TrainingTable.of(runner, settings.roles, settings.objective, SampleSize(wanted), settings.min_level_rows)
+    return TrainingTable.of(runner, plan, settings.objective, SampleSize(wanted), settings.min_level_rows)
 
 
 def _rows_for_levels(table: TrainingTable) -> int:
@@ -124,11 +122,11 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
         refuse_repeats(table.reading)
     else:
         _refuse_tiny_segments(table, settings.min_level_rows)
-    if settings.objective.cut_off is not None and table.roles.score_is_ordered:
-        raise InputError(f"--cut-off takes a column of numbers, and {table.roles.score!r} holds ordered levels.")
+    if settings.objective.cut_off is not None and table.plan.score_is_ordered:
+        raise InputError(f"--cut-off takes a column of numbers, and {table.request.score!r} holds ordered levels.")
     refuse_undecided_label(table.labels, settings.objective)
     if table.examples.amounts is not None and not table.examples.by_amount().totals[POSITIVE]:
-        raise InputError(f"Every positive row's {table.roles.amount!r} is 0, so there is no money to catch.")
+        raise InputError(f"Every positive row's {table.request.amount!r} is 0, so there is no money to catch.")
     unsuited = [column.name for column in table.features.columns.columns if not column.suits_cards]
     if unsuited and isinstance(settings.recipe, Scorecard):
         raise InputError(f"A scorecard has no bands for the words or lists in {unsuited[0]!r}. Pass it to --ignore.")
@@ -138,9 +136,11 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
     _refuse_rank(rank)
 
 
-def _refuse_too_large(table: Table, roles: Roles) -> None:
+def _refuse_too_large(table: Table, request: Request) -> None:
     """Where the header shows too many columns, count the rows of just one before reading them all."""
-    width = len(roles.chosen) or len(table.names) - len({*roles.reserved, *roles.ignore}) - (roles.target is None)
+    width = len(request.chosen) or len(table.names) - len({*request.reserved, *request.ignore}) - (
+        request.target is None
+    )
     rows = 0
     for batch in table.batches(ColumnQuery((), verbatim=(table.names[0],))) if width > limits.MOST_RANK else ():
         rows += len(batch)
@@ -157,50 +157,48 @@ def _refuse_tiny_segments(table: TrainingTable, least: int) -> None:
     segments = table.examples.segments
     if table.complete and segments is not None and np.bincount(segments[segments >= 0]).min() < least:
         raise InputError(
-            f"A level of {table.roles.per!r} has under {least} rows, and the model would name it. "
+            f"A level of {table.request.per!r} has under {least} rows, and the model would name it. "
             "Merge it with another, or lower --min-level-rows."
         )
 
 
 @one_blas_thread
 def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselines: bool) -> SavedModel:
-    objective = table.reader.in_segments(settings.full_objective, own_thresholds=settings.options.own_thresholds)
+    objective = table.reader.in_segments(settings.full_objective, own_thresholds=settings.request.own_thresholds)
     recipe, splitter = settings.full_recipe, settings.splitter
-    with with_ways_out(settings.objective, settings.guarantee, table.roles, table.examples, may_decline=True):
-        if objective.hold_off is not None:
-            splitter = stretch_of(runner, table, objective, settings.guarantee, learns=recipe.learns)
-        rule = fit_rule(table.examples, recipe, objective, settings.guarantee, splitter)
+    with with_ways_out(settings.objective, settings.guarantee, table.plan, table.examples, may_decline=True):
+        rule = settings.counting.fit(runner, table, recipe, objective, settings.guarantee, splitter)
     basis = rule.selection.basis if rule.selection else settings.basis
     table = table.as_fitted(rule.task.train)
     facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
-    findings = check_fit(facts)
+    findings = check_fit(facts) + settings.counting.findings(rule)
 
-    seen, sample = rule.scores.reference()
-    negatives, positives = (round(kish_size(seen.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
-    frame = take(facts.frame, seen.places)
+    train, sample = rule.scores.reference()
+    negatives, positives = (round(kish_size(train.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
+    frame = take(facts.frame, train.places)
     calibrating, fitted_rows = rule.scores.for_calibration, rule.scores.fitted_rows
     calibration = Calibration.learn(calibrating) if calibrating is not None and calibrating.totals.all() else None
 
-    encoding, seen_cases = facts.encoding, replace(seen, weights=sample.frequencies)
+    encoding, train_cases = facts.encoding, replace(train, weights=sample.frequencies)
     if rule.scores.learnt:
-        encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, seen_cases, facts.frame)
+        encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, train_cases, facts.frame)
 
     reference = DriftBaseline.learn(
         facts.encoding, rule.score.form, frame, sample, (negatives, positives), table.reading
     )
 
-    roles, source = table.roles, runner.table.sources[0]
+    plan, request, source = table.plan, table.request, runner.table.sources[0]
     model = SavedModel(
-        target=roles.target,
-        group=roles.group,
-        weight=roles.weight,
-        time=roles.time,
-        time_format=table.reader.time_format,
-        series=roles.ringing_together,
-        normal_only=roles.normal_only,
+        target=plan.target,
+        group=plan.group,
+        weight=request.weight,
+        time=request.time,
+        time_format=plan.saved_time_format(table.reader.calendar),
+        series=plan.series,
+        normal_only=request.normal_only,
         per=table.reader.segmentation,
         labels=table.labels,
-        negatives=list(roles.negative),
+        negatives=list(request.negative),
         objective=SavedObjective.of(settings.objective),
         method=settings.method,
         basis=basis,
@@ -222,14 +220,16 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
 
 
 def _with_deciles(reference: DriftBaseline, facts: FitFacts) -> DriftBaseline:
-    """Trees score their own training rows more boldly than new ones, so for those the deciles are out of sample."""
+    """Add the deciles for the stability index. Trees overfit their training rows, so theirs are out of sample."""
     scores, examples = facts.rule.scores, facts.table.examples
     rows = examples[np.flatnonzero(examples.in_sample)].at_prevalence(examples.prevalence)
-    seen = scores.all_rows if facts.rule.score.form.separable or not len(scores.out_of_sample) else scores.out_of_sample
+    train = (
+        scores.all_rows if facts.rule.score.form.separable or not len(scores.out_of_sample) else scores.out_of_sample
+    )
     return reference.with_deciles(
         facts.encoding,
         take(facts.frame, rows.places),
         rows,
-        seen.at_prevalence(examples.prevalence),
+        train.at_prevalence(examples.prevalence),
         facts.table.reading,
     )

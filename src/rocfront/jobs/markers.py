@@ -17,15 +17,16 @@ from rocfront.core.measuring.intervals import Estimate, delong_interval
 from rocfront.core.measuring.paired import auc_difference, two_sided_p
 from rocfront.core.measuring.roc import Roc
 from rocfront.dataset.reading import SampleSize
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.assessment import likelihood_ratio, trace
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.rule import check_dependence
+from rocfront.infer.plan import TablePlan
 from rocfront.model.assessment import Trace
 from rocfront.model.reading import Reading
+from rocfront.options.request import Request
 
 _MOST_CELLS = 10_000_000
 _MOST_CURVE_POINTS = 300
@@ -67,11 +68,11 @@ class MarkerStudy(Struct, frozen=True, kw_only=True):
     reading: Reading
 
 
-def markers_of_table(runner: Runner, roles: Roles, min_specificity: float) -> MarkerStudy:
+def markers_of_table(runner: Runner, request: Request, min_specificity: float) -> MarkerStudy:
     """Judge each numeric or ordered column, and test it against the best."""
-    runner, roles = narrowed(runner, roles)
-    size = SampleSize(_MOST_CELLS // len(roles.columns or runner.table.names) // 2)
-    table = TrainingTable.of(runner, roles, MaxFPR(1 - min_specificity), size)
+    runner, plan = narrowed(runner, TablePlan.of(request, runner.table))
+    size = SampleSize(_MOST_CELLS // len(request.columns or runner.table.names) // 2)
+    table = TrainingTable.of(runner, plan, MaxFPR(1 - min_specificity), size)
     examples = table.examples[np.flatnonzero(table.examples.in_sample)]
 
     scored, results, findings = {}, {}, []

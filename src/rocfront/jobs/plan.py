@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from rocfront.alarms.counting import counting_of
 from rocfront.columns.segmentation import MOST_SEGMENTS
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
@@ -63,12 +64,13 @@ def plan_rows(
     if segments is None and own_thresholds:
         raise InputError("--own-thresholds gives each segment a threshold. Say how many there are with --segments.")
 
-    quotas = objective.quotas(guarantee)
+    counting = counting_of(objective)
+    quotas = counting.objective(objective).quotas(guarantee)
     if segments is not None:
         count = whole("--segments", segments)
         limits.check(count, MOST_SEGMENTS, "There are {} segments", "Merge them.")
-        in_each = in_segments(objective, "segment", [""] * count, own_thresholds=own_thresholds).quotas(guarantee)
-        first = [quota for quota in in_each if quota.segment == 0]
+        in_each = in_segments(objective, "segment", [""] * count, own_thresholds=own_thresholds)
+        first = [quota for quota in counting.objective(in_each).quotas(guarantee) if quota.segment == 0]
         quotas = [replace(quota, noun=f"{quota.noun} in each of {count} segments") for quota in first]
     prevalence = objective.stated_prevalence or prevalence
     in_all = None
@@ -123,7 +125,7 @@ def study_size(objective: Objective, width: float, confidence: float, prevalence
 
     parts, in_all = [], 0
     for limit in objective.limits:
-        if limit.rate.only_class is None or limit.hold_off is not None:
+        if limit.rate.only_class is None:
             raise InputError("--width takes the rates that you expect, as --min-sensitivity or --min-specificity.")
 
         name, counted = (("specificity", "negatives"), ("sensitivity", "positives"))[limit.rate.only_class]

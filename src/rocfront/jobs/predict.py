@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.alarms.passes import ringing_rows
+from rocfront.alarms.passes import alarm_rows
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, whole
@@ -71,26 +71,26 @@ class Predictor:
 
         def job(batch: Batch) -> tuple[Result, Tally]:
             scored = Scored.of(self.model, batch)
-            rings = np.isin(batch.places, ringing) if self.alarms else None
-            return finish([*self.columns(scored, rings), *(batch[f"={name}"] for name in self.keep)]), scored.tally
+            raises = np.isin(batch.places, raising) if self.alarms else None
+            return finish([*self.columns(scored, raises), *(batch[f"={name}"] for name in self.keep)]), scored.tally
 
         runner.table.keep_blank_rows()
         tally.findings += runner.table.findings
-        ringing = ringing_rows(runner, self.model) if self.alarms else np.empty(0)
+        raising = alarm_rows(runner, self.model) if self.alarms else np.empty(0)
         request = self.model.encoding.request(segment_columns(self.model, runner.table), self.keep)
         for result, found in runner.each(request, job, "Scoring"):
             tally.merge(found)
             yield result
 
-    def columns(self, scored: Scored, rings: Bools | None = None) -> Iterator[Any]:
+    def columns(self, scored: Scored, raises: Bools | None = None) -> Iterator[Any]:
         """The Arrow columns of some scored rows, but for those that are only kept."""
         model = self.model
         yield pa.array(scored.margins, from_pandas=True)
         yield pa.DictionaryArray.from_arrays(scored.verdicts.astype(np.int8), pa.array(model.answers))
         if model.form.shows_points:
             yield pa.array(0.0 - scored.scores, from_pandas=True)
-        if rings is not None:
-            yield pa.array(rings.astype(float))
+        if raises is not None:
+            yield pa.array(raises.astype(float))
         if self.probability and model.calibration is not None:
             probability = model.calibration.probability(scored.risks(model), self.prevalence or model.prevalence)
             yield pa.array(probability, from_pandas=True)

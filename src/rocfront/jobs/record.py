@@ -6,7 +6,6 @@ import numpy as np
 from msgspec import structs
 
 from rocfront._version import __version__
-from rocfront.alarms.rates import alarm_rates, with_margins
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.dataset.cases import CaseReader
@@ -18,7 +17,7 @@ from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.frontier import model_curve, model_frontier, model_rates
 from rocfront.diagnostics.odds_ratios import odds_ratios
 from rocfront.jobs.settings import Settings
-from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
+from rocfront.model.assessment import Assessment, Breakdown
 from rocfront.model.calibration import Calibration
 from rocfront.model.fit_record import FitRecord
 
@@ -31,21 +30,21 @@ def fit_record(
     frontier = model_frontier(rule, settings.recipe)
     reading = table.reading.discreet(settings.min_level_rows, table.labels.texts)
     # The textbook rules rank rows by risk. They are no rivals of a distance, nor of a ranking by money.
-    has_rivals = not table.roles.normal_only and rule.scores.risks is None
+    has_rivals = not table.request.normal_only and rule.scores.fitted.risks is None
     is_estimated = rule.certificate is not None and rule.certificate.tau is not None
     defaults = [default for default in settings.defaults if not (is_estimated and default.startswith("guarantee"))]
     return FitRecord(
         reading=reading,
         version=__version__,
-        seed=table.roles.seed,
-        options=settings.given(),
+        seed=table.request.seed,
+        options=settings.request.as_saved(),
         fitted_rows=rule.scores.fitted_rows,
         defaults=reading.defaults + defaults,
         notes=reading.notes + of_severity(findings, "note") + _sampling_notes(table, rule),
         warnings=reading.warnings + of_severity(findings, "warning"),
         hints=of_severity(findings, "hint"),
         assessment=_assessment(rule, calibration),
-        alarm_rates=held_out_alarms(rule),
+        alarm_rates=settings.counting.alarm_rates(rule),
         model_rates=model_rates(rule, frontier),
         model_curve=model_curve(frontier) if frontier else None,
         baselines=baseline_curves(rule.task) if baselines and has_rivals else {},
@@ -93,14 +92,6 @@ def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     if len(rule.scores.unlabelled):
         notes.insert(0, Finding("budget-counts-all", {"count": table.reading.dropped}, "note"))
     return notes
-
-
-def held_out_alarms(rule: FittedRule) -> AlarmRates | None:
-    """What the rule's alarm did on the readings that set its threshold, if it rings one."""
-    readings, hold_off = rule.scores.readings, rule.objective.hold_off
-    if readings is None or hold_off is None:
-        return None
-    return alarm_rates(with_margins(readings, rule.decision, hold_off))
 
 
 def breakdowns(rule: FittedRule, reader: CaseReader) -> dict[str, dict[str, Breakdown]]:

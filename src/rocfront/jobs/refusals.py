@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
-from rocfront.core.fitting.fit_rule import ReversedScoreError
+from rocfront.core.fitting.steps import ReversedScoreError
 from rocfront.core.ground.errors import InputError
 from rocfront.core.splitting.examples import Examples
 from rocfront.dataset.observed import Observed, fitted_files, reused_share
-from rocfront.dataset.roles import Roles
+from rocfront.infer.plan import TablePlan
 from rocfront.model.reading import FileRecord, Reading
 from rocfront.model.saved_model import UNDECIDED_LABEL, Labels, SavedModel
 from rocfront.options.objectives import ways_to_loosen
@@ -19,7 +19,7 @@ from rocfront.tables.names import level_key
 
 @contextmanager
 def with_ways_out(
-    objective: Objective, guarantee: Guarantee | None, roles: Roles, examples: Examples, *, may_decline: bool
+    objective: Objective, guarantee: Guarantee | None, plan: TablePlan, examples: Examples, *, may_decline: bool
 ) -> Iterator[None]:
     """Add the command's remedies to an error from the pipeline: too few rows to certify, or a reversed marker."""
     try:
@@ -28,12 +28,12 @@ def with_ways_out(
         way_out = (
             "If low values are the positive ones, pass --low-is-positive; or name the other label with --positive."
         )
-        if roles.score is None:
+        if plan.request.score is None:
             way_out = "Check that the columns and labels mean what they did, and then fit again."
         raise InputError(f"{error.fact} {way_out}") from None
     except TooFewToCertifyError as error:
         ways = ways_to_loosen(objective)
-        if roles.per is not None:
+        if plan.request.per is not None:
             ways.append("merge small segments")
         has_confidence = guarantee is not None and guarantee.confidence is not None
         ways += ["lower --confidence", "add rows"] if has_confidence else ["add rows"]
@@ -42,18 +42,17 @@ def with_ways_out(
         if may_decline and guarantee is not None:
             ways.append("pass --guarantee none")
         advice = f"{', '.join(ways[:-1])}, or {ways[-1]}.".capitalize()
-        raise TooFewToCertifyError(error.fact, advice + _on_dependence(roles, examples)) from None
+        on_dependence = "" if objective.counts_alarms else _on_dependence(plan, examples)
+        raise TooFewToCertifyError(error.fact, advice + on_dependence) from None
 
 
-def _on_dependence(roles: Roles, examples: Examples) -> str:
-    if roles.counts_alarms:
-        return ""
+def _on_dependence(plan: TablePlan, examples: Examples) -> str:
     if examples.order is not None:
         return " If the rows are only sorted, pass --independent."
     if examples.copied_share:
         return " Copies of a row count once; if they are different cases, pass --group none."
-    if roles.group is not None:
-        return f" Rows with the same {roles.group!r} count once; if they are independent, pass --group none."
+    if plan.group is not None:
+        return f" Rows with the same {plan.group!r} count once; if they are independent, pass --group none."
     return ""
 
 

@@ -1,13 +1,13 @@
-"""The options of a fit, parsed once into the values that the pipeline takes, with the defaults that were taken."""
+"""A request, checked and turned into the values that the pipeline takes, with the defaults that were taken."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
+from rocfront.alarms.counting import counting_of
 from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
 from rocfront.core.deciding.named import MaxFPR, MinCost, checked_objective
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.errors import InputError, boolean, whole
+from rocfront.core.ground.errors import InputError, above, rate_of, real
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME
 from rocfront.core.ground.wording import percent
 from rocfront.core.learning.by_amount import ByAmount
@@ -17,13 +17,13 @@ from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.measuring.rate import FALSE_ALARMS, FPR
 from rocfront.core.scores.distance import Distance
 from rocfront.core.scores.marker import Marker
+from rocfront.core.scores.points import PointsScale
 from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
-from rocfront.core.textbook.rates import RatesLike
-from rocfront.dataset.roles import Roles
-from rocfront.options.cards import CardOptions
+from rocfront.dataset.counting import Counting
 from rocfront.options.guarantees import guarantee_of, require_provable
-from rocfront.options.objectives import in_segments
+from rocfront.options.objectives import in_segments, stated_objective
 from rocfront.options.recipes import recipe_for, require_monotone, with_settings
+from rocfront.options.request import Request
 from rocfront.options.spelling import flag
 
 _USUAL_CAP = 0.05
@@ -31,24 +31,9 @@ _USUAL_CAP = 0.05
 _HAIR = 4e-15
 # An ONNX runtime drops a subtraction of what is 0 in single precision.
 _LEAST_HAIR = 1e-30
+_MOST_POINTS = 1e6
+_OF_A_CARD = ("min_band", "points", "odds", "pdo", "bands")
 _OF_A_CLASSIFIER = ("method", "basis", "rates", "shrinkage", "max_columns", "monotone")
-
-
-@dataclass(frozen=True, kw_only=True)
-class FitOptions(CardOptions):
-    """The options of a fit as the user gave them. Each is a flag of ``rocfront fit`` and a keyword of ``rf.fit``."""
-
-    method: str | None = None
-    basis: str | None = None
-    rates: RatesLike | None = None
-    shrinkage: str | float | None = None
-    guarantee: str | None = None
-    confidence: str | float | None = None
-    max_columns: int | None = None
-    own_thresholds: bool = False
-    low_is_positive: bool = False
-    independent: bool = False
-    min_level_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -56,8 +41,7 @@ class Settings:
     """Everything that says how a rule is made, checked before any row is read."""
 
     objective: Objective
-    roles: Roles
-    options: FitOptions
+    request: Request
     recipe: Recipe
     method: str
     basis: str
@@ -67,51 +51,52 @@ class Settings:
     """What was taken for want of an option, in words."""
 
     @classmethod
-    def of(cls, objective: Objective | None, options: FitOptions, roles: Roles) -> "Settings":
+    def of(cls, request: Request) -> "Settings":
         """Refuse options that do not go together, and fill in the rest."""
-        _refuse_unfit_roles(objective, options, roles)
+        objective = stated_objective(request)
+        _refuse_unfit_roles(objective, request)
         defaults = []
         if objective is None:
-            objective = MaxFPR(_USUAL_CAP) if roles.normal_only else MinCost()
+            objective = MaxFPR(_USUAL_CAP) if request.normal_only else MinCost()
             defaults.append(f"objective {objective.describe()}")
         if not (isinstance(objective, Objective) and (objective.limits or objective.cut_off is not None)):
-            objective = checked_objective(objective, margins=options.method == "pareto")
-        in_segments(objective, roles.per, (), own_thresholds=options.own_thresholds)
-        if options.max_columns is not None:
-            whole("--max-columns", options.max_columns)
-
-        if options.min_level_rows is not None:
-            whole("--min-level-rows", options.min_level_rows)
-        boolean("independent", options.independent)
-        if boolean("low_is_positive", options.low_is_positive) and roles.score is None:
+            objective = checked_objective(objective, margins=request.method == "pareto")
+        in_segments(objective, request.per, (), own_thresholds=request.own_thresholds)
+        counting_of(objective).refuse_unfit(request)
+        if request.low_is_positive and request.score is None:
             raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
 
-        choose = _distance if roles.normal_only else _fitted_score
-        if roles.score is not None:
+        choose = _distance if request.normal_only else _fitted_score
+        if request.score is not None:
             choose = _given_score
-        recipe, method, basis = choose(options, roles, defaults)
-        recipe = _as_a_card(recipe, objective, options, roles)
+        recipe, method, basis = choose(request, defaults)
+        recipe = _as_a_card(recipe, objective, request)
         if objective.cut_off is not None:
-            recipe = _at_cut_off(recipe, objective.cut_off, options)
+            recipe = _at_cut_off(recipe, objective.cut_off, request)
         splitter: Splitter = RandomSplitter() if recipe.learns else NothingToFit()
-        if roles.time is not None:
+        if request.time is not None:
             splitter = TimeSplitter()
 
-        guarantee = _guarantee(objective, options, defaults)
-        if roles.weight is not None and (recipe.selects or guarantee is not None):
+        guarantee = _guarantee(objective, request, defaults)
+        if request.weight is not None and (recipe.selects or guarantee is not None):
             raise InputError(
                 "--weight cannot go with selection or a guarantee, which count rows. Use --method logistic (or "
                 "another by name) with --guarantee none, or repeat each row as often as it occurred."
             )
 
-        if not roles.seed:
+        if not request.seed:
             defaults.append("seed 0")
-        return cls(objective, roles, options, recipe, method, basis, guarantee, splitter, defaults)
+        return cls(objective, request, recipe, method, basis, guarantee, splitter, defaults)
+
+    @property
+    def counting(self) -> Counting:
+        """How the objective's errors are counted."""
+        return counting_of(self.objective)
 
     @property
     def full_objective(self) -> Objective:
         """The objective, by amount if rows have amounts."""
-        return self.objective if self.roles.amount is None else self.objective.by_amount()
+        return self.counting.objective(self.objective if self.request.amount is None else self.objective.by_amount())
 
     @property
     def full_recipe(self) -> Recipe:
@@ -121,32 +106,21 @@ class Settings:
     @property
     def min_level_rows(self) -> int:
         """The fewest rows, or groups, of a level that the model may spell."""
-        return self.options.min_level_rows or FEWEST_TO_NAME
+        return self.request.min_level_rows or FEWEST_TO_NAME
 
     @property
     def needs_moments_alone(self) -> bool:
         """Whether the rule owes nothing to the sample that is kept in memory."""
         by_moments = isinstance(self.full_recipe, Single) and self.full_recipe.needs_moments_alone
-        by_its_model = self.guarantee is None and self.objective.takes_one_threshold and self.roles.per is None
-        return by_moments and by_its_model and self.options.max_columns is None
-
-    def given(self) -> dict[str, Any]:
-        """The options that the user gave, as plain data."""
-        given = {name: value for name, value in vars(self.roles).items() if value}
-        given |= {name: value for name, value in vars(self.options).items() if value is not None and value is not False}
-        given |= dict.fromkeys(given.pop("without", ()), "none")
-        if self.roles.where:
-            given["where"] = list(map(str, self.roles.where))
-        if self.options.rates is not None:
-            given["rates"] = str(self.options.rates)
-        return given
+        by_its_model = self.guarantee is None and self.objective.takes_one_threshold and self.request.per is None
+        return by_moments and by_its_model and self.request.max_columns is None
 
 
-def _refuse_unfit_roles(objective: Objective | None, options: FitOptions, roles: Roles) -> None:
-    """Refuse amounts, normal rows or alarms with an objective or an option that they cannot serve."""
-    if roles.normal_only:
+def _refuse_unfit_roles(objective: Objective | None, request: Request) -> None:
+    """Refuse ``--normal-only`` or ``--amount`` with an objective or an option that it cannot serve."""
+    if request.normal_only:
         for name in ("target", "positive", "amount", "weight"):
-            if getattr(roles, name) is not None:
+            if request.column(name) is not None:
                 raise InputError(
                     f"--normal-only takes every row as one normal row, and no {flag(name)}. Leave one out."
                 )
@@ -156,96 +130,105 @@ def _refuse_unfit_roles(objective: Objective | None, options: FitOptions, roles:
                 "Normal rows can show only false alarms. With --normal-only, give --max-fpr or --max-alarms."
             )
 
-    if getattr(objective, "hold_off", None) is not None:
-        if roles.time is None:
-            raise InputError("--max-alarms counts alarms by the day. Name the column of times with --time.")
-        if roles.weight is not None:
-            raise InputError("--max-alarms takes each row as one reading, and no --weight. Leave one out.")
-
-    if roles.amount is None:
+    if request.amount is None:
         return
     if objective is None:
         raise InputError(
             "--amount needs to know what a flag may cost. Give a limit, such as --max-fpr or --max-flagged; "
             "or --cost-fp, in the amounts' own unit."
         )
-    if options.basis == "scorecard":
+    if request.basis == "scorecard":
         raise InputError("A scorecard adds points, and --amount multiplies the odds. Use --basis linear or spline.")
-    if (roles.amount, -1) in roles.monotone:
+    if request.monotone.get(request.amount) == -1:
         raise InputError("The score rises with --amount, so --monotone cannot hold that column down. Leave one out.")
 
 
-def _refuse_idle_options(options: FitOptions, roles: Roles, names: Sequence[str], reason: str) -> None:
-    given = vars(options) | vars(roles)
+def _refuse_idle_options(request: Request, names: Sequence[str], reason: str) -> None:
+    given = vars(request)
     for name in names:
-        if given[name] is not None and given[name] != ():
+        if given[name] not in (None, (), {}):
             raise InputError(f"{reason}, so {flag(name)} has nothing to act on. Leave one out.")
 
 
-def _guarantee(objective: Objective, options: FitOptions, defaults: list[str]) -> Guarantee | None:
-    name = options.guarantee
+def _guarantee(objective: Objective, request: Request, defaults: list[str]) -> Guarantee | None:
+    name = request.guarantee
     if name is None:
         name = "exact" if objective.limits else "none"
         defaults.append(f"guarantee {name}")
-    guarantee = guarantee_of(name, options.confidence)
+    guarantee = guarantee_of(name, request.confidence)
     if guarantee is None:
         return None
 
     require_provable(objective, guarantee)
-    if options.confidence is None and guarantee.confidence is not None:
+    if request.confidence is None and guarantee.confidence is not None:
         defaults.append(f"confidence {percent(guarantee.confidence)}")
     return guarantee
 
 
-def _given_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
+def _given_score(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:
     """``--score`` is a recipe that returns its column."""
-    _refuse_idle_options(options, roles, (*_OF_A_CLASSIFIER, "columns", "log", "special"), "--score fits nothing")
-    if options.guarantee == CrossValidated.name:
+    _refuse_idle_options(request, (*_OF_A_CLASSIFIER, "columns", "log", "special"), "--score fits nothing")
+    if request.guarantee == CrossValidated.name:
         raise InputError("--score fits nothing, so there is nothing to cross-validate. Leave --guarantee out.")
 
-    width = 1 if roles.amount in (None, roles.score) else 2
-    marker = Marker.of(low_is_positive=options.low_is_positive, width=width)
+    width = 1 if request.amount in (None, request.score) else 2
+    marker = Marker.of(low_is_positive=request.low_is_positive, width=width)
     return Given(marker), "score", marker.basis
 
 
-def _as_a_card(recipe: Recipe, objective: Objective, options: FitOptions, roles: Roles) -> Recipe:
-    """A scorecard with its options, which nothing else takes."""
-    if isinstance(recipe, Scorecard):
-        return options.card(objective.stated_prevalence)
+def _as_a_card(recipe: Recipe, objective: Objective, request: Request) -> Recipe:
+    """Give a scorecard its options, and refuse them for any other recipe."""
+    given = [name for name in _OF_A_CARD if vars(request)[name] not in (None, {})]
+    if not isinstance(recipe, Scorecard):
+        if given:
+            raise InputError(f"{flag(given[0])} is for a scorecard. Add --basis scorecard, or leave it out.")
+        return recipe
 
-    given = [each.name for each in fields(CardOptions) if getattr(options, each.name) is not None]
-    for name in [*given, *(["bands"] if roles.bands else [])]:
-        raise InputError(f"{flag(name)} is for a scorecard. Add --basis scorecard, or leave it out.")
-    return recipe
+    card = Scorecard(prevalence=objective.stated_prevalence)
+    if request.min_band is not None:
+        share = 0.0 if request.min_band in (0, "0", "0%") else rate_of("--min-band", request.min_band)
+        if share >= 0.5:
+            raise InputError(f"--min-band {percent(share)} leaves no room for two bands. Give less than 50%.")
+        card = replace(card, min_band=share)
+
+    # Any one option of the lender's scale brings in the usual values of the others.
+    checks = {"points": real, "odds": above, "pdo": above}
+    of_scale = {name: check(flag(name), vars(request)[name]) for name, check in checks.items() if name in given}
+    scale = PointsScale(**of_scale)
+    if not 2 <= scale.pdo <= _MOST_POINTS or abs(scale.points) > _MOST_POINTS:
+        raise InputError(
+            f"Points are whole: --pdo must be at least 2, and it and --points at most {_MOST_POINTS:,.0f}."
+        )
+    return replace(card, scale=scale) if of_scale else card
 
 
-def _at_cut_off(recipe: Recipe, cut_off: float, options: FitOptions) -> Recipe:
-    """A decision flags what is above its threshold, so that stands a hair short of the cut-off."""
+def _at_cut_off(recipe: Recipe, cut_off: float, request: Request) -> Recipe:
+    """Place the threshold just below a given cut-off, since a decision flags only what is above its threshold."""
     if not isinstance(recipe, Given):
         raise InputError("--cut-off is a value of one marker or score. Name its column with --score.")
 
-    score = -cut_off if options.low_is_positive else cut_off
+    score = -cut_off if request.low_is_positive else cut_off
     return replace(recipe, threshold=score - max(_HAIR * abs(score), _LEAST_HAIR))
 
 
-def _distance(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
-    _refuse_idle_options(options, roles, (*_OF_A_CLASSIFIER, "text"), "--normal-only measures a distance")
+def _distance(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:
+    _refuse_idle_options(request, (*_OF_A_CLASSIFIER, "text"), "--normal-only measures a distance")
     return Novelty(), "normal-only", Distance.basis
 
 
-def _fitted_score(options: FitOptions, roles: Roles, defaults: list[str]) -> tuple[Recipe, str, str]:
+def _fitted_score(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:
 
-    method = "auto" if options.method is None else options.method
+    method = "auto" if request.method is None else request.method
     # The search for a few columns judges them by a linear rule.
-    usual = "auto" if method == "auto" and options.max_columns is None else "linear"
-    basis = usual if options.basis is None else options.basis
+    usual = "auto" if method == "auto" and request.max_columns is None else "linear"
+    basis = usual if request.basis is None else request.basis
     defaults += [
-        f"{name} {value}" for name, value in (("method", method), ("basis", basis)) if vars(options)[name] is None
+        f"{name} {value}" for name, value in (("method", method), ("basis", basis)) if vars(request)[name] is None
     ]
 
-    recipe = with_settings(recipe_for(method, basis, roles.seed), method, options.rates, options.shrinkage)
-    if roles.monotone:
+    recipe = with_settings(recipe_for(method, basis, request.seed), method, request.rates, request.shrinkage)
+    if request.monotone:
         require_monotone(method, basis)
-    if roles.log and isinstance(recipe, Scorecard):
+    if request.log and isinstance(recipe, Scorecard):
         raise InputError("A scorecard's bands follow the order of the values, which --log keeps. Leave it out.")
     return recipe, method, basis

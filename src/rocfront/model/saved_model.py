@@ -82,7 +82,7 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     time: str | None = None
     time_format: str | None = None
     series: str | None = None
-    """The column whose levels each ring their own alarm."""
+    """The column whose levels each raise their own alarm."""
     normal_only: bool = False
     """Whether it was fitted to normal rows alone."""
     per: Segmentation | None = None
@@ -97,7 +97,7 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     certificate: Certificate | None = None
     """The guarantee, stated for the score less its threshold."""
     na: list[str] = []
-    """Further spellings of a gap, as given in training."""
+    """Further spellings of a missing value, as given in training."""
     decimal: str | None = None
     """The decimal mark that was stated in training."""
     durations_in_seconds: bool = False
@@ -115,7 +115,7 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     """Whether its file failed the checksum, and it has not been certified since."""
 
     def __post_init__(self) -> None:
-        if self.full_objective().hold_off is not None and None in (self.time, self.time_format):
+        if self.full_objective().counts_alarms and None in (self.time, self.time_format):
             raise ValueError("alarms need a column of times, and its format")
         if not self.encoding.columns or self.encoding.width != self.form.n_features:
             raise ValueError(
@@ -193,8 +193,8 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
 
     @property
     def calendar(self) -> Calendar | None:
-        """How to read the times of new rows, if the rule rings alarms."""
-        if self.time is None or self.objective.restored().hold_off is None:
+        """How to read the times of new rows, if the rule raises alarms."""
+        if self.time is None or not self.objective.restored().counts_alarms:
             return None
         return Calendar(self.time, self.time_format)
 

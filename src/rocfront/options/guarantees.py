@@ -29,8 +29,6 @@ def require_provable(objective: Objective, guarantee: Guarantee) -> None:
             f"--guarantee {guarantee.name} is for a cap or a floor. Give --max-fpr, --min-tpr, --min-precision, "
             "--min-npv or --max-flagged, or leave it out."
         )
-    if objective.hold_off is not None and not guarantee.holds_out:
-        raise InputError("Alarms are counted on the latest stretch, and not in folds. Leave --guarantee out.")
     if objective.limits_predictive_value and guarantee.confidence is None:
         title = objective.limits[0].rate.title
         raise InputError(f"A {title} is a ratio, whose mean --guarantee average cannot prove. Use --guarantee exact.")

@@ -9,6 +9,7 @@ from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
 from rocfront.core.deciding.objective import Objective, Segments
 from rocfront.core.ground.errors import InputError, boolean, rate_of
 from rocfront.core.ground.wording import SECONDS_A_DAY, UNITS_OF_TIME
+from rocfront.options.request import ObjectiveOptions, Request
 from rocfront.options.spelling import flag
 
 _SYNONYMS = {"min_sensitivity": "min_tpr", "min_specificity": "max_fpr", "min_ppv": "min_precision"}
@@ -24,6 +25,16 @@ _SHORT_UNITS = {unit[0]: unit for unit in UNITS_OF_TIME} | {
 def objective_keywords() -> set[str]:
     """Every keyword that may state an objective."""
     return {keyword for kind in OBJECTIVES.values() for keyword in kind.keywords} | set(_SYNONYMS)
+
+
+def stated_objective(request: Request, like: NamedObjective | None = None) -> Objective | None:
+    """The request's objective, which is either given whole or stated by keywords such as ``max_fpr``."""
+    stated = objective_of(like, **request.values_of(ObjectiveOptions))
+    if stated is not None and request.objective is not None:
+        raise InputError(
+            f"{request.objective} and {stated} are two objectives, and a rule can meet one. Give only one."
+        )
+    return stated or request.objective
 
 
 def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> NamedObjective | None:

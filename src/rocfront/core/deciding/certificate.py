@@ -37,14 +37,14 @@ class Certificate(Struct, frozen=True, kw_only=True):
     prevalence: float | None = None
     """The share of positives at which the limit holds, if one was stated."""
     tau: float | None = None
-    """If neighbouring rows were alike: how many counted as one. The limit is then only estimated."""
+    """If the rows were autocorrelated, how many of them counted as one. The limit is then only estimated."""
     days: float | None = None
     """For a limit on alarms: the time that the rows watched. ``allowed_errors`` and ``tau`` are then of alarms."""
     segment: str | None = None
     parts: "list[Certificate]" = []
     """For a grey zone or segments: the limits that hold together. The fields above are the deciding one's."""
     doubts: list[str] = []
-    """In a certificate of format 2: signs that its assumption was false. Such rows are now allowed for, or refused."""
+    """In a certificate of format 2: signs that its assumption was false. Such rows are adjusted for, or refused."""
 
     def __post_init__(self) -> None:
         if self.rate not in RATES:
@@ -93,7 +93,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
         return f"{limit}, {self.sureness()}"
 
     def for_margins(self) -> Self:
-        """The same, for the score less its threshold, which is what a saved model shows."""
+        """Restate the certificate for the score less its threshold, which is what a saved model shows."""
         return self._less(self.threshold)
 
     def _less(self, offset: float) -> Self:

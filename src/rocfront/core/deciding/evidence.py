@@ -1,4 +1,4 @@
-"""The scores from which a limit is certified, and where among them a threshold can safely stand."""
+"""The evidence from which a decision is chosen, and where among its scores a threshold can safely stand."""
 
 import math
 from dataclasses import dataclass
@@ -17,20 +17,24 @@ _CLEARANCE = 3e-4
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The scores from which a limit is certified."""
+    """The scored rows that a decision is a function of, together with an objective and a guarantee."""
 
     rows: ScoredCases
-    """Independent rows that played no part in making the score."""
-    pilot: ScoredCases
-    """Other rows, from which a test may be planned."""
+    """The rows on which errors are counted: the holdout rows, or the validation rows if none are held out."""
+    validation: ScoredCases
+    """The validation rows, from which a test may be planned without looking at the holdout rows."""
     known: Floats
     """Every score that has been seen. They show where scores are tied."""
     exact: bool = False
     """Whether the scores were given, not computed, so that any two that differ can be told apart."""
+    in_sample: "Evidence | None" = None
+    """If ``rows`` were scored out of fold: the same evidence as the final fit scores it."""
+    train: ScoredCases | None = None
+    """With ``in_sample``: the training rows, on which the rule must keep its limits too."""
 
     def mirrored(self) -> "Evidence":
-        """With the classes swapped and the scores reversed."""
-        return Evidence(self.rows.mirrored(), self.pilot.mirrored(), -self.known, self.exact)
+        """Swap the classes and negate the scores."""
+        return Evidence(self.rows.mirrored(), self.validation.mirrored(), -self.known, self.exact)
 
     def threshold_above(self, deciding: float) -> float:
         """A threshold that leaves ``deciding`` unflagged, and stands clear of it so that rounding cannot cross.
@@ -54,7 +58,7 @@ class Evidence:
         return self.unmirrored(self.mirrored().threshold_above(-deciding))
 
     def unmirrored(self, threshold: float) -> float:
-        """The threshold that flags just the known scores that ``threshold`` leaves unflagged when they are reversed."""
+        """Turn a threshold on the mirrored scores into one that divides the known scores in the same way."""
         if (self.known == -threshold).any():
             return math.nextafter(-threshold, -math.inf)
         return -threshold

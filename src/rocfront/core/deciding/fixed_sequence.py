@@ -2,7 +2,8 @@
 
 Neither moves one way with the threshold, so no order statistic serves. Instead a start is fixed without the held-out
 rows. The threshold is lowered from there through each held-out score, and stops before the first exact test that
-fails. The order of the tests is fixed beforehand, so their number needs no correction.
+fails. The order of the tests is fixed beforehand, so their number needs no correction. This is
+fixed-sequence testing, as in Learn then Test (Angelopoulos and others, 2021).
 
 The steps are written for a precision. An NPV is a precision with the classes swapped and the scores reversed.
 """
@@ -49,12 +50,12 @@ def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
 
 
 def certify(limit: Limit, evidence: Evidence, guarantee: Guarantee) -> Certificate:
-    """Choose a start on the pilot rows, and test from it on the held-out ones."""
+    """Choose a start on the validation rows, and test from it on the held-out ones."""
     if limit.rate.wrong_verdict == FLAGGED:
-        return certify_from(_start(limit, evidence.pilot), limit, evidence, guarantee)
+        return certify_from(_start(limit, evidence.validation), limit, evidence, guarantee)
 
     mirrored = evidence.mirrored()
-    certificate = certify_from(_start(limit, mirrored.pilot), limit, mirrored, guarantee)
+    certificate = certify_from(_start(limit, mirrored.validation), limit, mirrored, guarantee)
     return structs.replace(certificate, threshold=evidence.unmirrored(certificate.threshold))
 
 
@@ -105,12 +106,12 @@ def _shares_wrong(limit: Limit, roc: Roc) -> Floats:
     return wrong / np.maximum(wrong + right, 1e-300)
 
 
-def _start(limit: Limit, pilot: ScoredCases) -> float:
+def _start(limit: Limit, validation: ScoredCases) -> float:
     """A threshold at which the test is most likely to pass. Too high a one has too few flags to prove anything."""
-    if not pilot.totals.all():
-        return float(np.median(pilot.scores)) if len(pilot) else math.inf
+    if not validation.totals.all():
+        return float(np.median(validation.scores)) if len(validation) else math.inf
 
-    roc = pilot.roc()
+    roc = validation.roc()
     odds = limit.tolerance / (1 - limit.tolerance)
     if limit.prevalence is not None:
         odds = roc.fp[-1] / (_least_ratio(limit) * roc.tp[-1])
@@ -150,9 +151,10 @@ def _unproved(limit: Limit, right: int, flags: int, evidence: Evidence, guarante
 
 
 def _outlook(limit: Limit, evidence: Evidence, guarantee: Guarantee) -> str:
-    """What could be had instead. Choosing it by the held-out rows would spend their confidence, so they are
-    left out unless they are nearly all that there is."""
-    seen = evidence.pilot
+    """Say what could be proved instead. The holdout rows are used only if they are nearly all that there is,
+    since a limit that is chosen by them is no longer proved by them.
+    """
+    seen = evidence.validation
     if len(seen) < len(evidence.rows) / 2:
         seen = seen.followed_by(evidence.rows)
     if not seen.totals.all():

@@ -43,7 +43,7 @@ class Guarantee:
         return self
 
     def out_of_fold(self) -> "Guarantee":
-        """The same test, taken by out-of-fold scores."""
+        """The guarantee that applies this test to the validation rows, and holds no row out."""
         raise NotImplementedError
 
     def describe(self) -> str:
@@ -123,11 +123,11 @@ class Average(Guarantee):
         return np.add(errors, 1.0) <= cap * SLACK * np.add(rows, 1.0)
 
     def out_of_fold(self) -> "Average":
-        """The same aim, with no row held out."""
+        """The guarantee that aims at the same mean rate on the validation rows."""
         return _AverageOutOfFold()
 
     def describe(self) -> str:
-        """The words "on average"."""
+        """Say that the limit holds on average."""
         return "on average"
 
 
@@ -137,7 +137,7 @@ class _AverageOutOfFold(Average):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimated(Guarantee):
-    """Another guarantee's test, taken by ``n / tau`` effective rows since neighbours are alike. It has no proof."""
+    """Another guarantee's test, taken by ``n / tau`` effective rows since they are autocorrelated. It has no proof."""
 
     name = "estimated"
 

@@ -9,12 +9,12 @@ from scipy import special
 from rocfront.core.ground.arrays import SLACK, Bools, Floats
 from rocfront.core.ground.wording import percent
 from rocfront.core.measuring.cases import UNLABELLED
-from rocfront.core.measuring.rate import FPR, Rate
+from rocfront.core.measuring.rate import Rate
 
+TIME_SLACK = 1e-5
+"""The seconds by which two times may differ through rounding alone, when a hold-off is applied."""
 SIGNIFICANCE = 0.01
 """A limit counts as broken on new rows when chance would give so many errors less often than this."""
-# Drawn rows have no neighbours, and so no alarms. An alarm works about here on the curve.
-_FPR_OF_AN_ALARM = 0.01
 
 
 class LimitTest(Struct, frozen=True, omit_defaults=True):
@@ -26,7 +26,7 @@ class LimitTest(Struct, frozen=True, omit_defaults=True):
     p_value: float
     broken: bool
     days: float | None = None
-    """For a limit on alarms: the time watched, in which ``errors`` false alarms rang."""
+    """For a limit on alarms: the time watched, in which ``errors`` false alarms were raised."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Limit:
     prevalence: float | None = None
     """The share of positives at which the limit is to hold. None means that of the rows at hand."""
     hold_off: float | None = None
-    """For a limit on alarms: the seconds after a flag in which another flag does not ring."""
+    """For a limit on alarms: the seconds after a flag in which another flag raises no new alarm."""
 
     def __post_init__(self) -> None:
         errors, verdict = self.rate.errors, self.rate.wrong_verdict
@@ -56,14 +56,12 @@ class Limit:
 
     def for_training(self, prevalence: float) -> "Limit":
         """The limit that a score is fitted for, on rows drawn class by class from a table with this ``prevalence``."""
-        if self.hold_off is not None:
-            return Limit(FPR, _FPR_OF_AN_ALARM)
         return replace(self, prevalence=prevalence) if self.rests_on_prevalence else self
 
     @property
     def rests_on_prevalence(self) -> bool:
         """Whether the limit holds only where positives are as common as in the table."""
-        return self.rate.only_class is None and self.prevalence is None and self.hold_off is None
+        return self.rate.only_class is None and self.prevalence is None and self.rate.measure != "time"
 
     def promise(self) -> str:
         """The limit as an inequality."""

@@ -95,6 +95,19 @@ class BestRate(Loss):
 
 
 @dataclass(frozen=True)
+class MostIncidents(BestRate):
+    """The loss under a limit on alarms. It ranks as the miss rate does, whatever the amounts."""
+
+    def by_amount(self) -> Loss:
+        """This loss, since incidents are not weighted by money."""
+        return self
+
+    def describe(self) -> str:
+        """The goal in words."""
+        return "most incidents caught"
+
+
+@dataclass(frozen=True)
 class Cost(Loss):
     """The expected cost, where a false positive costs ``fp`` and a false negative ``fn``."""
 
@@ -153,11 +166,11 @@ class BalancedError(Cost):
         return 0.5, 0.5
 
     def by_amount(self) -> Loss:
-        """The same: the index counts rows."""
+        """This loss, since the index counts rows."""
         return self
 
     def neighbours(self) -> list[Loss]:
-        """Those of equal costs in classes of equal size."""
+        """The neighbours of equal costs in classes of equal size."""
         return Cost(prevalence=0.5).neighbours()
 
     def describe(self) -> str:

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.loss import BalancedError, BestRate, Cost, Loss, MarginRatio, ShareUndecided, WorseError
+from rocfront.core.deciding.loss import (
+    BalancedError,
+    BestRate,
+    Cost,
+    Loss,
+    MarginRatio,
+    MostIncidents,
+    ShareUndecided,
+    WorseError,
+)
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion, real
 from rocfront.core.ground.pickling import public
@@ -89,7 +98,7 @@ class MaxAlarms(NamedObjective):
         if per_day > _MOST_ALARMS_A_DAY:
             raise InputError(f"{per_day:g} false alarms a day is over one a minute. Limit the share of rows instead.")
         limit = Limit(FALSE_ALARMS, per_day, hold_off=hold_off)
-        super().__init__(BestRate(TPR), limit, per_day=per_day, hold_off_seconds=hold_off)
+        super().__init__(MostIncidents(TPR), limit, per_day=per_day, hold_off_seconds=hold_off)
 
 
 @public
@@ -260,5 +269,5 @@ def certifiable(objective: Objective | None) -> Objective:
 
 
 def _refuse_alarms(objective: Objective) -> None:
-    if objective.hold_off is not None:
+    if objective.counts_alarms:
         raise InputError("Alarms are counted in time, and these rows have none. Use rf.fit, with a column of times.")

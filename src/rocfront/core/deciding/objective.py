@@ -6,7 +6,6 @@ from typing import Protocol, cast
 import numpy as np
 from msgspec import structs
 
-from rocfront.alarms import poisson
 from rocfront.core.deciding import class_bounds, fixed_sequence, order_statistic
 from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate
 from rocfront.core.deciding.cheapest import cheapest_threshold
@@ -38,14 +37,6 @@ class Proof(Protocol):
 
     def threshold_within(self, quotas: list[Quota], rows: ScoredCases) -> float:
         """The loosest threshold that keeps the limit on ``rows`` themselves."""
-
-
-def _proof_of(limit: Limit) -> Proof:
-    if limit.rate.measure == "time":
-        return poisson
-    if limit.rate == SHARE_FLAGGED and limit.prevalence is not None:
-        return class_bounds
-    return order_statistic
 
 
 @dataclass(frozen=True)
@@ -103,8 +94,13 @@ class Objective:
 
     @property
     def hold_off(self) -> float | None:
-        """The seconds for which a flag keeps later flags from ringing, if the limit is on alarms."""
+        """The seconds after a flag in which later flags raise no new alarm, if the limit is on alarms."""
         return self.limits[0].hold_off if self.limits else None
+
+    @property
+    def counts_alarms(self) -> bool:
+        """Whether the limit is on alarms a day, and not on a share of rows."""
+        return self.hold_off is not None
 
     @property
     def only_class(self) -> int | None:
@@ -121,7 +117,7 @@ class Objective:
 
     @property
     def limits_predictive_value(self) -> bool:
-        """Whether certifying needs separate pilot rows to plan its test, as a precision or an NPV does."""
+        """Whether the limit is on a precision or an NPV, whose test is planned on the validation rows."""
         return any(limit.rate.is_predictive for limit in self.limits)
 
     @property
@@ -170,7 +166,7 @@ class Objective:
 
     def by_amount(self) -> "Objective":
         """The same limits, which still count rows, with a loss that counts the money that is missed."""
-        if self.hold_off is not None or self.cut_off is not None:
+        if self.cut_off is not None:
             return self
         return Objective(self.loss.by_amount(), self.limits, self.segments)
 
@@ -196,16 +192,25 @@ class Objective:
         if self.is_cost and smoothed:
             return Decision.at(cheapest_threshold(rows, self))
 
-        # A curve takes both classes, and has no place for a row without a label, or for time.
-        has_a_curve = rows.totals.all() and (rows.codes != UNLABELLED).all() and self.hold_off is None
+        # A curve takes both classes, and has no place for a row without a label.
+        has_a_curve = rows.totals.all() and (rows.codes != UNLABELLED).all()
         if self.takes_one_threshold and has_a_curve:
             return Decision.at(rows.roc().threshold(self))
+        return self.within_limits(rows)
 
+    def within_limits(self, rows: ScoredCases) -> Decision:
+        """The loosest decision that keeps every limit, in every segment, on ``rows`` themselves."""
         thresholds = [
-            [_proof_of(limit).threshold_within(quotas, rows) for quotas in self._quotas_of(limit, Exact())]
+            [self.proof_of(limit).threshold_within(quotas, rows) for quotas in self._quotas_of(limit, Exact())]
             for limit in self.limits
         ]
         return self._decision(thresholds, rows.scores)
+
+    def proof_of(self, limit: Limit) -> Proof:
+        """The module that sets the threshold of a limit. A new kind of bound is chosen here."""
+        if limit.rate == SHARE_FLAGGED and limit.prevalence is not None:
+            return class_bounds
+        return order_statistic
 
     def is_met(self, decision: Decision, rows: ScoredCases) -> bool:
         """Whether ``decision`` keeps every limit on ``rows`` themselves."""
@@ -253,7 +258,7 @@ class Objective:
             return Decision.at(certificate.threshold), certificate
 
         proofs = [
-            [_proof_of(limit).certify(quotas, evidence) for quotas in self._quotas_of(limit, guarantee)]
+            [self.proof_of(limit).certify(quotas, evidence) for quotas in self._quotas_of(limit, guarantee)]
             for limit in self.limits
         ]
         decision = self._decision([[proof.threshold for proof in own] for own in proofs], evidence.known)
@@ -277,10 +282,10 @@ class Objective:
             return [fixed_sequence.quotas(limit, guarantee)]
         each = guarantee.shared_by(len(self.limits))
         if self.segments is None:
-            return [_proof_of(limit).quotas(limit, each)]
+            return [self.proof_of(limit).quotas(limit, each)]
         if self.segments.own_thresholds:
             each = each.shared_by(len(self.segments.levels))
-        quotas = _proof_of(limit).quotas(limit, each)
+        quotas = self.proof_of(limit).quotas(limit, each)
         places = enumerate(self.places())
         return [[replace(quota, segment=segment, place=place) for quota in quotas] for segment, place in places]
 
@@ -312,7 +317,7 @@ class Objective:
 
     def describe(self) -> str:
         """Such as "greatest tpr with fpr <= 5%"."""
-        goal = self.loss.describe() if self.hold_off is None else "most incidents caught"
+        goal = self.loss.describe()
         words = f"{goal} with {self.promise()}" if self.limits else goal
         if self.segments is not None and self.segments.own_thresholds:
             words += ", each with its own threshold"

@@ -1,70 +1,57 @@
-"""The final score of a fit, applied to each set of rows: fitted, out of fold, and held out."""
+"""A learnt score, applied to each set of rows: train, validation and holdout."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from rocfront.alarms.timeline import Timeline
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.validation import Validation
 from rocfront.core.measuring.cases import UNLABELLED, ScoredCases
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.rows import Sample
-from rocfront.core.splitting.splitters import Split, Splitter
+from rocfront.core.splitting.splitters import Split
 
 
 @dataclass(frozen=True, eq=False)
 class FinalScores:
-    """A fitted score's values on the training, out-of-fold and held-out rows."""
+    """A fitted score, and its values on the train, validation and holdout rows."""
 
     examples: Examples
     split: Split
     task: Task
+    fitted: CrossFitted
     learnt: bool
+    """Whether the score was learnt from these rows, and not given."""
     sampled_rows: int | None
     """How many rows the score was fitted to, if not to all the task's."""
     train: ScoredCases
-    """The rows that were tried, as the final fit scores them."""
+    """The train rows that cross-validation used, as the final fit scores them."""
     held: Floats
     """For each of the examples, its score if it is held out or has no label."""
     validation: Validation | None
-    risks: ScoredCases | None
-    """Out-of-fold values of the score's ``risk``, if that is not the whole of it."""
-    readings: Timeline | None
-    """Every held-out row in order of time, if alarms are counted."""
 
     @classmethod
-    def of(
-        cls, examples: Examples, holdout: Split, task: Task, fitted: CrossFitted, splitter: Splitter, *, learnt: bool
-    ) -> "FinalScores":
-        """Apply the final score to the rows that were tried, and to those held out."""
+    def of(cls, examples: Examples, split: Split, task: Task, fitted: CrossFitted, *, learnt: bool) -> "FinalScores":
+        """Apply the final score to the rows of the cross-validation, and to the holdout rows."""
         scorer = fitted.score.scorer
         final = scorer(task.features) if len(task.cv_rows) else np.empty(0)
-        training = task.cv_rows.scored(final)[np.arange(task.cv_size)]
+        train = task.cv_rows.scored(final)[np.arange(task.cv_size)]
 
         held = np.full(len(examples), np.nan)
-        out = np.unique(np.concatenate([holdout.holdout, holdout.certifying, _unlabelled(examples)]))
+        out = np.unique(np.concatenate([split.holdout, split.counted, _unlabelled(examples)]))
         if out.size:
             held[out] = scorer(examples[out].encoded(task.train))
 
         validation = Validation.of(task, fitted.fold_scores, final) if fitted.fold_scores else None
         sampled_rows = None if fitted.sample is None else round(fitted.sample.counts.sum())
-        readings = splitter.readings(task.train, scorer)
-        return cls(examples, holdout, task, learnt, sampled_rows, training, held, validation, fitted.risks, readings)
+        return cls(examples, split, task, fitted, learnt, sampled_rows, train, held, validation)
 
     @cached_property
     def holdout(self) -> ScoredCases:
         """The held-out rows."""
         return self.examples.scored(self.held)[self.split.holdout]
-
-    @property
-    def certifying(self) -> ScoredCases:
-        """The rows that take a limit's test."""
-        if self.readings is not None:
-            return self.readings
-        return self.examples.scored(self.held)[self.split.certifying]
 
     @cached_property
     def all_rows(self) -> ScoredCases:
@@ -73,6 +60,11 @@ class FinalScores:
             return self.holdout
         return self.train.followed_by(self.holdout)
 
+    @property
+    def known(self) -> Floats:
+        """Every score that the final fit has given."""
+        return np.append(self.all_rows.scores, self.unlabelled_scores.scores)
+
     @cached_property
     def unlabelled(self) -> Examples:
         """A random sample of the rows without a label, if a budget counts those."""
@@ -80,7 +72,7 @@ class FinalScores:
 
     @cached_property
     def unlabelled_scores(self) -> ScoredCases:
-        """Those rows, with their scores."""
+        """The ``unlabelled`` rows, with their scores."""
         return self.unlabelled.scored(self.held[_unlabelled(self.examples)])
 
     def as_the_table(self, rows: ScoredCases) -> ScoredCases:
@@ -95,8 +87,8 @@ class FinalScores:
         return labelled.followed_by(replace(others, weights=growth * others.frequencies))
 
     @property
-    def pilot(self) -> ScoredCases:
-        """The rows from which a test is planned: scored out of fold, or by the final fit if there are no folds."""
+    def out_of_fold(self) -> ScoredCases:
+        """The validation rows; or the train rows, if they were too few to cross-validate."""
         return self.train if self.validation is None else self.validation.rows
 
     @cached_property
@@ -109,8 +101,8 @@ class FinalScores:
     @property
     def for_calibration(self) -> ScoredCases | None:
         """The out-of-fold scores, or every row's if the score was given; otherwise None."""
-        if self.risks is not None:
-            return self.risks
+        if self.fitted.risks is not None:
+            return self.fitted.risks
         if self.validation is not None:
             return self.validation.rows
         return None if self.learnt else self.all_rows

@@ -1,9 +1,7 @@
-"""The one pipeline: split, train, decide and assess. Every command and estimator that sets a threshold by rows comes
-through here."""
+"""The pipeline that every command and estimator goes through to make a rule from rows."""
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding.certificate import Certificate
@@ -13,38 +11,65 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.loss import BalancedError
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.final_scores import FinalScores
-from rocfront.core.ground.errors import InputError, TooFewRowsError
+from rocfront.core.fitting.steps import choose_decision, count_evidence, learn_score
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import Recipe, Task
 from rocfront.core.learning.selection import Selection
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.bootstrap import resampled_cut
-from rocfront.core.measuring.cases import Cases, ScoredCases
+from rocfront.core.measuring.cases import Cases
 from rocfront.core.splitting.examples import Examples
-from rocfront.core.splitting.splitters import N_FOLDS, Split, Splitter, certifying_rows
+from rocfront.core.splitting.splitters import Split, Splitter, countable_rows
 
-_MOST_ROWS = 40_000
 # A sample keeps this many times the fewest rows that a guarantee could do with.
 _AMPLE = 3
 _AMPLE_FOR_FOLDS = 0.6
-_REVERSE_IT = " Negate it, or name the other label as the positive one."
 _IN_SEQUENCE = "Future rows are like these, and no more alike than these show. Nothing proves that."
 _IN_TIME = "Future rows are like the latest ones, and those are independent. Nothing proves that for rows in time."
 
 
 @dataclass(frozen=True, eq=False)
 class FittedRule:
-    """A fitted score and its decision, with any certificate, performance estimate and record of selection."""
+    """A fitted score and its decision, with the evidence for it and the rates that it is expected to have."""
 
     objective: Objective
-    score: FittedScore
+    scores: FinalScores
+    evidence: Evidence
     decision: Decision
     certificate: Certificate | None
     performance: Performance | None
-    """None if the rows were all of one class."""
-    selection: Selection | None
-    scores: FinalScores
+    """The estimated rates, or None if the rows were all of one class."""
+
+    @classmethod
+    def assessed(
+        cls,
+        objective: Objective,
+        scores: FinalScores,
+        evidence: Evidence,
+        decision: Decision,
+        certificate: Certificate | None,
+        splitter: Splitter,
+    ) -> "FittedRule":
+        """Estimate a decision's rates, and add the one that is not limited to its certificate."""
+        performance = _performance(scores, decision, splitter)
+        if performance is not None and performance.source == "training" and not scores.learnt:
+            performance = _of_a_given_score(performance, scores.fitted.score, objective)
+
+        if certificate is not None and performance is not None and performance.source != "training":
+            other = performance.fpr if certificate.other_rate == "fpr" else performance.tpr
+            certificate = structs.replace(certificate, other=other, other_source=performance.source)
+        return cls(objective, scores, evidence, decision, certificate, performance)
+
+    @property
+    def score(self) -> FittedScore:
+        """The fitted score."""
+        return self.scores.fitted.score
+
+    @property
+    def selection(self) -> Selection | None:
+        """The record of the choice among candidates, if the recipe made one."""
+        return self.scores.fitted.selection
 
     @property
     def task(self) -> Task:
@@ -54,7 +79,7 @@ class FittedRule:
 
 def rows_to_keep(objective: Objective, guarantee: Guarantee | None) -> int:
     """How many rows of each class a sample must keep, if there are that many, for the guarantee to be had."""
-    if guarantee is None or objective.hold_off is not None:  # Alarms are counted on every row, and no sample.
+    if guarantee is None:
         return 0
     return _AMPLE * sum(quota.least for quota in objective.quotas(guarantee))
 
@@ -63,131 +88,42 @@ def rows_to_keep(objective: Objective, guarantee: Guarantee | None) -> int:
 def fit_rule(
     examples: Examples, recipe: Recipe, objective: Objective, guarantee: Guarantee | None, splitter: Splitter
 ) -> FittedRule:
-    """Make a score by ``recipe``, and the decision that meets ``objective``: with ``guarantee``, if there is one."""
-    if guarantee is not None and recipe.learns and examples.order is not None and objective.hold_off is None:
-        guarantee = guarantee.out_of_fold()  # Dependent rows are worth too little to spare any.
-    holdout = _split(examples, objective, guarantee, splitter)
-    if _outgrows_its_folds(examples, recipe, splitter):
-        holdout = holdout.with_judges(examples)
-    task = _task(examples, holdout, recipe, objective, guarantee, splitter)
-    fitted = recipe.train(task)
-    scores = FinalScores.of(examples, holdout, task, fitted, splitter, learnt=recipe.learns)
-    if not (recipe.learns or objective.loss.counts_money):  # Large amounts may be the safer rows.
-        _require_upright(scores.all_rows)
+    """Make a score by ``recipe``, and the decision that meets ``objective`` with ``guarantee``, if there is one."""
+    if guarantee is not None and recipe.learns and examples.order is not None:
+        guarantee = guarantee.out_of_fold()  # Autocorrelated rows are worth too little to hold any out.
+    least_cv_rows = 0 if guarantee is None or guarantee.holds_out else 2 * rows_to_keep(objective, guarantee)
 
-    if guarantee is None:
-        decision, certificate = _decided(fitted.score, scores, objective), None
+    split = _split(examples, recipe, objective, guarantee, splitter)
+    scores = learn_score(examples, split, recipe, objective, splitter, least_cv_rows)
+    evidence = count_evidence(scores, objective, guarantee)
+    suggested = scores.fitted.score.suggested
+    if guarantee is None and suggested is not None and objective.takes_one_threshold and not len(scores.unlabelled):
+        decision, certificate = Decision.at(suggested), None  # The method's own model places the threshold.
     else:
-        decision, certificate = _certified(fitted.score, scores, objective, guarantee)
+        decision, certificate = choose_decision(evidence, objective, guarantee, smoothed=recipe.learns)
 
-    performance = _performance(scores, decision, splitter)
-    if performance is not None and performance.source == "training" and not recipe.learns:
-        performance = _of_a_given_score(performance, fitted.score, objective)
-    if certificate is not None:
-        certificate = _completed(certificate, performance, examples)
-    return FittedRule(objective, fitted.score, decision, certificate, performance, fitted.selection, scores)
+    certificate = certificate and _with_assumption(certificate, examples)
+    return FittedRule.assessed(objective, scores, evidence, decision, certificate, splitter)
 
 
-class ReversedScoreError(InputError):
-    """A score that was given is clearly lower for the positives. ``fact`` says so, without what to do."""
-
-    @property
-    def fact(self) -> str:
-        """The first sentence of the message."""
-        return str(self).removesuffix(_REVERSE_IT)
-
-
-def _require_upright(rows: ScoredCases) -> None:
-    auc = Performance.counted("held-out", Decision.at(0.0), rows).auc if rows.totals.all() else None
-    if auc is not None and auc.high < 0.5:
-        raise ReversedScoreError(
-            f"The score runs the other way: its AUC is {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f}).{_REVERSE_IT}"
-        )
-
-
-def _split(examples: Examples, objective: Objective, guarantee: Guarantee | None, splitter: Splitter) -> Split:
-    if guarantee is None:
-        return splitter.keep_all(examples)
-    if guarantee.holds_out:
-        return splitter.hold_out(examples, objective, guarantee)
-
-    certifying_rows(examples, objective, guarantee)  # Refuse before any work is done.
-    return splitter.keep_all(examples)
-
-
-def _outgrows_its_folds(examples: Examples, recipe: Recipe, splitter: Splitter) -> bool:
-    """Whether the final fit has so many more rows of each class than the folds that they would sell it short."""
-    is_plain = not splitter.judges_on_unseen and examples.order is None
-    return recipe.gains_from_rows and is_plain and examples.fewest_units() > _AMPLE_FOR_FOLDS * recipe.most_rows
-
-
-def _task(
-    examples: Examples,
-    split: Split,
-    recipe: Recipe,
-    objective: Objective,
-    guarantee: Guarantee | None,
-    splitter: Splitter,
-) -> Task:
-    fitting = examples[split.train]
-    if not recipe.learns:
-        return Task(objective, fitting, split.exclusion, fitting, [], len(fitting))
-
-    most = min(recipe.most_rows, _MOST_ROWS)
+def _split(
+    examples: Examples, recipe: Recipe, objective: Objective, guarantee: Guarantee | None, splitter: Splitter
+) -> Split:
+    if guarantee is not None and guarantee.holds_out:
+        split = splitter.hold_out(examples, objective, guarantee)
+    else:
+        split = splitter.keep_all(examples)
     if guarantee is not None and not guarantee.holds_out:
-        most = max(most, 2 * rows_to_keep(objective, guarantee))
-    tried, folds = splitter.folds(fitting.thinned(most))
+        countable_rows(examples, objective, guarantee)  # Refuse before any work is done.
 
-    # Held-out scores help to carry the folds' scores over, unless those must plan the held-out rows' own test.
-    trial = tried
-    if folds and split.holdout.size and not objective.limits_predictive_value:
-        trial = tried.followed_by(examples[split.holdout].thinned(most))
-
-    # The held-out rows may be of one class, and must not change what counts as the table's prevalence.
-    return Task(objective.for_training(examples.prevalence), fitting, split.exclusion, trial, folds, len(tried))
-
-
-def _decided(score: FittedScore, scores: FinalScores, objective: Objective) -> Decision:
-    """With no guarantee: the method's own threshold, else the out-of-fold one, else the training one."""
-    if scores.readings is not None:
-        return objective.decide(scores.readings)
-    if score.suggested is not None and objective.takes_one_threshold and not len(scores.unlabelled):
-        return Decision.at(score.suggested)
-
-    training = scores.as_the_table(scores.train)
-    decision = objective.decide(scores.as_the_table(scores.pilot), smoothed=scores.learnt)
-    # Folds can disagree about a block of tied rows. The rule must at least keep its limit on its own rows.
-    if not objective.is_met(decision, training):
-        return objective.decide(training)
-    return decision
-
-
-def _certified(
-    score: FittedScore, scores: FinalScores, objective: Objective, guarantee: Guarantee
-) -> tuple[Decision, Certificate]:
-    known = np.append(scores.all_rows.scores, scores.unlabelled_scores.scores)
-    if guarantee.holds_out:
-        return objective.certify(Evidence(scores.certifying, scores.pilot, known, score.scorer.exact), guarantee)
-
-    validation = scores.validation
-    if validation is None:
-        raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} {scores.examples.unit_name} of each class. Add some.")
-    certifying = certifying_rows(validation.validation.followed_by(scores.unlabelled), objective, guarantee)
-
-    def certified(rows: ScoredCases) -> tuple[Decision, Certificate]:
-        tested = rows.followed_by(scores.unlabelled_scores)[certifying]
-        return objective.certify(Evidence(tested, rows, known), guarantee)
-
-    decision, certificate = certified(validation.rows)
-    if not objective.is_met(decision, scores.as_the_table(validation.seen)):
-        decision, certificate = certified(validation.seen)
-
-    assumption = f"{certificate.assumption.removesuffix('.')}; and the final fit behaves as the folds' fits did."
-    return decision, structs.replace(certificate, assumption=assumption)
+    # A final fit to many more rows than the folds have is better than they show, so holdout rows measure it.
+    is_plain = not splitter.judges_on_holdout and examples.order is None
+    outgrows_folds = recipe.gains_from_rows and examples.fewest_units() > _AMPLE_FOR_FOLDS * recipe.most_rows
+    return split.with_judges(examples) if is_plain and outgrows_folds else split
 
 
 def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) -> Performance | None:
-    if (splitter.judges_on_unseen or scores.split.judges) and scores.holdout.totals.all():
+    if (splitter.judges_on_holdout or scores.split.judges) and scores.holdout.totals.all():
         return Performance.counted("held-out", decision, scores.holdout)
     if scores.validation is not None and scores.validation.rows.totals.all():
         return scores.validation.performance(decision)
@@ -197,7 +133,7 @@ def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) ->
 
 
 def _of_a_given_score(performance: Performance, score: FittedScore, objective: Objective) -> Performance:
-    """The rows are new to it. They are new to its threshold too if that was given; Youden's is the best on them."""
+    """Every row is new to a given score, and to a given cut-off. But Youden's cut-off is the best on these rows."""
     if score.suggested is not None:
         return replace(performance, source="held-out")
     if isinstance(objective.loss, BalancedError):
@@ -205,14 +141,8 @@ def _of_a_given_score(performance: Performance, score: FittedScore, objective: O
     return performance
 
 
-def _completed(certificate: Certificate, performance: Performance | None, cases: Cases) -> Certificate:
-    """Add the rate that is not promised, and what the promise rests on."""
-    if performance is not None and performance.source != "training":
-        other = performance.fpr if certificate.other_rate == "fpr" else performance.tpr
-        certificate = structs.replace(certificate, other=other, other_source=performance.source)
-
-    if certificate.days is not None:
-        return certificate
+def _with_assumption(certificate: Certificate, cases: Cases) -> Certificate:
+    """State what the promise rests on, given how the rows were sampled."""
     assumption = certificate.assumption if cases.times is None else _IN_TIME
     if cases.order is not None:
         assumption = _IN_SEQUENCE

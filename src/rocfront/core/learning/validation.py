@@ -20,13 +20,12 @@ from rocfront.core.measuring.bootstrap import Resampled, less_optimism
 from rocfront.core.measuring.cases import FLAGGED, POSITIVE, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, auc_interval, share, share_among, share_of_sum
 from rocfront.core.measuring.rate import AMOUNT_CAUGHT
-from rocfront.core.measuring.sampling import effective_rows
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import Fold
 
 RateSource: TypeAlias = Literal["training", "cross-validated", "held-out", "optimism-corrected"]
 
-# The folds' fits are not the final one. So a rate's interval allows for a threshold that is off by this many
+# The folds' fits are not the final one. So a rate's interval is widened for a threshold that is off by this many
 # standard errors of the other class's rate.
 _SLIP = 1.0
 # For the AUC, which has no threshold, an out-of-fold row counts as this much of one that the final fit scored.
@@ -65,7 +64,7 @@ class Performance:
         return cls(source, margins, counts, fpr, tpr, amount_caught=_amount_caught(margins, money))
 
     def corrected(self, choice: Resampled) -> "Performance":
-        """The same counts, with the rates less the optimism of a threshold that these very rows chose."""
+        """Take off the rates the optimism of a threshold that these very rows chose."""
         negatives, positives = self.effective_sizes
         fpr = less_optimism(self.fpr.value, choice.fpr_optimism, negatives)
         tpr = less_optimism(self.tpr.value, choice.tpr_optimism, positives)
@@ -86,20 +85,24 @@ class Performance:
 
     def _effective(self, code: int) -> float:
         rows = self.rows.of_class(code)
-        return float(rows.frequencies.sum()) if rows.are_independent else effective_rows(midranks(rows.scores), rows)
+        return (
+            float(rows.frequencies.sum())
+            if rows.are_independent
+            else rows.sampling.effective_size(midranks(rows.scores))
+        )
 
 
 def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
-    """One class's share of positive verdicts, with an interval that allows for groups and for neighbours."""
+    """One class's share of positive verdicts, with an interval that is adjusted for clusters and autocorrelation."""
     count = float(verdicts.sum())
     if margins.are_independent:
         return share(verdicts[FLAGGED], count)
-    rows = effective_rows(margins.scores > 0, margins)
+    rows = margins.sampling.effective_size(margins.scores > 0)
     return share_among(float(verdicts[FLAGGED] / count), rows)
 
 
 def _amount_caught(margins: ScoredCases, money: Floats | None) -> Estimate | None:
-    """The rows give the interval. Any table of ``money``, by label and verdict, moves it to its own share."""
+    """The share of the money caught. Its interval comes from the rows, and its value from any ``money``."""
     if margins.amounts is None:
         return None
     positives = margins.of_class(POSITIVE)
@@ -108,7 +111,7 @@ def _amount_caught(margins: ScoredCases, money: Floats | None) -> Estimate | Non
         return None
     own = float(np.average(is_flagged, weights=amounts))
     lines = replace(positives, weights=None)
-    widening = len(lines) / effective_rows(amounts * (is_flagged - own), lines)
+    widening = len(lines) / lines.sampling.effective_size(amounts * (is_flagged - own))
     interval = share_of_sum(amounts[is_flagged], amounts[~is_flagged], widening)
 
     value = own if money is None else AMOUNT_CAUGHT.of(money) or 0.0
@@ -122,17 +125,17 @@ class Validation:
     cv_rows: Examples
     folds: list[Fold]
     final: Floats
-    """The final fit's scores of the trial's rows."""
+    """The final fit's scores of ``cv_rows``."""
     carried: list[Floats]
     """Each fold's scores of the same rows, on the final fit's scale."""
 
     @classmethod
     def of(cls, task: Task, fold_scores: list[Floats], final: Floats) -> "Validation":
         """Carry each fold's scores over by rank, among the rows that it and the final fit both saw or neither did."""
-        unseen = np.arange(task.cv_size, len(task.cv_rows))
+        others = np.arange(task.cv_size, len(task.cv_rows))
         carried = []
         for fold, scores in zip(task.folds, fold_scores, strict=True):
-            reference = np.concatenate([fold.train, unseen])
+            reference = np.concatenate([fold.train, others])
             carried.append(
                 carried_over(scores, scores[reference], final[reference], part_of(task.cv_rows.weights, reference))
             )
@@ -146,11 +149,11 @@ class Validation:
     @cached_property
     def rows(self) -> ScoredCases:
         """The ``validation`` rows, each scored by a fit that never saw it."""
-        unseen = [scores[fold.test] for scores, fold in zip(self.carried, self.folds, strict=True)]
-        return self.validation.scored(np.concatenate(unseen))
+        others = [scores[fold.test] for scores, fold in zip(self.carried, self.folds, strict=True)]
+        return self.validation.scored(np.concatenate(others))
 
     @property
-    def seen(self) -> ScoredCases:
+    def in_sample(self) -> ScoredCases:
         """The ``validation`` rows, as the final fit scores them."""
         return self.validation.scored(np.concatenate([self.final[fold.test] for fold in self.folds]))
 
@@ -163,7 +166,7 @@ class Validation:
         counts = _apportioned(self._shares(decision, lambda rows: rows), self.rows.totals)
         money = None if self.cv_rows.amounts is None else self._shares(decision, ScoredCases.by_amount)
         plain = Performance.counted("cross-validated", decision, self.rows, counts, money)
-        seen = Performance.counted("training", decision, self.seen)
+        seen = Performance.counted("training", decision, self.in_sample)
         negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
 
         def widened(caught: Estimate, own: ScoredCases, when_seen: Estimate) -> Estimate:
@@ -193,9 +196,12 @@ class Validation:
         return np.maximum(shares, 0)
 
     def _headroom(self) -> float:
-        """A fit is about as far below the best possible on new rows as it is above it on its own, and that shortfall
-        is inversely proportional to its rows."""
-        shortfall = (self.seen.roc().auc - self.rows.roc().auc) / 2
+        """Estimate the AUC that the final fit gains from the rows that each fold lacked.
+
+        A fit is about as far below the best possible on new rows as it is above it on its own, and that shortfall is
+        inversely proportional to its rows.
+        """
+        shortfall = (self.in_sample.roc().auc - self.rows.roc().auc) / 2
         return max(shortfall, 0.0) / len(self.folds)
 
 
@@ -231,7 +237,7 @@ def _apportioned(shares: Floats, totals: Floats) -> Floats:
 
 def _slipped(estimate: Estimate, own: ScoredCases, other: ScoredCases) -> Estimate:
     """Widen one class's interval by what it would gain or lose if the threshold slipped among the other's rows."""
-    rows = effective_rows(other.scores > 0, other)
+    rows = other.sampling.effective_size(other.scores > 0)
     below = float(np.average(other.scores <= 0, weights=other.frequencies))
     slip = _SLIP * math.sqrt(below * (1 - below) / rows)
     levels = np.clip([below - slip, below + slip], 0, 1)

@@ -8,6 +8,7 @@ import numpy as np
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
 from rocfront.core.ground.keys import Keys
 from rocfront.core.measuring.roc import Roc
+from rocfront.core.measuring.sampling import Sampling
 
 NEGATIVE, POSITIVE, UNLABELLED = 0, 1, 2
 """The codes of a row's label."""
@@ -32,9 +33,9 @@ class Cases:
     """Rows that share a key here, such as one patient's, are not independent."""
     times: Floats | None = None
     series: Keys | None = None
-    """Rows that share a key here, such as one machine's, ring one alarm."""
+    """Rows that share a key here, such as one machine's, share one alarm."""
     order: Ints | None = None
-    """Each row's place in a sequence, if neighbours in that sequence are alike."""
+    """Each row's place in a series, if the rows are autocorrelated."""
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -43,7 +44,7 @@ class Cases:
         return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
 
     def followed_by(self, *others: Self) -> Self:
-        """These rows and then the others'."""
+        """Concatenate these rows and the others'."""
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in (self, *others)]) for name in self._arrays()
         }
@@ -57,7 +58,7 @@ class Cases:
         return {role.name: getattr(self, role.name) for role in fields(Cases)}
 
     def scored(self, scores: Floats) -> "ScoredCases":
-        """The same rows, with a score each."""
+        """Attach a score to each row."""
         return ScoredCases(**self.by_role(), scores=scores)
 
     def of_class(self, code: int) -> Self:
@@ -65,9 +66,14 @@ class Cases:
         return self[self.codes == code]
 
     @property
+    def sampling(self) -> Sampling:
+        """How the rows were sampled. Every bound and interval asks this what the rows are worth."""
+        return Sampling(self.frequencies, self.groups, self.order)
+
+    @property
     def are_independent(self) -> bool:
-        """Whether no row is known to be like another."""
-        return self.groups is None and self.order is None
+        """Whether no row is known to depend on another."""
+        return self.sampling.is_independent
 
     @property
     def frequencies(self) -> Floats:
@@ -80,7 +86,7 @@ class Cases:
         return np.bincount(self.codes, self.weights, 2)[:UNLABELLED].astype(float)
 
     def at_prevalence(self, prevalence: float) -> Self:
-        """Weighted so that the positives have this share, with the same weight in all."""
+        """Reweight the classes so that the positives have this share of an unchanged total weight."""
         totals = self.totals
         growth = np.array([1 - prevalence, prevalence]) * totals.sum() / np.maximum(totals, 1e-300)
         if np.allclose(growth, 1, rtol=1e-9, atol=0):
@@ -88,7 +94,7 @@ class Cases:
         return replace(self, weights=self.frequencies * growth[self.codes])
 
     def by_amount(self) -> Self:
-        """Weighted so that each positive counts for its amount. A row that has none counts for nothing."""
+        """Reweight each positive by its amount. One that has no amount counts for nothing."""
         assert self.amounts is not None
         worth = np.where(self.codes == POSITIVE, np.nan_to_num(self.amounts), 1.0)
         return replace(self, weights=self.frequencies * worth)
@@ -112,5 +118,5 @@ class ScoredCases(Cases):
         return Roc.of(self.scores, self.codes, self.weights, resolution=ROUNDING)
 
     def mirrored(self) -> "ScoredCases":
-        """With the classes swapped and the scores reversed."""
+        """Swap the classes and negate the scores, which turns a problem of misses into one of false flags."""
         return replace(self, scores=-self.scores, codes=1 - self.codes)

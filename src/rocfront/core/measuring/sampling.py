@@ -1,13 +1,14 @@
-"""How many independent rows some rows are worth, when they come in groups or are like their neighbours."""
+"""How rows were sampled, and how many independent rows they are worth."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import Keys
-from rocfront.core.measuring.cases import Cases
 from rocfront.core.measuring.intervals import Z
 
 _BLOCK = 16
@@ -16,18 +17,38 @@ _LEAST_BLOCKS = 20
 _ROWS_A_DEGREE = 6
 
 
-def effective_rows(values: Array, cases: Cases) -> float:
-    """How many independent rows would give the mean of ``values`` the precision that these have."""
-    rows = float(cases.frequencies.sum())
-    if cases.groups is not None:
-        rows = _in_groups(values, cases.frequencies, cases.groups)
-    if cases.order is not None:
-        rows = min(rows, _in_sequence(values[np.argsort(cases.order)]))
-    return rows
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """The weight and the cluster of each row, and its place in a series. Independent rows are the simplest case."""
+
+    weights: Floats
+    clusters: Keys | None = None
+    """Rows that share a key here, such as one patient's, are not independent."""
+    order: Ints | None = None
+    """Each row's place in a series, if the rows are autocorrelated."""
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether no row is known to depend on another."""
+        return self.clusters is None and self.order is None
+
+    def effective_size(self, values: Array) -> float:
+        """How many independent rows would estimate the mean of ``values`` as precisely as these rows do."""
+        rows = float(self.weights.sum())
+        if self.clusters is not None:
+            rows = _in_groups(values, self.weights, self.clusters)
+        if self.order is not None:
+            rows = min(rows, _in_sequence(values[np.argsort(self.order)]))
+        return rows
+
+
+def effective_rows(values: Array, cases: Any) -> float:
+    """Temporary."""
+    return float(cases.sampling.effective_size(values))
 
 
 def _in_groups(values: Array, weights: Floats, groups: Keys) -> float:
-    """The rows' variance over that of the mean, which is summed by group. If nothing varies, a group counts once."""
+    """The effective size by the cluster-robust (sandwich) variance. If no value differs, a cluster counts once."""
     rows = float(weights.sum())
     group = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(group, weights)
@@ -51,7 +72,7 @@ def _in_sequence(series: Array) -> float:
 
 
 def _student(degrees: float) -> float:
-    """The factor on a variance that allows for its being estimated."""
+    """The factor by which a variance grows when Student's quantile replaces the normal one."""
     return float(special.stdtrit(degrees, 0.975) / Z) ** 2
 
 
@@ -73,7 +94,7 @@ def autocorrelation_time(series: Array) -> float:
 
 
 def _long_run_variance(series: Floats) -> float:
-    """Geyer's initial positive sum: the autocovariances are added in pairs, for as long as a pair is positive."""
+    """Geyer's (1992) initial positive sequence: autocovariances are added in pairs while a pair is positive."""
     n = len(series)
     spectrum = np.abs(np.fft.rfft(series - series.mean(), 2 * n)) ** 2
     covariances = np.fft.irfft(spectrum)[: n - n % 2] / n

@@ -66,7 +66,7 @@ class FeatureSource:
         return sample
 
     def more_rows(self, train: "Examples", sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
-        """The rows of ``every_row`` whose keys are within their class's limit, in memory."""
+        """Read into memory those of ``every_row`` whose keys are within their class's limit."""
         return sample
 
 
@@ -97,7 +97,7 @@ class InMemory(FeatureSource):
 
     @property
     def cross_fits(self) -> bool:
-        """Whether the wrapped source does."""
+        """Whether the wrapped source learns from many levels or words."""
         return self.source.cross_fits
 
 
@@ -137,7 +137,7 @@ class Examples(Cases):
     key_limits: tuple[int, ...] = (LAST_KEY, LAST_KEY)
     """For each class: every unit with a key up to this one has its first row here."""
     spare: Bools | None = None
-    """Rows that are here only to certify, or to show their neighbours. They are no part of the random sample."""
+    """Which rows are kept only for a limit's test, or to show autocorrelation. They are not in the random sample."""
     copied_share: float = 0.0
     """The share of rows that were found to be copies of others, and were put in their groups."""
 
@@ -174,7 +174,7 @@ class Examples(Cases):
         return np.ones(len(self), bool) if self.spare is None else ~self.spare
 
     def with_unlabelled_spare(self) -> "Examples":
-        """The same rows, of which those without a label serve only to count towards a budget."""
+        """Take the rows without a label out of the random sample. They only count towards a budget."""
         return replace(self, spare=~self.in_sample | (self.codes == UNLABELLED))
 
     def fewest_units(self) -> int:
@@ -182,7 +182,7 @@ class Examples(Cases):
         return min(len(np.unique(self.units[self.codes == code])) for code in self.classes)
 
     def thinned(self, most: int) -> "Examples":
-        """At most ``most`` rows, with equal shares of the classes if both have enough."""
+        """Take a random sample of at most ``most`` rows, with equal shares of the classes if both have enough."""
         if len(self) <= most:
             return self
 
@@ -236,6 +236,6 @@ def runs_of(examples: Examples, count: int) -> Ints:
 
 
 def clusters_of(examples: Examples, runs: int) -> Ints:
-    """For each row, the number of its independent cluster: its unit, or one of so many ``runs`` of like neighbours."""
+    """Number each row's cluster: its unit or, if the rows are autocorrelated, one of so many ``runs`` of them."""
     keys = examples.units if examples.order is None else runs_of(examples, runs)
     return np.unique(keys, return_inverse=True)[1]

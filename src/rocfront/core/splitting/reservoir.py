@@ -119,7 +119,7 @@ class Stratum(Generic[Keyed]):
     spare: Reservoir[Keyed]
     """With groups, one row of each; otherwise the first rows, whose neighbours are those in the file."""
     moments: Moments | None = None
-    """Of all the columns as they are, while every one has been numbers without a gap."""
+    """The moments of the raw columns, for as long as every cell has been a number."""
 
     @classmethod
     def of(

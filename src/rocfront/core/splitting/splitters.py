@@ -1,52 +1,50 @@
-"""Which rows fit, which validate and which certify: at random, by group or in time."""
+"""Ways to divide rows into train, validation and holdout rows: at random, by cluster or in time."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
-from rocfront.alarms.timeline import Timeline
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
 from rocfront.core.ground.arrays import Floats, Ints, part_of
-from rocfront.core.ground.errors import TooFewRowsError
 from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
-from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.examples import Examples, Exclusion, runs_of
 
 N_FOLDS = 5
 # With time, the rows held out are the freshest, which the fit can least spare.
 _LATEST_SHARE = 0.3
 # Of scores that were not fitted here, the share that plans a test instead of taking it.
-_PILOT_SHARE = 0.2
+_VALIDATION_SHARE = 0.2
 _JUDGING_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The indices of the examples that fit the score, that certify it, and that it never sees."""
+    """The indices of the train and holdout rows. The validation rows are the train rows, scored out of fold."""
 
     train: Ints
-    certifying: Ints
+    counted: Ints
+    """The rows on which a limit's errors are counted: the holdout rows that it is about, and any unlabelled ones."""
     holdout: Ints
-    """The labelled rows that the score has never seen: those that certify, and any that went with them."""
+    """The labelled rows that the score never sees."""
     exclusion: Exclusion = field(default_factory=Exclusion)
+    """How to recognise the holdout rows in a later pass over the table."""
     judges: bool = False
-    """Whether the unseen rows give the rates that are stated, whatever the splitter."""
+    """Whether the holdout rows give the rates that are stated, whatever the splitter."""
 
     def with_judges(self, examples: Examples) -> "Split":
-        """The same, with a tenth of each class's sampled units unseen too."""
+        """Also hold out a tenth of each class, on which to measure the rates that are stated."""
         judged = []
         for code in (NEGATIVE, POSITIVE):
             units = np.unique(examples.units[examples.in_sample & (examples.codes == code)])
             judged.append(units[: round(_JUDGING_SHARE * len(units))])
         exclusion = Exclusion(np.unique(np.concatenate([self.exclusion.units, *judged])))
-        return replace(_holdout(examples, self.certifying, exclusion, "held-out rows"), judges=True)
+        return replace(split_off(examples, self.counted, exclusion, "held-out rows"), judges=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +56,10 @@ class Fold:
 
 
 class Splitter:
-    """A way to divide examples into held-out rows, fitting rows and cross-validation folds."""
+    """A way to divide examples into holdout rows, train rows and cross-validation folds."""
 
-    judges_on_unseen: ClassVar[bool] = False
-    """Whether the unseen rows, where they have both classes, give the rates that are stated."""
+    judges_on_holdout: ClassVar[bool] = False
+    """Whether the holdout rows, where they have both classes, give the rates that are stated."""
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """Set aside the rows that certifying ``objective`` with ``guarantee`` takes."""
@@ -76,10 +74,6 @@ class Splitter:
         """The examples that the folds index, and the folds: none by default, or if the rows are too few."""
         return examples, []
 
-    def readings(self, train: Examples, scorer: Scorer) -> Timeline | None:
-        """Every held-out row in order of time, if alarms are to be counted. ``scorer`` was fitted to ``train``."""
-        return None
-
 
 def quota_pools(examples: Examples, objective: Objective, guarantee: Guarantee) -> list[tuple[Quota, Ints]]:
     """Each of the objective's quotas, with the rows that could meet it."""
@@ -89,8 +83,8 @@ def quota_pools(examples: Examples, objective: Objective, guarantee: Guarantee) 
     return [(quota, examples.pool(objective, quota)) for quota in quotas]
 
 
-def certifying_rows(examples: Examples, objective: Objective, guarantee: Guarantee) -> Ints:
-    """Every row that could certify, refusing too few."""
+def countable_rows(examples: Examples, objective: Objective, guarantee: Guarantee) -> Ints:
+    """The indices of every row that a limit's test could count. Too few are refused."""
     pools = quota_pools(examples, objective, guarantee)
     for quota, pool in pools:
         if len(pool) < quota.least_to_try:
@@ -98,12 +92,13 @@ def certifying_rows(examples: Examples, objective: Objective, guarantee: Guarant
     return np.unique(np.concatenate([pool for _, pool in pools]))
 
 
-def _holdout(examples: Examples, certifying: Ints, exclusion: Exclusion, what: str) -> Split:
+def split_off(examples: Examples, counted: Ints, exclusion: Exclusion, what: str) -> Split:
+    """Hold out the rows that ``exclusion`` covers, and train on the rest. ``what`` names the former in a refusal."""
     covered = exclusion.covers(examples.units, examples.times)
-    fitting = np.flatnonzero(~covered & examples.in_sample)
-    if np.bincount(examples.codes[fitting], minlength=2)[examples.classes].min() < LEAST_TO_FIT:
+    train = np.flatnonzero(~covered & examples.in_sample)
+    if np.bincount(examples.codes[train], minlength=2)[examples.classes].min() < LEAST_TO_FIT:
         raise TooFewToCertifyError(f"The {what} hold nearly every row of one class, which leaves too few to fit.")
-    return Split(fitting, certifying, np.flatnonzero(covered & (examples.codes != UNLABELLED)), exclusion)
+    return Split(train, counted, np.flatnonzero(covered & (examples.codes != UNLABELLED)), exclusion)
 
 
 @dataclass(frozen=True)
@@ -120,11 +115,11 @@ class RandomSplitter(Splitter):
         for quota, pool in quota_pools(examples, objective, guarantee):
             size = quota.holdout_size(len(pool), self.holdout)
             chosen.append(pool[lowest(examples.units[pool], size)])
-        certifying = np.sort(np.concatenate(chosen))
-        return _holdout(examples, certifying, Exclusion(examples.units[certifying]), f"held-out {examples.unit_name}")
+        counted = np.sort(np.concatenate(chosen))
+        return split_off(examples, counted, Exclusion(examples.units[counted]), f"held-out {examples.unit_name}")
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
-        """Stratified folds. Neighbours that are alike stay together in runs.
+        """Stratified folds. Autocorrelated rows stay together in runs.
 
         Without groups, a row's frequency weight is shared among the folds.
         """
@@ -145,7 +140,7 @@ class RandomSplitter(Splitter):
 
 
 def _shared_out(examples: Examples, counts: Floats, fold: Ints, n_folds: int) -> tuple[Examples, Ints]:
-    """A line that stands for several rows is shared among the folds, as those rows would be."""
+    """Divide each row's frequency weight among the folds, as the rows that it stands for would be divided."""
     copies = np.maximum(np.floor(counts) - 1, 0).astype(np.int64)
     generator = np.random.default_rng(int(examples.keys[0]))
     shares = generator.multinomial(copies, np.full(n_folds, 1 / n_folds)).astype(float)
@@ -161,7 +156,7 @@ def _can_fit(examples: Examples, rows: Ints, least: float) -> bool:
 class TimeSplitter(Splitter):
     """The latest rows certify, and each fold is fitted on the rows before its own."""
 
-    judges_on_unseen = True
+    judges_on_holdout = True
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """Hold out every row from the latest time that fills all the quotas."""
@@ -173,8 +168,8 @@ class TimeSplitter(Splitter):
             since = min(since, float(np.sort(times[pool])[-size]))
 
         candidates = np.unique(np.concatenate([pool for _, pool in pools]))
-        certifying = candidates[times[candidates] >= since]
-        return _holdout(examples, certifying, Exclusion(examples.units[certifying], since), "latest rows")
+        counted = candidates[times[candidates] >= since]
+        return split_off(examples, counted, Exclusion(examples.units[counted], since), "latest rows")
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
         """Expanding-window folds: each period is tested by a fit to the earlier rows of other groups."""
@@ -194,33 +189,6 @@ class TimeSplitter(Splitter):
         return examples, found if _can_fit(examples, tested, 1) else []
 
 
-@dataclass(frozen=True)
-class StretchSplitter(TimeSplitter):
-    """For alarms, which no sample can show: every row from ``since`` on is held out, and ``read`` scores them all."""
-
-    read: Callable[[Examples, Scorer], Timeline]
-    since: float = -math.inf
-    """By default nothing is fitted."""
-
-    def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
-        """The stretch, whatever the guarantee."""
-        return self.keep_all(examples)
-
-    def keep_all(self, examples: Examples) -> Split:
-        """Even with no guarantee, the stretch sets the threshold."""
-        nobody = np.empty(0, np.intp)
-        if self.since == -math.inf:
-            return Split(nobody, nobody, np.flatnonzero(examples.in_sample))
-        try:
-            return _holdout(examples, nobody, Exclusion(since=self.since), "latest rows")
-        except TooFewToCertifyError as error:  # No looser limit would help.
-            raise TooFewRowsError(f"{error.fact} Add earlier incidents, or fit to the normal rows alone.") from None
-
-    def readings(self, train: Examples, scorer: Scorer) -> Timeline:
-        """The stretch, scored."""
-        return self.read(train, scorer)
-
-
 def _times(examples: Examples) -> Floats:
     if examples.times is None:
         raise ValueError("Only rows with times can be split in time.")
@@ -228,16 +196,16 @@ def _times(examples: Examples) -> Floats:
 
 
 class NothingToFit(Splitter):
-    """For a score that is already made: every row certifies, but any that the limit takes to plan its test."""
+    """The splitter for a score that is already made. Every row is a holdout row, but for any that plan a test."""
 
-    judges_on_unseen = True
+    judges_on_holdout = True
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
-        """Certify on every eligible row, but for a random fifth if the objective needs pilot rows."""
-        everyone = np.flatnonzero(examples.in_sample)
-        pilot = np.zeros(len(examples), bool)
+        """Certify on every eligible row, but for a random fifth if the objective plans its test on validation rows."""
+        sampled = np.flatnonzero(examples.in_sample)
+        is_validation = np.zeros(len(examples), bool)
         if objective.limits_predictive_value:
-            pilot = scramble(examples.units, 1) < _PILOT_SHARE * LAST_KEY
-        rest = np.flatnonzero(~pilot)
-        certifying = rest[certifying_rows(examples[rest], objective, guarantee)]
-        return Split(everyone[pilot[everyone]], certifying, everyone)
+            is_validation = scramble(examples.units, 1) < _VALIDATION_SHARE * LAST_KEY
+        rest = np.flatnonzero(~is_validation)
+        counted = rest[countable_rows(examples[rest], objective, guarantee)]
+        return Split(sampled[is_validation[sampled]], counted, sampled)

@@ -1,6 +1,6 @@
 """An alarm in SQL: each flagged row looks back, by a window, at the last flagged row of its series."""
 
-from rocfront.alarms.timeline import TIME_SLACK
+from rocfront.core.deciding.limit import TIME_SLACK
 from rocfront.core.ground import sql
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.numbers import missing_words

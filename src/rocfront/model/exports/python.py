@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from rocfront._version import __version__
-from rocfront.alarms.timeline import TIME_SLACK
+from rocfront.core.deciding.limit import TIME_SLACK
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.additive import Additive
 from rocfront.model.exports import runtime

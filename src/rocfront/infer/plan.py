@@ -1,0 +1,154 @@
+"""What has been inferred about a table, with the reason for each guess and the option that overrides it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from rocfront.columns.column import Recognition
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.infer import clusters
+from rocfront.infer.guess import Guess
+from rocfront.infer.names import may_name_people
+from rocfront.model.saved_model import Labels
+from rocfront.options.request import NONE, Request
+from rocfront.options.spelling import flag
+from rocfront.tables.calendar import UNITS, Calendar
+from rocfront.tables.table import Table
+from rocfront.tables.times import patterns_of
+
+
+@dataclass(frozen=True, eq=False)
+class TablePlan:
+    """How a table is to be used. It starts from the user's request, and each guess gives a new plan."""
+
+    request: Request
+    """What the user said, with the names of columns spelt as the table spells them."""
+    guesses: Mapping[str, Guess] = field(default_factory=dict)
+    """What was inferred in place of an option that the user left out, by that option's keyword."""
+    kinds: Mapping[str, Recognition] = field(default_factory=dict)
+    """The kind of each column that may be a feature, with its reason. The first pass over the table finds them."""
+    labels: Labels | None = None
+    """The negative and the positive label. The first pass finds them."""
+    score_is_ordered: bool = False
+    """Whether the file declares that the column of ``--score`` holds ordered levels."""
+
+    @classmethod
+    def of(cls, request: Request, table: Table) -> Self:
+        """Start a plan by finding the columns that the request names. Options that contradict are refused."""
+        request = request.renamed(lambda keyword, name: table.lookup.resolve(name, f" for {flag(keyword)}"))
+        plan = cls(request, score_is_ordered=request.score in table.sources[0].ordered)
+        request.refuse_two_roles(plan.reserved)
+
+        if request.time_format is not None and request.time is None:
+            raise InputError("--time-format says how the column of --time is written. Name that column too.")
+        if request.time_format not in (None, *UNITS):
+            patterns_of(request.time_format or "")  # It refuses a format that it cannot read.
+        return plan
+
+    def guessing(self, guess: Guess | None) -> Self:
+        """Add a guess to the plan, if there is one."""
+        return self if guess is None else replace(self, guesses={**self.guesses, guess.option: guess})
+
+    def _given_or_guessed(self, keyword: str) -> str | None:
+        guess = self.guesses.get(keyword)
+        return self.request.column(keyword) if guess is None else guess.value
+
+    @property
+    def target(self) -> str | None:
+        """The column of labels."""
+        return self._given_or_guessed("target")
+
+    @property
+    def positive(self) -> str | None:
+        """The label to flag, once it is known."""
+        return self._given_or_guessed("positive")
+
+    @property
+    def group(self) -> str | None:
+        """The column that names each row's cluster. A cluster's rows stay together in every split."""
+        return self._given_or_guessed("group")
+
+    @property
+    def series(self) -> str | None:
+        """The column whose levels each raise their own alarm. Only a plan for alarms has one."""
+        return None
+
+    @property
+    def reserved(self) -> list[str]:
+        """The columns that are read but are not features: the target, clusters, weights, segments and times."""
+        request = self.request
+        series = None if self.series == request.per else self.series
+        names = (self.target, self.group, series, request.weight, request.per, request.time)
+        return [name for name in names if name is not None]
+
+    @property
+    def as_text(self) -> list[str]:
+        """The reserved columns that are read as text, even if they hold numbers."""
+        request = self.request
+        dates = request.time if request.time_format not in (None, *UNITS) else None
+        return [name for name in (self.target, self.group, self.series, request.per, dates) if name is not None]
+
+    @property
+    def groups_copies(self) -> bool:
+        """Whether duplicate rows are to be looked for, and treated as clusters."""
+        return self.request.group != NONE
+
+    def fixed_columns(self, table: Table) -> list[str]:
+        """The columns that ``--where`` has fixed at one value, and that have no other use. They are no features."""
+        fixed = (each.column for each in table.where if each.comparison == "=" and len(each.values) == 1)
+        return [name for name in fixed if name not in {*self.request.named, *self.request.as_features, *self.reserved}]
+
+    def with_target_guessed(self, table: Table) -> Self:
+        """If the user has named no target, take the last column that has no other use."""
+        if self.request.target is not None or self.request.normal_only:
+            return self
+
+        source = table.sources[0]
+        taken = {*self.request.named, *self.fixed_columns(table), *source.unused, *source.partitions}
+        free = [name for name in table.names if name not in taken]
+        return self.guessing(Guess("target", free[-1], "the last column") if free else None)
+
+    def open_to_guess(self, names: Collection[str]) -> list[str]:
+        """Those of some columns that might be the cluster, because no option has settled what they are."""
+        if self.request.group is not None or "group" in self.guesses:
+            return []
+        settled = {*self.reserved, *self.request.as_features}
+        return [name for name in names if name not in settled]
+
+    def named_like_clusters(self, names: Collection[str]) -> list[str]:
+        """Those of the columns that are ``open_to_guess`` whose names suggest people or accounts."""
+        return list(filter(may_name_people, self.open_to_guess(names)))
+
+    def with_named_clusters(self, sample: Mapping[str, Any], names: Collection[str], sampled_share: float) -> Self:
+        """Look in a sample of the rows for one of the columns ``names`` that is named like a cluster, and repeats."""
+        return self.guessing(clusters.named_cluster(sample, self.named_like_clusters(names), sampled_share))
+
+    def with_clusters(self, sample: Mapping[str, Any], sampled_share: float) -> Self:
+        """Look in a sample of the training rows for the cluster: first by its name, and then by its cells."""
+        plan = self.with_named_clusters(sample, [name for name in sample if not name.startswith("=")], sampled_share)
+        if self.target is None:
+            return plan
+        return plan.guessing(clusters.unnamed_cluster(sample, plan.open_to_guess(self.kinds), self.kinds, self.target))
+
+    def calendar_of(self, name: str, written: Any) -> Calendar:
+        """How the column of times is written: as the user says, or else as its cells show."""
+        stated = self.request.time_format
+        return Calendar.learn(name, written) if stated is None else Calendar(name, stated)
+
+    def saved_time_format(self, calendar: Calendar | None) -> str | None:
+        """The format of the times that the model keeps for new rows."""
+        return self.request.time_format
+
+    @property
+    def defaults(self) -> list[str]:
+        """The guesses of the target and the positive label, in words."""
+        titles = {"target": "target", "positive": "positive label"}
+        guesses = [(title, self.guesses.get(keyword)) for keyword, title in titles.items()]
+        return [f"{title} {guess.value!r} ({guess.reason})" for title, guess in guesses if guess and guess.reason]
+
+    @property
+    def notes(self) -> list[Finding]:
+        """The guess of the cluster, as a note."""
+        guess = self.guesses.get("group")
+        return [] if guess is None else [Finding("grouped", {"column": guess.value, "why": guess.reason}, "note")]

@@ -1,0 +1,139 @@
+"""How an option is declared, so that one line serves the command line, ``rf.fit`` and the model file.
+
+The command line imports this to print its help, so it imports nothing that is slow to load.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from itertools import pairwise
+from typing import Any, Literal
+
+from rocfront.core.ground.errors import InputError, boolean, whole
+from rocfront.options.spelling import as_items, flag
+
+DIRECTIONS = {"up": 1, "down": -1}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?")
+
+
+@dataclass(frozen=True)
+class Option:
+    """The annotation that makes a dataclass's field an option."""
+
+    metavar: str | None
+    help: str
+    typed: Any = str | None
+    """The type that the command line gives its value. None means that only Python has the option."""
+    parse: Callable[[str, Any], Any] = lambda keyword, value: value
+    """Takes the keyword and what the user gave, and returns the field's value or refuses."""
+    columns: Literal["one", "several", "keys"] | None = None
+    """Where the value names columns: it is one name, a tuple of names, or a mapping from names."""
+
+    def renamed(self, value: Any, name_of: Callable[[Any], str]) -> Any:
+        """Apply ``name_of`` to each column that a parsed value names."""
+        if self.columns == "one":
+            return name_of(value)
+        if self.columns == "several":
+            return tuple(dict.fromkeys(map(name_of, value)))
+        if self.columns == "keys":
+            return {name_of(column): setting for column, setting in value.items()}
+        return value
+
+
+def options_of(group: type) -> dict[str, Option]:
+    """The options that a dataclass declares, by keyword."""
+    return {each.name: getattr(each.type, "__metadata__")[0] for each in fields(group)}  # noqa: B009
+
+
+def switch(help: str) -> Option:
+    """An option that is either on or off."""
+    return Option(None, help, bool, boolean)
+
+
+def number(metavar: str, help: str) -> Option:
+    """An option that takes a real number."""
+    return Option(metavar, help, float | None)
+
+
+def count(metavar: str, help: str, least: int = 1) -> Option:
+    """An option that takes a whole number of at least ``least``."""
+    return Option(metavar, help, int | None, lambda keyword, value: whole(flag(keyword), value, least))
+
+
+def word(metavar: str, help: str) -> Option:
+    """An option whose value is compared as text, even if Python gave a number."""
+    return Option(metavar, help, parse=lambda keyword, value: str(value))
+
+
+def words(metavar: str, help: str) -> Option:
+    """An option of text that may be repeated."""
+    return Option(metavar, f"{help} May be repeated.", list[str] | None, lambda _, v: tuple(map(str, as_items(v))))
+
+
+def column(help: str) -> Option:
+    """An option that names one column."""
+    return Option("COLUMN", help, columns="one")
+
+
+def several_columns(help: str) -> Option:
+    """An option that names any number of columns."""
+    return Option("COLUMN", f"{help} May be repeated.", list[str] | None, lambda _, v: as_items(v), "several")
+
+
+def per_column(metavar: str, help: str, parse: Callable[[Any], dict[Any, Any]]) -> Option:
+    """An option that gives a setting to each of some columns, as a mapping or as words such as "age=up"."""
+    return Option(f"COLUMN={metavar}", f"{help} May be repeated.", list[str] | None, lambda _, v: parse(v), "keys")
+
+
+def _settings(given: Any) -> list[tuple[Any, Any]]:
+    if isinstance(given, Mapping):
+        return list(given.items())
+    split_words = (str(each).rpartition("=") for each in as_items(given))
+    return [(name, setting) for name, _, setting in split_words]
+
+
+def _as_typed(name: Any, setting: Any) -> str:
+    return f"{name}={setting}".lstrip("=")
+
+
+def directions_of(monotone: Any) -> dict[Any, int]:
+    """Parse monotone constraints into a sign for each column."""
+    signs: dict[Any, int] = {}
+    for name, way in _settings(monotone):
+        sign = DIRECTIONS.get(str(way).strip().lower())
+        if name == "" or sign is None:
+            raise InputError(f"--monotone takes COLUMN=up or COLUMN=down; got {_as_typed(name, way)!r}.")
+        if signs.setdefault(name, sign) != sign:
+            raise InputError(f"--monotone gives {name!r} both directions. Give one.")
+    return signs
+
+
+def special_values_of(special: Any) -> dict[Any, list[float]]:
+    """Parse the special values of each column."""
+    found: dict[Any, list[float]] = {}
+    for name, values in _settings(special):
+        for value in as_items(values):
+            if name == "" or not _NUMBER.fullmatch(str(value).strip()):
+                raise InputError(f"--special takes COLUMN=NUMBER; got {_as_typed(name, value)!r}.")
+            found.setdefault(name, []).append(float(value))
+    return found
+
+
+def edges_of(bands: Any) -> dict[Any, tuple[float, ...]]:
+    """Parse the edges of each column's bands on a scorecard."""
+    found: dict[Any, tuple[float, ...]] = {}
+    for name, setting in _settings(bands):
+        written = setting.split(",") if isinstance(setting, str) else as_items(setting)
+        try:
+            edges = tuple(map(float, written))
+        except (TypeError, ValueError):
+            edges = ()
+
+        are_rising = all(lower < upper for lower, upper in pairwise([-math.inf, *edges, math.inf]))
+        if name == "" or name in found or not edges or not are_rising:
+            given = _as_typed(name, ",".join(map(str, written)))
+            raise InputError(f"--bands takes each column once, with rising edges, as in age=25,40,60; got {given!r}.")
+        found[name] = edges
+    return found
