@@ -40,7 +40,7 @@ _BINARY_FORMATS = [
     Format(rb"HEADER RECORD\*{7}LIB", "statistical", "read_sas_transport"),
 ]
 _TEXT_FORMATS = [
-    Format(rb"(?i)(\s*%[^\r\n]*[\r\n])*+\s*@(relation|attribute)\s", "arff", "ArffSource"),
+    Format(rb"(?i)\s*(?:%[^\r\n]*[\r\n]\s*)*@(relation|attribute)\s", "arff", "ArffSource"),
     Format(rb'\s*(\[\s*)?\{\s*"[^\r\n]*"\s*:', "json_lines", "read_json_lines"),
     Format(rb"", "delimited", "DelimitedSource"),
 ]

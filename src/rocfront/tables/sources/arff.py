@@ -15,10 +15,11 @@ from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sources.text import TextFile, last_line_end
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*((?:\d+\s+)??(?:{_QUOTED})|[^,'"%][^,%]*|)\s*(,|%.*|$)""")
-_BRACED = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}")
+# The lookahead prevents exponential backtracking. An atomic group would too, but is unreliable on Python 3.11.2.
+_BRACED = re.compile(rf"""\{{(?=((?:[^}}'"]+|{_QUOTED}|[^}}])*))\1\}}""")
 _SPACED_CELL = re.compile(rf"%.*|{_QUOTED}|[^\s,%]+")
 _WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}\s*(%.*)?$")
 # Sparse rows are far smaller than what they unfold to.

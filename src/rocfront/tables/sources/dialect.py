@@ -21,11 +21,13 @@ from rocfront.tables.options import DELIMITERS
 from rocfront.tables.sources.text import BARE_QUOTE, last_line_end
 
 _WORDS = {character: word for word, character in DELIMITERS.items()}
-_NO_CELL_SPANS_LINES = re.compile(rb'(?:[^"]++|"[^"\r\n]*+")*+')
 _LINE_END = re.compile(rb"[\r\n]")
 _TWO_LINES = re.compile(rb"([^\r\n]*)[\r\n]*([^\r\n]*)")
-_UNCLOSED_IN_ITS_LINE = re.compile(rb'"(?<![^\t\r\n]")(?!(?:[^"\r\n]++|"")*+" *(?:[\t\r\n]|\Z))')
-CLOSED = re.compile(rb'"(?:[^"]++|"")*+"')
+# Possessive quantifiers match wrongly on Python 3.11.2. Each of these can match in only one way, so takes linear time.
+_QUOTED = rb'"[^"]*"(?:"[^"]*")*(?!")'
+CLOSED = re.compile(_QUOTED)
+_UNCLOSED_IN_ITS_LINE = re.compile(rb'"(?<![^\t\r\n]")(?![^"\r\n]*"(?:"[^"\r\n]*")* *(?:[\t\r\n]|\Z))')
+_QUOTES_WITHIN_LINES = re.compile(rb'[^"]*(?:"[^"\r\n]*"[^"]*){0,256}')
 
 
 def delimiter_name(delimiter: str) -> str:
@@ -52,22 +54,30 @@ def split_rows(text: str, delimiter: str) -> Iterator[Row]:
         raise LongCellError(line) from None
 
 
+def _end_of_matches(pattern: re.Pattern[bytes], data: bytes) -> int:
+    """The offset that consecutive matches reach. Each is kept short, because ``re`` holds memory for every repeat."""
+    end = 0
+    while (match := pattern.match(data, end)) and match.end() > end:
+        end = match.end()
+    return end
+
+
 @cache
 def _well_quoted(delimiter: str) -> re.Pattern[bytes]:
-    """Matches up to the first quote that opens a cell and is not closed at that cell's end."""
+    """A pattern for a run of text that stops at a quote which opens a cell and is not closed at that cell's end."""
     edge = re.escape(delimiter.encode()) + (rb"\t" if delimiter == " " else b"") + rb"\r\n"
-    quoted = rb'"(?:[^"]++|"")*+" *(?=[%s]|\Z)' % edge
     # A quote inside an unquoted cell, as in 5" disk, is just a character.
-    inside = rb'(?<=[^%s ])"[^%s]*+|(?<=[^%s ] )"[^%s]*+' % ((edge,) * 4)
-    return re.compile(rb'(?:[^"]++|%s|%s)*+' % (inside, quoted))
+    literal = rb'(?:(?<=[^%s ]")|(?<=[^%s ] "))[^%s]*' % (edge, edge, edge)
+    quoted = rb'[^"]*"(?:"[^"]*")* *(?![^%s])' % edge
+    return re.compile(rb'[^"]*(?:"(?:%s|%s)[^"]*){0,256}' % (literal, quoted))
 
 
 def open_quote(data: bytes, delimiter: str) -> int | None:
-    """The offset of the first quote that is not properly closed within ``data``."""
+    """The offset of the first quote that is not properly closed within ``data``; None if they all are."""
     if b'"' not in data:
         return None
-    match = _well_quoted(delimiter).match(data)
-    return match.end() if match and match.end() < len(data) else None
+    end = _end_of_matches(_well_quoted(delimiter), data)
+    return end if end < len(data) else None
 
 
 def with_bare_strays(data: bytes, tabs: int, *, final: bool) -> bytes:
@@ -103,10 +113,10 @@ def swallowing_quote(data: bytes, delimiter: str, length: int) -> int | None:
     A tab is rare within a cell. Another delimiter is not, so each line must then have just a row's share of them.
     """
     mark = delimiter.encode()
-    if _NO_CELL_SPANS_LINES.fullmatch(data):
+    if _end_of_matches(_QUOTES_WITHIN_LINES, data) == len(data):
         return None
 
-    for cell in re.finditer(rb'(?<![^%s\r\n])"(?:[^"]++|"")*+"' % re.escape(mark), data):
+    for cell in re.finditer(rb"(?<![^%s\r\n])%s" % (re.escape(mark), _QUOTED), data):
         if mark not in cell[0] or len(cell[0].splitlines()) == 1:
             continue
         start = last_line_end(data, cell.start())
