@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -42,6 +42,11 @@ class Row:
         return [cell.strip() for cell in self.cells[: self.extent]]
 
 
+def padded_cells(rows: Sequence[Row], width: int) -> list[str]:
+    """The cells of some rows in one flat list, with each row padded or cut to ``width``."""
+    return [cell for row in rows for cell in (row.cells + [""] * width)[:width]]
+
+
 @dataclass(frozen=True)
 class TableStart:
     """How a table begins: its column names, its header, any titles above that, and its first rows."""
@@ -72,29 +77,26 @@ class TableStart:
         return [where, f"{plural(self.titles, f'title {unit}')} skipped"]
 
 
-def find_start(rows: Sequence[Row], source: str, options: ReadOptions, expected: Collection[str]) -> TableStart:
+def find_start(rows: Sequence[Row], source: str, options: ReadOptions) -> TableStart:
     """Find the header and the first data among a file's first rows. ``expected`` names help to find the header."""
     every, rows = rows, [row for row in rows if row.extent]
     if not rows:
         raise InputError(f"{source} is empty.")
-    limits.check(
-        max(row.extent for row in rows), limits.MOST_COLUMNS, f"{source} has {{}} columns", "Is the delimiter right?"
-    )
-    start, headed = _start(rows, source, options, expected)
+    width = max(row.extent for row in rows)
+    limits.check(width, limits.MOST_COLUMNS, f"{source} has {{}} columns", "Is the delimiter right?")
+
+    grid = _Grid(rows, options.na)
+    start, headed = _start(rows, grid, source, options)
     header, body = (rows[start], rows[start + 1 :]) if headed else (None, rows[start:])
     above = header
     if header and body and all(re.fullmatch("[-=+]+", cell.strip()) for cell in body[0].cells):
         above, body = body[0], body[1:]  # A database's client underlines its header.
     other_headers = []
     if header is not None:
-        grid = _Grid(rows, options.na)
         next_lines = range(start + 1, min(start + 3, len(grid.rows) - 2)) if above is header else range(0)
         beneath = list(takewhile(grid.is_more_header, next_lines))
-        over = [
-            i
-            for i in range(max(start - 2, 0), min(start, len(grid.rows)))
-            if grid.is_full(i) and options.header is None and not rows[i].cells[0].startswith("#")
-        ]
+        previous_lines = range(max(start - 2, 0), min(start, len(grid.rows))) if options.header is None else range(0)
+        over = [i for i in previous_lines if grid.is_full(i) and not rows[i].cells[0].startswith("#")]
         other_headers = [rows[i] for i in over + beneath]
         if beneath:
             above, body = rows[beneath[-1]], rows[beneath[-1] + 1 :]
@@ -121,7 +123,7 @@ def commonest(lengths: list[int]) -> int:
     return max(Counter(lengths).items(), key=lambda item: (item[1], item[0]))[0]
 
 
-def _start(rows: list[Row], source: str, options: ReadOptions, expected: Collection[str]) -> tuple[int, bool]:
+def _start(rows: list[Row], grid: "_Grid", source: str, options: ReadOptions) -> tuple[int, bool]:
     """The index of the table's first row, and whether that row is a header."""
     if options.header and options.header != FIRST_ROW:
         index = next((i for i, row in enumerate(rows) if row.line == options.header), None)
@@ -130,14 +132,13 @@ def _start(rows: list[Row], source: str, options: ReadOptions, expected: Collect
                 f"--header {options.header} names a line of {source} that is blank or past its first rows."
             )
         return index, True
-    grid = _Grid(rows, options.na)
-    wanted = {name_key(name) for name in expected}
+
+    wanted = {name_key(name) for name in options.expected}
     if options.header != 0 and wanted:
-        hits = [
-            len(wanted & set(map(name_key, row.cells))) * grid.is_full(i) for i, row in enumerate(rows[:_MOST_TITLES])
-        ]
+        matched = [len(wanted & set(map(name_key, row.cells))) for row in rows[:_MOST_TITLES]]
+        hits = [count * grid.is_full(i) for i, count in enumerate(matched)]
         best = int(np.argmax(hits))
-        if 2 * hits[best] >= len(wanted) and not grid.is_data(best, sure=True):
+        if 2 * hits[best] >= len(wanted) and not grid.is_surely_data(best):
             return best, True
     first_data = next((i for i in range(min(len(rows), _MOST_TITLES)) if grid.is_data(i)), 0)
     above = [i for i in range(first_data) if grid.is_full(i)]
@@ -160,15 +161,15 @@ class _Grid:
         self.rows = rows = rows[: max(_MOST_TITLES + 10, min(300, 300_000 // len(rows[-1].cells)))]
         self.length = commonest([len(row.cells) for row in rows[len(rows) // 4 :]])
         self.width = width = max(row.extent for row in rows if len(row.cells) == self.length)
-        flat = [cell for row in rows for cell in (row.cells + [""] * width)[:width]]
+        flat = padded_cells(rows, width)
         cells = trimmed(pa.array(flat, pa.string()), na)
         self.cells = np.array([cell.strip().lower() for cell in flat], object).reshape(-1, width)
         self.numbers: Bools = Readings.of(cells).numeric.reshape(-1, width)
         self.words: Bools = flags(cells.is_valid()).reshape(-1, width) & ~self.numbers
-        self.firm = firm = self.words & ~np.isin(self.cells, MISSING_NUMBERS)
+        self.sure_words = sure_words = self.words & ~np.isin(self.cells, MISSING_NUMBERS)
         late = slice(len(rows) // 2, None)
-        self.numeric: Bools = self.numbers[late].sum(axis=0) > firm[late].sum(axis=0)
-        self.misplaced = (firm & self.numeric).sum(axis=1)
+        self.numeric: Bools = self.numbers[late].sum(axis=0) > sure_words[late].sum(axis=0)
+        self.misplaced = (sure_words & self.numeric).sum(axis=1)
         self.used = int(np.count_nonzero((self.cells[late] != "").any(axis=0)))
 
     def is_full(self, i: int) -> bool:
@@ -181,9 +182,12 @@ class _Grid:
         """The most different words; then not a comment; then the first, since units may stand beneath it."""
         return len(set(self.cells[i][self.words[i]])), not self.cells[i, 0].startswith("# "), -i
 
-    def is_data(self, i: int, *, sure: bool = False) -> bool:
-        if sure:
-            return not self.misplaced[i] and self._novel(i) == 0 and bool(self.words[i].any())
+    def is_surely_data(self, i: int) -> bool:
+        """Whether row ``i`` has words, none of them in a numeric column, and its levels recur in the rows below."""
+        return not self.misplaced[i] and self._share_of_new_words(i) == 0 and bool(self.words[i].any())
+
+    def is_data(self, i: int) -> bool:
+        """Whether row ``i`` looks like data: it is wide enough, and has numbers but no words in the numeric columns."""
         if not self.numeric.any():
             return self.is_full(i)
         fits = len(self.rows[i].cells) == self.length or self.is_full(i)
@@ -198,38 +202,37 @@ class _Grid:
 
     def _is_units(self, i: int) -> bool:
         """A row of data with a stray word among its numbers would still have its levels, or its id."""
-        novel = self._novel(i)
-        if novel is not None:
-            return novel == 1
+        new_share = self._share_of_new_words(i)
+        if new_share is not None:
+            return new_share == 1
         if self.misplaced[i] > 1 or any(map(_MARKED_AS_UNITS.fullmatch, self.cells[i])):
             return True
-        return self.used > 1 and not (self.firm[i] & ~self.numeric).any()
+        return self.used > 1 and not (self.sure_words[i] & ~self.numeric).any()
 
-    def _novel(self, i: int) -> float | None:
+    def _share_of_new_words(self, i: int) -> float | None:
         """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""
-        below = [
-            list(column[words]) for column, words in zip(self.cells[i + 1 :].T, self.words[i + 1 :].T, strict=True)
-        ]
-        repeating = [
-            j
-            for j, cells in enumerate(below)
-            if not self.numeric[j] and self.words[i, j] and len(set(cells)) < 0.7 * len(cells)
-        ]
-        return float(np.mean([self.cells[i, j] not in below[j] for j in repeating])) if repeating else None
+        is_new = []
+        for j in np.flatnonzero(self.words[i] & ~self.numeric):
+            below = list(self.cells[i + 1 :, j][self.words[i + 1 :, j]])
+            if len(set(below)) < 0.7 * len(below):
+                is_new.append(self.cells[i, j] not in below)
+        return float(np.mean(is_new)) if is_new else None
 
     def is_header(self, i: int) -> bool | None:
         """None when it could be either."""
-        novel, numbers = self._novel(i), self.numbers[i] & self.numeric
+        new_share, numbers = self._share_of_new_words(i), self.numbers[i] & self.numeric
         if not numbers.any():
-            return bool(self.misplaced[i]) or novel is None or novel > 0.5 or (False if novel < 0.5 else None)
-        if self.misplaced[i] > numbers.sum() and novel != 0:
+            if self.misplaced[i] or new_share is None:
+                return True
+            return None if new_share == 0.5 else new_share > 0.5
+        if self.misplaced[i] > numbers.sum() and new_share != 0:
             return True
-        if novel is not None and novel < 1:
+        if new_share is not None and new_share < 1:
             return False
         # Names may be numbers: pandas's 0, 1, 2, or years, or wavelengths. They rise in even steps.
         values = [cell for cell in self.cells[i][numbers] if cell.replace(".", "", 1).isdecimal()]
         steps = np.diff(np.array(values, float))
         counted = len(values) == numbers.sum() > 1 and steps[0] > 0 and np.allclose(steps, steps[0])
-        if not self.misplaced[i] and not novel:
+        if not self.misplaced[i] and not new_share:
             return bool(counted and len(values) > 3 and values[0] in "01" and steps[0] == 1)
         return True if counted else None

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Bools
-from rocfront.tables.numbers import flags
+from rocfront.tables.numbers import matches
 from rocfront.tables.sparse_rows import is_sparse_rows
 
 NUMBER_LIST = pa.large_list(pa.float64())
@@ -66,7 +66,7 @@ def mean_numbers(columns: Iterable[Any]) -> int:
 
 def written_as_lists(cells: Any) -> Bools:
     """Which cells of text are lists of numbers, such as [0.1, 0.2] or [0.1 0.2]."""
-    return flags(pc.match_substring_regex(cells, rf"(?i)^\[\s*(?:(?:{_ENTRY})(?:[,\s]+(?:{_ENTRY}))*\s*)?\]$"))
+    return matches(cells, rf"(?i)^\[\s*(?:(?:{_ENTRY})(?:[,\s]+(?:{_ENTRY}))*\s*)?\]$")
 
 
 def number_lists(column: Any) -> Any:

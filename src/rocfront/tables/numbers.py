@@ -1,11 +1,11 @@
-"""Numbers and gaps as people write them.
+"""Numbers and missing values as people write them.
 
 Everything that depends on a file's dialect ends here: a column leaves as floats, or as trimmed text in which
 any numbers are written plainly.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,10 +37,11 @@ ABBREVIATED = "K, M or B"
 """The unit of a column such as 850K and 1.2M."""
 DURATION = r"^(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
 _ABBREVIATED_MONEY = rf"^(?:{_CURRENCY}) ?([\d.,]+ ?[kKmMbB])$"
+_CELLS_TO_KNOW_NUMBERS = 300
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 # Rewrites that leave a sign, digits with their marks, and perhaps a percent sign.
-_UNDRESS = [
+_STRIP_FORMATTING = [
     (r'^="(.*)"$|^\x27(.*?)\x27?$', r"\1\2"),
     ("^[\N{MINUS SIGN}\N{EN DASH}]", "-"),
     (f"^(?:{_CURRENCY})[{_SPACES}]*-$|^-[{_SPACES}]*(?:{_CURRENCY})$", "0"),  # An accountant's zero.
@@ -51,15 +52,15 @@ _UNDRESS = [
 ]
 
 
-def _measurement(number: str, gap: str) -> str:
+def _measurement(number: str, space: str) -> str:
     """A number with perhaps a bound before it and a unit after it, such as <0.01 or 70.3 kg."""
-    return rf"^(?P<bound>(?:{_BOUND})?)\s*(?P<number>{number})(?:{gap}(?P<unit>{_UNIT}))?$"
+    return rf"^(?P<bound>(?:{_BOUND})?)\s*(?P<number>{number})(?:{space}(?P<unit>{_UNIT}))?$"
 
 
 _AS_WRITTEN = _measurement(r"[+-]?[\d.,]*\d", r"\s*")
 _AS_TYPED = _measurement(_PLAIN, " ")
 PLAIN_MEASUREMENT = _measurement(_PLAIN, r"\s*")
-"""For an export, which meets cells that are in no dialect but were never typed."""
+"""The pattern for exported scorers, whose cells have decimal points but have not been through ``typed``."""
 
 
 def _pattern(mark: str) -> str:
@@ -82,6 +83,18 @@ class CellError(Exception):
 def flags(condition: Any) -> Bools:
     """An Arrow array of booleans as a NumPy mask, with False for null."""
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(cells: Any, pattern: str) -> Bools:
+    """Which cells of Arrow text contain a match of an RE2 pattern. A null cell does not."""
+    return flags(pc.match_substring_regex(cells, pattern))
+
+
+def empty_cells(column: Any) -> Bools:
+    """Which cells of a raw column are empty: null among floats, or only spaces among text."""
+    if pa.types.is_floating(column.type):
+        return flags(column.is_null())
+    return flags(pc.equal(pc.utf8_trim_whitespace(column), ""))
 
 
 def missing_words(na: Sequence[str]) -> list[str]:
@@ -116,21 +129,18 @@ class Readings:
     @classmethod
     def of(cls, cells: Any) -> "Readings":
         """Strip currency signs and the like from the cells, and test each under both decimal marks."""
-        dressed = flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]|-$"))
-        if dressed.any():
-            bare = cells.filter(dressed)
+        formatted = matches(cells, r"[^\d.,eE+-]|-$")
+        if formatted.any():
+            bare = cells.filter(formatted)
             if not pc.all(pc.string_is_ascii(bare)).as_py():
                 bare = pc.replace_substring_regex(pc.utf8_normalize(bare, "NFKC"), "[\u200b-\u200f\ufeff]", "")
-            for pattern, replacement in _UNDRESS:
+            for pattern, replacement in _STRIP_FORMATTING:
                 bare = pc.replace_substring_regex(bare, pattern, replacement)
-            cells = pc.replace_with_mask(cells, pa.array(dressed), bare)
-        return cls(cells, {mark: flags(pc.match_substring_regex(cells, _PATTERNS[mark])) for mark in ".,"})
+            cells = pc.replace_with_mask(cells, pa.array(formatted), bare)
+        return cls(cells, {mark: matches(cells, _PATTERNS[mark]) for mark in ".,"})
 
-    def split(self, parts: int) -> list["Readings"]:
-        """The readings of equal runs of the cells."""
-        size = len(self.bare) // parts
-        runs = [slice(part * size, (part + 1) * size) for part in range(parts)]
-        return [Readings(self.bare[run], {mark: valid[run] for mark, valid in self.valid.items()}) for run in runs]
+    def __getitem__(self, rows: slice) -> "Readings":
+        return Readings(self.bare[rows], {mark: valid[rows] for mark, valid in self.valid.items()})
 
     @property
     def numeric(self) -> Bools:
@@ -139,8 +149,11 @@ class Readings:
 
     def mark(self) -> str | None:
         """The decimal mark that most cells which allow only one call for."""
-        points, commas = np.sum(self.valid["."] & ~self.valid[","]), np.sum(self.valid[","] & ~self.valid["."])
-        return None if not points and not commas else "." if points >= commas else ","
+        points = np.sum(self.valid["."] & ~self.valid[","])
+        commas = np.sum(self.valid[","] & ~self.valid["."])
+        if not points and not commas:
+            return None
+        return "." if points >= commas else ","
 
     def doubtful(self, mark: str) -> Bools:
         """Cells such as 1,234, whose ``mark`` may be either."""
@@ -150,6 +163,22 @@ class Readings:
         """The cells as Python would write them; meaningful where they are valid."""
         cells = pc.replace_substring_regex(self.bare, f"[{',' if mark == '.' else '.'}{_GROUPERS}]", "")
         return pc.replace_substring(pc.replace_substring(cells, ",", "."), "%", "e-2")
+
+
+def missing_values_are_empty(columns: Iterable[Any]) -> bool | None:
+    """Whether raw columns write a missing value as an empty cell, and not as NA; None if they do not show which.
+
+    If they do, their NA may be a level, such as North America. NA among numbers can only be a missing value.
+    """
+    has_empty_cells = False
+    for column in columns:
+        if not pa.types.is_floating(column.type) and flags(pc.equal(pc.utf8_trim_whitespace(column), "NA")).any():
+            filled = trimmed(column).drop_null()[:_CELLS_TO_KNOW_NUMBERS]
+            if 2 * Readings.of(filled).numeric.sum() > len(filled):
+                return False
+        empty = empty_cells(column)
+        has_empty_cells |= bool(empty.any() and not empty.all())
+    return True if has_empty_cells else None
 
 
 @dataclass(frozen=True)
@@ -171,9 +200,7 @@ class NumberStyle:
         if self.usual and (doubtful.any() or self.delimiter == ";"):
             return self.usual
         # Between commas, "1,234" beside 567 or with a dollar sign is a thousand. Between semicolons, "1.234" may be.
-        if self.delimiter == "," and (
-            (readings.numeric & ~doubtful).any() or flags(pc.match_substring_regex(cells, "[$£]")).any()
-        ):
+        if self.delimiter == "," and ((readings.numeric & ~doubtful).any() or matches(cells, "[$£]").any()):
             return "."
         if self.delimiter == ";":
             doubtful = doubtful | readings.doubtful(".")
@@ -189,28 +216,28 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
 
     A number with a bound or a unit stays text, with the number in it written plainly.
     """
-    if flags(pc.match_substring_regex(cells, _ABBREVIATED_MONEY)).any():
+    if matches(cells, _ABBREVIATED_MONEY).any():
         return typed(pc.replace_substring_regex(cells, _ABBREVIATED_MONEY, r"\1"), style)[0], True
-    if not flags(pc.match_substring_regex(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]")).any():
+    if not matches(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]").any():
         return _typed(cells, style)
     parts = pc.extract_regex(cells, DURATION)
     if parts.null_count < len(cells):
         return _typed(_in_seconds(cells, parts), NumberStyle("."))[0], True
 
-    dressed = pc.extract_regex(cells, _AS_WRITTEN)
-    is_dressed = flags(dressed.is_valid()) & flags(pc.match_substring_regex(cells, "^[<>≤≥]|[a-zA-Zµμ°Ω]"))
-    if is_dressed.any():
-        is_dressed &= ~Readings.of(cells).numeric  # An exponent or a currency is no unit.
-    if not is_dressed.any():
+    measured = pc.extract_regex(cells, _AS_WRITTEN)
+    is_measurement = flags(measured.is_valid()) & matches(cells, "^[<>≤≥]|[a-zA-Zµμ°Ω]")
+    if is_measurement.any():
+        is_measurement &= ~Readings.of(cells).numeric  # An exponent or a currency is no unit.
+    if not is_measurement.any():
         return _typed(cells, style)
 
     try:
-        bare = _typed(pc.if_else(is_dressed, dressed.field("number"), cells), style)[0].cast(pa.string())
-    except CellError:  # These may be codes, and no numbers at all.
+        bare = _typed(pc.if_else(is_measurement, measured.field("number"), cells), style)[0].cast(pa.string())
+    except CellError:  # These may be identifiers, and no numbers at all.
         return _typed(cells, style)
-    number = pc.binary_join_element_wise(dressed.field("bound"), bare, "")
-    written = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(number, dressed.field("unit"), " "))
-    rewritten = pc.if_else(is_dressed, written, bare)
+    number = pc.binary_join_element_wise(measured.field("bound"), bare, "")
+    written = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(number, measured.field("unit"), " "))
+    rewritten = pc.if_else(is_measurement, written, bare)
     return rewritten, not rewritten.equals(cells)
 
 
@@ -223,7 +250,7 @@ def _in_seconds(cells: Any, parts: Any) -> Any:
 
 def _typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     """Trimmed text as floats if it is all numbers, else as text with plain numbers; and whether it has changed."""
-    if not flags(pc.match_substring_regex(cells, r"\d|^(?i:[+-]?inf)")).any():
+    if not matches(cells, r"\d|^(?i:[+-]?inf)").any():
         return cells, False
     readings = Readings.of(cells)
     if not readings.numeric.any():
@@ -258,7 +285,7 @@ def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> t
     lower = pc.utf8_lower(column)
     if booleans:
         lower = pc.replace_substring_regex(pc.replace_substring_regex(lower, "^(true|yes)$", "1"), "^(false|no)$", "0")
-    if dressed and flags(pc.match_substring_regex(lower, r"^[<>≤≥]|\d ")).any():
+    if dressed and matches(lower, r"^[<>≤≥]|\d ").any():
         lower = pc.replace_substring_regex(lower, f"(?i){_AS_TYPED}", r"\2")
     numbers = pc.match_substring_regex(lower, f"^{_PLAIN}$")
     values = pc.if_else(numbers, lower, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -295,10 +322,10 @@ def written_signs(cells: Any) -> set[str]:
 
     "" stands for a bare number other than 0.
     """
-    if not flags(pc.match_substring_regex(cells, r"[^\d.,eE+-]")).any():
+    if not matches(cells, r"[^\d.,eE+-]").any():
         return {""}
 
-    nonzero = cells.filter(flags(pc.match_substring_regex(cells, r"[^0.,]")))
+    nonzero = cells.filter(matches(cells, r"[^0.,]"))
     shapes = pc.unique(pc.replace_substring_regex(pc.utf8_normalize(nonzero, "NFKC"), r"\d([\d.,' ]*\d)?", "1"))
     numbers = shapes.filter(Readings.of(shapes).numeric).to_pylist()
     signs = (re.search(f"{_CURRENCY}|%|$", number) for number in numbers)

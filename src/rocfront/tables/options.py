@@ -29,6 +29,8 @@ class ReadOptions:
     """The mark that a model's training table was said to have. It settles only what these cells leave open."""
     raw_durations: bool = False
     """Whether a duration counts in its own unit, and not in seconds, as it did for models of format version 1."""
+    expected: tuple[str, ...] = ()
+    """Column names that the table should have, which help to find its header."""
 
     @classmethod
     def of(
@@ -60,15 +62,8 @@ class ReadOptions:
                 raise InputError(f"--encoding {encoding} is unknown. Try utf-8, utf-16, cp1252 or cp1250.") from None
         if quotes is not None:
             one_of("--quotes", quotes, ("double", "backslash", "none"))
-        return cls(
-            delimiter,
-            decimal,
-            encoding,
-            _header_line(header),
-            None if sheet is None else str(sheet),
-            _spellings(na),
-            quotes,
-        )
+        sheet = None if sheet is None else str(sheet)
+        return cls(delimiter, decimal, encoding, _header_line(header), sheet, _spellings(na), quotes)
 
     def refuse(self, source: str, *names: str) -> None:
         """Refuse options that mean nothing for this kind of source."""

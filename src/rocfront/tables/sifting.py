@@ -1,11 +1,18 @@
 """Lines among a table's rows that are no rows: blank ones, comments, its header again, and a footer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
-from rocfront.tables.header import Row
+from rocfront.tables.header import Row, padded_cells
+from rocfront.tables.numbers import MISSING_NUMBERS, Readings, as_floats, trimmed
 
 _ROW_COUNT = r"\(?[\d,]+ (rows?|records?)( affected| selected| returned)?\.?\)?"
 _TOTALS = r"(grand )?(totals?|sum|summe|gesamt|totale)\b"
@@ -15,6 +22,13 @@ _ROWS_TO_KNOW_LEVELS = 20
 FOOTER_LINES = 12
 """How many of a table's last lines its totals, and the statistics and notes around them, may take."""
 ENDS_A_TABLE = re.compile(rf"(?i)\s*({_ROW_COUNT}|{_TOTALS})")
+LAST_ROWS = 200
+"""How many of a table's last rows ``summed_places`` needs."""
+_MOST_SUMMED_COLUMNS = 200
+_LEAST_ROWS = 3
+_LEAST_ROWS_FOR_ONE_SUM = 10
+# The cells and their sum may each have been rounded for show.
+_TOLERANCE = 1e-3
 
 
 @dataclass(eq=False)
@@ -48,7 +62,7 @@ def sift(rows: Iterable[Row], header: list[str], width: int) -> Sifted:
     kept = sifted.kept
     for row in rows:
         extent = row.extent
-        if width == 1 and len(row.cells) == 1:  # In a table of one column, "" is a row with a gap.
+        if width == 1 and len(row.cells) == 1:  # In a table of one column, "" is a row with a missing value.
             kept.append(row)
         elif not extent:
             if len(row.cells) > 1 or width == 1:
@@ -116,3 +130,61 @@ def _is_header(row: Row, header: list[str]) -> bool:
         return False
     first, *others = row.filled
     return [first.strip('\ufeff"'), *others] == header
+
+
+def summed_places(rows: Sequence[Row], mark: str) -> list[int]:
+    """The columns to add up, if the last of a table's last ``rows`` may hold sums; or else none.
+
+    Adding up takes a pass over the table, which this spares nearly every table that ends in an ordinary row.
+    """
+    width = min(len(rows[-1].cells), _MOST_SUMMED_COLUMNS) if rows else 0
+    if not width:
+        return []
+
+    cells = trimmed(pa.array(padded_cells(rows, width), pa.string()))
+    readings = Readings.of(cells)
+    plain = pc.if_else(readings.valid[mark], readings.plain(mark), None)
+    numbers = as_floats(plain)[0].reshape(-1, width)
+    if _ends_in_a_level(rows, np.flatnonzero(np.isnan(numbers[-1])).tolist()):
+        return []
+
+    last, above = np.nan_to_num(numbers[-1]), np.nan_to_num(numbers[:-1])
+    is_largest = np.abs(last) > np.abs(above).max(axis=0, initial=0)
+    covers_the_rest = (above < 0).any(axis=0) | (last >= (1 - _TOLERANCE) * above.sum(axis=0))
+    places = np.flatnonzero(last).tolist()
+    return places if 3 * np.count_nonzero(is_largest & covers_the_rest) >= len(places) else []
+
+
+def _ends_in_a_level(rows: Sequence[Row], places: list[int]) -> bool:
+    """Whether the last row has a word that stands above it too, as a row of data has its label."""
+    for place in places:
+        word = rows[-1].cells[place].strip()
+        is_a_word = word.lower() not in MISSING_NUMBERS and not trimmed(pa.array([word])).null_count
+        if is_a_word and any(row.cells[place : place + 1] == [rows[-1].cells[place]] for row in rows[:-1]):
+            return True
+    return False
+
+
+def ends_in_sums(chunks: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether half or more of the numbers in the last row are their columns' sums. The rest may be means."""
+    sums, largest, count = np.zeros(1), np.zeros(1), 0
+    last: Floats | None = None
+    for columns in chunks:
+        rows = np.column_stack([as_floats(column)[0] for column in columns.values()])
+        rows = np.nan_to_num(rows[~np.isnan(rows).all(axis=1)])
+        if not len(rows):
+            continue
+
+        above = rows[:-1] if last is None else np.vstack([last, rows[:-1]])
+        sums = sums + above.sum(axis=0)
+        largest = np.maximum(largest, np.abs(above).max(axis=0, initial=0))
+        count += len(above)
+        last = rows[-1]
+
+    if last is None or count < _LEAST_ROWS:
+        return False
+    is_a_sum = np.isclose(last, sums, rtol=_TOLERANCE, atol=0)
+    # A sum that is no larger than the cells above may be a cell like them, which agrees by chance.
+    telling = np.count_nonzero(is_a_sum & (np.abs(last) > largest))
+    needed = 1 if count >= _LEAST_ROWS_FOR_ONE_SUM else 2
+    return bool(telling >= needed and 2 * is_a_sum.sum() >= len(last))

@@ -95,30 +95,23 @@ class Part:
     def batches(self, request: ColumnQuery, mapper: Callable[..., Iterable[Chunk]] = thread_map) -> Iterator[Batch]:
         """The part's rows as numbered batches, in order. ``mapper`` runs the parsing, by default on threads."""
         row = line = self.first_row
-        for chunk in mapper(operator.call, self.source.chunks(self.wanted(request) + self._tested(), self.span)):
+        wanted = [*self.wanted(request), *self._condition_columns()]
+        for chunk in mapper(operator.call, self.source.chunks(wanted, self.span)):
             batch = Batch(chunk, self.file, row)
             if self.where:
-                kept = self._meeting(chunk)
+                met = [each.holds(chunk.columns.pop(f"={each}")) for each in self.where]
+                kept = np.flatnonzero(np.all(met, axis=0))
                 columns = {name: cells.take(kept) for name, cells in chunk.columns.items()}
                 batch = Batch(replace(chunk, columns=columns, rows=len(kept)), self.file, row, line + kept)
             yield batch
             row, line = row + len(batch), line + chunk.rows
 
-    def _tested(self) -> list[Wanted]:
-        """A column for each condition, under a name that no other has."""
+    def _condition_columns(self) -> Iterator[Wanted]:
+        """The column that each condition tests, under a name that no other column has."""
         names = Names(self.source.names, self.source.name)
-        return [
-            Wanted(
-                names.place(each.column),
-                f"={each}",
-                as_text=not each.is_ordered or each.spelling != UNAMBIGUOUS,
-                keeps_na="NA" in each.values,
-            )
-            for each in self.where
-        ]
-
-    def _meeting(self, chunk: Chunk) -> Ints:
-        return np.flatnonzero(np.all([each.holds(chunk.columns.pop(f"={each}")) for each in self.where], axis=0))
+        for each in self.where:
+            as_text = not each.is_ordered or each.spelling != UNAMBIGUOUS
+            yield Wanted(names.place(each.column), f"={each}", as_text=as_text, keeps_na="NA" in each.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,7 +211,8 @@ def open_table(
             return
         if [str(path) for path in paths].count("-") > 1:
             raise InputError("Standard input can be read only once. Give - once.")
-        sources = open_sources(paths[0], options, expected, scratch)
-        for path in paths[1:]:
-            sources += open_sources(path, options, expected or sources[0].names, scratch)
+        sources: list[Source] = []
+        for path in paths:
+            sources += open_sources(path, replace(options, expected=tuple(expected)), scratch)
+            expected = expected or sources[0].names
         yield Table(sources, digests)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import SECONDS_A_DAY
-from rocfront.tables.numbers import flags
+from rocfront.tables.numbers import flags, matches
 
 FIRST_YEAR_OF_1900S = 69
 """A year of two digits is in this century if it is lower, as in POSIX."""
@@ -80,9 +80,7 @@ _SHORTEST_MONTH = 28
 def look_like_dates(cells: Any) -> Bools:
     """Which cells of text begin with a date, or with a time of day, whatever follows."""
     days = re.sub(r"\?P<\w+>", "?:", "|".join(_PLAIN_DATES))
-    return flags(
-        pc.match_substring_regex(cells, rf"(?i)^(?:(?:[a-z]{{3,9}},? )?(?:{days})(?:[t ,:].*)?|\d\d?:\d\d:\d\d.*)$")
-    )
+    return matches(cells, rf"(?i)^(?:(?:[a-z]{{3,9}},? )?(?:{days})(?:[t ,:].*)?|\d\d?:\d\d:\d\d.*)$")
 
 
 def patterns_of(spelling: str) -> list[str]:

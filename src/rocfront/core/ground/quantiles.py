@@ -59,8 +59,7 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
     if len(values) == 2 and np.array_equal(values, [0, 1]):
         return values
 
-    knots = values if len(values) <= pieces + 1 else _evenly_spaced(values, mass, pieces)
-    knots = knots.copy()
+    knots = values.copy() if len(values) <= pieces + 1 else _evenly_spaced(values, mass, pieces)
     for end, inner in ((0, 1), (-1, -2)):
         if knots[end] == values[end] and mass[end] < FEWEST_TO_NAME:
             knots[end] += (values[inner] - values[end]) / np.pi

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -45,7 +45,7 @@ def _split(line: str) -> list[str] | None:
 class ArffSource(Source):
     """An ARFF file, whose attributes give the columns' names and say which are nominal or dates."""
 
-    def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
         options.refuse(f"{text.name}, which is ARFF", "sheet", "delimiter", "header", "decimal", "quotes")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text.without_head()
         self.details = text.described_as("ARFF", whole=True)

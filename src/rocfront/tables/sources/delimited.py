@@ -1,7 +1,7 @@
 """Delimited text. Arrow parses a piece when it is regular; anything else goes to a slower, forgiving parser."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, islice, pairwise
 from typing import Any, NoReturn
@@ -14,11 +14,10 @@ from pyarrow import csv
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import plural
 from rocfront.tables import limits
-from rocfront.tables.gap_style import gaps_are_empty
-from rocfront.tables.header import Row, commonest, find_start
-from rocfront.tables.numbers import MISSING, differ_in_last_zeros, flags
+from rocfront.tables.header import Row, commonest, find_start, padded_cells
+from rocfront.tables.numbers import MISSING, differ_in_last_zeros, empty_cells, missing_values_are_empty
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sifting import ENDS_A_TABLE, FOOTER_LINES, Sifted, sift
+from rocfront.tables.sifting import ENDS_A_TABLE, FOOTER_LINES, LAST_ROWS, Sifted, ends_in_sums, sift, summed_places
 from rocfront.tables.sources.dialect import (
     CLOSED,
     LongCellError,
@@ -31,7 +30,6 @@ from rocfront.tables.sources.dialect import (
 )
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sources.text import BARE_QUOTE, TextFile, last_line_end, line_ends
-from rocfront.tables.totals import LAST_ROWS, ends_in_sums, summed_places
 
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 _PIECES_PER_SPAN = 8
@@ -42,35 +40,33 @@ _TAIL_BYTES = 2**18
 class DelimitedSource(Source):
     """A CSV or similar file, whose delimiter, header and decimal mark are detected from its first lines."""
 
-    def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
         options.refuse(f"{text.name}, which is delimited text", "sheet")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text
-        self._delimiter = options.delimiter or find_delimiter(text.head, text.name, expected)
+        self._delimiter = options.delimiter or find_delimiter(text.head, text.name, options.expected)
         self._tabs = max((line.count("\t") for line in re.split("[\r\n]+", text.head, maxsplit=100)[:100]), default=0)
         rows = self._first_rows()
-        head = find_start(rows, self.name, options, expected)
+        head = find_start(rows, self.name, options)
         self.name_columns([name.replace(BARE_QUOTE, '"') for name in head.names])
         self.findings = head.findings("line")
         self._length = commonest([len(row.cells) for row in head.body or rows[-1:]])
         self._start = text.offset_of(head.first_line)
         self._header = [] if head.header is None else head.header.filled
-        self._header_line = (
-            b"" if head.header is None else text.head.encode().splitlines()[head.header.line - 1].rstrip()
-        )
-        # Some programs end only some rows in a delimiter. That is harmless unless a row could have ended in a gap.
+        self._header_line = text.head.encode().splitlines()[head.header.line - 1].rstrip() if head.header else b""
+
+        # Some programs end only some rows in a delimiter. That is ambiguous if a last cell may be empty.
         longer = sum(len(row.cells) > self._length for row in head.body)
         self._longer_rows_are_usual = longer >= 3 and all(row.extent >= len(self.names) for row in head.body)
-        self.details = [
-            *text.described_as("delimited text"),
-            f"{delimiter_name(self._delimiter)} between cells",
-            *head.describe("line"),
-        ]
+
+        separated = f"{delimiter_name(self._delimiter)} between cells"
+        self.details = [*text.described_as("delimited text"), separated, *head.describe("line")]
         width = len(self.names)
-        columns = list(zip(*((row.cells + [""] * width)[:width] for row in head.body), strict=True)) or [()] * width
+        flat = padded_cells(head.body, width)
+        columns = [flat[place::width] for place in range(width)]
         self.learn_styles(columns, self._delimiter)
-        self._mark = "," if any(style.mark == "," for style in self.styles) else "."
+        self._mark = self.decimal_mark
         self._plain = [self._is_plain(place, cells) for place, cells in enumerate(columns)]
-        self._first_gaps_are_empty = gaps_are_empty(
+        self._first_missing_are_empty = missing_values_are_empty(
             pa.array(cells, pa.string()) for cells in columns if {"", "NA"} & set(map(str.strip, cells))
         )
         self._first_rows_have_na = any("NA" in cells for cells in columns)
@@ -87,8 +83,8 @@ class DelimitedSource(Source):
     @cached_property
     def has_empty_gaps(self) -> bool:
         """By the first gaps in the file. It is read on to find them only if it has an NA that they would settle."""
-        if self._first_gaps_are_empty is not None:
-            return self._first_gaps_are_empty
+        if self._first_missing_are_empty is not None:
+            return self._first_missing_are_empty
         if all(self._plain) and not self._first_rows_have_na:
             return False
         first_pieces = islice(self._text.pieces(self._start, last_line_end), _PIECES_TO_FIND_NA)
@@ -96,7 +92,7 @@ class DelimitedSource(Source):
             return False
 
         wanted = [Wanted(place, name, verbatim=True) for place, name in enumerate(self.names)]
-        styles = (gaps_are_empty(chunk().columns.values()) for chunk in self.chunks(wanted))
+        styles = (missing_values_are_empty(chunk().columns.values()) for chunk in self.chunks(wanted))
         return next((style for style in styles if style is not None), False)
 
     def _first_rows(self) -> list[Row]:
@@ -257,7 +253,7 @@ class DelimitedSource(Source):
             except pa.ArrowInvalid:
                 continue
             columns = {place: _one_array(column) for place, column in zip(places, table.columns, strict=True)}
-            regular = all(_empty(columns[place]).all() for place in extra) and _is_regular(list(columns.values()))
+            regular = all(empty_cells(columns[place]).all() for place in extra) and _is_regular(list(columns.values()))
             return [columns[want.place] for want in wanted] if regular else None
         return None
 
@@ -281,11 +277,10 @@ class DelimitedSource(Source):
 
     def _refuse_ragged(self, row: Row, line: int) -> NoReturn:
         found, width = len(row.cells), len(self.names)
-        where = (
-            f"column {self.names[found]!r} is the first without one"
-            if found < width
-            else f"column {width + 1} has no name"
-        )
+        if found < width:
+            where = f"column {self.names[found]!r} is the first without one"
+        else:
+            where = f"column {width + 1} has no name"
         raise InputError(
             f"{self.name}, line {line} has {plural(found, 'cell')} where the table has {width}: {where}. "
             "Correct the row, or pass --delimiter or --header."
@@ -326,21 +321,13 @@ def _one_array(column: Any) -> Any:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _empty(column: Any) -> Any:
-    return flags(
-        column.is_null() if pa.types.is_floating(column.type) else pc.equal(pc.utf8_trim_whitespace(column), "")
-    )
-
-
 def _is_regular(columns: list[Any]) -> bool:
     """Whether no row may be blank, and no cell too long. Arrow cannot tell either."""
     for column in columns:
-        if (
-            pa.types.is_string(column.type)
-            and (pc.max(pc.binary_length(column)).as_py() or 0) > limits.MOST_CELL_CHARACTERS
-        ):
+        longest = pc.max(pc.binary_length(column)).as_py() if pa.types.is_string(column.type) else 0
+        if (longest or 0) > limits.MOST_CELL_CHARACTERS:
             return False
-    candidates = np.flatnonzero(_empty(columns[0]))
+    candidates = np.flatnonzero(empty_cells(columns[0]))
     for column in columns[1:]:
-        candidates = candidates[_empty(column.take(candidates))] if candidates.size else candidates
+        candidates = candidates[empty_cells(column.take(candidates))] if candidates.size else candidates
     return not candidates.size

@@ -16,7 +16,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.header import Row
 from rocfront.tables.names import name_key
-from rocfront.tables.numbers import Readings, flags
+from rocfront.tables.numbers import Readings, matches
 from rocfront.tables.options import DELIMITERS
 from rocfront.tables.sources.text import BARE_QUOTE, last_line_end
 
@@ -158,6 +158,6 @@ def _fitness(head: str, delimiter: str) -> float:
     regular = [row[:200] for row in rows if len(row) == length]
     cells = pc.utf8_trim_whitespace(pa.array([cell for row in regular for cell in row], pa.string()))
     numbers = Readings.of(cells).numeric
-    clean = numbers | ~flags(pc.match_substring_regex(cells, '[,;|\t]|^"|"$'))
+    clean = numbers | ~matches(cells, '[,;|\t]|^"|"$')
     # Spaces are common inside cells, so they must split clearly better than anything else does.
     return float(count / len(rows) + clean.mean() / 2 + numbers.mean() / 4 - 0.3 * (delimiter == " "))

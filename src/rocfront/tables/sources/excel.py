@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -16,14 +16,13 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding, merged_findings
 from rocfront.tables import limits
-from rocfront.tables.gap_style import gaps_are_empty
 from rocfront.tables.header import Row, find_start
 from rocfront.tables.names import name_key, nearest
+from rocfront.tables.numbers import missing_values_are_empty
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sifting import sift
+from rocfront.tables.sifting import LAST_ROWS, ends_in_sums, sift, summed_places
 from rocfront.tables.sources.memory import MemorySource, cell_text
 from rocfront.tables.sources.source import Wanted
-from rocfront.tables.totals import LAST_ROWS, ends_in_sums, summed_places
 
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
 _ERROR_CELL = re.compile(rb'<c r="[A-Z]+(\d+)"[^>]* t="e"')
@@ -40,7 +39,7 @@ class SheetSource(MemorySource):
     @cached_property
     def has_empty_gaps(self) -> bool:
         """Whether some cells are empty, and NA stands among no numbers."""
-        return bool(gaps_are_empty(self.columns))
+        return bool(missing_values_are_empty(self.columns))
 
     def keep_blank_rows(self) -> None:
         """Put each blank row back in its place, as a row of gaps."""
@@ -51,8 +50,7 @@ class SheetSource(MemorySource):
 
     def drop_sums(self, last_rows: Sequence[Row]) -> bool:
         """Drop the last row if it holds the columns' sums, and say whether it did."""
-        mark = "," if any(style.mark == "," for style in self.styles) else "."
-        wanted = [Wanted(place, self.names[place]) for place in summed_places(last_rows, mark)]
+        wanted = [Wanted(place, self.names[place]) for place in summed_places(last_rows, self.decimal_mark)]
         if not wanted or not ends_in_sums(chunk().columns for chunk in self.chunks(wanted)):
             return False
 
@@ -61,7 +59,7 @@ class SheetSource(MemorySource):
         return True
 
 
-def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> MemorySource:
+def read_workbook(path: Path, name: str, options: ReadOptions) -> MemorySource:
     """Read one sheet into memory: the one that is named, or else the largest visible one."""
     options.refuse(f"{name}, which is a workbook", "delimiter", "encoding", "quotes")
     try:
@@ -72,12 +70,11 @@ def read_workbook(path: Path, name: str, options: ReadOptions, expected: Collect
 
     # The library reads an error, such as #N/A, as an empty cell. A row of them is still a row.
     filled = {n: row for n, row in enumerate(cells, 1) if n in error_rows or any(str(cell).strip() for cell in row)}
-    left = next(
-        (j for j, column in enumerate(zip(*filled.values(), strict=True)) if any(cell != "" for cell in column)), 0
-    )
+    is_used = (any(cell != "" for cell in column) for column in zip(*filled.values(), strict=True))
+    left = next((place for place, used in enumerate(is_used) if used), 0)
     filled = {n: row[left:] for n, row in filled.items()}
     written = [Row(n, [cell_text(cell) for cell in row]) for n, row in islice(filled.items(), 300)]
-    start = find_start(written, f"{name}, sheet {sheet!r}", options, expected)
+    start = find_start(written, f"{name}, sheet {sheet!r}", options)
     if not start.body:
         raise InputError(f"{name}, sheet {sheet!r} has a header and no rows beneath it.")
 

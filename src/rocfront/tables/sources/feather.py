@@ -1,6 +1,6 @@
 """Feather, which is Arrow's own file format, and Arrow's stream format. The file is read whole."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,7 @@ from rocfront.tables.sources.memory import MemorySource, unused_by_pandas
 _WAY_OUT = "Save the table as Parquet, which has no such limit."
 
 
-def _read(
-    batches_of: Callable[[Any], Any], path: Path, name: str, options: ReadOptions, expected: Collection[str]
-) -> MemorySource:
+def _read(batches_of: Callable[[Any], Any], path: Path, name: str, options: ReadOptions) -> MemorySource:
     options.refuse(f"{name}, which is Feather", "delimiter", "encoding", "header", "sheet", "quotes")
     batches, size = [], 0
     try:

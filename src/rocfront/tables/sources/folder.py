@@ -10,14 +10,12 @@ from urllib.parse import unquote
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.parquet import ParquetSource
+from rocfront.tables.sources.parquet import ParquetSource, Partitions
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _NAMED_AS_A_PART = re.compile(r"(?i)^part[-._]?\d|^\d+_\d+$|\.(parquet|parq|pq)$")
 _DELTA_LOG = "_delta_log"
 _LOGS = {"Delta": _DELTA_LOG, "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
-
-Partitions = dict[str, str | None]
 
 
 def read_folder(folder: Path, options: ReadOptions) -> list[ParquetSource]:

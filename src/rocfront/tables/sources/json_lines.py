@@ -17,7 +17,7 @@ from rocfront.tables.sources.text import TextFile, last_line_end
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 
 
-def read_json_lines(text: TextFile, options: ReadOptions, expected: Collection[str]) -> MemorySource:
+def read_json_lines(text: TextFile, options: ReadOptions) -> MemorySource:
     """Read JSON records into memory, with a column for each field."""
     options.refuse(f"{text.name}, which is JSON", "delimiter", "header", "sheet", "quotes")
     what = f"{text.name} is JSON of over {{}} bytes"
@@ -29,7 +29,7 @@ def read_json_lines(text: TextFile, options: ReadOptions, expected: Collection[s
         content += text.as_text(piece)[0]
         limits.check(len(content), limits.MOST_UNPACKED_BYTES, what, way_out)
     try:
-        records = _unwrapped(_records(content.decode()), expected)
+        records = _unwrapped(_records(content.decode()), options.expected)
         columns = record_columns(records, text.name)
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{text.name} is cut off or damaged, as JSON: {error}.") from None

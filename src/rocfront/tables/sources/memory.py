@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.threads import thread_map
+from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.tables import limits
 from rocfront.tables.digests import Digests
 from rocfront.tables.lists import (
@@ -28,7 +29,7 @@ from rocfront.tables.lists import (
 )
 from rocfront.tables.names import distinct_names, unnamed
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.nesting import is_gap, leaves_of, record_columns
+from rocfront.tables.sources.nesting import is_missing, leaves_of, record_columns
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sparse_rows import as_csr, as_sparse_rows, is_sparse_matrix, is_sparse_rows
 
@@ -47,11 +48,9 @@ class TypedSource(Source):
         limits.check(len(names), limits.MOST_COLUMNS, f"{self.name} has {{}} columns", "Leave some out.")
         self.name_columns(names)
         self.types = types
-        self.categorical = frozenset(
-            n for n, kind in zip(self.names, types, strict=True) if pa.types.is_dictionary(kind)
-        )
-        periods = [n for n, kind in zip(self.names, types, strict=True) if "pandas.period" in str(kind)]
-        self.unused = dict.fromkeys(periods, "dates")
+        columns = list(zip(self.names, types, strict=True))
+        self.categorical = frozenset(name for name, kind in columns if pa.types.is_dictionary(kind))
+        self.unused = {name: "dates" for name, kind in columns if "pandas.period" in str(kind)}
 
     def _first_cells(self, places: Sequence[int]) -> list[Any]:
         """About ``FIRST_ROWS`` cells of each of some columns, as they are stored."""
@@ -151,7 +150,7 @@ def _bands(column: Any, closed: str) -> Any:
 def _seconds(column: Any) -> Any:
     """A database's intervals, in which a month has 30 days."""
     seconds = [
-        None if span is None else (30 * span.months + span.days) * 86_400 + span.nanoseconds / 1e9
+        None if span is None else (30 * span.months + span.days) * SECONDS_A_DAY + span.nanoseconds / 1e9
         for span in column.to_pylist()
     ]
     return pa.array(seconds, pa.float64())
@@ -271,9 +270,8 @@ def column_name(data: Any, label: object) -> str:
 def _is_numbered(data: Any) -> bool:
     if not hasattr(data, "columns"):
         return hasattr(data, "shape")
-    return all(isinstance(name, Integral) for name in data.columns) and set(data.columns) == set(
-        range(len(data.columns))
-    )
+    are_integers = all(isinstance(name, Integral) for name in data.columns)
+    return are_integers and set(data.columns) == set(range(len(data.columns)))
 
 
 def arrow_column(values: Any) -> Any:
@@ -292,14 +290,14 @@ def arrow_column(values: Any) -> Any:
 
 def _mixed_column(values: list[Any]) -> Any:
     """Values for which Arrow finds no one type: records field by field, lists of numbers as such, or else text."""
-    present = [value for value in values if not is_gap(value)]
+    present = [value for value in values if not is_missing(value)]
     if all(isinstance(value, dict) for value in present) and any(present):
-        fields = record_columns(({} if is_gap(value) else value for value in values), "The table")
+        fields = record_columns(({} if is_missing(value) else value for value in values), "The table")
         return pa.StructArray.from_arrays(list(map(arrow_column, fields.values())), list(fields))
     if all(map(_is_list_of_numbers, present)):
-        lists = [None if is_gap(value) else np.array(value, float) for value in values]
+        lists = [None if is_missing(value) else np.array(value, float) for value in values]
         return pa.array(lists, NUMBER_LIST)
-    return pa.array([None if is_gap(value) else cell_text(value) for value in values], pa.string())
+    return pa.array([None if is_missing(value) else cell_text(value) for value in values], pa.string())
 
 
 def _is_list_of_numbers(value: object) -> bool:

@@ -58,7 +58,7 @@ def record_columns(records: Iterable[Any], source: str) -> dict[str, list[Any]]:
 
     # A record that is null in some rows has left a column of its own, with nothing in it.
     parents = {name[:end] for name in columns for end, letter in enumerate(name) if letter == "."}
-    hollow = {name for name in parents & columns.keys() if all(map(is_gap, columns[name]))}
+    hollow = {name for name in parents & columns.keys() if all(map(is_missing, columns[name]))}
     return {name: values + [None] * (count - len(values)) for name, values in columns.items() if name not in hollow}
 
 
@@ -73,6 +73,6 @@ def flat_record(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def is_gap(value: object) -> bool:
+def is_missing(value: object) -> bool:
     """Whether a Python value is None or NaN."""
     return value is None or (isinstance(value, float) and value != value)

@@ -1,7 +1,7 @@
 """Parquet, a batch at a time."""
 
 import hashlib
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import accumulate
@@ -18,12 +18,14 @@ from rocfront.tables.sources.memory import FIRST_ROWS, TypedSource, unused_by_pa
 from rocfront.tables.sources.nesting import leaves_of
 from rocfront.tables.sources.source import Chunk, Span, Wanted
 
+Partitions = dict[str, str | None]
+"""The value that each partition column has throughout one file."""
+
 
 class ParquetSource(TypedSource):
     """One Parquet file, with a constant column for each partition folder that it lies in."""
 
-    def __init__(self, path: Path, name: str, options: ReadOptions, partitions: Mapping[str, str | None]) -> None:
-        """``partitions`` are columns that have one value in this file."""
+    def __init__(self, path: Path, name: str, options: ReadOptions, partitions: Partitions | None = None) -> None:
         options.refuse(f"{name}, which is Parquet", "delimiter", "encoding", "header", "sheet", "quotes")
         self.name, self.path, self.options, self.details = name, path.absolute(), options, ["Parquet"]
         with self._open() as file:
@@ -33,7 +35,7 @@ class ParquetSource(TypedSource):
 
         self._leaves = leaves_of(schema)
         names, types = [leaf.name for leaf in self._leaves], [leaf.type for leaf in self._leaves]
-        added = {column: value for column, value in partitions.items() if column not in names}
+        added = {column: value for column, value in (partitions or {}).items() if column not in names}
         self._constants = list(added.values())
         self._set_names([*names, *added], [*types, *[pa.string()] * len(added)])
         self.partitions = self.names[len(names) :]
@@ -98,8 +100,3 @@ class ParquetSource(TypedSource):
 
 def _row(start: int, row: int) -> str:
     return f"row {start + row + 1}"
-
-
-def read_parquet(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> ParquetSource:
-    """Open a single Parquet file, which has no partition columns."""
-    return ParquetSource(path, name, options, {})

@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.tables.digests import Digests
-from rocfront.tables.lists import holds_many_numbers, is_number_list
+from rocfront.tables.lists import is_number_list
 from rocfront.tables.names import distinct_names, name_key
 from rocfront.tables.numbers import (
     CellError,
@@ -22,6 +23,7 @@ from rocfront.tables.numbers import (
     Readings,
     differ_in_last_zeros,
     flags,
+    matches,
     missing_codes,
     missing_words,
     trimmed,
@@ -29,6 +31,7 @@ from rocfront.tables.numbers import (
     written_signs,
 )
 from rocfront.tables.options import ReadOptions, gaps_in
+from rocfront.tables.sparse_rows import is_sparse_rows
 
 _LARGEST = 1e150
 Span: TypeAlias = tuple[int, int] | None
@@ -149,13 +152,21 @@ class Source:
             return
         marks: list[str | None] = []
         readings = Readings.of(trimmed(pa.array([cell for cells in columns for cell in cells], pa.string())))
-        for part in readings.split(len(columns)):
-            marks.append(part.mark() if 2 * part.numeric.sum() > len(part.bare) - part.bare.null_count else None)
+        rows = len(readings.bare) // len(columns)
+        for place in range(len(columns)):
+            part = readings[place * rows : (place + 1) * rows]
+            is_numeric = 2 * part.numeric.sum() > rows - part.bare.null_count
+            marks.append(part.mark() if is_numeric else None)
         found = set(marks) - {None}
         file_mark = next(iter(found)) if len(found) == 1 else None
         self.styles = [NumberStyle(mark, file_mark, delimiter, self.options.usual_decimal) for mark in marks]
         if "," in found:
             self.details.append("decimal commas")
+
+    @property
+    def decimal_mark(self) -> str:
+        """The file's decimal mark: a comma if any column has one, and otherwise a point."""
+        return "," if any(style.mark == "," for style in self.styles) else "."
 
     def _finish(
         self, wanted: Sequence[Wanted], columns: Sequence[Any], rows: int, locate: Callable[[int], str]
@@ -172,12 +183,14 @@ class Source:
     def _column(self, want: Wanted, column: Any, chunk: Chunk, locate: Callable[[int], str]) -> Any:
         if want.verbatim:
             return column.cast(pa.string())
-        if is_number_list(column.type):
-            return self._number_lists(want, column, chunk, locate)
-        if holds_many_numbers(column.type):
-            return column
 
         na = gaps_in(want.name, self.options.na)
+        if is_number_list(column.type):
+            starts = column.offsets.to_numpy()
+            values = self._checked(want.name, column.values, na, chunk, locate, starts)
+            return pa.LargeListArray.from_arrays(column.offsets, values, mask=column.is_null())
+        if is_sparse_rows(column.type):
+            return column
         if want.as_text:
             coded = column.cast(pa.string()).dictionary_encode()  # Levels repeat, so each is trimmed once.
             levels = trimmed(coded.dictionary, na)
@@ -185,11 +198,8 @@ class Source:
 
         if not pa.types.is_floating(column.type):
             written = column
-            style = (
-                self.styles[want.place]
-                if self.styles
-                else NumberStyle(self.options.decimal, usual=self.options.usual_decimal)
-            )
+            declared = NumberStyle(self.options.decimal, usual=self.options.usual_decimal)
+            style = self.styles[want.place] if self.styles else declared
             cells = trimmed(written, na)
             column, respelt = typed(cells, style)
             if not (respelt or pa.types.is_floating(column.type)):
@@ -200,36 +210,38 @@ class Source:
         chunk.respelt.add(want.name)
         if not pa.types.is_floating(column.type):
             return column
-        sizes = np.abs(column.to_numpy(zero_copy_only=False))
-        if not na and np.count_nonzero(sizes < _LARGEST) + column.null_count == len(column):
-            return column
-        column = _finite(column, na)
-        too_large = np.abs(column.to_numpy(zero_copy_only=False)) >= _LARGEST
-        if too_large.any():
-            chunk.too_large[want.name] = f"{self.name}, {locate(int(too_large.argmax()))}"
-        return column
+        return self._checked(want.name, column, na, chunk, locate)
 
-    def _number_lists(self, want: Wanted, column: Any, chunk: Chunk, locate: Callable[[int], str]) -> Any:
-        """The lists, with each number checked as a cell of its own would be."""
-        starts = column.offsets.to_numpy()
+    def _checked(
+        self, name: str, numbers: Any, na: Sequence[str], chunk: Chunk, locate: Callable[[int], str], starts: Any = None
+    ) -> Any:
+        """The numbers with null for NaN and for ``--na`` sentinels. Infinity is refused, and huge values are noted.
 
-        def row_of(entry: int) -> int:
-            return int(np.searchsorted(starts, entry, side="right")) - 1
+        If the numbers are the entries of lists, ``starts`` has the offset of each row's list.
+        """
+        infinities = [float(word) for word in ("inf", "-inf") if na and word in missing_words(na)]
+        sentinels = missing_codes(na) + infinities
+        sizes = np.abs(numbers.to_numpy(zero_copy_only=False))
+        if not sentinels and np.count_nonzero(sizes < _LARGEST) + numbers.null_count == len(numbers):
+            return numbers
 
-        try:
-            values = _finite(column.values, gaps_in(want.name, self.options.na))
-        except CellError as error:
-            raise CellError(row_of(error.row), str(error)) from None
+        def first_row(mask: Bools) -> int:
+            entry = int(mask.argmax())
+            return entry if starts is None else int(np.searchsorted(starts, entry, side="right")) - 1
 
-        too_large = np.abs(values.to_numpy(zero_copy_only=False)) >= _LARGEST
-        if too_large.any():
-            chunk.too_large[want.name] = f"{self.name}, {locate(row_of(int(too_large.argmax())))}"
-        return pa.LargeListArray.from_arrays(column.offsets, values, mask=column.is_null())
+        is_missing = flags(pc.or_(pc.is_nan(numbers), pc.is_in(numbers, pa.array(sentinels, pa.float64()))))
+        sizes[is_missing] = 0
+        if np.isinf(sizes).any():
+            problem = "the value is infinity. Correct it, or pass inf and -inf to --na, to read them as missing"
+            raise CellError(first_row(np.isinf(sizes)), problem)
+        if (sizes >= _LARGEST).any():
+            chunk.too_large[name] = f"{self.name}, {locate(first_row(sizes >= _LARGEST))}"
+        return pc.if_else(is_missing, None, numbers)
 
     def _note_spellings(self, name: str, written: Any, chunk: Chunk) -> None:
         """Signs that text which was read as numbers is really codes."""
         some = pc.unique(trimmed(written[:2000]).drop_null())
-        if not flags(pc.match_substring_regex(some, r"^-?(0|[1-9]\d*)(\.0*)?$")).all():
+        if not matches(some, r"^-?(0|[1-9]\d*)(\.0*)?$").all():
             chunk.dressed.add(name)
 
         spellings = set(some.to_pylist())
@@ -242,7 +254,7 @@ class Source:
         if has_leading_zeros or differ_in_last_zeros(spellings):
             chunk.maybe_codes.add(name)
 
-        has_commas = flags(pc.match_substring_regex(some, r"^\d{1,2},\d{1,2}$")).any()
+        has_commas = matches(some, r"^\d{1,2},\d{1,2}$").any()
         if has_commas and not self.options.decimal and self._uses_points():
             chunk.findings.append(Finding("lone-decimal-comma", {"column": name}, "note"))
 
@@ -250,25 +262,8 @@ class Source:
         return any(style.mark == "." for style in self.styles) or any(map(pa.types.is_floating, self.types))
 
 
-def _finite(column: Any, na: Sequence[str]) -> Any:
-    """NaN, and numbers named by ``--na``, become null. Infinity is refused."""
-    codes = missing_codes(na) + [float(word) for word in ("inf", "-inf") if word in missing_words(na)] if na else []
-    finite = np.count_nonzero(np.isfinite(column.to_numpy(zero_copy_only=False)))
-    if not codes and finite + column.null_count == len(column):
-        return column
-    column = pc.if_else(pc.or_(pc.is_nan(column), pc.is_in(column, pa.array(codes, pa.float64()))), None, column)
-    infinite = flags(pc.is_inf(column))
-    if infinite.any():
-        raise CellError(
-            int(infinite.argmax()),
-            "the value is infinity. Correct it, or pass inf and -inf to --na, to read them as missing",
-        )
-    return column
-
-
 def _with_na(want: Wanted, written: Any, levels: Any, na: Sequence[str]) -> Any:
-    if not want.keeps_na or "na" in map(name_key, na):
-        return levels
-    if not levels.null_count:
+    """Put the text NA back as a level, where ``trimmed`` made it null, if the column is to keep it."""
+    if not want.keeps_na or "na" in map(name_key, na) or not levels.null_count:
         return levels
     return pc.if_else(flags(pc.equal(pc.utf8_trim_whitespace(written), "NA")), "NA", levels)

@@ -1,28 +1,84 @@
 """Stata, SPSS and SAS files, read whole, with their value labels and declared gaps."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.labelled import LabelledSource
-from rocfront.tables.sources.memory import MemorySource, arrow_column
-from rocfront.tables.sources.stata_dates import as_dates
+from rocfront.tables.sources.memory import MemorySource, arrow_column, cell_text
+from rocfront.tables.sources.source import Wanted
 
 _CARD_BYTES = 80
 _WAY_OUT = "Save the table as CSV or Parquet."
 # SPSS's and SAS's formats for months, quarters and weeks, which the library would leave as numbers.
 _PERIODS = re.compile(r"(MOYR|QYR|WKYR|MONYY|YYMON|YYQ|MMYY|YYMM)[\d.]*")
+_STATA_DATE_FORMAT = re.compile(r"%-?(?:t(?P<unit>[cCdwmqh])|d)")
+_MONTHS_IN = {"m": 1, "q": 3, "h": 6}
+_WEEKS_IN_A_YEAR = 52
 
 
-def _read(
-    package: str, function: str, path: Path, name: str, options: ReadOptions, expected: Collection[str]
-) -> MemorySource:
+class LabelledSource(MemorySource):
+    """Codes arrive as numbers where numbers are asked for, and as their labels where text is.
+
+    So a model reads a column as it did in training, whichever codes a later file happens to hold. A column is declared
+    as levels if every value in it has a label. A scale that labels only some, such as its ends, is not.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        labels: Mapping[str, Mapping[Any, str]],
+        ordinal: Collection[str],
+        name: str,
+        options: ReadOptions,
+    ) -> None:
+        super().__init__(list(columns), list(columns.values()), name, options)
+        self._labels = [_usable(labels.get(column, {}), cells) for column, cells in columns.items()]
+
+        levels = [place for place, cells in enumerate(self.columns) if _all_labelled(cells, self._labels[place])]
+        self.categorical = frozenset(self.names[place] for place in levels)
+
+        stored_names = list(columns)
+        self.ordered = {self.names[place]: self._rising(place) for place in levels if stored_names[place] in ordinal}
+
+    def _rising(self, place: int) -> list[str]:
+        labels = self._labels[place]
+        return self._spelt(place, pa.array([labels[code] for code in sorted(labels)], pa.string()))
+
+    def _cells(self, want: Wanted, start: int) -> Any:
+        cells, labels = super()._cells(want, start), self._labels[want.place]
+        is_text = want.as_text or want.verbatim or pa.types.is_string(cells.type)
+        if not labels or not is_text:
+            return cells
+
+        coded = cells.dictionary_encode()
+        texts = [labels.get(code, cell_text(code)) for code in coded.dictionary.to_pylist()]
+        return pa.array(texts, pa.string()).take(coded.indices)
+
+
+def _usable(labels: Mapping[Any, str], cells: Any) -> dict[Any, str]:
+    """The labels of a column's values. There are none if two codes share one, which would merge them."""
+    if pa.types.is_null(cells.type):
+        return {}
+
+    # Stata labels its missing values .a to .z by their letters.
+    own = {code: label for code, label in labels.items() if isinstance(code, str) == pa.types.is_string(cells.type)}
+    return own if len(set(own.values())) == len(own) else {}
+
+
+def _all_labelled(cells: Any, labels: Mapping[Any, str]) -> bool:
+    return bool(labels) and set(cells.drop_null().unique().to_pylist()) - {""} <= labels.keys()
+
+
+def _read(package: str, function: str, path: Path, name: str, options: ReadOptions) -> MemorySource:
     options.refuse(f"{name}, which is a {package} file", "delimiter", "header", "sheet", "quotes")
     try:
         pyreadstat = import_module("pyreadstat")
@@ -52,10 +108,10 @@ def _read(
 
     columns = {column: arrow_column(values) for column, values in cells.items()}
     if package == "Stata":
-        columns = {column: as_dates(values, formats[column]) for column, values in columns.items()}
+        columns = {column: _stata_dates(values, formats[column]) for column, values in columns.items()}
 
     labels = {
-        column: _without_gaps(declared, shape.missing_ranges.get(column, []))
+        column: _without_missing(declared, shape.missing_ranges.get(column, []))
         for column, declared in facts.variable_value_labels.items()
     }
     ordinal = [column for column, measure in facts.variable_measure.items() if measure == "ordinal"]
@@ -64,9 +120,10 @@ def _read(
     return source
 
 
-def _without_gaps(labels: dict[Any, str], ranges: list[dict[str, Any]]) -> dict[Any, str]:
+def _without_missing(labels: dict[Any, str], ranges: list[dict[str, Any]]) -> dict[Any, str]:
     """The labels of real values. A code that is declared missing, such as 9 for "refused", is no level."""
-    return {code: label for code, label in labels.items() if not any(gap["lo"] <= code <= gap["hi"] for gap in ranges)}
+    missing = {code for code in labels for bounds in ranges if bounds["lo"] <= code <= bounds["hi"]}
+    return {code: label for code, label in labels.items() if code not in missing}
 
 
 read_stata = partial(_read, "Stata", "read_dta")
@@ -74,8 +131,36 @@ read_spss = partial(_read, "SPSS", "read_sav")
 read_sas = partial(_read, "SAS", "read_sas7bdat")
 
 
-def read_sas_transport(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> MemorySource:
+def read_sas_transport(path: Path, name: str, options: ReadOptions) -> MemorySource:
     """The format does not state its number of rows, but it is made of whole cards."""
     if path.stat().st_size % _CARD_BYTES:
         raise InputError(f"{name} is cut off or damaged: its last record is not whole.")
-    return _read("SAS transport", "read_xport", path, name, options, expected)
+    return _read("SAS transport", "read_xport", path, name, options)
+
+
+def _stata_dates(column: Any, display_format: str) -> Any:
+    """The column as dates or times, if its format is one of theirs. A period is its first day. Years stay numbers."""
+    match = _STATA_DATE_FORMAT.match(display_format)
+    if match is None or pa.types.is_string(column.type):
+        return column
+
+    values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    missing = np.isnan(values)
+    counts = np.floor(np.where(missing, 0, values)).astype(np.int64)
+
+    unit = match["unit"] or "d"
+    if unit in "cC":
+        return pa.array(np.datetime64("1960", "ms") + counts.astype("timedelta64[ms]"), mask=missing)
+    return pa.array(_days(counts, unit), mask=missing)
+
+
+def _days(counts: Any, unit: str) -> Any:
+    if unit == "d":
+        return np.datetime64("1960", "D") + counts.astype("timedelta64[D]")
+    if unit == "w":
+        years, weeks = np.divmod(counts, _WEEKS_IN_A_YEAR)
+        new_year = np.datetime64("1960", "Y") + years.astype("timedelta64[Y]")
+        return new_year.astype("datetime64[D]") + (7 * weeks).astype("timedelta64[D]")
+
+    months = (counts * _MONTHS_IN[unit]).astype("timedelta64[M]")
+    return (np.datetime64("1960", "M") + months).astype("datetime64[D]")
