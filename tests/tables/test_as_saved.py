@@ -79,7 +79,7 @@ def test_json_lines():
 
 
 @pytest.mark.parametrize("package", ["dta", "sav"])
-def test_statistical_files_bring_their_value_labels_and_declared_gaps(package):
+def test_statistical_files_bring_their_value_labels_and_declared_missing_values(package):
     table = loans(300)
     coded = table.assign(
         status=(table.status == "bad") * 1.0,
@@ -236,7 +236,7 @@ def test_na_is_a_level_where_the_format_has_nulls_of_its_own():
     assert_exports_agree(model, table[:60])
 
 
-def test_a_gap_code_can_be_for_one_column():
+def test_a_sentinel_can_be_for_one_column():
     table = loans(300, gaps=False).assign(
         age=lambda t: t.age.mask(t.index < 9, -1), debt=lambda t: t.debt.mask(t.index > 295, -1)
     )

@@ -90,7 +90,7 @@ def test_an_enum_and_bands_are_ordered():
     assert source_of(bands).ordered["age"] == cells_of(bands, text=["age"])["age"][::-1]
 
 
-def test_an_ordinal_of_spss_rises_by_its_codes_without_its_labelled_gaps():
+def test_an_ordinal_of_spss_rises_by_its_codes_without_its_labelled_missing_values():
     labels = {"mood": {3: "glad", 1: "sad", 2: "calm", 8: "refused", 9: "not asked"}}
     pyreadstat.write_sav(
         pd.DataFrame({"mood": [3.0, 9, 1, 8]}),

@@ -16,15 +16,16 @@ WORDS = ["Köln", "São Paulo", "a, b", 'say "hi"', "x;y", "two\nlines", "plain"
 
 
 def random_table(rng):
-    """Names, and columns of floats or words with None for a gap."""
+    """Names, and columns of floats or words with None for a missing value."""
     n, columns = int(rng.integers(30, 120)), {}
     for j in range(rng.integers(2, 6)):
         numbers = rng.normal(size=n) * 10.0 ** rng.integers(0, 6)
         words = rng.choice(rng.choice(WORDS, 3, replace=False), n)
         kind = 0 if j == 0 else rng.integers(3)
         cells = [numbers.round(2), numbers.round(), words][kind].tolist()
-        gaps = rng.random(n) < rng.choice([0, 0.1])
-        columns[f"{['größe', 'count of', 'town'][kind]} {j}"] = np.where(gaps, None, np.array(cells, object)).tolist()
+        missing = rng.random(n) < rng.choice([0, 0.1])
+        name = f"{['größe', 'count of', 'town'][kind]} {j}"
+        columns[name] = np.where(missing, None, np.array(cells, object)).tolist()
     return columns | {"label": rng.choice(["ill", "well"], n).tolist()}
 
 
@@ -32,13 +33,13 @@ def in_a_random_dialect(columns, rng):
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
-    delimiter, mark, gap = pick(",", ";", "\t", "|"), pick(".", ","), pick("", "NA", "?", "null", "#N/A", "NaN")
+    delimiter, mark, na = pick(",", ";", "\t", "|"), pick(".", ","), pick("", "NA", "?", "null", "#N/A", "NaN")
     grouped, currency, padding = pick("", "", ","), pick("", "", "", "€"), pick("", "", " ")
 
     def cell(value):
         if isinstance(value, float):
             value = f"{value:{grouped}.2f}".translate({44: "." if mark == "," else ",", 46: mark}) + currency
-        return gap if value is None else padding + value
+        return na if value is None else padding + value
 
     spare = [""] * pick(0, 0, 2)
     rows = [[*map(cell, row), *spare] for row in zip(*columns.values(), strict=True)]
@@ -164,3 +165,10 @@ def test_utf_8_is_read_wherever_its_characters_fall(padding):
 def test_a_few_lines_are_not_taken_for_utf_16(encoding):
     Path("t.csv").write_text("price\n£62.3\n£55.6\n", encoding)
     assert rf.read_table("t.csv").to_pydict() == {"price": [62.3, 55.6]}
+
+
+def test_quotes_are_checked_through_thousands_of_quoted_cells():
+    rows = "a,b\n" + '1,"say ""hi"", twice"\n' * 2000
+    assert read(rows)["b"] == ['say "hi", twice'] * 2000
+    with pytest.raises(rf.InputError, match="line 2002, column 2: a quote opens"):
+        read(rows + '2,"open" end\n')

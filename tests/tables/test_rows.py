@@ -1,4 +1,4 @@
-"""Which lines of text or of a sheet are rows, and what their gaps and letters are."""
+"""Which lines of text or of a sheet are rows, and what their missing values and letters are."""
 
 import csv
 import io
@@ -34,13 +34,13 @@ def regions(n):
 
 @pytest.mark.parametrize("name", FORMS)
 @pytest.mark.parametrize("column", ["region", "spend"])
-def test_na_is_a_level_where_gaps_are_empty_however_late_they_come(name, column, small_batches):
+def test_na_is_a_level_where_missing_values_are_empty_however_late_they_come(name, column, small_batches):
     table = regions(5600)
     table.loc[5500:, column] = None
     assert missing(saved(table, name))["region"] == table.region.isna().sum()
 
 
-def test_na_and_a_gap_score_apart():
+def test_na_and_a_missing_value_score_apart():
     table = regions(900)
     table.loc[:200, ["region", "churn"]] = None, 0
     model = fitted(write(table), method="lda")
@@ -49,13 +49,13 @@ def test_na_and_a_gap_score_apart():
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_na_is_a_gap_where_it_stands_among_numbers_too(name):
+def test_na_is_a_missing_value_where_it_stands_among_numbers_too(name):
     table = loans(300).assign(remark=["", "late", "early"] * 100)
     found = missing(saved(table, name, na_rep="NA"))
     assert (found["job"], found["debt"]) == tuple(table[["job", "debt"]].isna().sum())
 
 
-def test_an_empty_column_and_blank_rows_are_no_empty_gaps():
+def test_an_empty_column_and_blank_rows_are_no_empty_missing_values():
     Path("t.csv").write_text("kind,note,x\n" + "a,,1.5\nNA,,2.5\n,,\nb,,3.5\n" * 20)
     assert missing("t.csv")["kind"] == 20
 

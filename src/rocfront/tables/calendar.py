@@ -1,4 +1,4 @@
-"""The column that puts the rows in order of time."""
+"""The time column, which puts the rows in order: how it is written, and its values as numbers."""
 
 import math
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Calendar:
 
     @classmethod
     def for_durations(cls, name: str, column: Any) -> "Calendar":
-        """As ``learn``, where the time between rows matters and not only their order."""
+        """Detect how times are written, as ``learn`` does, but require that the intervals between them are known."""
         if cls.learn(name, column).spelling is None:
             raise InputError(
                 f"Alarms are counted by the day, and the cells of {name!r} are no times: they have no date. Write them "
@@ -71,11 +71,11 @@ class Calendar:
 
     @property
     def unit(self) -> float:
-        """The seconds in a bare 1, or 1 if that is not known."""
+        """The number of seconds in one unit of a bare number, or 1 if the unit is not known."""
         return UNITS.get(self.spelling or "", 1.0)
 
     def times(self, column: Any) -> Floats:
-        """Seconds since 1970 for dates, and NaN for a gap."""
+        """Read a column as times: seconds since 1970 for dates, and NaN for a missing value."""
         if self.spelling is not None and self.has_dates:
             times = Clock.read(column, self.spelling).utc
             unread = np.isnan(times) & flags(column.is_valid())
@@ -100,7 +100,7 @@ class Calendar:
 
 
 def _refuse_dates_in_digits(name: str, numbers: Floats) -> None:
-    """As numbers, 311220 comes after 010121, and 12.2020 after 01.2021."""
+    """Refuse numbers that look like dates with the year last. As numbers, 311220 would sort after 010121."""
     are_whole = (numbers == numbers.round()).all()
     fronts = np.unique(numbers // 10_000 if are_whole else np.floor(numbers))
     if len(fronts) < _FEWEST_FRONTS or (are_whole and fronts.min() < 1) or fronts.max() > 3112:

@@ -23,9 +23,9 @@ _WRITTEN = re.compile(r"(?s)(?P<column>.+?)(?P<comparison>!=|<=|>=|==|=|<|>)(?P<
 
 @dataclass(frozen=True)
 class Condition:
-    """A column's cell is one of some ``values`` (=), is none of them (!=), or lies on one side of a single one.
+    """A test that a column's cell is one of some ``values`` (=), is none of them (!=), or is above or below one.
 
-    Values match as labels do, and the empty one is a gap. A gap lies on no side of anything.
+    Values match as labels do, and the empty value stands for a missing one. A missing cell fails <, <=, > and >=.
     """
 
     column: str
@@ -53,7 +53,7 @@ class Condition:
 
     @property
     def is_ordered(self) -> bool:
-        """Whether it compares quantities, and not spellings."""
+        """Whether the condition compares numbers or dates by size, as opposed to matching text."""
         return self.comparison in _ORDERS
 
     @property
@@ -65,7 +65,7 @@ class Condition:
         return float(Clock.read(pa.array(self.values), UNAMBIGUOUS).seconds[0])
 
     def holds(self, cells: Any) -> Bools:
-        """Which of a column's Arrow cells meet it."""
+        """Which of a column's Arrow cells meet the condition."""
         if self.is_ordered:
             return _ORDERS[self.comparison](*self._quantities(cells))
 
@@ -96,7 +96,7 @@ class Condition:
 
 
 def conditions_of(texts: Iterable[str]) -> tuple[Condition, ...]:
-    """Parse several, all of which must hold. But several values for one column's = are alternatives."""
+    """Parse the ``--where`` options, all of which must hold. Several = conditions on one column are alternatives."""
     conditions: dict[object, Condition] = {}
     for condition in map(Condition.of, texts):
         key = name_key(condition.column) if condition.comparison == "=" else condition

@@ -1,4 +1,4 @@
-"""Text as the cells of a CSV file, which a spreadsheet neither splits nor takes for formulas."""
+"""Escaping text for CSV output, so that a spreadsheet neither splits a cell nor runs it as a formula."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Where a table begins in the first rows of a file or sheet: its titles, its header and its width."""
+"""Heuristics that find where a table begins in the first rows of a file or sheet: its titles, header and width."""
 
 import re
 import sys
@@ -33,7 +33,7 @@ class Row:
 
     @property
     def extent(self) -> int:
-        """The number of cells, less the empty ones at the end."""
+        """The number of cells up to the last one that is not empty."""
         return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
 
     @property
@@ -78,7 +78,7 @@ class TableStart:
 
 
 def find_start(rows: Sequence[Row], source: str, options: ReadOptions) -> TableStart:
-    """Find the header and the first data among a file's first rows. ``expected`` names help to find the header."""
+    """Find the header and the first rows of data among a file's first rows."""
     every, rows = rows, [row for row in rows if row.extent]
     if not rows:
         raise InputError(f"{source} is empty.")
@@ -105,6 +105,7 @@ def find_start(rows: Sequence[Row], source: str, options: ReadOptions) -> TableS
 
 
 def _names(header: Row | None, body: list[Row]) -> list[str]:
+    """The column names as written, with a blank for each column of ``body`` that the header does not name."""
     length = commonest([len(row.cells) for row in body] or [0])
     width = max((row.extent for row in body if len(row.cells) == length), default=0)
     if header is None:
@@ -119,7 +120,7 @@ def _names(header: Row | None, body: list[Row]) -> list[str]:
 
 
 def commonest(lengths: list[int]) -> int:
-    """The most frequent length; in a tie, the greatest."""
+    """The most frequent of some row lengths. A tie goes to the greatest."""
     return max(Counter(lengths).items(), key=lambda item: (item[1], item[0]))[0]
 
 
@@ -155,7 +156,11 @@ def _start(rows: list[Row], grid: "_Grid", source: str, options: ReadOptions) ->
 
 
 class _Grid:
-    """The first rows, with each cell known as a number, a word or a gap."""
+    """A file's first rows, with each cell classed as a number, a word or a missing value.
+
+    ``numeric`` marks the columns that mostly hold numbers, ``misplaced`` counts each row's words in those columns, and
+    ``used`` is the number of columns that hold anything.
+    """
 
     def __init__(self, rows: list[Row], na: Sequence[str]) -> None:
         self.rows = rows = rows[: max(_MOST_TITLES + 10, min(300, 300_000 // len(rows[-1].cells)))]
@@ -179,7 +184,7 @@ class _Grid:
         return bool(filled >= max(0.6 * self.used, min(2, self.used)) or unnamed_index)
 
     def likeness_to_header(self, i: int) -> tuple[int, bool, int]:
-        """The most different words; then not a comment; then the first, since units may stand beneath it."""
+        """A sort key for header candidates: most distinct words, then not a comment, then earliest (above units)."""
         return len(set(self.cells[i][self.words[i]])), not self.cells[i, 0].startswith("# "), -i
 
     def is_surely_data(self, i: int) -> bool:
@@ -194,14 +199,14 @@ class _Grid:
         return bool(fits and not self.misplaced[i] and (self.numbers[i] & self.numeric).any())
 
     def is_more_header(self, i: int) -> bool:
-        """Whether a row has no number, and either words over most columns of numbers or the look of units."""
+        """Whether row ``i`` continues the header: it has no number, and has units or words over numeric columns."""
         has_numbers = any(not _SCALED_UNIT.fullmatch(cell) for cell in self.cells[i][self.numbers[i]])
         if has_numbers or not self.misplaced[i]:
             return False
         return bool(self.misplaced[i] >= max(self.numeric.sum() / 2, 2)) or self._is_units(i)
 
     def _is_units(self, i: int) -> bool:
-        """A row of data with a stray word among its numbers would still have its levels, or its id."""
+        """Whether row ``i`` lists units. A row of data with a stray word would still have its levels, or its id."""
         new_share = self._share_of_new_words(i)
         if new_share is not None:
             return new_share == 1
@@ -210,7 +215,7 @@ class _Grid:
         return self.used > 1 and not (self.sure_words[i] & ~self.numeric).any()
 
     def _share_of_new_words(self, i: int) -> float | None:
-        """Of the columns whose words repeat, the share in which this row's word does not; None if there are none."""
+        """The share of row ``i``'s words in categorical columns that never recur below; None if it has none there."""
         is_new = []
         for j in np.flatnonzero(self.words[i] & ~self.numeric):
             below = list(self.cells[i + 1 :, j][self.words[i + 1 :, j]])
@@ -219,7 +224,7 @@ class _Grid:
         return float(np.mean(is_new)) if is_new else None
 
     def is_header(self, i: int) -> bool | None:
-        """None when it could be either."""
+        """Whether row ``i`` is a header and not data; None if it could be either."""
         new_share, numbers = self._share_of_new_words(i), self.numbers[i] & self.numeric
         if not numbers.any():
             if self.misplaced[i] or new_share is None:

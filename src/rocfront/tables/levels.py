@@ -13,7 +13,7 @@ from rocfront.tables.names import cased_key, label_key, level_key
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """``codes`` index ``keys``, with -1 for missing. ``spellings`` has the commonest spelling of each key."""
+    """A categorical column. ``codes`` index ``keys``, with -1 for missing; ``spellings`` has each key's commonest."""
 
     codes: Ints
     keys: list[str]
@@ -28,7 +28,7 @@ class Levels:
 
     @classmethod
     def of_labels(cls, column: Any, no_labels: Collection[str] = ()) -> "Levels":
-        """Code a target column, in which the keys ``no_labels`` are gaps."""
+        """Code a target column. Labels whose keys are in ``no_labels`` count as missing."""
         labels = cls._by(label_key, column)
         kept = [code for code, key in enumerate(labels.keys) if key not in no_labels]
         codes = labels.mapped({labels.keys[code]: place for place, code in enumerate(kept)}, -1, -1)
@@ -54,14 +54,14 @@ class Levels:
         return Levels(self.codes[rows], self.keys, self.spellings, None if self.apart is None else self.apart[rows])
 
     def counts(self, weights: Floats | None = None) -> Floats:
-        """The rows at each level, and last the missing ones."""
+        """The number or weight of rows at each level, followed by that of the rows with a missing value."""
         return np.roll(np.bincount(self.codes + 1, weights, len(self.keys) + 1), -1).astype(float)
 
     def mapped(self, table: Mapping[str, int], otherwise: int, missing: int) -> Ints:
-        """Each row's value in ``table``, by its level's key; ``otherwise`` if absent, and ``missing`` for a gap."""
+        """Look up each row's key in ``table``, giving ``otherwise`` if it is absent and ``missing`` for a null cell."""
         return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]
 
 
 def value_codes(column: Any) -> Ints:
-    """A number from 0 for each different cell of an Arrow column, and -1 for a gap."""
+    """Number the distinct cells of an Arrow column from 0, with -1 for a missing value."""
     return column.dictionary_encode().indices.fill_null(-1).to_numpy()

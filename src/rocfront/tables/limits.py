@@ -8,7 +8,7 @@ MOST_FEATURES = 50_000
 MOST_RANK = 5_000
 MOST_CELL_CHARACTERS = 1_000_000
 MOST_LIST_LENGTH = 4096
-# Alarms take every row's time and score in memory.
+# Alarms hold every row's time and score in memory.
 MOST_READINGS = 20_000_000
 # Past these, the rarest are pooled or passed over.
 MOST_NAMED_LEVELS = 200_000

@@ -14,7 +14,7 @@ from rocfront.tables.numbers import matches
 from rocfront.tables.sparse_rows import is_sparse_rows
 
 NUMBER_LIST = pa.large_list(pa.float64())
-"""The type in which a list of numbers arrives. A gap within a list is null."""
+"""The type in which a list of numbers arrives. A missing value within a list is null."""
 
 _ENTRY = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e(?:-\d+|\+?\d\d?))?|nan|null|none"
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
@@ -70,7 +70,7 @@ def written_as_lists(cells: Any) -> Bools:
 
 
 def number_lists(column: Any) -> Any:
-    """A column as a ``NUMBER_LIST``, whether it is one or is text. Whatever is no list of numbers is null."""
+    """Read a column of lists, or of lists written as text, as a ``NUMBER_LIST``. Any other cell becomes null."""
     if is_number_list(column.type):
         return column
     cells = column.cast(pa.string())

@@ -18,23 +18,23 @@ _INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
 
 
 def level_key(text: str) -> str:
-    """What a label or level is known by: as for a name, and with no final full stop; 1.0 is 1."""
+    """Normalise a level for comparison: as ``name_key`` does, and without a final full stop or ".0"."""
     return _ENDING.sub(r"\1", name_key(text))
 
 
 def label_key(text: str) -> str:
-    """What a label is known by: as for a level, and Y is yes."""
+    """Normalise a class label for comparison: as ``level_key`` does, and with Y, N, T and F spelt out."""
     key = level_key(text)
     return _IN_FULL.get(key, key)
 
 
 def cased_key(text: str) -> str:
-    """What a level is known by where case matters."""
+    """Normalise a level for a comparison in which case matters."""
     return text.strip()
 
 
 def name_key(name: str) -> str:
-    """No case, no stray or invisible spaces, and one way to write each accent."""
+    """Normalise a name for comparison: lower case, Unicode NFKC, and no stray or invisible spaces."""
     if not name.isascii():
         name = _INVISIBLE.sub("", unicodedata.normalize("NFKC", name))
     return " ".join(name.split()).lower()
@@ -46,7 +46,7 @@ def unnamed(place: int) -> str:
 
 
 def distinct_names(header: Iterable[str]) -> list[str]:
-    """Trimmed names; ``column_N`` for a blank one, and ``name_2`` for a repeat."""
+    """Make a header's names unique and trimmed: a blank one becomes ``column_N``, and a repeated one ``name_2``."""
     names = [" ".join(name.split()) or unnamed(place) for place, name in enumerate(header)]
     taken, seen = set(names), Counter[str]()
     for place, name in enumerate(names):

@@ -98,23 +98,23 @@ def empty_cells(column: Any) -> Bools:
 
 
 def missing_words(na: Sequence[str]) -> list[str]:
-    """Every spelling of a gap, in lower case, with the user's own."""
+    """Every spelling of a missing value, in lower case: the standard ones and the user's ``na``."""
     return [*MISSING, *(spelling.strip().lower() for spelling in na)]
 
 
 def missing_codes(na: Sequence[str]) -> list[float]:
-    """The user's spellings that are finite numbers, such as -999."""
+    """The numeric sentinels, such as -999, among the user's spellings of a missing value."""
     return [float(spelling) for spelling in na if re.fullmatch(_PLAIN, spelling.strip())]
 
 
 def differ_in_last_zeros(spellings: Collection[str]) -> bool:
-    """Whether one number is written both as 250.10 is and as 250.1 is, as two codes may be."""
+    """Whether two spellings differ only in trailing zeros, as the diagnosis codes 250.10 and 250.1 do."""
     shortened = (cell.rstrip("0") for cell in spellings if cell.endswith("0") and "." in cell)
     return any(cell in spellings for cell in shortened)
 
 
 def trimmed(cells: Any, na: Sequence[str] = ()) -> Any:
-    """Text without outer spaces, and null where it is missing."""
+    """Strip the outer spaces from Arrow text, and make each spelling of a missing value null."""
     cells = pc.utf8_trim_whitespace(cells)
     return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(missing_words(na))), None, cells)
 
@@ -148,7 +148,7 @@ class Readings:
         return self.valid["."] | self.valid[","]
 
     def mark(self) -> str | None:
-        """The decimal mark that most cells which allow only one call for."""
+        """The decimal mark of most of the cells that can be read with only one; None if there is no such cell."""
         points = np.sum(self.valid["."] & ~self.valid[","])
         commas = np.sum(self.valid[","] & ~self.valid["."])
         if not points and not commas:
@@ -156,11 +156,11 @@ class Readings:
         return "." if points >= commas else ","
 
     def doubtful(self, mark: str) -> Bools:
-        """Cells such as 1,234, whose ``mark`` may be either."""
+        """Which cells contain ``mark`` where it could be a decimal or a thousands mark, as in 1,234."""
         return self.valid["."] & self.valid[","] & flags(pc.match_substring(self.bare, mark))
 
     def plain(self, mark: str) -> Any:
-        """The cells as Python would write them; meaningful where they are valid."""
+        """The cells as Python would write them, given their decimal ``mark``. Only valid cells give a number."""
         cells = pc.replace_substring_regex(self.bare, f"[{',' if mark == '.' else '.'}{_GROUPERS}]", "")
         return pc.replace_substring(pc.replace_substring(cells, ",", "."), "%", "e-2")
 
@@ -189,7 +189,7 @@ class NumberStyle:
     file_mark: str | None = None
     delimiter: str | None = None
     usual: str | None = None
-    """The training table's, which is taken where the cells are ambiguous."""
+    """The training table's decimal mark, which is used where the cells are ambiguous."""
 
     def settle(self, readings: Readings, cells: Any, *, strict: bool) -> str:
         """The decimal mark to read these cells with. If it is ambiguous: an error when ``strict``, or else a point."""
@@ -274,9 +274,9 @@ def _typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
 
 
 def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> tuple[Floats, Bools | None]:
-    """A typed column's numbers, with NaN for gaps and for stray words; and where the stray words are, if any.
+    """A typed column's numbers, with NaN for missing values and stray words; and a mask of the stray words, or None.
 
-    With ``dressed``, "<0.01" is 0.01 and "70.3 kg" is 70.3.
+    With ``dressed``, bounds and units are dropped: "<0.01" is 0.01 and "70.3 kg" is 70.3.
     """
     if pa.types.is_floating(column.type):
         return column.to_numpy(zero_copy_only=False), None
@@ -295,14 +295,14 @@ def as_floats(column: Any, *, booleans: bool = False, dressed: bool = True) -> t
 
 
 def bounds_and_units(column: Any) -> tuple[int, set[str]]:
-    """Of a typed column of text: how many numbers are bounds, and the numbers' units, with "" for none."""
+    """Count the bounds, such as <0.01, in a typed column of text, and collect its units, with "" for none."""
     parts = pc.extract_regex(column, _AS_TYPED).drop_null()
     bounds = int(np.count_nonzero(flags(pc.not_equal(parts.field("bound"), ""))))
     return bounds, set(map(unit_key, pc.unique(parts.field("unit")).to_pylist()))
 
 
 def multipliers(column: Any) -> Floats:
-    """For each cell of a typed column: what its suffix K, M or B stands for, or else 1."""
+    """The factor that each cell's suffix K, M or B stands for in a typed column, or 1 if it has none."""
     if pa.types.is_floating(column.type):
         return np.ones(len(column))
     suffixes = pc.utf8_lower(pc.struct_field(pc.extract_regex(column, _AS_TYPED), "unit"))
@@ -310,7 +310,7 @@ def multipliers(column: Any) -> Floats:
 
 
 def unit_key(unit: str) -> str:
-    """What a unit is known by: in lower case, in the singular, and with one way to write micro."""
+    """Normalise a unit for comparison: in lower case, in the singular, and with one way to write micro."""
     if re.fullmatch("M(W|Wh|V|Hz|Pa|J)", unit):  # Mega, where milli is as likely.
         return unit
     key = unit.lower().rstrip(".").replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u")

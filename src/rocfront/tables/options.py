@@ -23,10 +23,10 @@ class ReadOptions:
     header: int | None = None
     sheet: str | None = None
     na: tuple[str, ...] = ()
-    """Spellings of a gap. One such as "age=-1" is for that column alone."""
+    """Spellings of a missing value. One such as "age=-1" is for that column alone."""
     quotes: str | None = None
     usual_decimal: str | None = None
-    """The mark that a model's training table was said to have. It settles only what these cells leave open."""
+    """The decimal mark given for a model's training table. It is used only where the cells are ambiguous."""
     raw_durations: bool = False
     """Whether a duration counts in its own unit, and not in seconds, as it did for models of format version 1."""
     expected: tuple[str, ...] = ()
@@ -73,7 +73,7 @@ class ReadOptions:
 
 
 FIRST_ROW = -1
-"""As ``header``: there is one, wherever the table begins."""
+"""The value of ``header`` which says that there is one, on whichever line the table begins."""
 
 
 def _header_line(header: int | str | None) -> int | None:
@@ -90,7 +90,7 @@ def _header_line(header: int | str | None) -> int | None:
 
 
 def _spellings(na: Any) -> tuple[str, ...]:
-    """From one, several, or a mapping from columns to one or several."""
+    """Normalise ``na``, which is one spelling, several, or a mapping from columns to one or several."""
     if isinstance(na, Mapping):
         return tuple(f"{column}={spelling}" for column, own in na.items() for spelling in _spellings(own))
     if isinstance(na, str) or not isinstance(na, Iterable):
@@ -99,6 +99,6 @@ def _spellings(na: Any) -> tuple[str, ...]:
 
 
 def gaps_in(column: str, na: Sequence[str]) -> tuple[str, ...]:
-    """The spellings that apply to one column."""
+    """The user's spellings of a missing value that apply to one column: the general ones, and its own."""
     pairs = [spelling.rpartition("=") for spelling in na]
     return (*na, *(spelling for name, _, spelling in pairs if name and name_key(name) == name_key(column)))

@@ -1,4 +1,4 @@
-"""Lines among a table's rows that are no rows: blank ones, comments, its header again, and a footer."""
+"""Heuristics that find the lines of a table that are not data: blank ones, comments, repeated headers and totals."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -100,7 +100,7 @@ def _summary_rows(rows: list[Row], width: int) -> int:
 
 
 def _is_statistic(row: Row, above: list[Row]) -> bool:
-    """A row such as "Average". It has no other word, and its name is no level of the rows above."""
+    """Whether a row is a summary such as "Average": it has no other word, and its name is in no row above."""
     name = row.cells[0].strip()
     if not _STATISTIC.fullmatch(name) or any(other.cells[0].strip() == name for other in above):
         return False
@@ -108,7 +108,7 @@ def _is_statistic(row: Row, above: list[Row]) -> bool:
 
 
 def _is_totals(last: Row, above: list[Row], width: int) -> bool:
-    """In a short table, a complete row that begins with "total" may as well hold a level."""
+    """Whether a row is labelled as totals. In a short table, "total" in a complete row is taken for a level."""
     name = last.cells[0].strip()
     if not re.fullmatch(f"{_TOTALS}:?", name, re.IGNORECASE) or any(row.cells[0].strip() == name for row in above):
         return False
@@ -117,7 +117,7 @@ def _is_totals(last: Row, above: list[Row], width: int) -> bool:
 
 
 def _is_comment(row: Row, width: int) -> bool:
-    """An id such as #1042, or Excel's #N/A, may begin a row too."""
+    """Whether a row is a comment. An id such as #1042, or Excel's #N/A, may begin a row of data too."""
     if not row.cells[0].startswith("#"):
         return False
     begins_as_prose = row.cells[0][1:2] in (" ", "#")
@@ -125,7 +125,7 @@ def _is_comment(row: Row, width: int) -> bool:
 
 
 def _is_header(row: Row, header: list[str]) -> bool:
-    """Where files were joined, it may still have its byte order mark."""
+    """Whether a row repeats the header. Where files were concatenated, it may begin with a byte order mark."""
     if row.cells[len(header) - 1].strip() != header[-1]:
         return False
     first, *others = row.filled
@@ -133,9 +133,10 @@ def _is_header(row: Row, header: list[str]) -> bool:
 
 
 def summed_places(rows: Sequence[Row], mark: str) -> list[int]:
-    """The columns to add up, if the last of a table's last ``rows`` may hold sums; or else none.
+    """The indices of the columns to add up, if the last of ``rows`` may hold unlabelled totals; or else none.
 
-    Adding up takes a pass over the table, which this spares nearly every table that ends in an ordinary row.
+    Adding up takes a pass over the table. This quick check spares it for nearly every table that ends in an ordinary
+    row.
     """
     width = min(len(rows[-1].cells), _MOST_SUMMED_COLUMNS) if rows else 0
     if not width:

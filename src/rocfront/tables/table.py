@@ -43,13 +43,13 @@ class ColumnQuery:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """A chunk that knows where it stands: rows are numbered from 0 within each file."""
+    """A chunk together with its position: its file's index, and its first row's number, from 0 within that file."""
 
     chunk: Chunk
     file: int
     first_row: int
     lines: Ints | None = None
-    """If conditions chose the rows, the numbers that they had among all."""
+    """Each row's number before any conditions filtered the rows; None if there are no conditions."""
 
     def __len__(self) -> int:
         return self.chunk.rows
@@ -68,13 +68,13 @@ class Batch:
 
     @property
     def places(self) -> Ints:
-        """Numbers that rise through all the files."""
+        """A number for each row that gives its order across all the files."""
         return self.row_numbers + (self.file << 44)
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A run of one source, which can be read anywhere that its file can."""
+    """A range of one source's rows, which any worker that can open the file can read."""
 
     source: Source
     file: int
@@ -116,13 +116,13 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Sources with the same columns, in any order. The first names them."""
+    """One or more sources with the same columns, in any order. The first source gives the columns' names."""
 
     sources: list[Source]
     digests: Digests | None = None
     """The files' digests, if they were started before the table was opened."""
     where: tuple[Condition, ...] = ()
-    """If there are any, the table is only the rows that meet them all."""
+    """Conditions that a row must meet to be read."""
 
     @property
     def name(self) -> str:
@@ -131,7 +131,7 @@ class Table:
 
     @property
     def findings(self) -> list[Finding]:
-        """What was odd in opening the files."""
+        """The findings from opening the files."""
         return [finding for source in self.sources for finding in source.findings]
 
     @property
@@ -145,12 +145,12 @@ class Table:
         return Names(self.names, self.name)
 
     def keep_blank_rows(self) -> None:
-        """From now on, read a row of empty cells as a row of gaps, so that answers line up with the file."""
+        """Read later blank rows as rows of missing values, so that predictions line up with the file."""
         for source in self.sources:
             source.keep_blank_rows()
 
     def parts(self, request: ColumnQuery) -> list[Part]:
-        """A part for each source, once each is known to have the columns."""
+        """One part for each source. A source that lacks a requested column is refused before any is read."""
         parts = [Part(source, file, where=self.where) for file, source in enumerate(self.sources)]
         for part in parts:
             part.wanted(request)
@@ -171,7 +171,7 @@ class Table:
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
-        """Refuse a result that may mix two versions of a file."""
+        """Raise ``ChangedError`` at the end of the block if one of the files changed during it."""
         paths = [source.path for source in self.sources if source.path]
         before = [_version(path) for path in paths]
         try:
@@ -183,7 +183,7 @@ class Table:
 
 
 class ChangedError(InputError):
-    """Two passes over a table did not meet the same rows."""
+    """A table changed while it was read, or between two passes over it."""
 
 
 def _version(path: Path) -> tuple[int, int, int] | None:
@@ -194,7 +194,7 @@ def _version(path: Path) -> tuple[int, int, int] | None:
 
 
 def as_paths(data: Any) -> list[Path] | None:
-    """``data`` as paths, if it is a path or a list of them."""
+    """Return ``data`` as a list of paths if it is a path or a list of them, and otherwise None."""
     items = data if isinstance(data, list | tuple) else [data]
     return [Path(item) for item in items] if items and all(isinstance(i, str | os.PathLike) for i in items) else None
 

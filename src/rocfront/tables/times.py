@@ -73,7 +73,7 @@ _PLAIN_DATES = [
     rf"{_MONTH}[- ]\d\d(\d\d)?",
     r"(19|20)\d{6}t\d{4,6}z?",
 ]
-"""What is taken for a date in any column. Other spellings may as well be codes or levels."""
+"""What is taken for a date in any column. Other spellings could equally be identifiers or levels."""
 _SHORTEST_MONTH = 28
 
 
@@ -108,7 +108,7 @@ def patterns_of(spelling: str) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """Dates and times as they were written: seconds since 1970 by their own clock, or NaN for what is no date."""
+    """Parsed dates and times. ``seconds`` counts from 1970 in each cell's own time zone, and is NaN for a non-date."""
 
     seconds: Floats
     ahead: Floats
@@ -136,18 +136,19 @@ class Clock:
 
     @property
     def utc(self) -> Floats:
-        """Seconds since 1970 in Greenwich."""
+        """Seconds since 1970 in UTC."""
         return self.seconds - self.ahead
 
     @property
     def has_every_day(self) -> bool:
-        """Whether nearly every day of a month occurs, and fewer years than that."""
+        """Whether 28 or more days of the month occur, in fewer years than that: a sign that the day was read right."""
         days = np.unique(self.seconds[~np.isnan(self.seconds)] // SECONDS_A_DAY).astype("int64").astype("datetime64[D]")
         days_of_month = np.unique(days - days.astype("datetime64[M]"))
         return len(days_of_month) >= _SHORTEST_MONTH > len(np.unique(days.astype("datetime64[Y]")))
 
 
 def _seconds(parts: Any) -> tuple[Floats, Floats]:
+    """The local seconds since 1970, and the offsets from UTC, of dates that a pattern has split into fields."""
     names = {part.name for part in parts.type}
 
     def number(name: str, default: float) -> Floats:
@@ -180,7 +181,10 @@ def _seconds(parts: Any) -> tuple[Floats, Floats]:
 
 
 def likely_readings(column: Any, spellings: Iterable[str] = ORDERS) -> dict[str, Clock]:
-    """The different readings that make dates of the most cells. One whose days fill a month beats any other."""
+    """Parse a column in each spelling, and keep the distinct readings that parse the most cells.
+
+    If some of those have every day of the month, only they are kept.
+    """
     clocks: dict[str, Clock] = {}
     for spelling in spellings:
         clock = Clock.read(column, spelling)

@@ -1,4 +1,4 @@
-"""A column of free text as runs of words."""
+"""Splitting a column of free text into words."""
 
 import re
 from array import array
@@ -24,7 +24,7 @@ _LONGEST_WORD = 40
 
 
 def words_in(text: str) -> list[str]:
-    """The first words and signs of a text, in lower case. Of a long number, such as a telephone's, only the length."""
+    """Tokenise the start of a text, in lower case. The digits of a long number, such as a phone number, become 0."""
     masked = _DIGITS.sub(lambda digits: "0" * len(digits[0]), name_key(text))
     return [word[:_LONGEST_WORD] for word in _WORD.findall(masked)[:MOST_WORDS_A_CELL]]
 
@@ -39,7 +39,7 @@ class Texts:
 
     @classmethod
     def of(cls, column: Any) -> "Texts":
-        """Split each of an Arrow column's cells. A gap has no words."""
+        """Split each of an Arrow column's cells into words. A missing value has none."""
         numbers = defaultdict[str, int](count().__next__)
         starts, words = [0], array("i")
         for text in column.cast(pa.string()).fill_null("").to_pylist():
@@ -63,5 +63,5 @@ class Texts:
 
     @property
     def rows(self) -> Ints:
-        """The text that each of ``words`` is in."""
+        """The index of the text that each entry of ``words`` belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)

@@ -1,4 +1,4 @@
-"""Names for arrays, and the checks that turn a user's values into them."""
+"""Type aliases for arrays, validation of array inputs, and small array helpers."""
 
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ ROUNDING = 1e-12
 # A spread below this share of the mean is what rounding leaves of a constant.
 CONSTANT = 1e-13
 SLACK = 1 + 1e-12
-"""1 - 0.9 is a little under 0.1, and must still allow 1 error in 10."""
+"""A factor that absorbs rounding in limits: 1 - 0.9 is a little under 0.1, and must still allow 1 error in 10."""
 
 
 def is_dask(data: object) -> bool:
@@ -72,7 +72,7 @@ def as_rows(X: ArrayLike, n_features: int) -> Floats:
 
 
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
-    """Return frequencies for ``n_rows`` rows, or None when every row counts once."""
+    """Validate ``sample_weight`` as frequency weights for ``n_rows`` rows. None means that every row counts once."""
     if sample_weight is None:
         return None
     weights = finite("sample_weight", sample_weight)
@@ -92,14 +92,17 @@ def frozen(array: Floats) -> Floats:
 
 
 def check_shapes(*pairs: tuple[Floats, tuple[int, ...]]) -> None:
-    """Refuse plain data, as read from a file, whose arrays do not fit together."""
+    """Raise unless each array has the shape that it is paired with. It validates arrays read from a model file."""
     for array, shape in pairs:
         if array.shape != shape:
             raise ValueError(f"expected an array of shape {shape}, got {array.shape}")
 
 
 def robust_spread(values: Floats) -> float:
-    """A standard deviation that a few far values cannot inflate; 1 if the values are all the same."""
+    """The standard deviation after winsorizing 2% of each tail, so that outliers cannot inflate it.
+
+    If that is zero, the plain standard deviation is used, and 1 if the values are all the same.
+    """
     tail = len(values) // 50
     low, high = np.partition(values, [tail, -1 - tail])[[tail, -1 - tail]]
     for kept in (np.clip(values, low, high), values):
@@ -110,13 +113,13 @@ def robust_spread(values: Floats) -> float:
 
 
 def midranks(values: Floats) -> Floats:
-    """For each value, how many are below it, with ties counting half."""
+    """Each value's mid-rank less a half: the number of values below it, plus half of those equal to it."""
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts / 2)[place]
 
 
 def part_of(values: Array | None, rows: Array | slice) -> Any:
-    """``values[rows]``, or None if ``values`` is None."""
+    """Select ``rows`` of an optional array, such as weights. None stays None."""
     return None if values is None else values[rows]
 
 
@@ -135,6 +138,6 @@ def refuse_two_orders(rows: Any, labels: Any, name: str = "y") -> None:
 
 
 def places_in(known: Ints, values: Ints) -> Ints:
-    """The place of each value among the rising ``known`` ones, or one past the last if it is not there."""
+    """The index of each value in the sorted array ``known``, or ``len(known)`` if it is not there."""
     places = np.searchsorted(known, values)
     return np.where(np.append(known, -1)[places] == values, places, len(known))

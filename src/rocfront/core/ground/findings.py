@@ -10,7 +10,7 @@ Severity: TypeAlias = Literal["note", "hint", "warning", "failure"]
 
 
 class Finding(Struct, frozen=True, forbid_unknown_fields=True):
-    """``code`` says what was found, and ``facts`` are the plain values that its wording needs.
+    """One result of a check. ``code`` says what was found, and ``facts`` are the plain values that its message needs.
 
     A model keeps its findings, so codes and the names of their facts are part of the model file's format.
     """
@@ -21,7 +21,7 @@ class Finding(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
-    """Several batches' findings, as one for each code and column. Counts add up; other facts are the first one's."""
+    """Merge findings into one for each code and column. Counts add up; other facts come from the first finding."""
     merged: dict[tuple[str, str | None], Finding] = {}
     for finding in findings:
         key = finding.code, finding.facts.get("column")
@@ -44,5 +44,5 @@ def with_feature_names(finding: Finding, names: Sequence[str] | None) -> Finding
 
 
 def of_severity(findings: Iterable[Finding], severity: Severity) -> list[Finding]:
-    """Those of the findings that have this severity."""
+    """Select the findings that have this severity."""
     return [finding for finding in findings if finding.severity == severity]

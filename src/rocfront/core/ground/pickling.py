@@ -15,7 +15,7 @@ from rocfront.core.ground.errors import InputError
 Class = TypeVar("Class", bound=type)
 
 FORMAT_VERSION = 3
-"""Of model files and pickles alike."""
+"""The version of the stored format, for model files and pickles alike."""
 
 _TAG = "rocfront:"
 _CLASSES: dict[str, type] = {}
@@ -23,7 +23,7 @@ _TAGS: dict[type, str] = {}
 
 
 def require_known(version: int, name: str) -> None:
-    """Refuse what a later release stored."""
+    """Refuse a model file or pickle whose format version is newer than this release reads."""
     if version > FORMAT_VERSION:
         raise InputError(
             f"{name} has format version {version}, and rocfront {__version__} reads up to {FORMAT_VERSION}. "
@@ -32,13 +32,13 @@ def require_known(version: int, name: str) -> None:
 
 
 def public(cls: Class) -> Class:
-    """Make pickles, and reprs, know a class as ``rocfront.Name``."""
+    """A class decorator that makes pickles and reprs name the class as ``rocfront.Name``."""
     cls.__module__ = "rocfront"
     return cls
 
 
 def stored(tag: str) -> Callable[[Class], Class]:
-    """Let a pickled estimator hold objects of a class, as their fields under ``tag``."""
+    """A class decorator that lets pickled estimators hold the class's objects, as dicts of fields under ``tag``."""
 
     def register(cls: Class) -> Class:
         _CLASSES[tag], _TAGS[cls] = cls, tag
@@ -57,7 +57,7 @@ def packed(value: Any) -> Any:
 
 
 def unpacked(value: Any) -> Any:
-    """The inverse of ``packed``."""
+    """Rebuild the objects that ``packed`` replaced by tagged dicts."""
     fields = _each(unpacked, value)
     if type(fields) is not dict or _TAG not in fields:
         return fields

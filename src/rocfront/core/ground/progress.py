@@ -19,7 +19,7 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def tracked(items: Iterable[Item], task: str, total: int | None) -> Iterable[Item]:
-    """``items``, counted off against ``total`` if anyone is listening."""
+    """Iterate over ``items``, and report progress towards ``total`` if a listener is installed."""
     listener = _listener.get()
     return items if listener is None else listener.track(items, task, total)
 

@@ -1,4 +1,4 @@
-"""Cutting a column into pieces with about as many rows each."""
+"""Quantile knots and bins of a column, and ranges that disclose no single row's value."""
 
 import math
 
@@ -7,11 +7,14 @@ import numpy as np
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats, Ints, midranks
 
 FEWEST_TO_NAME = 5
-"""A level, or an extreme value, that fewer rows share could single someone out."""
+"""The fewest rows that must share a level or an extreme value for it to be disclosed, as it could identify someone."""
 
 
 def veiled_range(values: Floats, rows: Array) -> tuple[float, float]:
-    """The ends of some rising ``values``, each moved out to a round number unless many ``rows`` share it."""
+    """The range of sorted ``values``, with an end rounded outwards if too few rows share it to disclose it safely.
+
+    ``rows`` has the number of rows at each value.
+    """
     low, high = float(values[0]), float(values[-1])
     scale = (high - low) or abs(high)
     if not 0 < scale < math.inf:
@@ -27,9 +30,9 @@ def veiled_range(values: Floats, rows: Array) -> tuple[float, float]:
 
 
 def evened_mass(mass: Array, pieces: int) -> Floats:
-    """The running total of each value's mass, where no value counts for more than one piece's share.
+    """The cumulative weight of the values, with each value's weight capped near the share of one of ``pieces``.
 
-    So a column that is mostly zeros is still cut among its other values.
+    The cap is a heuristic, by which a column that is mostly zeros is still cut among its other values.
     """
     most = (mass.sum() - mass.max()) / pieces
     if mass.max() > most:
@@ -38,7 +41,7 @@ def evened_mass(mass: Array, pieces: int) -> Floats:
 
 
 def distinct_values(column: Array, weights: Floats | None) -> tuple[Floats, Floats]:
-    """The different numbers in a column, rising, and the weight of each. Those without weight are left out."""
+    """The sorted distinct numbers in a column, and the total weight of each. Rows of zero weight are left out."""
     if weights is None or (weights == 1).all():
         values, mass = np.unique(column, return_counts=True)
     else:

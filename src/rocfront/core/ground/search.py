@@ -10,7 +10,7 @@ _SECTIONS = np.linspace(0, 1, 33)
 
 
 def boundary(holds: Callable[[Floats], Bools], low: float, high: float) -> tuple[float, float]:
-    """Narrow ``[low, high]`` to where ``holds`` turns from true to false. It must hold at ``low`` only."""
+    """Narrow ``[low, high]`` by multisection to where ``holds`` turns false. It must hold at ``low`` only."""
     while high - low > 4e-16 * max(abs(low), abs(high), 1e-3):
         points = low + (high - low) * _SECTIONS
         points[-1] = high
@@ -42,7 +42,7 @@ def local_minima(function: Callable[[Floats], Floats], grid: Floats, most: int =
 
 
 def least_on(function: Callable[[Floats], Floats], grid: Floats) -> float:
-    """The best point of a rising ``grid``, refined between its neighbours. The function may jump, even to infinity."""
+    """Minimise a function by repeatedly refining a sorted ``grid``. The function may jump, even to infinity."""
     for _ in range(10):
         best = int(np.argmin(function(grid)))
         point = float(grid[best])

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 SECONDS_A_DAY = 86_400
 UNITS_OF_TIME = {"second": 1, "minute": 60, "hour": 3600, "day": SECONDS_A_DAY, "week": 7 * SECONDS_A_DAY}
-"""Each in seconds."""
+"""The length of each unit in seconds."""
 
 
 def duration(seconds: float) -> str:
-    """A length of time in the largest unit that it has two of, or just one, such as "90 minutes" or "1 day"."""
+    """Format a length of time in the largest unit that it has exactly one or at least two of: "90 minutes", "1 day"."""
     fitting = [unit for unit, size in UNITS_OF_TIME.items() if seconds >= 2 * size or seconds == size]
     unit = fitting[-1] if fitting else "second"
     count = round(seconds / UNITS_OF_TIME[unit], 2)
@@ -17,12 +17,12 @@ def duration(seconds: float) -> str:
 
 
 def percent(share: float) -> str:
-    """A stated rate, with the digits that it was given: 5%, 0.25%."""
+    """Format a rate that the user stated, with the digits that it was given: 5%, 0.25%."""
     return f"{100 * share:.6g}%"
 
 
 def rate(share: float | None) -> str:
-    """A measured rate. One near 0 or 1 shows two significant digits of its distance from that end."""
+    """Format a measured rate. Near 0 or 1, it shows two significant digits of its distance from that end."""
     if share is None:
         return "n/a"
     distance = min(share, 1 - share)
@@ -49,6 +49,6 @@ def roundest(value: float, tolerance: float) -> float:
 
 
 def listed(items: Sequence[str], most: int = 8) -> str:
-    """The first few items in quotes, and how many more there are."""
+    """Format the first ``most`` items in quotes, followed by how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(repr(item[:60]) for item in items[:most]) + more

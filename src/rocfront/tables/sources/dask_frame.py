@@ -45,12 +45,12 @@ class DaskSource(Source):
 
     @cached_property
     def numbers_a_row(self) -> int:
-        """That of the first partition, which is computed for this only if the frame has lists."""
+        """The numbers in a row of the first partition, which is computed for this only if the frame has lists."""
         return self._first.numbers_a_row if any(map(holds_many_numbers, self.types)) else len(self.names)
 
     @cached_property
     def ordered(self) -> Mapping[str, Sequence[str]]:
-        """Those of the first partition, since Dask may not know a column's categories before it has rows."""
+        """The ordered levels of the first partition. Dask may not know a column's categories before it has rows."""
         has_order = any(pa.types.is_dictionary(kind) and kind.ordered for kind in self.types)
         return self._first.ordered if has_order else {}
 
@@ -77,7 +77,7 @@ class DaskSource(Source):
 
 
 def _in_memory(partition: Any, options: ReadOptions, shape: Mapping[str, Any] | None) -> MemorySource:
-    """A partition; with ``shape``, as those columns and types, since its dicts may lack some of their keys."""
+    """Wrap a computed partition as a source. ``shape`` lists the columns and types, since its dicts may lack keys."""
     source = MemorySource.of(partition, options)
     if shape is None:
         return source

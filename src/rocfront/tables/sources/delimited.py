@@ -64,7 +64,7 @@ class DelimitedSource(Source):
         flat = padded_cells(head.body, width)
         columns = [flat[place::width] for place in range(width)]
         self.learn_styles(columns, self._delimiter)
-        self._mark = self.decimal_mark
+        self._mark = self.decimal_mark  # Kept, since finding it visits every column.
         self._plain = [self._is_plain(place, cells) for place, cells in enumerate(columns)]
         self._first_missing_are_empty = missing_values_are_empty(
             pa.array(cells, pa.string()) for cells in columns if {"", "NA"} & set(map(str.strip, cells))
@@ -82,7 +82,7 @@ class DelimitedSource(Source):
 
     @cached_property
     def has_empty_gaps(self) -> bool:
-        """By the first gaps in the file. It is read on to find them only if it has an NA that they would settle."""
+        """Whether the first missing values are empty cells. Later rows are searched only if the file has an NA."""
         if self._first_missing_are_empty is not None:
             return self._first_missing_are_empty
         if all(self._plain) and not self._first_rows_have_na:
@@ -96,6 +96,7 @@ class DelimitedSource(Source):
         return next((style for style in styles if style is not None), False)
 
     def _first_rows(self) -> list[Row]:
+        """Split the start of the file into enough rows to detect its header and the style of its numbers."""
         head = self._without_strays(self._text.head.encode(), final=self._text.whole).decode()
         rows = list[Row]()
         # A title may hold an odd quote, and must not swallow the table.
@@ -119,7 +120,7 @@ class DelimitedSource(Source):
         return [row for row in rows if not (row.line == 1 and row.cells and row.cells[0].startswith("sep="))]
 
     def _without_strays(self, data: bytes, *, final: bool) -> bytes:
-        """The same bytes, with any stray quote of a tab file made harmless."""
+        """Mask the stray quotes of a tab-separated file, so that they are read as ordinary characters."""
         if self._delimiter != "\t" or self.options.quotes is not None:
             return data
         return with_bare_strays(data, self._tabs, final=final)
@@ -135,7 +136,7 @@ class DelimitedSource(Source):
         return all(map(re.compile(pattern).fullmatch, judged))
 
     def _cut(self, data: bytes) -> int:
-        """How much of ``data`` is whole rows: a line end within quotes is not the end of one."""
+        """The length of the whole rows at the start of ``data``. A line end within quotes does not end a row."""
         end = last_line_end(data)
         data = self._without_strays(data[:end], final=False)
         while end and (place := open_quote(data[:end], self._delimiter)) is not None:
@@ -226,6 +227,7 @@ class DelimitedSource(Source):
         return b"#" in data and re.search(padded_comment, data) is not None
 
     def _with_arrow(self, wanted: Sequence[Wanted], data: bytes, *, quoted: bool) -> list[Any] | None:
+        """Parse the wanted columns with Arrow; None if the piece is irregular and needs the slower parser."""
         if self._delimiter == " " or self._length < len(self.names) or (quoted and b' "' in data):
             return None
         extra = list(range(len(self.names), self._length))
@@ -258,7 +260,7 @@ class DelimitedSource(Source):
         return None
 
     def _rows(self, data: bytes, offset: int, *, has_sums: bool = False) -> Sifted:
-        """The rows of data, each of the table's width."""
+        """Parse a piece with the slower parser, skip the lines that are not data, and refuse ragged rows."""
         width = len(self.names)
         try:
             sifted = sift(split_rows(data.decode(), self._delimiter), self._header, width)

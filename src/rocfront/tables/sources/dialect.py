@@ -36,7 +36,7 @@ def delimiter_name(delimiter: str) -> str:
 
 
 class LongCellError(Exception):
-    """A cell beyond the limit. The argument is its line."""
+    """A cell is longer than the limit. The argument is its line number."""
 
 
 def split_rows(text: str, delimiter: str) -> Iterator[Row]:
@@ -81,10 +81,10 @@ def open_quote(data: bytes, delimiter: str) -> int | None:
 
 
 def with_bare_strays(data: bytes, tabs: int, *, final: bool) -> bytes:
-    """Tab-separated text with ``BARE_QUOTE`` for each quote that begins a cell and is just a character.
+    """Replace each stray quote at the start of a tab-separated cell by ``BARE_QUOTE``.
 
-    Many programs write such text with no quoting. A quote is a stray if it does not close within its line, while
-    that line and the next each have a row's ``tabs``. The last line is judged only if it is ``final``.
+    Many programs write such text with no quoting. A quote is a stray if it does not close within its line, while that
+    line and the next each have a row's ``tabs``. The last line is judged only if it is ``final``.
     """
     strays, place = [], 0
     while quote := _UNCLOSED_IN_ITS_LINE.search(data, place):
@@ -128,7 +128,7 @@ def swallowing_quote(data: bytes, delimiter: str, length: int) -> int | None:
 
 
 def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
-    """The delimiter that gives rows of one length, and cells that hold no other delimiter."""
+    """Detect the delimiter: the one that best gives rows of one length, and cells that hold no other delimiter."""
     first = head.lstrip().splitlines()[0] if head.strip() else ""
     declared = re.fullmatch(r'"?sep=(.)"?', first)
     if declared:
@@ -146,6 +146,7 @@ def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
 
 
 def _fitness(head: str, delimiter: str) -> float:
+    """A heuristic score for a delimiter, which rewards rows of equal length, clean cells and numbers."""
     rows: list[list[str]] = []
     if delimiter in head:
         with suppress(LongCellError):

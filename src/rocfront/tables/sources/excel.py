@@ -38,11 +38,11 @@ class SheetSource(MemorySource):
 
     @cached_property
     def has_empty_gaps(self) -> bool:
-        """Whether some cells are empty, and NA stands among no numbers."""
+        """Whether the sheet has empty cells, and no NA in a column of numbers."""
         return bool(missing_values_are_empty(self.columns))
 
     def keep_blank_rows(self) -> None:
-        """Put each blank row back in its place, as a row of gaps."""
+        """Put each blank row back in its place, as a row of missing values."""
         stored = {number: row for row, number in enumerate(self.places or ())}
         self.places = sorted({*stored, *self.blank_rows})
         rows = pa.array([stored.get(number) for number in self.places], pa.int64())
@@ -110,7 +110,7 @@ def read_workbook(path: Path, name: str, options: ReadOptions) -> MemorySource:
 
 
 def _sheet(path: Path, name: str, wanted: str | None) -> tuple[str, bool, list[list[Any]]]:
-    """The sheet that is named, or else the largest in sight: its name, whether there was a choice, and its cells."""
+    """Read the named sheet, or else the largest visible one: its name, whether there was a choice, and its cells."""
     if zipfile.is_zipfile(path):
         _check_size(path, name)
     with path.open("rb") as stream:
@@ -167,7 +167,7 @@ def _column(cells: Sequence[object]) -> Any:
 
 
 def _check_size(path: Path, name: str) -> None:
-    """A sheet is unpacked into one rectangle, so a single far cell can ask for all the memory there is."""
+    """Refuse a workbook that is too large. A sheet is read as one rectangle, so one far cell can exhaust the memory."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check(size, limits.MOST_UNPACKED_BYTES, f"{name} unpacks to {{}} bytes", _WAY_OUT)

@@ -19,7 +19,7 @@ _LOGS = {"Delta": _DELTA_LOG, "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata
 
 
 def read_folder(folder: Path, options: ReadOptions) -> list[ParquetSource]:
-    """A data set in parts, with a column for each level of folders such as site=north."""
+    """Open each Parquet file in a folder, with a column for each level of Hive partition folders such as site=north."""
     others: list[str] = []
     if (folder / _DELTA_LOG).is_dir():
         parts = _delta_parts(folder)
@@ -31,16 +31,16 @@ def read_folder(folder: Path, options: ReadOptions) -> list[ParquetSource]:
     if not parts:
         raise InputError(f"{folder} is a folder without Parquet files. Name the files in it, as in {folder / '*.csv'}.")
 
-    # A part that lies above some level of folders has a gap in that level's column.
-    gaps: Partitions = {column: None for partitions in parts.values() for column in partitions}
-    sources = [ParquetSource(path, str(path), options, gaps | partitions) for path, partitions in parts.items()]
+    # A part that lies above some level of folders has a missing value in that level's column.
+    unset: Partitions = {column: None for partitions in parts.values() for column in partitions}
+    sources = [ParquetSource(path, str(path), options, unset | partitions) for path, partitions in parts.items()]
     if others:
         sources[0].findings = [Finding("other-files", {"count": len(others)}, "note")]
     return sources
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """The files at any depth. Writers mark what is no data with a leading dot or underscore."""
+    """Yield the files at any depth, except those that a leading dot or underscore marks as metadata."""
     _refuse_a_log(folder)
     for path in sorted(folder.iterdir()):
         is_hidden = path.name[0] in "._"
@@ -51,7 +51,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _is_a_part(path: Path) -> bool:
-    """A file that is only named as a part counts too, so that it is refused as damaged and not passed over."""
+    """Whether a file is Parquet or is named like a part, so that a damaged part is refused and not skipped."""
     with path.open("rb") as stream:
         return stream.read(4) == b"PAR1" or bool(_NAMED_AS_A_PART.search(path.name))
 
@@ -103,7 +103,7 @@ def _delta_parts(folder: Path) -> dict[Path, Partitions]:
 
 
 def _apply(actions: list[Any], live: dict[str, Any], folder: Path) -> None:
-    """One commit. Its actions have no order, and it may remove a file and add it again."""
+    """Apply one Delta commit to the ``live`` files. Removals come first, as it may remove a file and add it again."""
     for action in actions:
         settings = action.get("metaData", {}).get("configuration") or {}
         if settings.get("delta.columnMapping.mode", "none") != "none":

@@ -62,7 +62,7 @@ def _is_a_list_of_records(value: object) -> bool:
 
 
 def _records(content: str) -> Iterator[Any]:
-    """Python's parser keeps long integers and dates as they are written, and takes NaN. Arrow's does not."""
+    """Yield the records. Unlike Arrow's, Python's parser keeps long integers and dates as written, and takes NaN."""
     decoder, place = json.JSONDecoder(), 0
     while start := _NEXT_VALUE.search(content, place):
         value, place = decoder.raw_decode(content, start.start())

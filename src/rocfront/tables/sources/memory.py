@@ -73,7 +73,7 @@ class TypedSource(Source):
         return orders
 
     def _spelt(self, place: int, levels: Any) -> list[str]:
-        """A column's declared levels as its cells arrive, without any that is a gap."""
+        """A column's declared levels, spelt as its cells are after reading, without any that means a missing value."""
         want = Wanted(place, self.names[place], as_text=True, keeps_na=True)
         cells = self._typed_chunk([want], [levels], str).columns[want.name]
         return list(dict.fromkeys(cells.drop_null().to_pylist()))
@@ -89,7 +89,7 @@ class TypedSource(Source):
 
 
 def unused_by_pandas(schema: Any) -> dict[str, str]:
-    """A file's columns that are no features. Without pandas loaded, they are known only from the notes it leaves."""
+    """The index and period columns that pandas's metadata marks in a file, each with why it is not a feature."""
     index = (schema.pandas_metadata or {}).get("index_columns", ())
     unused = {}
     for name, stored in zip(distinct_names(schema.names), schema, strict=True):
@@ -101,6 +101,7 @@ def unused_by_pandas(schema: Any) -> dict[str, str]:
 
 
 def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) -> Any:
+    """Convert an Arrow column of any type to one that a ``Chunk`` holds: floats, text, number lists or sparse rows."""
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_dictionary(column.type):
@@ -140,7 +141,7 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
 
 
 def _bands(column: Any, closed: str) -> Any:
-    """pandas's intervals, as it writes them in a CSV file."""
+    """Write pandas's intervals as text such as "(0, 5]", as pandas does in a CSV file."""
     opening = "[" if closed in ("left", "both") else "("
     closing = "]" if closed in ("right", "both") else ")"
     bands = [band and f"{opening}{band['left']}, {band['right']}{closing}" for band in column.to_pylist()]
@@ -148,7 +149,7 @@ def _bands(column: Any, closed: str) -> Any:
 
 
 def _seconds(column: Any) -> Any:
-    """A database's intervals, in which a month has 30 days."""
+    """Convert a database's time intervals to seconds, counting a month as 30 days."""
     seconds = [
         None if span is None else (30 * span.months + span.days) * SECONDS_A_DAY + span.nanoseconds / 1e9
         for span in column.to_pylist()
@@ -170,7 +171,7 @@ class MemorySource(TypedSource):
 
     @classmethod
     def of_arrow(cls, table: Any, name: str, options: ReadOptions) -> "MemorySource":
-        """From an Arrow table, with a column for each field of its structures."""
+        """Wrap an Arrow table, with a column for each field of its structs."""
         return cls._flat(table.schema, table.columns, name, options)
 
     @classmethod
@@ -186,7 +187,7 @@ class MemorySource(TypedSource):
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions) -> "MemorySource":
-        """From a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or any matrix."""
+        """Wrap a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or any matrix."""
         options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet", "quotes")
         if is_sparse_matrix(data):
             return cls(["matrix"], [as_sparse_rows(data)], "The sparse matrix", options)
@@ -220,14 +221,14 @@ class MemorySource(TypedSource):
         return len(self.columns[0]) // self._rows_per_chunk + 1
 
     def digest(self, files: Digests) -> str | None:
-        """In memory, that of the columns' cells, whatever their names and order."""
+        """The file's SHA-256 or, without a file, a hash of the cells that ignores the columns' names and order."""
         if self.path:
             return super().digest(files)
         mapper = thread_map if len(self.columns[0]) > _ROWS_FOR_THREADS else map
         return hashlib.sha256(b"".join(sorted(mapper(_column_digest, self.columns)))).hexdigest()
 
     def _first_cells(self, places: Sequence[int]) -> list[Any]:
-        """All of a sparse matrix, whose rows differ most in length, and are counted at no cost."""
+        """The first cells of some columns; but all of a sparse matrix, whose rows vary and are cheap to count."""
         columns = [self.columns[place] for place in places]
         return [column if is_sparse_rows(column.type) else column.slice(0, FIRST_ROWS) for column in columns]
 
@@ -289,7 +290,7 @@ def arrow_column(values: Any) -> Any:
 
 
 def _mixed_column(values: list[Any]) -> Any:
-    """Values for which Arrow finds no one type: records field by field, lists of numbers as such, or else text."""
+    """Convert values for which Arrow finds no one type: to a struct, to lists of numbers, or else to text."""
     present = [value for value in values if not is_missing(value)]
     if all(isinstance(value, dict) for value in present) and any(present):
         fields = record_columns(({} if is_missing(value) else value for value in values), "The table")

@@ -21,7 +21,7 @@ class Leaf:
     path: tuple[int, ...] = ()
 
     def cells(self, stored: Any) -> Any:
-        """This leaf of the stored column. It is null wherever a structure around it is."""
+        """Extract this field from the stored column. It is null wherever a struct around it is."""
         return pc.struct_field(stored, list(self.path)) if self.path else stored
 
 

@@ -1,4 +1,4 @@
-"""Packed files, and copies on disk of what can be read only once."""
+"""Compressed files and zip archives, and temporary copies of streams that can be read only once."""
 
 import bz2
 import gzip
@@ -72,14 +72,14 @@ def spooled(stream: IO[bytes], scratch: ExitStack, most: int = sys.maxsize) -> P
 
 
 def _close_readers(path: Path) -> None:
-    """An error can leave a pass half way through a copy, and Windows cannot remove a file that is open."""
+    """Close the streams that an error left open on a temporary copy, since Windows cannot remove an open file."""
     for stream, read in list(_readers.items()):
         if read == path.absolute():
             stream.close()
 
 
 def is_plain_zip(path: Path) -> bool:
-    """Whether it is an archive of files, and not a workbook, which is a zip too."""
+    """Whether a file is a zip archive of files, and not a workbook, which is a zip too."""
     try:
         with zipfile.ZipFile(path) as archive:
             return not {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & set(archive.namelist())

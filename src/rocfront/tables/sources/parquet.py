@@ -42,7 +42,7 @@ class ParquetSource(TypedSource):
         self.unused = {**self.unused, **unused_by_pandas(schema)}
 
     def digest(self, files: Digests) -> str | None:
-        """Two partitions may store the same cells, and still hold different rows."""
+        """A SHA-256 of the file and its partition values, since two partitions may store the same cells."""
         stored = super().digest(files)
         return hashlib.sha256(f"{stored}{self._constants}".encode()).hexdigest() if self._constants else stored
 

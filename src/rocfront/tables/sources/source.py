@@ -40,13 +40,13 @@ Span: TypeAlias = tuple[int, int] | None
 
 @dataclass(frozen=True)
 class Wanted:
-    """A column to read, by its place. With ``as_text`` its cells keep their spelling even if they are numbers."""
+    """A column to read, by its index. With ``as_text`` its cells keep their spelling even if they are numbers."""
 
     place: int
     name: str
     as_text: bool = False
     verbatim: bool = False
-    """Text that is only passed through: no spelling in it is taken for a gap."""
+    """Whether the text is passed through unchanged, so that no spelling in it is taken for a missing value."""
     keeps_na: bool = False
     """Whether the text NA is a level, as it may be for North America."""
 
@@ -60,9 +60,9 @@ class Chunk:
     dressed: set[str] = field(default_factory=set)
     """The columns of numbers in which some are not written plainly, as 1,234 and 07 are not."""
     maybe_codes: set[str] = field(default_factory=set)
-    """Those in which zeros may mean something, as in 0117, or in 250.10 beside 250.1."""
+    """The columns that may be identifiers, as they have leading or trailing zeros: 0117, or 250.10 beside 250.1."""
     codes: set[str] = field(default_factory=set)
-    """Those in which they surely do, as in 0117 beside 117."""
+    """The columns whose leading zeros surely matter, as in 0117 beside 117."""
     respelt: set[str] = field(default_factory=set)
     """Columns in which some text was read as a number, and lost its spelling."""
     signs: dict[str, set[str]] = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Chunk:
     encoding: str = "utf-8"
     findings: list[Finding] = field(default_factory=list)
     too_large: dict[str, str] = field(default_factory=dict)
-    """For each column with a number that no fit could square, where it is."""
+    """The location of the first number in each column that is so large that its square could overflow."""
 
 
 class Source:
@@ -86,7 +86,7 @@ class Source:
     options: ReadOptions
     path: Path | None = None
     chosen: str | None = None
-    """Which table was taken, if the file holds several and nobody said."""
+    """Which table was read, if the file holds several and the user named none."""
     categorical: frozenset[str] = frozenset()
     """Columns that the source itself declares to be categories."""
     unused: Mapping[str, str] = MappingProxyType({})
@@ -94,9 +94,9 @@ class Source:
     partitions: Sequence[str] = ()
     """Columns that come from the names of its folders."""
     findings: Sequence[Finding] = ()
-    """What was odd in opening it."""
+    """The findings from opening the source."""
     has_nulls: bool = False
-    """Whether the format has gaps of its own, so that it need not spell them."""
+    """Whether the format has nulls of its own, so that it need not write missing values as text."""
     styles: Sequence[NumberStyle] = ()
     types: Sequence[Any] = ()
     """The Arrow type of each column, if the source has types."""
@@ -113,11 +113,11 @@ class Source:
 
     @cached_property
     def has_empty_gaps(self) -> bool:
-        """Whether a format without nulls is seen to leave its gaps empty, so that its NA need not be one."""
+        """Whether a format without nulls writes missing values as empty cells, so that its NA may be a level."""
         return False
 
     def keep_blank_rows(self) -> None:
-        """From now on, read a row of empty cells as a row of gaps. Only text and sheets would skip it."""
+        """Read later blank rows as rows of missing values. Only text files and sheets would otherwise skip them."""
 
     def name_columns(self, header: Sequence[str]) -> None:
         """Set ``names`` from a header, made distinct, and keep in ``headings`` any that lost stray spaces."""
@@ -142,7 +142,7 @@ class Source:
         return None
 
     def digest(self, files: Digests) -> str | None:
-        """A SHA-256 by which the same rows are known again."""
+        """A SHA-256 that identifies the source's rows; None if it has no file to hash."""
         return files.of(self.path) if self.path else None
 
     def learn_styles(self, columns: Sequence[Sequence[str]], delimiter: str | None = None) -> None:
@@ -239,7 +239,7 @@ class Source:
         return pc.if_else(is_missing, None, numbers)
 
     def _note_spellings(self, name: str, written: Any, chunk: Chunk) -> None:
-        """Signs that text which was read as numbers is really codes."""
+        """Record in ``chunk`` the signs that text read as numbers may be identifiers, such as leading zeros."""
         some = pc.unique(trimmed(written[:2000]).drop_null())
         if not matches(some, r"^-?(0|[1-9]\d*)(\.0*)?$").all():
             chunk.dressed.add(name)

@@ -1,4 +1,4 @@
-"""Stata, SPSS and SAS files, read whole, with their value labels and declared gaps."""
+"""Stata, SPSS and SAS files, read whole, with their value labels, dates and declared missing values."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -26,10 +26,10 @@ _WEEKS_IN_A_YEAR = 52
 
 
 class LabelledSource(MemorySource):
-    """Codes arrive as numbers where numbers are asked for, and as their labels where text is.
+    """A table with value labels. Its codes arrive as numbers where numbers are asked for, and as labels where text is.
 
     So a model reads a column as it did in training, whichever codes a later file happens to hold. A column is declared
-    as levels if every value in it has a label. A scale that labels only some, such as its ends, is not.
+    categorical if every value in it has a label. A scale that labels only some, such as its ends, is not.
     """
 
     def __init__(
@@ -121,7 +121,7 @@ def _read(package: str, function: str, path: Path, name: str, options: ReadOptio
 
 
 def _without_missing(labels: dict[Any, str], ranges: list[dict[str, Any]]) -> dict[Any, str]:
-    """The labels of real values. A code that is declared missing, such as 9 for "refused", is no level."""
+    """Drop the labels of codes that are declared missing, such as 9 for "refused", which are not levels."""
     missing = {code for code in labels for bounds in ranges if bounds["lo"] <= code <= bounds["hi"]}
     return {code: label for code, label in labels.items() if code not in missing}
 
@@ -132,14 +132,14 @@ read_sas = partial(_read, "SAS", "read_sas7bdat")
 
 
 def read_sas_transport(path: Path, name: str, options: ReadOptions) -> MemorySource:
-    """The format does not state its number of rows, but it is made of whole cards."""
+    """Read a SAS transport file. It does not state its number of rows, but an intact one has whole 80-byte records."""
     if path.stat().st_size % _CARD_BYTES:
         raise InputError(f"{name} is cut off or damaged: its last record is not whole.")
     return _read("SAS transport", "read_xport", path, name, options)
 
 
 def _stata_dates(column: Any, display_format: str) -> Any:
-    """The column as dates or times, if its format is one of theirs. A period is its first day. Years stay numbers."""
+    """Convert a column that Stata displays as dates from its counts since 1960. A period becomes its first day."""
     match = _STATA_DATE_FORMAT.match(display_format)
     if match is None or pa.types.is_string(column.type):
         return column

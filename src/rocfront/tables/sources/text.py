@@ -18,7 +18,7 @@ BLOCK_BYTES = 4 * 2**20
 _HEAD_BYTES = 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 BARE_QUOTE = "\x1a"
-"""Stands for a quote, until the cells are split, in a file whose quotes mean nothing."""
+"""A placeholder for a quote that is an ordinary character, which is put back once the cells are split."""
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f\x1a"))
 
 
@@ -28,7 +28,7 @@ def line_ends(data: bytes) -> int:
 
 
 def last_line_end(data: bytes, stop: int | None = None) -> int:
-    """Just past the last whole line. A final carriage return may be half of a line end, so it does not count."""
+    """The offset just past the last whole line. A final carriage return may be half of a CRLF, so it does not count."""
     stop = len(data) if stop is None else stop
     return data.rfind(b"\n", 0, stop) + 1 or data.rfind(b"\r", 0, min(stop, len(data) - 1)) + 1
 
@@ -92,7 +92,7 @@ class TextFile:
 
     @cached_property
     def code_page(self) -> str:
-        """UTF-8 or cp1252, for the whole file: whichever its first block with more than ASCII is in."""
+        """The file's encoding, UTF-8 or cp1252, as detected in its first block that is not ASCII."""
         first = next((block for block in self._raw(0, _HEAD_BYTES) if not block.isascii()), b"")
         found = _encoding_of(first, self.name).removesuffix("-sig")
         if found not in ("utf-8", "cp1252"):
@@ -100,7 +100,7 @@ class TextFile:
         return found
 
     def as_text(self, piece: bytes) -> tuple[bytes, str]:
-        """One of ``pieces`` as UTF-8, and what it was converted from."""
+        """Convert one of ``pieces`` to UTF-8, and name the encoding that it was in."""
         if self.encoding or piece.isascii():
             return piece, "utf-8"
 
@@ -118,7 +118,7 @@ class TextFile:
         return [f"{self.packing}-packed {kind}" if self.packing else kind, encoding]
 
     def without_head(self) -> "TextFile":
-        """The same file, light enough to send to a worker."""
+        """A copy without the first lines, which is small enough to send to a worker."""
         return replace(self, head="")
 
     @property
@@ -136,7 +136,7 @@ class TextFile:
                 yield from iter(lambda: stream.read(size) + stream.readline(2**16), b"")
 
     def _blocks(self, start: int, size: int) -> Iterator[bytes]:
-        """With quotes as in RFC 4180. Rewriting the others moves no byte."""
+        """Yield blocks with their quotes rewritten as in RFC 4180. The rewriting changes no byte's offset."""
         for block in self._converted(start, size):
             if self.quotes == "none":
                 yield block.replace(b'"', BARE_QUOTE.encode())
@@ -167,7 +167,7 @@ class TextFile:
     def pieces(
         self, start: int, cut: Callable[[bytes], int], span: Span = None, size: int | None = None
     ) -> Iterator[tuple[int, bytes]]:
-        """(offset, bytes) from ``start``, or within ``span``. ``cut`` says how much of some bytes is whole rows."""
+        """Yield (offset, whole rows) from ``start``, or within ``span``. ``cut`` finds where whole rows end."""
         offset, stop = span or (start, None)
         rest, last = b"", (offset, b"")
         for block in self._blocks(offset, size or BLOCK_BYTES):
@@ -222,7 +222,7 @@ class TextFile:
 
 
 def _up_to_line_end(stream: IO[bytes], size: int) -> int:
-    """``size``, and the rest of the line there. A block of whole lines reaches the parser without being copied."""
+    """Extend ``size`` to the end of a line, since a block of whole lines reaches the parser without being copied."""
     start = stream.tell()
     stream.seek(start + size)
     more = len(stream.readline(2**16))
