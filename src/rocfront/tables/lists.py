@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Bools
-from rocfront.tables.numbers import flags
+from rocfront.tables.numbers import matches
 from rocfront.tables.sparse_rows import is_sparse_rows
 
 NUMBER_LIST = pa.large_list(pa.float64())
-"""The type in which a list of numbers arrives. A gap within a list is null."""
+"""The type in which a list of numbers arrives. A missing value within a list is null."""
 
 _ENTRY = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e(?:-\d+|\+?\d\d?))?|nan|null|none"
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
@@ -66,11 +66,11 @@ def mean_numbers(columns: Iterable[Any]) -> int:
 
 def written_as_lists(cells: Any) -> Bools:
     """Which cells of text are lists of numbers, such as [0.1, 0.2] or [0.1 0.2]."""
-    return flags(pc.match_substring_regex(cells, rf"(?i)^\[\s*(?:(?:{_ENTRY})(?:[,\s]+(?:{_ENTRY}))*\s*)?\]$"))
+    return matches(cells, rf"(?i)^\[\s*(?:(?:{_ENTRY})(?:[,\s]+(?:{_ENTRY}))*\s*)?\]$")
 
 
 def number_lists(column: Any) -> Any:
-    """A column as a ``NUMBER_LIST``, whether it is one or is text. Whatever is no list of numbers is null."""
+    """Read a column of lists, or of lists written as text, as a ``NUMBER_LIST``. Any other cell becomes null."""
     if is_number_list(column.type):
         return column
     cells = column.cast(pa.string())

@@ -23,12 +23,14 @@ class ReadOptions:
     header: int | None = None
     sheet: str | None = None
     na: tuple[str, ...] = ()
-    """Spellings of a gap. One such as "age=-1" is for that column alone."""
+    """Spellings of a missing value. One such as "age=-1" is for that column alone."""
     quotes: str | None = None
     usual_decimal: str | None = None
-    """The mark that a model's training table was said to have. It settles only what these cells leave open."""
+    """The decimal mark given for a model's training table. It is used only where the cells are ambiguous."""
     raw_durations: bool = False
     """Whether a duration counts in its own unit, and not in seconds, as it did for models of format version 1."""
+    expected: tuple[str, ...] = ()
+    """Column names that the table should have, which help to find its header."""
 
     @classmethod
     def of(
@@ -60,15 +62,8 @@ class ReadOptions:
                 raise InputError(f"--encoding {encoding} is unknown. Try utf-8, utf-16, cp1252 or cp1250.") from None
         if quotes is not None:
             one_of("--quotes", quotes, ("double", "backslash", "none"))
-        return cls(
-            delimiter,
-            decimal,
-            encoding,
-            _header_line(header),
-            None if sheet is None else str(sheet),
-            _spellings(na),
-            quotes,
-        )
+        sheet = None if sheet is None else str(sheet)
+        return cls(delimiter, decimal, encoding, _header_line(header), sheet, _spellings(na), quotes)
 
     def refuse(self, source: str, *names: str) -> None:
         """Refuse options that mean nothing for this kind of source."""
@@ -78,7 +73,7 @@ class ReadOptions:
 
 
 FIRST_ROW = -1
-"""As ``header``: there is one, wherever the table begins."""
+"""The value of ``header`` which says that there is one, on whichever line the table begins."""
 
 
 def _header_line(header: int | str | None) -> int | None:
@@ -95,7 +90,7 @@ def _header_line(header: int | str | None) -> int | None:
 
 
 def _spellings(na: Any) -> tuple[str, ...]:
-    """From one, several, or a mapping from columns to one or several."""
+    """Normalise ``na``, which is one spelling, several, or a mapping from columns to one or several."""
     if isinstance(na, Mapping):
         return tuple(f"{column}={spelling}" for column, own in na.items() for spelling in _spellings(own))
     if isinstance(na, str) or not isinstance(na, Iterable):
@@ -104,6 +99,6 @@ def _spellings(na: Any) -> tuple[str, ...]:
 
 
 def gaps_in(column: str, na: Sequence[str]) -> tuple[str, ...]:
-    """The spellings that apply to one column."""
+    """The user's spellings of a missing value that apply to one column: the general ones, and its own."""
     pairs = [spelling.rpartition("=") for spelling in na]
     return (*na, *(spelling for name, _, spelling in pairs if name and name_key(name) == name_key(column)))

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -15,10 +15,11 @@ from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sources.text import TextFile, last_line_end
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*((?:\d+\s+)??(?:{_QUOTED})|[^,'"%][^,%]*|)\s*(,|%.*|$)""")
-_BRACED = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}")
+# The lookahead prevents exponential backtracking. An atomic group would too, but is unreliable on Python 3.11.2.
+_BRACED = re.compile(rf"""\{{(?=((?:[^}}'"]+|{_QUOTED}|[^}}])*))\1\}}""")
 _SPACED_CELL = re.compile(rf"%.*|{_QUOTED}|[^\s,%]+")
 _WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}\s*(%.*)?$")
 # Sparse rows are far smaller than what they unfold to.
@@ -44,7 +45,7 @@ def _split(line: str) -> list[str] | None:
 class ArffSource(Source):
     """An ARFF file, whose attributes give the columns' names and say which are nominal or dates."""
 
-    def __init__(self, text: TextFile, options: ReadOptions, expected: Collection[str]) -> None:
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
         options.refuse(f"{text.name}, which is ARFF", "sheet", "delimiter", "header", "decimal", "quotes")
         self.name, self.path, self.options, self._text = text.name, text.path, options, text.without_head()
         self.details = text.described_as("ARFF", whole=True)

@@ -16,16 +16,18 @@ from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.header import Row
 from rocfront.tables.names import name_key
-from rocfront.tables.numbers import Readings, flags
+from rocfront.tables.numbers import Readings, matches
 from rocfront.tables.options import DELIMITERS
 from rocfront.tables.sources.text import BARE_QUOTE, last_line_end
 
 _WORDS = {character: word for word, character in DELIMITERS.items()}
-_NO_CELL_SPANS_LINES = re.compile(rb'(?:[^"]++|"[^"\r\n]*+")*+')
 _LINE_END = re.compile(rb"[\r\n]")
 _TWO_LINES = re.compile(rb"([^\r\n]*)[\r\n]*([^\r\n]*)")
-_UNCLOSED_IN_ITS_LINE = re.compile(rb'"(?<![^\t\r\n]")(?!(?:[^"\r\n]++|"")*+" *(?:[\t\r\n]|\Z))')
-CLOSED = re.compile(rb'"(?:[^"]++|"")*+"')
+# Possessive quantifiers match wrongly on Python 3.11.2. Each of these can match in only one way, so takes linear time.
+_QUOTED = rb'"[^"]*"(?:"[^"]*")*(?!")'
+CLOSED = re.compile(_QUOTED)
+_UNCLOSED_IN_ITS_LINE = re.compile(rb'"(?<![^\t\r\n]")(?![^"\r\n]*"(?:"[^"\r\n]*")* *(?:[\t\r\n]|\Z))')
+_QUOTES_WITHIN_LINES = re.compile(rb'[^"]*(?:"[^"\r\n]*"[^"]*){0,256}')
 
 
 def delimiter_name(delimiter: str) -> str:
@@ -34,7 +36,7 @@ def delimiter_name(delimiter: str) -> str:
 
 
 class LongCellError(Exception):
-    """A cell beyond the limit. The argument is its line."""
+    """A cell is longer than the limit. The argument is its line number."""
 
 
 def split_rows(text: str, delimiter: str) -> Iterator[Row]:
@@ -52,29 +54,37 @@ def split_rows(text: str, delimiter: str) -> Iterator[Row]:
         raise LongCellError(line) from None
 
 
+def _end_of_matches(pattern: re.Pattern[bytes], data: bytes) -> int:
+    """The offset that consecutive matches reach. Each is kept short, because ``re`` holds memory for every repeat."""
+    end = 0
+    while (match := pattern.match(data, end)) and match.end() > end:
+        end = match.end()
+    return end
+
+
 @cache
 def _well_quoted(delimiter: str) -> re.Pattern[bytes]:
-    """Matches up to the first quote that opens a cell and is not closed at that cell's end."""
+    """A pattern for a run of text that stops at a quote which opens a cell and is not closed at that cell's end."""
     edge = re.escape(delimiter.encode()) + (rb"\t" if delimiter == " " else b"") + rb"\r\n"
-    quoted = rb'"(?:[^"]++|"")*+" *(?=[%s]|\Z)' % edge
     # A quote inside an unquoted cell, as in 5" disk, is just a character.
-    inside = rb'(?<=[^%s ])"[^%s]*+|(?<=[^%s ] )"[^%s]*+' % ((edge,) * 4)
-    return re.compile(rb'(?:[^"]++|%s|%s)*+' % (inside, quoted))
+    literal = rb'(?:(?<=[^%s ]")|(?<=[^%s ] "))[^%s]*' % (edge, edge, edge)
+    quoted = rb'[^"]*"(?:"[^"]*")* *(?![^%s])' % edge
+    return re.compile(rb'[^"]*(?:"(?:%s|%s)[^"]*){0,256}' % (literal, quoted))
 
 
 def open_quote(data: bytes, delimiter: str) -> int | None:
-    """The offset of the first quote that is not properly closed within ``data``."""
+    """The offset of the first quote that is not properly closed within ``data``; None if they all are."""
     if b'"' not in data:
         return None
-    match = _well_quoted(delimiter).match(data)
-    return match.end() if match and match.end() < len(data) else None
+    end = _end_of_matches(_well_quoted(delimiter), data)
+    return end if end < len(data) else None
 
 
 def with_bare_strays(data: bytes, tabs: int, *, final: bool) -> bytes:
-    """Tab-separated text with ``BARE_QUOTE`` for each quote that begins a cell and is just a character.
+    """Replace each stray quote at the start of a tab-separated cell by ``BARE_QUOTE``.
 
-    Many programs write such text with no quoting. A quote is a stray if it does not close within its line, while
-    that line and the next each have a row's ``tabs``. The last line is judged only if it is ``final``.
+    Many programs write such text with no quoting. A quote is a stray if it does not close within its line, while that
+    line and the next each have a row's ``tabs``. The last line is judged only if it is ``final``.
     """
     strays, place = [], 0
     while quote := _UNCLOSED_IN_ITS_LINE.search(data, place):
@@ -103,10 +113,10 @@ def swallowing_quote(data: bytes, delimiter: str, length: int) -> int | None:
     A tab is rare within a cell. Another delimiter is not, so each line must then have just a row's share of them.
     """
     mark = delimiter.encode()
-    if _NO_CELL_SPANS_LINES.fullmatch(data):
+    if _end_of_matches(_QUOTES_WITHIN_LINES, data) == len(data):
         return None
 
-    for cell in re.finditer(rb'(?<![^%s\r\n])"(?:[^"]++|"")*+"' % re.escape(mark), data):
+    for cell in re.finditer(rb"(?<![^%s\r\n])%s" % (re.escape(mark), _QUOTED), data):
         if mark not in cell[0] or len(cell[0].splitlines()) == 1:
             continue
         start = last_line_end(data, cell.start())
@@ -118,7 +128,7 @@ def swallowing_quote(data: bytes, delimiter: str, length: int) -> int | None:
 
 
 def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
-    """The delimiter that gives rows of one length, and cells that hold no other delimiter."""
+    """Detect the delimiter: the one that best gives rows of one length, and cells that hold no other delimiter."""
     first = head.lstrip().splitlines()[0] if head.strip() else ""
     declared = re.fullmatch(r'"?sep=(.)"?', first)
     if declared:
@@ -136,6 +146,7 @@ def find_delimiter(head: str, source: str, expected: Collection[str]) -> str:
 
 
 def _fitness(head: str, delimiter: str) -> float:
+    """A heuristic score for a delimiter, which rewards rows of equal length, clean cells and numbers."""
     rows: list[list[str]] = []
     if delimiter in head:
         with suppress(LongCellError):
@@ -148,6 +159,6 @@ def _fitness(head: str, delimiter: str) -> float:
     regular = [row[:200] for row in rows if len(row) == length]
     cells = pc.utf8_trim_whitespace(pa.array([cell for row in regular for cell in row], pa.string()))
     numbers = Readings.of(cells).numeric
-    clean = numbers | ~flags(pc.match_substring_regex(cells, '[,;|\t]|^"|"$'))
+    clean = numbers | ~matches(cells, '[,;|\t]|^"|"$')
     # Spaces are common inside cells, so they must split clearly better than anything else does.
     return float(count / len(rows) + clean.mean() / 2 + numbers.mean() / 4 - 0.3 * (delimiter == " "))

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.threads import thread_map
+from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.tables import limits
 from rocfront.tables.digests import Digests
 from rocfront.tables.lists import (
@@ -28,7 +29,7 @@ from rocfront.tables.lists import (
 )
 from rocfront.tables.names import distinct_names, unnamed
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.nesting import is_gap, leaves_of, record_columns
+from rocfront.tables.sources.nesting import is_missing, leaves_of, record_columns
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sparse_rows import as_csr, as_sparse_rows, is_sparse_matrix, is_sparse_rows
 
@@ -47,11 +48,9 @@ class TypedSource(Source):
         limits.check(len(names), limits.MOST_COLUMNS, f"{self.name} has {{}} columns", "Leave some out.")
         self.name_columns(names)
         self.types = types
-        self.categorical = frozenset(
-            n for n, kind in zip(self.names, types, strict=True) if pa.types.is_dictionary(kind)
-        )
-        periods = [n for n, kind in zip(self.names, types, strict=True) if "pandas.period" in str(kind)]
-        self.unused = dict.fromkeys(periods, "dates")
+        columns = list(zip(self.names, types, strict=True))
+        self.categorical = frozenset(name for name, kind in columns if pa.types.is_dictionary(kind))
+        self.unused = {name: "dates" for name, kind in columns if "pandas.period" in str(kind)}
 
     def _first_cells(self, places: Sequence[int]) -> list[Any]:
         """About ``FIRST_ROWS`` cells of each of some columns, as they are stored."""
@@ -74,7 +73,7 @@ class TypedSource(Source):
         return orders
 
     def _spelt(self, place: int, levels: Any) -> list[str]:
-        """A column's declared levels as its cells arrive, without any that is a gap."""
+        """A column's declared levels, spelt as its cells are after reading, without any that means a missing value."""
         want = Wanted(place, self.names[place], as_text=True, keeps_na=True)
         cells = self._typed_chunk([want], [levels], str).columns[want.name]
         return list(dict.fromkeys(cells.drop_null().to_pylist()))
@@ -90,7 +89,7 @@ class TypedSource(Source):
 
 
 def unused_by_pandas(schema: Any) -> dict[str, str]:
-    """A file's columns that are no features. Without pandas loaded, they are known only from the notes it leaves."""
+    """The index and period columns that pandas's metadata marks in a file, each with why it is not a feature."""
     index = (schema.pandas_metadata or {}).get("index_columns", ())
     unused = {}
     for name, stored in zip(distinct_names(schema.names), schema, strict=True):
@@ -102,6 +101,7 @@ def unused_by_pandas(schema: Any) -> dict[str, str]:
 
 
 def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) -> Any:
+    """Convert an Arrow column of any type to one that a ``Chunk`` holds: floats, text, number lists or sparse rows."""
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_dictionary(column.type):
@@ -141,7 +141,7 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
 
 
 def _bands(column: Any, closed: str) -> Any:
-    """pandas's intervals, as it writes them in a CSV file."""
+    """Write pandas's intervals as text such as "(0, 5]", as pandas does in a CSV file."""
     opening = "[" if closed in ("left", "both") else "("
     closing = "]" if closed in ("right", "both") else ")"
     bands = [band and f"{opening}{band['left']}, {band['right']}{closing}" for band in column.to_pylist()]
@@ -149,9 +149,9 @@ def _bands(column: Any, closed: str) -> Any:
 
 
 def _seconds(column: Any) -> Any:
-    """A database's intervals, in which a month has 30 days."""
+    """Convert a database's time intervals to seconds, counting a month as 30 days."""
     seconds = [
-        None if span is None else (30 * span.months + span.days) * 86_400 + span.nanoseconds / 1e9
+        None if span is None else (30 * span.months + span.days) * SECONDS_A_DAY + span.nanoseconds / 1e9
         for span in column.to_pylist()
     ]
     return pa.array(seconds, pa.float64())
@@ -171,7 +171,7 @@ class MemorySource(TypedSource):
 
     @classmethod
     def of_arrow(cls, table: Any, name: str, options: ReadOptions) -> "MemorySource":
-        """From an Arrow table, with a column for each field of its structures."""
+        """Wrap an Arrow table, with a column for each field of its structs."""
         return cls._flat(table.schema, table.columns, name, options)
 
     @classmethod
@@ -187,7 +187,7 @@ class MemorySource(TypedSource):
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions) -> "MemorySource":
-        """From a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or any matrix."""
+        """Wrap a pandas, polars or Arrow table, a mapping of columns, a list of dicts, or any matrix."""
         options.refuse("a table in memory", "delimiter", "encoding", "header", "sheet", "quotes")
         if is_sparse_matrix(data):
             return cls(["matrix"], [as_sparse_rows(data)], "The sparse matrix", options)
@@ -221,14 +221,14 @@ class MemorySource(TypedSource):
         return len(self.columns[0]) // self._rows_per_chunk + 1
 
     def digest(self, files: Digests) -> str | None:
-        """In memory, that of the columns' cells, whatever their names and order."""
+        """The file's SHA-256 or, without a file, a hash of the cells that ignores the columns' names and order."""
         if self.path:
             return super().digest(files)
         mapper = thread_map if len(self.columns[0]) > _ROWS_FOR_THREADS else map
         return hashlib.sha256(b"".join(sorted(mapper(_column_digest, self.columns)))).hexdigest()
 
     def _first_cells(self, places: Sequence[int]) -> list[Any]:
-        """All of a sparse matrix, whose rows differ most in length, and are counted at no cost."""
+        """The first cells of some columns; but all of a sparse matrix, whose rows vary and are cheap to count."""
         columns = [self.columns[place] for place in places]
         return [column if is_sparse_rows(column.type) else column.slice(0, FIRST_ROWS) for column in columns]
 
@@ -271,9 +271,8 @@ def column_name(data: Any, label: object) -> str:
 def _is_numbered(data: Any) -> bool:
     if not hasattr(data, "columns"):
         return hasattr(data, "shape")
-    return all(isinstance(name, Integral) for name in data.columns) and set(data.columns) == set(
-        range(len(data.columns))
-    )
+    are_integers = all(isinstance(name, Integral) for name in data.columns)
+    return are_integers and set(data.columns) == set(range(len(data.columns)))
 
 
 def arrow_column(values: Any) -> Any:
@@ -291,15 +290,15 @@ def arrow_column(values: Any) -> Any:
 
 
 def _mixed_column(values: list[Any]) -> Any:
-    """Values for which Arrow finds no one type: records field by field, lists of numbers as such, or else text."""
-    present = [value for value in values if not is_gap(value)]
+    """Convert values for which Arrow finds no one type: to a struct, to lists of numbers, or else to text."""
+    present = [value for value in values if not is_missing(value)]
     if all(isinstance(value, dict) for value in present) and any(present):
-        fields = record_columns(({} if is_gap(value) else value for value in values), "The table")
+        fields = record_columns(({} if is_missing(value) else value for value in values), "The table")
         return pa.StructArray.from_arrays(list(map(arrow_column, fields.values())), list(fields))
     if all(map(_is_list_of_numbers, present)):
-        lists = [None if is_gap(value) else np.array(value, float) for value in values]
+        lists = [None if is_missing(value) else np.array(value, float) for value in values]
         return pa.array(lists, NUMBER_LIST)
-    return pa.array([None if is_gap(value) else cell_text(value) for value in values], pa.string())
+    return pa.array([None if is_missing(value) else cell_text(value) for value in values], pa.string())
 
 
 def _is_list_of_numbers(value: object) -> bool:
