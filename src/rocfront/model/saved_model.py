@@ -211,9 +211,12 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     @property
     def columns(self) -> list[str]:
         """The columns that a prediction needs: the score's, and the segments' if each has its own threshold."""
-        if self.per is not None and self.decision.by_segment:
-            return [*self.score_columns, self.per.name]
-        return self.score_columns
+        return [*self.score_columns, *filter(None, [self.segment_column])]
+
+    @property
+    def segment_column(self) -> str | None:
+        """The column of the segments, if each has its own threshold."""
+        return self.per.name if self.per is not None and self.decision.by_segment else None
 
     @property
     def answers(self) -> tuple[str, str, str]:
