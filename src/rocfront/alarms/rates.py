@@ -12,7 +12,7 @@ from rocfront.core.deciding.limit import SIGNIFICANCE, LimitTest
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
-from rocfront.core.measuring.cases import NEGATIVE, ScoredCases
+from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
 from rocfront.core.measuring.intervals import count_rate, median_interval, share
 from rocfront.model.assessment import AlarmRates
 
@@ -24,6 +24,17 @@ _MUCH_OF_THE_TIME = 0.15
 def with_margins(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
     """The rows in order, scored so that those above 0 are flagged."""
     return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), hold_off)
+
+
+def reviewed_alarms(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
+    """As ``with_margins``, where only flagged rows have labels. Every other row counts as normal running."""
+    is_flagged = decision.verdicts(rows.scores, rows.segments) == FLAGGED
+    margins = with_margins(replace(rows, codes=np.where(is_flagged, rows.codes, NEGATIVE)), decision, hold_off)
+    raised = margins.codes[margins.alarms(0.0)]
+    if not raised.size:
+        return margins
+    # If half of the alarms were reviewed, their false ones stand for half of the time.
+    return replace(margins, seconds=margins.seconds * np.mean(raised != UNLABELLED))
 
 
 def alarm_rates(margins: Timeline) -> AlarmRates | None:

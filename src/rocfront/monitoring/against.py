@@ -1,15 +1,19 @@
 """A model's score against another on the same rows, by paired tests."""
 
+from dataclasses import replace
+
 import numpy as np
 from msgspec import Struct
 
-from rocfront.core.ground.arrays import Floats
+from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.findings import Finding
-from rocfront.core.measuring.cases import ScoredCases
+from rocfront.core.measuring.cases import NEGATIVE, UNLABELLED
 from rocfront.core.measuring.intervals import Estimate, Z
 from rocfront.core.measuring.paired import auc_difference, tpr_difference, two_sided_p
 from rocfront.core.measuring.roc import Roc
+from rocfront.dataset.comparator import Comparator
+from rocfront.dataset.observed import OTHER_SCORE, Observed
+from rocfront.monitoring.reviews import Labelling, Needs
 
 
 class Against(Struct, frozen=True, kw_only=True):
@@ -32,24 +36,32 @@ class Against(Struct, frozen=True, kw_only=True):
     """Whether the other score is a marker that is lower for positives, and was taken that way."""
 
 
-def compare_with(name: str, rows: ScoredCases, other: Floats, *, is_marker: bool) -> Against:
-    """Compare AUC and tpr with those of the scores ``other``. ``rows`` hold the model's scores less its threshold."""
+def compare_with(comparator: Comparator, observed: Observed, decision: Decision, labelling: Labelling) -> Against:
+    """Compare the model's AUC and tpr with the comparator's, on independent labelled rows."""
+    if Needs.RANDOM_LABELS not in labelling.provides or not observed.has_both_classes:
+        raise InputError("--against takes labelled rows of both classes, and not only those that the model flagged.")
+    drawn, examples = observed.sampled
+    chosen = observed.independent(None)
+    chosen = chosen[examples.codes[chosen] != UNLABELLED]
+    rows, other = observed.scored(chosen), drawn.columns[OTHER_SCORE].to_numpy()[chosen]
+    rows = replace(rows, scores=decision.margins(rows.scores, rows.segments))
+
     both = ~np.isnan(other)
     rows, other = rows[both], other[both]
     if not rows.totals.all():
-        raise InputError(f"--against takes labelled rows of both classes that have a number from {name}.")
+        raise InputError(f"--against takes labelled rows of both classes that have a number from {comparator.name}.")
 
-    low_is_positive = is_marker and Roc.of(other, rows.codes, rows.weights).auc < 0.5
+    low_is_positive = comparator.model is None and Roc.of(other, rows.codes, rows.weights).auc < 0.5
     if low_is_positive:
         other = -other
 
-    negatives = rows.of_class(0)
+    negatives = rows.of_class(NEGATIVE)
     fpr = float(np.average(negatives.scores > 0, weights=negatives.frequencies))
     auc, tpr = auc_difference(rows, other), tpr_difference(rows, other, fpr)
     own = Roc.of(rows.scores, rows.codes, rows.weights).auc
     error = (auc.high - auc.value) / Z
     return Against(
-        name=name,
+        name=comparator.name,
         rows=len(rows),
         left_out=int(np.count_nonzero(~both)),
         auc=own,
@@ -62,9 +74,3 @@ def compare_with(name: str, rows: ScoredCases, other: Floats, *, is_marker: bool
         tpr_p_value=two_sided_p(tpr),
         low_is_positive=low_is_positive,
     )
-
-
-def check_against(against: Against) -> list[Finding]:
-    """Note the rows that the other score lacks."""
-    facts = {"name": against.name, "count": against.left_out}
-    return [Finding("not-compared", facts, "note")] if against.left_out else []

@@ -48,12 +48,15 @@ class Requirement:
     def _is_a_share(self) -> bool:
         return self.measure not in ("auc", FALSE_ALARMS.name)
 
-    def check(self, measured: Mapping[str, float | None]) -> list[Finding]:
-        """A failure, unless the requirement is met by what was ``measured``."""
-        code, value = "rate-not-met" if self._is_a_share else "number-not-met", measured.get(self.measure)
+    def check_measured(self, values: Mapping[str, float | None]) -> list[Finding]:
+        """Fail if the rows gave no value for the measure, as when they have no labels."""
         facts = {"requirement": str(self), "measure": self.measure}
-        if value is None:
-            return [Finding("not-measured", facts, "failure")]
-        if _COMPARISONS[self.comparison](value, self.bound):
+        return [Finding("not-measured", facts, "failure")] if values.get(self.measure) is None else []
+
+    def check_met(self, values: Mapping[str, float | None]) -> list[Finding]:
+        """Fail if the measure has a value, and it misses the bound."""
+        value = values.get(self.measure)
+        if value is None or _COMPARISONS[self.comparison](value, self.bound):
             return []
-        return [Finding(code, facts | {"value": value}, "failure")]
+        facts = {"requirement": str(self), "measure": self.measure, "value": value}
+        return [Finding("rate-not-met" if self._is_a_share else "number-not-met", facts, "failure")]

@@ -1,12 +1,16 @@
 """The lender's monitoring tables: population stability, and the rows by decile of score."""
 
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
+from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.measuring.cases import ScoredCases
+from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.measuring.roc import Roc
 from rocfront.dataset.observed import Observed
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.saved_model import SavedModel
@@ -64,9 +68,14 @@ def stability_of(model: SavedModel, reference: DriftBaseline, observed: Observed
     return Stability(psi(deciles.counts(rows.scores, rows.frequencies), deciles.shares, trained), columns)
 
 
-def by_decile(rows: ScoredCases) -> list[Decile]:
-    """The gains table of some labelled rows."""
-    roc = rows.roc()
+def ranking_of(observed: Observed, decision: Decision) -> dict[str, Any]:
+    """How well the labelled rows are ranked: an evaluation's ``gini``, ``ks`` and ``deciles``."""
+    rows = observed.as_the_table()
+    roc = replace(rows, scores=decision.margins(rows.scores, rows.segments))[rows.codes != UNLABELLED].roc()
+    return {"gini": 2 * roc.auc - 1, "ks": roc.ks, "deciles": _gains_table(roc)}
+
+
+def _gains_table(roc: Roc) -> list[Decile]:
     flagged = roc.tp + roc.fp
     # Each decile ends at the cut that is nearest to its tenth.
     ends = np.abs(flagged - np.arange(11)[:, None] / 10 * flagged[-1]).argmin(axis=1)
