@@ -1,4 +1,4 @@
-"""What an alarm did on a record of readings, and whether it kept its limit."""
+"""An alarm's rates on a record of readings, and the tests of its limit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ _MUCH_OF_THE_TIME = 0.15
 
 
 def with_margins(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
-    """The rows in order, scored so that those above 0 are flagged."""
+    """A timeline of the rows, with each score less its threshold, so that rows above 0 are flagged."""
     return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), hold_off)
 
 
@@ -38,7 +38,10 @@ def reviewed_alarms(rows: ScoredCases, decision: Decision, hold_off: float) -> T
 
 
 def alarm_rates(margins: Timeline) -> AlarmRates | None:
-    """The false alarms a day, the incidents caught, and how late. None if no labelled time was watched."""
+    """The false alarms a day, the incidents caught and the delay, or None if no labelled time was watched.
+
+    The interval of the false alarms is quasi-Poisson: the count and the time are divided by the overdispersion.
+    """
     if not margins.days:
         return None
     false_alarms = margins.false_alarms(0.0)
@@ -56,7 +59,10 @@ def alarm_rates(margins: Timeline) -> AlarmRates | None:
 
 
 def alarm_tests(objective: Objective, margins: Timeline, series: Mapping[int, str]) -> list[LimitTest]:
-    """Test the limit in each segment or else in all rows, and in the noisiest ``series``. Those are named as places."""
+    """Test the limit in each segment (or in all rows) and in the noisiest series, with a Bonferroni correction.
+
+    ``series`` maps each series' key to the words that name it in a test, such as " in machine 'A'".
+    """
     segments = {
         place: margins[np.flatnonzero(margins.segments == each)] for each, place in enumerate(objective.places())
     }
@@ -75,7 +81,7 @@ def alarm_tests(objective: Objective, margins: Timeline, series: Mapping[int, st
 
 
 def check_standing(rule: FittedRule) -> list[Finding]:
-    """Warn if an alarm is on for so much of the normal running that it hardly tells of anything."""
+    """Warn of a standing alarm: one that is on for so much of normal running that it says little."""
     readings = rule.scores.readings
     if readings is None:
         return []

@@ -9,7 +9,7 @@ from scipy import special
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Array, Floats
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME, quantile_bins
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
@@ -34,25 +34,25 @@ FPR_GRID = np.unique(
     )
 )
 _PERIODS = 6
+# A subgroup is "clearly over" a limit at this significance level.
 _CLEARLY = 0.05
 _CURVE_POINTS = 200
-# Twice the area under a block of ties, from which its two ends are points of a stored curve.
+# A block of tied scores keeps both its corners in a stored curve if its width times its height is over this.
 _LEAST_DIAGONAL = 1e-4
 _PREVALENCES = special.expit(np.linspace(special.logit(0.001), special.logit(0.9), 60))
 
 
-def whole_if_possible(counts: Floats) -> list[int | float]:
+def _whole_if_possible(counts: Floats) -> list[int | float]:
     """The counts as a list, with whole ones as integers. Only weights make a count fractional."""
     return [int(count) if count.is_integer() else count for count in counts.tolist()]
 
 
 def assess(performance: Performance, objective: Objective, prevalence: float) -> Assessment:
     """A rule's counts, rates, curves and costs, with predictive values and costs taken at ``prevalence``."""
-    (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = map(whole_if_possible, performance.counts)
+    (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = map(_whole_if_possible, performance.counts)
     negatives, positives = performance.counts.sum(axis=1)
     tpr, fpr = performance.tpr, performance.fpr
-    tnr = Estimate(1 - fpr.value, 1 - fpr.high, 1 - fpr.low)
-    fnr = Estimate(1 - tpr.value, 1 - tpr.high, 1 - tpr.low)
+    tnr, fnr = fpr.complement(), tpr.complement()
 
     undecided = None
     if unsure_negatives or unsure_positives:
@@ -78,12 +78,12 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
         positive_likelihood_ratio=likelihood_ratio(tpr.value, fpr.value, performance.effective_sizes),
         negative_likelihood_ratio=likelihood_ratio(fnr.value, tnr.value, performance.effective_sizes),
         auc=performance.auc,
-        curve=banded(rows.roc(), performance.effective_sizes, objective),
+        curve=_banded(rows.roc(), performance.effective_sizes, objective),
         prevalence=prevalence,
         here=_predictive_values(tpr, fpr, tnr, fnr, np.array([prevalence])),
         elsewhere=_predictive_values(tpr, fpr, tnr, fnr, _PREVALENCES),
         costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * missed, on_fnr, on_fpr),
-        scores=_histogram(rows.scores, rows.codes, rows.weights),
+        scores=_histogram(rows),
         undecided=undecided,
         precision_recall=_precision_recall(rows.at_prevalence(prevalence).roc()),
         net_benefit=_net_benefit(tpr.value, fpr.value, prevalence),
@@ -93,7 +93,7 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
 
 
 def likelihood_ratio(of_positives: float, of_negatives: float, effective_sizes: tuple[float, float]) -> Estimate | None:
-    """The share of positives with some verdict over that of negatives, with its interval."""
+    """A verdict's likelihood ratio: its share among positives over its share among negatives, with an interval."""
     negatives, positives = effective_sizes
     return ratio_of_shares(of_positives * positives, positives, of_negatives * negatives, negatives)
 
@@ -106,7 +106,7 @@ def _precision_recall(roc: Roc) -> PrecisionRecall:
 
 
 def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
-    """Vickers and Elkin's decision curve, for risk thresholds up to a few times the prevalence."""
+    """The decision curve of Vickers and Elkin (2006), for risk thresholds up to five times the prevalence."""
     risk = np.linspace(0, min(5 * prevalence, 0.9), 46)[1:]
     harm = (1 - prevalence) * risk / (1 - risk)
     rule, everybody = prevalence * tpr - harm * fpr, prevalence - harm
@@ -130,22 +130,21 @@ def curve_limits(objective: Objective) -> dict[str, float]:
 
 
 def table_caps(objective: Objective) -> list[float]:
-    """The false positive rates at which a curve is tabled: around the objective's own, if it has one."""
+    """The false positive rates at which a report tabulates a curve: around the objective's cap, if it has one."""
     stated = curve_limits(objective).get("fpr")
     if stated is None:
         return [0.01, 0.02, 0.05, 0.1, 0.2, 0.5]
     return [round(stated * factor, 9) for factor in (0.2, 0.4, 1, 2, 4, 10) if stated * factor < 1]
 
 
-def banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective) -> Trace:
-    """The curve with a pointwise 95% band, which allows for both classes' sampling error."""
+def _banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective) -> Trace:
+    """The ROC curve with an approximate pointwise 95% band, which adds the two classes' errors in quadrature."""
     caps = table_caps(objective)
     near_cap = caps[2] * np.arange(1, 9) / 4
     diagonals = np.flatnonzero(np.diff(roc.fpr) * np.diff(roc.tpr) > _LEAST_DIAGONAL)
     corners = roc.fpr[np.append(diagonals, diagonals + 1)]
-    grid = np.union1d(
-        np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9), np.ceil(1e9 * corners - 1e-3) / 1e9
-    )
+    grid = np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9)
+    grid = np.union1d(grid, np.ceil(1e9 * corners - 1e-3) / 1e9)
     negatives, positives = effective_sizes
     tpr = roc.height_at(grid)
 
@@ -166,50 +165,47 @@ def _ends(estimate: Estimate) -> tuple[float, float]:
 def _predictive_values(
     tpr: Estimate, fpr: Estimate, tnr: Estimate, fnr: Estimate, prevalence: Floats
 ) -> PredictiveValues:
-    positive, positive_band = _deserved(tpr, fpr, prevalence)
-    negative, negative_band = _deserved(tnr, fnr, 1 - prevalence)
+    positive, positive_band = _predictive_value(tpr, fpr, prevalence)
+    negative, negative_band = _predictive_value(tnr, fnr, 1 - prevalence)
     return PredictiveValues(prevalence.round(6).tolist(), positive, negative, positive_band, negative_band)
 
 
-def _deserved(
-    right: Estimate, wrong: Estimate, deserving: Floats
+def _predictive_value(
+    right: Estimate, wrong: Estimate, prior: Floats
 ) -> tuple[list[float | None], list[tuple[float, float]]]:
-    """A predictive value by Bayes' rule, and its range within the two rates' intervals."""
+    """A predictive value by Bayes' rule, and its range over the two rates' intervals."""
 
     def shares(right_rate: float, wrong_rate: float) -> list[float]:
-        good, bad = deserving * right_rate, (1 - deserving) * wrong_rate
+        good, bad = prior * right_rate, (1 - prior) * wrong_rate
         return (good / np.maximum(good + bad, 1e-300)).round(5).tolist()
 
     band = list(zip(shares(right.low, wrong.high), shares(right.high, wrong.low), strict=True))
     if not (right.value or wrong.value):
-        return [None] * len(deserving), band
+        return [None] * len(prior), band
     return list(shares(right.value, wrong.value)), band
 
 
-def _histogram(scores: Floats, codes: Array, weights: Floats | None) -> Histogram:
+def _histogram(rows: ScoredCases) -> Histogram:
+    scores, codes = rows.scores, rows.codes
     ends = [np.quantile(scores[codes == code], [0.02, 0.98]) for code in (0, 1)]
     low, high = min(0.0, *(end[0] for end in ends)), max(0.0, *(end[1] for end in ends))
     width = (high - low or 1.0) / np.clip(np.sqrt(len(scores)) * 1.5, 12, 50)
     edges = np.arange(np.floor(low / width) - 1, np.ceil(high / width) + 2) * width  # 0 is an edge.
-    place = np.searchsorted(edges[1:-1], scores)
-    counts = np.bincount(place + (len(edges) - 1) * codes.astype(int), weights, 2 * (len(edges) - 1)).reshape(2, -1)
+    place, bins = np.searchsorted(edges[1:-1], scores), len(edges) - 1
+    counts = np.bincount(place + bins * codes.astype(int), rows.weights, 2 * bins).reshape(2, -1)
     negative, positive = (counts / counts.sum(axis=1, keepdims=True)).round(5).tolist()
     return Histogram(edges.tolist(), negative, positive)
 
 
 def _segment_scores(rows: ScoredCases, segments: int) -> list[Histogram | None]:
-    parts = [
-        rows[np.flatnonzero(rows.segments == segment)]
-        for segment in range(segments if rows.segments is not None else 0)
-    ]
-    return [
-        _histogram(part.scores, part.codes, part.weights) if part.totals.min() >= FEWEST_TO_NAME else None
-        for part in parts
-    ]
+    if rows.segments is None:
+        return []
+    parts = [rows[rows.segments == segment] for segment in range(segments)]
+    return [_histogram(part) if part.totals.min() >= FEWEST_TO_NAME else None for part in parts]
 
 
 def standing(objective: Objective, counts: Floats) -> Literal["kept", "over", "clearly over"] | None:
-    """How the rows in ``counts[label, verdict]`` stand to the limits; None if they count none of them."""
+    """Whether the rows in ``counts[label, verdict]`` keep the limits, or None if no limit counts any of them."""
     tests = [test for limit in objective.limits for test in limit.test(counts, _CLEARLY)]
     if not tests:
         return None
@@ -220,10 +216,10 @@ def standing(objective: Objective, counts: Floats) -> Literal["kept", "over", "c
 
 def breakdown(counts: Floats) -> Breakdown:
     """The counts and rates in ``counts[label, verdict]``, which may have a third row for unlabelled rows."""
-    (tn, fp, _), (fn, tp, _) = map(whole_if_possible, counts[:2])
+    (tn, fp, _), (fn, tp, _) = map(_whole_if_possible, counts[:2])
     negatives, positives = counts[:2].sum(axis=1)
     verdicts = counts.sum(axis=0)
-    rows, flagged, undecided = whole_if_possible(np.array([verdicts.sum(), verdicts[FLAGGED], verdicts[UNDECIDED]]))
+    rows, flagged, undecided = _whole_if_possible(np.array([verdicts.sum(), verdicts[FLAGGED], verdicts[UNDECIDED]]))
     return Breakdown(
         rows=rows,
         flagged=flagged,
@@ -238,20 +234,20 @@ def breakdown(counts: Floats) -> Breakdown:
 
 
 def by_segment(decision: Decision, rows: ScoredCases, levels: Sequence[str]) -> dict[str, Breakdown]:
-    """The decisions in each of the segments that ``levels`` name."""
+    """The counts and rates in each of the segments that ``levels`` name."""
     counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(levels))
     return dict(zip(levels, map(breakdown, counts), strict=False))
 
 
 def by_period(decision: Decision, rows: ScoredCases, calendar: Calendar) -> dict[str, Breakdown]:
-    """The decisions in each of a few runs of time, with about as many rows each."""
+    """The counts and rates in each of a few periods of time, which have about equally many rows."""
     assert rows.times is not None
     period, found = quantile_bins(rows.times, _PERIODS), {}
     for place in np.unique(period):
         times = rows.times[period == place]
         first, last = map(calendar.written, (times.min(), times.max()))
         name = first if first == last else f"{first} to {last}"
-        # The very first and last times are one row's.
+        # The very first and last times are single rows' values, so they are not shown.
         if first != last and place in (period.min(), period.max()):
             name = f"up to {last}" if place == period.min() else f"from {first}"
         found[name] = breakdown(decision.counts(rows[period == place]))

@@ -1,4 +1,4 @@
-"""A rule compared with simpler ones on the same rows: textbook curves, and what the user's choices cost."""
+"""Compare a rule with simple baselines on the same rows, to show what the user's choices have cost."""
 
 from dataclasses import replace
 from typing import cast
@@ -29,6 +29,7 @@ from rocfront.model.assessment import Trace
 # The slight ridge keeps the fit finite where the classes are separated.
 _TEXTBOOK: dict[str, Learner] = {"Fisher": Fisher(), "Logistic": Ridged((0.1,))}
 _MOST_FEATURES = 300
+# Heuristic losses of AUC that are worth a warning: against logistic regression, and from monotone constraints.
 _CLEARLY_BEHIND = 0.07
 _CLEAR_COST = 0.005
 
@@ -43,8 +44,8 @@ def baseline_curves(task: Task) -> dict[str, Trace]:
         return np.array([learner.fit(rows, MinCost()).scorer(X) for learner in _TEXTBOOK.values()])
 
     curves = {}
-    for name, unseen in zip(_TEXTBOOK, task.out_of_fold(task.each_fold(scores)), strict=True):
-        curves[name] = trace(FPR_GRID, task.validation.scored(unseen).roc().height_at(FPR_GRID))
+    for name, out_of_fold in zip(_TEXTBOOK, task.out_of_fold(task.each_fold(scores)), strict=True):
+        curves[name] = trace(FPR_GRID, task.validation.scored(out_of_fold).roc().height_at(FPR_GRID))
     return curves
 
 
@@ -78,7 +79,7 @@ def _behind(code: str, facts: FitFacts, baseline: Learner, source: FeatureSource
 
 
 def check_directions(facts: FitFacts) -> list[Finding]:
-    """Whether the rows disagree with a column's stated direction, and what keeping it costs."""
+    """Warn if the data contradict a ``--monotone`` direction: if AUC is clearly higher without the constraints."""
     task = facts.rule.task
     signs = task.layout.signs
     if not signs.any():
@@ -87,13 +88,13 @@ def check_directions(facts: FitFacts) -> list[Finding]:
     plain = Single(SplineBasis(), Ridged((3.0,), standardize=False))
     if isinstance(facts.rule.score.form.risk, Linear):
         plain = Single(LinearBasis(), Ridged((1.0,)))
-    held, free = (
+    constrained, free = (
         _cross_validated(plain, facts, InMemory(facts.table.features, keeps), 4000) for keeps in (True, False)
     )
-    if held is None or free is None:
+    if constrained is None or free is None:
         return []
 
-    cost = auc_difference(free.rows, held.rows.scores)
+    cost = auc_difference(free.rows, constrained.rows.scores)
     if cost.value < _CLEAR_COST or cost.low <= 0:
         return []
 
@@ -111,7 +112,7 @@ def check_directions(facts: FitFacts) -> list[Finding]:
 
 
 def _cross_validated(recipe: Recipe, facts: FitFacts, source: FeatureSource, most: int) -> Performance | None:
-    """Another recipe's cross-validated performance, on at most ``most`` of the rule's own fitting rows."""
+    """Another recipe's cross-validated performance, on at most ``most`` of the rule's own training rows."""
     examples = replace(facts.rule.task.train.thinned(most), source=source)
     performance = fit_rule(examples, recipe, MinCost(prevalence=0.5), None, facts.splitter).performance
     return performance if performance and performance.source == "cross-validated" else None

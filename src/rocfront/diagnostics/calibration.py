@@ -1,4 +1,4 @@
-"""Whether a model's probabilities are borne out."""
+"""Calibration: whether a model's probabilities agree with the observed frequencies."""
 
 import math
 
@@ -19,9 +19,9 @@ _LEAST_IN_A_BIN = 20
 
 
 def check_calibration(model: Calibration, rows: ScoredCases, prevalence: float) -> CalibrationCheck | None:
-    """The calibration slope, intercept and curve at one ``prevalence``, of the probabilities and rows alike.
+    """The calibration slope and intercept (Cox, 1958) and curve, or None if the probabilities are all equal.
 
-    The result is None if the probabilities are all equal.
+    The probabilities and the rows are both adjusted to ``prevalence`` first.
     """
     rows = rows.at_prevalence(prevalence)
     probability = model.probability(rows.scores, prevalence).clip(1e-12, 1 - 1e-12)
@@ -39,7 +39,7 @@ def check_calibration(model: Calibration, rows: ScoredCases, prevalence: float) 
     shift = level.solve(Penalty(0.0), level.null() - np.average(log_odds, weights=weights), tolerance=1e-10)
     shifted, shift_error = special.expit(log_odds + shift), math.sqrt(level.covariance(shift)[0, 0])
 
-    # Dependent rows tell less, by about as much as their residuals' mean does.
+    # For dependent rows, widen the intervals by the design effect of the mean residual.
     widening = math.sqrt(weights.sum() / effective_rows(rows.codes - shifted, rows))
     predicted, observed = _binned(probability, rows, widening)
     return CalibrationCheck(

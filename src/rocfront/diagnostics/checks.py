@@ -1,4 +1,4 @@
-"""The checks that every fit to a table goes through."""
+"""The checks of a fit to a table. To add one, write a function of ``FitFacts`` and list it in ``CHECKS``."""
 
 from collections.abc import Callable
 

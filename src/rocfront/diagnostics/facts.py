@@ -1,4 +1,4 @@
-"""What a check of a fit to a table is given."""
+"""The input of every check of a fit to a table."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from rocfront.dataset.training_table import TrainingTable
 
 @dataclass(frozen=True, eq=False)
 class FitFacts:
-    """A rule, the table that it was fitted to, and how."""
+    """A fitted rule, with the table, recipe and splitter that produced it."""
 
     table: TrainingTable
     rule: FittedRule
@@ -22,12 +22,12 @@ class FitFacts:
 
     @property
     def encoding(self) -> Encoding:
-        """The encoding that the rule uses, learnt from its fitting rows."""
+        """The encoding that the rule uses, learnt from its training rows."""
         return self.table.features.learnt(self.rule.task.train).encoding
 
     @property
     def frame(self) -> Frame:
-        """Every sampled row, parsed as that encoding takes them."""
+        """Every sampled row, parsed for that encoding."""
         return self.table.features.learnt(self.rule.task.train).frame
 
     @property

@@ -1,4 +1,4 @@
-"""The frontier that a model of the classes predicts, to be shown beside a rule."""
+"""The ROC curve that a parametric model of the classes predicts, to be shown beside the measured one."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ def model_frontier(rule: FittedRule, recipe: Recipe) -> ModelFrontier | None:
 
 
 def model_rates(rule: FittedRule, model: ModelFrontier | None) -> ModelRates | None:
-    """What the method's own model, or else the frontier's, says that the rule's rates are."""
+    """The rule's rates as predicted by its learner's model of the classes, or else by the frontier's."""
     if rule.decision.by_segment:
         return None
 

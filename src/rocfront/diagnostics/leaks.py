@@ -1,4 +1,4 @@
-"""Columns that give the label away, and so are unlikely to be known when the decision is made."""
+"""Target leakage: columns that give the label away, and so are unlikely to be known at decision time."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _LEAKING_AUC = 0.995
 
 
 def check_leaks(table: TrainingTable) -> list[Finding]:
-    """Find the columns that tell the classes apart by themselves, all but perfectly."""
+    """Warn of columns that separate the classes almost perfectly by themselves. The bound on AUC is a heuristic."""
     codes = table.examples.codes
     if np.bincount(codes, minlength=2)[:UNLABELLED].min() < 10:
         return []
@@ -33,6 +33,6 @@ def check_leaks(table: TrainingTable) -> list[Finding]:
 
 
 def _may_separate(scores: Floats, codes: Array) -> bool:
-    """No, if over a tenth of each class is on each side of some score: then over 1% of the pairs go each way."""
+    """A quick screen: with over a tenth of each class on each side of the mean, the AUC is within 0.01 to 0.99."""
     counts = np.bincount(2 * codes + (scores > scores.mean()), minlength=4).reshape(2, 2)
     return bool((10 * counts.min(axis=1) <= counts.sum(axis=1)).any())

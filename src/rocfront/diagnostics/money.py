@@ -1,4 +1,4 @@
-"""What to know of the share of the money that a rule catches."""
+"""Notes on amounts, which qualify the share of the money that a rule catches."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.measuring.cases import POSITIVE, Cases
 from rocfront.diagnostics.facts import FitFacts
 
-# The money is in a few rows if half of it is in this share of them, or in this many of at least four times as many.
+# "A few" positives are 5% of them, or up to 5 if that is at most a quarter of them. This is a heuristic.
 _FEW_SHARE, _FEW_ROWS = 0.05, 5
 
 
 def check_concentration(rows: Cases) -> list[Finding]:
-    """Note that a few positives hold most of the money, so that its share caught rests on those."""
+    """Note if a few positives hold half of the money, since the share caught then rests on those few."""
     if rows.amounts is None:
         return []
     falling = np.sort(rows.of_class(POSITIVE).by_amount().frequencies)[::-1]
@@ -24,7 +24,7 @@ def check_concentration(rows: Cases) -> list[Finding]:
 
 
 def check_ranking(facts: FitFacts) -> list[Finding]:
-    """Note that amounts were given, and play no part in the order of the rows."""
+    """Note if amounts were given but play no part in ranking the rows."""
     roles = facts.table.roles
     if roles.amount in (None, roles.score):
         return []

@@ -1,4 +1,4 @@
-"""The odds ratios of a plain logistic regression, with Wald's intervals."""
+"""The odds ratios of an unpenalised logistic regression, with Wald intervals."""
 
 import math
 
@@ -15,8 +15,9 @@ from rocfront.core.scores.linear import Linear
 from rocfront.core.splitting.examples import clusters_of
 from rocfront.diagnostics.facts import FitFacts
 
-_RUNS = 40
-# Beyond this logarithm a ratio is no float.
+# Autocorrelated rows are cut into this many blocks, which serve as clusters.
+_BLOCKS = 40
+# The exponential of anything much larger overflows.
 _MOST_LOG = 700
 
 
@@ -25,7 +26,7 @@ def _is_plain_logistic(facts: FitFacts) -> bool:
 
 
 def _obstacle(facts: FitFacts) -> str | None:
-    """What would make Wald's intervals false."""
+    """The name of what would make the Wald intervals invalid, if anything would."""
     rule = facts.rule
     obstacles = {
         "monotone": rule.task.layout.signs.any(),
@@ -43,7 +44,7 @@ def check_odds_ratios(facts: FitFacts) -> list[Finding]:
 
 
 def odds_ratios(facts: FitFacts) -> dict[str, Estimate]:
-    """For one unit of each feature, if the rule is a plain logistic regression."""
+    """The odds ratio for one unit of each feature. Only a plain logistic regression has any."""
     if not _is_plain_logistic(facts) or _obstacle(facts):
         return {}
 
@@ -58,7 +59,7 @@ def odds_ratios(facts: FitFacts) -> dict[str, Estimate]:
 
 
 def _design_effects(log_odds: Linear, task: Task) -> Floats | float:
-    """Where rows are not independent: each cluster-robust standard error, as a multiple of the usual one."""
+    """Each cluster-robust (sandwich) standard error over the usual one, as in Liang and Zeger (1986)."""
     rows, sample = task.train, task.sample
     if rows.are_independent:
         return 1.0
@@ -69,7 +70,7 @@ def _design_effects(log_odds: Linear, task: Task) -> Floats | float:
     risks = special.expit(log_odds(sample.X) + special.logit(sample.prevalence) - special.logit(task.rows.prevalence))
     covariance = np.linalg.pinv((design.T * sample.frequencies * risks * (1 - risks)) @ design, hermitian=True)
 
-    clusters = clusters_of(rows, _RUNS)
+    clusters = clusters_of(rows, _BLOCKS)
     count = clusters.max() + 1
     gradients = np.zeros((count, design.shape[1]))
     np.add.at(gradients, clusters, design * (sample.frequencies * (sample.codes - risks))[:, None])

@@ -1,24 +1,14 @@
-"""Long tails, which mislead a linear rule."""
-
-from collections.abc import Iterator
+"""Skewed columns, whose long tails mislead a linear rule."""
 
 import numpy as np
 
-from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.stacking.stack import Stack
 from rocfront.diagnostics.facts import FitFacts
 
+# The skewness above which a logarithm is suggested. This is a heuristic.
 _SKEWED = 3.0
-
-
-def _quantities(encoding: Encoding, frame: Frame) -> Iterator[tuple[str, Floats]]:
-    """The name and the values of each column that enters a linear rule just as it is."""
-    for column in encoding.columns:
-        values = column.quantities(frame[column.name])
-        if values is not None:
-            yield column.name, values
 
 
 def check_skew(facts: FitFacts) -> list[Finding]:
@@ -27,14 +17,17 @@ def check_skew(facts: FitFacts) -> list[Finding]:
         return []
 
     skewed = []
-    for name, cells in _quantities(facts.encoding, facts.frame):
+    for column in facts.encoding.columns:
+        cells = column.quantities(facts.frame[column.name])
+        if cells is None:  # The column does not enter the rule as a plain number.
+            continue
         values = cells[:: len(cells) // 5000 + 1]
         values = values[~np.isnan(values)]
         positive = values[values > 0]
         if (values < 0).any() or len(positive) <= 20:
             continue
         if _skewness(values) > _SKEWED and abs(_skewness(np.log(positive))) < _SKEWED / 2:
-            skewed.append(name)
+            skewed.append(column.name)
     return [Finding("skewed", {"columns": skewed}, "hint")] if skewed else []
 
 

@@ -1,4 +1,4 @@
-"""A model's score against another on the same rows, by paired tests."""
+"""Paired tests of a model's score against another score of the same rows, for ``--against``."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from rocfront.monitoring.reviews import Labelling, Needs
 
 
 class Against(Struct, frozen=True, kw_only=True):
-    """The model's figures less the other score's, on the labelled rows that both could score."""
+    """The model's figures minus the other score's, on the labelled rows that both could score."""
 
     name: str
     rows: int
@@ -27,7 +27,7 @@ class Against(Struct, frozen=True, kw_only=True):
     auc_difference: Estimate
     z: float | None
     p_value: float
-    """The two-sided p-value of the difference in AUC, by DeLong's paired test."""
+    """The two-sided p-value of the difference in AUC, by the paired test of DeLong et al. (1988)."""
     fpr: float
     """The model's own false positive rate, at which both scores are cut."""
     tpr_difference: Estimate

@@ -1,4 +1,4 @@
-"""Whether a model has stopped working, though it may keep its limit."""
+"""Whether a model performs worse than its fit stated, which it can do while keeping its limit."""
 
 from msgspec import Struct
 from scipy import special
@@ -13,47 +13,48 @@ from rocfront.model.saved_model import SavedModel
 from rocfront.tables.names import label_key
 
 _CONFIDENCE = 0.999
+# The share flagged has changed if its interval is this far from the expected one.
+_LEAST_CHANGE = 0.02
 
 
 def check_rates(observed: Observed, model: SavedModel) -> list[Finding]:
-    """Fail if a rate is clearly under the interval that was stated: a rule can keep a cap by flagging nobody."""
+    """Fail if a rate's 99% Clopper-Pearson upper bound is below the whole interval that the fit stated."""
     failures = []
-    for code, name, verdict, stated in stated_rates(model):
+    for code, stated in stated_rates(model).items():
+        name, right_verdict = ("tpr", FLAGGED) if code == POSITIVE else ("tnr", CLEARED)
         verdicts = observed.independent_counts(model.decision, code)[:, code].sum(axis=0)
-        rows = verdicts.sum()
-        if rows and 1 - lower_bound(rows - verdicts[[verdict]], rows, 1 - SIGNIFICANCE)[0] < stated.low:
-            facts = {"name": name, "value": float(verdicts[verdict] / rows), "stated": stated.value, "low": stated.low}
+        right, rows = verdicts[right_verdict], verdicts.sum()
+        if rows and 1 - lower_bound(rows - right, rows, 1 - SIGNIFICANCE) < stated.low:
+            facts = {"name": name, "value": float(right / rows), "stated": stated.value, "low": stated.low}
             failures.append(Finding("rate-fell", facts, "failure"))
     return failures
 
 
 def check_auc(found: Assessment | None, model: SavedModel) -> list[Finding]:
-    """Fail if the AUC could be 0.5, and has clearly lost over half of its stated lead over 0.5."""
+    """Fail if the AUC could be 0.5 and has clearly lost over half of its stated lead over 0.5. A heuristic."""
     stated = model.assessment
     if found is None or stated is None or stated.source == "training" or found.auc.low > 0.5:
         return []
-    most = found.auc.value + (found.auc.high - found.auc.value) * special.ndtri(_CONFIDENCE) / Z
-    if stated.auc.low <= 0.5 or most - 0.5 >= (stated.auc.low - 0.5) / 2:
+    highest = found.auc.value + (found.auc.high - found.auc.value) * special.ndtri(_CONFIDENCE) / Z
+    if stated.auc.low <= 0.5 or highest - 0.5 >= (stated.auc.low - 0.5) / 2:
         return []
     return [Finding("auc-collapsed", {"value": found.auc.value, "stated": stated.auc.value}, "failure")]
 
 
-def stated_rates(model: SavedModel) -> list[tuple[int, str, int, Estimate]]:
-    """For each stated rate that no limit is on: its class, its name, the right verdict, and its estimate."""
+def stated_rates(model: SavedModel) -> dict[int, Estimate]:
+    """The rates that the fit stated and that no limit's test covers, by class: the tpr, the tnr or both."""
     known, certificate = model.assessment, model.certificate
     stated = {}
     if known is not None and not (known.source == "training" and model.record and model.record.fitted_rows):
         stated = {POSITIVE: known.tpr, NEGATIVE: known.tnr}
     elif certificate is not None and certificate.other is not None:
         other = certificate.other
-        tnr = Estimate(1 - other.value, 1 - other.high, 1 - other.low)
-        stated = {POSITIVE: other} if certificate.other_rate == "tpr" else {NEGATIVE: tnr}
+        stated = {POSITIVE: other} if certificate.other_rate == "tpr" else {NEGATIVE: other.complement()}
 
     limits = model.objective.restored().limits
-    if len(limits) == 1:  # It has its own test, and the other rate is the one that the objective makes best.
+    if len(limits) == 1:  # It has its own test, and the objective optimises the other rate.
         stated.pop(NEGATIVE if limits[0].rate.wrong_verdict == FLAGGED else POSITIVE, None)
-    names = {POSITIVE: ("tpr", FLAGGED), NEGATIVE: ("tnr", CLEARED)}
-    return [(code, *names[code], estimate) for code, estimate in stated.items()]
+    return stated
 
 
 class Flagging(Struct, frozen=True):
@@ -68,7 +69,7 @@ class Flagging(Struct, frozen=True):
 
 
 def flagging_of(model: SavedModel, flagged: Estimate, prevalence: float | None) -> Flagging:
-    """The share that was ``flagged``, beside what the model's recorded rates lead one to expect."""
+    """Compare the share that was ``flagged`` with what the stated tpr and fpr predict at ``prevalence``."""
     known = model.assessment
     if model.record is None or known is None or prevalence is None:
         return Flagging(flagged, prevalence, None, None, False)
@@ -76,7 +77,8 @@ def flagging_of(model: SavedModel, flagged: Estimate, prevalence: float | None) 
     def expected(share: float, end: str = "value") -> float:
         return float(share * getattr(known.tpr, end) + (1 - share) * getattr(known.fpr, end))
 
-    changed = flagged.low > expected(prevalence, "high") + 0.02 or flagged.high < expected(prevalence, "low") - 0.02
+    least, most = expected(prevalence, "low") - _LEAST_CHANGE, expected(prevalence, "high") + _LEAST_CHANGE
+    changed = flagged.low > most or flagged.high < least
     return Flagging(flagged, prevalence, expected(prevalence), expected(_in_training(model, known)), changed)
 
 

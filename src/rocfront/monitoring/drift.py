@@ -1,7 +1,7 @@
-"""Whether new rows look like the training rows, column by column.
+"""Data drift: whether each column of new rows is distributed as it was in training.
 
-More positives shift every useful column, and that is no fault. So each column is compared with a mixture of
-the two training classes, at the one prevalence that fits all the columns best.
+A change of prevalence (label shift) moves every useful column, and is no fault. So each column is compared with a
+mixture of the two training classes, at the one prevalence that fits all the columns best.
 """
 
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ from rocfront.core.ground.findings import Finding
 from rocfront.model.drift_baseline import ColumnBaseline, DriftBaseline
 from rocfront.model.saved_model import SavedModel
 
-# A change fails when chance would give it less often than this, for all columns together, and it is this large.
-_RISK = 0.001
+# A change must be significant at this level, Bonferroni-corrected for all columns, and of this size (a heuristic).
+_SIGNIFICANCE = 0.001
 _LEAST_CHANGE = {"missing": 0.15, "strange": 0.1, "shift": 0.2}
 
 
@@ -32,33 +32,32 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
     unseen: float
     """The share with a level never seen, or a number outside the training range."""
     shift: float
-    """The widest gap between the two distribution functions; for levels, the total variation distance."""
+    """The Kolmogorov-Smirnov distance from training; for levels, the total variation distance."""
     problem: Finding | None
 
 
 def apparent_prevalence(reference: DriftBaseline, histograms: list[Floats]) -> float:
-    """Estimate the prevalence without labels, by least absolute differences so that no one column steers it."""
+    """Estimate the prevalence without labels, as the mixture of the classes' histograms nearest in L1 distance."""
     grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
     for known, counts in zip(reference.columns, histograms, strict=True):
         usual = counts[:STRANGE].sum()
         if usual:
             mixed = np.outer(1 - grid, known.shares[0, :STRANGE]) + np.outer(grid, known.shares[1, :STRANGE])
-            misfit += np.abs(
-                mixed / np.maximum(mixed.sum(axis=1, keepdims=True), 1e-12) - counts[:STRANGE] / usual
-            ).sum(axis=1)
+            mixed /= np.maximum(mixed.sum(axis=1, keepdims=True), 1e-12)
+            misfit += np.abs(mixed - counts[:STRANGE] / usual).sum(axis=1)
     return float(grid[np.argmin(misfit)])
 
 
 @dataclass(frozen=True)
 class _Expectation:
-    """What the training rows lead one to expect of these."""
+    """What the tests of all the columns share."""
 
     prevalence: float
     least_prevalence: float
-    """Below this, a fall in the share of positives is no excuse for gaps that have gone."""
+    """The lowest prevalence that may explain a fall in missing values."""
     trained: float
-    """How many rows the expected shares rest on."""
-    risk: float
+    """The effective number of training rows behind the expected shares."""
+    significance: float
 
 
 def drift_of(
@@ -68,45 +67,34 @@ def drift_of(
     prevalence: float | None,
     effective_share: float,
 ) -> tuple[float, list[ColumnDrift]]:
-    """The prevalence, estimated if it is not known, and each column's drift."""
+    """Measure each column's drift. Also return the prevalence, which is estimated if it was not given."""
     least = prevalence
     if prevalence is None:
         prevalence = apparent_prevalence(reference, histograms)
         least = max(prevalence, model.prevalence / 2)
     trained = 1 / ((1 - prevalence) ** 2 / reference.rows[0] + prevalence**2 / reference.rows[1])
-    expectation = _Expectation(prevalence, least or 0.0, trained, _RISK / (3 * len(histograms)))
+    expectation = _Expectation(prevalence, least or 0.0, trained, _SIGNIFICANCE / (3 * len(histograms)))
 
     least_weight = min(0.05, 0.25 / len(histograms))
-    columns = zip(model.encoding.columns, reference.columns, histograms, strict=True)
-    return prevalence, [
-        _drift(
-            column,
-            known,
-            counts * effective_share,
-            expectation,
-            matters=known.weight >= least_weight or column.is_strict,
-        )
-        for column, known, counts in columns
-    ]
+    drift = []
+    for column, known, counts in zip(model.encoding.columns, reference.columns, histograms, strict=True):
+        matters = known.weight >= least_weight or column.is_strict
+        drift.append(_drift(column, known, counts * effective_share, expectation, matters=matters))
+    return prevalence, drift
 
 
 def _drift(
-    column: Column,
-    known: ColumnBaseline,
-    counts: Floats,
-    expectation: _Expectation,
-    *,
-    matters: bool,
+    column: Column, known: ColumnBaseline, counts: Floats, expectation: _Expectation, *, matters: bool
 ) -> ColumnDrift:
-    prevalence, trained, risk = expectation.prevalence, expectation.trained, expectation.risk
+    prevalence, trained, significance = expectation.prevalence, expectation.trained, expectation.significance
     rows = counts.sum()
     seen, expected = counts / rows, known.shares_at(prevalence)
 
     def grew(place: int, least: float) -> bool:
-        """The bin's count is beyond what its training share allows, even at the top of that share's interval."""
+        """Whether a bin's share rose by over ``least``, and significantly beyond its training share's upper bound."""
         most = special.betaincinv(expected[place] * trained + 1, (1 - expected[place]) * trained + 1, 0.99)
         chance = special.betainc(max(counts[place], 1e-9), rows - counts[place] + 1, most)
-        return bool(seen[place] - expected[place] > least and chance < risk)
+        return bool(seen[place] - expected[place] > least and chance < significance)
 
     # A column that is mostly one value, such as 0, acts through its other rows. Changes are measured against those.
     commonest = int(np.argmax(expected[:STRANGE]))
@@ -118,12 +106,12 @@ def _drift(
     if usual and share:
         shift, by_chance = column.distance(counts[:STRANGE] / usual, expected[:STRANGE] / share)
         spread = np.sqrt(1 / usual + 1 / (trained * share))
-        noise = spread * (np.sqrt(np.log(2 / risk) / 2) + by_chance)  # Kolmogorov's bound.
+        noise = spread * (np.sqrt(np.log(2 / significance) / 2) + by_chance)  # Dvoretzky, Kiefer and Wolfowitz (1956).
 
     problem = None
     if grew(MISSING_BIN, min(_LEAST_CHANGE["missing"], (1 - expected[MISSING_BIN]) / 2)):
         problem = Finding("more-gaps", {"share": float(seen[MISSING_BIN]), "expected": float(expected[MISSING_BIN])})
-    elif _gaps_have_gone(known, counts, expectation):
+    elif _missing_values_have_gone(known, counts, expectation):
         problem = Finding("gaps-gone", {"share": float(seen[MISSING_BIN])})
     elif grew(STRANGE, np.clip(others / 2, 0.01, _LEAST_CHANGE["strange"])):
         problem = Finding(column.strange_code, {"share": float(seen[STRANGE])})
@@ -144,14 +132,14 @@ def _drift(
     )
 
 
-def _gaps_have_gone(known: ColumnBaseline, counts: Floats, expectation: _Expectation) -> bool:
-    """Whether gaps that told the classes apart are now a fraction of what they were, beyond chance."""
+def _missing_values_have_gone(known: ColumnBaseline, counts: Floats, expectation: _Expectation) -> bool:
+    """Whether missing values that told the classes apart have fallen to under a third, beyond chance."""
     of_negatives, of_positives = known.shares[:, MISSING_BIN]
     prevalence = expectation.least_prevalence
     expected = (1 - prevalence) * of_negatives + prevalence * of_positives
-    rows, gaps = counts.sum(), counts[MISSING_BIN]
-    if abs(of_positives - of_negatives) < _LEAST_CHANGE["strange"] or gaps >= expected * rows / 3:
+    rows, missing = counts.sum(), counts[MISSING_BIN]
+    if abs(of_positives - of_negatives) < _LEAST_CHANGE["strange"] or missing >= expected * rows / 3:
         return False
     trained = expectation.trained
     least = special.betaincinv(expected * trained + 1, (1 - expected) * trained + 1, 0.01)
-    return bool(special.betainc(rows - gaps, gaps + 1, 1 - least) < expectation.risk)
+    return bool(special.betainc(rows - missing, missing + 1, 1 - least) < expectation.significance)

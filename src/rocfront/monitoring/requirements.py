@@ -22,7 +22,7 @@ _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
 
 @dataclass(frozen=True)
 class Requirement:
-    """A rate or the AUC, and what its estimate must be."""
+    """A bound that the point estimate of a rate, or of the AUC, must meet."""
 
     measure: str
     comparison: str

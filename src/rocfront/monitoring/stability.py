@@ -1,4 +1,4 @@
-"""The lender's monitoring tables: population stability, and the rows by decile of score."""
+"""Credit scoring's monitoring tables: the population stability index (PSI), and the gains table by decile."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -20,10 +20,10 @@ _IF_EMPTY = 0.5
 
 
 class Stability(Struct, frozen=True):
-    """Population stability indices. By custom, under 0.1 is stable and over 0.25 is a large shift."""
+    """Population stability indices. By custom (Siddiqi, 2006), under 0.1 is stable and over 0.25 is a large shift."""
 
     score: float | None
-    """None for a model that has no deciles of its score."""
+    """The PSI of the score, if the model stores its deciles."""
     columns: dict[str, float]
 
 
@@ -31,19 +31,19 @@ class Decile(Struct, frozen=True, kw_only=True):
     """About a tenth of the labelled rows. Tied scores stay together."""
 
     decile: int
-    """From 1, the riskiest."""
+    """Numbered from 1, which is the riskiest."""
     rows: int
     positives: int
     positive_rate: float
     lift: float
-    """That rate over the one of all the rows."""
+    """The positive rate divided by that of all the rows."""
     tpr: float
     fpr: float
-    """These two are for flagging this decile and every riskier one."""
+    """The tpr and fpr of flagging this decile and every riskier one."""
 
 
 def psi(counts: Floats, expected: Floats, trained: float) -> float:
-    """``sum (a - e) ln(a / e)``, over the shares of the new rows and of ``trained`` rows in each bin."""
+    """The PSI, ``sum (a - e) ln(a / e)``, of ``counts`` against the ``expected`` shares of ``trained`` rows."""
     used = (counts > 0) | (expected > 0)
     actual = np.where(counts > 0, counts, _IF_EMPTY)[used] / counts.sum()
     expected = np.where(expected > 0, expected, _IF_EMPTY / trained)[used]
@@ -51,15 +51,13 @@ def psi(counts: Floats, expected: Floats, trained: float) -> float:
 
 
 def stability_of(model: SavedModel, reference: DriftBaseline, observed: Observed) -> Stability:
-    """Numbers and the score are binned by their training deciles, and other columns as they are for drift."""
+    """The PSI of the score and of each column. Numbers are binned by training decile, and the rest as for drift."""
     trained, columns = sum(reference.rows), {}
     for name, known, counts in zip(model.score_columns, reference.columns, observed.histograms, strict=True):
+        expected = known.shares_at(model.prevalence) if known.table_shares is None else known.table_shares
         if known.deciles is not None:
-            columns[name] = psi(observed.by_decile[name], known.deciles.shares, trained)
-        elif known.table_shares is not None:
-            columns[name] = psi(counts, known.table_shares, trained)
-        else:
-            columns[name] = psi(counts, known.shares_at(model.prevalence), trained)
+            counts, expected = observed.by_decile[name], known.deciles.shares
+        columns[name] = psi(counts, expected, trained)
 
     deciles = reference.score_deciles
     if deciles is None or model.edited or not observed.has_scores:

@@ -38,7 +38,7 @@ def verdict(evaluation: Evaluation) -> str:
 
 
 def conclusions(evaluation: Evaluation) -> list[str]:
-    """Beside the verdict: which score is the better, and which levels are over the limit."""
+    """The sentences that follow the verdict: which score is better, and which subgroups are over the limit."""
     sentences = [_which_is_better(evaluation.against)] if evaluation.against else []
     for column, levels in evaluation.by.items():
         clearly, slightly = (
@@ -71,9 +71,8 @@ def _which_is_better(against: Against) -> str:
 
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     """Headed lines on an evaluation: counts, rates, limits, the share flagged, calibration and any comparator."""
-    facts, flagged = [], evaluation.flagged
     counts = {name: getattr(evaluation, name) for name in ("tp", "fp", "tn", "fn")}
-    facts.append(("Counts", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count is not None)))
+    facts = [("Counts", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count is not None))]
     rates = {"tpr": evaluation.tpr, "fpr": evaluation.fpr, "Precision": evaluation.precision}
     facts += [(name, f"{interval(estimate)}, {evaluation.source}") for name, estimate in rates.items() if estimate]
     if evaluation.assessment is not None:
@@ -88,30 +87,33 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         among = f"of {cap.rows:,} rows" if cap.days is None else f"in {cap.days:,.1f} days"
         test = f"{cap.errors:,} {among} count against it, p = {cap.p_value:.2g}"
         facts.append(("Limit", f"{cap.limit}: {test}; {state} at the {percent(SIGNIFICANCE)} level{together}"))
-    text = f"{rate(flagged.share.value)} of rows"
-    if flagged.expected is not None:
-        kind = "this" if evaluation.source and not evaluation.only_flags_reviewed else "the columns' apparent"
-        text += f", against {rate(flagged.in_training)} in training"
-        text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
-    if flagged.changed:
-        text += "; more than chance explains"
-    facts.append(("Flagged", text))
+    facts.append(("Flagged", _flagged_words(evaluation)))
     if evaluation.psi is not None and evaluation.psi.score is not None:
-        facts.append(
-            ("Stability", f"the score's PSI is {evaluation.psi.score:.3f}; over 0.25 is by custom a large shift")
-        )
+        stability = f"the score's PSI is {evaluation.psi.score:.3f}; over 0.25 is by custom a large shift"
+        facts.append(("Stability", stability))
 
     check = evaluation.assessment.calibration if evaluation.assessment else None
     if evaluation.assessment and check is not None:
         line = f"slope {interval(check.slope, '.2f')}, intercept {interval(check.intercept, 'z.2f')}"
-        facts.append(
-            ("Calibration", f"{line}, for probabilities at a prevalence of {rate(evaluation.assessment.prevalence)}")
-        )
+        prevalence = rate(evaluation.assessment.prevalence)
+        facts.append(("Calibration", f"{line}, for probabilities at a prevalence of {prevalence}"))
     facts += note_facts([*evaluation.notes[:_MOST_DRIFT_NOTES], *evaluation.reading.notes])
     return facts + (_against_facts(evaluation.against) if evaluation.against else [])
 
 
+def _flagged_words(evaluation: Evaluation) -> str:
+    flagged = evaluation.flagged
+    text = f"{rate(flagged.share.value)} of rows"
+    if flagged.expected is not None:
+        kind = "the columns' apparent" if evaluation.tn is None else "this"
+        text += f", against {rate(flagged.in_training)} in training"
+        text += f" and {rate(flagged.expected)} expected at {kind} prevalence of {rate(flagged.prevalence)}"
+    return f"{text}; more than chance explains" if flagged.changed else text
+
+
 def _state(drifted: ColumnDrift, noted: set[str]) -> str:
+    if drifted.problem is None:
+        return "ok"
     if not drifted.matters:
         return "changed, but has little weight"
     return "changed" if drifted.name in noted else "FAILED"
@@ -121,52 +123,36 @@ def drift_grid(evaluation: Evaluation, most: int) -> Grid:
     """A table of the ``most`` columns that drifted furthest, extended to show every column with a problem."""
     ranked = sorted(evaluation.drift, key=lambda c: (c.problem is None, not c.matters, -c.shift - c.unseen))
     noted = {note.facts["column"] for note in evaluation.notes}
-    rows = [
-        [
-            c.name,
-            "ok" if c.problem is None else _state(c, noted),
-            *(f"{x:.0%}" for x in (c.weight, c.missing, c.expected_missing, c.unseen, c.shift)),
-            f"{evaluation.psi.columns[c.name]:.3f}" if evaluation.psi else "",
-        ]
-        for c in ranked[: max(most, sum(c.problem is not None for c in ranked))]
-    ]
-    return Grid(
-        ["Drift", "state", "weight", "missing", "in training", "unseen", "shift", "PSI"], rows, (2, 3, 4, 5, 6, 7)
-    )
+    rows = []
+    for column in ranked[: max(most, sum(each.problem is not None for each in ranked))]:
+        shares = (column.weight, column.missing, column.expected_missing, column.unseen, column.shift)
+        psi = f"{evaluation.psi.columns[column.name]:.3f}" if evaluation.psi else ""
+        rows.append([column.name, _state(column, noted), *(f"{share:.0%}" for share in shares), psi])
+    header = ["Drift", "state", "weight", "missing", "in training", "unseen", "shift", "PSI"]
+    return Grid(header, rows, (2, 3, 4, 5, 6, 7))
 
 
 def deciles_grid(evaluation: Evaluation) -> Grid:
-    """The gains table, from the riskiest tenth."""
-    rows = [
-        [
-            str(d.decile),
-            f"{d.rows:,}",
-            f"{d.positives:,}",
-            rate(d.positive_rate),
-            f"{d.lift:.2f}",
-            rate(d.tpr),
-            rate(d.fpr),
-        ]
-        for d in evaluation.deciles or ()
-    ]
+    """The gains table, starting from the riskiest decile."""
+    rows = []
+    for each in evaluation.deciles or ():
+        counts = [str(each.decile), f"{each.rows:,}", f"{each.positives:,}"]
+        rows.append([*counts, rate(each.positive_rate), f"{each.lift:.2f}", rate(each.tpr), rate(each.fpr)])
     return Grid(["Decile", "rows", "positives", "share", "lift", "tpr so far", "fpr so far"], rows, (1, 2, 3, 4, 5, 6))
 
 
 def _against_facts(against: Against) -> list[tuple[str, str]]:
     name = f"{against.name} (low values taken as positive)" if against.low_is_positive else against.name
     areas = f"AUC {against.auc:.3f} beside {against.rival_auc:.3f} for {name}, on {against.rows:,} rows"
-    gain = points(against.tpr_difference)
+    difference, gain = interval(against.auc_difference, "+.3f"), points(against.tpr_difference)
     return [
-        (
-            "Against",
-            f"{areas}: a difference of {interval(against.auc_difference, '+.3f')}, {p_words(against.p_value)}",
-        ),
+        ("Against", f"{areas}: a difference of {difference}, {p_words(against.p_value)}"),
         ("", f"at an fpr of {rate(against.fpr)} for both, tpr differs by {gain}, {p_words(against.tpr_p_value)}"),
     ]
 
 
 def found_words(model: SavedModel, evaluation: Evaluation) -> str:
-    """What the rule did on an evaluation's rows."""
+    """One sentence on what the rule flagged and caught in an evaluation's rows."""
     negative, positive = quoted_labels(model)
     found = [f"flagged {rate(evaluation.flagged.share.value)} of all rows"]
     if evaluation.precision is not None:

@@ -1,4 +1,4 @@
-"""A cut-off flatters the rows that chose it. Resampling them shows by how much, and how far it may move."""
+"""Rates are optimistic on the rows that chose the threshold. The bootstrap estimates by how much."""
 
 from dataclasses import dataclass
 
@@ -17,19 +17,19 @@ _SHORTFALL = 2 ** (1 / 3)
 
 @dataclass(frozen=True)
 class Resampled:
-    """What became of a chosen cut when the choice was made again in resamples of each class."""
+    """How a threshold and its rates vary when it is chosen again in bootstrap resamples of each class."""
 
     threshold: Estimate
-    """With the middle 95% of the resamples' own."""
+    """The chosen threshold, with the percentile interval of the resamples' thresholds."""
     fpr_optimism: float
     tpr_optimism: float
-    """What is to be taken off each rate, as it was counted on the rows that chose the cut."""
+    """What to subtract from each rate that was counted on the rows that chose the threshold."""
 
 
 def resampled_cut(roc: Roc, objective: CurveObjective, sizes: tuple[float, float]) -> Resampled:
-    """Efron's estimate of optimism: a resample's rates at its own best cut, less the sample's at that cut.
+    """The bootstrap optimism (Efron, 1983): a resample's rates at its own best threshold, less the sample's there.
 
-    ``sizes`` are the classes' effective numbers of rows.
+    ``sizes`` are the classes' effective sample sizes.
     """
     chosen = roc.threshold(objective)
     spaced = np.searchsorted(roc.fpr + roc.tpr, np.linspace(0, 2, _MOST_STEPS)).clip(max=len(roc.fp) - 1)
@@ -53,12 +53,12 @@ def resampled_cut(roc: Roc, objective: CurveObjective, sizes: tuple[float, float
 
 
 def less_optimism(counted: float, optimism: float, rows: float) -> Estimate:
-    """A rate less its optimism, with the interval that it would have among so many rows."""
+    """A rate corrected for its optimism, with its interval at an effective sample size of ``rows``."""
     return share_among(min(max(counted - optimism, 0.0), 1.0), rows)
 
 
 def _redrawn(rates: Floats, size: float, generator: np.random.Generator) -> Floats:
-    """For each resample of one class, its share above each cut."""
+    """Resample one class many times, and give the share of each resample that is above each threshold."""
     rows = max(round(size), 1)
     steps = np.diff(rates, prepend=0.0)
     return generator.multinomial(rows, steps / steps.sum(), _RESAMPLES).cumsum(axis=1) / rows

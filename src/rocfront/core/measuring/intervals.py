@@ -1,4 +1,4 @@
-"""Rates estimated from counts, with their intervals."""
+"""Estimates of shares, rates, ratios and the AUC, with their 95% confidence intervals."""
 
 import bisect
 import math
@@ -12,7 +12,7 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.measuring.roc import Roc
 
 Z = float(special.ndtri(0.975))
-# The rarer class's rows times AUC (1 - AUC), from which DeLong's variance can be trusted.
+# DeLong's variance is used alone when the rarer class's rows times AUC (1 - AUC) reach this heuristic bound.
 _ENOUGH_DISORDER = 4
 # How far a normal variable's top quarter lies above its upper quartile, on average.
 _EXCESS_OF_TOP_QUARTER = 0.5966
@@ -27,9 +27,13 @@ class Estimate(Struct, frozen=True):
     low: float
     high: float
 
+    def complement(self) -> "Estimate":
+        """One minus this share, as the tnr is of the fpr."""
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
 
 def share(count: float, total: float) -> Estimate:
-    """``count / total`` with Clopper and Pearson's exact interval."""
+    """``count / total`` with the exact binomial interval of Clopper and Pearson (1934)."""
     low = special.betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
     high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return Estimate(float(count / total), float(low), float(high))
@@ -51,13 +55,13 @@ def rows_for_width(expected: float, width: float, confidence: float) -> int:
 
 
 def lower_bound(count: Floats, total: float, confidence: float) -> Floats:
-    """Clopper and Pearson's one-sided lower bound on each ``count / total``."""
+    """The one-sided lower bound of Clopper and Pearson (1934) on each ``count / total``."""
     bound = special.betaincinv(np.maximum(count, 1e-300), total - count + 1, 1 - confidence)
     return np.where(count > 0, bound, 0.0)
 
 
 def share_among(value: float, rows: float) -> Estimate:
-    """A share with the interval that it would have among so many independent rows."""
+    """A share with the exact interval that it would have at an effective sample size of ``rows``."""
     interval = share(min(value * rows, rows), rows)
     return Estimate(value, min(interval.low, value), max(interval.high, value))
 
@@ -65,22 +69,23 @@ def share_among(value: float, rows: float) -> Estimate:
 def share_of_sum(inside: Floats, outside: Floats, widening: float = 1.0) -> Estimate:
     """The share of a total that is in the amounts ``inside``, with its variance multiplied by ``widening``.
 
-    Each sum is taken as a gamma variable. At each end one more of its side's largest amounts is added, as Fay and Feuer
-    did; or the tail that the sample may have missed, if that is more. With equal amounts this is Clopper and Pearson's.
+    Each sum is taken as a gamma variable, and each end adds one more of the largest amounts (Fay and Feuer, 1997) or,
+    as a heuristic, the unsampled tail if that is more. With equal amounts this is the Clopper-Pearson interval.
     """
     both = np.append(inside, outside)
-    usual, unseen = float(np.median(both[both > 0])), _unseen_tail(both[both > 0])
+    usual, tail = float(np.median(both[both > 0])), _unsampled_tail(both[both > 0])
 
     def one_more(side: Floats) -> Floats:
         largest = side.max(initial=usual)
-        return np.append(side, max(largest, unseen) if largest == both.max() else largest)
+        return np.append(side, max(largest, tail) if largest == both.max() else largest)
 
-    low, high = _least_share(inside, one_more(outside), widening), 1 - _least_share(outside, one_more(inside), widening)
+    low = _least_share(inside, one_more(outside), widening)
+    high = 1 - _least_share(outside, one_more(inside), widening)
     return Estimate(float(inside.sum() / both.sum()), low, high)
 
 
-def _unseen_tail(amounts: Floats) -> float:
-    """The total that so many amounts are expected to have beyond their largest, if their top quarter is log-normal."""
+def _unsampled_tail(amounts: Floats) -> float:
+    """The expected total of the amounts beyond the largest one sampled, if their top quarter is log-normal."""
     logs, count = np.sort(np.log(amounts)), len(amounts)
     top = logs[3 * count // 4 :]
     spread = float(top.mean() - top[0]) / _EXCESS_OF_TOP_QUARTER
@@ -102,23 +107,23 @@ def _least_share(own: Floats, others: Floats, widening: float) -> float:
 
 
 def count_rate(count: float, exposure: float) -> Estimate:
-    """``count / exposure`` with Garwood's exact interval for a Poisson count."""
+    """``count / exposure`` with the exact interval of Garwood (1936) for a Poisson count."""
     low = special.gammaincinv(count, 0.025) if count > 0 else 0.0
     high = special.gammaincinv(count + 1, 0.975)
     return Estimate(float(count / exposure), float(low / exposure), float(high / exposure))
 
 
 def median_interval(values: Floats) -> Estimate:
-    """The median, between the order statistics that hold it with 95% confidence; of under six values, their range."""
+    """The median with its distribution-free interval (Thompson, 1936). Under six values get their range."""
     rising, count = np.sort(values), len(values)
     outside = max(int(np.count_nonzero(special.bdtr(np.arange(count), count, 0.5) <= 0.025)) - 1, 0)
     return Estimate(float(np.median(rising)), float(rising[outside]), float(rising[-1 - outside]))
 
 
 def ratio_of_shares(count: float, total: float, other_count: float, other_total: float) -> Estimate | None:
-    """A likelihood ratio with Katz's interval for its logarithm; None if both counts are 0.
+    """A likelihood ratio with the log interval of Katz et al. (1978), or None if both counts are 0.
 
-    If one is, half a row is added to every cell, as Haldane did. But a ratio with no ``count`` is 0.
+    If one count is 0, half a row is added to every cell (Haldane, 1956). A ratio whose ``count`` is 0 stays 0.
     """
     if not count and not other_count:
         return None
@@ -132,7 +137,7 @@ def ratio_of_shares(count: float, total: float, other_count: float, other_total:
 
 
 def auc_variance(roc: Roc, effective: tuple[float, float]) -> float:
-    """DeLong's variance of the AUC. ``effective`` is each class's effective number of independent rows."""
+    """The AUC's variance (DeLong et al., 1988). ``effective`` is each class's effective sample size."""
     area, variance = roc.auc, 0.0
     for counts, placements, rows in zip((roc.fp, roc.tp), roc.placements, effective, strict=True):
         variance += float(np.diff(counts) @ (placements - area) ** 2) / (max(counts[-1] - 1, 1) * rows)
@@ -140,10 +145,10 @@ def auc_variance(roc: Roc, effective: tuple[float, float]) -> float:
 
 
 def auc_interval(roc: Roc, effective: tuple[float, float] | None = None) -> Estimate:
-    """The AUC with DeLong's interval on the logit scale.
+    """The AUC with the interval of DeLong et al. (1988), on the logit scale.
 
-    Few rows, or few out of order, say little about the variance. Then the interval also takes in Newcombe's, whose
-    variance is a function of the true AUC.
+    With few rows, or few misranked pairs, that variance is unreliable. The interval is then widened to cover the score
+    interval of Newcombe (2006), whose variance is a function of the true AUC.
     """
     negatives, positives = effective or (roc.fp[-1], roc.tp[-1])
     area, variance = min(max(roc.auc, 0.0), 1.0), auc_variance(roc, (negatives, positives))
@@ -158,7 +163,7 @@ def auc_interval(roc: Roc, effective: tuple[float, float] | None = None) -> Esti
 
 
 def delong_interval(roc: Roc, effective: tuple[float, float]) -> Estimate:
-    """The AUC with DeLong's plain interval, as journals print it, unless that would have no width."""
+    """The AUC with DeLong's symmetric interval, as journals print it, unless that would have no width."""
     plain = normal_interval(roc.auc, math.sqrt(auc_variance(roc, effective)))
     if not 0 < roc.auc < 1 or plain.high == plain.low:
         return auc_interval(roc, effective)

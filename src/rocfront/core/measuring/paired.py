@@ -1,4 +1,4 @@
-"""Two scores of the same rows, compared."""
+"""Paired comparisons of two scores of the same rows."""
 
 import math
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.ground.arrays import SLACK, Floats
-from rocfront.core.measuring.cases import POSITIVE, ScoredCases
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, Z, normal_interval
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.measuring.sampling import effective_rows
@@ -16,10 +16,10 @@ _RESAMPLES = 200
 
 
 def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
-    """The rows' AUC less the other's, with DeLong's paired interval."""
+    """The AUC of ``rows`` minus that of the scores ``other``, with the paired interval of DeLong et al. (1988)."""
     differences = _placements(rows) - _placements(replace(rows, scores=other))
     value, variance = 0.0, 0.0
-    for code in (0, 1):
+    for code in (NEGATIVE, POSITIVE):
         own, members = differences[rows.codes == code], rows.of_class(code)
         value = float(np.average(own, weights=members.frequencies))
         spread = float(np.average((own - value) ** 2, weights=members.frequencies))
@@ -36,15 +36,15 @@ def _placements(rows: ScoredCases) -> Floats:
 
 
 def tpr_difference(rows: ScoredCases, other: Floats, fpr: float) -> Estimate:
-    """The rows' tpr less the other's, each cut at ``fpr``. The interval resamples the rows, and cuts again."""
-    ladders = [np.unique(-scores, return_inverse=True)[1] for scores in (rows.scores, other)]
-    is_positive = rows.codes == 1
+    """The tpr of ``rows`` minus that of ``other``, both at ``fpr``, with a Poisson bootstrap's normal interval."""
+    rankings = [np.unique(-scores, return_inverse=True)[1] for scores in (rows.scores, other)]
+    is_positive = rows.codes == POSITIVE
 
     def difference(weights: Floats) -> float:
         reached = []
-        for level in ladders:
-            fp = np.append(0.0, np.cumsum(np.bincount(level, weights * ~is_positive)))
-            tp = np.append(0.0, np.cumsum(np.bincount(level, weights * is_positive)))
+        for ranks in rankings:
+            fp = np.append(0.0, np.cumsum(np.bincount(ranks, weights * ~is_positive)))
+            tp = np.append(0.0, np.cumsum(np.bincount(ranks, weights * is_positive)))
             reached.append(tp[np.searchsorted(fp, fpr * SLACK * fp[-1], "right") - 1] / max(tp[-1], 1e-300))
         return float(reached[0] - reached[1])
 

@@ -41,23 +41,23 @@ class Rate:
     event: Subset
     among: Subset
     lower_is_better: bool
-    """If so, a limit on it is a cap. Otherwise it is a floor."""
+    """Whether a limit on the rate is an upper bound (a cap) or a lower bound (a floor)."""
     noun: str
     """What the rows ``among`` are called."""
     title: str
     claim: str
     """What a rule that keeps a limit does. It may name ``{bound}``, ``{negative}`` and ``{positive}``."""
     measure: Literal["rows", "amount", "time"] = "rows"
-    """What the rows ``among`` are counted by. By time, the rate is a number of events a day, and no share."""
+    """What the rows ``among`` are counted by. By time, the rate is a number of events a day, not a share."""
 
     @cached_property
     def counted(self) -> Bools:
-        """The cells of the denominator."""
+        """A mask of the cells ``[label, verdict]`` in the denominator."""
         return self.among.mask()
 
     @cached_property
     def errors(self) -> Bools:
-        """The counted cells that make the rate worse."""
+        """A mask of the counted cells that make the rate worse."""
         return self.counted & (self.event.mask() == self.lower_is_better)
 
     @cached_property
@@ -67,7 +67,7 @@ class Rate:
 
     @cached_property
     def only_class(self) -> int | None:
-        """The one class that is counted, as for fpr. Any other share changes with the prevalence."""
+        """The one class that the rate counts, as fpr does. None means that it changes with the prevalence."""
         classes = np.flatnonzero(self.counted.any(axis=1))
         return int(classes[0]) if len(classes) == 1 else None
 
@@ -78,7 +78,7 @@ class Rate:
 
     @property
     def short_name(self) -> str:
-        """What an inequality calls it."""
+        """The rate's name in an inequality."""
         return self.name if self.measure == "rows" else self.title
 
     def strictest(self, thresholds: list[float]) -> int:
@@ -86,7 +86,7 @@ class Rate:
         return int(np.argmax(thresholds) if self.wrong_verdict == FLAGGED else np.argmin(thresholds))
 
     def from_error(self, share: float) -> float:
-        """The rate's value when this share of the counted rows are errors, and the other way round."""
+        """Convert a share of errors among the counted rows to the rate's value. It is its own inverse."""
         return share if self.lower_is_better else 1 - share
 
     def written(self, error_share: float) -> str:
@@ -94,13 +94,13 @@ class Rate:
         return percent(self.from_error(math.ceil(1000 * error_share - 1e-9) / 1000))
 
     def stated(self, value: float) -> str:
-        """A value with the digits that it was given, such as "5%" or "2 a day"."""
+        """Format a bound with the digits that it was given, such as "5%" or "2 a day"."""
         if self.measure != "time":
             return percent(value)
         return f"{value:.6g} a day" if value == round(value, 3) else f"{7 * value:.6g} a week"
 
     def measured(self, value: float) -> str:
-        """A value that was estimated, such as "3.9%" or "1.52 a day"."""
+        """Format an estimate, such as "3.9%" or "1.52 a day"."""
         return f"{value:.3g} a day" if self.measure == "time" else rate(value)
 
     def of(self, counts: Floats) -> float | None:

@@ -23,8 +23,10 @@ class CurveObjective(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Roc:
-    """Every way to cut the scores, from flagging nobody to everybody: ``score > thresholds[i]`` flags
-    ``fp[i]`` negatives and ``tp[i]`` positives. Each threshold lies midway between two scores."""
+    """The counts at every threshold, from flagging no row to flagging all. Each lies midway between two scores.
+
+    ``score > thresholds[i]`` flags ``fp[i]`` negatives and ``tp[i]`` positives.
+    """
 
     thresholds: Floats
     fp: Floats
@@ -37,7 +39,7 @@ class Roc:
         falling, hit = scores[order], positive[order].astype(bool)
         mass = np.ones(len(order)) if weights is None else weights[order]
         upper, lower = falling[:-1], falling[1:]
-        # Near 0, rounding is that of a typical score. A wild one must not make all the others tie.
+        # Near 0, rounding is that of a typical score. An outlier must not make all the others tie.
         tail = len(falling) // 20
         floor = resolution * max(abs(falling[tail]), abs(falling[-1 - tail]))
         last = np.flatnonzero(upper - lower > np.maximum(resolution * np.abs(upper), floor))
@@ -71,8 +73,10 @@ class Roc:
 
     @property
     def placements(self) -> tuple[Floats, Floats]:
-        """For a negative and for a positive at each step: the share of the other class that it is rightly ordered
-        with. Ties count half. Either class's mean placement is the AUC."""
+        """The placement values of a negative and of a positive at each step (DeLong et al., 1988).
+
+        A placement is the share of the other class that a row is rightly ranked against. Its mean is the AUC.
+        """
         tpr, fpr = self.tpr, self.fpr
         return (tpr[1:] + tpr[:-1]) / 2, 1 - (fpr[1:] + fpr[:-1]) / 2
 
@@ -90,17 +94,17 @@ class Roc:
 
     @property
     def ks(self) -> float:
-        """Kolmogorov and Smirnov's statistic: the widest gap between the two classes' distributions."""
+        """The Kolmogorov-Smirnov statistic: the largest distance between the classes' distribution functions."""
         return float(np.abs(self.tpr - self.fpr).max())
 
     @property
     def average_precision(self) -> float:
-        """The precision at each cut, averaged over the positives that the cut adds."""
+        """The precision at each threshold, averaged over the positives that the threshold adds."""
         precision = self.tp[1:] / (self.tp[1:] + self.fp[1:])
         return float(np.diff(self.tpr) @ precision)
 
     def tpr_at(self, fpr: ArrayLike) -> Floats:
-        """The greatest tpr of a cut whose fpr is at most ``fpr``."""
+        """The greatest tpr of a threshold whose fpr is at most ``fpr``."""
         return self.tpr[np.searchsorted(self.fpr, np.multiply(fpr, SLACK), side="right") - 1]
 
     def height_at(self, fpr: ArrayLike) -> Floats:
@@ -111,7 +115,7 @@ class Roc:
         return self.tpr[before] + along.clip(0, 1) * (self.tpr[after] - self.tpr[before])
 
     def threshold(self, objective: CurveObjective) -> float:
-        """The cut that best meets ``objective``; among equals, the one with the fewest errors, and then the lowest."""
+        """The threshold that best meets ``objective``. Ties go to the fewest errors, and then to the lowest."""
         if not isinstance(objective, CurveObjective):
             raise InputError(f"objective must be one such as MaxFPR(rate) or MinCost(); got {objective!r}.")
 
