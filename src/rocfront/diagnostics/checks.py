@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding, with_feature_names
+from rocfront.core.learning.stacking.stack import Stack
 from rocfront.core.textbook.kernel_basis import KernelBasis
 from rocfront.diagnostics.baselines import check_directions, check_few_columns, check_method
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
-from rocfront.diagnostics.money import check_ranking
 from rocfront.diagnostics.odds_ratios import check_odds_ratios
 from rocfront.diagnostics.rule import check_rule
-from rocfront.diagnostics.skew import check_skew
+
+# The skewness above which a logarithm is suggested. This is a heuristic.
+_SKEWED = 3.0
 
 
 def _check_learner(facts: FitFacts) -> list[Finding]:
@@ -27,18 +32,53 @@ def _check_landmarks(facts: FitFacts) -> list[Finding]:
     return [Finding("holds-rows", severity="note")] if facts.basis == KernelBasis.name else []
 
 
+def _check_amounts_used(facts: FitFacts) -> list[Finding]:
+    """Note if amounts were given but play no part in ranking the rows."""
+    roles = facts.table.roles
+    if roles.amount in (None, roles.score):
+        return []
+    if roles.score is not None:
+        return [Finding("marker-ignores-amounts", {"column": roles.score}, "note")]
+    return [] if facts.rule.objective.loss.counts_money else [Finding("amounts-only-measured", severity="note")]
+
+
+def _check_skew(facts: FitFacts) -> list[Finding]:
+    """Suggest ``--log`` for a linear rule's columns that are strongly skewed, and whose logarithms are not."""
+    if not facts.is_linear or isinstance(facts.recipe, Stack):
+        return []
+
+    skewed = []
+    for column in facts.encoding.columns:
+        cells = column.quantities(facts.frame[column.name])
+        if cells is None:  # The column does not enter the rule as a plain number.
+            continue
+        values = cells[:: len(cells) // 5000 + 1]
+        values = values[~np.isnan(values)]
+        positive = values[values > 0]
+        if (values < 0).any() or len(positive) <= 20:
+            continue
+        if _skewness(values) > _SKEWED and abs(_skewness(np.log(positive))) < _SKEWED / 2:
+            skewed.append(column.name)
+    return [Finding("skewed", {"columns": skewed}, "hint")] if skewed else []
+
+
+def _skewness(values: Floats) -> float:
+    centred = (values - values.mean()) / (np.ptp(values) or 1.0)
+    return float(np.mean(centred**3) / max(np.mean(centred**2), 1e-100) ** 1.5)
+
+
 CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     lambda facts: check_leaks(facts.table),
     lambda facts: check_rule(facts.rule),
     lambda facts: facts.encoding.notes(),
-    check_ranking,
+    _check_amounts_used,
     _check_columns,
     _check_landmarks,
     _check_learner,
     check_method,
     check_few_columns,
     check_directions,
-    check_skew,
+    _check_skew,
     check_odds_ratios,
 ]
 """The checks, in the order in which their findings are shown."""

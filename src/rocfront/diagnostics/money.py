@@ -4,7 +4,6 @@ import numpy as np
 
 from rocfront.core.ground.findings import Finding
 from rocfront.core.measuring.cases import POSITIVE, Cases
-from rocfront.diagnostics.facts import FitFacts
 
 # "A few" positives are 5% of them, or up to 5 if that is at most a quarter of them. This is a heuristic.
 _FEW_SHARE, _FEW_ROWS = 0.05, 5
@@ -21,13 +20,3 @@ def check_concentration(rows: Cases) -> list[Finding]:
     if largest > max(_FEW_SHARE * len(falling), min(_FEW_ROWS, len(falling) / 4)):
         return []
     return [Finding("few-hold-the-money", {"count": largest, "rows": len(falling)}, "note")]
-
-
-def check_ranking(facts: FitFacts) -> list[Finding]:
-    """Note if amounts were given but play no part in ranking the rows."""
-    roles = facts.table.roles
-    if roles.amount in (None, roles.score):
-        return []
-    if roles.score is not None:
-        return [Finding("marker-ignores-amounts", {"column": roles.score}, "note")]
-    return [] if facts.rule.objective.loss.counts_money else [Finding("amounts-only-measured", severity="note")]
