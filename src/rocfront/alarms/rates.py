@@ -82,9 +82,6 @@ def alarm_tests(objective: Objective, margins: Timeline, series: Mapping[int, st
 
 def check_standing(rule: FittedRule) -> list[Finding]:
     """Warn of a standing alarm: one that is on for so much of normal running that it says little."""
-    readings = rule.scores.readings
-    if readings is None:
-        return []
-    negatives = readings.of_class(NEGATIVE)
+    negatives = rule.evidence.rows.of_class(NEGATIVE)
     flagged = float(np.mean(rule.decision.margins(negatives.scores, negatives.segments) > 0))
     return [Finding("standing-alarm", {"share": flagged})] if flagged > _MUCH_OF_THE_TIME else []

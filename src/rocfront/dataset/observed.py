@@ -1,6 +1,5 @@
 """A pass over new rows that may have labels: the counts, and a bounded sample of each class's scores."""
 
-from rocfront.tables.table import Table
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +14,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
-from rocfront.core.measuring.sampling import autocorrelation_time, effective_rows
+from rocfront.core.measuring.sampling import autocorrelation_time
 from rocfront.core.scores.marker import Marker
 from rocfront.core.splitting.examples import Examples, Matrix
 from rocfront.core.splitting.reservoir import Stratum, sampled_examples
@@ -37,7 +36,7 @@ from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.options.request import NONE, Request
 from rocfront.tables.numbers import as_floats, trimmed
-from rocfront.tables.table import Batch, ColumnQuery
+from rocfront.tables.table import Batch, ColumnQuery, Table
 
 SCORE, RISK, OTHER_SCORE, AMOUNT = "=score", "=risk", "=other score", "=amount"
 """The names under which a sample keeps its scores, beside the table's columns."""
@@ -211,7 +210,9 @@ class Observed:
             return 1.0
 
         rows = self.scored(np.flatnonzero(self.examples.in_sample))
-        size = kish_size(rows.groups) if rows.groups is not None else effective_rows(midranks(rows.scores), rows)
+        size = (
+            kish_size(rows.groups) if rows.groups is not None else rows.sampling.effective_size(midranks(rows.scores))
+        )
         return size / float(self.counts.sum())
 
 

@@ -75,7 +75,7 @@ class ReadTable:
 
 
 def query_for(table: Table, plan: TablePlan, features: Sequence[str], as_text: Iterable[str]) -> ColumnQuery:
-    """The columns that a pass over training rows reads. Where missing values are nulls or empty cells, NA is a level."""
+    """The columns that a training pass reads. Where missing values are nulls or empty cells, NA is a level."""
     na_is_a_level = table.sources[0].has_nulls or any(source.has_empty_gaps for source in table.sources)
     na_levels = frozenset(features if na_is_a_level else ())
     names = tuple(dict.fromkeys([*features, *plan.reserved]))

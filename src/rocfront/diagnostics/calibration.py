@@ -10,7 +10,6 @@ from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.measuring.cases import ScoredCases
 from rocfront.core.measuring.intervals import Estimate, normal_interval, share_among
-from rocfront.core.measuring.sampling import effective_rows
 from rocfront.model.assessment import CalibrationCheck
 from rocfront.model.calibration import Calibration
 
@@ -40,7 +39,7 @@ def check_calibration(model: Calibration, rows: ScoredCases, prevalence: float) 
     shifted, shift_error = special.expit(log_odds + shift), math.sqrt(level.covariance(shift)[0, 0])
 
     # For dependent rows, widen the intervals by the design effect of the mean residual.
-    widening = math.sqrt(weights.sum() / effective_rows(rows.codes - shifted, rows))
+    widening = math.sqrt(weights.sum() / rows.sampling.effective_size(rows.codes - shifted))
     predicted, observed = _binned(probability, rows, widening)
     return CalibrationCheck(
         normal_interval(theta[1], widening * slope_error),

@@ -34,11 +34,11 @@ def _check_landmarks(facts: FitFacts) -> list[Finding]:
 
 def _check_amounts_used(facts: FitFacts) -> list[Finding]:
     """Note if amounts were given but play no part in ranking the rows."""
-    roles = facts.table.roles
-    if roles.amount in (None, roles.score):
+    request = facts.table.request
+    if request.amount in (None, request.score):
         return []
-    if roles.score is not None:
-        return [Finding("marker-ignores-amounts", {"column": roles.score}, "note")]
+    if request.score is not None:
+        return [Finding("marker-ignores-amounts", {"column": request.score}, "note")]
     return [] if facts.rule.objective.loss.counts_money else [Finding("amounts-only-measured", severity="note")]
 
 

@@ -31,7 +31,7 @@ def _obstacle(facts: FitFacts) -> str | None:
     obstacles = {
         "monotone": rule.task.layout.signs.any(),
         "search": facts.table.features.search is not None,
-        "amount": rule.scores.risks is not None,
+        "amount": rule.scores.fitted.risks is not None,
         "separation": any(finding.code.startswith("separated") for finding in rule.score.findings),
     }
     return next((name for name, holds in obstacles.items() if holds), None)

@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from rocfront.alarms.passes import alarm_roles, scored_record
+from rocfront.alarms.counting import counting_of
+from rocfront.alarms.passes import scored_record
 from rocfront.core.deciding.limit import LimitTest
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding, of_severity
@@ -16,7 +17,6 @@ from rocfront.core.learning.validation import RateSource
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.observed import chosen_rows, observe
-from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.jobs.refusals import refuse_fitted_rows
 from rocfront.model.assessment import Assessment, Breakdown
@@ -30,6 +30,7 @@ from rocfront.monitoring.limits import AlarmLimits, Limits
 from rocfront.monitoring.measurements import Measurements, Observation, measure
 from rocfront.monitoring.requirements import Requirement
 from rocfront.monitoring.stability import Decile, Stability, ranking_of, stability_of
+from rocfront.options.request import Request
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import Names, label_key
 from rocfront.tables.table import ColumnQuery, Table
@@ -89,37 +90,36 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     assessment: Assessment | None = None
 
 
-def evaluate_table(runner: Runner, model: SavedModel, roles: Roles, options: EvaluateOptions) -> Evaluation:
+def evaluate_table(runner: Runner, model: SavedModel, request: Request, options: EvaluateOptions) -> Evaluation:
     """Score every row, and check the model's limits, its stated rates and its columns against them."""
-    observation = _observe_rows(runner, model, roles, options)
+    observation = _observe_rows(runner, model, request, options)
     measured = measure(observation)
     outcomes = [check(measured) for check in CHECKS]
     return _evaluation(measured, outcomes)
 
 
-def _observe_rows(runner: Runner, model: SavedModel, roles: Roles, options: EvaluateOptions) -> Observation:
+def _observe_rows(runner: Runner, model: SavedModel, request: Request, options: EvaluateOptions) -> Observation:
     """Score the chosen rows, and refuse a table that cannot be evaluated."""
-    runner, roles = chosen_rows(runner, model, roles)
-    table, counts_alarms = runner.table, model.calendar is not None
+    runner, request = chosen_rows(runner, model, request)
+    table, counting = runner.table, counting_of(model.objective.restored())
     comparator = None if options.against is None else Comparator.of(options.against, table)
-    if not roles.target and "target" not in roles.without:
+    if request.target is None:
         _refuse_renamed_target(table, model)
-    if counts_alarms:
-        roles = alarm_roles(roles, model)
+    request = counting.for_new_rows(request, model)
 
     by = table.lookup.resolve_all(options.by, " for --by")
-    observed, reading = observe(runner, model, roles, by=by, other=comparator)
+    observed, reading = observe(runner, model, request, counting.plan_type, by=by, other=comparator)
     if options.require:
         refuse_fitted_rows(model, observed, reading, "They flatter it, so --require takes rows that it has never seen.")
-    observed.allow_for_dependence(runner)
+    observed = observed.with_dependence(runner)
     if not observed.counts.any():
         raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")
 
     limits = Limits(model, observed)
-    if counts_alarms:
+    if model.calendar is not None:
         reader = replace(observed.reader, calendar=model.calendar)
         read_record = partial(scored_record, runner, model, reader, observed.labels)
-        limits = AlarmLimits(model, observed, read_record, reader.roles.ringing_together)
+        limits = AlarmLimits(model, observed, read_record, reader.plan.series)
     return Observation(
         model=model,
         table=table,

@@ -131,7 +131,7 @@ def _judged(column: Column, rows: ScoredCases, min_specificity: float) -> Marker
         youden=Estimate(float(cut_off), float(min(ends)), float(max(ends))),
         flagged_levels=column.levels_beyond(cut_off, direction),
         tpr=tpr,
-        tnr=Estimate(1 - fpr.value, 1 - fpr.high, 1 - fpr.low),
+        tnr=fpr.complement(),
         positive_likelihood_ratio=likelihood_ratio(tpr.value, fpr.value, (negatives, positives)),
         negative_likelihood_ratio=likelihood_ratio(1 - tpr.value, 1 - fpr.value, (negatives, positives)),
         curve=trace(roc.fpr[shown], roc.tpr[shown]),

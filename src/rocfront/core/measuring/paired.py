@@ -10,7 +10,6 @@ from rocfront.core.ground.arrays import SLACK, Floats
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, Z, normal_interval
 from rocfront.core.measuring.roc import Roc
-from rocfront.core.measuring.sampling import effective_rows
 
 _RESAMPLES = 200
 
@@ -23,7 +22,7 @@ def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
         own, members = differences[rows.codes == code], rows.of_class(code)
         value = float(np.average(own, weights=members.frequencies))
         spread = float(np.average((own - value) ** 2, weights=members.frequencies))
-        variance += spread / max(effective_rows(own, members) - 1, 1)
+        variance += spread / max(members.sampling.effective_size(own) - 1, 1)
     return normal_interval(value, math.sqrt(variance))
 
 

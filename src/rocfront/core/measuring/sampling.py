@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -40,11 +39,6 @@ class Sampling:
         if self.order is not None:
             rows = min(rows, _in_sequence(values[np.argsort(self.order)]))
         return rows
-
-
-def effective_rows(values: Array, cases: Any) -> float:
-    """Temporary."""
-    return float(cases.sampling.effective_size(values))
 
 
 def _in_groups(values: Array, weights: Floats, groups: Keys) -> float:
