@@ -16,7 +16,7 @@ from rocfront.core.scores.scorer import Form, Separable
 
 @stored("additive")
 class Additive(Separable, frozen=True, dict=True, tag="additive"):
-    """A sum of one curve per column. Each joins (knots, values) by straight lines, and is level beyond them."""
+    """A sum of one curve per feature. Each interpolates (knots, values) linearly, and is constant beyond the ends."""
 
     knots: list[Floats]
     values: list[Floats]
@@ -36,9 +36,10 @@ class Additive(Separable, frozen=True, dict=True, tag="additive"):
 
     @cached_property
     def _ramps(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-        """Of every straight piece: its feature, its two ends and its slope. And each curve's first value."""
+        """The feature, the two ends and the slope of every linear piece, followed by each curve's first value."""
         features = np.repeat(np.arange(self.n_features), [len(knots) - 1 for knots in self.knots])
-        low, high = (np.concatenate([knots[ends] for knots in self.knots]) for ends in (slice(-1), slice(1, None)))
+        low = np.concatenate([knots[:-1] for knots in self.knots])
+        high = np.concatenate([knots[1:] for knots in self.knots])
         rises = np.concatenate(list(map(np.diff, self.values)))
         return features, low, high, rises / (high - low), np.array([values[0] for values in self.values])
 
@@ -61,7 +62,7 @@ class Additive(Separable, frozen=True, dict=True, tag="additive"):
         return Additive(self.intercept + other.intercept, self.knots, list(map(np.add, self.values, other.values)))
 
     def widened(self, features: Ints, width: int) -> Self:
-        """Give each other feature a level curve."""
+        """Adapt the score to wider rows, by giving each other feature a curve that is 0 everywhere."""
         knots, values = [np.zeros(1)] * width, [np.zeros(1)] * width
         for own, feature in enumerate(features):
             knots[feature], values[feature] = self.knots[own], self.values[own]
@@ -85,7 +86,7 @@ class Additive(Separable, frozen=True, dict=True, tag="additive"):
         return sql.case(branches, "NULL")
 
     def onnx_times(self, graph: Graph, X: Tensor, matrix: Floats, offset: Floats | float) -> Tensor:
-        """``terms(X) @ matrix + offset``, from how far each row has climbed each straight piece."""
+        """``terms(X) @ matrix + offset`` in an ONNX graph, from the features clipped to each linear piece."""
         features, low, high, slopes, start = self._ramps
         if not features.size:
             return graph.affine(X, 0 * matrix, start @ matrix + offset)
@@ -93,7 +94,7 @@ class Additive(Separable, frozen=True, dict=True, tag="additive"):
         return graph.affine(climbed, slopes[:, None] * matrix[features], start @ matrix + offset)
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The sum of the curves."""
+        """The sum of the curves, in an ONNX graph."""
         return self.onnx_times(graph, X, np.ones((self.n_features, 1)), self.intercept)
 
     def python(self) -> Call:

@@ -1,4 +1,4 @@
-"""How far a row lies from normal running."""
+"""A novelty score: how far a row lies from the normal rows that the model was trained on."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,8 +19,8 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
     """``z² @ weights + min(r² @ levels - |r @ axes|² + penalty) + intercept``, where ``r`` is ``z`` less a mode.
 
     Each ``z`` is ``asinh((x - centre) / spread) - mean``. The first term is a squared distance from the middle of the
-    rows, and the second a squared Mahalanobis distance from the nearest of the ``modes``. A gap is no sign of anything,
-    so its ``z`` is foretold from the others, by its column of ``imputers``.
+    rows, and the second a squared Mahalanobis distance from the nearest of the ``modes``. A missing value must not
+    look unusual, so its ``z`` is imputed from the others, by its column of ``imputers``.
     """
 
     centre: Floats
@@ -31,9 +31,9 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
     axes: Floats
     modes: Floats
     penalties: Floats
-    """A rare mode counts as further off."""
+    """What is added to the distance from each mode, so that a rare one counts as further away."""
     gaps: list[list[int]]
-    """Each feature that may have no value, followed by the indicators that say so."""
+    """For each feature that may be missing: its index, followed by those of its missing-value indicators."""
     imputers: Floats
 
     basis = "distance"
@@ -43,7 +43,7 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
         by_feature = [(each, (d,)) for each in (self.centre, self.spread, self.mean, self.weights, self.levels)]
         check_shapes(*by_feature, (self.modes, (modes, d)), (self.penalties, (modes,)))
         check_shapes((self.imputers, (d, len(self.gaps))))
-        if not all(len(gap) > 1 and 0 <= min(gap) <= max(gap) < d for gap in self.gaps):
+        if not all(len(each) > 1 and 0 <= min(each) <= max(each) < d for each in self.gaps):
             raise ValueError("a gap is a feature and its indicators")
         if self.axes.shape[:-1] != (d,) or not (self.spread > 0).all():
             raise ValueError("each feature of a distance has a spread above 0, and a place on each axis")
@@ -55,12 +55,12 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
 
     @cached_property
     def slopes(self) -> Floats:
-        """Multiplied out, the distances from the modes differ only by ``z @ slopes + offsets``."""
+        """The linear terms of the squared distances from the modes, which differ only by ``z @ slopes + offsets``."""
         return -2 * self._precision_times(self.modes).T
 
     @cached_property
     def offsets(self) -> Floats:
-        """See ``slopes``."""
+        """The constant terms of the squared distances from the modes, including their penalties."""
         return np.sum(self.modes * self._precision_times(self.modes), axis=1) + self.penalties
 
     def _precision_times(self, Z: Floats) -> Floats:
@@ -89,20 +89,20 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
         return [self._contributions(evenly_drawn(X, weights)).mean(axis=0)]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """Each contribution less its mean."""
+        """Attribute to each feature its contribution to the distances, less its mean contribution in training."""
         means = next(averages)
         return Parts(self.intercept + float(means.sum()), lambda X: self._contributions(X) - means)
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
-        """The standardised features; their ``z``, before and after gaps are filled; and each axis's and mode's sum."""
+        """Steps of SQL for the standardised features, their ``z`` before and after imputation, and the linear sums."""
         scales = zip(features, self.centre, self.spread, strict=True)
         standard = {
             f"rocfront: standard {j}": f"({feature.value} - {sql.double(centre)}) / {sql.double(spread)}"
             for j, (feature, centre, spread) in enumerate(scales)
         }
         known, z = (_names(what, self.n_features) for what in ("known", "z"))
-        tamed = [f"SIGN({u}) * LN(ABS({u}) + SQRT({u} * {u} + 1e0))" for u in map(sql.field, standard)]
-        values = [f"{value} - {sql.double(mean)}" for value, mean in zip(tamed, self.mean, strict=True)]
+        asinhs = [f"SIGN({u}) * LN(ABS({u}) + SQRT({u} * {u} + 1e0))" for u in map(sql.field, standard)]
+        values = [f"{value} - {sql.double(mean)}" for value, mean in zip(asinhs, self.mean, strict=True)]
 
         def along(coef: Floats, offset: float = 0.0, names: list[str] = z) -> str:
             terms = [f"{sql.double(each)} * {sql.field(name)}" for each, name in zip(coef, names, strict=True) if each]
@@ -110,9 +110,9 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
 
         filled = list(map(sql.field, known))
         for (feature, *indicators), imputer in zip(self.gaps, self.imputers.T, strict=True):
-            is_gap = " OR ".join(f"{features[indicator].value} > 0" for indicator in indicators)
-            values[feature] = sql.case([(is_gap, "0e0")], values[feature])
-            filled[feature] = sql.case([(is_gap, along(imputer, names=known))], filled[feature])
+            is_missing = " OR ".join(f"{features[indicator].value} > 0" for indicator in indicators)
+            values[feature] = sql.case([(is_missing, "0e0")], values[feature])
+            filled[feature] = sql.case([(is_missing, along(imputer, names=known))], filled[feature])
 
         sums = dict(zip(_names("axis", self.axes.shape[1]), map(along, self.axes.T), strict=True))
         sums |= zip(_names("mode", self.offsets.size), map(along, self.slopes.T, self.offsets), strict=True)
@@ -120,17 +120,15 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
         return list(map(sql.Computed, steps))
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
-        """The squares, and the least of the modes' sums."""
+        """Expressions for the squares, and for the least of the modes' linear sums."""
         counts = {"z": self.n_features, "axis": self.axes.shape[1], "mode": self.offsets.size}
         z, axes, modes = (list(map(sql.field, _names(what, count))) for what, count in counts.items())
-        squares = [
-            f"{sql.double(weight)} * {each} * {each}"
-            for weight, each in zip(self.weights + self.levels, z, strict=True)
-        ]
+        weights = map(sql.double, self.weights + self.levels)
+        squares = [f"{weight} * {each} * {each}" for weight, each in zip(weights, z, strict=True)]
         return [*squares, *(f"-{each} * {each}" for each in axes), sql.least(modes)]
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The same steps as ``raw``. ONNX's own asinh takes no doubles."""
+        """The steps of ``raw`` in an ONNX graph. asinh is written out, since ONNX's own takes no doubles."""
         u = graph("Div", graph("Sub", X, self.centre), self.spread)
         size = graph("Log", graph("Add", graph("Abs", u), graph("Sqrt", graph("Add", graph("Mul", u, u), 1.0))))
         z = graph("Sub", graph("Mul", graph("Sign", u), size), self.mean)
@@ -138,8 +136,8 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
             marks, imputers = np.zeros((2, self.n_features, self.n_features))
             for (feature, *indicators), imputer in zip(self.gaps, self.imputers.T, strict=True):
                 marks[indicators, feature], imputers[:, feature] = 1, imputer
-            is_gap = graph("Greater", graph.affine(X, marks), 0.0)
-            z = graph("Where", is_gap, graph.affine(graph("Where", is_gap, 0.0, z), imputers), z)
+            is_missing = graph("Greater", graph.affine(X, marks), 0.0)
+            z = graph("Where", is_missing, graph.affine(graph("Where", is_missing, 0.0, z), imputers), z)
         squares = graph.affine(graph("Mul", z, z), self.weights + self.levels, self.intercept)
         along_axes = graph("ReduceSumSquare", graph.affine(z, self.axes), [1])
         nearest = graph("ReduceMin", graph.affine(z, self.slopes, self.offsets), [1])
@@ -155,14 +153,14 @@ class Distance(Form, frozen=True, dict=True, tag="distance"):
 
 
 def imputed(Z: Floats, X: Array, gaps: list[list[int]], imputers: Floats) -> Floats:
-    """``Z``, with each cell that ``X`` marks as a gap foretold from the row's other cells. The mean is 0."""
+    """``Z``, with each cell that ``X`` marks as missing predicted from the row's other cells, whose means are 0."""
     if not gaps:
         return Z
     features = [feature for feature, *_ in gaps]
-    is_gap = np.column_stack([X[:, indicators].any(axis=1) for _, *indicators in gaps])
+    is_missing = np.column_stack([X[:, indicators].any(axis=1) for _, *indicators in gaps])
     filled = Z.copy()
-    filled[:, features] *= ~is_gap
-    filled[:, features] += is_gap * (filled @ imputers)
+    filled[:, features] *= ~is_missing
+    filled[:, features] += is_missing * (filled @ imputers)
     return filled
 
 

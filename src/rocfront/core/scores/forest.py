@@ -21,7 +21,7 @@ _MOST_EDGES_TO_COMPARE, _FEWEST_ROWS_TO_COMPARE = 100, 2000
 
 @stored("tree")
 class Tree(Struct, frozen=True, forbid_unknown_fields=True):
-    """Splits in preorder, and leaves from left to right.
+    """A binary decision tree, with its splits in preorder and its leaves from left to right.
 
     At a split, a row whose ``feature`` is at most the ``threshold`` goes left, where there are ``left_leaves`` leaves.
     """
@@ -60,9 +60,9 @@ class Forest:
     """
 
     features: Ints
-    """Those that are split on. Each has a line of ``bins``."""
+    """The features that are split on. A feature's index here is its line in ``bins``."""
     edges: list[Floats]
-    """For each of those, its thresholds, rising."""
+    """The sorted thresholds of each of those features."""
     splits: Array
     """For each place in preorder and each tree: the line, the last bin on the left, the leftmost leaf, the number of
     leaves, and that of those on the left. The last is 0 where a tree has ended. The largest trees come first."""
@@ -70,7 +70,7 @@ class Forest:
 
     @classmethod
     def of(cls, trees: list[Tree]) -> "Forest":
-        """The arrays of these trees."""
+        """Pack some trees into arrays."""
         thresholds = defaultdict[int, set[float]](set)
         for tree in trees:
             for feature, threshold in zip(tree.feature, tree.threshold, strict=True):
@@ -87,7 +87,7 @@ class Forest:
         return cls(np.array(list(edges), np.intp), list(map(np.array, edges.values())), splits, leaves)
 
     def splitting_on(self, lines: Ints) -> Ints:
-        """The trees that split on any of these lines."""
+        """The indices of the trees that split on any of the features at these ``lines`` of ``bins``."""
         line, *_, left_leaves = self.splits
         return np.flatnonzero((np.isin(line, lines) & (left_leaves > 0)).any(axis=0))
 
@@ -103,7 +103,7 @@ class Forest:
         return map(self.leaves.take, self.reached(bins, trees))
 
     def reached(self, bins: Array, trees: Ints) -> Iterator[Ints]:
-        """The same, as places in the flattened ``leaves``."""
+        """Each row's leaf in some ``trees``, as an index into the flattened ``leaves``, a few trees at a time."""
         return (self._walk(bins, trees[some]) for some in blocks(len(trees), _CELLS_A_BLOCK // bins.shape[1]))
 
     def _walk(self, bins: Array, trees: Ints) -> Ints:
@@ -117,13 +117,15 @@ class Forest:
         return leaf + MOST_LEAVES * trees[:, None]
 
     def leaves_of(self, X: Array) -> Ints:
-        """Every tree's leaf for each row, as a place in the flattened ``leaves``, shaped (trees, rows)."""
-        return np.concatenate(
-            [np.empty((0, len(X)), np.intp), *self.reached(self.bins(X), np.arange(len(self.leaves)))]
-        )
+        """Each row's leaf in every tree, as an index into the flattened ``leaves``, shaped (trees, rows)."""
+        by_block = self.reached(self.bins(X), np.arange(len(self.leaves)))
+        return np.concatenate([np.empty((0, len(X)), np.intp), *by_block])
 
     def of_one(self, x: Floats) -> float:
-        """The score of one row. Each split that it passes on the right rules out the leaves on the left, as bits."""
+        """The score of one row, by bit masks as in QuickScorer (Lucchese et al., 2015).
+
+        Each split whose threshold the row exceeds rules out the leaves on its left. The row reaches the leftmost other.
+        """
         features, thresholds, ruled_out = self._as_bits
         is_possible = ~np.bitwise_or.reduce((x.take(features) > thresholds) * ruled_out, axis=0)
         leftmost = np.bitwise_count(is_possible ^ (is_possible - 1)) - 1
@@ -137,9 +139,9 @@ class Forest:
         return np.append(self.features, 0)[lines], thresholds, (((1 << lefts) - 1) << firsts).astype(np.uint32)
 
     def paths(self, shares: Floats, width: int) -> tuple[float, Any]:
-        """The trees' mean, where each leaf has its share of the rows; and a sparse table of each leaf's parts.
+        """The mean score, given each leaf's share of the rows, and a sparse matrix of attributions by leaf and feature.
 
-        A split's part is the mean of the side that the path takes, less the mean of both sides.
+        A split's attribution is the mean of the side that the path takes, less the mean of both sides.
         """
         from scipy import sparse  # Only explanations have a use for it.
 
@@ -160,7 +162,7 @@ class Forest:
 
 
 def blocks(count: int, size: int) -> list[slice]:
-    """Runs of ``size`` among ``count`` places."""
+    """Slices that divide ``count`` items into consecutive blocks of at most ``size``."""
     return [slice(start, start + size) for start in range(0, count, size)]
 
 

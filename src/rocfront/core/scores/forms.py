@@ -13,19 +13,5 @@ from rocfront.core.scores.sum import Sum
 from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.core.scores.trees import Trees
 
-FORMS: dict[str, type[Form]] = {
-    str(form.__struct_config__.tag): form
-    for form in (
-        Linear,
-        Marker,
-        Quadratic,
-        Additive,
-        Points,
-        Trees,
-        Network,
-        KernelExpansion,
-        Sum,
-        TimesAmount,
-        Distance,
-    )
-}
+_BUILT_IN = (Linear, Marker, Quadratic, Additive, Points, Trees, Network, KernelExpansion, Sum, TimesAmount, Distance)
+FORMS: dict[str, type[Form]] = {str(form.__struct_config__.tag): form for form in _BUILT_IN}

@@ -116,7 +116,7 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
 
     @property
     def is_data(self) -> bool:
-        """False if the kernel is a user's function."""
+        """Whether the score can be saved, which it cannot if the kernel is a user's function."""
         return not isinstance(self.kernel, CallableKernel)
 
     def raw(self, X: Array) -> Floats:
@@ -126,11 +126,11 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
         return np.concatenate([self.kernel(block, self.landmarks) @ self.weights for block in blocks])
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """Some background rows, rescaled."""
+        """Background rows for ``in_parts``, after the warp."""
         return [background(self.warp(evenly_drawn(X, weights)))]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """By the rescale rule: a kernel is a function of a sum over the features, of products or of squared gaps."""
+        """Attribute by the rescale rule. A kernel is a function of a sum of products, or of squared differences."""
         others, landmarks = next(averages), self.landmarks
         of_others = self.kernel(others, landmarks)
         is_radial = self.kernel.name != "polynomial"
@@ -140,7 +140,7 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
             similarities, parts = self.kernel(Z, landmarks), np.zeros(Z.shape)
             for other, own in zip(others, of_others, strict=True):
                 steps, middles = Z - other, (Z + other) / 2 * is_radial
-                # For a radial kernel, each squared gap falls by twice step * (landmark - middle).
+                # For a radial kernel, each squared difference falls by twice step * (landmark - middle).
                 run = steps @ landmarks.T - np.sum(steps * middles, axis=1, keepdims=True)
                 slopes = self.weights * secant(similarities - own, run)
                 parts += steps * (slopes @ landmarks - middles * slopes.sum(axis=1, keepdims=True))
@@ -149,7 +149,7 @@ class KernelExpansion(Form, frozen=True, tag="kernel"):
         return Parts(self.intercept + float(np.mean(of_others @ self.weights)), of)
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The warp, the kernel matrix, and its weighted sum."""
+        """The score in an ONNX graph: the warp, the kernel matrix, and its weighted sum."""
         warp, kernel = self.warp, self.kernel
         if warp.knots is not None and warp.places is not None:
             X = Additive(0.0, warp.knots, warp.places).onnx_times(graph, X, np.eye(self.n_features), 0.0)

@@ -49,7 +49,7 @@ class Linear(Separable, frozen=True, tag="linear"):
         return f"{sql.double(self.coef[feature])} * {value}"
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """One product."""
+        """The score as one matrix product in an ONNX graph."""
         return graph.affine(X, self.coef, self.intercept)
 
     def python(self) -> Call:

@@ -15,7 +15,7 @@ class Marker(Linear, frozen=True, tag="marker"):
 
     @classmethod
     def of(cls, *, low_is_positive: bool = False, width: int = 1) -> "Marker":
-        """The first of ``width`` features, whose high values are the positive ones unless ``low_is_positive``."""
+        """The score that is the first of ``width`` features, negated if ``low_is_positive``."""
         coef = np.zeros(width)
         coef[0] = -1.0 if low_is_positive else 1.0
         return cls(0.0, coef)

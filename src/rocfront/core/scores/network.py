@@ -1,4 +1,4 @@
-"""A network with one layer of rectified units."""
+"""A neural network with one hidden layer of rectified linear units."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ class Network(Form, frozen=True, tag="network"):
         return np.maximum(sums + self.biases, 0) @ self.outputs
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
-        """For each row and each slice of features: the score, less the score with those features set to ``typical``."""
+        """The result of ``Form.effects``, from updating the units' sums for only the inputs in each slice."""
         Z, effects = self._inputs(X), np.zeros((len(X), len(columns)))
         sums, excess = Z @ self.weights, Z - self._inputs(typical[None])
         scores, inputs = self._output(sums), np.array(self.inputs)
@@ -70,11 +70,11 @@ class Network(Form, frozen=True, tag="network"):
         return effects
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """Some background rows of its inputs."""
+        """Background rows for ``in_parts``, as values of the input curves."""
         return [background(self._inputs(evenly_drawn(X, weights)))]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """By the rescale rule: each unit's rise from a background row is shared as the rise of its sum is."""
+        """Attribute by DeepLIFT's rescale rule (Shrikumar et al., 2017), averaged over the background rows."""
         others = next(averages)
         other_sums = others @ self.weights + self.biases
 
@@ -91,11 +91,11 @@ class Network(Form, frozen=True, tag="network"):
         return Parts(self.intercept + float(self._output(others @ self.weights).mean()), of)
 
     def widened(self, features: Ints, width: int) -> Self:
-        """Renumber the inputs."""
+        """Adapt the network to wider rows, by renumbering its inputs."""
         return structs.replace(self, width=width, inputs=features[self.inputs].tolist())
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
-        """The inputs, and then each unit's sum."""
+        """Two steps of SQL: the input curves, and then each unit's weighted sum."""
         curves = enumerate(self.inputs)
         inputs = {f"rocfront: input {j}": self.curves.sql_term(j, features[feature].value) for j, feature in curves}
         sums = {}
@@ -105,13 +105,13 @@ class Network(Form, frozen=True, tag="network"):
         return [sql.Computed(inputs), sql.Computed(sums)]
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
-        """What each unit adds."""
+        """An expression for each unit: its rectified sum times its output weight."""
         sums = (sql.field(_sql_unit(unit)) for unit in range(len(self.outputs)))
         pairs = zip(sums, self.outputs, strict=True)
         return [sql.case([(f"{total} > 0", f"{sql.double(output)} * {total}")], "0e0") for total, output in pairs]
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The curves and the units' sums in one product, and then the output."""
+        """The score in an ONNX graph. The curves and the units' sums take a single matrix product."""
         sums = self.curves.onnx_times(graph, graph.columns(X, self.inputs), self.weights, self.biases)
         return graph.affine(graph("Max", sums, 0.0), self.outputs, self.intercept)
 

@@ -1,4 +1,4 @@
-"""A score as a baseline, plus a part for each feature. Reasons and the columns' weights are made of these."""
+"""Additive feature attribution: a score as a baseline plus a part for each feature, for reasons and column weights."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from rocfront.core.ground.arrays import Array, Floats
 
 _MOST_BACKGROUND_ROWS = 16
-# A background value is the mean of at least so many cells, and so gives none of them away.
+# A background value is the mean of at least this many cells, so that it discloses none of them.
 _LEAST_CELLS_A_VALUE = 5
 _MOST_ROWS_DRAWN = 5000
 
@@ -24,15 +24,15 @@ class Parts:
 
 
 def evenly_drawn(X: Array, weights: Floats) -> Array:
-    """Up to 5,000 rows that stand for these weighted ones, with no weights."""
+    """A systematic sample of up to 5,000 rows, in proportion to their weights, to be used without weights."""
     count, running = min(len(X), _MOST_ROWS_DRAWN), np.cumsum(weights)
     return X[np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count)]
 
 
 def background(Z: Floats) -> Floats:
-    """A few made-up rows with each column's spread of values: the means of its quantile bins, in a random order.
+    """A few synthetic rows to compare others with. Each column holds the means of its quantile bins, shuffled.
 
-    The mean row alone would not do. It stands on any bump in the middle of a column, and so gives that no part.
+    This is a heuristic. The mean row alone would sit on any peak in the middle of a column, and hide its effect.
     """
     count = int(np.clip(len(Z) // _LEAST_CELLS_A_VALUE, 1, _MOST_BACKGROUND_ROWS))
     means = np.array([bin_.mean(axis=0) for bin_ in np.array_split(np.sort(Z, axis=0), count)])
@@ -40,5 +40,5 @@ def background(Z: Floats) -> Floats:
 
 
 def secant(rise: Floats, run: Floats) -> Floats:
-    """The slope by which the rescale rule shares a function's ``rise`` among the parts of its argument's ``run``."""
+    """The multiplier ``rise / run`` of DeepLIFT's rescale rule (Shrikumar et al., 2017), or 0 where there is no run."""
     return np.divide(rise, run, out=np.zeros(np.shape(rise)), where=np.abs(run) > 1e-12)

@@ -17,7 +17,7 @@ from rocfront.core.scores.scorer import Form, Scale, Separable
 
 @stored("points-scale")
 class PointsScale(Struct, frozen=True, forbid_unknown_fields=True):
-    """A lender's scale: ``points`` at ``odds`` negatives to a positive, and ``pdo`` more to double those odds."""
+    """A lender's scale: ``points`` at ``odds`` negatives to a positive, and ``pdo`` points to double the odds."""
 
     points: float = 600.0
     odds: float = 50.0
@@ -52,17 +52,16 @@ class Points(Separable, frozen=True, tag="points"):
         """The number of features, which have one list of bands each."""
         return len(self.edges)
 
-    def terms(self, X: Array) -> Floats:
-        """The points of the band in which each value lies."""
-        bands = zip(X.T, self.edges, self.points, strict=True)
-        return np.array([np.take(points, np.searchsorted(edges, cells)) for cells, edges, points in bands], float).T
+    def terms(self, X: Array, first: int = 0) -> Floats:
+        """The points of the band in which each value lies. The columns of ``X`` are the features from ``first`` on."""
+        terms = np.empty(X.shape, order="F")
+        for column, bands in enumerate(self.places(X, first).T):
+            terms[:, column] = np.take(self.points[first + column], bands)
+        return terms
 
     def terms_of(self, first: int, features: Floats) -> Floats:
-        """Only these features are looked up, so that listing a wide card takes time in proportion to its width."""
-        totals = np.zeros(features.shape[1])
-        for feature, cells in enumerate(features, first):
-            totals += np.take(self.points[feature], np.searchsorted(self.edges[feature], cells))
-        return totals
+        """The sum of these features' points. No other is looked up, so listing a wide card takes linear time."""
+        return self.terms(features.T, first).sum(axis=1)
 
     def scaled(self, factor: float) -> Self:
         """Multiply the intercept and the points by ``factor``, which must be a whole number."""
@@ -73,16 +72,16 @@ class Points(Separable, frozen=True, tag="points"):
 
     @property
     def sign(self) -> int:
-        """The factor from these points to those that are shown."""
+        """The factor from the stored points to those that are shown: -1 on a lender's scale, and otherwise 1."""
         return -1 if self.is_lenders else 1
 
     @property
     def shows_points(self) -> bool:
-        """A lender's total does, which is the score with its sign changed."""
+        """Whether outputs give the total of points, as they do on a lender's scale. It is the score negated."""
         return self.is_lenders
 
     def on_scale(self, scale: PointsScale, even: float, features: Sequence[int]) -> Self:
-        """The lender's card, given this one's total at even odds. Some ``features`` share the base points."""
+        """Move the card to a lender's scale, given its total at even odds. The ``features`` share the base points."""
         base = round(scale.at_even_odds + even)
         points = [list(own) for own in self.points]
         for turn, feature in enumerate(features or [0]):
@@ -91,17 +90,17 @@ class Points(Separable, frozen=True, tag="points"):
         return type(self)(0.0, self.edges, points, is_lenders=True, anchor=scale)
 
     def scale(self, features: Sequence[str], threshold: float) -> Scale:
-        """A lender's total is shown as it stands."""
-        return (
-            Scale("its total of points", direction=-1.0) if self.is_lenders else Form.scale(self, features, threshold)
-        )
+        """Show a lender's total as it is, and any other total less its threshold."""
+        if self.is_lenders:
+            return Scale("its total of points", direction=-1.0)
+        return Form.scale(self, features, threshold)
 
     def places(self, X: Array, first: int = 0) -> Ints:
-        """The band of each value in ``X``, whose columns are the features from ``first`` on."""
+        """The index of the band of each value in ``X``, whose columns are the features from ``first`` on."""
         return np.array([np.searchsorted(self.edges[j], cells) for j, cells in enumerate(X.T, first)]).T
 
     def widened(self, features: Ints, width: int) -> Self:
-        """Give each other feature one band, of no points."""
+        """Adapt the card to wider rows, by giving each other feature a single band of 0 points."""
         edges: list[list[float]] = [[] for _ in range(width)]
         points = [[0] for _ in range(width)]
         for own, feature in enumerate(features):
@@ -120,13 +119,11 @@ class Points(Separable, frozen=True, tag="points"):
     def sql_term(self, feature: int, value: str) -> str:
         """A ``CASE`` expression with a branch for each band."""
         *bounded, (_, _, top) = self.bands(feature)
-        return sql.case(
-            [(f"{value} <= {sql.double(high or 0.0)}", sql.double(points)) for _, high, points in bounded],
-            sql.double(top),
-        )
+        branches = [(f"{value} <= {sql.double(high or 0.0)}", sql.double(points)) for _, high, points in bounded]
+        return sql.case(branches, sql.double(top))
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The first bands' points, and a step for each edge that a row is above."""
+        """The total in an ONNX graph: the first bands' points, plus a step for each edge that a row is above."""
         # One more edge, which no row is above, keeps the table from being empty.
         features = np.repeat([*range(self.n_features), 0], [*map(len, self.edges), 1])
         edges, steps = np.concatenate([*self.edges, [np.inf]]), np.concatenate([*map(np.diff, self.points), [0]])

@@ -40,7 +40,7 @@ class Quadratic(Form, frozen=True, tag="quadratic"):
         return z @ self.slope + np.square(z) @ self.curvature
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """Each feature's step from a background row, times the gradient half way. Those are Shapley's values."""
+        """Exact Shapley values: each feature's step from a background row, times the gradient at the midpoint."""
         others = next(averages)
 
         def from_one(X: Array, other: Floats) -> Floats:
@@ -52,7 +52,7 @@ class Quadratic(Form, frozen=True, tag="quadratic"):
         )
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The rows along the axes, and their squares."""
+        """The score in an ONNX graph, as a linear function of ``z`` and its squares."""
         z = graph.affine(graph("Sub", X, self.centre), self.axes)
         return graph.affine(graph.beside([z, graph("Mul", z, z)]), [*self.slope, *self.curvature], self.intercept)
 

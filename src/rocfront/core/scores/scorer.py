@@ -16,7 +16,7 @@ from rocfront.core.scores.parts import Parts, background, evenly_drawn
 
 
 class NoSqlError(Exception):
-    """A form of score, named by its tag, cannot be written in SQL."""
+    """Raised for a form of score that cannot be written in SQL. Its argument is the form's tag."""
 
 
 class Scorer:
@@ -25,7 +25,7 @@ class Scorer:
     __slots__ = ()
 
     exact: ClassVar[bool] = False
-    """Whether the scores carry no rounding of ours, so that any two that differ can be told apart."""
+    """Whether the scores are free of rounding error, so that a threshold may fall between any two that differ."""
 
     def __call__(self, X: Any) -> Floats:
         """The score of each row of ``X``."""
@@ -53,7 +53,7 @@ class Scale:
     origin: float = 0.0
     direction: float = 1.0
     is_margin: bool = False
-    """Whether a row's threshold is taken off, so that the cut-off shown is 0."""
+    """Whether the row's threshold is subtracted, so that the cut-off shown is 0."""
 
     def shown(self, score: float) -> float:
         """A score or a threshold, converted to this scale."""
@@ -79,12 +79,12 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
 
     @property
     def is_data(self) -> bool:
-        """False if it holds a user's function."""
+        """Whether the score is plain data that can be saved. One that holds a user's function is not."""
         return True
 
     @property
     def risk(self) -> "Form":
-        """The part of the score that rises with the probability of being positive, and with nothing else."""
+        """The part of the score that ranks rows by probability alone. That is all of it, unless amounts count too."""
         return self
 
     @property
@@ -94,7 +94,7 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
 
     @property
     def separable(self) -> "Separable | None":
-        """The score as a sum of one term for each feature, if it is one."""
+        """The score as a sum of one term for each feature; None if the features interact."""
         return None
 
     def raw(self, X: Array) -> Floats:
@@ -106,7 +106,11 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return self.raw(X) + self.intercept
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
-        """For each row and each slice of features: the score, less the score with those features set to ``typical``."""
+        """For each row and each slice of features: the score, less the score with those features set to ``typical``.
+
+        This is what imputing a column would do to a row. Unlike ``in_parts``, the effects need not add up to the score.
+        It scores the rows again for each slice, so forms override it to be quicker on wide tables.
+        """
         scores = self.raw(X)
         changed = X.copy()
         effects = np.empty((len(X), len(columns)))
@@ -117,27 +121,29 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return effects
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """What ``in_parts`` needs to know of the training rows. It is saved, so it must give no row away."""
+        """The summary of the training rows that ``in_parts`` needs. It is saved, so it must disclose no row."""
         return [background(evenly_drawn(X, weights))]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """The score as a baseline and a part for each feature. It takes its own ``averages`` off the front.
+        """Split the score into a baseline and an attribution to each feature, consuming this form's ``averages``.
 
-        By default each background row becomes the row at hand one feature at a time, in either order by turns.
+        The default approximates Shapley values with two orders of the features: each background row is changed into the
+        row at hand one feature at a time, forwards or backwards by turns.
         """
-        others = next(averages)
+        background_rows = next(averages)
 
         def of(X: Array) -> Floats:
             parts = np.zeros(X.shape)
-            for turn, other in enumerate(others):
+            for turn, other in enumerate(background_rows):
                 changed = np.tile(other, (len(X), 1))
-                for feature in range(self.n_features)[:: (-1) ** turn]:
+                features = range(self.n_features)
+                for feature in reversed(features) if turn % 2 else features:
                     parts[:, feature] -= self.raw(changed)
                     changed[:, feature] = X[:, feature]
                     parts[:, feature] += self.raw(changed)
-            return parts / len(others)
+            return parts / len(background_rows)
 
-        return Parts(float(self(others).mean()), of)
+        return Parts(float(self(background_rows).mean()), of)
 
     def scaled(self, factor: float) -> Self:
         """The score times ``factor``."""
@@ -145,7 +151,7 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return msgspec.structs.replace(self, intercept=float(self.intercept * factor), **terms)
 
     def scale(self, features: Sequence[str], threshold: float) -> Scale:
-        """How to show the score. A fitted one has no units of its own, so it is shown less its threshold."""
+        """How to show the score to users. A fitted score has no units of its own, so it is shown less its threshold."""
         return Scale("its score", origin=threshold, is_margin=True)
 
     def plus(self, other: "Form") -> "Form | None":
@@ -153,15 +159,15 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return None
 
     def widened(self, features: Ints, width: int) -> "Form":
-        """The same score, of rows that have ``width`` features, among which its own stand at ``features``."""
+        """Adapt the score to rows of ``width`` features, in which its own are at the indices ``features``."""
         raise NotImplementedError
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
-        """Values that are to be worked out before ``sql_terms``, which names them."""
+        """The intermediate values that a query must compute first, for ``sql_terms`` to refer to by name."""
         return []
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
-        """Expressions that add up to ``raw``."""
+        """SQL expressions that add up to ``raw``."""
         raise NoSqlError(str(self.__struct_config__.tag))
 
     def sql_risk(self, score: str) -> str:
@@ -169,11 +175,11 @@ class Form(Scorer, msgspec.Struct, frozen=True, eq=False, tag_field="form", forb
         return score
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The score of a table of features, as one column."""
+        """Add the nodes that compute the score of ``X`` to an ONNX graph, and return their one column."""
         raise InputError(f"A {self.__struct_config__.tag} rule cannot go to ONNX.")
 
     def onnx_with_risk(self, graph: Graph, X: Tensor) -> tuple[Tensor, Tensor]:
-        """The same, and the ``risk``."""
+        """Add the score to an ONNX graph as ``onnx`` does, and return both the score and its ``risk``."""
         score = self.onnx(graph, X)
         return score, score
 
@@ -195,7 +201,7 @@ class Separable(Form, frozen=True):
         raise NotImplementedError
 
     def terms_of(self, first: int, features: Floats) -> Floats:
-        """What some neighbouring ``features``, shaped (features, cases), add to the score in each case."""
+        """The summed terms of consecutive features from index ``first``. ``features`` has a row for each of them."""
         own = slice(first, first + len(features))
         X = np.zeros((features.shape[1], self.n_features))
         X[:, own] = features.T
@@ -211,11 +217,11 @@ class Separable(Form, frozen=True):
         return np.column_stack([terms[:, features].sum(axis=1) for features in columns])
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """Each term's mean."""
+        """The weighted mean of each feature's term."""
         return [weights @ self.terms(X) / weights.sum()]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """Each term less its mean."""
+        """Attribute to each feature its term less that term's mean. For an additive score, these are Shapley values."""
         means = next(averages)
         return Parts(self.intercept + float(means.sum()), lambda X: self.terms(X) - means)
 

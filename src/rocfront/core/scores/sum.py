@@ -51,11 +51,11 @@ class Sum(Form, frozen=True, tag="sum"):
         return np.sum([part.effects(X, typical, columns) for part in self.forms], axis=0)
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """Those of each form in turn."""
+        """The averages of each form in turn, in one list."""
         return [each for form in self.forms for each in form.averages(X, weights)]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """The sums of the forms' baselines, and of their parts."""
+        """Add up the forms' baselines, and their attributions."""
         own = [form.in_parts(averages) for form in self.forms]
         return Parts(
             self.intercept + sum(each.baseline for each in own), lambda X: reduce(np.add, (each.of(X) for each in own))
@@ -67,11 +67,11 @@ class Sum(Form, frozen=True, tag="sum"):
 
     @property
     def is_data(self) -> bool:
-        """Whether every part is."""
+        """Whether every part is plain data that can be saved."""
         return all(part.is_data for part in self.forms)
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
-        """Those of each part."""
+        """The intermediate values of every part, in order."""
         return [step for part in self.forms for step in part.sql_steps(features)]
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
@@ -82,7 +82,7 @@ class Sum(Form, frozen=True, tag="sum"):
         return terms
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """The sum of the forms' scores."""
+        """The sum of the forms' scores, in an ONNX graph."""
         return graph("Sum", *(form.onnx(graph, X) for form in self.forms), float(self.intercept))
 
     def python(self) -> Call:

@@ -36,12 +36,12 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
 
     @property
     def risk(self) -> Form:
-        """The log-odds."""
+        """The log-odds of being positive, without the amount."""
         return cast(Form, self.log_odds)
 
     @property
     def separable(self) -> Separable | None:
-        """The terms of the log-odds and one for the amount, if nothing bends their sum."""
+        """The terms of the log-odds and one for the amount; None if ranking by probability makes it non-additive."""
         terms = self.risk.separable
         if terms is None or self.by_probability:
             return None
@@ -49,7 +49,7 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
 
     @property
     def n_features(self) -> int:
-        """Those of the log-odds."""
+        """The number of features that the log-odds take, which include the amount."""
         return self.risk.n_features
 
     def combined(self, log_odds: Floats, log_amounts: Floats) -> Floats:
@@ -69,11 +69,11 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
         return self.combined(log_odds, log_amounts) - self.combined(other_odds, other_amounts)
 
     def averages(self, X: Array, weights: Floats) -> list[Floats]:
-        """The mean logarithm of the amount, and then those of the log-odds."""
+        """The mean logarithm of the amount, followed by the averages of the log-odds."""
         return [np.average(X[:, [self.amount]], axis=0, weights=weights), *self.risk.averages(X, weights)]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """The parts of the log-odds, rescaled to the rise of the risk; and the amount's own."""
+        """Carry the attributions of the log-odds through by the rescale rule, and add the amount's own."""
         usual_amount, of_odds = next(averages), self.risk.in_parts(averages)
         baseline = self.combined(np.array([of_odds.baseline]), usual_amount)
 
@@ -87,7 +87,7 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
         return Parts(self.intercept + float(baseline[0]), of)
 
     def sql_steps(self, features: Sequence[SqlFeature]) -> list[sql.Step]:
-        """The steps of the log-odds, and then their sum."""
+        """The intermediate values of the log-odds, followed by the log-odds themselves."""
         log_odds = sql.added([sql.double(self.risk.intercept), *self.risk.sql_terms(features)])
         return [*self.risk.sql_steps(features), sql.Computed({_SQL_LOG_ODDS: log_odds})]
 
@@ -100,11 +100,11 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
         return [risk, f"{sql.double(self.power)} * {features[self.amount].value}"]
 
     def sql_risk(self, score: str) -> str:
-        """The log-odds, which a step has worked out."""
+        """The name under which ``sql_steps`` computes the log-odds."""
         return sql.field(_SQL_LOG_ODDS)
 
     def onnx_with_risk(self, graph: Graph, X: Tensor) -> tuple[Tensor, Tensor]:
-        """The score, and the log-odds."""
+        """The score and the log-odds, in an ONNX graph."""
         log_odds = risk = self.risk.onnx(graph, X)
         if self.by_probability:
             odds_against = graph("Exp", graph("Neg", graph("Abs", log_odds)))
@@ -118,7 +118,7 @@ class TimesAmount(Form, frozen=True, tag="times-amount"):
 
 
 class _Terms(Separable, frozen=True):
-    """The same score as a formula to read."""
+    """A ``TimesAmount`` as a sum of terms, used only to print its formula and draw its shapes."""
 
     of_risk: Separable
     amount: int

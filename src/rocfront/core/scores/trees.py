@@ -55,10 +55,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return scores
 
     def effects(self, X: Array, typical: Floats, columns: Sequence[slice]) -> Floats:
-        """For each row and each slice of features: the score, less the score with those features set to ``typical``.
-
-        Only the trees that split on a slice are walked again for it.
-        """
+        """The result of ``Form.effects``, from walking again only the trees that split on each slice."""
         forest, effects = self._forest, np.zeros((len(X), len(columns)))
         typical_bins = forest.bins(typical[None])
         lines_of = [np.flatnonzero(np.isin(forest.features, range(self.width)[features])) for features in columns]
@@ -76,7 +73,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
 
     @cached_property
     def _is_leaf(self) -> Bools:
-        """Which places of the forest's ``leaves`` hold one."""
+        """Which cells of the forest's padded ``leaves`` array hold a leaf."""
         sizes = sorted((len(tree.leaves) for tree in self.trees), reverse=True)
         return np.arange(MOST_LEAVES) < np.array(sizes, int)[:, None]
 
@@ -87,7 +84,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return [np.round(1000 * rows[self._is_leaf.ravel()] / reached.shape[1])]
 
     def in_parts(self, averages: Iterator[Floats]) -> Parts:
-        """By the path through each tree: what each split on it adds to the mean of the leaves beneath."""
+        """Saabas's path attribution: a split's feature gets the change that it makes to the expected leaf value."""
         shares = np.zeros(self._is_leaf.shape)
         shares[self._is_leaf] = np.maximum(next(averages), _LEAST_SHARE)
         mean, table = self._forest.paths(shares, self.width)
@@ -115,7 +112,7 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return Trees(self.intercept + other.intercept, self.width, self.trees + other.trees)
 
     def widened(self, features: Ints, width: int) -> Self:
-        """Renumber the splits."""
+        """Adapt the trees to wider rows, by renumbering the features that they split on."""
         trees = [structs.replace(tree, feature=features[tree.feature].tolist()) for tree in self.trees]
         return type(self)(self.intercept, width, trees)
 
@@ -134,11 +131,11 @@ class Trees(Form, frozen=True, dict=True, tag="trees"):
         return {f"rocfront: trees {some.start}": some for some in blocks(len(self.trees), _TREES_AN_EXPRESSION)}
 
     def sql_terms(self, features: Sequence[SqlFeature]) -> list[str]:
-        """Those sums."""
+        """The names of the partial sums that ``sql_steps`` computes."""
         return list(map(sql.field, self._sql_sums()))
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
-        """One ``TreeEnsemble``. A tree of one leaf is only a constant."""
+        """The score as one ONNX ``TreeEnsemble`` node. Trees of a single leaf are folded into the constant."""
         branching = [tree for tree in self.trees if tree.feature]
         constant = self.intercept + sum(tree.leaves[0] for tree in self.trees if not tree.feature)
         if not branching:
@@ -176,7 +173,7 @@ def _ensemble(trees: list[Tree]) -> dict[str, Any]:
 
 
 def _sql_branch(tree: Tree, features: Mapping[int, str], split: int, first: int, count: int) -> str:
-    """The ``count`` leaves from ``first``. Only a split's smaller side is nested: SQLite allows little depth."""
+    """SQL for the ``count`` leaves from ``first``. Only a split's smaller side nests: SQLite allows little depth."""
     cases = []
     while count > 1:
         value, left = features[tree.feature[split]], tree.left_leaves[split]
