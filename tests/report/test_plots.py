@@ -70,7 +70,7 @@ def test_a_cards_shapes_are_its_own_points(points):
     (debt,) = (shape for shape in shapes_of(model._saved, 9) if shape.name == "debt")
     own = card[card.column == "debt"]
     assert debt.terms.tolist() == own.points.to_numpy()[np.searchsorted(own.up_to.dropna(), debt.values)].tolist()
-    assert debt.gap == own.points.iloc[-1]
+    assert debt.if_missing == own.points.iloc[-1]
 
 
 def test_a_stack_says_which_way_each_column_moves_it():

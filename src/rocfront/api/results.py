@@ -19,7 +19,7 @@ from rocfront.report.findings import worded
 
 
 class Summary:
-    """Text from ``summary`` or ``print``, and plain data from ``to_dict``. The data's fields are attributes."""
+    """The result of a job. ``summary`` gives it as text and ``to_dict`` as plain data, whose fields are attributes."""
 
     def __init__(self, data: Any) -> None:
         self._data = data
@@ -33,11 +33,11 @@ class Summary:
         return [*super().__dir__(), *getattr(self._data, "__struct_fields__", ())]
 
     def summary(self) -> str:
-        """What the command prints."""
+        """The text that the matching command prints."""
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
-        """What the command prints with ``--json``."""
+        """The data that the matching command prints with ``--json``."""
         return to_plain(worded(self._data))
 
     def __repr__(self) -> str:
@@ -51,7 +51,7 @@ class Reportable(Summary):
         raise NotImplementedError
 
     def report(self, path: str | os.PathLike[str] | None = None, *, force: bool = False) -> str:
-        """The HTML report, also written to any ``path``. It takes ``force`` to replace anything but a report."""
+        """Return the HTML report, and write it to ``path`` if given. Overwriting any other file takes ``force``."""
         page = self._page()
         if path is not None:
             with python_call():
@@ -91,7 +91,7 @@ class Evaluation(Reportable):
         return pages.evaluation_page(self._model, self._data)
 
     def plot(self, ax: Any = None, *, kind: str = "curve") -> Any:
-        """As ``Model.plot``, for these rows. It needs labels of both classes."""
+        """Draw one of the plots of ``Model.plot`` for these rows, which must have labels of both classes."""
         if self._data.assessment is None:
             raise InputError("A plot takes labelled rows of both classes, and these are not.")
         return draw(ax, kind, self._model, self._data.assessment)
@@ -117,7 +117,7 @@ class Comparison(Reportable):
 
 
 class Markers(Summary):
-    """Each column as a test by itself: ``markers`` by name, and the ``best``."""
+    """Each column assessed alone as a diagnostic test: ``markers`` has the results by name, and ``best`` a name."""
 
     _data: MarkerStudy
 
@@ -134,21 +134,12 @@ class Markers(Summary):
 
 def draw(ax: Any, kind: str, model: SavedModel, known: Assessment) -> Any:
     """Draw the plot named by ``kind`` from the assessment ``known``, and return the axes."""
-    from rocfront.report import plots
+    from rocfront.report.plots import drawings
 
-    if kind in ("curve", "zoom"):
-        return plots.plot_tradeoff(axes(ax), model, known, zoom=kind == "zoom")
-    if kind == "scores":
-        return plots.plot_scores(axes(ax), model, known)
-    if kind == "prevalence":
-        return plots.plot_predictive_values(axes(ax), known)
-    if kind == "precision" and known.precision_recall is not None:
-        return plots.plot_precision_recall(axes(ax), known, known.precision_recall, model.objective.restored())
-    if kind == "benefit" and known.net_benefit is not None:
-        return plots.plot_net_benefit(axes(ax), known, known.net_benefit)
-    if kind == "calibration" and known.calibration is not None:
-        return plots.plot_calibration(axes(ax), known.calibration)
-    raise InputError(
-        f'kind must be "curve", "zoom", "scores" or "prevalence"; or "precision", "benefit" or "calibration" where '
-        f"those were measured. Got {kind!r}."
-    )
+    available = drawings(model, known)
+    if not isinstance(kind, str) or kind not in available:
+        raise InputError(
+            f'kind must be "curve", "zoom", "scores" or "prevalence"; or "precision", "benefit" or "calibration" where '
+            f"those were measured. Got {kind!r}."
+        )
+    return available[kind](axes(ax))

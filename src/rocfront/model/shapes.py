@@ -1,4 +1,4 @@
-"""How each column moves the score: its own term where the columns act one by one, and else its mean part."""
+"""How each column moves the score: its own term in an additive score, and otherwise its mean attribution."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +15,7 @@ from rocfront.model.saved_model import SavedModel
 
 _POINTS = 200
 _MOST_LEVELS = 8
-# A dip of less than this share of a shape's height is no turn.
+# A reversal of less than this share of a shape's height is ignored when its trend is described.
 _SLIGHT = 0.2
 
 
@@ -29,8 +29,8 @@ class NumberShape:
     edges: Floats
     density: Floats
     """The density of the training rows between neighbouring ``edges``."""
-    gap: float | None = None
-    """What a gap adds, if training had some."""
+    if_missing: float | None = None
+    """What a missing value adds, if the training rows had any."""
 
     def trend(self) -> str:
         """Which way the terms go, in words."""
@@ -46,9 +46,9 @@ class NumberShape:
             "lowest in the middle": rises(-self.terms[: valley + 1]) and rises(self.terms[valley:]),
         }
         trend = next((words for words, holds in trends.items() if holds), "goes up and down")
-        if self.gap is None or self.terms.min() - slack <= self.gap <= self.terms.max() + slack:
+        if self.if_missing is None or self.terms.min() - slack <= self.if_missing <= self.terms.max() + slack:
             return trend
-        return f"{trend}; {'highest' if self.gap > self.terms.max() else 'lowest'} for a gap"
+        return f"{trend}; {'highest' if self.if_missing > self.terms.max() else 'lowest'} for a gap"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class LevelShape:
     terms: dict[str, float]
 
     def trend(self) -> str:
-        """The two ends, in words."""
+        """Name the levels that add the most and the least."""
         highest, *_, lowest = self.terms
         return f"highest for {highest[:30]}, lowest for {lowest[:30]}"
 
@@ -68,13 +68,13 @@ Shape: TypeAlias = NumberShape | LevelShape
 
 
 def shapes_of(model: SavedModel, most: int) -> list[Shape]:
-    """The shapes of up to ``most`` columns, the weightiest first. Text, lists and dates have none."""
+    """The shapes of up to ``most`` columns, the most important first. Text, lists and dates have none."""
     if model.reference is None:
         return []
 
     columns = zip(model.encoding.columns, model.encoding.slices(), model.reference.columns, strict=True)
-    weighty = sorted((parts for parts in columns if parts[2].weight), key=lambda parts: -parts[2].weight)
-    return list(islice(filter(None, (_shape(model, *parts) for parts in weighty)), most))
+    used = sorted((parts for parts in columns if parts[2].weight), key=lambda parts: -parts[2].weight)
+    return list(islice(filter(None, (_shape(model, *parts) for parts in used)), most))
 
 
 def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBaseline) -> Shape | None:
@@ -89,18 +89,18 @@ def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBase
     density = np.append(shares[:2].sum(), shares[2 : len(edges)]) / np.diff(known.edges)  # Bin 0 is the least value.
     if form is not None:
         values, terms = _own_terms(form, column, features.start, edges)
-        return NumberShape(column.name, values, terms, edges, density, _own_gap(form, column, features.start))
+        return NumberShape(column.name, values, terms, edges, density, _missing_term(form, column, features.start))
 
     middles = edges if known.discrete else np.append(edges[0], (edges[:-1] + edges[1:]) / 2)
     is_known = ~np.isnan(means[: len(edges)])
     if is_known.sum() < 2:
         return None
-    gap = None if np.isnan(means[MISSING_BIN]) else float(means[MISSING_BIN])
-    return NumberShape(column.name, middles[is_known], means[: len(edges)][is_known], edges, density, gap)
+    if_missing = None if np.isnan(means[MISSING_BIN]) else float(means[MISSING_BIN])
+    return NumberShape(column.name, middles[is_known], means[: len(edges)][is_known], edges, density, if_missing)
 
 
 def _trimmed(edges: Floats) -> Floats:
-    """One far value must not squeeze the rest of a column into a sliver."""
+    """Pull in the outer edges, so that one outlier does not squeeze the rest of a plot into a sliver."""
     if len(edges) <= 4:
         return edges
     reach = 1.5 * (edges[-2] - edges[1])
@@ -108,7 +108,7 @@ def _trimmed(edges: Floats) -> Floats:
 
 
 def _own_terms(form: Separable, column: Column, first: int, edges: Floats) -> tuple[Floats, Floats]:
-    """As the formula or the card gives them. A card's lines take in what its indicators add when none is set."""
+    """A grid of values, and their terms as in the formula. A card's points include those of its unset indicators."""
     values = column.grid(edges, _POINTS)
     encoded = np.zeros((len(column.features), len(values)))
     column.encode(values, encoded)
@@ -117,8 +117,8 @@ def _own_terms(form: Separable, column: Column, first: int, edges: Floats) -> tu
     return values, form.terms_of(first, encoded[: column.numbers])
 
 
-def _own_gap(form: Separable, column: Column, first: int) -> float | None:
-    """On the scale of ``_own_terms``."""
+def _missing_term(form: Separable, column: Column, first: int) -> float | None:
+    """What a missing value adds, on the scale of ``_own_terms``; None if the column has no indicator for one."""
     if not column.marks_gaps:
         return None
 

@@ -1,4 +1,4 @@
-"""Two columns' rows, each class's ellipse, and a classifier's boundary."""
+"""A scatter plot of two columns, with each class's 95% ellipse and a classifier's decision boundary."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.report.plots import BLUE, GREEN, INK, ORANGE, PURPLE
+from rocfront.report.plots import BLUE, GREEN, INK, ORANGE, PURPLE, add_legend
 
 _GRID = 300
 # A normal class has 95% of its rows within this squared Mahalanobis distance of its mean.
@@ -34,9 +34,7 @@ def plot_boundary(
         if sides.min() < 0 < sides.max():
             ax.contour(across, up, sides.reshape(across.shape), [0], colors=colour, linestyles=style, linewidths=1.8)
     ax.plot([], [], color=colour, linestyle=style, linewidth=1.8, label=label, gid="boundary")
-    for text in ax.legend(fontsize="small", framealpha=0.9, edgecolor="none").get_texts():
-        text.set_parse_math(False)
-    return ax
+    return add_legend(ax)
 
 
 def _sides(predicted: Array) -> list[Floats]:
@@ -58,9 +56,8 @@ def _plot_classes(ax: Axes, X: Floats, y: Array) -> None:
             variances, axes = np.linalg.eigh(np.cov(rows.T))
             width, height = 2 * np.sqrt(_ELLIPSE * np.maximum(variances, 0))
             angle = math.degrees(math.atan2(axes[1, 0], axes[0, 0]))
-            ax.add_patch(
-                Ellipse(tuple(rows.mean(axis=0)), width, height, angle=angle, fill=False, color=colour, linewidth=1.5)
-            )
+            centre = tuple(rows.mean(axis=0))
+            ax.add_patch(Ellipse(centre, width, height, angle=angle, fill=False, color=colour, linewidth=1.5))
     ax.autoscale_view()
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     ax.spines[["top", "right"]].set_visible(False)

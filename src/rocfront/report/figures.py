@@ -40,9 +40,8 @@ def inline(draw: Callable[[Axes], Axes], height: float = 3.9, width: float = 4.7
     box = (_LEFT / width, _BOTTOM / height, 1 - (_LEFT + _RIGHT) / width, 1 - (_BOTTOM + _TOP) / height)
     figure, stream = Figure(figsize=(width, height)), io.StringIO()
     ax = draw(figure.add_axes(box))
-    figure.savefig(
-        stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")), transparent=True
-    )
+    no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure.savefig(stream, format="svg", metadata=no_metadata, transparent=True)
     svg = stream.getvalue()
     # Several figures share a page, so their groups must not share ids. HTML needs no namespaces.
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :])
@@ -51,7 +50,7 @@ def inline(draw: Callable[[Axes], Axes], height: float = 3.9, width: float = 4.7
 
 @_our_settings()
 def side_by_side(title: str, draw: Callable[..., Axes], image_format: str = "png") -> bytes:
-    """The whole plot, and beside it a close view."""
+    """An image file's bytes, with the whole plot on the left and a zoomed view on the right."""
     figure, stream = Figure(figsize=(10, 4.4), layout="constrained"), io.BytesIO()
     whole, close = figure.subplots(1, 2)
     draw(whole)

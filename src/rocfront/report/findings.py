@@ -37,7 +37,7 @@ _SAMPLED = {
 
 
 def _such_as(example: str | None) -> str:
-    """A saved model or a report keeps no example."""
+    """A clause that quotes a cell. It is empty for a saved model or a report, which keep no example cells."""
     return "" if example is None else f", such as {example!r}"
 
 
@@ -261,7 +261,7 @@ def _features(features: list[str | int]) -> str:
 
 
 def words(finding: Finding) -> str:
-    """A finding as a sentence. One from a check that is not installed here is given as its code and facts."""
+    """Word a finding as a sentence. One whose check is not installed is given as its code and facts."""
     template = WORDING.get(finding.code, "")
     with suppress(LookupError, TypeError, ValueError):  # A model file may hold any facts.
         if template:
@@ -270,7 +270,7 @@ def words(finding: Finding) -> str:
 
 
 def worded(value: Any) -> Any:
-    """Plain data as users are given it: with each finding in it replaced by its sentence."""
+    """Replace each finding in some plain data by its sentence, for JSON and for the Python API."""
     if isinstance(value, Finding):
         return words(value)
     if isinstance(value, Struct):
@@ -281,6 +281,6 @@ def worded(value: Any) -> Any:
 
 
 def warn(findings: Iterable[Finding], respelt: Callable[[str], str] = pythonic, stacklevel: int = 3) -> None:
-    """Issue each finding as a ``RocfrontWarning``, with its flags ``respelt`` for whoever reads it."""
+    """Issue each finding as a ``RocfrontWarning``. ``respelt`` can turn the flags in it into Python's keywords."""
     for finding in findings:
         warnings.warn(respelt(words(finding)), RocfrontWarning, stacklevel=stacklevel)

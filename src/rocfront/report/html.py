@@ -21,7 +21,8 @@ from rocfront.model.assessment import Assessment
 from rocfront.model.formula import Term, formula_of
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
-from rocfront.report import new_rows, phrases, plots, promise, text
+from rocfront.report import new_rows, phrases, plots, text
+from rocfront.report.alarms import promise_of
 from rocfront.report.figures import inline
 from rocfront.report.findings import words
 from rocfront.report.methods import methods_paragraph
@@ -47,7 +48,6 @@ def _templates() -> jinja2.Environment:
         methods_paragraph=methods_paragraph,
         new_rows=new_rows,
         phrases=phrases,
-        promise=promise,
         plural=plural,
         text=text,
         version=__version__,
@@ -60,7 +60,7 @@ def _templates() -> jinja2.Environment:
 
 
 def _unbroken(text: str) -> Markup:
-    """Escaped text, in which no line ends inside a flag."""
+    """Escape text, and mark each command-line flag in it so that the browser does not wrap it."""
     pieces = re.split(r"(?<![\w-])(--[a-z][a-z-]{1,20})", str(text)[:4000])
     return Markup().join(
         Markup('<span class="flag">%s</span>') % piece if odd % 2 else piece for odd, piece in enumerate(pieces)
@@ -69,22 +69,18 @@ def _unbroken(text: str) -> Markup:
 
 def model_html(model: SavedModel) -> str:
     """The HTML report of a fitted model."""
-    known = model.assessment
-    return _templates().get_template("model.html").render(_context(model, known))
+    return _templates().get_template("model.html").render(_context(model, model.assessment))
 
 
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
-    """The HTML report of a model's evaluation on new rows. Like a model file, it gives no row away."""
+    """The HTML report of a model's evaluation on new rows. Like a model file, it discloses no individual row."""
     by = {
         column: {level: part for level, part in levels.items() if part.rows >= FEWEST_TO_NAME}
         for column, levels in evaluation.by.items()
     }
     evaluation = structs.replace(evaluation, by=by, reading=evaluation.reading.discreet(named=model.labels.texts))
-    return (
-        _templates()
-        .get_template("evaluation.html")
-        .render(_context(model, evaluation.assessment), evaluation=evaluation)
-    )
+    context = _context(model, evaluation.assessment)
+    return _templates().get_template("evaluation.html").render(context, evaluation=evaluation)
 
 
 def comparison_html(comparison: Comparison) -> str:
@@ -95,7 +91,7 @@ def comparison_html(comparison: Comparison) -> str:
 
 
 def in_notebook(page: str) -> str:
-    """A page in a frame of its own, so that its styles and the notebook's leave each other alone."""
+    """Wrap a page in an iframe, so that its styles and the notebook's do not affect each other."""
     frame = (
         '<iframe srcdoc="{{ page|e }}" sandbox="allow-scripts" title="rocfront report" '
         'style="width:100%;height:760px;border:0"></iframe>'
@@ -111,6 +107,7 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
     context = {
         "model": model,
         "record": model.record,
+        "promise": promise_of(model),
         "known": known,
         "is_card": is_card,
         "is_marker": is_marker,
@@ -122,26 +119,13 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
 
 
 def _pictures(model: SavedModel, known: Assessment) -> dict[str, Any]:
-    objective = model.objective.restored()
-    drawings = {
-        "whole": partial(plots.plot_tradeoff, model=model, known=known),
-        "close": partial(plots.plot_tradeoff, model=model, known=known, zoom=True),
-        "predictive": partial(plots.plot_predictive_values, known=known),
-        "scores": partial(plots.plot_scores, model=model, known=known),
-    }
-    if known.precision_recall is not None:
-        curve = known.precision_recall
-        drawings["precision"] = partial(plots.plot_precision_recall, known=known, curve=curve, objective=objective)
-    if known.net_benefit is not None:
-        drawings["benefit"] = partial(plots.plot_net_benefit, known=known, benefit=known.net_benefit)
-    if known.calibration is not None:
-        drawings["calibration"] = partial(plots.plot_calibration, check=known.calibration)
+    drawings = plots.drawings(model, known)
 
     # A limit that counts both classes is not an axis of the ROC curve, so a chart of its own comes first.
-    for limit in objective.limits:
+    for limit in promise_of(model).row_limits():
         if limit.rate == PRECISION and "precision" in drawings:
             drawings["leading"] = drawings.pop("precision")
-        elif limit.rate.only_class is None and limit.hold_off is None:
+        elif limit.rate.only_class is None:
             drawings["leading"] = partial(plots.plot_limited_rate, known=known, limit=limit)
 
     segments = zip(model.per.levels if model.per else (), known.segment_scores, strict=False)
@@ -151,7 +135,7 @@ def _pictures(model: SavedModel, known: Assessment) -> dict[str, Any]:
 
 
 def _slider(model: SavedModel, known: Assessment) -> dict[str, Any]:
-    """Its stops, which are thresholds that the score has, and the one nearest to the rule."""
+    """The slider's stops, which are thresholds that the score can attain, and the index of the one nearest the rule."""
     curve, (most_fpr, most_tpr) = known.curve, plots.uncleared(known) if model.decision.may_abstain else (1, 1)
     along = zip(curve.fpr, curve.tpr, curve.reached or curve.tpr, strict=True)
     stops = [(fpr, reached) for fpr, tpr, reached in along if 0 < fpr < most_fpr and tpr - reached < _NEARLY]
@@ -166,9 +150,9 @@ def _slider(model: SavedModel, known: Assessment) -> dict[str, Any]:
 
 
 def _formula_rows(model: SavedModel) -> tuple[list[Term], bool]:
-    """What every row begins with and the weightiest columns' terms, and whether more were left out.
+    """The formula's constant and its most important terms, and whether more were left out.
 
-    There are none if the columns act together.
+    There are no terms if the score is not additive in its columns.
     """
     formula = formula_of(model)
     if formula is None:

@@ -20,7 +20,7 @@ def verdict(study: MarkerStudy) -> str:
 
 
 def ranking_grid(study: MarkerStudy) -> Grid:
-    """How well each marker ranks the rows, and the paired test."""
+    """A table of each marker's AUC and partial AUC, and its paired test against the best marker."""
     rows = [
         [
             name,
@@ -32,9 +32,8 @@ def ranking_grid(study: MarkerStudy) -> Grid:
         ]
         for name, each in study.markers.items()
     ]
-    return Grid(
-        ["Marker", "rows", "AUC (95% interval)", "partial AUC", "less the best's", "paired test"], rows, (1, 2, 3, 4, 5)
-    )
+    header = ["Marker", "rows", "AUC (95% interval)", "partial AUC", "less the best's", "paired test"]
+    return Grid(header, rows, (1, 2, 3, 4, 5))
 
 
 def cut_off_grid(study: MarkerStudy) -> Grid:
@@ -56,7 +55,7 @@ def ratios_grid(study: MarkerStudy) -> Grid:
 
 
 def methods(study: MarkerStudy) -> str:
-    """How the figures were found."""
+    """The note under the tables, which says how their figures were estimated."""
     return (
         f"Partial AUC is the area above {percent(study.min_specificity)} specificity, out of "
         f"{1 - study.min_specificity:.4g}. AUC intervals and paired tests are DeLong's, with no allowance for testing "

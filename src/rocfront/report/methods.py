@@ -5,7 +5,7 @@ from rocfront.core.learning.selection import Candidate
 from rocfront.core.scores.points import Points
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.saved_model import SavedModel
-from rocfront.report.promise import certificate_words
+from rocfront.report.alarms import promise_of
 
 _METHODS = {
     "pareto": "the Pareto optimal linear rule for the two classes' means and covariances",
@@ -20,6 +20,11 @@ _METHODS = {
 }
 _BASES = {"spline": " on piecewise-linear terms", "kernel": " in the feature space of a Gaussian kernel"}
 _MEMBERS = {"one-column": "the best single predictor", "network": "a neural network", "trees": "gradient-boosted trees"}
+_OPTIONS = {
+    "log": "Logarithms were taken of",
+    "monotone": "The direction was fixed for",
+    "bands": "The bands were fixed for",
+}
 _SOURCES = {
     "training": "Performance was measured on the observations that made the rule, and so is optimistic.",
     "held-out": "Performance was measured on observations that played no part in making the score.",
@@ -29,7 +34,7 @@ _SOURCES = {
 
 
 def methods_paragraph(model: SavedModel) -> str:
-    """The data, the score, the threshold, the validation, the intervals and the software."""
+    """A paragraph on the data, the score, the threshold, the validation, the intervals and the software."""
     record = model.record
     if record is None:
         return f"{_threshold(model)} The rule was saved from an estimator, without a record of its data."
@@ -46,18 +51,13 @@ def _data(model: SavedModel, record: FitRecord) -> str:
         return f"{text}, all taken as normal."
 
     others = {label: count for label, count in reading.classes.items() if label != positive}
-    text += (
-        f': {reading.classes.get(positive, 0):,} positive ({model.target} "{positive}") and {sum(others.values()):,} '
-    )
-    text += f"negative ({', '.join(map(_quoted, list(others)[:8]))})"
+    negatives = ", ".join(f'"{label}"' for label in list(others)[:8])
+    text += f': {reading.classes.get(positive, 0):,} positive ({model.target} "{positive}") and '
+    text += f"{sum(others.values()):,} negative ({negatives})"
     text += f", and {reading.dropped:,} with no outcome." if reading.dropped else "."
     if model.weight is not None:
         text += f' Each counted as many times as its "{model.weight}".'
     return text + (f' Those that shared a value of "{model.group}" were kept together.' if model.group else "")
-
-
-def _quoted(label: str) -> str:
-    return f'"{label}"'
 
 
 def _score(model: SavedModel, record: FitRecord) -> str:
@@ -71,16 +71,13 @@ def _score(model: SavedModel, record: FitRecord) -> str:
         return text
 
     method = _METHODS.get(model.method, model.method) + _BASES.get(model.basis, "")
-    if isinstance(model.form, Points):
+    is_card = isinstance(model.form, Points)
+    if is_card:
         method = "a lasso-penalised logistic regression on banded predictors, rounded to whole points"
     elif record.selection is not None:
         chosen = [_candidate(each) for each in record.selection.candidates if each.weight]
-        kinds = list(dict.fromkeys(chosen))
-        method = (
-            " and ".join(kinds)
-            if len(chosen) == 1
-            else f"a weighted sum of {len(chosen)} fits of {' and '.join(kinds)}"
-        )
+        kinds = " and ".join(dict.fromkeys(chosen))
+        method = kinds if len(chosen) == 1 else f"a weighted sum of {len(chosen)} fits of {kinds}"
         method += f", selected by cross-validation from {len(record.selection.candidates)} candidates"
 
     used = [name for name, weight in model.column_weights.items() if weight] or model.score_columns
@@ -88,19 +85,13 @@ def _score(model: SavedModel, record: FitRecord) -> str:
     text += f"{plural(len(used), 'predictor')} ({', '.join(used[:12])}{', and others' if used[12:] else ''})."
     if record.was_edited:
         text += " It was then edited by hand."
-    for option, words in {
-        "log": "Logarithms were taken of",
-        "monotone": "The direction was fixed for",
-        "bands": "The bands were fixed for",
-    }.items():
+    for option, words in _OPTIONS.items():
         names = [each if isinstance(each, str) else each[0] for each in record.options.get(option, ())]
         text += f" {words} {', '.join(names)}." if names else ""
     if record.times_chosen:
         text += " The predictors were chosen by a forward search."
     if any(column.missing and column.name in used for column in record.reading.columns):
-        filled = (
-            "had bands of their own" if isinstance(model.form, Points) else "were imputed, and marked by indicators"
-        )
+        filled = "had bands of their own" if is_card else "were imputed, and marked by indicators"
         text += f" Missing values {filled}."
     if model.form.risk is not model.form:
         text += f" Observations were ranked by their risk and their {model.encoding.amount} together."
@@ -126,7 +117,8 @@ def _threshold(model: SavedModel) -> str:
     if model.certificate is None:
         return text
     proof = " The guarantee rests on exact binomial tests in an order fixed beforehand, and assumes no distribution."
-    return f"{text} {certificate_words(model)}{proof if model.certificate.guaranteed else ''}"
+    text += f" {promise_of(model).certificate_words(model.certificate)}"
+    return text + proof if model.certificate.guaranteed else text
 
 
 def _validation(model: SavedModel, record: FitRecord) -> str:

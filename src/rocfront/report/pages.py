@@ -75,7 +75,7 @@ def markers_image(study: MarkerStudy, image_format: str) -> bytes:
 
 
 def format_of(path: Path | None) -> str:
-    """The format that a picture's name asks for."""
+    """The image format that a file name's suffix asks for. The default is PNG."""
     suffix = path.suffix.lower() if path else ".png"
     if suffix not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot takes a name that ends in .png, .svg or .pdf; got {path}.")
@@ -83,11 +83,11 @@ def format_of(path: Path | None) -> str:
 
 
 def _load_matplotlib() -> None:
-    """A report needs no backend. But importing fails on one that is not installed, such as a notebook's that a
-    shell has inherited, so the user's choice is applied afterwards."""
+    """Import matplotlib even if ``MPLBACKEND`` names a backend that is not installed, which a report does not need."""
     if "matplotlib" in sys.modules or not os.environ.get("MPLBACKEND"):
         return
 
+    # A shell that a notebook started inherits its backend. An invalid one fails the import, so it is set afterwards.
     backend = os.environ.pop("MPLBACKEND")
     try:
         import matplotlib

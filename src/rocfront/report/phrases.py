@@ -23,7 +23,7 @@ from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
 from rocfront.report.findings import words
 
-# An odds ratio is given for a power of ten of its column, if the logarithm of its interval is not this wide.
+# If the width of an odds ratio's interval, in logarithms, is outside this range, it is restated per 10, 100, ... units.
 _READABLE = (0.01, 10)
 
 
@@ -50,7 +50,7 @@ def points(difference: Estimate) -> str:
 
 
 def method_words(model: SavedModel) -> str:
-    """The method and the basis."""
+    """A phrase that says how the score was made: the method, the basis, and any ranking by amount."""
     if model.record and not model.record.fitted_rows:
         return f"none: the score is {model.scale.name}, as it stands"
     if model.normal_only:
@@ -81,7 +81,7 @@ def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tupl
 
 
 def curve_grid(model: SavedModel) -> Grid | None:
-    """The tpr at a few other fpr."""
+    """A table of the tpr at a few values of fpr, for this score and its rivals; None if no rate was measured."""
     record = model.record
     if record is None or record.assessment is None:
         return None
@@ -145,20 +145,20 @@ def _first(items: list[str], most: int, separator: str = "; ") -> str:
 
 
 def note_facts(notes: list[Finding]) -> list[tuple[str, str]]:
-    """A headed line for each thing that was done unasked."""
+    """A headed line for each note, which tells of something that rocfront did without being asked."""
     return [("Note", words(note)) for note in notes]
 
 
 def column_facts(reading: Reading) -> list[tuple[str, str]]:
-    """What was left out or filled in."""
+    """Headed lines on the columns that were ignored, and on those with missing values."""
     facts = []
     ignored = [f"{c.name} ({c.why})" for c in reading.columns if c.kind == IGNORED and c.why not in UNCHOSEN]
     if ignored:
         facts.append(("Ignored", _first(ignored, 12)))
-    gaps = [c for c in reading.columns if c.missing and c.kind not in (IGNORED, TARGET)]
-    if gaps:
-        cells = plural(sum(c.missing for c in gaps), "cell")
-        names = _first([column.name for column in gaps], 6, ", ")
+    incomplete = [c for c in reading.columns if c.missing and c.kind not in (IGNORED, TARGET)]
+    if incomplete:
+        cells = plural(sum(c.missing for c in incomplete), "cell")
+        names = _first([column.name for column in incomplete], 6, ", ")
         facts.append(("Missing", f"{cells} in {names}"))
     return facts
 
@@ -190,7 +190,7 @@ def fills_words(model: SavedModel) -> str | None:
 
 
 def weights_grid(model: SavedModel, most: int) -> Grid:
-    """The weightiest columns, and which way each moves the score."""
+    """A table of the ``most`` important columns, and which way each moves the score."""
     trends = {shape.name: shape.trend() for shape in shapes_of(model, most)}
     weights = islice(model.column_weights.items(), most)
     rows = [[name, f"{weight:.0%}", trends.get(name, "")] for name, weight in weights if weight]
@@ -198,22 +198,15 @@ def weights_grid(model: SavedModel, most: int) -> Grid:
 
 
 def evidence_grid(model: SavedModel) -> Grid | None:
-    """A scorecard's lines, with the rows on each."""
+    """A table of a scorecard's bands, with their counts, weights of evidence and information values."""
     evidence = evidence_of(model)
     if evidence is None:
         return None
 
-    rows = [
-        [
-            f"{line.column}: {line.band}",
-            str(line.points),
-            f"{own.rows:,.0f}",
-            f"{own.positives:,.0f}",
-            f"{own.woe:+.3f}",
-            f"{own.iv:.3f}",
-        ]
-        for line, own in zip(lines_of(model), evidence, strict=True)
-    ]
+    rows = []
+    for line, own in zip(lines_of(model), evidence, strict=True):
+        counts = f"{own.rows:,.0f}", f"{own.positives:,.0f}"
+        rows.append([f"{line.column}: {line.band}", str(line.points), *counts, f"{own.woe:+.3f}", f"{own.iv:.3f}"])
     return Grid(["Band", "points", "rows", "positives", "WoE", "IV"], rows, (1, 2, 3, 4, 5))
 
 
@@ -239,7 +232,7 @@ def odds_grid(model: SavedModel) -> Grid | None:
 
 
 def _ratio(estimate: Estimate) -> str:
-    """With enough digits to tell its ends apart, however near to 1 they are."""
+    """Format an odds ratio with enough digits to tell its interval's ends apart, however near to 1 they are."""
     width = max(math.log(estimate.high / estimate.low), 1e-12)
     return interval(estimate, f"#.{max(3, 2 - math.floor(math.log10(width)))}g").replace(". ", " ").replace(".)", ")")
 
@@ -248,9 +241,8 @@ def chosen_grid(model: SavedModel) -> Grid | None:
     """A table of how many folds chose each column under ``--max-columns``; None if there was no search."""
     if model.record is None or not model.record.times_chosen:
         return None
-    rows = [
-        [name, "yes" if name in model.columns else "", str(times)] for name, times in model.record.times_chosen.items()
-    ]
+    chosen = model.record.times_chosen.items()
+    rows = [[name, "yes" if name in model.columns else "", str(times)] for name, times in chosen]
     return Grid(["Search for columns", "in the rule", "folds that chose it"], rows, (2,))
 
 

@@ -1,6 +1,7 @@
 """Plots. Each draws on the axes it is given, and returns them; none touches matplotlib's global settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 from numpy.typing import ArrayLike
 
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.wording import percent
 from rocfront.core.measuring.cases import FLAGGED
@@ -21,17 +21,38 @@ from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import LevelShape, Shape
+from rocfront.report.alarms import promise_of
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
 _PALETTE = [BLUE, ORANGE, GREEN, PURPLE, "#b3922b", "#4aa3c7", "#b5334a", GREY]
-_POINT: dict[str, Any] = {"color": ORANGE, "markersize": 8, "markeredgecolor": "white", "zorder": 5}
+_DOT: dict[str, Any] = {"markersize": 8, "markeredgecolor": "white"}
+_POINT: dict[str, Any] = {"color": ORANGE, "zorder": 5, **_DOT}
 _LIMIT: dict[str, Any] = {"color": ORANGE, "linewidth": 1.2, "linestyle": ":"}
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.4g}%")
 
 
-def _style(ax: Axes, x_label: str, y_label: str) -> Axes:
+def drawings(model: SavedModel, known: Assessment) -> dict[str, Callable[..., Axes]]:
+    """The plots that an assessment allows, by the names that ``Model.plot`` takes. Each is a function of the axes."""
+    found: dict[str, Callable[..., Axes]] = {
+        "curve": partial(plot_tradeoff, model=model, known=known),
+        "zoom": partial(plot_tradeoff, model=model, known=known, zoom=True),
+        "prevalence": partial(plot_predictive_values, known=known),
+        "scores": partial(plot_scores, model=model, known=known),
+    }
+    if known.precision_recall is not None:
+        found["precision"] = partial(plot_precision_recall, model=model, known=known, curve=known.precision_recall)
+    if known.net_benefit is not None:
+        found["benefit"] = partial(plot_net_benefit, known=known, benefit=known.net_benefit)
+    if known.calibration is not None:
+        found["calibration"] = partial(plot_calibration, check=known.calibration)
+    return found
+
+
+def _style(ax: Axes, x_label: str, y_label: str, *, x_is_share: bool = True) -> Axes:
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     ax.yaxis.set_major_formatter(_PERCENT)
+    if x_is_share:
+        ax.xaxis.set_major_formatter(_PERCENT)
     ax.grid(color="#e4e7ec", linewidth=0.8)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
@@ -39,16 +60,17 @@ def _style(ax: Axes, x_label: str, y_label: str) -> Axes:
     return ax
 
 
-def _legend(ax: Axes, where: Any) -> None:
+def add_legend(ax: Axes, where: Any = None) -> Axes:
+    """Add a legend whose labels are shown literally, and return the axes."""
     for text in ax.legend(loc=where, fontsize="small", framealpha=0.9, edgecolor="none").get_texts():
         text.set_parse_math(False)  # Labels are the user's, and may hold dollar signs.
+    return ax
 
 
 def _rates_axes(ax: Axes, widest: float = 1.0) -> Axes:
     _style(ax, "False positive rate", "True positive rate")
     ax.set(xlim=(-0.01 * widest, 1.01 * widest), ylim=(-0.01, 1.01))
     ax.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(_PERCENT)
     return ax
 
 
@@ -62,10 +84,10 @@ def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
     """Centre the view on the rule, as far as the axes' ends allow, with its limit in sight."""
     limits = curve_limits(model.objective.restored())
     fpr, tpr = known.fpr.value, known.tpr.value
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if model.decision.may_abstain:
         lower_fpr, _ = uncleared(known)
         ax.set(xlim=(-0.01, min(1.3 * lower_fpr + 0.02, 1.01)), ylim=(max(2 * tpr - 1.1, -0.01), 1.01))
-        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         return
 
     across = max(min(fpr, 1 - fpr, 0.2), 0.02)
@@ -74,47 +96,34 @@ def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
     down = max(2 * (1 - limits["tpr"]), 1.2 * abs(limits["tpr"] - tpr), 0.03) if "tpr" in limits else 0.35
     ax.set_xlim(max(fpr - across, 0) - 0.02 * across, min(fpr + across, 1) + 0.02 * across)
     ax.set_ylim(max(tpr - down, 0) - 0.02 * down, min(tpr + down, 1) + 0.02 * down)
-    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
 def plot_curve(ax: Axes, fpr: ArrayLike, tpr: ArrayLike, label: str) -> Axes:
-    """One ROC curve, in the palette's next colour."""
+    """Draw one ROC curve, in the palette's next colour."""
     ax.plot(fpr, tpr, color=_PALETTE[len(ax.lines) % len(_PALETTE)], linewidth=2, label=label)
-    _legend(_rates_axes(ax), "lower right")
-    return ax
+    return add_legend(_rates_axes(ax), "lower right")
 
 
 def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool = False) -> Axes:
-    """The rule's own curve with its band, the model's frontier, any baselines, and the chosen point."""
-    curve, objective = known.curve, model.full_objective()
-    # Curves from the development rows belong only beside that assessment, and a Gaussian frontier beside a line.
-    record = (
-        model.record if model.record and model.record.assessment is known and not model.record.recertified else None
-    )
+    """Draw the ROC curve with its band, the model's frontier, any baselines, the limits and the rule's point."""
+    curve, record = known.curve, model.record
+    # Curves from the training data belong only beside that assessment, and a Gaussian frontier beside a linear score.
+    if record and (record.assessment is not known or record.recertified):
+        record = None
     has_frontier = model.method == "pareto" or isinstance(model.score, Linear)
     ax.fill_between(curve.fpr, curve.low, curve.high, color=BLUE, alpha=0.14, linewidth=0)
-    ax.plot(
-        [0, *curve.fpr],
-        [0, *curve.tpr],
-        color=BLUE,
-        linewidth=2.2,
-        zorder=4,
-        label=f"This score, {known.scores_source}, 95% band",
-    )
+    label = f"This score, {known.scores_source}, 95% band"
+    ax.plot([0, *curve.fpr], [0, *curve.tpr], color=BLUE, linewidth=2.2, zorder=4, label=label)
     if record and record.model_curve and has_frontier:
         name, frontier = record.model_curve
         ax.plot(frontier.fpr, frontier.tpr, color=INK, linewidth=1.3, linestyle="--", label=f"Frontier, model ({name})")
     for (name, other), colour in zip(record.baselines.items() if record else (), (GREEN, PURPLE), strict=False):
         ax.plot(other.fpr, other.tpr, color=colour, linewidth=1.1, label=f"{name}, cross-validated")
-    _plot_limits(ax, objective, known.prevalence)
+
+    _plot_limits(ax, promise_of(model).row_limits(), known.prevalence)
     has_zone = model.decision.may_abstain
-    ax.plot(
-        known.fpr.value,
-        known.tpr.value,
-        "o",
-        label="Upper cut-off: flagged" if has_zone else f"The rule, {known.source}",
-        **_POINT,
-    )
+    label = "Upper cut-off: flagged" if has_zone else f"The rule, {known.source}"
+    ax.plot(known.fpr.value, known.tpr.value, "o", label=label, **_POINT)
     if has_zone:
         ax.plot(*uncleared(known), "s", label="Lower cut-off: not cleared", **_POINT)
 
@@ -123,17 +132,14 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
         _zoom(ax, model, known)
     else:
         ax.plot([0, 1], [0, 1], color="#c9ced6", linewidth=0.8, zorder=1)
-        _legend(ax, "lower right")
+        add_legend(ax, "lower right")
     return ax
 
 
-def _plot_limits(ax: Axes, objective: Objective, prevalence: float) -> None:
-    """Each limit on a share is a straight line across the curve's plane. One on alarms has no place there."""
-    whose = [", for the upper", ", for the lower"] if len(objective.limits) > 1 else [""]
-    for limit, own in zip(objective.limits, whose, strict=False):
-        if limit.hold_off is not None:
-            continue
-
+def _plot_limits(ax: Axes, limits: tuple[Limit, ...], prevalence: float) -> None:
+    """Draw each limit on a share of rows, which is a straight line on the ROC curve's axes."""
+    whose = [", for the upper", ", for the lower"] if len(limits) > 1 else [""]
+    for limit, own in zip(limits, whose, strict=False):
         on_fpr, on_fnr, constant = limit.boundary(prevalence)
         label = f"Limit{own}: {limit.promise().partition(' at a')[0]}"
         if on_fnr:
@@ -143,14 +149,12 @@ def _plot_limits(ax: Axes, objective: Objective, prevalence: float) -> None:
 
 
 def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
-    """For a budget or an NPV: that rate at every threshold, against the one that is made as great as it allows."""
+    """Draw the rate that a budget or an NPV limits against the rate that is maximised, for every threshold."""
 
     def placed(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
         errors = limit.rate.error_share(fpr, 1 - tpr, known.prevalence)
-        return (
-            errors if limit.rate.lower_is_better else 1 - errors,
-            tpr if limit.rate.wrong_verdict == FLAGGED else 1 - fpr,
-        )
+        limited = errors if limit.rate.lower_is_better else 1 - errors
+        return limited, tpr if limit.rate.wrong_verdict == FLAGGED else 1 - fpr
 
     fpr, tpr = np.array(known.curve.fpr[:-1]), np.array(known.curve.tpr[:-1])
     ax.plot(*placed(fpr, tpr), color=BLUE, linewidth=2, label=f"This score, {known.scores_source}")
@@ -160,10 +164,8 @@ def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
     if limit.rate.lower_is_better:
         ax.set_xlim(0, min(4 * limit.bound, 1))
     ax.set_ylim(-0.01, 1.01)
-    ax.xaxis.set_major_formatter(_PERCENT)
     gained = "Share of positives caught" if limit.rate.wrong_verdict == FLAGGED else "Share of negatives cleared"
-    _legend(_style(ax, limit.rate.title[0].upper() + limit.rate.title[1:], gained), "best")
-    return ax
+    return add_legend(_style(ax, limit.rate.title[0].upper() + limit.rate.title[1:], gained), "best")
 
 
 def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
@@ -172,26 +174,24 @@ def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
         ("positive", ORANGE, "Flagged rows that are positive (PPV)"),
         ("negative", BLUE, "Cleared rows that are negative (NPV)"),
     ):
-        curve, dot = ((values.prevalence, _gapped(getattr(values, side))) for values in (known.elsewhere, known.here))
-        band = getattr(known.elsewhere, f"{side}_band")
+        prevalences, band = known.elsewhere.prevalence, getattr(known.elsewhere, f"{side}_band")
         if band:
             lows, highs = zip(*band, strict=True)
-            ax.fill_between(curve[0], lows, highs, color=colour, alpha=0.14, linewidth=0)
-        ax.plot(*curve, color=colour, linewidth=2, label=label)
-        ax.plot(*dot, "o", color=colour, markeredgecolor="white", markersize=8)
+            ax.fill_between(prevalences, lows, highs, color=colour, alpha=0.14, linewidth=0)
+        # As floats, an undefined value is NaN, and is not drawn.
+        curve, dot = (np.array(getattr(values, side), float) for values in (known.elsewhere, known.here))
+        ax.plot(prevalences, curve, color=colour, linewidth=2, label=label)
+        ax.plot(known.here.prevalence, dot, "o", color=colour, **_DOT)
     # The two curves cross the whole plot, so the legend gets a strip above them.
     ax.set(xscale="log", ylim=(-0.01, 1.22), yticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
-    ax.xaxis.set_major_formatter(_PERCENT)
-    _legend(_style(ax, "Prevalence", f"Predictive value, {known.source}"), "upper left")
-    return ax
-
-
-def _gapped(values: Sequence[float | None]) -> list[float]:
-    return [float("nan") if value is None else value for value in values]
+    return add_legend(_style(ax, "Prevalence", f"Predictive value, {known.source}"), "upper left")
 
 
 def plot_scores(ax: Axes, model: SavedModel, known: Assessment, segment: int | None = None) -> Axes:
-    """Each class's scores, in all rows or in one segment. They are in their own units if one cut serves those rows."""
+    """Draw a histogram of each class's scores, in all rows or in one segment, with the cut-off.
+
+    If the rows have different cut-offs, the axis is the distance from a row's own.
+    """
     scale, cut = model.scale, model.decision.cut
     histogram = known.scores if segment is None else known.segment_scores[segment]
     assert histogram is not None
@@ -212,13 +212,13 @@ def plot_scores(ax: Axes, model: SavedModel, known: Assessment, segment: int | N
     if cut.width:
         lower = origin - direction * cut.width
         ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label=f"Undecided, to {lower:.4g}")
-    _legend(_style(ax, f"{name}, {known.scores_source}", "Share of the class"), "best")
+    add_legend(_style(ax, f"{name}, {known.scores_source}", "Share of the class", x_is_share=False), "best")
     ax.xaxis.label.set_parse_math(False)
     return ax
 
 
 def plot_comparison(ax: Axes, comparison: Comparison, *, zoom: bool = False) -> Axes:
-    """Each method's tested rules as dots, the least-squares curve through them, and its band."""
+    """Draw each method's holdout rates as dots, the least-squares curve through them, and its band."""
     for i, method in enumerate(comparison.methods):
         colour, curve = _PALETTE[i % len(_PALETTE)], method.curve
         ax.plot(method.points.fpr, method.points.tpr, ".", color=colour, alpha=0.25, markersize=3, markeredgewidth=0)
@@ -227,16 +227,13 @@ def plot_comparison(ax: Axes, comparison: Comparison, *, zoom: bool = False) -> 
         ax.plot(curve.fpr, curve.tpr, color=colour, linewidth=2, zorder=3, label=label.lstrip("_"))
         ax.plot(comparison.max_fpr, method.tpr.mean, "D", color=colour, markeredgecolor="white", zorder=4)
     ax.axvline(comparison.max_fpr, color=GREY, linewidth=1, linestyle=":")
-    _rates_axes(ax, min(4 * comparison.max_fpr, 1) if zoom else 1.0).set(
-        xlabel="False positive rate, held-out", ylabel="True positive rate, held-out"
-    )
-    if not zoom:
-        _legend(ax, "lower right")
-    return ax
+    _rates_axes(ax, min(4 * comparison.max_fpr, 1) if zoom else 1.0)
+    ax.set(xlabel="False positive rate, held-out", ylabel="True positive rate, held-out")
+    return ax if zoom else add_legend(ax, "lower right")
 
 
 def plot_markers(ax: Axes, study: MarkerStudy, *, zoom: bool = False) -> Axes:
-    """The best markers' curves, overlaid. The close view is of the high specificities."""
+    """Overlay the best markers' ROC curves. ``zoom`` shows only the high specificities."""
     for (name, marker), colour in zip(study.markers.items(), _PALETTE, strict=False):
         label = f" {name[:30]}{' (low)' if marker.low_is_positive else ''}: AUC {marker.auc.value:.3f}"
         ax.plot(marker.curve.fpr, marker.curve.tpr, color=colour, linewidth=1.8, label=label)
@@ -245,50 +242,31 @@ def plot_markers(ax: Axes, study: MarkerStudy, *, zoom: bool = False) -> Axes:
     ax.plot([0, 1], [0, 1], color="#c9ced6", linewidth=0.8, zorder=1)
     ax.axvline(max_fpr, color=GREY, linewidth=1, linestyle=":")
     _rates_axes(ax, min(2 * max_fpr, 1) if zoom else 1.0).set(xlabel="1 - specificity", ylabel="Sensitivity")
-    if not zoom:
-        _legend(ax, "lower right")
-    return ax
+    return ax if zoom else add_legend(ax, "lower right")
 
 
-def plot_precision_recall(ax: Axes, known: Assessment, curve: PrecisionRecall, objective: Objective) -> Axes:
+def plot_precision_recall(ax: Axes, model: SavedModel, known: Assessment, curve: PrecisionRecall) -> Axes:
     """The precision-recall curve, with the rule's point, any target, and the precision of chance."""
     label = f"This score: average precision {curve.average:.2f}"
-    ax.plot(
-        [0, *curve.recall],
-        [curve.precision[0], *curve.precision],
-        color=BLUE,
-        linewidth=2,
-        drawstyle="steps-pre",
-        label=label,
-    )
+    recall, precision = [0, *curve.recall], [curve.precision[0], *curve.precision]
+    ax.plot(recall, precision, color=BLUE, linewidth=2, drawstyle="steps-pre", label=label)
     ax.axhline(known.prevalence, color=GREY, linewidth=1, linestyle="--", label="Chance")
-    for limit in objective.limits:
+    for limit in model.objective.restored().limits:
         if limit.rate == PRECISION:
             ax.axhline(limit.bound, label=f"Target: precision at least {percent(limit.bound)}", **_LIMIT)
-    ax.plot(
-        known.tpr.value,
-        _gapped(known.here.positive),
-        "o",
-        color=ORANGE,
-        markeredgecolor="white",
-        markersize=8,
-        label="The rule",
-    )
+    ax.plot(known.tpr.value, np.array(known.here.positive, float), "o", color=ORANGE, label="The rule", **_DOT)
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
-    ax.xaxis.set_major_formatter(_PERCENT)
-    _legend(_style(ax, "Recall (true positive rate)", f"Precision, {known.scores_source}"), "best")
-    return ax
+    return add_legend(_style(ax, "Recall (true positive rate)", f"Precision, {known.scores_source}"), "best")
 
 
 def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
-    """The decision curve: the rule's net benefit at each risk threshold, beside flagging everybody or nobody."""
+    """Draw the decision curve (Vickers and Elkin, 2006): the net benefit of the rule, and of flagging all or none."""
     ax.plot(benefit.risk, benefit.rule, color=BLUE, linewidth=2, label="The rule")
     ax.plot(benefit.risk, benefit.everybody, color=GREEN, linewidth=1.2, label="Flag everybody")
     ax.axhline(0, color=INK, linewidth=1.2, label="Flag nobody")
     ax.set(xlim=(0, benefit.risk[-1]), ylim=(-0.2 * known.prevalence, 1.05 * known.prevalence))
-    ax.xaxis.set_major_formatter(_PERCENT)
-    _legend(_style(ax, "The risk at which a flag is worth its cost", "Net benefit, as a share of rows"), "upper right")
-    return ax
+    _style(ax, "The risk at which a flag is worth its cost", "Net benefit, as a share of rows")
+    return add_legend(ax, "upper right")
 
 
 def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
@@ -300,7 +278,6 @@ def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
     ax.vlines(check.predicted, lows, highs, color=BLUE, linewidth=1)
     ax.plot(check.predicted, observed, "o-", color=BLUE, linewidth=1.5, markersize=5)
     ax.set(xlim=(-0.01 * top, top), ylim=(-0.01 * top, top))
-    ax.xaxis.set_major_formatter(_PERCENT)
     return _style(ax, "The model's probability", "Share that was positive")
 
 
@@ -308,11 +285,10 @@ def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
     """What a column adds to the score: by level, or along its values with the training rows' density beneath."""
     if isinstance(shape, LevelShape):
         bars = ax.barh(range(len(shape.terms)), list(shape.terms.values()), color=BLUE, alpha=0.35)
+        by_bar = ax.get_yaxis_transform()
         for place, name in enumerate(shape.terms):
-            ax.text(
-                0.02, place, name[:32], transform=ax.get_yaxis_transform(), va="center", size="small", parse_math=False
-            )
-        _style(ax, "", "").set(yticks=[], ylim=(len(bars) - 0.5, -0.5))
+            ax.text(0.02, place, name[:32], transform=by_bar, va="center", size="small", parse_math=False)
+        _style(ax, "", "", x_is_share=False).set(yticks=[], ylim=(len(bars) - 0.5, -0.5))
         ax.axvline(0, color=GREY, linewidth=1)
         return ax
 
@@ -320,13 +296,12 @@ def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
     beneath.stairs(shape.density, shape.edges, fill=True, color=GREY, alpha=0.3)
     beneath.set(ylim=(0, 4 * shape.density.max()), yticks=[])
     beneath.spines[:].set_visible(False)
-    ax.plot(
-        shape.values, shape.terms, color=BLUE, linewidth=2, marker="o" if len(shape.values) < 20 else "", markersize=4
-    )
-    if shape.gap is not None:
-        ax.axhline(shape.gap, label="a gap", **_LIMIT)
-        _legend(ax, "best")
-    _style(ax, "", title).yaxis.set_major_formatter(ScalarFormatter())
+    marker = "o" if len(shape.values) < 20 else ""
+    ax.plot(shape.values, shape.terms, color=BLUE, linewidth=2, marker=marker, markersize=4)
+    if shape.if_missing is not None:
+        ax.axhline(shape.if_missing, label="a gap", **_LIMIT)
+        add_legend(ax, "best")
+    _style(ax, "", title, x_is_share=False).yaxis.set_major_formatter(ScalarFormatter())
     ax.set_xlim(shape.edges[0], shape.edges[-1])
     ax.xaxis.set_major_locator(MaxNLocator(4))
     return ax

@@ -29,7 +29,7 @@ class _Progress:
             yield from items
             return
         self._rounds[task] += 1
-        if self._rounds[task] > 1:  # Or its share done would seem to fall back.
+        if self._rounds[task] > 1:  # Otherwise a repeated task's progress would seem to go backwards.
             task = f"{task}, round {self._rounds[task]}"
 
         self._busy, bar, terminal = True, None, sys.stderr.isatty() or "ipykernel" in sys.modules

@@ -7,12 +7,12 @@ from msgspec import structs
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.points import Points
 from rocfront.model.saved_model import SavedModel
+from rocfront.report.alarms import promise_of
 from rocfront.report.findings import worded
-from rocfront.report.promise import headline
 
 
 def decision_summary(model: SavedModel) -> dict[str, Any]:
-    """The thresholds as users meet them."""
+    """The thresholds, in the units in which the score is shown to users."""
     shown = model.scale.shown
     *own, (_, cut) = model.cuts()
     if own:
@@ -49,7 +49,7 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
         of_rows = structs.asdict(record["assessment"]) if record["assessment"] else {"source": "held-out"}
         record["assessment"] = of_rows | structs.asdict(alarm_rates)
     return {
-        "promise": headline(model),
+        "promise": promise_of(model).headline(),
         "target": model.target,
         "negative": model.labels.negative,
         "positive": model.labels.positive,

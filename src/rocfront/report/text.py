@@ -15,9 +15,11 @@ from rocfront.jobs.plan import Plan, StudySize
 from rocfront.model.formula import formula_of
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
-from rocfront.report import marker_study, new_rows, phrases, promise
+from rocfront.report import marker_study, new_rows, phrases
+from rocfront.report.alarms import promise_of
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
+from rocfront.report.promise import Promise
 
 _WIDTH = 110
 _SCREEN_LINES = 29
@@ -62,8 +64,8 @@ def _grid(grid: Grid | None) -> str:
 
 
 def model_text(model: SavedModel, *, verbose: bool = False) -> str:
-    """The answer first. Unless ``verbose``, as much of the rest as fits on one screen."""
-    record = model.record
+    """What ``rocfront fit`` prints: the promise first and then, unless ``verbose``, what else fits on one screen."""
+    record, promise = model.record, promise_of(model)
     facts = []
     if record:
         facts = phrases.reading_facts(record.reading, model.labels.texts[1])
@@ -71,15 +73,13 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         facts += phrases.column_facts(record.reading)
     facts.append(("Method", phrases.method_words(model)))
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
-    answer = _page(_prose(promise.headline(model)), _rates(model))
-    odds = phrases.odds_grid(model)
-    if odds is not None and len(odds.rows) <= _MOST_ODDS and not verbose:
-        # They are what a logistic regression is fitted for, and are worth a second screen.
-        return _page(answer, _grid(promise.thresholds_grid(model)), _grid(odds), _facts(facts), hints, _MORE)
     if not verbose:
-        return _one_screen(
-            answer, _page(_grid(promise.thresholds_grid(model)), _brief_rule(model)), _facts(facts), hints
-        )
+        answer, thresholds = _answer(promise), _grid(promise.thresholds_grid())
+        odds = phrases.odds_grid(model)
+        if odds is not None and len(odds.rows) <= _MOST_ODDS:
+            # Odds ratios are what a logistic regression is fitted for, and are worth a second screen.
+            return _page(answer, thresholds, _grid(odds), _facts(facts), hints, _MORE)
+        return _one_screen(answer, _page(thresholds, _brief_rule(model)), _facts(facts), hints)
 
     selection = record.selection if record else None
     reason = f"{selection.loss or model.full_objective().describe_loss()} {selection.reason}" if selection else None
@@ -97,19 +97,20 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     )
 
 
-def _rates(model: SavedModel) -> str:
-    return "\n".join(filter(None, [_grid(promise.rates_grid(model)), _facts(promise.outcome_facts(model))]))
+def _answer(promise: Promise) -> str:
+    rates = [_grid(promise.rates_grid()), _facts(promise.outcome_facts())]
+    return _page(_prose(promise.headline()), "\n".join(filter(None, rates)))
 
 
 def _brief_rule(model: SavedModel) -> str:
-    """A broken line for each column would fill the screen, and say little."""
+    """The rule for the one-screen summary. A spline's knots would fill the screen, so it gives the columns' weights."""
     if model.basis == SplineBasis.name:
         return _grid(phrases.weights_grid(model, _MOST_COLUMNS))
     return _grid(phrases.odds_grid(model)) or _rule(model)
 
 
 def _one_screen(answer: str, rule: str, facts: str, hints: str) -> str:
-    """The answer and the hints are whole. The facts come next, and the rule gets the lines that are left."""
+    """Fit a summary to one screen. The answer and the hints stay whole; the rule is cut short before the facts are."""
     room = _SCREEN_LINES - len(answer.splitlines()) - len(hints.splitlines()) - 4  # For the blank lines, and the last.
     fact_lines = facts.splitlines()
     if len(fact_lines) > room - _LEAST_RULE_LINES:
@@ -124,19 +125,20 @@ def _one_screen(answer: str, rule: str, facts: str, hints: str) -> str:
 
 def _promise(model: SavedModel) -> str:
     by = phrases.breakdown_grids(model.record.by) if model.record else []
-    return _page(
-        _prose(promise.headline(model)),
-        _rates(model),
-        _prose(promise.certificate_words(model)),
-        _grid(promise.thresholds_grid(model)),
-        *map(_grid, by),
-    )
+    promise = promise_of(model)
+    proof = promise.certificate_words(model.certificate) if model.certificate else None
+    return _page(_answer(promise), _prose(proof), _grid(promise.thresholds_grid()), *map(_grid, by))
 
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
     """What ``rocfront certify`` prints: the new promise, and the rows that it rests on."""
-    facts = [*phrases.reading_facts(reading, model.labels.texts[1]), *phrases.note_facts(reading.notes)]
-    return _page(_promise(model), _facts([*facts, _defaults(reading)]))
+    return _page(_promise(model), _table_facts(reading, model.labels.texts[1]))
+
+
+def _table_facts(reading: Reading, positive: str | None = None, more: Iterable[tuple[str, str]] = ()) -> str:
+    """Headed lines on how a table was read, with ``more`` lines before the last."""
+    facts = phrases.reading_facts(reading, positive) + phrases.note_facts(reading.notes)
+    return _facts([*facts, *more, _defaults(reading)])
 
 
 def _defaults(reading: Reading) -> tuple[str, str]:
@@ -156,20 +158,17 @@ def _rule(model: SavedModel) -> str:
 
     rows = [["", formula.start, ""]] if model.scale.is_margin else []
     for term in formula.terms[:_MOST_COLUMNS]:
-        lines = term.lines
-        weight = "" if term.weight is None else f"{term.weight:.0%}"
-        rows.append([weight, *lines[0]])
-        rows += [["", *line] for line in lines[1:]]
-    return "\n".join(
-        [_grid(Grid(["Rule: weight", "score =" if model.scale.is_margin else "points", ""], rows, (0, 1))), *tail]
-    )
+        first, *others = term.lines
+        rows.append(["" if term.weight is None else f"{term.weight:.0%}", *first])
+        rows += [["", *line] for line in others]
+    header = ["Rule: weight", "score =" if model.scale.is_margin else "points", ""]
+    return "\n".join([_grid(Grid(header, rows, (0, 1))), *tail])
 
 
 def reading_text(reading: Reading) -> str:
     """What ``rocfront inspect`` prints: how the table was read, and a line for each column."""
     rows = [[column.name, column.kind, f"{column.missing:,}", column.why] for column in reading.columns]
-    facts = [*phrases.reading_facts(reading), *phrases.note_facts(reading.notes), _defaults(reading)]
-    return _page(_facts(facts), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
+    return _page(_table_facts(reading), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
@@ -216,29 +215,20 @@ def comparison_words(comparison: Comparison) -> str:
 
 def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
     """What ``rocfront compare`` prints. ``brief`` leaves out how the table was read."""
-    reading = comparison.reading
-    facts = [
-        *phrases.reading_facts(reading, comparison.positive),
-        *phrases.note_facts(reading.notes),
-        *phrases.column_facts(reading),
-        _defaults(reading),
-    ]
+    facts = _table_facts(comparison.reading, comparison.positive, phrases.column_facts(comparison.reading))
     return _page(
         _prose(comparison_verdict(comparison)),
         _grid(comparison_grid(comparison)),
         _prose(comparison_words(comparison)),
-        None if brief else _facts(facts),
+        None if brief else facts,
     )
 
 
 def markers_text(study: MarkerStudy) -> str:
     """What ``rocfront markers`` prints."""
-    reading = study.reading
-    facts = [*phrases.reading_facts(reading, study.positive), *phrases.note_facts(reading.notes), _defaults(reading)]
+    facts = _table_facts(study.reading, study.positive)
     grids = marker_study.ranking_grid(study), marker_study.cut_off_grid(study), marker_study.ratios_grid(study)
-    return _page(
-        _prose(marker_study.verdict(study)), *map(_grid, grids), _prose(marker_study.methods(study)), _facts(facts)
-    )
+    return _page(_prose(marker_study.verdict(study)), *map(_grid, grids), _prose(marker_study.methods(study)), facts)
 
 
 def study_size_text(size: StudySize) -> str:
@@ -267,17 +257,10 @@ def plan_text(plan: Plan) -> str:
 
     grids = []
     for part in parts[:1] if plan.is_a_floor else parts:
-        rows = [
-            [f"{step.rows:,}", f"{step.allowed_errors:,}", RATES[part.rate].measured(step.expected)]
-            for step in part.steps
-        ]
-        grids.append(
-            Grid(
-                [f"Held-out {part.counted}", "errors allowed", f"expected {RATES[part.rate].short_name}"],
-                rows,
-                (0, 1, 2),
-            )
-        )
+        limited = RATES[part.rate]
+        rows = [[f"{step.rows:,}", f"{step.allowed_errors:,}", limited.measured(step.expected)] for step in part.steps]
+        header = [f"Held-out {part.counted}", "errors allowed", f"expected {limited.short_name}"]
+        grids.append(Grid(header, rows, (0, 1, 2)))
     return _page(
         _prose(f"Certifying {plan.limit} {sureness} takes at least {needs}. {note}"),
         *map(_grid, grids),
