@@ -1,4 +1,4 @@
-"""The list of commands, and what becomes of their errors and warnings."""
+"""The list of commands, and how their errors and warnings become messages and exit statuses."""
 
 import copy
 import gc
@@ -101,7 +101,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _abandon_output() -> None:
-    """Python flushes standard output at exit, which would fail again, aloud."""
+    """Point standard output at the null device, so that Python's flush at exit does not fail and print an error."""
     if sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
@@ -133,7 +133,7 @@ for _command in COMMANDS:
 
 
 class _WithoutUnused(MetaPathFinder):
-    """Arrow imports pandas, and LightGBM scikit-learn, which takes longer than most commands. None uses either."""
+    """Blocks pandas and scikit-learn, which no command uses but Arrow and LightGBM would spend time importing."""
 
     def find_spec(self, name: str, *details: Any) -> None:
         if name in ("pandas", "sklearn"):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, rate_of
 
 
 def export(
@@ -36,7 +36,6 @@ def export(
     Example:
       rocfront export model.json --format sql --table loans --keep id --out score.sql
     """
-    from rocfront.core.ground.errors import rate_of
     from rocfront.core.ground.findings import Finding
     from rocfront.model.exports import exported
     from rocfront.model.file import read_model

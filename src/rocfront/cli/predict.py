@@ -5,7 +5,7 @@ from typing import Annotated
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
-from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.errors import InputError, rate_of
 
 
 def predict(
@@ -34,7 +34,6 @@ def predict(
     Example:
       rocfront predict model.json new.csv --keep id --explain 2 --out decisions.csv
     """
-    from rocfront.core.ground.errors import rate_of
     from rocfront.dataset.scoring import open_for, scoring_findings
     from rocfront.dataset.tally import Tally
     from rocfront.jobs.predict import Predictor
@@ -50,9 +49,8 @@ def predict(
         raise InputError(f"predict writes CSV, and {out} is named as another format. End it in .csv.")
     saved, tally = read_model(model).filling(fill), Tally()
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
-    predictor = Predictor(
-        saved, tuple(keep or ()), probability, share, explain, reasons, alarms=saved.calendar is not None
-    )
+    has_alarms = saved.calendar is not None
+    predictor = Predictor(saved, tuple(keep or ()), probability, share, explain, reasons, alarms=has_alarms)
     with whole_file(out) if out else whole_standard_output() as stream:
         with showing_progress(), open_for(saved, data, reading) as runner:
             for source in runner.table.sources:

@@ -20,7 +20,7 @@ class Trace(Struct, frozen=True):
 
 
 class Costs(Struct, frozen=True):
-    """The expected cost of one decision."""
+    """The cost of each error, and the expected cost of a decision: by the rule, or by flagging nobody or everybody."""
 
     fp: float
     fn: float
@@ -65,7 +65,7 @@ class PrecisionRecall(Struct, frozen=True):
 
 
 class NetBenefit(Struct, frozen=True):
-    """True positives less false ones, per row, where a false one weighs the odds of a ``risk`` worth flagging."""
+    """A decision curve (Vickers and Elkin, 2006): ``(tp - fp * odds(risk)) / rows`` at each threshold ``risk``."""
 
     risk: list[float]
     rule: list[float]
@@ -84,7 +84,7 @@ class CalibrationCheck(Struct, frozen=True):
 
 
 class Breakdown(Struct, frozen=True, kw_only=True):
-    """The decisions on some of the rows. A rate is None without rows of its class."""
+    """The decisions in one subgroup, such as a segment or a period. A rate is None without rows of its class."""
 
     rows: int | float
     flagged: int | float
@@ -96,7 +96,7 @@ class Breakdown(Struct, frozen=True, kw_only=True):
     tpr: Estimate | None
     fpr: Estimate | None
     limit: Literal["kept", "over", "clearly over"] | None = None
-    """In an evaluation: how these rows stand to the model's limits. Clearly is by a one-sided test at 5%."""
+    """In an evaluation: whether these rows keep the model's limits. "clearly over" is by a one-sided test at 5%."""
 
 
 class AlarmRates(Struct, frozen=True, kw_only=True):
@@ -106,9 +106,9 @@ class AlarmRates(Struct, frozen=True, kw_only=True):
     false_alarms: int
     false_alarms_per_day: Estimate
     incidents: int | None
-    """None where only flagged rows have labels."""
+    """The number of incidents. It is unknown, and None, if only flagged rows have labels."""
     incidents_caught: Estimate | None
-    """The share in which a row was flagged. None without incidents."""
+    """The share of incidents in which a row was flagged; None if there were no incidents."""
     delay: Estimate | None
     """The median seconds from an incident's first row to its first flag, among those that were caught."""
 
@@ -140,9 +140,9 @@ class Assessment(Struct, frozen=True, kw_only=True):
     amount_caught: Estimate | None = None
     """The flagged rows' share of the positives' money."""
     segment_scores: list[Histogram | None] = []
-    """For each segment that has enough rows of both classes."""
+    """Each segment's histogram of scores; None for a segment with too few rows of a class."""
 
     @property
     def scores_source(self) -> RateSource:
-        """That of the curves and the AUC, which no cut-off's optimism touches."""
+        """The source of the curves and the AUC, which need no correction for the optimism of a chosen cut-off."""
         return "training" if self.source == "optimism-corrected" else self.source

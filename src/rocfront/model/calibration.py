@@ -15,7 +15,7 @@ from rocfront.core.splitting.rows import Sample
 
 
 class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
-    """The log-likelihood ratio at some scores: straight between them, and level beyond."""
+    """The log-likelihood ratio as a function of the score: linear between ``scores``, and constant beyond them."""
 
     scores: Floats
     log_ratios: Floats
@@ -25,7 +25,10 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     @classmethod
     def learn(cls, rows: ScoredCases) -> "Calibration":
-        """Logistic regression on a broken line of out-of-fold scores, with more pieces for more rows."""
+        """Fit a logistic regression on a linear spline of out-of-fold scores, and make it monotone.
+
+        This extends Platt scaling (Platt, 1999). The number of pieces is a heuristic that grows with the rarer class.
+        """
         sample = Sample(rows.scores[:, None], rows.codes, rows.weights)
         balanced = Sample(sample.X, rows.codes, sample.frequencies / sample.counts[rows.codes])
         ramps = SplineBasis(pieces=int(np.clip(math.sqrt(sample.counts.min()) / 4, 1, 10))).learn(balanced)

@@ -23,7 +23,7 @@ def scorecard_of(model: SavedModel) -> Points:
 
 
 def card_of(model: SavedModel, card: Points) -> dict[str, list[CardLine]]:
-    """Each column's lines. One that gives no row any points is left out."""
+    """The lines of each column's bands. A column that gives no row any points is left out."""
     columns = zip(model.encoding.columns, model.encoding.slices(), strict=True)
     lines = {column.name: column.card_lines(card, features.start) for column, features in columns}
     return {name: own for name, own in lines.items() if any(line.points or line.up_to is not None for line in own)}
@@ -49,7 +49,7 @@ class BandEvidence:
 
 
 def evidence_of(model: SavedModel) -> list[BandEvidence] | None:
-    """For each of ``lines_of(model)``, if its rows were counted."""
+    """The evidence for each line of ``lines_of(model)``; None if the model has no counts of rows by line."""
     counts = model.record.card_counts if model.record else None
     if counts is None:
         return None
@@ -63,7 +63,7 @@ def evidence_of(model: SavedModel) -> list[BandEvidence] | None:
 
 
 def against_their_evidence(model: SavedModel) -> list[str]:
-    """The numeric columns whose points make their riskier bands, taken alone, the safer ones."""
+    """The numeric columns whose points run opposite to their weights of evidence, by a weighted covariance."""
     card, bands = scorecard_of(model), defaultdict[str, list[tuple[float, float, float]]](list)
     for line, evidence in zip(lines_of(model), evidence_of(model) or (), strict=False):
         if evidence.rows and (line.above, line.up_to) != (None, None):
@@ -77,12 +77,13 @@ def against_their_evidence(model: SavedModel) -> list[str]:
 
 
 def with_points(model: SavedModel, points: Sequence[int]) -> SavedModel:
-    """The model with these points on its lines. Nothing that was measured of it holds any longer."""
+    """A copy of the model with these points on its lines. If any has changed, its rates and guarantee are dropped."""
     card, lines = scorecard_of(model), lines_of(model)
     if list(points) == [line.points for line in lines]:
         return model
 
-    # Each kind of row is a sum of bands. From the simplest kinds on, one band that is not yet fixed makes up the sum.
+    # A line's points are a sum over one band of each of its column's features. Take the simplest lines first, and
+    # put each change into a band that no earlier line has fixed.
     table, fixed = [list(own) for own in card.points], set[tuple[int, int]]()
     kinds = [(line, wanted, kind) for line, wanted in zip(lines, points, strict=True) for kind in line.places.tolist()]
     for line, wanted, kind in sorted(kinds, key=lambda each: np.count_nonzero(each[2])):

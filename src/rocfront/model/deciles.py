@@ -11,7 +11,7 @@ _TENTHS = np.arange(1, 10) / 10
 
 
 class Deciles(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
-    """The share of rows up to each of the ``edges``, then above the last, and then with a gap."""
+    """The share of rows up to each of the ``edges``, then above the last, and then with a missing value."""
 
     edges: Floats
     shares: Floats
@@ -21,7 +21,7 @@ class Deciles(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> "Deciles":
-        """Tied values stay together. An edge lies between a decile and the next value, so that it is no row's own."""
+        """Find the deciles of weighted values. Ties share a bin. Edges fall between values, and so disclose none."""
         present = ~np.isnan(values)
         edges = []
         if present.any():
@@ -35,6 +35,6 @@ class Deciles(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         return cls(unshared.edges, (unshared.counts(values, weights) / weights.sum()).round(8))
 
     def counts(self, values: Floats, weights: Floats) -> Floats:
-        """The rows in each bin."""
+        """The total weight of the values in each bin."""
         bins = np.where(np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values))
         return np.bincount(bins, weights, len(self.shares)).astype(float)

@@ -34,18 +34,18 @@ class ColumnBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     discrete: bool = False
     """Whether the edges are all the values that there were."""
     deciles: Deciles | None = None
-    """For numbers. Formats 1 and 2 have none, nor the next two."""
+    """The deciles of a numeric column. Formats 1 and 2 lack this field and the next two."""
     table_shares: Floats | None = None
     """For any other column: the share of the whole table in each bin."""
     mean_parts: list[float | None] = []
     """The column's mean part of the score in each bin; None where the rows are too few."""
 
     def shares_at(self, prevalence: float) -> Floats:
-        """The share of all rows in each bin, were ``prevalence`` of them positive."""
+        """The share of all rows expected in each bin, at the given prevalence."""
         return np.array([1 - prevalence, prevalence]) @ self.shares
 
     def quantiles(self, levels: Floats, prevalence: float) -> Floats:
-        """The values of a numeric column at these ``levels`` of its histogram."""
+        """A numeric column's quantiles at the probabilities ``levels``, read from its histogram."""
         running = np.cumsum([1 - prevalence, prevalence] @ self.shares[:, : len(self.edges)])
         if self.discrete:
             return self.edges.take(np.searchsorted(running, levels * running[-1]), mode="clip")
@@ -61,7 +61,7 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """The mean of each encoded feature."""
     columns: list[ColumnBaseline]
     averages: list[Floats] = []
-    """What the score needs to be taken in parts. Formats 1 and 2 have none."""
+    """The result of ``Form.averages``, for attributions. Formats 1 and 2 lack it."""
     score_deciles: Deciles | None = None
 
     @classmethod
@@ -77,7 +77,7 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         influence = weights[some] @ np.abs(parts)
         influence /= influence.sum() or 1
 
-        like = [NEGATIVE, POSITIVE if sample.counts.all() else NEGATIVE]  # Normal rows stand for any.
+        classes = [NEGATIVE, POSITIVE if sample.counts.all() else NEGATIVE]  # Negatives stand in for absent positives.
 
         def describe(place: int) -> ColumnBaseline:
             column = encoding.columns[place]
@@ -86,35 +86,33 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
             size = column.bin_count(edges)
             bins = column.training_bins(cells, edges, discrete=discrete)
             counts = np.bincount(bins + size * codes, weights, 2 * size)
-            shares = counts.reshape(2, size)[like] / sample.counts[like, None]
+            shares = counts.reshape(2, size)[classes] / sample.counts[classes, None]
             mean_parts = _means_by_bin(parts[:, place], bins[some], weights[some], size)
-            return ColumnBaseline(
-                float(influence[place]), edges, _with_gaps(shares, column, reading), discrete, mean_parts=mean_parts
-            )
+            shares = _with_missing(shares, column, reading)
+            return ColumnBaseline(float(influence[place]), edges, shares, discrete, mean_parts=mean_parts)
 
         mapper = thread_map if len(X) > _ROWS_FOR_THREADS else map
-        return cls(
-            (sizes[like[0]], sizes[like[1]]), typical, list(mapper(describe, range(len(encoding.columns)))), averages
-        )
+        columns = list(mapper(describe, range(len(encoding.columns))))
+        return cls((sizes[classes[0]], sizes[classes[1]]), typical, columns, averages)
 
     def with_deciles(
         self, encoding: Encoding, frame: Frame, rows: Cases, scores: ScoredCases, reading: Reading
     ) -> "DriftBaseline":
-        """With the deciles of some ``scores``, and of each numeric column among the ``rows`` that ``frame`` holds."""
+        """A copy that also has the deciles of ``scores``, and each column's distribution in ``frame``, for the PSI."""
         columns, weights = [], rows.frequencies
         for column, known in zip(encoding.columns, self.columns, strict=True):
             if column.is_text:
                 bins = column.training_bins(frame[column.name], known.edges, discrete=known.discrete)
                 shares = np.bincount(bins, weights, column.bin_count(known.edges)) / weights.sum()
-                columns.append(structs.replace(known, table_shares=_with_gaps(shares, column, reading)))
+                columns.append(structs.replace(known, table_shares=_with_missing(shares, column, reading)))
             else:
                 deciles = Deciles.of(frame[column.name], weights)
-                deciles = Deciles(deciles.edges, _with_gaps(deciles.shares, column, reading))
+                deciles = Deciles(deciles.edges, _with_missing(deciles.shares, column, reading))
                 columns.append(structs.replace(known, deciles=deciles))
         return structs.replace(self, columns=columns, score_deciles=Deciles.of(scores.scores, scores.frequencies))
 
     def stand_ins(self, encoding: Encoding, prevalence: float) -> Floats:
-        """The features of made-up rows, in which each column has its histogram and is unrelated to the rest."""
+        """The features of synthetic rows, in which the columns follow their histograms independently of one another."""
         generator, X = np.random.default_rng(0), np.tile(self.typical, (_STAND_INS, 1))
         for column, known, features in zip(encoding.columns, self.columns, encoding.slices(), strict=True):
             levels = generator.permutation((np.arange(_STAND_INS) + 0.5) / _STAND_INS)
@@ -141,8 +139,8 @@ def _means_by_bin(values: Floats, bins: Ints, weights: Floats, size: int) -> lis
     return [float(f"{mean:.4g}") if enough else None for mean, enough in zip(means, has_enough, strict=True)]
 
 
-def _with_gaps(shares: Floats, column: Column, reading: Reading) -> Floats:
-    """The shares of some bins, rounded. A row with a gap in a column that needs a value was never sampled."""
+def _with_missing(shares: Floats, column: Column, reading: Reading) -> Floats:
+    """Round the bins' shares, and add back the rows that sampling left out for a missing value in this column."""
     if column.needs_value:
         shares = shares * (1 - reading.missing_share(column.name))
         shares[..., MISSING_BIN] = reading.missing_share(column.name)

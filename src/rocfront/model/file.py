@@ -92,7 +92,7 @@ def _checksum(model: dict[str, Any]) -> str:
 
 
 def _number(text: str) -> float:
-    return float(text) + 0.0  # One zero.
+    return float(text) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def restored_model(model: dict[str, Any], version: int) -> SavedModel:
@@ -117,7 +117,7 @@ def _plain_array(value: Any) -> Any:
 
 
 def _decoded(kind: Any, value: Any) -> Any:
-    """The types that msgspec cannot tell from JSON alone: those that others may add to, and an array."""
+    """Decode the types that msgspec cannot: forms and columns, whose registries others may extend, and arrays."""
     if kind is Scorer:
         return _tagged(value, "form", FORMS, "score")
     if kind is Column:

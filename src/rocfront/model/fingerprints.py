@@ -1,7 +1,7 @@
-"""Recognising a table that a model was fitted on, without being able to confirm any one row of it.
+"""Recognising a model's training table, without being able to confirm that any one row was in it.
 
-A row is tested if its hash is low, and matches if a few of its hash's digits are among those kept. A fifth of all
-other rows match too. So one match says little, while a table of fitted rows matches far too often to be chance.
+This is a Bloom filter with one hash function, of the rows whose hashes are low. About a fifth of all other rows match
+too. So one match says little, while a table of training rows matches far too often to be chance.
 """
 
 import math
@@ -16,25 +16,25 @@ from rocfront.core.ground.keys import Keys, scramble, single_precision_bits
 _MOST_ROWS = 2000
 _SLOTS_A_ROW = 4
 _ALL_HASHES = 2**53
-"""As many as JSON's numbers can tell apart."""
+"""The number of possible hashes, which is as many integers as a double in JSON holds exactly."""
 
 
 class Matches(NamedTuple):
-    """Of some new rows: how many were tested, and how many of those matched."""
+    """How many new rows had a hash low enough to be looked up, and how many of those matched."""
 
     tested: int = 0
     matched: int = 0
 
 
 class Fingerprints(Struct, frozen=True, forbid_unknown_fields=True):
-    """Short hashes of some rows that were fitted once each. Field names are part of the model file's format."""
+    """Short hashes of some rows that occur once in training. Field names are part of the model file's format."""
 
     hashes: list[int]
     """The remainders, on division by ``modulus``, of the hashes up to ``limit``."""
     rows: int
-    """How many rows were fitted."""
+    """The number of training rows."""
     recurrence: float
-    """How often such a row would come again by nature in as many new rows, by Good and Turing's estimate."""
+    """How often such a row would recur by chance in as many new rows, by the Good-Turing estimate (Good, 1953)."""
     modulus: int = _ALL_HASHES
     limit: int = _ALL_HASHES
 
@@ -44,7 +44,7 @@ class Fingerprints(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, X: Array, fitted_rows: int) -> "Fingerprints":
-        """The fingerprints of the rows that occur just once in ``X``, a sample of the fitted rows."""
+        """The fingerprints of the rows that occur just once in ``X``, a sample of the training rows."""
         hashes, counts = np.unique(_hashes(X), return_counts=True)
         singles = hashes[counts == 1]
         recurrence = 2 * (np.count_nonzero(counts == 2) + 1) / max(len(singles), 1) * fitted_rows / len(X)
@@ -55,13 +55,13 @@ class Fingerprints(Struct, frozen=True, forbid_unknown_fields=True):
         return cls(np.unique(kept % np.uint64(modulus)).tolist(), fitted_rows, float(recurrence), modulus, limit)
 
     def matches(self, X: Array) -> Matches:
-        """Test the different rows of ``X``."""
+        """Look up the distinct rows of ``X`` among the fingerprints."""
         hashes = _hashes(X)
-        tested = np.unique(hashes[hashes <= self.limit]) % np.uint64(self.modulus)
-        return Matches(len(tested), int(np.isin(tested, np.array(self.hashes, np.uint64)).sum()))
+        looked_up = np.unique(hashes[hashes <= self.limit]) % np.uint64(self.modulus)
+        return Matches(len(looked_up), int(np.isin(looked_up, np.array(self.hashes, np.uint64)).sum()))
 
     def reused_share(self, matches: Matches, new_rows: int) -> float:
-        """About what share of some new rows was fitted: 0 unless they match far more often than chance explains."""
+        """A heuristic estimate of the share of new rows that were in training; 0 unless matches far exceed chance."""
         chance = len(self.hashes) / self.modulus
         kept_rows = -self.modulus * math.log1p(-chance)
         excess = matches.matched - chance * matches.tested

@@ -28,9 +28,9 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     fitted_rows: int | float
     defaults: list[str]
     notes: list[Finding]
-    """What was done unasked, such as grouping the rows: those of ``reading``, and then those of the fit."""
+    """What was done without being asked, such as grouping rows: the notes of ``reading``, and then the fit's."""
     warnings: list[Finding]
-    """Those of ``reading``, and then those of the fit."""
+    """The warnings of ``reading``, and then the fit's."""
     hints: list[Finding] = []
     """Options that may give a better rule."""
     assessment: Assessment | None
@@ -44,7 +44,7 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     """The keywords that were given, apart from the objective and those that say how a file is written."""
     recertified: Reading | None = None
     by: dict[str, dict[str, Breakdown]] = {}
-    """The out-of-fold and held-out rows by segment and by period, under the name of each column."""
+    """The decisions on the validation and holdout rows by segment and by period, under each column's name."""
 
     times_chosen: dict[str, int] = {}
     """Under a limit on the columns: in how many folds' own searches each was chosen."""
@@ -57,10 +57,7 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     """Whatever an earlier release recorded and this one does not, as it was."""
 
     def without_rates(self) -> "FitRecord":
-        """What was read and asked, and nothing of how the rule did."""
-        unmeasured = dict.fromkeys(
-            ("assessment", "alarm_rates", "model_rates", "model_curve", "selection", "card_counts")
-        )
-        return structs.replace(
-            self, **unmeasured, baselines={}, by={}, odds_ratios={}, retired={}, warnings=self.reading.warnings
-        )
+        """A copy that keeps the data and the options, and drops every measurement. It is for an edited model."""
+        measured = ("assessment", "alarm_rates", "model_rates", "model_curve", "selection", "card_counts")
+        blank = structs.replace(self, **dict.fromkeys(measured), baselines={}, by={}, odds_ratios={}, retired={})
+        return structs.replace(blank, warnings=self.reading.warnings)

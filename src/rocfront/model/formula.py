@@ -1,4 +1,4 @@
-"""A rule whose columns act one by one, as lines that a reader can add up to get the score that ``predict`` shows."""
+"""An additive rule as lines that a reader can add up to get the score that ``predict`` shows."""
 
 import math
 from dataclasses import dataclass
@@ -31,24 +31,23 @@ class Formula:
     start: str
     """What every row begins with: the intercept less the threshold."""
     terms: list[Term]
-    """The weightiest first."""
+    """The terms, with the most important column first."""
 
 
 def formula_of(model: SavedModel) -> Formula | None:
-    """The model's score as terms to add up; None for a rule whose columns act together."""
+    """The model's score as terms to add up; None for a rule whose columns interact."""
     form = model.form.separable
     if form is None:
         return None
 
     start, digits = form.intercept - model.decision.shared_threshold, _digits(model, form)
+    lines = {}
     if isinstance(form, Points):
         start = start if model.scale.is_margin else 0.0
-        cards = card_of(model, form).items()
-        lines = {
-            name: [(f"{line.points:+d}", f"if {line.column} is {line.band}") for line in own] for name, own in cards
-        }
+        for name, own in card_of(model, form).items():
+            lines[name] = [(f"{line.points:+d}", f"if {line.column} is {line.band}") for line in own]
     else:
-        lines, (off, on) = {}, form.switched()
+        off, on = form.switched()
         for column, features in zip(model.encoding.columns, model.encoding.slices(), strict=True):
             indicators = slice(features.start + column.numbers, features.stop)
             start += float(off[indicators].sum())
@@ -60,13 +59,13 @@ def formula_of(model: SavedModel) -> Formula | None:
         lines[_JOINT] = [line for feature, name in joint for line in form.formula_lines(feature, name, digits)]
 
     weights = model.column_weights
-    weightiest_first = sorted(lines, key=lambda name: -weights.get(name, 0))
-    by_column = [Term(name, weights.get(name), lines[name]) for name in weightiest_first if lines[name]]
+    by_weight = sorted(lines, key=lambda name: -weights.get(name, 0))
+    by_column = [Term(name, weights.get(name), lines[name]) for name in by_weight if lines[name]]
     return Formula(f"{start:+.{digits}g}", _segment_terms(model, digits) + by_column)
 
 
 def _digits(model: SavedModel, form: Separable) -> int:
-    """Large terms that cancel, as for a latitude, need as many more digits as they lose."""
+    """The significant digits to print. Large terms that cancel, as for a latitude, need as many more as they lose."""
     if model.reference is None or model.calibration is None or form.exact or isinstance(form, Points):
         return 12
     largest = max(abs(form.intercept), float(np.abs(form.terms(model.reference.typical[None])).max()))
@@ -76,7 +75,7 @@ def _digits(model: SavedModel, form: Separable) -> int:
 
 
 def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
-    """The thresholds that are not in the formula's start."""
+    """A term that subtracts each segment's own threshold, if there is no shared one in the formula's start."""
     *own, (_, other) = model.cuts()
     if not own or not model.scale.is_margin:
         return []
@@ -87,7 +86,7 @@ def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
 
 
 def fills_of(model: SavedModel) -> dict[str, float]:
-    """What a gap counts as, in the numeric columns whose lines do not say."""
+    """The value imputed for a missing one, in each numeric column whose lines of the formula do not state it."""
     if isinstance(model.form, Points):
         return {}
     used = (column for column in model.encoding.columns if model.column_weights.get(column.name, 1))

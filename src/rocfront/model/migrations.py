@@ -5,10 +5,12 @@ from typing import Any, TypeAlias
 from rocfront.tables.numbers import unit_key
 
 Plain: TypeAlias = dict[str, Any]
+# Format 2 kept units in lower case, which does not tell mW from MW.
+_AMBIGUOUS_UNITS = ("mw", "mwh", "mv", "mhz", "mpa", "mj")
 
 
 def migrated(model: Plain, version: int) -> Plain:
-    """A model of format ``version`` in today's format."""
+    """Convert a model of format ``version`` to the current format."""
     for step in (_from_version_1, _from_version_2)[version - 1 :]:
         model = step(model)
     return model
@@ -33,14 +35,10 @@ def _from_version_2(model: Plain) -> Plain:
 
 
 def _with_units(encoding: Plain, records: list[Plain]) -> Plain:
-    """A column's unit was kept only in the record of its reading."""
-    units = {record["name"]: {"unit": unit_key(record["unit"])} for record in records if _is_known(record)}
+    """Copy each column's unit into the encoding. Format 2 kept it only in the record of how the table was read."""
+    clear = [record for record in records if record.get("unit") and record["unit"] not in _AMBIGUOUS_UNITS]
+    units = {record["name"]: {"unit": unit_key(record["unit"])} for record in clear}
     return encoding | {"columns": [column | units.get(column["name"], {}) for column in encoding["columns"]]}
-
-
-def _is_known(record: Plain) -> bool:
-    """It was kept in lower case, which does not tell mW from MW."""
-    return bool(record.get("unit")) and record["unit"] not in ("mw", "mwh", "mv", "mhz", "mpa", "mj")
 
 
 def _decision(old: Plain) -> Plain:
@@ -52,7 +50,7 @@ def _decision(old: Plain) -> Plain:
 
 
 def certificate_from_version_2(old: Plain) -> Plain:
-    """A grey zone's lower threshold was recorded as a floor on tpr, though undecided rows do not break it."""
+    """Restate a grey zone's lower limit as a cap on fnr. Format 2 had a floor on tpr, which counts undecided rows."""
     if [part["rate"] for part in old.get("parts", [])] != ["fpr", "tpr"]:
         return old
     cap, floor = old["parts"]

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Atomic output: files that appear whole or not at all, and that do not overwrite other files by accident."""
 
 import os
 import re
@@ -67,7 +67,7 @@ def _is_replaceable(path: Path, kind: str) -> bool:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """Write beside ``path``, and take its name only once everything is on disk."""
+    """Open a temporary file beside ``path``, which is renamed to ``path`` only once everything is on disk."""
     if path.exists() and not path.is_file():  # A pipe or a device has no contents to protect.
         with path.open("wb") as stream:
             yield stream
@@ -101,7 +101,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
 
 @contextmanager
 def whole_standard_output() -> Iterator[IO[bytes]]:
-    """Hold output back, on disk once it is large, so that a late error leaves none."""
+    """Buffer standard output, on disk once it is large, so that nothing is printed if an error comes late."""
     with tempfile.SpooledTemporaryFile(2**22) as held:
         yield held
         held.seek(0)

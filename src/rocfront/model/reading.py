@@ -23,10 +23,10 @@ class FileRecord(Struct, frozen=True):
     where: list[str] = []
     """The conditions that chose its rows."""
     labels: list[str] = []
-    """Any that chose them by their labels."""
+    """The conditions that chose its rows by their labels."""
 
     def shares_rows_with(self, other: "FileRecord") -> bool:
-        """Whether they are one file, and the rows that were chosen for one are all among the other's."""
+        """Whether both are the same file, and the rows that were chosen for one are all among the other's."""
         is_nested = set(self.where) <= set(other.where) or set(other.where) <= set(self.where)
         return self.sha256 is not None and self.sha256 == other.sha256 and is_nested
 
@@ -58,12 +58,12 @@ class Reading(Struct, frozen=True, kw_only=True):
     notes: list[Finding] = []
 
     def with_findings(self, findings: Sequence[Finding]) -> "Reading":
-        """The same, with more notes and warnings."""
+        """A copy with these findings added to its notes and warnings."""
         notes, warnings = of_severity(findings, "note"), of_severity(findings, "warning")
         return structs.replace(self, notes=[*self.notes, *notes], warnings=[*self.warnings, *warnings])
 
     def discreet(self, min_level_rows: int = FEWEST_TO_NAME, named: Sequence[str] = ()) -> "Reading":
-        """As others may see it: with no folder, no cell, and no label of a few rows but those that are ``named``."""
+        """A copy that is safe to share: without folders, example cells, or rare labels other than those ``named``."""
         classes = {label: rows for label, rows in self.classes.items() if rows >= min_level_rows or label in named}
         if len(classes) < len(self.classes):
             classes["(rare labels)"] = sum(self.classes.values()) - sum(classes.values())
@@ -77,7 +77,7 @@ class Reading(Struct, frozen=True, kw_only=True):
 
     @property
     def conditions(self) -> str:
-        """What chose the rows, such as " where site = north"; or nothing."""
+        """The conditions that chose the rows, as a clause such as " where site = north". It may be empty."""
         chosen = [*self.files[0].where, *self.files[0].labels] if self.files else []
         return f" where {' and '.join(chosen)}" if chosen else ""
 

@@ -1,4 +1,4 @@
-"""Which columns a rule cannot do without. A gap or a new level there, where training had none, gets no score."""
+"""Finding the columns in which a missing value or a new level, if training had none, leaves a row without a score."""
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +18,9 @@ _ROWS_A_SIDE = 500
 def strict_encoding(
     encoding: Encoding, score: Form, decision: Decision, frame: Frame, cases: Cases, table: Frame
 ) -> Encoding:
-    """The encoding, strict in each column that matters: one whose filling would change 2% of the flags.
+    """Make the encoding strict in each important column: one whose imputation would change 2% of the flags.
 
-    ``frame`` and ``cases`` are the fitting rows. ``table`` has every sampled row.
+    The 2% is a heuristic. ``frame`` and ``cases`` are the training rows, and ``table`` has every sampled row.
     """
     blank = encoding.parse(dict.fromkeys(encoding.names, pa.nulls(1, pa.string())))
     filled = encoding.transform(blank)[0]
@@ -36,18 +36,18 @@ def strict_encoding(
     matters = (changed > 0) & (changed >= _LEAST_SHARE_CHANGED * (weights @ is_flagged))
 
     pairs = zip(encoding.columns, matters, strict=True)
-    columns = [column.strict(table[column.name]) if it_matters else column for column, it_matters in pairs]
+    columns = [column.strict(table[column.name]) if is_needed else column for column, is_needed in pairs]
     strict = structs.replace(encoding, columns=columns)
     if strict.unfamiliar(blank) or not strict.gap_features():
         return strict
 
-    # Every column that matters had gaps. A row with all of those gaps at once may still be new.
+    # Each important column had missing values in training, but a row that lacks them all may still be new.
     needing = structs.replace(strict, needs_a_value=True)
     return strict if needing.unfamiliar(table) else needing
 
 
 def _on_both_sides(margins: Floats, frequencies: Floats) -> tuple[Ints, Floats]:
-    """Some flagged rows and some others, evenly spaced by score; and weights by which they stand for all."""
+    """A systematic sample by score of the flagged rows and of the others: its indices, and its sampling weights."""
     rising = np.argsort(margins)
     rows, weights = [], []
     for side in (rising[margins[rising] <= 0], rising[margins[rising] > 0]):
