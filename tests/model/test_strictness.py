@@ -50,13 +50,13 @@ def test_predict_says_how_many_and_why():
     assert "undecided" not in run("predict m.json data.csv --fill").out
 
 
-def test_a_column_that_does_not_matter_or_that_had_gaps_or_rare_levels_is_filled():
+def test_a_column_that_does_not_matter_or_that_had_missing_values_or_rare_levels_is_filled():
     table = loans(20_000).assign(owner=lambda t: t.owner.where(t.index % 5000 > 0, "perhaps"))
     model = rf.fit(table, max_fpr=0.05, basis="linear")
     assert np.isfinite(model.decision_function(changed(age=None, debt=None, job=None, owner="new"))).all()
 
 
-def test_a_row_of_gaps_is_undecided_though_each_column_had_some():
+def test_a_row_of_missing_values_is_undecided_though_each_column_had_some():
     table = loans(900, gaps=False)[["income", "debt", "status"]]
     table.loc[:29, "income"] = table.loc[30:59, "debt"] = None
     model = rf.fit(table, basis="linear")

@@ -63,7 +63,7 @@ def _undecided(count: int, columns: dict[str, int]) -> str:
     )
 
 
-def _unseen_level(column: str, count: int, fate: str | None, example: str | None = None) -> str:
+def _new_level(column: str, count: int, fate: str | None, example: str | None = None) -> str:
     unnamed = ", or too rare there to be named" if fate == "a rare level" else ""
     found = f"The column {column!r} has a level not seen in training{unnamed}"
     found += f"{_such_as(example)}, in {plural(count, 'row')}."
@@ -191,7 +191,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "unscored": "{count:count row} had no number in {column!r}, and so no score and no decision.",
     "empty-column": "The column {column!r} is empty in every row, so each is scored with the fill from training.",
     "filled": "Gaps were filled with typical values in columns that had none in training: {columns:list}.",
-    "unseen-level": _unseen_level,
+    "unseen-level": _new_level,
     "unseen-segment": lambda per, count, example=None: (
         f"{plural(count, 'row')} had a {per!r} not seen in training{_such_as(example)}. "
         "An unseen segment is outside the promise, and gets the strictest threshold."

@@ -72,8 +72,8 @@ def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tupl
     """Headed lines on the false alarms, the incidents caught and their delay."""
     if rates.false_alarms_per_day is None:
         return []
-    rang = f"{rates.false_alarms:,} false in {rates.days_watched:,.1f} days watched"
-    facts = [("Alarms", f"{rang}: {interval(rates.false_alarms_per_day, '.2f')} a day, {source}")]
+    raised = f"{rates.false_alarms:,} false in {rates.days_watched:,.1f} days watched"
+    facts = [("Alarms", f"{raised}: {interval(rates.false_alarms_per_day, '.2f')} a day, {source}")]
     if rates.incidents_caught is not None:
         delay = "" if rates.delay is None else f", after a median of {duration(rates.delay.value)}"
         facts.append(("Incidents", f"{interval(rates.incidents_caught)} of {rates.incidents:,} caught{delay}"))

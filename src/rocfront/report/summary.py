@@ -30,7 +30,7 @@ def decision_summary(model: SavedModel) -> dict[str, Any]:
 
 
 def model_summary(model: SavedModel) -> dict[str, Any]:
-    """The model's promise, rule, thresholds and record of fitting, in one dict."""
+    """The model's promise, rule, thresholds and record of its fit, in one dict."""
     rule: dict[str, Any] = {"weights": model.column_weights}
     if model.parts is not None:
         rule["baseline"] = model.parts.baseline - model.decision.shared_threshold
