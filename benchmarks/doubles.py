@@ -24,7 +24,7 @@ def combined(data, name, seed):
     warnings.simplefilter("ignore")
     X, y, X_test, y_test = split(*load(data, name), seed)
     blend = blend_for("linear", 0)
-    recipes = blend, Stack([LogisticMember(member) for member in blend.members])
+    recipes = blend, Stack([LogisticMember(member) for member in blend.members], blend)
     rules = [fit_rule(Examples.of(Matrix(X), y, 0), each, rf.MaxFPR(0.05), None, RandomSplitter()) for each in recipes]
     return [tpr_at(y_test, rule.score.scorer(X_test), 0.05) for rule in rules]
 

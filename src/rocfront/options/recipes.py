@@ -8,14 +8,13 @@ from typing import Any, cast
 
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.bases.registry import BASES
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.textbook.kernel_basis import KernelBasis
 from rocfront.core.textbook.learners.discriminant import QuadraticFisher
 from rocfront.core.textbook.rates import RatesLike, StudentT, rates_pair
 from rocfront.core.textbook.shrinkage import Shrinkage, checked_shrinkage
-from rocfront.options.catalogue import METHODS, SEARCHES, blend_for
+from rocfront.options.catalogue import BASES, METHODS, SEARCHES, blend_for
 from rocfront.options.spelling import as_items
 
 DIRECTIONS = {"up": 1, "down": -1}

@@ -12,9 +12,9 @@ from scipy import special
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
 from rocfront.core.ground.keys import row_keys
-from rocfront.core.learning.blend import mean_least_loss
 from rocfront.core.learning.learners.logistic import cross_entropy
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+from rocfront.core.learning.selection import mean_least_loss
 from rocfront.core.measuring.covariance import column_scales
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.splitting.examples import Examples, FeatureSource, Matrix

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.pickling import stored
 from rocfront.core.measuring.roc import Roc
 
@@ -56,3 +57,9 @@ class Selection(msgspec.Struct, frozen=True):
     def winner(self) -> Candidate:
         """The candidate with the greatest weight."""
         return max(self.candidates, key=lambda candidate: candidate.weight)
+
+
+def mean_least_loss(curve: Roc, objective: Objective) -> float:
+    """The least loss on a curve, averaged over the objective and its neighbours."""
+    fpr, fnr = curve.fpr, curve.fnr
+    return float(np.mean([near.loss_at(fpr, fnr, curve.prevalence).min() for near in objective.neighbours()]))

@@ -1,1 +1,1 @@
-"""The mathematics of the two source texts. The default fit does not use it."""
+"""The methods of the two source texts. The default fit uses them only with too few rows to cross-validate."""

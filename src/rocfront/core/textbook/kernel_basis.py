@@ -17,8 +17,7 @@ from rocfront.core.ground.keys import row_keys, stratified
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.learning.bases.basis import Basis, FeatureMap
-from rocfront.core.learning.learners.learner import Learner, Ridges
-from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.learner import Ridges
 from rocfront.core.measuring.covariance import column_scales
 from rocfront.core.measuring.moments import block_rows
 from rocfront.core.scores.kernel import CallableKernel, Kernel, KernelExpansion, Warp
@@ -66,20 +65,6 @@ class KernelBasis(Basis):
     def seeded(self, seed: int) -> Basis:
         """A copy that chooses its landmarks with ``seed``."""
         return replace(self, seed=seed)
-
-    def candidates(self) -> list[tuple[Basis, Learner]]:
-        """Logistic regression at three kernel widths on the columns' ranks, and at one on their values."""
-
-        def candidate(sharpness: float, ridge: float, *, ranks: bool) -> tuple[Basis, Learner]:
-            basis = replace(self, n_components=500, sharpness=sharpness, ranks=ranks)
-            return basis, Logistic(ridge, standardize=False, tolerance=0.05)
-
-        return [
-            candidate(0.5, 0.05, ranks=True),
-            candidate(1.5, 0.02, ranks=True),
-            candidate(4.0, 0.02, ranks=True),
-            candidate(1.0, 0.02, ranks=False),
-        ]
 
     def learn(self, sample: Sample) -> FeatureMap:
         """Nystroem's feature map, with up to ``n_components`` distinct rows of ``sample`` as landmarks."""

@@ -285,3 +285,8 @@ def variance_noise(ratios: Floats, freedoms: Floats) -> float:
     observed = freedoms @ np.square(ratios - 1).sum(axis=1)
     noise = 2 * (n_classes - 1) * n_columns
     return 1.0 if noise >= observed else float(noise / observed)
+
+
+def mean_trace(classes: Sequence[Moments]) -> float:
+    """The mean of the classes' total variances, which is the unit of a ridge on moments."""
+    return float(np.mean([moments.variances.sum() for moments in classes]))

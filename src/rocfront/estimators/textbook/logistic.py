@@ -10,8 +10,9 @@ from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.pickling import public
 from rocfront.core.learning.learners.learner import from_posterior
-from rocfront.core.learning.learners.logistic import Adaline, Logistic, SigmoidFit, standard_errors
+from rocfront.core.learning.learners.logistic import Logistic, SigmoidFit, standard_errors
 from rocfront.core.splitting.rows import Sample
+from rocfront.core.textbook.learners.least_squares import Adaline
 from rocfront.estimators.base import all_or_nothing
 from rocfront.estimators.sparse import SparseFit
 from rocfront.estimators.textbook.posterior import PosteriorClassifier

@@ -6,13 +6,9 @@ from typing import ClassVar
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.learners.learner import Learner, Ridges
-from rocfront.core.learning.learners.logistic import Logistic
-from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.rows import Rows, Sample
-from rocfront.core.textbook.learners.pareto import Pareto
-from rocfront.core.textbook.learners.smoothed import Smoothed
 
 
 class FeatureMap:
@@ -74,10 +70,6 @@ class Basis:
         """``learner`` with the ridge that suits this basis's features."""
         return learner.with_ridge(self.ridges)
 
-    def candidates(self) -> list[tuple["Basis", Learner]]:
-        """The (basis, learner) pairs that selection tries. Tolerances are loose: sampling noise is far larger."""
-        return [(self, self.adapted(Logistic(tolerance=1e-3)))]
-
     def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
         """The fitted map and the mapped rows, shared by every learner that fits to ``rows``."""
 
@@ -98,12 +90,6 @@ class LinearBasis(Basis):
     def adapted(self, learner: Learner) -> Learner:
         """``learner`` unchanged, since the original columns need no ridge of their own."""
         return learner
-
-    def candidates(self) -> list[tuple[Basis, Learner]]:
-        """Ridge logistic regression, the Pareto rule, and the smoothed rule at two bandwidths."""
-        logistic = Ridged(RIDGES)
-        smoothed = [Smoothed(bandwidth, shrinkage=0.3, tolerance=1e-3, start=logistic) for bandwidth in (0.5, 0.2)]
-        return [(self, learner) for learner in (logistic, Pareto(), *smoothed)]
 
     def learn(self, sample: Sample) -> FeatureMap:
         """The identity map."""

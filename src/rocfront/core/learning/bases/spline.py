@@ -7,12 +7,10 @@ import numpy as np
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.learning.bases.basis import Basis, FeatureMap
-from rocfront.core.learning.learners.learner import Learner, Ridges
-from rocfront.core.learning.learners.penalised import Ridged
+from rocfront.core.learning.learners.learner import Ridges
 from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.rows import Sample
-from rocfront.core.textbook.learners.smoothed import Smoothed
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,6 @@ class SplineBasis(Basis):
     most_rows = 20_000
     features_per_column = 6
     pieces: int = 6
-
-    def candidates(self) -> list[tuple[Basis, Learner]]:
-        """Logistic regression with a strong and with a weak ridge, and the smoothed rule."""
-        logistic = [Ridged((ridge,), standardize=False) for ridge in (3.0, 0.5)]
-        smoothed = Smoothed(0.5, shrinkage=0.0, ridge=0.003, tolerance=1e-3)
-        return [(self, learner) for learner in (*logistic, smoothed)]
 
     def learn(self, sample: Sample) -> "Ramps":
         """Ramps between up to ``pieces + 1`` knots for each column, at its weighted quantiles."""

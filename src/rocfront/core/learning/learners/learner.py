@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from msgspec import Struct
 from scipy import special
 
@@ -97,8 +96,3 @@ def from_posterior(
         return FittedScore(scorer, findings=findings)
     cut = log_odds_cut(objective, prevalence)
     return FittedScore(scorer, cut if odds else float(special.expit(cut)), findings)
-
-
-def mean_trace(rows: Rows) -> float:
-    """The classes' mean total variance: the unit in which a basis's ridge is given."""
-    return float(np.mean([moments.variances.sum() for moments in rows.moments]))

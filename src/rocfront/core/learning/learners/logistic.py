@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Bools, Floats
@@ -12,7 +11,7 @@ from rocfront.core.ground.errors import at_least_zero
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.learners.learner import FittedScore, Learner, Ridges, from_posterior
-from rocfront.core.learning.learners.newton import Coordinates, MarginLoss, Solution, minimise
+from rocfront.core.learning.learners.newton import Coordinates, Solution, minimise
 from rocfront.core.measuring.covariance import Covariance, Whitening, whiten_mixture
 from rocfront.core.measuring.moments import Moments
 from rocfront.core.scores.linear import Linear
@@ -29,13 +28,6 @@ def cross_entropy(margins: Floats) -> tuple[Floats, Floats, Floats]:
     likelier = 1 / (1 + small)
     rarer = small * likelier
     return np.log1p(small) - np.minimum(margins, 0), -np.where(margins > 0, rarer, likelier), rarer * likelier
-
-
-def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
-    """The loss ``(1 - sigmoid(m))²`` of each margin ``m``, and its first two derivatives."""
-    wrong, right = special.expit(-margins), special.expit(margins)
-    loss = wrong * wrong
-    return loss, -2 * loss * right, 2 * loss * right * (2 * right - wrong)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,16 +78,13 @@ class Logistic(Learner):
     """
 
     name = "logistic"
+    _loss = staticmethod(cross_entropy)
     ridge: float = 0.0
     standardize: bool = True
     tolerance: float = 1e-7
 
     def __post_init__(self) -> None:
         at_least_zero("ridge", self.ridge)
-
-    @property
-    def _loss(self) -> MarginLoss:
-        return cross_entropy
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         """The fitted log-odds, with a threshold if the objective is a cost."""
@@ -173,24 +162,6 @@ class Logistic(Learner):
         chief = np.argsort(-weight)[: min(3, np.count_nonzero(weight > 0.1 * weight.max()))]
         facts = {"features": (alone if alone.size else chief).tolist(), "ridge": RESCUE_RIDGE}
         return Finding("separated" if alone.size else "separated-jointly", facts)
-
-
-@dataclass(frozen=True)
-class Adaline(Logistic):
-    """Least squares through the sigmoid. The loss is not convex, so it starts from the logistic fit."""
-
-    name = "adaline"
-
-    @property
-    def _loss(self) -> MarginLoss:
-        return squared_error
-
-    def with_ridge(self, ridges: Ridges) -> Learner:
-        """Use half the ridge for likelihoods, on features that are not standardised."""
-        return replace(self, ridge=ridges.likelihood / 2, standardize=False)
-
-    def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:
-        return Logistic(self.ridge, self.standardize, 1e-4).estimate(rows).solution.theta
 
 
 def _whitened(rows: Rows) -> tuple[Moments, Whitening]:

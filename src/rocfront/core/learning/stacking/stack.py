@@ -13,13 +13,11 @@ from msgspec import structs
 
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
-from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.blend import Blend
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import cross_entropy
-from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
+from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.platt import platt, relative_weights
-from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.learning.stacking.member import Member
 from rocfront.core.learning.stacking.screening import validated
@@ -87,6 +85,8 @@ class Stack(Recipe):
 
     members: Sequence[Member]
     """From the simplest."""
+    fallback: Recipe
+    """The recipe to use when there are too few rows to cross-validate."""
     findings: tuple[Finding, ...] = ()
     required: str | None = None
     """A basis that the rule must have, whatever it gains or costs. With none, a simpler member may stand alone."""
@@ -100,9 +100,9 @@ class Stack(Recipe):
         return 20_000
 
     def train(self, task: Task) -> CrossFitted:
-        """Cross-validate the members, choose among them, and refit those kept. With no folds, fit one linear rule."""
+        """Cross-validate the members, choose among them, and refit those kept. With no folds, use the fallback."""
         if not task.folds:
-            return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
+            return self.fallback.train(task)
 
         members = [member for member in self.members if member.suits(task)]
         tried = validated(members, task)

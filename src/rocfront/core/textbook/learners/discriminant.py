@@ -18,7 +18,6 @@ from rocfront.core.learning.learners.learner import (
     Ridges,
     from_posterior,
     log_odds_cut,
-    mean_trace,
 )
 from rocfront.core.measuring.cases import FLAGGED
 from rocfront.core.scores.linear import Linear
@@ -26,7 +25,7 @@ from rocfront.core.scores.quadratic import Quadratic
 from rocfront.core.scores.scorer import Form
 from rocfront.core.splitting.rows import Rows
 from rocfront.core.textbook.gaussians import Gaussians, own_covariances, shared_covariance
-from rocfront.core.textbook.shrinkage import Shrinkage
+from rocfront.core.textbook.shrinkage import Shrinkage, mean_trace
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Fisher(Learner):
 
     def fit(self, rows: Rows, objective: Objective) -> FittedScore:
         """The log-odds of two Gaussians with a pooled covariance, cut where that model meets the objective."""
-        model = shared_covariance(rows.moments, None, self.shrinkage, self.ridge * mean_trace(rows))
+        model = shared_covariance(rows.moments, None, self.shrinkage, self.ridge * mean_trace(rows.moments))
         return fisher_rule(model, objective)
 
     def describe(self) -> str:

@@ -1,20 +1,24 @@
-"""Least squares on labels 0 and 1, from the classes' moments alone."""
+"""Least squares on labels 0 and 1: of a line, from the classes' moments alone, and of a sigmoid (the Adaline)."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import special
 
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.learners.learner import FittedScore, Learner, Ridges, from_posterior, mean_trace
+from rocfront.core.learning.learners.learner import FittedScore, Learner, Ridges, from_posterior
+from rocfront.core.learning.learners.logistic import Logistic
+from rocfront.core.learning.learners.newton import Coordinates
 from rocfront.core.measuring.covariance import Covariance, whiten_mixture
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.rows import Rows, Sample
+from rocfront.core.textbook.shrinkage import mean_trace
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class LeastSquares(Learner):
         """The estimate of P(positive | x). The covariance of x with y is ``p (1 - p) delta``."""
         negative, positive = rows.moments
         everyone, p = negative.merge(positive), rows.prevalence
-        whitening = whiten_mixture([Covariance(everyone, ridge=self.ridge * mean_trace(rows))], [1.0])
+        whitening = whiten_mixture([Covariance(everyone, ridge=self.ridge * mean_trace(rows.moments))], [1.0])
         coef = whitening.solve(positive.mean - negative.mean) * p * (1 - p) * (1 + 1 / everyone.degrees_of_freedom)
         return Linear(p - float(coef @ everyone.mean), coef)
 
@@ -65,3 +69,25 @@ def lie_outside(estimates: Floats) -> Bools:
 def check_range(share: float) -> tuple[Finding, ...]:
     """A finding, if the estimated probability is outside [0, 1] for a ``share`` of rows."""
     return (Finding("estimates-outside-range", {"share": share}, "note"),) if share else ()
+
+
+def squared_error(margins: Floats) -> tuple[Floats, Floats, Floats]:
+    """The loss ``(1 - sigmoid(m))²`` of each margin ``m``, and its first two derivatives."""
+    wrong, right = special.expit(-margins), special.expit(margins)
+    loss = wrong * wrong
+    return loss, -2 * loss * right, 2 * loss * right * (2 * right - wrong)
+
+
+@dataclass(frozen=True)
+class Adaline(Logistic):
+    """Least squares through a sigmoid. Its loss is not convex, so it starts at the logistic fit."""
+
+    name = "adaline"
+    _loss = staticmethod(squared_error)
+
+    def with_ridge(self, ridges: Ridges) -> Learner:
+        """Use half the ridge for likelihoods, on features that are not standardised."""
+        return replace(self, ridge=ridges.likelihood / 2, standardize=False)
+
+    def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:
+        return Logistic(self.ridge, self.standardize, 1e-4).estimate(rows).solution.theta

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges, mean_trace
+from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges
 from rocfront.core.scores.linear import Linear
 from rocfront.core.splitting.rows import Rows
 from rocfront.core.textbook.frontier import Frontier
 from rocfront.core.textbook.rates import RatesLike
-from rocfront.core.textbook.shrinkage import Shrinkage
+from rocfront.core.textbook.shrinkage import Shrinkage, mean_trace
 
 KERNEL_RIDGE = 0.001
 MOST_FEATURES_FOR_MOMENTS = 400
@@ -33,7 +33,7 @@ class Pareto(Learner):
 
         def factorise() -> Frontier:
             negative, positive = rows.moments
-            ridge = self.ridge * mean_trace(rows)
+            ridge = self.ridge * mean_trace(rows.moments)
             return Frontier(negative, positive, self.rates, shrinkage=self.shrinkage, ridge=ridge)
 
         return rows.remember((self.name, repr(self.rates), self.shrinkage, self.ridge), factorise)

@@ -12,13 +12,13 @@ from rocfront.core.ground.arrays import ROUNDING, Floats
 from rocfront.core.ground.errors import InputError, real
 from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.threads import one_blas_thread
-from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges, mean_trace
+from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges
 from rocfront.core.measuring.covariance import whiten_mixture
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.linear import Linear
 from rocfront.core.splitting.rows import Rows, Sample
 from rocfront.core.textbook.learners.pareto import Pareto
-from rocfront.core.textbook.shrinkage import Shrinkage, regularised
+from rocfront.core.textbook.shrinkage import Shrinkage, mean_trace, regularised
 from rocfront.core.textbook.smoothing import Cloud, Point, SmoothedLoss
 
 # The bandwidths through which the search descends. Fits to the same rows share these steps.
@@ -126,7 +126,7 @@ class Smoothed(Learner):
         return Pareto("gaussian", self.shrinkage, self.ridge)
 
     def _space(self, rows: Rows) -> _Space:
-        amounts, ridge = self._pareto.frontier(rows).shrinkage, self.ridge * mean_trace(rows)
+        amounts, ridge = self._pareto.frontier(rows).shrinkage, self.ridge * mean_trace(rows.moments)
         covariances = regularised(rows.moments, amounts, ridge, fill_zeros=self.shrinkage != 0)
         axes, sample = whiten_mixture(covariances, [1.0, 1.0]).basis, rows.sample
         if len(sample) > _MOST_ROWS:

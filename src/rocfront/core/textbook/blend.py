@@ -18,7 +18,7 @@ from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task, scores_in_fold
-from rocfront.core.learning.selection import Candidate, Selection
+from rocfront.core.learning.selection import Candidate, Selection, mean_least_loss
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.sum import total
@@ -142,12 +142,6 @@ class Blend(Recipe):
 def _spread(scores: Floats) -> float:
     """A robust standard deviation, with a floor for scores that are constant in most rows."""
     return max(robust_spread(scores), min(float(scores.std()), float(np.abs(scores - np.median(scores)).mean())) / 10)
-
-
-def mean_least_loss(curve: Roc, objective: Objective) -> float:
-    """The least loss on a curve, averaged over the objective and its neighbours."""
-    fpr, fnr = curve.fpr, curve.fnr
-    return float(np.mean([near.loss_at(fpr, fnr, curve.prevalence).min() for near in objective.neighbours()]))
 
 
 def _standard_error(curve: Roc, objective: Objective) -> float:
