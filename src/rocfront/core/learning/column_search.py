@@ -11,8 +11,7 @@ from scipy import special
 
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
-from rocfront.core.ground.keys import row_keys
-from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.selection import mean_least_loss
 from rocfront.core.measuring.covariance import column_scales
@@ -41,9 +40,7 @@ class ColumnSearch:
         usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
         if len(usable) <= self.most:
             return usable
-        if len(sample) > _MOST_ROWS:
-            sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), 0))
-        search = _Search(sample, layout, self.objective, usable)
+        search = _Search(sample.thinned(_MOST_ROWS), layout, self.objective, usable)
 
         required = [place for place, features in enumerate(layout.columns) if features.start == layout.amount][-1:]
         chosen = required
@@ -79,7 +76,7 @@ class _Search:
         missed = mean_least_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._objective)
 
         # Each feature is charged the log-likelihood that it gains by chance.
-        deviance = sample.frequencies @ cross_entropy((2.0 * sample.codes - 1) * log_odds)[0]
+        deviance = sample.frequencies @ log_losses(log_odds, sample.codes)
         charged = (deviance + len(self._layout.features_of(columns))) / (2 * sample.counts.min())
         return missed + (_ROWS_FOR_RATES / rarer) ** 2 * float(charged) / 2
 

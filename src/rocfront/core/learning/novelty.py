@@ -17,7 +17,6 @@ from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.scores.distance import Distance, imputed
 from rocfront.core.splitting.feature_layout import FeatureLayout
-from rocfront.core.splitting.splitters import Fold
 
 _MOST_ROWS = 20_000
 _MOST_MODES = 24
@@ -39,14 +38,10 @@ class Novelty(Recipe):
     """The distance from the negatives, which are all the rows that there are."""
 
     def train(self, task: Task) -> CrossFitted:
-        """Fit a distance to the rows, and afresh in each fold."""
-
-        def scores(fold: Fold) -> Floats:
-            rows, X = task.fold_rows(fold)
-            return distance_from(rows.X, task.fold_layout(fold))(X)
-
+        """Fit a distance to the training rows, and afresh in each fold."""
         rows = task.sample[lowest(task.train.keys, _MOST_ROWS)]
-        return CrossFitted(FittedScore(distance_from(rows.X, task.layout)), task.each_fold(scores), sample=rows)
+        score = FittedScore(distance_from(rows.X, task.layout))
+        return CrossFitted(score, task.fold_scores(lambda train, layout: distance_from(train.X, layout)), sample=rows)
 
 
 def distance_from(X: Floats, layout: FeatureLayout) -> Distance:

@@ -28,6 +28,7 @@ from rocfront.core.splitting.rows import Rows, Sample
 from rocfront.core.splitting.splitters import Fold
 
 Result = TypeVar("Result")
+Scoring = Callable[[Array], Floats]
 
 # With fewer rows, threads would spend longer waiting for the interpreter than computing.
 _ROWS_FOR_THREADS = 1000
@@ -145,6 +146,15 @@ class Task:
         mapper = thread_map if slow or len(self.cv_rows) >= _ROWS_FOR_THREADS else map
         return list(tracked(mapper(function, self.folds), "Cross-validating", len(self.folds)))
 
+    def fold_scores(self, fit: Callable[[Sample, FeatureLayout], Scoring], *, slow: bool = False) -> list[Floats]:
+        """For each fold, the scores of all ``cv_rows`` by the function that ``fit`` learns from its training rows."""
+
+        def scores(fold: Fold) -> Floats:
+            rows, X = self.fold_rows(fold)
+            return fit(rows, self.fold_layout(fold))(X)
+
+        return self.each_fold(scores, slow=slow)
+
 
 def _lie_between(others: Examples, tried: Examples, train: Ints) -> Bools:
     """Which of the ``others`` have a row of ``train`` on either side, in the order of the ``cv_size`` rows."""
@@ -255,14 +265,10 @@ class Single(Recipe):
         return held
 
     def train(self, task: Task) -> CrossFitted:
-        """Fit the basis and the learner to all the rows, and afresh in each fold."""
-
-        def scores(fold: Fold) -> Floats:
-            return scores_in_fold([self], task, fold)[0]
-
-        return CrossFitted(
-            self.fit(task.rows, task.objective, task.layout), task.each_fold(scores, slow=self.basis.is_slow)
-        )
+        """Fit the basis and the learner to all the training rows, and afresh in each fold."""
+        score = self.fit(task.rows, task.objective, task.layout)
+        fold_scores = task.each_fold(lambda fold: scores_in_fold([self], task, fold)[0], slow=self.basis.is_slow)
+        return CrossFitted(score, fold_scores)
 
 
 def scores_in_fold(recipes: Sequence[Single], task: Task, fold: Fold) -> Floats:

@@ -63,10 +63,7 @@ class Scorecard(Recipe):
     prevalence: float | None = None
     """That at which the scale's odds hold, if it is not the table's."""
 
-    @property
-    def most_rows(self) -> int:
-        """Cross-validation uses at most 20,000 rows."""
-        return 20_000
+    most_rows = 20_000
 
     def train(self, task: Task) -> CrossFitted:
         """Fit a card in each fold, and one to the rows in memory. The folds show what its log-odds are truly worth."""

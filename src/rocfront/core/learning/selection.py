@@ -9,6 +9,9 @@ from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.pickling import stored
 from rocfront.core.measuring.roc import Roc
 
+ONE_COLUMN = "one-column"
+"""The basis of the candidate that is a single column."""
+
 _CAPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 
 
@@ -51,7 +54,7 @@ class Selection(msgspec.Struct, frozen=True):
     def basis(self) -> str:
         """The least simple basis in the rule. The candidates are listed from the simplest."""
         basis = [candidate.basis for candidate in self.candidates if candidate.weight][-1]
-        return {"network": "trees", "one-column": "linear"}.get(basis, basis)  # A network is only part of that stack.
+        return {"network": "trees", ONE_COLUMN: "linear"}.get(basis, basis)  # A network is only part of that stack.
 
     @property
     def winner(self) -> Candidate:

@@ -95,18 +95,15 @@ class Whitening:
         return flat @ (directions[:, wide] / gaps[wide])
 
 
-def whiten(matrix: Floats, scales: Floats | None = None) -> Whitening:
-    """Whiten a semidefinite ``matrix``: by Cholesky if that is safe, else by its eigenvectors."""
-    if scales is None:
-        scales = column_scales(matrix.diagonal(), [np.zeros(len(matrix))])
+def _whiten(matrix: Floats, scales: Floats) -> Whitening:
+    """Whiten a semidefinite ``matrix``: by Cholesky's factor if that is safe, and otherwise by its eigenvectors."""
     correlation = matrix * scales * scales[:, None]
     if scales.all():
         basis, flat = _whiten_correlation(correlation)
     else:
         live = scales.nonzero()[0]
-        basis, flat = (
-            np.eye(len(matrix))[:, live] @ part for part in _whiten_correlation(correlation[np.ix_(live, live)])
-        )
+        embedding = np.eye(len(matrix))[:, live]
+        basis, flat = (embedding @ part for part in _whiten_correlation(correlation[np.ix_(live, live)]))
     return Whitening(basis * scales[:, None], flat * scales[:, None], scales)
 
 
@@ -119,11 +116,11 @@ def _whiten_correlation(correlation: Floats) -> tuple[Floats, Floats]:
         if np.einsum("ij,ij->", inverse, inverse) < _WELL_CONDITIONED:
             return inverse, correlation[:, :0]
     values, vectors = np.linalg.eigh(correlation)
-    keep = values > rank_tolerance(values)
+    keep = values > _rank_tolerance(values)
     return vectors[:, keep] / np.sqrt(values[keep]), vectors[:, ~keep]
 
 
-def rank_tolerance(eigenvalues: Floats) -> float:
+def _rank_tolerance(eigenvalues: Floats) -> float:
     """The size below which an eigenvalue of a correlation matrix is rounding."""
     return float(max(len(eigenvalues), 100) * 4 * EPS * eigenvalues.max(initial=0.0))
 
@@ -143,44 +140,38 @@ def correlation_spectrum(classes: Sequence[Moments], shares: Sequence[float], sc
 
 def _nonzero_spectrum(matrix: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(matrix)
-    keep = values > rank_tolerance(values)
+    keep = values > _rank_tolerance(values)
     return values[keep], vectors[:, keep]
 
 
-def is_wide(classes: Sequence[Moments]) -> bool:
-    """Whether the classes together have no more rows than columns."""
-    counts = [moments.count or np.inf for moments in classes]
-    return sum(counts) <= classes[0].n_features
-
-
-def row_span(classes: Sequence[Moments], scales: Floats) -> Floats:
+def _row_span(classes: Sequence[Moments], scales: Floats) -> Floats:
     """A basis for the span of all rows about their centre, orthonormal in scaled columns."""
     pieces = [(moments.mean - classes[0].mean)[None] * scales for moments in classes[1:]]
     for moments in classes:
         factor = moments.factor
         if factor is None:
-            values, vectors = np.linalg.eigh(moments.covariance * scales * scales[:, None])
-            keep = values > rank_tolerance(values)
-            pieces.append((vectors[:, keep] * np.sqrt(values[keep])).T)
+            values, vectors = _nonzero_spectrum(moments.covariance * scales * scales[:, None])
+            pieces.append((vectors * np.sqrt(values)).T)
         else:
             pieces.append(factor * scales)
     _, lengths, directions = np.linalg.svd(np.vstack(pieces), full_matrices=False)
-    return directions[lengths**2 > rank_tolerance(lengths**2)].T * scales[:, None]
+    return directions[lengths**2 > _rank_tolerance(lengths**2)].T * scales[:, None]
 
 
 def whiten_mixture(covariances: Sequence[Covariance], shares: Sequence[float]) -> Whitening:
     """Whiten a weighted sum of the classes' covariances; within the span of the rows, when those are few."""
     classes = [covariance.moments for covariance in covariances]
     means = [moments.mean for moments in classes]
-    if not is_wide(classes) or _is_quicker_whole(covariances):
+    rows = sum(moments.count or np.inf for moments in classes)
+    if rows > classes[0].n_features or _is_quicker_whole(covariances):
         matrix = weighted_sum(shares, [covariance.matrix() for covariance in covariances])
-        return whiten(matrix, column_scales(matrix.diagonal(), means))
+        return _whiten(matrix, column_scales(matrix.diagonal(), means))
     scales = column_scales(weighted_sum(shares, [covariance.variances for covariance in covariances]), means)
     # With a diagonal D added, the solution of (S + D) a = delta lies in D^-1 times the rows.
     metric = column_scales(weighted_sum(shares, [covariance.added for covariance in covariances]), means)
-    span = row_span(classes, metric if metric[scales > 0].all() else scales)
+    span = _row_span(classes, metric if metric[scales > 0].all() else scales)
     values, vectors = np.linalg.eigh(weighted_sum(shares, [part.within(span) for part in covariances]))
-    keep = values > rank_tolerance(values)
+    keep = values > _rank_tolerance(values)
     basis = span @ (vectors[:, keep] / np.sqrt(values[keep]))
     return Whitening(basis, span @ vectors[:, ~keep], scales)
 

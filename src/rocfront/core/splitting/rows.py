@@ -8,7 +8,7 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.errors import TooFewRowsError
-from rocfront.core.ground.keys import Keys, row_keys, stratified
+from rocfront.core.ground.keys import row_keys, stratified
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.measuring.moments import ClassMoments, Moments, class_moments, merge_classes, row_tasks
 
@@ -116,11 +116,17 @@ class Sample(Rows):
         few = self[::stride]
         return Sample(np.ascontiguousarray(few.X), few.codes, few.frequencies * stride, self.n_classes)
 
-    def thinned(self, most: int, keys: Keys) -> "Sample":
+    def thinned(self, most: int) -> "Sample":
         """At most ``most`` rows, sparing the rarer class, and weighted so that each class keeps its total."""
-        kept = self[stratified(self.codes, keys, most)]
-        growth = self.counts / np.maximum(kept.counts, 1e-300)
-        return Sample(kept.X, kept.codes, kept.frequencies * growth[kept.codes], self.n_classes)
+        if len(self) <= most:
+            return self
+        keys = row_keys(np.arange(len(self)), seed=0)
+        return self[stratified(self.codes, keys, most)].reweighted(self.counts)
+
+    def reweighted(self, counts: Floats) -> "Sample":
+        """The same rows, with each class's weights scaled to sum to its entry of ``counts``."""
+        growth = counts / np.maximum(self.counts, 1e-300)
+        return Sample(self.X, self.codes, self.frequencies * growth[self.codes], self.n_classes)
 
     def blocks(self, size: int) -> Iterator["Sample"]:
         """The rows in consecutive blocks of at most ``size``."""
@@ -157,9 +163,7 @@ class Sampled(Rows):
     @cached_property
     def sample(self) -> Sample:
         """The sample, weighted so that each class has its total in all the rows."""
-        drawn = self._sample
-        growth = self.counts / drawn.counts
-        return Sample(drawn.X, drawn.codes, drawn.frequencies * growth[drawn.codes])
+        return self._sample.reweighted(self.counts)
 
 
 class _Mapped(Rows):
@@ -178,10 +182,7 @@ class _Mapped(Rows):
 
     @cached_property
     def sample(self) -> Sample:
-        narrow = self._rows.sample
-        most = _CELLS_IN_MEMORY // self._width
-        if most < len(narrow):
-            narrow = narrow.thinned(most, row_keys(np.arange(len(narrow)), seed=0))
+        narrow = self._rows.sample.thinned(_CELLS_IN_MEMORY // self._width)
         return narrow.with_columns(self._transform(narrow.X))
 
 

@@ -32,12 +32,11 @@ _LEAST_WEIGHT = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
-    """The candidates' weights in a blend, and the cross-validated losses from which they come."""
+    """The candidates' weights and cross-validated losses, and as ``noise`` the standard error of the least loss."""
 
     weights: Floats
     losses: Floats
     noise: float
-    """The standard error of the least loss."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,10 @@ class Blend(Recipe):
         members = [member.tuned(task) for member in self.members if member.suits(task)]
         if not members:
             self.members[0].fit(task.cv_sample, task.objective, task.layout)  # Its refusal says why none suits.
-        return Blend(members)._train(task)
+        blend = Blend(members)
+        return blend._cross_validated(task) if task.folds else blend._without_folds(task)
 
-    def _train(self, task: Task) -> CrossFitted:
-        if not task.folds:
-            return self._untried(task)
-
+    def _cross_validated(self, task: Task) -> CrossFitted:
         slow = any(member.basis.is_slow for member in self.members)
         by_fold = task.each_fold(partial(self._standard_scores, task), slow=slow)
         rows = [task.validation.scored(scores) for scores in task.out_of_fold(by_fold)]
@@ -81,9 +78,14 @@ class Blend(Recipe):
             weighing = self._weigh(others, task.objective) if others[0].totals.all() else chosen
             fold_scores.append(weighing.weights @ scores)
 
-        return CrossFitted(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.cv_size))
+        candidates = [
+            Candidate(member.describe(), member.basis.name, float(loss), float(weight))
+            for member, loss, weight in zip(self.members, chosen.losses, chosen.weights, strict=True)
+        ]
+        selection = Selection.of(candidates, _reason(candidates, chosen), task.cv_size, [each.roc() for each in rows])
+        return CrossFitted(self._refit(task, chosen.weights), fold_scores, selection)
 
-    def _untried(self, task: Task) -> CrossFitted:
+    def _without_folds(self, task: Task) -> CrossFitted:
         """Moments still give a rule where there are too few rows to compare any."""
         basis = self.members[0].basis
         by_moments = Single(basis, basis.adapted(Pareto()))
@@ -130,13 +132,6 @@ class Blend(Recipe):
                 form = member.fit(rows, Minimax(), task.layout).form
             parts.append(form.scaled(weight / _spread(form(task.features[: task.cv_size]))))
         return FittedScore(total(parts))
-
-    def _selection(self, weighing: Weighing, rows: list[ScoredCases], tried: int) -> Selection:
-        candidates = [
-            Candidate(member.describe(), member.basis.name, float(loss), float(weight))
-            for member, loss, weight in zip(self.members, weighing.losses, weighing.weights, strict=True)
-        ]
-        return Selection.of(candidates, _reason(candidates, weighing), tried, [member.roc() for member in rows])
 
 
 def _spread(scores: Floats) -> float:

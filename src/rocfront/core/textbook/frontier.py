@@ -28,9 +28,9 @@ from rocfront.core.textbook.uncertainty import Uncertainty, checked_uncertainty
 _WINDOW = np.array([0.005, 0.9995])
 # A first look along the whole family, closest near the middle, where most curves lie.
 _SURVEY = np.concatenate([[-np.inf, -20, -10, -6], np.sinh(np.linspace(-2.1, 2.1, 81)), [6, 10, 20, np.inf]])
-_PILOT = np.linspace(0, 1, 64)
+_TRACE = np.linspace(0, 1, 64)
 # The longest step of a pilot, in 2 arctan(u+ / 2) - asinh(u-), across which places may be interpolated.
-_PILOT_STEP = 0.25
+_TRACE_STEP = 0.25
 # A limit that is kept only by flagging less than this share of a class is not worth calling kept.
 _NEGLIGIBLE = 1e-4
 
@@ -107,11 +107,11 @@ class Frontier:
         with one_blas_thread:
             window = self.rates[0].ppf(_WINDOW)
             left, right = pencil.ends
-            pilot = self._pilot(*window)
-            if pilot is None:
+            trace = self._trace(*window)
+            if trace is None:
                 rules = stack([left if right is pencil.everybody else right] * n_points)
             else:
-                rules = pencil.rules(self._spread(*pilot, n_points)[::-1])
+                rules = pencil.rules(self._spread(*trace, n_points)[::-1])
         # Where the formula stops short of the window, the rules beyond it close the curve.
         closing = {}
         if rules[2][0, 0] > window[0]:
@@ -243,19 +243,18 @@ class Frontier:
         places = [self._better(self._crossing(lambda u: u[0] >= u[1]))]
         if pencil.reach is not None:
             grid = np.concatenate([self._within_reach(np.sinh(np.linspace(-5, 5, 601))), places])
-            pilot = self._pilot(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))
-            if pilot is not None:
-                grid = np.concatenate([grid, self._spread(*pilot, 400)])
+            trace = self._trace(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))
+            if trace is not None:
+                grid = np.concatenate([grid, self._spread(*trace, 400)])
             grid = np.unique(grid[np.isfinite(grid)].round(9))
             places = [*local_minima(lambda inner: cost(pencil.margins(inner)), grid), *places]
             if cost(pencil.rules(np.array(places[-1:]))[2])[0] == 0:
                 places = places[-1:]
-        rules = [stack([*pencil.ends, pencil.nobody, pencil.everybody]), pencil.rules(np.array(places))]
-        coef, intercept, margins = zip(*rules, strict=True)
-        costs = cost(np.hstack(margins))
+        coef, intercept, margins = self._with_ends(places)
+        costs = cost(margins)
         # A rule that only ties with a simpler one before it, to rounding, does not replace it.
         best = int(np.argmax(costs <= costs.min() * (1 + 1e-12)))
-        return self._curve(np.vstack(coef), np.concatenate(intercept), np.hstack(margins))[best]
+        return self._curve(coef, intercept, margins)[best]
 
     def _searched(self, objective: Objective) -> Rule:
         """The best rule for a loss that is infinite wherever a limit is broken."""
@@ -265,25 +264,31 @@ class Frontier:
             return objective.loss_at(*self._errors(pencil.margins(places)), self.prevalence)
 
         places = [-math.inf, math.inf]
-        pilot = self._pilot(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))
-        if pilot is not None:
-            places.append(least_on(loss, np.union1d(pilot[0], self._spread(*pilot, 400))))
+        trace = self._trace(*self.rates[0].ppf(np.array([1e-6, 1 - 1e-6])))
+        if trace is not None:
+            places.append(least_on(loss, np.union1d(trace[0], self._spread(*trace, 400))))
 
-        candidates = [stack([*pencil.ends, pencil.nobody, pencil.everybody]), pencil.rules(np.array(places))]
-        coef, intercept, margins = zip(*candidates, strict=True)
-        fpr, fnr = self._errors(np.hstack(margins))
+        coef, intercept, margins = self._with_ends(places)
+        fpr, fnr = self._errors(margins)
         losses = objective.loss_at(fpr, fnr, self.prevalence)
         if losses.min() > 1 - _NEGLIGIBLE:
             curve = self.curve()
             objective.require_attainable(curve.fpr, 1 - curve.tpr, self.prevalence)
         best = int(np.lexsort((fpr + fnr, losses))[0])
-        return self._curve(np.vstack(coef), np.concatenate(intercept), np.hstack(margins))[best]
+        return self._curve(coef, intercept, margins)[best]
+
+    def _with_ends(self, places: list[float]) -> tuple[Floats, Floats, Floats]:
+        """The coefficients, intercepts and margins of the two ends, the two constant rules and those at ``places``."""
+        pencil = self._pencil
+        ends = stack([*pencil.ends, pencil.nobody, pencil.everybody])
+        coef, intercept, margins = zip(ends, pencil.rules(np.array(places)), strict=True)
+        return np.vstack(coef), np.concatenate(intercept), np.hstack(margins)
 
     def _within_reach(self, places: Floats) -> Floats:
         low, high = self._pencil.reach or (0.0, 0.0)
         return np.minimum(np.maximum(places, low), high)
 
-    def _pilot(self, least: float, most: float) -> tuple[Floats, Floats] | None:
+    def _trace(self, least: float, most: float) -> tuple[Floats, Floats] | None:
         """Places in short steps, and their margins, that just cover negative margins from least to most."""
         if self._pencil.reach is None:
             return None
@@ -294,9 +299,9 @@ class Frontier:
             last = max(int(np.count_nonzero(margins[0] > least)), first + 1)
             traced = places[first : last + 1], margins[:, first : last + 1]
             progress = np.arctan(traced[1][1] / 2) * 2 - np.arcsinh(traced[1][0])
-            if (progress[1:] - progress[:-1]).max() < _PILOT_STEP:
+            if (progress[1:] - progress[:-1]).max() < _TRACE_STEP:
                 break
-            places = np.interp(progress[0] + (progress[-1] - progress[0]) * _PILOT, progress, traced[0])
+            places = np.interp(progress[0] + (progress[-1] - progress[0]) * _TRACE, progress, traced[0])
         return traced
 
     def _spread(self, places: Floats, margins: Floats, count: int) -> Floats:

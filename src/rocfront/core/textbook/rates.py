@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,8 @@ RatesLike: TypeAlias = str | RateModel | tuple[str | RateModel, str | RateModel]
 class Rates:
     """A rates model as the solvers use it. ``sf`` is ``1 - cdf`` with its digits kept in the tail."""
 
+    name: ClassVar[str] = ""
+
     def cdf(self, u: ArrayLike) -> Floats:
         """``k(u)``: the share of a class that is classified correctly at the standardised margin ``u``."""
         raise NotImplementedError
@@ -44,13 +46,15 @@ class Rates:
 
     def describe(self) -> str:
         """The model's name for messages and reports; by default its repr."""
-        return repr(self)
+        return self.name or repr(self)
 
 
 @stored("gaussian-rates")
 @dataclass(frozen=True)
 class Gaussian(Rates):
     """``k(u) = Phi(u)``."""
+
+    name = "Gaussian"
 
     def cdf(self, u: ArrayLike) -> Floats:
         """The standard normal distribution function."""
@@ -60,15 +64,13 @@ class Gaussian(Rates):
         """The standard normal quantile function."""
         return special.ndtri(p)
 
-    def describe(self) -> str:
-        """The name "Gaussian"."""
-        return "Gaussian"
-
 
 @stored("chebyshev-rates")
 @dataclass(frozen=True)
 class Chebyshev(Rates):
     """``k(u) = u² / (1 + u²)`` above zero: the worst case over all distributions with the given moments."""
+
+    name = "Chebyshev worst-case"
 
     def cdf(self, u: ArrayLike) -> Floats:
         """Cantelli's bound: ``u² / (1 + u²)`` for a positive margin, and otherwise 0."""
@@ -83,10 +85,6 @@ class Chebyshev(Rates):
         """``sqrt(p / (1 - p))``."""
         with np.errstate(divide="ignore"):
             return np.sqrt(np.divide(p, np.subtract(1, p)))
-
-    def describe(self) -> str:
-        """The name "Chebyshev worst-case"."""
-        return "Chebyshev worst-case"
 
 
 @public
@@ -122,6 +120,7 @@ class ScaleMixture(Rates):
     they stand as given, as in the slides: ``Moments`` then holds the matrix that each scale multiplies.
     """
 
+    name = "normal scale mixture"
     scales: tuple[float, ...]
     weights: tuple[float, ...]
 
@@ -157,10 +156,6 @@ class ScaleMixture(Rates):
             too_narrow = self.cdf(normal * middle) > tail
             low, high = np.where(too_narrow, middle, low), np.where(too_narrow, high, middle)
         return special.ndtri(p) * high
-
-    def describe(self) -> str:
-        """The name "normal scale mixture"."""
-        return "normal scale mixture"
 
     def __repr__(self) -> str:
         if len(self.scales) > 8:
@@ -198,6 +193,8 @@ def _quadrature(mixing: Any) -> tuple[Floats, Floats]:
 class UserRates(Rates):
     """Any object with an increasing ``cdf`` and its ``ppf``, checked once and called on arrays."""
 
+    name = "user-defined"
+
     def __init__(self, model: RateModel) -> None:
         self.model = model
         levels = np.array([0.1, 0.3, 0.6, 0.9])
@@ -216,10 +213,6 @@ class UserRates(Rates):
     def sf(self, u: ArrayLike) -> Floats:
         """The user's ``sf`` if there is one, and otherwise ``1 - cdf(u)``."""
         return _elementwise(self.model.sf, u) if hasattr(self.model, "sf") else 1 - self.cdf(u)
-
-    def describe(self) -> str:
-        """The name "user-defined"."""
-        return "user-defined"
 
 
 def _elementwise(function: Callable[[Any], Any], values: ArrayLike) -> Floats:

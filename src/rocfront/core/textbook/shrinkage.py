@@ -96,6 +96,14 @@ def cross_validated(classes: Sequence[Moments], amounts: list[float]) -> list[fl
     return [float(_CANDIDATES[best])] * len(classes)
 
 
+def _pooling(classes: Sequence[Moments]) -> tuple[float, list[float], Floats]:
+    """The pooled degrees of freedom, each class's share of them, and 1 over each column's pooled standard deviation."""
+    freedom = sum(moments.degrees_of_freedom for moments in classes)
+    shares = [moments.degrees_of_freedom / freedom for moments in classes]
+    variances = weighted_sum(shares, [moments.variances for moments in classes])
+    return freedom, shares, column_scales(variances, [moments.mean for moments in classes])
+
+
 def leave_one_out_separation(classes: Sequence[Moments], amounts: Floats) -> Floats:
     """For each amount: how many standard deviations apart Fisher's direction puts the classes on new rows.
 
@@ -107,10 +115,7 @@ def leave_one_out_separation(classes: Sequence[Moments], amounts: Floats) -> Flo
     With more than two classes it is the mean over pairs.
     """
     counts = [moments.degrees_of_freedom + 1 for moments in classes]
-    freedom = sum(counts) - len(classes)
-    shares = [moments.degrees_of_freedom / freedom for moments in classes]
-    variances = weighted_sum(shares, [moments.variances for moments in classes])
-    scales = column_scales(variances, [moments.mean for moments in classes])
+    freedom, shares, scales = _pooling(classes)
     values, vectors = correlation_spectrum(classes, shares, scales)
 
     amounts = np.maximum(amounts, _LEAST_AMOUNT)
@@ -139,10 +144,7 @@ def sampling_share(classes: Sequence[Moments]) -> float:
     A sample correlation ``r`` has variance ``(1 - r²)² / df``, so the share is ``sum (1 - r²)² / (df sum r²)`` over
     pairs of columns, and at most 1. In a wide table, the pairs with some evenly spaced columns stand for all.
     """
-    freedom = sum(moments.degrees_of_freedom for moments in classes)
-    shares = [moments.degrees_of_freedom / freedom for moments in classes]
-    variances = weighted_sum(shares, [moments.variances for moments in classes])
-    scales = column_scales(variances, [moments.mean for moments in classes])
+    freedom, shares, scales = _pooling(classes)
     live = np.flatnonzero(scales)
     if len(live) < 2:
         return 1.0
@@ -162,10 +164,9 @@ def spare_signal(classes: Sequence[Moments], amounts: list[float]) -> list[float
     So compare the separation that Fisher's shrunk direction has on the sample with what the unshrunk one
     can be expected to keep on new rows, and retreat while the first falls short.
     """
-    freedom = sum(moments.degrees_of_freedom for moments in classes)
+    freedom, shares, _ = _pooling(classes)
     if freedom <= classes[0].n_features + 3:
         return amounts
-    shares = [moments.degrees_of_freedom / freedom for moments in classes]
     deltas = np.array([moments.mean - classes[0].mean for moments in classes[1:]]).T
     plain = whiten_mixture([Covariance(moments) for moments in classes], shares).basis
     rank = plain.shape[1]

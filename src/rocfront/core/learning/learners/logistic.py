@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.arrays import Array, Bools, Floats
 from rocfront.core.ground.errors import at_least_zero
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
@@ -28,6 +28,11 @@ def cross_entropy(margins: Floats) -> tuple[Floats, Floats, Floats]:
     likelier = 1 / (1 + small)
     rarer = small * likelier
     return np.log1p(small) - np.minimum(margins, 0), -np.where(margins > 0, rarer, likelier), rarer * likelier
+
+
+def log_losses(log_odds: Floats, codes: Array) -> Floats:
+    """Each row's log-loss, given its predicted log-odds and its class code."""
+    return cross_entropy((2.0 * codes - 1) * log_odds)[0]
 
 
 @dataclass(frozen=True, eq=False)

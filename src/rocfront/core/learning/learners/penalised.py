@@ -70,19 +70,14 @@ class LogisticProblem:
         information = (self.design.T * self.weights * curvatures) @ self.design
         return np.linalg.inv(information + 1e-6 * np.eye(len(theta)))
 
-    def losses(self, theta: Floats) -> Floats:
-        """Each row's log-loss at ``theta``, unweighted."""
-        return cross_entropy(self._margins(theta))[0]
-
     def solve(self, penalty: Penalty, start: Floats | None = None, tolerance: float = 1e-2) -> Floats:
         """The ``theta`` of least penalised loss. It stops once a step promises to gain less than ``tolerance``."""
         ridge, lasso, signs = (self._for_theta(part) for part in (penalty.ridge, penalty.lasso, penalty.signs))
         has_corner = (lasso > 0) | (signs != 0)
 
         def objective(theta: Floats) -> float:
-            return float(
-                self.weights @ self.losses(theta) + ridge @ (theta - penalty.prior) ** 2 / 2 + lasso @ np.abs(theta)
-            )
+            losses = cross_entropy(self._margins(theta))[0]
+            return float(self.weights @ losses + ridge @ (theta - penalty.prior) ** 2 / 2 + lasso @ np.abs(theta))
 
         theta = self.null() if start is None else start
         value = objective(theta)

@@ -9,12 +9,13 @@ from scipy import special
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats, Ints, midranks, robust_spread
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.recipe import CrossFitted, Task
+from rocfront.core.learning.recipe import CrossFitted, Scoring, Task
+from rocfront.core.learning.selection import ONE_COLUMN
 from rocfront.core.learning.stacking.member import Member, Validated
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.linear import Linear
+from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
-from rocfront.core.splitting.splitters import Fold
 
 MOST_ROWS = 60
 """Of the rarer class, up to which a study is small."""
@@ -28,10 +29,11 @@ _CLEAR_LEAD = 2.0
 class BestColumn(Member):
     """The one feature with the greatest AUC, either way. Each fold makes its own choice."""
 
-    basis = "one-column"
+    basis = ONE_COLUMN
     most_features = 10**9
     is_flexible = False
     joins = False
+    gain_to_replace = 1.0
 
     def describe(self) -> str:
         """Its name in the table of candidates."""
@@ -52,14 +54,12 @@ class BestColumn(Member):
     def validate(self, task: Task) -> Validated:
         """A fold's scores are the normal scores of its feature's ranks, so that skew costs it nothing."""
 
-        def scores(fold: Fold) -> Floats:
-            rows, X = task.fold_rows(fold)
-            line = _best_line(rows, task.fold_layout(fold).signs, task.objective)
-            rising, values = np.sort(line(rows.X)), line(X)
-            ranks = np.searchsorted(rising, values) + np.searchsorted(rising, values, "right")
-            return special.ndtri((ranks + 1) / (2 * len(rising) + 2))
+        def fit(train: Sample, layout: FeatureLayout) -> Scoring:
+            line = _best_line(train, layout.signs, task.objective)
+            sorted_scores = np.sort(line(train.X))
+            return lambda X: _normal_scores(line(X), sorted_scores)
 
-        fold_scores = task.each_fold(scores)
+        fold_scores = task.fold_scores(fit)
 
         def refit(rows: Rows) -> CrossFitted:
             return CrossFitted(FittedScore(_best_line(rows.sample, task.layout.signs, task.objective)), fold_scores)
@@ -67,18 +67,29 @@ class BestColumn(Member):
         return Validated(task.out_of_fold(fold_scores), refit)
 
 
-def _rank_sum_z(rows: Sample) -> Floats:
-    """Each feature's Wilcoxon statistic, in standard errors, allowing for ties. A constant's is 0."""
+def _normal_scores(values: Floats, sorted_scores: Floats) -> Floats:
+    """The normal quantile of each value's midrank among ``sorted_scores`` (van der Waerden's scores)."""
+    doubled_ranks = np.searchsorted(sorted_scores, values) + np.searchsorted(sorted_scores, values, "right")
+    return special.ndtri((doubled_ranks + 1) / (2 * len(sorted_scores) + 2))
+
+
+def _rank_sums(rows: Sample) -> tuple[Floats, Floats]:
+    """Each feature's centred rank sum (Wilcoxon 1945), which is proportional to AUC - 1/2, and its standard error."""
     ranks = np.array([midranks(column) for column in rows.X.T])
     labels = rows.codes - rows.codes.mean()
-    errors = ranks.std(axis=1) * labels.std(ddof=1) * math.sqrt(len(labels))
-    return np.divide(ranks @ labels, errors, out=np.zeros(len(ranks)), where=errors > 0)
+    sums = np.array([labels @ feature for feature in ranks])
+    return sums, ranks.std(axis=1) * labels.std(ddof=1) * math.sqrt(len(labels))
+
+
+def _rank_sum_z(rows: Sample) -> Floats:
+    """Each feature's rank sum as a z-score, adjusted for ties. It is 0 for a constant feature."""
+    sums, errors = _rank_sums(rows)
+    return np.divide(sums, errors, out=np.zeros(len(sums)), where=errors > 0)
 
 
 def _best_line(rows: Sample, signs: Ints, objective: Objective) -> Linear:
     """That feature in units of its spread, and turned so that positives are high. ``signs`` may forbid a direction."""
-    residuals = rows.codes - rows.codes.mean()
-    excess = np.array([residuals @ midranks(column) for column in rows.X.T])  # In proportion to AUC - 1/2.
+    excess, _ = _rank_sums(rows)
     directions = np.where(signs, signs, np.where(excess < 0, -1, 1))
     leaders = np.argsort(-directions * excess, kind="stable")[:_LEADERS].tolist()
     usable = (j for j in leaders if _cost_of_ties(directions[j] * rows.X[:, j], rows, objective) < _MOST_COST_OF_TIES)

@@ -14,7 +14,7 @@ from rocfront.core.ground.arrays import CONSTANT, Array, Bools, Floats
 from rocfront.core.ground.progress import tracked
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.stacking.member import Member, Validated
 from rocfront.core.measuring.cases import Cases
@@ -201,13 +201,12 @@ def _stop_early(growers: Sequence[_Grower], tests: Sequence[Array], tested: Case
         growers[k].grow(_ROUNDS_A_LOOK)
         return growers[k].scores(tests[k], _ROUNDS_A_LOOK, after=grown)
 
-    sides = 2.0 * tested.codes - 1
-    scores = np.zeros(len(sides))
+    scores = np.zeros(len(tested.codes))
     best, best_scores, least = _ROUNDS_A_LOOK, scores, math.inf
     for grown in tracked(range(0, _MOST_ROUNDS, _ROUNDS_A_LOOK), "Growing trees", _MOST_ROUNDS // _ROUNDS_A_LOOK):
         added = thread_map(partial(advance, grown=grown), range(len(growers)))
         scores = scores + np.concatenate(list(added))
-        loss = float(np.average(cross_entropy(sides * scores)[0], weights=tested.weights))
+        loss = float(np.average(log_losses(scores, tested.codes), weights=tested.weights))
 
         rounds = grown + _ROUNDS_A_LOOK
         if loss < least:

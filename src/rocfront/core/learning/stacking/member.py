@@ -9,7 +9,6 @@ import numpy as np
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.learning.recipe import CrossFitted, Single, Task
 from rocfront.core.splitting.rows import Rows, Sampled
-from rocfront.core.splitting.splitters import Fold
 
 # A Newton step costs rows x features², and the sample's features must fit in memory.
 _MOST_EXPANDED_FEATURES = 1000
@@ -34,7 +33,12 @@ class Member:
     is_flexible: ClassVar[bool] = True
     """Whether it would gain from more rows than the usual sample."""
     joins: ClassVar[bool] = True
-    """Whether it may be added to the others. If not, it stands alone or not at all."""
+    """Whether it may be combined with other members. If not, it is the whole rule or is left out."""
+
+    @property
+    def gain_to_replace(self) -> float | None:
+        """The standard errors by which a more complex rule must beat this member alone. None if it is never alone."""
+        return None
 
     def describe(self) -> str:
         """The member's name in the table of candidates."""
@@ -67,6 +71,11 @@ class LogisticMember(Member):
         """The name of the basis."""
         return self.single.basis.name
 
+    @property
+    def gain_to_replace(self) -> float:
+        """A linear rule is easier to read than a spline, so it takes more evidence to replace it."""
+        return 1.25 if self.single.features_per_column == 1 else 0.5
+
     def describe(self) -> str:
         """The basis and the method, such as "spline: logistic"."""
         return f"{self.basis}: logistic"
@@ -87,13 +96,9 @@ class LogisticMember(Member):
     def validate(self, task: Task) -> Validated:
         """Tune the ridge once, and fit each fold with it."""
         tuned = self.single.tuned(task)
-
-        def scores(fold: Fold) -> Floats:
-            rows, X = task.fold_rows(fold)
-            layout = task.fold_layout(fold)
-            return tuned.fit(rows, task.objective, layout).scorer(X)
-
-        fold_scores = task.each_fold(scores, slow=tuned.basis.is_slow)
+        fold_scores = task.fold_scores(
+            lambda train, layout: tuned.fit(train, task.objective, layout).scorer, slow=tuned.basis.is_slow
+        )
 
         def refit(rows: Rows) -> CrossFitted:
             expands = tuned.features_per_column > 1

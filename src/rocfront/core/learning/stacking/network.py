@@ -11,7 +11,7 @@ from scipy import special
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.stacking.lbfgs import descend
 from rocfront.core.learning.stacking.member import Member, Validated
@@ -144,15 +144,17 @@ class NetworkMember(Member):
         def advanced(steps: int) -> tuple[list[Network], Floats, float]:
             networks = list(thread_map(lambda training: training.after(steps), trainings))
             scores = np.concatenate([network(X) for network, X in zip(networks, tests, strict=True)])
-            losses = cross_entropy((2.0 * task.validation.codes - 1) * scores)[0]
+            losses = log_losses(scores, task.validation.codes)
             return networks, scores, float(np.average(losses, weights=task.validation.weights))
 
-        steps, (networks, scores, loss) = _FIRST_STEPS, advanced(_FIRST_STEPS)
+        steps = _FIRST_STEPS
+        networks, scores, loss = advanced(steps)
         while steps < _MOST_STEPS and len(task.validation) >= _ROWS_FOR_MORE_STEPS:
-            further = advanced(_STEPS_A_LOOK)
-            if further[2] > (1 - _LEAST_GAIN) * loss:
+            new_networks, new_scores, new_loss = advanced(_STEPS_A_LOOK)
+            if new_loss > (1 - _LEAST_GAIN) * loss:
                 break
-            steps, (networks, scores, loss) = steps + _STEPS_A_LOOK, further
+            steps += _STEPS_A_LOOK
+            networks, scores, loss = new_networks, new_scores, new_loss
         return Validated(scores, partial(self._refit, task, networks, steps))
 
     def _refit(self, task: Task, networks: Sequence[Network], steps: int, rows: Rows) -> CrossFitted:

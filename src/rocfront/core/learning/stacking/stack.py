@@ -14,7 +14,7 @@ from msgspec import structs
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.platt import platt, relative_weights
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
@@ -29,9 +29,7 @@ from rocfront.core.splitting.examples import Examples, clusters_of
 
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
-# The bases that may stand alone, from the simplest. A fuller rule must beat each by so many standard errors.
-_CLEAR_GAIN = {"one-column": 1.0, "linear": 1.25, "spline": 0.5}
-# And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
+# To replace a simpler rule, a gain must also be this share of its loss: a significant gain can still be negligible.
 _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
@@ -93,11 +91,7 @@ class Stack(Recipe):
 
     selects = True
     gains_from_rows = True
-
-    @property
-    def most_rows(self) -> int:
-        """Cross-validation uses at most 20,000 rows."""
-        return 20_000
+    most_rows = 20_000
 
     def train(self, task: Task) -> CrossFitted:
         """Cross-validate the members, choose among them, and refit those kept. With no folds, use the fallback."""
@@ -131,7 +125,8 @@ class Stack(Recipe):
 
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
-        selection = _selection(members, shares, reason, unseen, curves, task)
+        candidates = [_candidate(*each, task.validation) for each in zip(members, unseen, shares, strict=True)]
+        selection = structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
         return CrossFitted(
             FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
         )
@@ -147,22 +142,20 @@ class Stack(Recipe):
         if self.required is not None:
             return everyone, weighed
 
-        bases = [member.basis for member in members]
-        areas = [curve.auc for curve in curves]
-        lagging = {
-            each.basis
-            for each, area in zip(members, areas, strict=True)
-            if not each.joins and area < max(areas) - _MOST_LAG
+        least_auc = max(curve.auc for curve in curves) - _MOST_LAG
+        simple = {
+            member.basis: member.gain_to_replace
+            for member, curve in zip(members, curves, strict=True)
+            if member.gain_to_replace is not None and (member.joins or curve.auc >= least_auc)
         }
-        simple = [basis for basis in _CLEAR_GAIN if basis in bases and basis not in lagging]
-        choices = [[place for place, own in enumerate(bases) if own == basis] for basis in simple]
+        choices = [[place for place, member in enumerate(members) if member.basis == basis] for basis in simple]
         losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
 
         for step, basis in enumerate(simple):
             least = _LEAST_GAIN * np.average(losses[step], weights=rows.weights)
             gains = [losses[step] - fuller for fuller in losses[step + 1 :]]
             gains = [gain for gain in gains if np.average(gain, weights=rows.weights) > least]
-            if not any(is_clear_gain(gain, rows, _CLEAR_GAIN[basis]) for gain in gains):
+            if not any(is_clear_gain(gain, rows, simple[basis]) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
         return everyone, f"The stack clearly beat each simpler rule. {weighed}"
 
@@ -182,15 +175,9 @@ def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
 def _mixed_losses(scores: Floats, rows: Cases) -> Floats:
     """Each row's log-loss under the best mix of the lines of ``scores``."""
     log_odds = _Mix.of(scores, rows)(scores)
-    return cross_entropy((2.0 * rows.codes - 1) * log_odds)[0]
+    return log_losses(log_odds, rows.codes)
 
 
-def _selection(
-    members: list[Member], shares: Floats, reason: str, unseen: Floats, curves: list[Roc], task: Task
-) -> Selection:
-    candidates = []
-    for member, scores, share in zip(members, unseen, shares, strict=True):
-        loss = np.average(_mixed_losses(scores[None], task.validation), weights=task.validation.weights)
-        candidates.append(Candidate(member.describe(), member.basis, float(loss), float(share)))
-
-    return structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
+def _candidate(member: Member, scores: Floats, share: float, rows: Cases) -> Candidate:
+    loss = np.average(_mixed_losses(scores[None], rows), weights=rows.weights)
+    return Candidate(member.describe(), member.basis, float(loss), float(share))

@@ -10,7 +10,6 @@ from rocfront.core.deciding.named import MaxFPR, Minimax, MinTPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import ROUNDING, Floats
 from rocfront.core.ground.errors import InputError, real
-from rocfront.core.ground.keys import row_keys
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.learners.learner import FittedScore, Learner, ModelRates, Ridges
 from rocfront.core.measuring.covariance import whiten_mixture
@@ -92,15 +91,14 @@ class Smoothed(Learner):
 
         space = rows.remember(("smoothing", self._pareto), lambda: self._space(rows))
         direction = self._descend(rows, objective, space, bandwidth)
-        point = self._loss(rows, objective, space, bandwidth).at(direction)
+        point = SmoothedLoss(*space.clouds, bandwidth, objective, rows.prevalence).at(direction)
         coef = space.axes @ direction
         if objective.is_cost:
             on_fpr, on_fnr = objective.weights(rows.prevalence)
             if point.loss >= min(on_fpr, on_fnr) * (1 - 1e-9):  # Flagging nobody, or everybody, is as cheap.
                 flagged = float(on_fpr < on_fnr)
-                return FittedScore(
-                    Linear(2 * flagged - 1, 0 * coef), 0.0, model_rates=ModelRates(_MODEL, flagged, flagged)
-                )
+                constant = Linear(2 * flagged - 1, 0 * coef)
+                return FittedScore(constant, 0.0, model_rates=ModelRates(_MODEL, flagged, flagged))
 
         line = Linear(-point.threshold - float(coef @ space.centre), coef)
         return FittedScore(line, 0.0, model_rates=ModelRates(_MODEL, point.fpr, 1 - point.fnr))
@@ -128,9 +126,7 @@ class Smoothed(Learner):
     def _space(self, rows: Rows) -> _Space:
         amounts, ridge = self._pareto.frontier(rows).shrinkage, self.ridge * mean_trace(rows.moments)
         covariances = regularised(rows.moments, amounts, ridge, fill_zeros=self.shrinkage != 0)
-        axes, sample = whiten_mixture(covariances, [1.0, 1.0]).basis, rows.sample
-        if len(sample) > _MOST_ROWS:
-            sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), seed=0))
+        axes, sample = whiten_mixture(covariances, [1.0, 1.0]).basis, rows.sample.thinned(_MOST_ROWS)
         centre, clouds = rows.moments[0].mean, []
         for code, covariance in enumerate(covariances):
             members, mean = sample[(sample.codes == code) & (sample.frequencies > 0)], covariance.moments.mean
@@ -141,14 +137,11 @@ class Smoothed(Learner):
         total = covariances[0].times(axes) + covariances[1].times(axes)
         return _Space(centre, axes, total, (clouds[0], clouds[1]))
 
-    def _loss(self, rows: Rows, objective: Objective, space: _Space, bandwidth: float) -> SmoothedLoss:
-        return SmoothedLoss(*space.clouds, bandwidth, objective, rows.prevalence)
-
     def _descend(self, rows: Rows, objective: Objective, space: _Space, bandwidth: float) -> Floats:
         """The best direction at ``bandwidth``, climbed from the best at the rung above."""
 
         def solve() -> Floats:
-            loss = self._loss(rows, objective, space, bandwidth)
+            loss = SmoothedLoss(*space.clouds, bandwidth, objective, rows.prevalence)
             # The Gaussian rule may lean on a column that is merely rare; Fisher's direction is the other start.
             starts = [space.clouds[1].mean]
             above = [rung for rung in LADDER if rung > bandwidth]
