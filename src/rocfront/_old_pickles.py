@@ -1,4 +1,4 @@
-"""Pickles of formats 1 and 2 name classes by the modules that held them then. This answers for those that are gone.
+"""Loading pickles of formats 1 and 2, which name classes by modules that no longer exist.
 
 A class whose fields are unchanged is looked up in today's modules. Any other is read as the plain data of a model
 file, which ``Model`` and the estimators then migrate. Nothing here runs until such a pickle is opened.
@@ -41,7 +41,7 @@ def _modules(packages: dict[str, str]) -> list[str]:
 
 
 def _objective(name: str) -> type:
-    """An objective was pickled as its parameters, and today it is built from them."""
+    """A class that loads an objective which was pickled as its parameters, by building today's class from them."""
     today = getattr(import_module("rocfront"), name)
 
     class Old:

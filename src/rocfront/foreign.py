@@ -1,4 +1,4 @@
-"""Someone else's classifier as a recipe and a score. Its rows are sliced, and never converted."""
+"""Another library's classifier as a recipe and a score. Its input is sliced by rows, and never converted."""
 
 import warnings
 from contextlib import suppress
@@ -26,9 +26,9 @@ from rocfront.core.splitting.splitters import Fold
 
 
 def decider(estimator: Any, *, thaw: bool = False) -> Any:
-    """The estimator whose score is this one's: within pipelines and searches, but not within ensembles.
+    """The estimator that produces the score, found inside pipelines and searches but not inside ensembles.
 
-    What is frozen is the user's own object, never a copy, so only a caller that changes nothing may ``thaw`` it.
+    A frozen estimator is the user's own object, so only a caller that changes nothing may look inside it with ``thaw``.
     """
     if isinstance(estimator, FrozenEstimator):
         return decider(estimator.estimator, thaw=True) if thaw else estimator
@@ -58,7 +58,7 @@ def _groups_keyword(estimator: Any) -> str | None:
 
 @dataclass(frozen=True, eq=False)
 class Untouched(FeatureSource):
-    """The user's own ``X``, of whatever type."""
+    """A source of features that passes on the user's own ``X``, of whatever type."""
 
     X: Any
 
@@ -119,12 +119,12 @@ class ForeignRecipe(Recipe):
 
     estimator: Any
     labels: Array | None = None
-    """None means the codes 0 and 1."""
+    """The labels to fit to. By default they are the class codes 0 and 1."""
     groups: Array | None = None
     positive: int = 1
 
     def train(self, task: Task) -> CrossFitted:
-        """Fit a clone of the estimator to all the fitting rows, and another in each fold for out-of-fold scores."""
+        """Fit a clone of the estimator to all the training rows, and another in each fold for out-of-fold scores."""
 
         def scores(fold: Fold) -> Floats:
             train = task.cv_rows[fold.train]
@@ -132,7 +132,7 @@ class ForeignRecipe(Recipe):
 
         final = self._fitted(task.train)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RocfrontWarning)  # The fit to all the rows has had its say.
+            warnings.simplefilter("ignore", RocfrontWarning)  # The fit to all the rows has already warned.
             # One at a time: a foreign estimator may use the cores itself, and may not be safe in threads.
             fold_scores = [scores(fold) for fold in tracked(task.folds, "Cross-validating", len(task.folds))]
         return CrossFitted(FittedScore(final), fold_scores)

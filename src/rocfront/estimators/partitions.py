@@ -38,12 +38,12 @@ def _parts(collection: Any) -> list[Any]:
 
 
 def _cuts(collection: Any) -> str:
-    """Equal for collections that are cut at the same rows. Unknown sizes are NaN, which equals nothing but its text."""
+    """A key that is equal for collections with the same partitions. It is text, because unknown sizes are NaN."""
     return str(collection.divisions if hasattr(collection, "divisions") else collection.chunks[0])
 
 
 def _aligned(column: Any, X: Any, parts: list[Any]) -> list[Any]:
-    """A column in the same partitions as ``X``. Only one that is cut otherwise is brought into memory."""
+    """Split a column into the partitions of ``X``. It is brought into memory only if it is partitioned differently."""
     import dask
 
     if column is None:

@@ -70,7 +70,7 @@ SEARCHES: dict[str, Callable[[int], Recipe]] = {
     "trees": _trees,
     "auto": _auto,
 }
-"""The bases that are recipes of their own. Each makes a recipe from a seed."""
+"""The values of ``--basis`` that name a whole recipe. Each function makes the recipe from a seed."""
 
 
 def blend_for(basis: str, seed: int) -> Blend:

@@ -21,7 +21,7 @@ DIRECTIONS = {"up": 1, "down": -1}
 
 
 def directions_of(monotone: Mapping[Any, str] | Iterable[str] | None) -> dict[Any, int]:
-    """The sign for each column, from a mapping or from words such as "age=up"."""
+    """Parse ``--monotone`` into a sign for each column, from a mapping or from words such as "age=up"."""
     if monotone is None:
         return {}
     if isinstance(monotone, Mapping):
@@ -41,7 +41,7 @@ def directions_of(monotone: Mapping[Any, str] | Iterable[str] | None) -> dict[An
 
 
 def codes_of_columns(special: Mapping[Any, Any] | Iterable[str]) -> list[tuple[Any, float]]:
-    """Each column with a code of it, from a mapping to one or several, or from words such as "age=-1"."""
+    """Parse ``--special`` into (column, special value) pairs, from a mapping or from words such as "age=-1"."""
     if isinstance(special, Mapping):
         pairs = [(name, code) for name, codes in special.items() for code in as_items(codes)]
     else:

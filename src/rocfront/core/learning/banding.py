@@ -1,4 +1,4 @@
-"""Where a scorecard may have steps, and which way each may go."""
+"""Binning for a scorecard: where each column may have steps, and which way each may go. Its limits are heuristic."""
 
 from dataclasses import dataclass, replace
 
@@ -23,13 +23,13 @@ _LEAST_RISE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Ladder:
-    """Rows put in order of one thing. Step ``i`` lies between rung ``i`` and the next."""
+    """One column's ordered bins, or rungs. Step ``i`` lies between rung ``i`` and the next."""
 
     features: list[int]
     rung: Ints
-    """Each row's."""
+    """The index of each row's rung."""
     shares: Floats
-    """Each rung's share of all the rows. A row that stands apart counts in none."""
+    """Each rung's share of all the rows. A row with a missing or special value counts in none."""
     signs: Ints
     """For each step: 1 if the risk may only rise there, -1 if it may only fall, and otherwise 0."""
     edges: Floats | None = None
@@ -53,7 +53,7 @@ class Ladder:
         return np.minimum(below, self.shares.sum() - below) >= self.least
 
     def spaced(self, rises: Floats) -> Bools:
-        """The steps whose ``rises`` are worth a line, less the lower one beside each band that is too small."""
+        """The steps with a large enough rise, dropping the smaller step beside any band that has too few rows."""
         used, below = np.flatnonzero(np.abs(rises) > _LEAST_RISE), np.cumsum(self.shares)
         while len(used) > 1 and (bands := np.diff(below[used])).min() < self.least:
             pair = bands.argmin() + np.arange(2)
@@ -61,9 +61,9 @@ class Ladder:
         return np.isin(np.arange(len(rises)), used)
 
     def directed(self, rises: Floats, residuals: Floats, curvatures: Floats) -> "Ladder":
-        """With its steps all one way, unless it clearly has a peak or a valley once the other columns are allowed for.
+        """A monotone copy, unless the effect clearly has a peak or a valley when adjusted for the other columns.
 
-        The arguments are of a fit whose steps were free: these ``rises``, and each row's two derivatives of the loss.
+        The arguments come from an unconstrained fit: its ``rises``, and each row's two derivatives of the loss.
         """
         if self.edges is None or self.signs.any():
             return self
@@ -75,6 +75,7 @@ class Ladder:
 
 
 def _directions(heights: Floats, precisions: Floats) -> Ints:
+    """Each step's sign, by isotonic regression: one direction throughout, or one turn if that fits clearly better."""
     from scipy.optimize import isotonic_regression  # Slow to import, and every command imports this module.
 
     def misfit(some: slice, sign: int) -> float:
@@ -97,7 +98,7 @@ def _directions(heights: Floats, precisions: Floats) -> Ints:
 
 
 def ladders_of(rows: Sample, layout: FeatureLayout, shares: Floats, least: float) -> list[Ladder]:
-    """A ladder for each number, each set of levels and each gap or code. ``shares`` are the rows' own in the table."""
+    """A ladder for each number, set of levels, and missing or special value. ``shares`` are the rows' weights."""
     uses = np.array(layout.on_card or ["bands"] * len(layout.signs))
     ladders = []
     for column in layout.columns:
@@ -141,8 +142,11 @@ def _edges(rows: Sample, feature: int, shares: Floats, least: float) -> Floats:
 
 
 def _edge(values: Floats, top: int) -> float:
-    """A round number near the top of a band. Between whole numbers it is the lower; otherwise it is no value's own,
-    so that single precision moves no row across it."""
+    """A round number near the top of a band.
+
+    Between consecutive integers it is the lower. Otherwise it avoids the values, so that rounding moves no row across
+    it.
+    """
     low, high = float(values[top]), float(values[top + 1])
     if low.is_integer() and high - low == 1:
         return low

@@ -26,7 +26,7 @@ from rocfront.core.scores.times_amount import TimesAmount
 
 # Under a floor on precision no one order is best. These powers of the amount are tried.
 _POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
-# A proof leaves about this share of a precision's tolerance to be used.
+# A heuristic: certifying a precision leaves about this share of its tolerance to be used.
 _USABLE = 0.75
 
 
@@ -38,12 +38,12 @@ class ByAmount(Recipe):
 
     @property
     def gains_from_rows(self) -> bool:  # type: ignore[override]
-        """As the other recipe does."""
+        """Whether the recipe for the risk gains from more rows."""
         return self.of_risk.gains_from_rows
 
     @property
     def most_rows(self) -> int:
-        """The other recipe's."""
+        """The limit that the recipe for the risk sets on the rows for cross-validation."""
         return self.of_risk.most_rows
 
     def train(self, task: Task) -> CrossFitted:
@@ -57,9 +57,8 @@ class ByAmount(Recipe):
 
         offset, slope = platt(rows.scores, rows)
         if objective.stated_prevalence is not None:
-            offset += special.logit(objective.stated_prevalence) - special.logit(
-                rows.totals[POSITIVE] / rows.totals.sum()
-            )
+            prevalence = rows.totals[POSITIVE] / rows.totals.sum()
+            offset += special.logit(objective.stated_prevalence) - special.logit(prevalence)
         scaled = fitted.score.form.scaled(float(slope))
         log_odds = structs.replace(scaled, intercept=scaled.intercept + float(offset))
         risks = replace(rows, scores=slope * rows.scores + offset)
@@ -90,6 +89,7 @@ def by_rows(objective: Objective, cases: Cases) -> Objective:
 
 
 def _best_power(limit: Limit, risks: ScoredCases, log_amounts: Floats) -> float:
+    """The power of the amount that catches the most money out of fold, within a limit on precision or NPV."""
     usable = limit.tolerating(_USABLE * limit.tolerance)
     money = risks.by_amount().frequencies * (risks.codes == POSITIVE)
 

@@ -1,7 +1,7 @@
 """Forward selection of the few columns that best serve the objective.
 
-Columns are added one at a time. Rao's score test ranks those that are unused, and of the first few the one that best
-serves the objective goes in. At the end each is given one chance to be swapped.
+Columns are added one at a time. The score test (Rao 1948) ranks the unused ones, and of the first few the one
+that best serves the objective goes in. At the end, the best single swap is made if it helps.
 """
 
 from dataclasses import dataclass, field, replace
@@ -75,7 +75,7 @@ class _Search:
         rarer = np.bincount(sample.codes).min()
         missed = mean_least_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._objective)
 
-        # Each feature is charged the log-likelihood that it gains by chance.
+        # As in AIC (Akaike 1974), each feature is charged one unit of log-likelihood.
         deviance = sample.frequencies @ log_losses(log_odds, sample.codes)
         charged = (deviance + len(self._layout.features_of(columns))) / (2 * sample.counts.min())
         return missed + (_ROWS_FOR_RATES / rarer) ** 2 * float(charged) / 2
@@ -126,7 +126,7 @@ class FewColumns(FeatureSource):
         return self.matrix.layout(train)
 
     def raw(self, shown: Ints) -> Array:
-        """Every column, chosen or not."""
+        """The rows ``shown`` with all their columns, whether chosen or not."""
         return self.matrix.X[shown]
 
     def chosen(self, train: Examples) -> list[int]:

@@ -1,8 +1,8 @@
-"""A score from normal rows alone: a row's distance from them.
+"""Novelty detection: a score learnt from normal rows alone, which is a row's distance from them.
 
-Two squared distances are added, each in units of its own spread. One is from the middle of the rows, column by column,
-and finds a value that is out of range. The other is Mahalanobis's, from the nearest of some modes. It finds columns
-that have stopped moving together, and a state between the usual ones.
+It is a heuristic sum of two squared distances, each in units of its own spread. One is from the centre, column by
+column, and finds a value that is out of range. The other is the Mahalanobis (1936) distance from the nearest k-means
+centre, or mode. It finds broken correlations, and states between the usual ones.
 """
 
 import math
@@ -20,7 +20,7 @@ from rocfront.core.splitting.feature_layout import FeatureLayout
 
 _MOST_ROWS = 20_000
 _MOST_MODES = 24
-_ROWS_A_MODE = 20
+_ROWS_PER_MODE = 20
 # A mode is the mean of at least so many rows, and so gives none of them away.
 _LEAST_IN_A_MODE = 5
 _ROUNDS = 10
@@ -30,12 +30,12 @@ _IMPUTING_ROUNDS = 3
 # Past these principal axes, the covariance is taken to be round.
 _MOST_AXES = 40
 # A normal variable's standard deviation, over its mean distance from the median.
-_SD_A_DEVIATION = math.sqrt(math.pi / 2)
+_SD_PER_DEVIATION = math.sqrt(math.pi / 2)
 
 
 @dataclass(frozen=True)
 class Novelty(Recipe):
-    """The distance from the negatives, which are all the rows that there are."""
+    """The recipe for a table with only negatives: the score is a row's distance from them."""
 
     def train(self, task: Task) -> CrossFitted:
         """Fit a distance to the training rows, and afresh in each fold."""
@@ -45,18 +45,18 @@ class Novelty(Recipe):
 
 
 def distance_from(X: Floats, layout: FeatureLayout) -> Distance:
-    """The score whose normal rows are ``X``. Each half of them shows the spread of the distances from the other."""
-    # A number's indicators all say that it has no value.
+    """Fit the distance from the normal rows ``X``. Its two parts are scaled by two-fold cross-validation."""
+    # Every indicator of a numeric column marks a missing or special value.
     columns = zip(layout.columns, layout.numbers, strict=True)
-    gaps = [list(range(each.start, each.stop)) for each, numbers in columns if numbers == 1 < each.stop - each.start]
-    distances, halves = _two_distances(X, gaps), np.array_split(X, 2)
-    unseen = [
-        [each(other) for each in _two_distances(own, gaps)] for own, other in zip(halves, halves[::-1], strict=True)
+    missing = [list(range(each.start, each.stop)) for each, numbers in columns if numbers == 1 < each.stop - each.start]
+    from_middle, from_modes = _two_distances(X, missing)
+    halves = np.array_split(X, 2)
+    out_of_fold = [
+        [each(other) for each in _two_distances(own, missing)] for own, other in zip(halves, halves[::-1], strict=True)
     ]
-    median, high = np.quantile(np.concatenate(unseen, axis=1), [0.5, 0.9], axis=1)
+    median, high = np.quantile(np.concatenate(out_of_fold, axis=1), [0.5, 0.9], axis=1)
     # Most rows may be the same, and a distance is about 1 for each column.
     of_middle, of_modes = 1 / np.maximum(high - median, 1.0)
-    from_middle, from_modes = distances
     return structs.replace(
         from_modes,
         weights=of_middle * from_middle.weights,
@@ -66,37 +66,42 @@ def distance_from(X: Floats, layout: FeatureLayout) -> Distance:
     )
 
 
-def _two_distances(X: Floats, gaps: list[list[int]]) -> tuple[Distance, Distance]:
+def _two_distances(X: Floats, missing: list[list[int]]) -> tuple[Distance, Distance]:
+    """The distances from the centre and from the nearest mode. ``missing`` lists each number with its indicators."""
     usual = _winsorised(X)
     centre = np.median(usual, axis=0)
-    spread = _SD_A_DEVIATION * np.abs(usual - centre).mean(axis=0)
-    counts = spread > CONSTANT * np.abs(centre)
-    counts[[indicator for _, *indicators in gaps for indicator in indicators]] = False
-    spread = np.where(counts, spread, 1.0)
-    tamed = np.arcsinh((usual - centre) / spread)
-    mean = tamed.mean(axis=0)
-    scales = np.divide(1, _deviations(tamed), out=np.zeros(len(mean)), where=counts)
-    Z, dimensions = (tamed - mean) * scales, max(int(counts.sum()), 1)
+    spread = _SD_PER_DEVIATION * np.abs(usual - centre).mean(axis=0)
+    varies = spread > CONSTANT * np.abs(centre)
+    varies[[indicator for _, *indicators in missing for indicator in indicators]] = False
+    spread = np.where(varies, spread, 1.0)
+    compressed = np.arcsinh((usual - centre) / spread)
+    mean = compressed.mean(axis=0)
+    scales = np.divide(1, _deviations(compressed), out=np.zeros(len(mean)), where=varies)
+    Z, dimensions = (compressed - mean) * scales, max(int(varies.sum()), 1)
 
-    features = [feature for feature, *_ in gaps]
-    imputers = np.zeros((len(mean), len(gaps)))
-    for _ in range(_IMPUTING_ROUNDS if gaps else 0):
-        imputers = _regressions(imputed(Z, X, gaps, imputers), features, dimensions)
-    modes, shares, residuals = _modes(imputed(Z, X, gaps, imputers))
+    features = [feature for feature, *_ in missing]
+    imputers = np.zeros((len(mean), len(missing)))
+    for _ in range(_IMPUTING_ROUNDS if missing else 0):
+        imputers = _regressions(imputed(Z, X, missing, imputers), features, dimensions)
+    modes, shares, residuals = _modes(imputed(Z, X, missing, imputers))
     level, axes = _precision(residuals, dimensions, _SHRINKAGE)
 
     # A form's z is not yet divided by its deviation.
-    deviations, nothing = np.divide(1, scales, out=np.zeros(len(mean)), where=counts), np.zeros(len(mean))
+    deviations, nothing = np.divide(1, scales, out=np.zeros(len(mean)), where=varies), np.zeros(len(mean))
     imputers = scales[:, None] * imputers * deviations[features]
     axes, modes, penalties = scales[:, None] * axes, modes * deviations, -2 * np.log(shares)
-    from_modes = Distance(0.0, centre, spread, mean, nothing, level * scales**2, axes, modes, penalties, gaps, imputers)
+    from_modes = Distance(
+        0.0, centre, spread, mean, nothing, level * scales**2, axes, modes, penalties, missing, imputers
+    )
     from_middle = structs.replace(from_modes, weights=scales**2, levels=nothing, axes=0 * axes, penalties=0 * penalties)
     return from_middle, from_modes
 
 
 def _deviations(X: Floats) -> Floats:
-    """Each column's standard deviation. That of a flag with the share ``p`` is wider, so that its squared distance
-    grows like ``-2 ln p``, as a normal variable's does. Like ``1 / p``, it would drown every other column."""
+    """Each column's standard deviation, widened for indicators so that a rare one does not dominate.
+
+    The squared distance of an indicator with frequency ``p`` then grows like ``-2 ln p``, and not like ``1 / p``.
+    """
     is_low, is_high = X.min(axis=0) == X, X.max(axis=0) == X
     rarer = np.minimum(is_low.mean(axis=0), is_high.mean(axis=0)).clip(max=0.5)
     of_flags = np.ptp(X, axis=0) / np.sqrt(4 - 2 * np.log(2 * rarer))
@@ -113,14 +118,14 @@ def _regressions(Z: Floats, features: list[int], dimensions: int) -> Floats:
 
 
 def _winsorised(X: Floats) -> Floats:
-    """One wild value must not make every other look near. A column that varies only in its extremes keeps them."""
+    """Clip each column's tails, so that an outlier cannot inflate its spread, unless that would make it constant."""
     low, high = np.quantile(X, _TAIL, axis=0, method="higher"), np.quantile(X, 1 - _TAIL, axis=0, method="lower")
     return np.where(low < high, np.clip(X, low, high), X)
 
 
 def _modes(Z: Floats) -> tuple[Floats, Floats, Floats]:
-    """By Lloyd's k-means: the modes, their shares of the rows, and each row less its mode."""
-    count = int(np.clip(len(Z) // _ROWS_A_MODE, 1, _MOST_MODES))
+    """Cluster by k-means (Lloyd 1982), and return the centres, their shares of the rows, and the residuals."""
+    count = int(np.clip(len(Z) // _ROWS_PER_MODE, 1, _MOST_MODES))
     modes = _seeds(Z, count)
     for _ in range(_ROUNDS):
         nearest = np.argmin(np.square(modes).sum(axis=1) - 2 * Z @ modes.T, axis=1)
@@ -132,7 +137,7 @@ def _modes(Z: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _seeds(Z: Floats, count: int) -> Floats:
-    """As in k-means++: a row's chance is its squared distance from those drawn before, which finds rare states."""
+    """Draw the starting centres by k-means++ (Arthur and Vassilvitskii 2007), which tends to find rare states."""
     generator, squares = np.random.default_rng(0), np.full(len(Z), np.inf)
     chosen: list[Floats] = []
     chances = np.ones(len(Z))

@@ -1,4 +1,4 @@
-"""Platt's scaling: the straight line from a score to log-odds."""
+"""Platt scaling (Platt 1999): a logistic regression that calibrates a score as log-odds."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ from rocfront.core.ground.arrays import Floats, robust_spread
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.measuring.cases import Cases
 
-# In spreads from the median.
-_WILD = 8.0
-# In log-odds for each spread. A score that foretells nothing still ranks the rows.
+# Scores are clipped at this many robust standard deviations from the median.
+_CLIP = 8.0
+# In log-odds per standard deviation. A positive slope keeps the ranking even of an uninformative score.
 _LEAST_SLOPE = 1e-3
 
 
@@ -20,8 +20,8 @@ def relative_weights(rows: Cases) -> Floats:
 def platt(scores: Floats, rows: Cases) -> tuple[float, float]:
     """The offset and the slope that turn out-of-fold scores into log-odds."""
     centre, spread = float(np.median(scores)), robust_spread(scores)
-    # A wild score must not flatten the slope for all the others.
-    standard = np.clip((scores - centre) / spread, -_WILD, _WILD)
+    # An outlying score must not flatten the slope for all the others.
+    standard = np.clip((scores - centre) / spread, -_CLIP, _CLIP)
     problem = LogisticProblem(standard[:, None], rows.codes, relative_weights(rows))
     offset, slope = problem.solve(Penalty(0.1, signs=1), tolerance=1e-3)
     slope = max(slope, _LEAST_SLOPE)

@@ -38,30 +38,34 @@ _WORTH_A_PASS = 1.3
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """What a recipe is given: rows to fit, and folds in which to fit again."""
+    """The input of a recipe: the training rows, and the folds in which to cross-validate.
+
+    ``train`` holds the training rows that are in memory, and ``exclusion`` keeps the holdout out of passes over the
+    whole table. Cross-validation may use only ``cv_size`` of the training rows, so that its time is bounded.
+    """
 
     objective: Objective
     train: Examples
     exclusion: Exclusion
     cv_rows: Examples
-    """The rows that the folds number, followed by unseen rows, which every fit scores and none may learn from."""
+    """The rows that the folds index, followed by holdout rows, which every fit scores and none may learn from."""
     folds: list[Fold]
     cv_size: int
-    """How many of the fitting rows are in ``cv_rows``."""
+    """How many of the training rows are in ``cv_rows``."""
 
     @cached_property
     def sample(self) -> Sample:
-        """The fitting rows that are in memory."""
+        """The training rows that are in memory."""
         return self.train.as_sample()
 
     @cached_property
     def rows(self) -> Rows:
-        """All the fitting rows."""
+        """All the training rows, which may be read from the table on each pass."""
         return self.train.source.every_row(self.train, self.sample, self.exclusion)
 
     @cached_property
     def large_sample(self) -> Sample:
-        """As many of the fitting rows as memory is allowed for, sparing the rarer class. It may take a pass."""
+        """As many training rows as the memory limit allows, keeping the rarer class. Drawing them may take a pass."""
         most = min(_MOST_LARGE_ROWS, _MOST_LARGE_CELLS // self.sample.X.shape[1])
         totals = np.array(self.train.table_totals[:UNLABELLED])
         wanted = np.minimum(totals, np.maximum(most // 2, most - totals[::-1]))
@@ -90,45 +94,45 @@ class Task:
 
     @cached_property
     def cv_sample(self) -> Sample:
-        """The fitting rows in ``cv_rows``."""
+        """The training rows in ``cv_rows``."""
         if self.cv_size == len(self.train) and self.train.weights is None:
             return self.sample
         some = slice(self.cv_size)
         return Sample(self.features[some], self.cv_rows.codes[some], part_of(self.cv_rows.weights, some))
 
     def out_of_fold(self, fold_scores: Sequence[Floats]) -> Floats:
-        """Along the last axis: each fold's scores of its own test rows, end to end."""
+        """Concatenate each fold's scores of its own validation rows, along the last axis."""
         return np.concatenate(
             [scores[..., fold.test] for scores, fold in zip(fold_scores, self.folds, strict=True)], -1
         )
 
     @cached_property
     def validation(self) -> Examples:
-        """The rows of ``out_of_fold``."""
+        """The validation rows of all the folds, in the order of ``out_of_fold``."""
         return self.cv_rows[np.concatenate([fold.test for fold in self.folds])]
 
     @cached_property
     def fold_of_validation(self) -> Ints:
-        """The index of the fold that tests each row of ``validation``."""
+        """The index of the fold to which each row of ``validation`` belongs."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
     def learnt_from(self, fold: Fold) -> Examples:
         """The rows from which a fold's encoding is learnt.
 
-        They are its training rows. Thin levels need more, so those are joined by the fitting rows that were too many to
-        try, unless they are akin to its test rows.
+        These are the fold's training rows. Target encodings of rare levels need more, so they also get the training
+        rows outside ``cv_rows``, except any that share a cluster or a stretch of time with the fold's validation rows.
         """
         train = self.cv_rows[fold.train]
         if not self.train.source.cross_fits:
             return train
 
-        tried, test = self.cv_rows[np.arange(self.cv_size)], self.cv_rows[fold.test]
-        others = self.train[~np.isin(self.train.places, tried.places)]
-        is_apart = ~np.isin(others.units, test.units)
-        if others.times is not None and test.times is not None:
-            is_apart &= others.times < test.times.min()
+        in_folds, validation = self.cv_rows[np.arange(self.cv_size)], self.cv_rows[fold.test]
+        others = self.train[~np.isin(self.train.places, in_folds.places)]
+        is_apart = ~np.isin(others.units, validation.units)
+        if others.times is not None and validation.times is not None:
+            is_apart &= others.times < validation.times.min()
         elif others.order is not None:
-            is_apart &= _lie_between(others, tried, fold.train)
+            is_apart &= _lie_between(others, in_folds, fold.train)
         return train.followed_by(others[is_apart])
 
     def fold_layout(self, fold: Fold) -> FeatureLayout:
@@ -156,12 +160,12 @@ class Task:
         return self.each_fold(scores, slow=slow)
 
 
-def _lie_between(others: Examples, tried: Examples, train: Ints) -> Bools:
+def _lie_between(others: Examples, in_folds: Examples, train: Ints) -> Bools:
     """Which of the ``others`` have a row of ``train`` on either side, in the order of the ``cv_size`` rows."""
-    assert others.order is not None and tried.order is not None
-    rising = np.argsort(tried.order)
+    assert others.order is not None and in_folds.order is not None
+    rising = np.argsort(in_folds.order)
     is_trained = np.concatenate([[True], np.isin(rising, train), [True]])
-    before = np.searchsorted(tried.order[rising], others.order)
+    before = np.searchsorted(in_folds.order[rising], others.order)
     return is_trained[before] & is_trained[before + 1]
 
 
@@ -171,7 +175,7 @@ class CrossFitted:
 
     score: FittedScore
     fold_scores: list[Floats]
-    """For each fold, the scores of all the trial's rows by the fit that left that fold out."""
+    """For each fold, the scores of all the task's ``cv_rows`` by the fit that left that fold out."""
     selection: Selection | None = None
     sample: Rows | None = None
     """The rows that the score was fitted to, if those were not all the task's."""
@@ -183,9 +187,9 @@ class Recipe:
     """A way to make a score from rows."""
 
     selects: ClassVar[bool] = False
-    """Whether it needs folds to make its score, not only to have it judged."""
+    """Whether the recipe needs folds to select its score, and not only to validate it."""
     learns: ClassVar[bool] = True
-    """Whether its score comes from the rows. If not, every row is new to it."""
+    """Whether the score is learnt from the rows. If it is not, every row can serve as holdout."""
     gains_from_rows: ClassVar[bool] = False
     """Whether its score is still much improved by rows beyond those that cross-validation uses."""
 
@@ -196,7 +200,7 @@ class Recipe:
 
     @property
     def given(self) -> Scorer | None:
-        """The score, if it is made already."""
+        """The ready-made score, or None if the recipe learns one."""
         return None
 
     @property
@@ -243,7 +247,7 @@ class Single(Recipe):
         return self.learner.suits(len(signs))
 
     def tuned(self, task: Task) -> "Single":
-        """A copy whose learner's hyperparameters have been chosen on the task's tried rows."""
+        """A copy whose learner's hyperparameters have been chosen on the task's ``cv_sample``."""
         return replace(self, learner=self.learner.tuned(self.basis.features(task.cv_sample)[1].sample))
 
     def fit(self, rows: Rows, objective: Objective, layout: FeatureLayout) -> FittedScore:
@@ -272,7 +276,7 @@ class Single(Recipe):
 
 
 def scores_in_fold(recipes: Sequence[Single], task: Task, fold: Fold) -> Floats:
-    """For each recipe, the trial's scores by its fit to a fold. Neighbours in one basis share their features."""
+    """Each recipe's scores of ``cv_rows``, by its fit to one fold. Adjacent recipes with one basis share features."""
     rows, X = task.fold_rows(fold)
     layout = task.fold_layout(fold)
     scores = []
@@ -295,13 +299,13 @@ class Given(Recipe):
 
     scorer: Scorer
     threshold: float | None = None
-    """If that is given too."""
+    """The threshold, if the user supplied that too."""
 
     learns = False
 
     @property
     def given(self) -> Scorer:
-        """The score."""
+        """The ready-made score."""
         return self.scorer
 
     def train(self, task: Task) -> CrossFitted:

@@ -1,4 +1,4 @@
-"""Fitting a scorecard: a step at each of a column's quantiles, a lasso that removes most steps, and whole points."""
+"""Fitting a scorecard: a step at each quantile of a column, a relaxed lasso (Meinshausen 2007), and whole points."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,8 +23,8 @@ _MOST_COLUMNS = 60
 _PENALTY = Penalty(ridge=2.0, lasso=3.5)
 # The steps that survive are fitted again, with this share of the lasso.
 _RELAXED = 0.5
-_ROWS_A_UNIT_OF_LASSO = 100
-# By so many standard errors a band's share of the fitted rows must clear the least, so that its share of all does.
+_ROWS_PER_UNIT_OF_LASSO = 100
+# A band's share of the sample must clear the minimum by this many standard errors, so that the table's does too.
 _MARGIN = 2.5
 
 
@@ -36,16 +36,16 @@ class _Steps:
     intercept: float
     rises: list[Floats]
     features: Ints
-    """Among all the features, those that the ladders number."""
+    """The indices of the features that were kept, to which the ladders' own indices refer."""
     width: int
 
-    def card(self, points_a_unit: float) -> tuple[Points, float]:
-        """Whole points, from 0 in each ladder; and the points at which the log-odds are 0."""
+    def card(self, points_per_unit: float) -> tuple[Points, float]:
+        """The card in whole points, from 0 in each ladder, and the total at which the log-odds are 0."""
         edges: list[list[float]] = [[] for _ in self.features]
         points = [[0] for _ in self.features]
-        even = -self.intercept * points_a_unit
+        even = -self.intercept * points_per_unit
         for ladder, rises in zip(self.ladders, self.rises, strict=True):
-            heights = np.append(0.0, np.cumsum(rises)) * points_a_unit
+            heights = np.append(0.0, np.cumsum(rises)) * points_per_unit
             whole = np.round(heights - heights.min()).astype(int)
             even += float(np.mean((whole - heights)[ladder.rung]))
             for feature, bands in zip(ladder.features, _bands(ladder, whole), strict=True):
@@ -59,38 +59,39 @@ class Scorecard(Recipe):
 
     min_band: float = 0.05
     scale: PointsScale | None = None
-    """Without one, points rise with the risk, and 20 double the odds of being positive."""
+    """The scale of the points. By default they rise with the risk, and 20 points double the odds."""
     prevalence: float | None = None
-    """That at which the scale's odds hold, if it is not the table's."""
+    """The prevalence at which the scale's odds hold. By default it is the table's."""
 
     most_rows = 20_000
 
     def train(self, task: Task) -> CrossFitted:
-        """Fit a card in each fold, and one to the rows in memory. The folds show what its log-odds are truly worth."""
+        """Fit a card in each fold and one to the rows in memory, which is calibrated on the out-of-fold scores."""
         least = self._least_share(task)
-        points_a_unit = (self.scale or PointsScale()).pdo / math.log(2)
+        points_per_unit = (self.scale or PointsScale()).pdo / math.log(2)
 
         def scores(fold: Fold) -> tuple[Floats, float]:
             rows, X = task.fold_rows(fold)
-            card, even = _fit_steps(rows, task.fold_layout(fold), task.train.prevalence, least).card(points_a_unit)
-            return card(X), even + points_a_unit * special.logit(rows.prevalence)
+            card, even = _fit_steps(rows, task.fold_layout(fold), task.train.prevalence, least).card(points_per_unit)
+            return card(X), even + points_per_unit * special.logit(rows.prevalence)
 
         # Each fold's total, as a log-likelihood ratio.
-        fold_scores = [(totals - neutral) / points_a_unit for totals, neutral in task.each_fold(scores)]
+        fold_scores = [(totals - neutral) / points_per_unit for totals, neutral in task.each_fold(scores)]
         offset, slope = _recalibration(task, fold_scores)
 
         steps = _fit_steps(task.sample, task.layout, task.train.prevalence, least)
-        card, even = steps.card(slope * points_a_unit)
+        card, even = steps.card(slope * points_per_unit)
         if self.scale is not None:
             in_use = special.logit(self.prevalence or task.train.prevalence)
-            even += points_a_unit * (slope * special.logit(task.sample.prevalence) - offset - in_use)
+            even += points_per_unit * (slope * special.logit(task.sample.prevalence) - offset - in_use)
             card = card.on_scale(self.scale, even, _first_features(card, task.layout))
         return CrossFitted(FittedScore(card), fold_scores, sample=task.sample)
 
     def _least_share(self, task: Task) -> float:
+        """The least share of the sample for a band: ``min_band``, plus a margin for sampling error."""
         in_table = np.array(task.train.table_totals[:UNLABELLED])
-        unseen = np.maximum(1 / task.train.totals - 1 / in_table, 0)
-        variance = self.min_band * float(np.square(in_table / in_table.sum()) @ unseen)
+        unsampled = np.maximum(1 / task.train.totals - 1 / in_table, 0)
+        variance = self.min_band * float(np.square(in_table / in_table.sum()) @ unsampled)
         return self.min_band + _MARGIN * math.sqrt(variance)
 
 
@@ -108,7 +109,7 @@ def _recalibration(task: Task, fold_scores: list[Floats]) -> tuple[float, float]
 
 
 def _first_features(card: Points, layout: FeatureLayout) -> list[int]:
-    """Of each column that gives points, a feature that every row has a band of."""
+    """The first feature that gives points in each column that has one."""
     used = ([j for j in range(column.start, column.stop) if any(card.points[j])] for column in layout.columns)
     return [features[0] for features in used if features]
 
@@ -122,7 +123,7 @@ def _fit_steps(rows: Sample, layout: FeatureLayout, prevalence: float, least: fl
     ladders = ladders_of(rows, layout, shares, least)
 
     # With few rows, the full lasso would leave so few totals that no cut-off lay near a limit.
-    lasso = min(float(_PENALTY.lasso), rows.counts.min() / _ROWS_A_UNIT_OF_LASSO)
+    lasso = min(float(_PENALTY.lasso), rows.counts.min() / _ROWS_PER_UNIT_OF_LASSO)
     open_steps = [ladder.open_steps for ladder in ladders]
     ladders = _directed(rows, ladders, *_solved(rows, ladders, open_steps, lasso))
     _, rises = _solved(rows, ladders, open_steps, lasso)
@@ -131,7 +132,7 @@ def _fit_steps(rows: Sample, layout: FeatureLayout, prevalence: float, least: fl
 
 
 def _directed(rows: Sample, ladders: list[Ladder], intercept: float, rises: list[Floats]) -> list[Ladder]:
-    """Each ladder with its direction, to judge by a fit in which it had none."""
+    """Give each ladder a direction, judged from an unconstrained fit."""
     pairs = list(zip(ladders, rises, strict=True))
     risks = special.expit(intercept + sum(np.append(0.0, np.cumsum(own))[ladder.rung] for ladder, own in pairs))
     residuals, curvatures = rows.frequencies * (rows.codes - risks), rows.frequencies * risks * (1 - risks)
@@ -139,7 +140,7 @@ def _directed(rows: Sample, ladders: list[Ladder], intercept: float, rises: list
 
 
 def _strongest_columns(rows: Sample, layout: FeatureLayout) -> list[int]:
-    """If there are many, those that tell most by themselves, and any whose bands are given."""
+    """The columns to fit. If there are too many, keep the strongest by screening and any whose bands are given."""
     usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
     if len(usable) <= _MOST_COLUMNS:
         return usable
@@ -151,7 +152,7 @@ def _strongest_columns(rows: Sample, layout: FeatureLayout) -> list[int]:
 
 
 def _solved(rows: Sample, ladders: list[Ladder], allowed: list[Bools], lasso: float) -> tuple[float, list[Floats]]:
-    """The intercept, and each ladder's rises at its ``allowed`` steps."""
+    """Fit the lasso, and return the intercept and each ladder's rises, which are 0 outside its ``allowed`` steps."""
     steps = np.hstack([ladder.steps[:, own] for ladder, own in zip(ladders, allowed, strict=True)])
     is_allowed, counts = np.concatenate(allowed), list(map(len, allowed))
     signs = np.concatenate([ladder.signs for ladder in ladders])[is_allowed]

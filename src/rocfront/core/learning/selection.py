@@ -52,7 +52,7 @@ class Selection(msgspec.Struct, frozen=True):
 
     @property
     def basis(self) -> str:
-        """The least simple basis in the rule. The candidates are listed from the simplest."""
+        """The most complex basis in the rule. The candidates are listed from the simplest."""
         basis = [candidate.basis for candidate in self.candidates if candidate.weight][-1]
         return {"network": "trees", ONE_COLUMN: "linear"}.get(basis, basis)  # A network is only part of that stack.
 
@@ -63,6 +63,6 @@ class Selection(msgspec.Struct, frozen=True):
 
 
 def mean_least_loss(curve: Roc, objective: Objective) -> float:
-    """The least loss on a curve, averaged over the objective and its neighbours."""
+    """The least loss on a ROC curve, averaged over the objective and nearby ones to reduce its noise."""
     fpr, fnr = curve.fpr, curve.fnr
     return float(np.mean([near.loss_at(fpr, fnr, curve.prevalence).min() for near in objective.neighbours()]))

@@ -17,7 +17,7 @@ from rocfront.core.splitting.cross_fitting import CrossFitting
 Sparse: TypeAlias = Any
 """A ``scipy.sparse.csr_array``."""
 
-# As multiples of a row's mean squared length, from the strongest.
+# The ridge penalties to try, from the strongest, as multiples of a row's mean squared length.
 _RIDGES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
 _MOST_NEWTON_STEPS = 100
 _MOST_CG_STEPS = 200
@@ -27,7 +27,7 @@ _INEXACTNESS = 0.25
 
 
 def sparse_rows(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
-    """The matrix with these entries. Those in one place are added up."""
+    """A CSR matrix with these entries. Entries at the same position are summed."""
     from scipy import sparse  # Most tables have no use for it.
 
     X = sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
@@ -36,7 +36,7 @@ def sparse_rows(values: Array, rows: Array, columns: Array, shape: tuple[int, in
 
 
 def as_csr_rows(X: Any) -> Sparse:
-    """A copy of a matrix in floats, with one entry for each place that is not 0."""
+    """A float CSR copy of a matrix, with no duplicate entries or stored zeros."""
     from scipy import sparse
 
     rows = sparse.csr_array(X, dtype=np.float64, copy=True)
@@ -129,10 +129,10 @@ def _conjugate_gradients(times: Callable[[Floats], Floats], target: Floats, diag
 
 
 def cross_fitted_logistic(X: Sparse, training: CrossFitting, as_new: Sparse = None) -> tuple[Floats, Floats]:
-    """The mean of the inner folds' coefficients; and each row's score by the fit that left it out.
+    """Fit each inner fold, and return the mean coefficients and each row's out-of-fold score.
 
-    Neither has an intercept. The ridge is chosen on the first fold. ``as_new`` has the rows as they would be
-    encoded, had each been new, if that is otherwise.
+    Neither has an intercept. The ridge is chosen on the first fold. ``as_new`` holds the rows as they would be encoded
+    if each were new, where that differs from ``X``.
     """
     if not X.nnz:
         return np.zeros(X.shape[1]), np.zeros(X.shape[0])
@@ -143,20 +143,20 @@ def cross_fitted_logistic(X: Sparse, training: CrossFitting, as_new: Sparse = No
     thetas = [first, *(problem.solve(ridge)[0] for problem in problems[1:])]
 
     coef = np.mean(thetas, axis=0)
-    unseen = np.empty(X.shape[0])
+    out_of_fold = np.empty(X.shape[0])
     for fold, theta in zip(folds, thetas, strict=True):
         inside = training.fold == fold
-        unseen[inside] = ((X if as_new is None else as_new) @ theta[1:])[inside] + theta[0] - coef[0]
-    return coef[1:], unseen
+        out_of_fold[inside] = ((X if as_new is None else as_new) @ theta[1:])[inside] + theta[0] - coef[0]
+    return coef[1:], out_of_fold
 
 
-def _tuned(fitting: SparseLogistic, testing: SparseLogistic) -> tuple[float, Floats]:
-    """Weaken the ridge until the loss in ``testing`` rises. Return the best ridge, and its fit."""
-    scale = float(fitting.X.data @ fitting.X.data) / fitting.X.shape[0]
+def _tuned(train: SparseLogistic, validation: SparseLogistic) -> tuple[float, Floats]:
+    """Weaken the ridge until the loss in ``validation`` rises. Return the best ridge, and its fit."""
+    scale = float(train.X.data @ train.X.data) / train.X.shape[0]
     best, theta, least = _RIDGES[0] * scale, None, math.inf
     for ridge in np.multiply(_RIDGES, scale):
-        weaker, _ = fitting.solve(ridge, theta)
-        loss = testing.loss(weaker)
+        weaker, _ = train.solve(ridge, theta)
+        loss = validation.loss(weaker)
         if loss >= least:
             break
         best, theta, least = ridge, weaker, loss

@@ -89,10 +89,10 @@ class Whitening:
         if not flat.size:
             return flat
         deltas = np.subtract(means[1:], means[0])
-        directions, gaps, _ = np.linalg.svd(flat.T @ deltas.T, full_matrices=False)
+        directions, distances, _ = np.linalg.svd(flat.T @ deltas.T, full_matrices=False)
         # A direction counts as flat with a spread of up to about 1e-6, so only a wider gap separates.
-        wide = gaps > 1e-5 * np.clip(np.linalg.norm(deltas * self.scales), 1, 1e4)
-        return flat @ (directions[:, wide] / gaps[wide])
+        wide = distances > 1e-5 * np.clip(np.linalg.norm(deltas * self.scales), 1, 1e4)
+        return flat @ (directions[:, wide] / distances[wide])
 
 
 def _whiten(matrix: Floats, scales: Floats) -> Whitening:
@@ -177,7 +177,7 @@ def whiten_mixture(covariances: Sequence[Covariance], shares: Sequence[float]) -
 
 
 def _is_quicker_whole(covariances: Sequence[Covariance]) -> bool:
-    """Shrinkage gives full rank, and Cholesky's factor then beats finding the span of nearly as many rows."""
+    """Whether shrinkage gives full rank, and the rows are so many that Cholesky's factor beats finding their span."""
     rows = sum(0 if part.moments.factor is None else len(part.moments.factor) for part in covariances)
     return all(part.shrinkage > 1e-3 for part in covariances) and 200 < covariances[0].moments.n_features < 2 * rows
 

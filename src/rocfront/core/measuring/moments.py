@@ -103,7 +103,7 @@ class Moments:
         return None if self._root is None else self._root / np.sqrt(self.degrees_of_freedom)
 
     def merge(self, other: "Moments") -> "Moments":
-        """The moments of both samples together (Chan, Golub and LeVeque's update)."""
+        """The moments of both samples together (Chan, Golub and LeVeque 1979)."""
         if not isinstance(other, Moments) or self.count is None or other.count is None:
             raise InputError("Only moments with counts can be merged: Moments(mean, covariance, count).")
         if self.n_features != other.n_features:
@@ -160,7 +160,7 @@ def block_rows(n_features: int) -> int:
 
 
 def row_tasks(X: Array) -> list[slice]:
-    """Runs of rows for a thread each. They depend on the shape alone, so results do not depend on cores."""
+    """Split the rows into a run for each task. Runs depend on the shape alone, so results do not vary with cores."""
     size = block_rows(X.shape[1]) * _BLOCKS_PER_TASK
     return [slice(start, start + size) for start in range(0, len(X), size)]
 

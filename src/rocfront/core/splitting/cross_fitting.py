@@ -1,7 +1,7 @@
-"""Features that are learnt from labels, without any row's own label in its own feature.
+"""Cross-fitting: features that are learnt from labels, without any row's own label leaking into its own feature.
 
-A merchant's share of frauds foretells the rows that it was counted on far better than it will foretell new ones. So
-each training row gets the value that the other folds give it, and only new rows get the value from all of them.
+A merchant's fraud rate predicts the rows that it was computed from far better than it will predict new ones. So each
+training row gets the value from the other folds, and only new rows get the value from all of them.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class CrossFitting:
 
     @classmethod
     def of(cls, cases: Examples) -> "CrossFitting":
-        """Deal rows out by their random keys. A group stays together, and so does a stretch of time or of order."""
+        """Assign rows to folds by random keys, keeping each cluster and each stretch of time or order together."""
         if cases.order is not None and cases.times is None:
             return cls(cases, runs_of(cases, N_INNER_FOLDS))
         if cases.times is None:
@@ -43,7 +43,7 @@ class CrossFitting:
         return cls(cases, stretch[first][unit])
 
     def by_lines(self) -> "CrossFitting":
-        """The same folds, in which a line of any weight is one piece of evidence."""
+        """A copy in which each row counts as one observation, whatever its weight."""
         if self.cases.weights is None or self.cases.groups is not None:
             return self
         return CrossFitting(replace(self.cases, groups=np.arange(len(self.fold), dtype=np.uint64)), self.fold)
@@ -55,17 +55,17 @@ class CrossFitting:
 
     @cached_property
     def weights(self) -> Floats:
-        """How many rows' worth of evidence each line is. Within groups, a weight is only relative."""
+        """The number of observations that each row counts as. With clusters, weights are only relative."""
         weights = self.cases.frequencies
         return weights if self.cases.groups is None else weights / weights.mean()
 
     @cached_property
     def prevalence(self) -> float:
-        """The share of positives, kept off 0 and 1."""
+        """The share of positives, smoothed so that it is never 0 or 1."""
         return float((self.weights @ self.cases.codes + 0.5) / (self.weights.sum() + 1))
 
     def weights_outside(self, fold: int) -> Floats:
-        """The weights from which one fold's features are learnt. A line's further copies are in every fold alike."""
+        """The weights for learning one fold's features. A weighted row's extra copies are spread over all the folds."""
         copies = np.maximum(self.weights - 1, 0) if self.cases.groups is None else 0.0
         return copies * (1 - 1 / N_INNER_FOLDS) + (self.weights - copies) * (self.fold != fold)
 
@@ -75,7 +75,7 @@ class CrossFitting:
         return values - (np.bincount(self.fold, self.weights * values) / np.maximum(totals, 1e-300))[self.fold]
 
     def foretells(self, guesses: Floats) -> float:
-        """By how many standard errors some out-of-fold ``guesses`` agree with the labels."""
+        """The z-score of the covariance of out-of-fold ``guesses`` with the labels, with a cluster-robust variance."""
         agreement = self.weights * self._centred(guesses) * self._centred(self.cases.codes.astype(float))
         if self.cases.groups is None:
             variance = float(agreement @ (agreement / self.weights))
@@ -86,7 +86,7 @@ class CrossFitting:
 
 
 def holders(cases: Cases, rows: Ints, terms: Ints, n_terms: int) -> Floats:
-    """How many rows hold each term, or how many groups. Row ``rows[i]`` holds ``terms[i]``; no such pair repeats."""
+    """Count the rows, or the clusters, that hold each term. Row ``rows[i]`` holds ``terms[i]``, and no pair repeats."""
     if cases.groups is None:
         return np.bincount(terms, cases.frequencies[rows], n_terms).astype(float)
     once = np.unique(cases.groups[rows] ^ scramble(terms, 0), return_index=True)[1]
@@ -94,14 +94,14 @@ def holders(cases: Cases, rows: Ints, terms: Ints, n_terms: int) -> Floats:
 
 
 def most_held(counts: Array, least: float, most: int) -> Ints:
-    """The places of up to ``most`` of the ``counts`` that reach ``least``, from the greatest."""
+    """The indices of up to ``most`` of the ``counts`` that reach ``least``, from the greatest."""
     enough = np.flatnonzero(counts >= max(least, 1e-9))
     return enough[np.argsort(-counts[enough], kind="stable")[:most]]
 
 
 @dataclass(frozen=True, eq=False)
 class LevelRisks:
-    """Each level's log-odds of being positive, less that of all rows; and its weight of rows."""
+    """A target encoding (Micci-Barreca 2001): each level's smoothed log-odds less the overall ones, and its rows."""
 
     log_odds: Floats
     rows: Floats
@@ -110,9 +110,9 @@ class LevelRisks:
     def cross_fitted(
         cls, levels: Ints, n_levels: int, training: CrossFitting, as_new: Ints | None = None
     ) -> tuple["LevelRisks", "LevelRisks"]:
-        """The risks of each level, from all the rows; and of each row's level, from the other folds.
+        """Return the encoding of each level from all the rows, and that of each row from the other folds.
 
-        ``as_new`` has the level that each row would be looked up under, had it been new, if that may be another.
+        ``as_new`` holds the level under which each row would be looked up if it were new, where that differs.
         """
         looked_up = levels if as_new is None else as_new
         codes, prevalence = training.cases.codes, training.prevalence
@@ -127,17 +127,17 @@ class LevelRisks:
         def log_odds(positives: Floats, rows: Floats) -> Floats:
             return special.logit((positives + prior * prevalence) / (rows + prior)) - special.logit(prevalence)
 
-        unseen = cls(np.zeros(len(levels)), np.zeros(len(levels)))
+        out_of_fold = cls(np.zeros(len(levels)), np.zeros(len(levels)))
         for fold in np.unique(training.fold):
             inside, weights = training.fold == fold, training.weights_outside(fold)
             other_positives, other_rows = (counts[looked_up[inside]] for counts in counted(weights))
-            unseen.log_odds[inside] = log_odds(other_positives, other_rows)
-            unseen.rows[inside] = other_rows * rows.sum() / max(weights.sum(), 1)
-        return cls(log_odds(positives, rows), rows), unseen
+            out_of_fold.log_odds[inside] = log_odds(other_positives, other_rows)
+            out_of_fold.rows[inside] = other_rows * rows.sum() / max(weights.sum(), 1)
+        return cls(log_odds(positives, rows), rows), out_of_fold
 
 
 def _prior_rows(positives: Floats, rows: Floats, prevalence: float) -> float:
-    """The strength of the beta prior whose spread is that of the levels' shares, less chance's: Kleinman's estimate."""
+    """The strength, in rows, of a beta prior on the levels' rates, by the method of moments (Kleinman 1973)."""
     positives, rows = positives[rows > 0], rows[rows > 0]
     pearson = np.sum((positives - prevalence * rows) ** 2 / rows) / (prevalence * (1 - prevalence))
     excess = pearson - (len(rows) - 1)

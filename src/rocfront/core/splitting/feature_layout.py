@@ -9,8 +9,8 @@ import numpy as np
 from rocfront.core.ground.arrays import Ints
 
 OnCard: TypeAlias = Literal["bands", "level", "apart", "unused"]
-"""What a scorecard does with a feature: cuts it into bands; merges it with like levels; gives it a line of its own, as
-for a gap or a code; or leaves it out, since another feature of its column says the same."""
+"""What a scorecard does with a feature: cuts it into bands; merges it with similar levels; gives it its own line, as
+for a missing or special value; or leaves it out, since another feature of its column says the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,9 @@ class FeatureLayout:
     amount: int | None = None
     """The feature that is the logarithm of the money at stake, if there is one."""
     on_card: Sequence[OnCard] = ()
-    """For each feature. By default all are cut into bands."""
+    """What a scorecard does with each feature. By default all are cut into bands."""
     edges: Mapping[int, Sequence[float]] = field(default_factory=dict)
-    """By feature: the edges of its bands, if those are given."""
+    """The band edges that the user gave, by feature."""
 
     @classmethod
     def plain(cls, width: int, signs: Ints | None = None) -> "FeatureLayout":

@@ -15,7 +15,7 @@ from rocfront.core.measuring.moments import ClassMoments, Moments, class_moments
 Result = TypeVar("Result")
 
 _CELLS_IN_MEMORY = 20_000_000
-_PILOT_ROWS = 60_000
+_SUBSAMPLE_ROWS = 60_000
 
 
 class Rows:
@@ -30,7 +30,7 @@ class Rows:
         raise NotImplementedError
 
     def mapped(self, transform: Callable[[Array], Floats], width: int) -> "Rows":
-        """The same rows, described by the ``width`` columns that ``transform`` makes of theirs."""
+        """These rows with their features replaced by the ``width`` columns that ``transform`` makes of them."""
         return _Mapped(self, transform, width)
 
     @property
@@ -38,8 +38,8 @@ class Rows:
         """The rows in memory, for methods that need them there: all, or a bounded sample."""
         raise NotImplementedError
 
-    def pilot(self) -> "Sample | None":
-        """A small weighted sample that stands for all the rows, or None if they are few themselves."""
+    def subsample(self) -> "Sample | None":
+        """A small weighted sample on which to warm-start a fit, or None if the rows are few already."""
         return self.sample
 
     def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
@@ -90,7 +90,7 @@ class Sample(Rows):
         return Sample(self.X[index], self.codes[index], weights, self.n_classes)
 
     def with_columns(self, X: Array) -> "Sample":
-        """The same rows, described by other columns."""
+        """A sample with these labels and weights, and the features ``X``."""
         return Sample(X, self.codes, self.weights, self.n_classes)
 
     @property
@@ -108,16 +108,16 @@ class Sample(Rows):
         """The weights, or 1 for each row."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def pilot(self) -> "Sample | None":
+    def subsample(self) -> "Sample | None":
         """Evenly spaced rows, weighted to stand for all; None if there are too few for that to save time."""
-        stride = len(self) // _PILOT_ROWS
+        stride = len(self) // _SUBSAMPLE_ROWS
         if stride < 3:
             return None
         few = self[::stride]
         return Sample(np.ascontiguousarray(few.X), few.codes, few.frequencies * stride, self.n_classes)
 
     def thinned(self, most: int) -> "Sample":
-        """At most ``most`` rows, sparing the rarer class, and weighted so that each class keeps its total."""
+        """A stratified subsample of at most ``most`` rows, weighted so that each class keeps its total."""
         if len(self) <= most:
             return self
         keys = row_keys(np.arange(len(self)), seed=0)
@@ -147,7 +147,7 @@ class Sample(Rows):
 
 
 class Sampled(Rows):
-    """All of ``rows``, with a ``sample`` of them that stands for the rest."""
+    """Rows that are read by passes, together with an in-memory ``sample`` that represents them."""
 
     def __init__(self, rows: Rows, sample: Sample) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
-"""Choosing among the candidates of one basis, by cross-validation on the user's own objective.
+"""Model averaging over the candidates of one basis, by cross-validation on the user's own objective.
 
-Picking the best of several noisy scores mostly picks noise. So the leading candidates are averaged, each weighted
-by how near it came.
+Picking the best of several noisy scores mostly picks noise. So the leading candidates are averaged, with heuristic
+weights that fall exponentially with their loss.
 """
 
 import math
@@ -70,7 +70,7 @@ class Blend(Recipe):
         by_fold = task.each_fold(partial(self._standard_scores, task), slow=slow)
         rows = [task.validation.scored(scores) for scores in task.out_of_fold(by_fold)]
 
-        # Each fold is scored with weights chosen on the other folds, so the choice flatters no row.
+        # Each fold is scored with weights chosen on the other folds, so that no row's score is optimistic.
         chosen = self._weigh(rows, task.objective)
         fold_scores = []
         for k, scores in enumerate(by_fold):
@@ -86,7 +86,7 @@ class Blend(Recipe):
         return CrossFitted(self._refit(task, chosen.weights), fold_scores, selection)
 
     def _without_folds(self, task: Task) -> CrossFitted:
-        """Moments still give a rule where there are too few rows to compare any."""
+        """Fit the Pareto rule, which needs only moments, when there are too few rows to compare candidates."""
         basis = self.members[0].basis
         by_moments = Single(basis, basis.adapted(Pareto()))
         only = by_moments if by_moments.suits(task) else self.members[0]

@@ -1,4 +1,4 @@
-"""The Pareto frontier of linear rules for two classes known by their moments."""
+"""The Pareto frontier of linear rules for two classes known by their moments (Anderson and Bahadur 1962)."""
 
 import math
 from collections.abc import Callable
@@ -29,7 +29,7 @@ _WINDOW = np.array([0.005, 0.9995])
 # A first look along the whole family, closest near the middle, where most curves lie.
 _SURVEY = np.concatenate([[-np.inf, -20, -10, -6], np.sinh(np.linspace(-2.1, 2.1, 81)), [6, 10, 20, np.inf]])
 _TRACE = np.linspace(0, 1, 64)
-# The longest step of a pilot, in 2 arctan(u+ / 2) - asinh(u-), across which places may be interpolated.
+# The longest step of a trace, in 2 arctan(u+ / 2) - asinh(u-), across which places may be interpolated.
 _TRACE_STEP = 0.25
 # A limit that is kept only by flagging less than this share of a class is not worth calling kept.
 _NEGLIGIBLE = 1e-4
@@ -142,11 +142,11 @@ class Frontier:
         return self._curve(a[None], np.array([intercept]), np.array(margins)[:, None])[0]
 
     def normalized(self, rule: Rule) -> Rule:
-        """The same rule on the slides' scale, ``a' (mu+ - mu-) = 1``, with ``a = coef`` and ``b = -intercept``."""
-        gap = float(rule.coef @ (self.positive.mean - self.negative.mean))
-        if not gap > 0:
+        """Rescale a rule as in the slides, so that ``a' (mu+ - mu-) = 1``, with ``a = coef`` and ``b = -intercept``."""
+        separation = float(rule.coef @ (self.positive.mean - self.negative.mean))
+        if not separation > 0:
             raise InputError("The rule does not rank the positive mean above the negative one, so it has no such form.")
-        return Rule(frozen(rule.coef / gap), rule.intercept / gap, rule.tpr, rule.tnr)
+        return Rule(frozen(rule.coef / separation), rule.intercept / separation, rule.tpr, rule.tnr)
 
     def is_achievable(self, tnr: float, tpr: float) -> bool:
         """Whether some linear rule has at least these model rates."""
@@ -220,6 +220,8 @@ class Frontier:
         )
 
     def _balance(self, on_fpr: float, on_fnr: float, level: float) -> tuple[float, float]:
+        """The two adjacent places between which ``on_fpr * fpr + on_fnr * fnr`` crosses ``level``."""
+
         def too_strict(margins: Floats) -> Bools:
             fpr, fnr = self._errors(margins)
             excess = on_fpr * fpr + on_fnr * fnr - level
@@ -229,7 +231,7 @@ class Frontier:
         return self._crossing(too_strict)
 
     def _better(self, places: tuple[float, float]) -> float:
-        """Two neighbouring places differ only at a jump. There, take the corner, which dominates."""
+        """The better of two adjacent places. They differ only at a jump, where the corner dominates."""
         return places[int(np.argmax(np.arctan(self._pencil.margins(np.array(places))).sum(axis=0)))]
 
     def _cheapest(self, objective: Objective) -> Rule:
@@ -289,7 +291,7 @@ class Frontier:
         return np.minimum(np.maximum(places, low), high)
 
     def _trace(self, least: float, most: float) -> tuple[Floats, Floats] | None:
-        """Places in short steps, and their margins, that just cover negative margins from least to most."""
+        """Closely spaced places, with their margins, that just cover negative margins from ``least`` to ``most``."""
         if self._pencil.reach is None:
             return None
         places = self._within_reach(_SURVEY)
@@ -305,7 +307,7 @@ class Frontier:
         return traced
 
     def _spread(self, places: Floats, margins: Floats, count: int) -> Floats:
-        """``count`` rising places, evenly spaced along the length of the curve that a pilot traced."""
+        """``count`` rising places, evenly spaced along the length of the curve that ``_trace`` found."""
         fpr, fnr = self._errors(margins)
         length = np.zeros(len(places))
         np.cumsum(np.hypot(fpr[1:] - fpr[:-1], fnr[1:] - fnr[:-1]) + 1e-12, out=length[1:])

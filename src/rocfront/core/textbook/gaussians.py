@@ -50,13 +50,9 @@ class Gaussians:
     separated: bool
     roots: list[Floats] | None = None
 
-    def coordinates(self, X: Array) -> Floats:
-        """The whitened rows ``z = (X - centre) @ axes``."""
-        return (X - self.centre) @ self.axes
-
     def squared_distances(self, X: Array) -> Floats:
         """The squared Mahalanobis distance from each row to each class's mean."""
-        z = self.coordinates(X)
+        z = (X - self.centre) @ self.axes
         offsets = (z - mean if self.roots is None else (z - mean) @ self.roots[k] for k, mean in enumerate(self.means))
         return np.column_stack([np.einsum("ij,ij->i", offset, offset) for offset in offsets])
 
@@ -94,14 +90,14 @@ def class_shares(classes: Sequence[Moments], less: float = 0.0) -> Floats:
 def shared_covariance(
     classes: Sequence[Moments], priors: Floats | None, shrinkage: Shrinkage, ridge: float = 0.0
 ) -> Gaussians:
-    """Fisher's model: the pooled covariance, which divides by count - classes."""
+    """The model of linear discriminant analysis (Fisher 1936). Its pooled covariance divides by count - classes."""
     amount = pooled_amount(classes, shrinkage)
     return _pooled([Covariance(moments, amount, ridge) for moments in classes], priors)[0]
 
 
 @one_blas_thread
 def own_covariances(classes: Sequence[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:
-    """A covariance for each class. A singular one gets a sliver of spread where it has none.
+    """The model of quadratic discriminant analysis, regularised as in Friedman (1989), with a floor on variances.
 
     Automatic shrinkage also pools what the classes cannot estimate apart: rare flags, and the noise of many columns.
     """
@@ -151,7 +147,7 @@ def _automatic_spreads(classes: Sequence[Moments], priors: Floats | None) -> tup
 
 
 def _chance_variances(classes: Sequence[Moments]) -> list[Floats]:
-    """A column may be constant in a class by chance. Allow it the variance that one more row could bring."""
+    """For a column that is constant in a class, perhaps by chance: the variance that one more row could bring."""
     pooled = weighted_sum(class_shares(classes, 1).tolist(), [moments.variances for moments in classes])
     ridges = [np.where(m.variances > 0, 0.0, pooled / m.degrees_of_freedom) for m in classes]
     if len(classes) == 2:

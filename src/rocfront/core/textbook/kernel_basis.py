@@ -1,4 +1,4 @@
-"""A kernel's space in finitely many coordinates: exact on a small sample, Nystroem's beyond.
+"""Kernel features: exact on a small sample, and otherwise by the Nystroem method (Williams and Seeger 2001).
 
 With landmarks ``L`` and ``k(L, L) = R'R``, the features ``k(x, L) R^-1`` have the kernel as
 their inner product within the span of the landmarks. When every row is a landmark, nothing is lost.

@@ -2,7 +2,7 @@
 
 With ``W'(S+ + S-)W = I``, ``W'S+W = diag(p)``, ``q = 1 - p`` and ``c = W'delta``, the optimal directions are
 ``a = W z`` with ``z = c / (t+ p + t- q)``, for weights that keep every denominator positive (Anderson and
-Bahadur). Their margins are ``u+ = t+ sqrt(sum p z²)`` and ``u- = t- sqrt(sum q z²)``.
+Bahadur 1962). Their margins are ``u+ = t+ sqrt(sum p z²)`` and ``u- = t- sqrt(sum q z²)``.
 
 The outer branches lie where a denominator all but vanishes, so the denominators are never formed from the
 weights. With ``gap = max p - min p``, ``theta = (p - min p) / gap`` and ``sinh x = gap * sinh s``,

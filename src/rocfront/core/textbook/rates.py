@@ -176,7 +176,7 @@ def atoms_of(discrete: Any) -> Floats:
 
 
 def _quadrature(mixing: Any) -> tuple[Floats, Floats]:
-    """Nodes and weights for a mixing distribution: its own atoms, or a tanh-sinh rule over its quantiles."""
+    """Nodes and weights for a mixing distribution: its own atoms, or tanh-sinh quadrature over its quantiles."""
     if not np.isfinite(mixing.mean()) or mixing.ppf(1e-15) < 0:
         raise InputError("A mixing distribution must lie above 0 and have a finite mean.")
     if hasattr(mixing, "pmf"):

@@ -11,7 +11,7 @@ from rocfront.core.ground.pickling import stored
 @stored("rule")
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Positive where ``x @ coef + intercept > 0``. ``tpr`` and ``tnr`` are model rates, not promises."""
+    """Positive where ``x @ coef + intercept > 0``. ``tpr`` and ``tnr`` are the model's, and not guaranteed."""
 
     coef: Floats
     intercept: float

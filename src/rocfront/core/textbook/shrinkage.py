@@ -1,4 +1,8 @@
-"""How far to shrink correlations towards zero, and what the classes should share, from moments and counts alone."""
+"""How far to shrink correlations towards zero, and what the classes should share, from moments and counts alone.
+
+The automatic amount is that of Schäfer and Strimmer (2005) under a Gaussian model. ``spare_signal`` and
+``cross_validated`` then correct it, by heuristics that keep the classes separated.
+"""
 
 import math
 from collections.abc import Sequence
@@ -77,7 +81,7 @@ def has_many_columns(classes: Sequence[Moments]) -> bool:
 
 
 def cross_validated(classes: Sequence[Moments], amounts: list[float]) -> list[float]:
-    """The amount with the best leave-one-out separation, if it clearly beats ``amounts``; otherwise those.
+    """Replace ``amounts`` by the amount with the best leave-one-out separation, if that is clearly better.
 
     The sampling share suits the correlations, but a rule uses their inverse. One factor common to many columns
     makes that share tiny, and leaves the small eigenvalues, which rule the inverse, as noisy as they were.
@@ -201,7 +205,7 @@ def regularised(
 
 
 def unseen_variance(own: Moments, other: Moments) -> Floats | float:
-    """For each column that chance may have left constant in a class: the variance that two odd rows would bring.
+    """For each column that may be constant in a class only by chance: the variance that two odd rows would bring.
 
     A flag that is set in 3 rows of 200 is quite likely to be set in one class only. If the other class's distances
     ``d`` from this one's constant are 0 or ``jump``, then ``jump = E[d²] / |E[d]|``, in a share ``E[d]² / E[d²]``.

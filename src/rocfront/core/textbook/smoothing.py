@@ -33,7 +33,7 @@ class Cloud:
     side: int
 
 
-class _Shadow:
+class _Projection:
     """A class projected on one direction: a mixture of normals of one width."""
 
     def __init__(self, cloud: Cloud, direction: Floats, bandwidth: float) -> None:
@@ -79,35 +79,35 @@ class SmoothedLoss:
 
     def at(self, direction: Floats, guess: float | None = None) -> Point:
         """The best threshold along ``direction``, with its loss: near ``guess``, or else by a global search."""
-        shadows = [_Shadow(cloud, direction, self.bandwidth) for cloud in (self.negative, self.positive)]
-        reach = 40 * max(shadow.width for shadow in shadows)
-        low, high = min(s.centres.min() for s in shadows) - reach, max(s.centres.max() for s in shadows) + reach
+        projections = [_Projection(cloud, direction, self.bandwidth) for cloud in (self.negative, self.positive)]
+        reach = 40 * max(projection.width for projection in projections)
+        low, high = min(s.centres.min() for s in projections) - reach, max(s.centres.max() for s in projections) + reach
         weights, constraint = np.array(self.objective.weights(self.prevalence)), self.objective.constraint
         if constraint is not None:
             *terms, level = constraint
-            threshold = _meet(shadows, terms, level, low, high, guess)
+            threshold = _meet(projections, terms, level, low, high, guess)
         else:
-            threshold = _cheapest(shadows, weights, low, high, guess)
-        errors, slopes = np.array([shadow.error(threshold) for shadow in shadows]).T
+            threshold = _cheapest(projections, weights, low, high, guess)
+        errors, slopes = np.array([projection.error(threshold) for projection in projections]).T
         loss = float(weights @ errors)
         if constraint is not None:
             # Lagrange's multiplier accounts for the threshold moving to keep the constraint.
             weights = weights - np.multiply(terms, (weights @ slopes) / min(slopes @ terms, -1e-300))
-        gradient = weights[0] * shadows[0].gradient() + weights[1] * shadows[1].gradient()
+        gradient = weights[0] * projections[0].gradient() + weights[1] * projections[1].gradient()
         return Point(threshold, float(errors[0]), float(errors[1]), loss, gradient)
 
 
 def _meet(
-    shadows: list[_Shadow], terms: list[float], level: float, low: float, high: float, guess: float | None
+    projections: list[_Projection], terms: list[float], level: float, low: float, high: float, guess: float | None
 ) -> float:
     """Solve ``terms @ errors = level`` for the threshold, by Newton's method kept inside a bracket."""
     threshold = guess if guess is not None and low < guess < high else (low + high) / 2
-    width = min(shadow.width for shadow, term in zip(shadows, terms, strict=True) if term)
+    width = min(projection.width for projection, term in zip(projections, terms, strict=True) if term)
     for _ in range(200):
         excess, slope = -level, 0.0
-        for shadow, term in zip(shadows, terms, strict=True):
+        for projection, term in zip(projections, terms, strict=True):
             if term:
-                error, derivative = shadow.error(threshold)
+                error, derivative = projection.error(threshold)
                 excess, slope = excess + term * error, slope + term * derivative
         low, high = (threshold, high) if excess > 0 else (low, threshold)
         step = -excess / min(slope, -1e-300)
@@ -117,29 +117,31 @@ def _meet(
     return threshold
 
 
-def _cheapest(shadows: list[_Shadow], weights: Floats, low: float, high: float, guess: float | None) -> float:
+def _cheapest(projections: list[_Projection], weights: Floats, low: float, high: float, guess: float | None) -> float:
     """A minimum of ``weights @ errors`` in the threshold: near ``guess``, or else the best on a grid."""
 
     def cost(threshold: float) -> float:
-        return sum(weight * shadow.error(threshold)[0] for weight, shadow in zip(weights, shadows, strict=True))
+        return sum(
+            weight * projection.error(threshold)[0] for weight, projection in zip(weights, projections, strict=True)
+        )
 
     if guess is None:
         quantiles = special.ndtr(np.linspace(-3.5, 3.5, 29))
         grid = [
             np.quantile(s.centres, quantiles, weights=s.cloud.weights, method="inverted_cdf")
             + s.width * np.linspace(-3.5, 3.5, 29)
-            for s in shadows
+            for s in projections
         ]
         guess = float(min([*np.concatenate(grid), low, high], key=cost))
-    threshold, stride = min(max(guess, low), high), min(shadow.width for shadow in shadows)
+    threshold, stride = min(max(guess, low), high), min(projection.width for projection in projections)
     for _ in range(200):
         slope = curvature = 0.0
-        for weight, shadow in zip(weights, shadows, strict=True):
-            slope += weight * shadow.error(threshold)[1]
-            curvature -= weight * float(shadow.density @ shadow.z) / shadow.width**2
+        for weight, projection in zip(weights, projections, strict=True):
+            slope += weight * projection.error(threshold)[1]
+            curvature -= weight * float(projection.density @ projection.z) / projection.width**2
         low, high = (threshold, high) if slope < 0 else (low, threshold)
         step = -slope / curvature if curvature * stride > abs(slope) else -math.copysign(stride, slope)
-        if abs(step) < 1e-6 * min(shadow.width for shadow in shadows) or high - low < 1e-12 * stride:
+        if abs(step) < 1e-6 * min(projection.width for projection in projections) or high - low < 1e-12 * stride:
             return threshold + step * (low < threshold + step < high)
         threshold = threshold + step if low < threshold + step < high else (low + high) / 2
         stride *= 2

@@ -1,4 +1,4 @@
-"""Normal classes in several dimensions that can be told apart by one number, with nothing lost."""
+"""A one-dimensional sufficient statistic for multivariate normal classes, where one exists."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ _TOLERANCE = 1e-12
 
 
 def sufficient_densities(densities: Sequence[Any]) -> list[Any] | None:
-    """Each class's density of such a number, as frozen scipy.stats distributions; None if none is known."""
+    """Each class's density of that statistic, as frozen scipy.stats distributions, or None if none is known."""
     from scipy import stats  # Slow to import, and whoever has densities has it already.
 
     if not all(isinstance(each, type(stats.multivariate_normal())) for each in densities):
@@ -41,6 +41,6 @@ def sufficient_densities(densities: Sequence[Any]) -> list[Any] | None:
 
 
 def _along_one_line(means: Floats) -> Floats | None:
-    """Where each mean lies on Fisher's direction, if they all lie on one."""
+    """Each mean's position along Fisher's direction, or None if the means are not collinear."""
     places, lengths, _ = np.linalg.svd(means, full_matrices=False)
     return None if (lengths[1:] > _TOLERANCE * lengths[0]).any() else places[:, 0] * lengths[0]

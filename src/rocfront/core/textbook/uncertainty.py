@@ -1,4 +1,4 @@
-"""Worst-case rates that allow for error in the estimated moments."""
+"""Worst-case rates, adjusted for error in the estimated moments."""
 
 import math
 from collections.abc import Sequence
@@ -71,8 +71,8 @@ class Uncertainty:
 def gaussian_bounds(moments: Moments, risk: float) -> tuple[float, float]:
     """For Gaussian rows, a radius for the mean and a factor for the covariance; each fails with chance ``risk``.
 
-    The radius is that of Hotelling's confidence ellipsoid. The factor bounds the true covariance by a
-    multiple of the sample's (Davidson and Szarek's bound on the least singular value of a Gaussian matrix).
+    The radius is that of Hotelling's (1931) confidence ellipsoid. The factor bounds the true covariance by a
+    multiple of the sample's, from the least singular value of a Gaussian matrix (Davidson and Szarek 2001).
     """
     freedom, d = moments.degrees_of_freedom, max(int(np.count_nonzero(moments.variances)), 1)
     reach = math.sqrt(d) + math.sqrt(-2 * math.log(risk))

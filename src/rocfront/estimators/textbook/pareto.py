@@ -28,14 +28,14 @@ class ParetoClassifier(MomentClassifier):
     pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
     rates : "gaussian", "chebyshev", a rates model, or a (negative, positive) pair of them
     shrinkage : "auto", or from 0 (the sample's correlations) to 1 (none)
-    uncertainty : an ``Uncertainty``, to allow for error in the estimated moments
+    uncertainty : an ``Uncertainty``, to adjust for error in the estimated moments
     threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
         "model" takes the frontier's, which often breaks the limit. Without a limit they are the same.
 
     Attributes
     ----------
     frontier_ : Frontier, the whole trade-off curve
-    rule_ : Rule, the one that predicts, facing the positive label. Its rates are the model's, not a promise.
+    rule_ : Rule, the one that predicts, facing the positive label. Its rates are the model's, not guaranteed.
     coef_, intercept_ : the same rule, facing ``classes_[1]``
     """
 

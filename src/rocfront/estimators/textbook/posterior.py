@@ -34,10 +34,10 @@ class PosteriorClassifier(Classifier):
 
     @available_if(_without_objective)
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """``posterior``. It exists only without an objective, when ``predict`` picks its largest column."""
+        """The probability of each class. It exists only without an objective, when ``predict`` picks the likeliest."""
         return self.posterior(X)
 
     @available_if(_without_objective)
     def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """``log_posterior``. It exists only without an objective."""
+        """The logarithm of ``predict_proba``. It exists only without an objective."""
         return self.log_posterior(X)

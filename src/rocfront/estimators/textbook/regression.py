@@ -81,7 +81,7 @@ class PlugInClassifier(_Regression):
 
     A cost is met through the estimates, minimax on the training scores, and a limit on out-of-fold scores, for
     which the regressor is fitted five more times. ``threshold="model"`` meets a limit on the training scores
-    instead, where a flexible regressor flatters itself.
+    instead, which are optimistic for a flexible regressor.
     """
 
     def __init__(

@@ -22,7 +22,7 @@ from rocfront.estimators.thresholds import Threshold
 
 @public
 class SmoothedParetoClassifier(Classifier):
-    """The linear rule that best meets an objective when each class is its own rows, blurred.
+    """The linear rule that best meets an objective under a kernel density estimate of each class.
 
     Parameters
     ----------
@@ -30,13 +30,13 @@ class SmoothedParetoClassifier(Classifier):
     pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
     bandwidth : 1 is the Gaussian model of ``ParetoClassifier``, and small values follow the sample, which
         overfits a small one. "auto" is ``(columns / rows of the rarer class)^(1/3)``, kept from 0.1 to 1.
-    shrinkage : of the blur's correlations, as for ``ParetoClassifier``
+    shrinkage : of the kernel's correlations, as for ``ParetoClassifier``
     threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
         "model" takes the smoothed rates', which often breaks the limit. Without a limit they are the same.
 
     Attributes
     ----------
-    rule_ : Rule, facing the positive label. Its rates are smoothed training rates, not a promise.
+    rule_ : Rule, facing the positive label. Its rates are smoothed training rates, and are not guaranteed.
     bandwidth_, coef_, intercept_
     """
 

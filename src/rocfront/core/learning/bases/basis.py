@@ -1,4 +1,4 @@
-"""What a basis is, and the simplest one."""
+"""The interface of a basis (a feature map for a linear learner), and the linear basis, which changes nothing."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -25,7 +25,7 @@ class FeatureMap:
         return rows.mapped(self, self.width)
 
     def signs(self, of_columns: Ints) -> Ints:
-        """The sign that each feature's coefficient must have, for the score to move with each column as it should."""
+        """The sign that each feature's coefficient must have to keep the columns' monotone constraints."""
         raise InputError(
             "A kernel cannot keep a column monotone. Use the basis linear, spline, scorecard, trees or auto."
         )
@@ -45,12 +45,12 @@ class Basis:
 
     name: ClassVar[str]
     ridges: ClassVar[Ridges]
-    """A curved basis's features share a unit, so a ridge regularises them."""
+    """The ridge penalties for a nonlinear basis, whose features share a unit and need no standardising."""
     most_rows: ClassVar[int] = 40_000
     """How many rows cross-validation uses at most."""
     features_per_column: ClassVar[int] = 1
     is_slow: ClassVar[bool] = True
-    """Whether even a few rows are worth a thread for each fold."""
+    """Whether fitting is slow enough that the folds should run on threads even with few rows."""
     takes_every_row: ClassVar[bool] = True
     """Whether selection's final fit uses every row of a large table, or only the sample."""
 

@@ -1,4 +1,4 @@
-"""The additive basis: for each column, a broken line through a few of its quantiles."""
+"""The additive basis: a linear spline in each column, with knots at a few of its quantiles."""
 
 from dataclasses import dataclass
 

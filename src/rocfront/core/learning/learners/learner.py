@@ -16,7 +16,7 @@ from rocfront.core.splitting.rows import Rows, Sample
 
 
 class ModelRates(Struct, frozen=True):
-    """Rates that hold if the classes follow ``assumption``. They are no promise."""
+    """The rates that a method's model predicts if the classes follow ``assumption``. They are not guaranteed."""
 
     assumption: str
     fpr: float
@@ -32,7 +32,7 @@ class FittedScore:
     """The threshold that meets the objective under the method's own model, if it has one."""
     findings: tuple[Finding, ...] = ()
     model_rates: ModelRates | None = None
-    """At the suggested threshold."""
+    """The rates that the method's own model predicts at the suggested threshold."""
 
     @property
     def form(self) -> Form:
@@ -44,14 +44,14 @@ class FittedScore:
 
 @dataclass(frozen=True)
 class Ridges:
-    """The ridge for methods that use moments, and the one for those that use a likelihood."""
+    """A basis's ridge penalties: one for methods that fit moments, and one for those that fit a likelihood."""
 
     moments: float
     likelihood: float
 
 
 class Learner:
-    """The settings of a method: a frozen value."""
+    """A method for fitting a score, with its hyperparameters, as a frozen value."""
 
     name: ClassVar[str]
     needs_moments_alone: ClassVar[bool] = False
@@ -70,20 +70,20 @@ class Learner:
         return self
 
     def within(self, signs: Ints) -> "Learner | None":
-        """The same method with its coefficients held to these signs, if it can do that."""
+        """A copy whose coefficients are constrained to ``signs``, or None if the method cannot constrain them."""
         return None
 
     def suits(self, features: int) -> bool:
-        """Whether selection should try it on this many features."""
+        """Whether model selection should try the method on this many features."""
         return True
 
     def with_ridge(self, ridges: Ridges) -> "Learner":
-        """The same method, for the features of a curved basis."""
+        """A copy with the ridge penalty that a nonlinear basis's features need."""
         raise InputError(f"The method {self.name} is curved already, and takes no other basis. Use lda with it.")
 
 
 def log_odds_cut(objective: Objective, prevalence: float) -> float:
-    """The log-odds above which flagging costs less, for a posterior learnt at ``prevalence``."""
+    """The log-odds above which flagging costs less, for a posterior learnt at ``prevalence`` (Elkan 2001)."""
     on_fpr, on_fnr = objective.weights(prevalence)
     return math.log(on_fpr / (1 - prevalence)) - math.log(on_fnr / prevalence)
 
@@ -91,7 +91,7 @@ def log_odds_cut(objective: Objective, prevalence: float) -> float:
 def from_posterior(
     scorer: Scorer, objective: Objective, prevalence: float, findings: tuple[Finding, ...] = (), *, odds: bool = True
 ) -> FittedScore:
-    """Meet a cost through a posterior, which ``scorer`` gives as log-odds or else as a probability."""
+    """Wrap a posterior (log-odds, or a probability if not ``odds``), with Bayes' threshold for a cost objective."""
     if not objective.is_cost:
         return FittedScore(scorer, findings=findings)
     cut = log_odds_cut(objective, prevalence)

@@ -1,4 +1,4 @@
-"""A sigmoid of a linear score, fitted by maximum likelihood or by least squares."""
+"""Logistic regression by maximum likelihood, with checks for separation (Albert and Anderson 1984) and collinearity."""
 
 import math
 from dataclasses import dataclass, replace
@@ -97,7 +97,7 @@ class Logistic(Learner):
         return from_posterior(fitted.log_odds, objective, rows.prevalence, fitted.findings)
 
     def remembered(self, rows: Rows) -> SigmoidFit:
-        """The ``estimate``, made once for these rows."""
+        """The result of ``estimate``, cached on ``rows``."""
         return rows.remember(self, lambda: self.estimate(rows))
 
     def describe(self) -> str:
@@ -129,16 +129,16 @@ class Logistic(Learner):
                 return Coordinates(np.zeros(width), None, self.ridge * np.eye(width))
             span = np.linalg.qr(rows.sample.X.T)[0]
             return Coordinates(np.zeros(width), span, self.ridge * np.eye(span.shape[1]))
-        everyone, whitening = _whitened(rows)
-        axes, variances = whitening.basis, everyone.variances / (1 + 1 / everyone.degrees_of_freedom)
-        return Coordinates(everyone.mean, axes, self.ridge * (axes.T * variances) @ axes if self.ridge else None)
+        pooled, whitening = _whitened(rows)
+        axes, variances = whitening.basis, pooled.variances / (1 + 1 / pooled.degrees_of_freedom)
+        return Coordinates(pooled.mean, axes, self.ridge * (axes.T * variances) @ axes if self.ridge else None)
 
     def _solve(self, rows: Rows, coordinates: Coordinates) -> Solution:
         start = self._start(rows, coordinates)
-        pilot = rows.pilot()
-        if pilot is not None:
-            # Most of Newton's steps can be taken on a few of the rows.
-            rough = minimise(self._loss, pilot, coordinates, start, max(self.tolerance, 1e-3))
+        subsample = rows.subsample()
+        if subsample is not None:
+            # Warm start: most of Newton's steps can be taken on a subsample.
+            rough = minimise(self._loss, subsample, coordinates, start, max(self.tolerance, 1e-3))
             start = rough.theta if rough.runaway is None else start
         rank = len(start) - 1
         if 0 < 2 * rank < len(coordinates.centre):
@@ -148,7 +148,7 @@ class Logistic(Learner):
         return minimise(self._loss, rows, coordinates, start, self.tolerance)
 
     def _start(self, rows: Rows, coordinates: Coordinates) -> Floats:
-        """Fisher's discriminant, which is the answer for Gaussian classes, held back when it is steep."""
+        """Start from Fisher's discriminant, which is exact for Gaussian classes, damped if it is steep."""
         p, penalty = rows.prevalence, coordinates.penalty
         if penalty is not None and not self.standardize:
             return np.append(math.log(p / (1 - p)), np.zeros(len(penalty)))
@@ -160,18 +160,19 @@ class Logistic(Learner):
         return np.append(math.log(p / (1 - p)) - (0.5 - p) * (slope @ delta), slope)
 
     def _separation(self, rows: Rows, weight: Floats) -> Finding:
+        """The finding that names the features which separate the classes, singly or else jointly."""
         sample = rows.sample
         sides = [sample.X[(sample.codes == code) & (sample.frequencies > 0)] for code in (0, 1)]
         (low, high), (least, most) = ((side.min(axis=0), side.max(axis=0)) for side in sides)
-        alone = np.flatnonzero(((high <= least) & (low < most)) | ((most <= low) & (least < high)))
-        chief = np.argsort(-weight)[: min(3, np.count_nonzero(weight > 0.1 * weight.max()))]
-        facts = {"features": (alone if alone.size else chief).tolist(), "ridge": RESCUE_RIDGE}
-        return Finding("separated" if alone.size else "separated-jointly", facts)
+        singly = np.flatnonzero(((high <= least) & (low < most)) | ((most <= low) & (least < high)))
+        jointly = np.argsort(-weight)[: min(3, np.count_nonzero(weight > 0.1 * weight.max()))]
+        facts = {"features": (singly if singly.size else jointly).tolist(), "ridge": RESCUE_RIDGE}
+        return Finding("separated" if singly.size else "separated-jointly", facts)
 
 
 def _whitened(rows: Rows) -> tuple[Moments, Whitening]:
     def factorise() -> tuple[Moments, Whitening]:
-        everyone = rows.moments[0].merge(rows.moments[1])
-        return everyone, whiten_mixture([Covariance(everyone)], [1.0])
+        pooled = rows.moments[0].merge(rows.moments[1])
+        return pooled, whiten_mixture([Covariance(pooled)], [1.0])
 
     return rows.remember("whitened", factorise)

@@ -25,7 +25,7 @@ class Coordinates:
 
     centre: Floats
     axes: Floats | None
-    """None for the columns themselves."""
+    """The directions that ``theta`` weighs, or None if it weighs the columns themselves."""
     penalty: Floats | None = None
 
     def project(self, X: Floats) -> Floats:
@@ -52,7 +52,7 @@ class Solution:
 
     theta: Floats
     loss: float
-    """Without the penalty."""
+    """The loss at ``theta``, without the penalty."""
     hessian: Floats
     passes: int
     runaway: Floats | None = None
@@ -82,16 +82,16 @@ class _Pass:
         )
 
 
-def _task(loss: MarginLoss, rough: bool, centre: Floats, lines: Floats, rows: Sample) -> _Pass:
+def _task(loss: MarginLoss, single_precision: bool, centre: Floats, lines: Floats, rows: Sample) -> _Pass:
     blocks = rows.blocks(block_rows(len(centre)))
-    return reduce(_Pass.__add__, (_block(loss, rough, centre, lines, block) for block in blocks))
+    return reduce(_Pass.__add__, (_block(loss, single_precision, centre, lines, block) for block in blocks))
 
 
-def _block(loss: MarginLoss, rough: bool, centre: Floats, lines: Floats, block: Sample) -> _Pass:
-    """``lines`` holds the current coefficients and the last step, each with its intercept first."""
-    centred = block.X if rough else block.X - centre
+def _block(loss: MarginLoss, single_precision: bool, centre: Floats, lines: Floats, block: Sample) -> _Pass:
+    """Sum over one block. ``lines`` holds the current coefficients and the last step, with their intercepts first."""
+    centred = block.X if single_precision else block.X - centre
     signs = 2.0 * block.codes - 1
-    margins, moves = (centred @ lines[0, 1:] + lines[0, 0]) * signs, (centred @ lines[1, 1:] + lines[1, 0]) * signs
+    margins, moves = ((centred @ line[1:] + line[0]) * signs for line in lines)
     value, slope, curvature = loss(margins)
     if block.weights is not None:
         value, slope, curvature = value * block.weights, slope * block.weights, curvature * block.weights
@@ -101,7 +101,7 @@ def _block(loss: MarginLoss, rough: bool, centre: Floats, lines: Floats, block: 
     gradient[0], gradient[1:] = slope.sum(), slope @ centred
     hessian[0, 0] = curvature.sum()
     hessian[0, 1:] = hessian[1:, 0] = curvature @ centred
-    if rough and curvature.min() >= 0:
+    if single_precision and curvature.min() >= 0:
         scaled = np.multiply(centred, np.sqrt(curvature + 1e-20)[:, None], dtype=np.float32, casting="same_kind")
         hessian[1:, 1:] = scaled.T @ scaled
     elif curvature.min() >= 0:  # A matrix times its own transpose costs half.
@@ -126,8 +126,8 @@ def minimise(
     if coordinates.penalty is not None:
         penalty[1:, 1:] = coordinates.penalty
 
-    # The Hessian only steers. For a penalised basis, whose features are near 1, single precision steers as well.
-    rough = (
+    # The Hessian sets only the direction, so single precision is enough for a penalised basis with features near 1.
+    single_precision = (
         coordinates.axes is None
         and coordinates.penalty is not None
         and not coordinates.centre.any()
@@ -136,14 +136,14 @@ def minimise(
     theta, step, best = start, np.zeros(size), np.inf
     hessian, fitted = np.eye(size), np.inf
     for passes in range(1, _MOST_PASSES + 1):
-        trial = theta + step
-        lines = coordinates.lifted(np.array([trial, step]))
-        sums = rows.reduce(partial(_task, loss, rough, coordinates.centre, lines), _Pass.__add__)
-        total = sums.loss + float(trial @ penalty @ trial) / 2
+        proposal = theta + step
+        lines = coordinates.lifted(np.array([proposal, step]))
+        sums = rows.reduce(partial(_task, loss, single_precision, coordinates.centre, lines), _Pass.__add__)
+        total = sums.loss + float(proposal @ penalty @ proposal) / 2
         if not total <= best * (1 + 1e-13):
             step = step / (2 if total < 2 * best else 8)
             continue
-        theta, best, fitted = trial, total, sums.loss
+        theta, best, fitted = proposal, total, sums.loss
         hessian = coordinates.lowered(coordinates.lowered(sums.hessian).T) + penalty
         if coordinates.penalty is None:
             if sums.least_margin > 0:

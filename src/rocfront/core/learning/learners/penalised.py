@@ -2,6 +2,7 @@
 
 It minimises ``sum loss(margins) + sum ridge (coef - prior)² / 2 + sum lasso |coef|`` by Newton's method within an
 orthant: a coefficient that would cross zero stops there, and leaves it only when the gradient outweighs its lasso.
+This is the orthant-wise scheme of Andrew and Gao (2007), with the exact Hessian.
 """
 
 import math
@@ -52,8 +53,8 @@ class LogisticProblem:
         self.design = np.column_stack([np.ones(len(X)), X])
         self.sides = 2.0 * codes - 1
         self.weights = np.ones(len(X)) if weights is None else weights
-        # The Hessian only steers, and single precision steers as well in half the time.
-        self._rough = self.design.astype(np.float32)
+        # The Hessian sets only the step's direction, so single precision is enough, and takes half the time.
+        self._design32 = self.design.astype(np.float32)
 
     def null(self) -> Floats:
         """The null model's ``theta``: the log-odds of the prevalence, and zero coefficients."""
@@ -91,11 +92,11 @@ class LogisticProblem:
             step = self._step(curvatures, ridge, gradient, ~stuck, np.where(has_corner & (theta == 0), orthant, 0))
             gain = -float(gradient @ step)
             for length in 0.5 ** np.arange(30):
-                trial = theta + length * step
-                trial[has_corner & (trial * orthant < 0)] = 0
-                trial_value = objective(trial)
-                if trial_value <= value:
-                    theta, value = trial, trial_value
+                proposal = theta + length * step
+                proposal[has_corner & (proposal * orthant < 0)] = 0
+                proposed_value = objective(proposal)
+                if proposed_value <= value:
+                    theta, value = proposal, proposed_value
                     break
             if gain < tolerance:
                 break
@@ -105,7 +106,7 @@ class LogisticProblem:
         return np.append(0.0, np.broadcast_to(values, self.design.shape[1] - 1))
 
     def _step(self, curvatures: Floats, ridge: Floats, gradient: Floats, free: Bools, may_go: Floats) -> Floats:
-        """Newton's step in the free coefficients. One at zero that it would send the wrong way stays there."""
+        """Newton's step in the free coefficients. One at zero stays there if the step would leave its orthant."""
         columns = np.flatnonzero(free)
         hessian = self._hessian(curvatures, ridge, columns)
         step = np.zeros(len(gradient))
@@ -120,7 +121,7 @@ class LogisticProblem:
             moving &= ~wrong_way
 
     def _hessian(self, curvatures: Floats, ridge: Floats, columns: Ints) -> Floats:
-        design = self._rough if len(columns) == len(ridge) else self._rough[:, columns]
+        design = self._design32 if len(columns) == len(ridge) else self._design32[:, columns]
         scaled = design * np.sqrt(self.weights * curvatures + 1e-20).astype(np.float32)[:, None]
         return (scaled.T @ scaled).astype(np.float64) + np.diag(ridge[columns])
 
@@ -132,9 +133,9 @@ class LogisticProblem:
         root, failed = lapack.dpotrf(hessian, lower=True)
         if failed:
             return math.inf
-        whitened = solve_triangular(root.astype(np.float32), self._rough.T, lower=True, check_finite=False)
-        reach = np.einsum("ij,ij->j", whitened, whitened)
-        left_out = margins + slopes * reach / np.maximum(1 - curvatures * reach, 1e-3)
+        whitened = solve_triangular(root.astype(np.float32), self._design32.T, lower=True, check_finite=False)
+        leverage = np.einsum("ij,ij->j", whitened, whitened)
+        left_out = margins + slopes * leverage / np.maximum(1 - curvatures * leverage, 1e-3)
         return float(np.average(cross_entropy(left_out)[0], weights=self.weights))
 
 
@@ -190,10 +191,10 @@ class Ridged(Learner):
         return sample.remember(("tuned", self), lambda: replace(self, ridges=(self._best_ridge(sample),)))
 
     def _best_ridge(self, sample: Sample) -> float:
-        some = sample
+        subsample = sample
         if len(sample) > _ROWS_FOR_TUNING:
-            some = sample[stratified(sample.codes, row_keys(np.arange(len(sample)), 0), _ROWS_FOR_TUNING)]
-        problem = _Standardised(some, standardize=self.standardize, may_rotate=True).problem
+            subsample = sample[stratified(sample.codes, row_keys(np.arange(len(sample)), 0), _ROWS_FOR_TUNING)]
+        problem = _Standardised(subsample, standardize=self.standardize, may_rotate=True).problem
         theta = None
         best, least = self.ridges[0], math.inf
         for ridge in self.ridges:
@@ -218,11 +219,11 @@ class Ridged(Learner):
         return space.linear(space.problem.solve(Penalty(ridge, signs=signs), tolerance=0.1))
 
     def _prefers_passes(self, rows: Rows) -> bool:
-        """Passes copy no rows. On many rows of a basis's features, which need no whitening, they are quicker too."""
+        """Whether to fit by passes, which copy no rows and are quicker on many rows that need no whitening."""
         if not isinstance(rows, Sample):
             return True
         return not self.standardize and len(rows) >= max(_ROWS_FOR_PASSES, rows.X.shape[1])
 
 
 RIDGES = (3000.0, 300.0, 60.0, 12.0, 2.0, 0.2, 0.02)
-"""For standardised columns."""
+"""The ridge penalties to try on standardised columns, from strong to weak."""

@@ -1,4 +1,4 @@
-"""In a small study one good marker often beats any panel, whose weights are mostly noise."""
+"""The best single feature, as a member of a stack. In a small study it often beats a model with noisy weights."""
 
 import math
 from dataclasses import dataclass
@@ -17,17 +17,17 @@ from rocfront.core.scores.linear import Linear
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
 
-MOST_ROWS = 60
-"""Of the rarer class, up to which a study is small."""
+# A study is small up to this many rows of the rarer class. These four constants are heuristics.
+_MOST_ROWS = 60
 _LEADERS = 10
 _MOST_COST_OF_TIES = 0.1
-# In standard errors. On a dozen positives, the wrong feature often leads by less.
+# The best feature must lead by this many standard errors. On a dozen positives, the wrong feature often leads by less.
 _CLEAR_LEAD = 2.0
 
 
 @dataclass(frozen=True)
 class BestColumn(Member):
-    """The one feature with the greatest AUC, either way. Each fold makes its own choice."""
+    """The one feature whose AUC is furthest from 1/2. Each fold makes its own choice."""
 
     basis = ONE_COLUMN
     most_features = 10**9
@@ -44,11 +44,11 @@ class BestColumn(Member):
 
         A feature that leads by luck leads in every fold too, so cross-validation would not find it out.
         """
-        if task.train.fewest_units() > MOST_ROWS or len(task.layout.columns) < 2:
+        if task.train.fewest_units() > _MOST_ROWS or len(task.layout.columns) < 2:
             return False
 
-        one_row_a_unit = np.unique(task.cv_rows.units[: task.cv_size], return_index=True)[1]
-        *_, second, best = np.sort(np.abs(_rank_sum_z(task.cv_sample[one_row_a_unit])))
+        one_row_per_cluster = np.unique(task.cv_rows.units[: task.cv_size], return_index=True)[1]
+        *_, second, best = np.sort(np.abs(_rank_sum_z(task.cv_sample[one_row_per_cluster])))
         return bool(best - second > _CLEAR_LEAD)
 
     def validate(self, task: Task) -> Validated:
@@ -88,7 +88,7 @@ def _rank_sum_z(rows: Sample) -> Floats:
 
 
 def _best_line(rows: Sample, signs: Ints, objective: Objective) -> Linear:
-    """That feature in units of its spread, and turned so that positives are high. ``signs`` may forbid a direction."""
+    """The best feature, standardised and oriented so that positives score high. ``signs`` may forbid a direction."""
     excess, _ = _rank_sums(rows)
     directions = np.where(signs, signs, np.where(excess < 0, -1, 1))
     leaders = np.argsort(-directions * excess, kind="stable")[:_LEADERS].tolist()

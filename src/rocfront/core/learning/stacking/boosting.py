@@ -1,4 +1,4 @@
-"""Gradient-boosted trees, grown by LightGBM and kept as plain data."""
+"""Gradient-boosted trees (Friedman 2001), grown by LightGBM (Ke et al. 2017) and kept as plain data."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -41,7 +41,7 @@ _SETTINGS = {
     "force_col_wise": True,
     "verbosity": -1,
 }
-# Larger trees, cut at random places. They are smoother, and err otherwise.
+# Extremely randomised trees (Geurts et al. 2006). They are smoother, and their errors differ from the usual trees'.
 _RANDOMISED = {
     "extra_trees": True,
     "learning_rate": 0.12,
@@ -50,13 +50,13 @@ _RANDOMISED = {
     "feature_fraction_bynode": 0.7,
 }
 _MOST_CELLS_IN_DOUBLE = 3_000_000
-_ROUNDS_A_LOOK = 20
+_ROUNDS_PER_CHECK = 20
 _LEAST_PATIENCE = 20
 _MOST_ROUNDS = 600
 
 
 def lightgbm_error() -> str | None:
-    """What goes wrong when LightGBM is loaded here, or None if nothing does."""
+    """The error from importing LightGBM, or None if it imports."""
     try:
         import_module("lightgbm")  # It imports scikit-learn, which is slow, so it waits until trees are wanted.
     except (ImportError, OSError) as error:
@@ -65,6 +65,8 @@ def lightgbm_error() -> str | None:
 
 
 class _Grower:
+    """A LightGBM booster that is grown a few rounds at a time."""
+
     def __init__(self, rows: Sample, layout: FeatureLayout, own_settings: Mapping[str, Any]) -> None:
         lightgbm = import_module("lightgbm")
         settings = {**_SETTINGS, **own_settings}
@@ -92,14 +94,14 @@ class _Grower:
         return np.subtract(X, self._origin, out=shifted, where=varies, casting="same_kind")
 
     def grow(self, rounds: int) -> None:
-        # Each thread has a level of logging of its own, and starts loud. Making a dataset sets it, and nothing else.
+        # LightGBM's log level is per thread, and starts verbose. Only constructing a dataset sets it.
         import_module("lightgbm").Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
         for _ in range(rounds):
             self._booster.update()
             self._trees_by_round.append(self._booster.current_iteration())  # A round may find nothing to cut.
 
     def scores(self, X: Array, rounds: int, after: int = 0) -> Floats:
-        """What the trees of ``rounds`` rounds add, after the first ``after``."""
+        """The sum of the trees of ``rounds`` boosting rounds, skipping the first ``after`` rounds."""
         first, last = self._trees_by_round[after], self._trees_by_round[after + rounds]
         if first == last:
             return np.zeros(len(X))
@@ -114,7 +116,7 @@ class _Grower:
         return Trees(0.0, len(self._is_binary), trees)
 
     def _in_columns(self, tree: Tree) -> Tree:
-        """LightGBM cuts an indicator just above 0. An explanation sets it to its mean, which would then count as 1."""
+        """Undo the shift, and split indicators at 0.5: explanations set one to its mean, which must not count as 1."""
         thresholds = np.where(self._is_binary[tree.feature], 0.5, tree.threshold + self._origin[tree.feature])
         return structs.replace(tree, threshold=thresholds.tolist())
 
@@ -161,24 +163,24 @@ class Boosting(Member):
         return {"seed": self.seed % 2**31, **(_RANDOMISED if self.randomised else {})}
 
     def is_affordable(self, task: Task) -> bool:
-        """A column's indicators cost about as much as one number."""
+        """Whether the columns are few enough, counting all of a column's indicators as one feature."""
         return sum(max(numbers, 1) for numbers in task.layout.numbers) <= self.most_features
 
     def validate(self, task: Task) -> Validated:
         """Grow trees in each fold, and choose their number by early stopping."""
 
-        def planted(fold: Fold) -> tuple[_Grower, Array]:
+        def started(fold: Fold) -> tuple[_Grower, Array]:
             rows, X = task.fold_rows(fold)
             grower = _Grower(rows, task.fold_layout(fold), self._settings)
             return grower, np.ascontiguousarray(X[fold.test], np.float64)
 
-        growers, tests = zip(*thread_map(planted, task.folds), strict=True)
-        rounds, out_of_fold = _stop_early(growers, tests, task.validation)
+        growers, validation_X = zip(*thread_map(started, task.folds), strict=True)
+        rounds, out_of_fold = _stop_early(growers, validation_X, task.validation)
         return Validated(out_of_fold, partial(self._refit, task, growers, rounds))
 
     def _refit(self, task: Task, growers: Sequence[_Grower], rounds: int, rows: Rows) -> CrossFitted:
         def final_trees() -> Trees:
-            # More rows bear more trees.
+            # A heuristic: the final fit has more rows than a fold, so it can take more trees.
             growth = 1.1 * (len(rows.sample) / task.cv_size) ** 0.25
             grower = _Grower(rows.sample, task.layout, self._settings)
             grower.grow(round(growth * rounds))
@@ -194,21 +196,21 @@ class Boosting(Member):
         return CrossFitted(FittedScore(trees), scores)
 
 
-def _stop_early(growers: Sequence[_Grower], tests: Sequence[Array], tested: Cases) -> tuple[int, Floats]:
-    """Grow the folds' trees in step. Return the number of least pooled log-loss, and the test rows' scores there."""
+def _stop_early(growers: Sequence[_Grower], validation_X: Sequence[Array], validation: Cases) -> tuple[int, Floats]:
+    """Grow the folds' trees in step, and return the best number of rounds with its out-of-fold scores."""
 
     def advance(k: int, grown: int) -> Floats:
-        growers[k].grow(_ROUNDS_A_LOOK)
-        return growers[k].scores(tests[k], _ROUNDS_A_LOOK, after=grown)
+        growers[k].grow(_ROUNDS_PER_CHECK)
+        return growers[k].scores(validation_X[k], _ROUNDS_PER_CHECK, after=grown)
 
-    scores = np.zeros(len(tested.codes))
-    best, best_scores, least = _ROUNDS_A_LOOK, scores, math.inf
-    for grown in tracked(range(0, _MOST_ROUNDS, _ROUNDS_A_LOOK), "Growing trees", _MOST_ROUNDS // _ROUNDS_A_LOOK):
+    scores = np.zeros(len(validation.codes))
+    best, best_scores, least = _ROUNDS_PER_CHECK, scores, math.inf
+    for grown in tracked(range(0, _MOST_ROUNDS, _ROUNDS_PER_CHECK), "Growing trees", _MOST_ROUNDS // _ROUNDS_PER_CHECK):
         added = thread_map(partial(advance, grown=grown), range(len(growers)))
         scores = scores + np.concatenate(list(added))
-        loss = float(np.average(log_losses(scores, tested.codes), weights=tested.weights))
+        loss = float(np.average(log_losses(scores, validation.codes), weights=validation.weights))
 
-        rounds = grown + _ROUNDS_A_LOOK
+        rounds = grown + _ROUNDS_PER_CHECK
         if loss < least:
             best, best_scores, least = rounds, scores, loss
         elif rounds - best >= max(_LEAST_PATIENCE, best / 4):

@@ -16,7 +16,7 @@ _LEAST_CURVATURE = 1e-8
 
 
 def descend(value_and_gradient: Callable[[Array], tuple[float, Array]], theta: Array) -> Iterator[Array]:
-    """Ever better ``theta``, without end. Once no step gains, it stays."""
+    """Yield ``theta`` after each step, without end. Once the line search fails, the last one is repeated."""
     value, gradient = value_and_gradient(theta)
     history = deque[tuple[Array, Array, float]](maxlen=_MEMORY)
     scale = 1 / max(float(np.linalg.norm(gradient)), _LEAST_CURVATURE)
@@ -40,7 +40,7 @@ def descend(value_and_gradient: Callable[[Array], tuple[float, Array]], theta: A
 
 
 def _times_inverse_hessian(gradient: Array, history: deque[tuple[Array, Array, float]], scale: float) -> Array:
-    """Nocedal's two loops."""
+    """Multiply ``gradient`` by the approximate inverse Hessian, with the two-loop recursion."""
     result, shares = gradient.copy(), []
     for step, change, curvature in reversed(history):
         shares.append(float(step @ result) / curvature)

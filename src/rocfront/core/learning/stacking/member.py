@@ -16,7 +16,7 @@ _MOST_EXPANDED_FEATURES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """A member that has been cross-validated. Its final fit waits until it is known to be wanted."""
+    """A cross-validated member. Its final fit is put off until the stack has chosen to keep it."""
 
     out_of_fold: Floats
     """The scores of the task's ``validation`` rows, each by a fit that never saw it."""
@@ -29,7 +29,7 @@ class Member:
 
     basis: ClassVar[str]
     most_features: ClassVar[int]
-    """How many it can take in reasonable time."""
+    """How many features the member can fit in reasonable time. With more, they are screened."""
     is_flexible: ClassVar[bool] = True
     """Whether it would gain from more rows than the usual sample."""
     joins: ClassVar[bool] = True
@@ -45,11 +45,11 @@ class Member:
         raise NotImplementedError
 
     def is_affordable(self, task: Task) -> bool:
-        """Whether it can take all the task's features."""
+        """Whether the member can fit all the task's features without screening."""
         return len(task.layout.signs) <= self.most_features
 
     def suits(self, task: Task) -> bool:
-        """Whether it can keep to what the task asks."""
+        """Whether the member applies to the task, and can keep its constraints."""
         return True
 
     def validate(self, task: Task) -> Validated:
@@ -81,7 +81,7 @@ class LogisticMember(Member):
         return f"{self.basis}: logistic"
 
     def is_affordable(self, task: Task) -> bool:
-        """The linear basis always is. One that expands the columns may make up to 1,000 features of them."""
+        """Whether the basis makes at most 1,000 features. The linear basis is always affordable."""
         if self.single.features_per_column == 1:
             return True
 
@@ -103,7 +103,7 @@ class LogisticMember(Member):
         def refit(rows: Rows) -> CrossFitted:
             expands = tuned.features_per_column > 1
             if expands and len(rows.sample) > task.cv_size and not task.has_directions:
-                # Every row is still fitted, by passes, but only the tried rows' features are held in memory.
+                # Every row is still fitted, by passes, but only the features of cv_sample are held in memory.
                 rows = Sampled(rows, task.cv_sample)
             return CrossFitted(tuned.fit(rows, task.objective, task.layout), fold_scores)
 

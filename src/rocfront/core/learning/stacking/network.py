@@ -1,4 +1,4 @@
-"""A small network, as a member of a stack. It finds the smooth interactions that trees can only step around."""
+"""A small neural network, as a member of a stack. It fits smooth interactions, which trees approximate by steps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,20 +23,20 @@ from rocfront.core.splitting.splitters import Fold
 _UNITS = 64
 _RIDGE = 2.0
 _BIAS_RIDGE = 0.1
-# In standard deviations.
+# Inputs are clipped at this many standard deviations.
 _CLIP = 5.0
-_FIRST_STEPS, _STEPS_A_LOOK, _MOST_STEPS = 80, 40, 240
+_FIRST_STEPS, _STEPS_PER_CHECK, _MOST_STEPS = 80, 40, 240
 # The share of the folds' log-loss that more steps must gain.
 _LEAST_GAIN = 0.005
 _ROWS_FOR_MORE_STEPS = 5000
 _ROWS_FOR_SCALES = 20_000
-_ROWS_A_BLOCK = 4096
+_ROWS_PER_BLOCK = 4096
 
 
 def _input_curves(X: Array, weights: Floats) -> tuple[list[int], Additive]:
-    """Each number, standardised and clipped, and its distance from its mean; and each indicator, scaled.
+    """The network's inputs: each number's clipped z-score and its absolute value, and each indicator, scaled.
 
-    With distances, one unit can tell the middle of a cloud from its rim.
+    The absolute values let a single unit tell the centre of a cloud of points from its edge.
     """
     shifted = X - X[0]
     offsets = weights @ shifted / weights.sum()
@@ -46,7 +46,7 @@ def _input_curves(X: Array, weights: Floats) -> tuple[list[int], Additive]:
 
     curves = []
     for j in np.flatnonzero(spreads > CONSTANT * np.abs(means)).tolist():
-        if has_two_values[j]:  # At its own spread, a rare flag would shout.
+        if has_two_values[j]:  # Standardised in the usual way, a rare indicator would dominate.
             ends = np.array([low[j], high[j]], float)
             scale = np.sqrt(spreads[j] * (high[j] - low[j]) / 2)
             curves.append((j, ends, np.clip((ends - means[j]) / scale, -_CLIP, _CLIP)))
@@ -61,15 +61,15 @@ def _input_curves(X: Array, weights: Floats) -> tuple[list[int], Additive]:
 
 
 class _Training:
-    """A network on its way down the penalised log-loss, in single precision."""
+    """The state of a network's training, which minimises the penalised log-loss in single precision."""
 
     def __init__(self, rows: Sample, seed: int) -> None:
         self._width = rows.X.shape[1]
-        some = rows[:: len(rows) // _ROWS_FOR_SCALES + 1]
-        self._inputs, self._curves = _input_curves(some.X.astype(np.float64), some.frequencies)
+        subsample = rows[:: len(rows) // _ROWS_FOR_SCALES + 1]
+        self._inputs, self._curves = _input_curves(subsample.X.astype(np.float64), subsample.frequencies)
         self._blocks = [
             (self._design(block.X), block.codes.astype(np.float32), block.frequencies.astype(np.float32))
-            for block in Sample(rows.X, rows.codes, rows.frequencies / rows.frequencies.mean()).blocks(_ROWS_A_BLOCK)
+            for block in Sample(rows.X, rows.codes, rows.frequencies / rows.frequencies.mean()).blocks(_ROWS_PER_BLOCK)
         ]
 
         fan_in, generator = len(self._inputs) + 1, np.random.default_rng(seed)
@@ -78,7 +78,8 @@ class _Training:
         start = np.concatenate([hidden, outputs, [special.logit(rows.prevalence)]])
 
         self._ridges = np.full(len(start), _RIDGE, np.float32)
-        self._ridges[hidden.size - _UNITS : hidden.size], self._ridges[-1] = _BIAS_RIDGE, 0
+        self._ridges[hidden.size - _UNITS : hidden.size] = _BIAS_RIDGE
+        self._ridges[-1] = 0
         self._descent = descend(self._loss_and_gradient, start.astype(np.float32))
 
     def _design(self, X: Array) -> Array:
@@ -94,7 +95,8 @@ class _Training:
     def _loss_and_gradient(self, theta: Array) -> tuple[float, Array]:
         gradient = self._ridges * theta
         loss = float(gradient @ theta) / 2
-        (hidden, outputs, intercept), (to_hidden, to_outputs, to_intercept) = self._parts(theta), self._parts(gradient)
+        hidden, outputs, intercept = self._parts(theta)
+        to_hidden, to_outputs, to_intercept = self._parts(gradient)
         for design, codes, weights in self._blocks:
             units = design @ hidden
             is_on = (units > 0).astype(np.float32)
@@ -109,7 +111,7 @@ class _Training:
         return loss, gradient
 
     def after(self, steps: int) -> Network:
-        """The network after so many more steps."""
+        """Take ``steps`` more L-BFGS steps, and return the network that they reach."""
         *_, theta = islice(self._descent, steps)
         hidden, outputs, intercept = self._parts(theta.astype(np.float64))
         return Network(float(intercept[0]), self._width, self._inputs, self._curves, hidden[:-1], hidden[-1], outputs)
@@ -117,7 +119,7 @@ class _Training:
 
 @dataclass(frozen=True)
 class NetworkMember(Member):
-    """One layer of rectified units, fitted by L-BFGS for as long as the folds gain by it."""
+    """A network with one hidden layer of ReLUs, fitted by L-BFGS and stopped early on the folds' log-loss."""
 
     seed: int
 
@@ -129,7 +131,7 @@ class NetworkMember(Member):
         return f"network: {_UNITS} units"
 
     def suits(self, task: Task) -> bool:
-        """It cannot keep a column monotone."""
+        """Whether the task has no monotone constraints, which a network cannot keep."""
         return not task.has_directions
 
     def validate(self, task: Task) -> Validated:
@@ -139,21 +141,21 @@ class NetworkMember(Member):
             rows, X = task.fold_rows(fold)
             return _Training(rows, self.seed), X[fold.test]
 
-        trainings, tests = zip(*thread_map(started, task.folds), strict=True)
+        trainings, validation_X = zip(*thread_map(started, task.folds), strict=True)
 
         def advanced(steps: int) -> tuple[list[Network], Floats, float]:
             networks = list(thread_map(lambda training: training.after(steps), trainings))
-            scores = np.concatenate([network(X) for network, X in zip(networks, tests, strict=True)])
+            scores = np.concatenate([network(X) for network, X in zip(networks, validation_X, strict=True)])
             losses = log_losses(scores, task.validation.codes)
             return networks, scores, float(np.average(losses, weights=task.validation.weights))
 
         steps = _FIRST_STEPS
         networks, scores, loss = advanced(steps)
         while steps < _MOST_STEPS and len(task.validation) >= _ROWS_FOR_MORE_STEPS:
-            new_networks, new_scores, new_loss = advanced(_STEPS_A_LOOK)
+            new_networks, new_scores, new_loss = advanced(_STEPS_PER_CHECK)
             if new_loss > (1 - _LEAST_GAIN) * loss:
                 break
-            steps += _STEPS_A_LOOK
+            steps += _STEPS_PER_CHECK
             networks, scores, loss = new_networks, new_scores, new_loss
         return Validated(scores, partial(self._refit, task, networks, steps))
 

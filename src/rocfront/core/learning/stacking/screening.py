@@ -1,4 +1,7 @@
-"""On a wide table, a costly member sees only the features that tell most by themselves. Each fit chooses its own."""
+"""Univariate screening (as in Fan and Lv 2008): on a wide table, a costly member sees only the strongest features.
+
+Each fold screens its own training rows, so that the choice does not leak into validation.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,31 +18,31 @@ from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
 
 _FEWEST_KEPT = 40
-_ROWS_A_FEATURE = 25
+_ROWS_PER_FEATURE = 25
 _MOST_ROWS = 20_000
 _CLIP = 3.0
 
 
 def evidence(sample: Sample) -> Floats:
-    """For each feature, how much the classes differ in its mean or else in its spread."""
-    some = sample[:: len(sample) // _MOST_ROWS + 1]
-    weights = some.frequencies / some.frequencies.sum()
-    residuals = weights * (some.codes - weights @ some.codes)
+    """A heuristic strength for each feature: the squared correlation of the label with its value or its deviation."""
+    subsample = sample[:: len(sample) // _MOST_ROWS + 1]
+    weights = subsample.frequencies / subsample.frequencies.sum()
+    residuals = weights * (subsample.codes - weights @ subsample.codes)
 
     def standardised(X: Floats) -> Floats:
         X -= weights @ X
         X /= np.maximum(np.sqrt(weights @ X**2), 1e-150)
         return X
 
-    Z = standardised(np.clip(standardised(some.X - some.X[0].astype(np.float64)), -_CLIP, _CLIP))
+    Z = standardised(np.clip(standardised(subsample.X - subsample.X[0].astype(np.float64)), -_CLIP, _CLIP))
     by_mean = residuals @ Z
     by_spread = residuals @ standardised(np.abs(Z).round(6))
-    # A shift is the likelier, so a spread must stand out further.
+    # A difference in means is the more common, so one in spread counts half.
     return np.maximum(by_mean**2, by_spread**2 / 2)
 
 
 def strongest(strengths: Floats, most: int) -> Ints:
-    """The places of the ``most`` greatest ``strengths``, in their own order."""
+    """The indices of the ``most`` greatest ``strengths``, in ascending order of index."""
     return np.sort(np.argsort(-strengths, kind="stable")[:most])
 
 
@@ -48,7 +51,7 @@ class _Screen(FeatureSource):
     source: FeatureSource
     most: int
     evidence: dict[bytes, Floats]
-    """By the rows that it was taken from. The members of a stack share it."""
+    """A cache of the features' strengths, keyed by the training rows. The members of a stack share it."""
 
     def kept(self, train: Examples) -> Ints:
         key = train.places.tobytes()
@@ -79,7 +82,7 @@ def validated(members: Sequence[Member], task: Task) -> list[Validated]:
 
 
 def _screened(member: Member, task: Task, shared: dict[bytes, Floats]) -> Validated:
-    most = min(member.most_features, max(_FEWEST_KEPT, task.cv_size // _ROWS_A_FEATURE))
+    most = min(member.most_features, max(_FEWEST_KEPT, task.cv_size // _ROWS_PER_FEATURE))
     screen = _Screen(task.train.source, most, shared)
     narrow = member.validate(
         replace(task, train=replace(task.train, source=screen), cv_rows=replace(task.cv_rows, source=screen))

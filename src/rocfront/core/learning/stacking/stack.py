@@ -1,7 +1,7 @@
-"""A stack: unlike members on the same folds, each put on the scale of log-odds, and added with weights from 0 up.
+"""Stacking (Wolpert 1992; Breiman 1996): calibrate each member out of fold, and add them with non-negative weights.
 
-The weights are fitted by log-loss, since tpr at one cap is too noisy to weigh by. A simpler rule is kept wherever the
-fuller ones gain no more than the noise of their difference.
+The weights are fitted by log-loss, since tpr at one limit is too noisy. A simpler rule is kept if the more complex ones
+gain no more than the noise of the difference, a heuristic like the one-standard-error rule.
 """
 
 import math
@@ -34,7 +34,7 @@ _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
 _RUNS = 20
-# On few rows little is clear. A member that stands alone may still trail no other by more AUC than this.
+# On few rows no gain is significant, so a member that cannot be combined must also be within this AUC of the best.
 _MOST_LAG = 0.05
 _LOSS = "The loss is the log-loss of each member's out-of-fold scores."
 
@@ -82,7 +82,7 @@ class Stack(Recipe):
     """A stacked ensemble: the members' calibrated scores, added with non-negative weights fitted out of fold."""
 
     members: Sequence[Member]
-    """From the simplest."""
+    """The base models, from the simplest to the most complex."""
     fallback: Recipe
     """The recipe to use when there are too few rows to cross-validate."""
     findings: tuple[Finding, ...] = ()
@@ -99,33 +99,34 @@ class Stack(Recipe):
             return self.fallback.train(task)
 
         members = [member for member in self.members if member.suits(task)]
-        tried = validated(members, task)
-        unseen = np.array([each.out_of_fold for each in tried])
-        curves = [task.validation.scored(scores).roc() for scores in unseen]
-        kept, reason = self._choose(members, unseen, curves, task.validation)
+        validations = validated(members, task)
+        out_of_fold = np.array([each.out_of_fold for each in validations])
+        curves = [task.validation.scored(scores).roc() for scores in out_of_fold]
+        kept, reason = self._choose(members, out_of_fold, curves, task.validation)
 
         # Only a rule that stands alone can be fitted by passes over a large table.
         rows = task.rows if len(kept) == 1 else task.large_sample
         fitted = [
-            tried[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample) for place in kept
+            validations[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample)
+            for place in kept
         ]
 
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
-        mix = _Mix.of(unseen[kept], task.validation, required)
+        mix = _Mix.of(out_of_fold[kept], task.validation, required)
         form = mix.form([each.score.form for each in fitted])
 
-        # Each fold is scored with weights fitted on the other folds, so the weights flatter no row.
+        # Each fold is scored with weights fitted on the other folds, so that no row's score is optimistic.
         fold_scores = []
         for k in range(len(task.folds)):
             others = task.fold_of_validation != k
             own_mix = mix
             if task.validation[others].totals.all():
-                own_mix = _Mix.of(unseen[kept][:, others], task.validation[others], required)
+                own_mix = _Mix.of(out_of_fold[kept][:, others], task.validation[others], required)
             fold_scores.append(own_mix(np.array([each.fold_scores[k] for each in fitted])))
 
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
-        candidates = [_candidate(*each, task.validation) for each in zip(members, unseen, shares, strict=True)]
+        candidates = [_candidate(*each, task.validation) for each in zip(members, out_of_fold, shares, strict=True)]
         selection = structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
         return CrossFitted(
             FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
@@ -134,13 +135,13 @@ class Stack(Recipe):
     def _choose(
         self, members: list[Member], scores: Floats, curves: list[Roc], rows: Examples
     ) -> tuple[list[int], str]:
-        """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
-        everyone = [place for place, member in enumerate(members) if member.joins]
+        """The indices of the members to keep, and why. A linear or spline rule is kept alone, to be readable."""
+        combinable = [place for place, member in enumerate(members) if member.joins]
         weighed = "The members were weighed by the log-loss of their sum."
         if len(members) == 1:
-            return everyone, f"The rule is the {members[0].basis} member."
+            return combinable, f"The rule is the {members[0].basis} member."
         if self.required is not None:
-            return everyone, weighed
+            return combinable, weighed
 
         least_auc = max(curve.auc for curve in curves) - _MOST_LAG
         simple = {
@@ -149,7 +150,7 @@ class Stack(Recipe):
             if member.gain_to_replace is not None and (member.joins or curve.auc >= least_auc)
         }
         choices = [[place for place, member in enumerate(members) if member.basis == basis] for basis in simple]
-        losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
+        losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, combinable]]
 
         for step, basis in enumerate(simple):
             least = _LEAST_GAIN * np.average(losses[step], weights=rows.weights)
@@ -157,13 +158,13 @@ class Stack(Recipe):
             gains = [gain for gain in gains if np.average(gain, weights=rows.weights) > least]
             if not any(is_clear_gain(gain, rows, simple[basis]) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
-        return everyone, f"The stack clearly beat each simpler rule. {weighed}"
+        return combinable, f"The stack clearly beat each simpler rule. {weighed}"
 
 
 def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
     """Whether the mean of the rows' ``gains`` is more than ``errors`` standard errors above 0.
 
-    The rows of a group, or of a run of like neighbours, are not independent, so the variance is that of their sums.
+    The standard error is cluster-robust (Liang and Zeger 1986). A run of autocorrelated rows counts as a cluster.
     """
     shares = rows.frequencies / rows.frequencies.sum()
     mean = float(shares @ gains)

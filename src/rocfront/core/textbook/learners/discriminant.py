@@ -45,10 +45,6 @@ class Fisher(Learner):
         model = shared_covariance(rows.moments, None, self.shrinkage, self.ridge * mean_trace(rows.moments))
         return fisher_rule(model, objective)
 
-    def describe(self) -> str:
-        """The name "lda", with the ridge if there is one."""
-        return f"lda, ridge {self.ridge:g}" if self.ridge else "lda"
-
     def with_ridge(self, ridges: Ridges) -> Learner:
         """Use the ridge for moments in place of shrinkage."""
         return Fisher(0.0, ridges.moments)

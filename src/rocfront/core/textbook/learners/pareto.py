@@ -1,4 +1,4 @@
-"""The rule on the Gaussian, or worst-case, frontier."""
+"""The Pareto optimal linear rule as a learner, under Gaussian or worst-case rates."""
 
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from rocfront.core.textbook.shrinkage import Shrinkage, mean_trace
 
 KERNEL_RIDGE = 0.001
 MOST_FEATURES_FOR_MOMENTS = 400
-"""With more, selection leaves out the methods that factorise each class's covariance."""
+"""With more features, model selection leaves out the methods that factorise each class's covariance."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,8 @@ class Pareto(Learner):
         return replace(self, shrinkage=0.0, ridge=ridges.moments)
 
     def describe(self) -> str:
-        """The name "pareto", with the ridge or else any stated shrinkage."""
-        if self.ridge:
-            return f"pareto, ridge {self.ridge:g}"
-        return "pareto" if self.shrinkage == "auto" else f"pareto, shrinkage {self.shrinkage:g}"
+        """The name "pareto", with the ridge if there is one."""
+        return f"pareto, ridge {self.ridge:g}" if self.ridge else "pareto"
 
     def suits(self, features: int) -> bool:
         """Whether the features are few enough for the covariances to be factorised quickly."""

@@ -20,8 +20,8 @@ from rocfront.core.textbook.learners.pareto import Pareto
 from rocfront.core.textbook.shrinkage import Shrinkage, mean_trace, regularised
 from rocfront.core.textbook.smoothing import Cloud, Point, SmoothedLoss
 
-# The bandwidths through which the search descends. Fits to the same rows share these steps.
-LADDER = (0.7, 0.5, 0.35, 0.25, 0.17, 0.12, 0.08, 0.04, 0.02)
+# Continuation: the search passes through these bandwidths. Fits to the same rows share these steps.
+_BANDWIDTHS = (0.7, 0.5, 0.35, 0.25, 0.17, 0.12, 0.08, 0.04, 0.02)
 _MOST_ROWS = 200_000
 _MODEL = "smoothed rows"
 
@@ -49,7 +49,7 @@ class Smoothed(Learner):
     ridge: float = 0.0
     tolerance: float = 1e-10
     start: Learner | None = None
-    """A method from whose rule the climb starts, in place of the descent from the Gaussian rule."""
+    """A method whose rule starts the search, in place of the continuation from the Gaussian rule."""
 
     def __post_init__(self) -> None:
         text = isinstance(self.bandwidth, str)
@@ -86,7 +86,7 @@ class Smoothed(Learner):
             return FittedScore(self.fit(rows, self._cap_for(rows, objective)).scorer)
 
         bandwidth = self.bandwidth_for(rows)
-        if bandwidth == 1 or self._has_nothing_to_climb(rows):
+        if bandwidth == 1 or self._is_degenerate(rows):
             return self._pareto.fit(rows, objective)
 
         space = rows.remember(("smoothing", self._pareto), lambda: self._space(rows))
@@ -103,13 +103,13 @@ class Smoothed(Learner):
         line = Linear(-point.threshold - float(coef @ space.centre), coef)
         return FittedScore(line, 0.0, model_rates=ModelRates(_MODEL, point.fpr, 1 - point.fnr))
 
-    def _has_nothing_to_climb(self, rows: Rows) -> bool:
+    def _is_degenerate(self, rows: Rows) -> bool:
         """Whether the model separates the classes wholly, or not at all."""
         balanced = rows.remember(("balanced", self._pareto), lambda: self._pareto.frontier(rows).select(Minimax()))
         return balanced.tpr == balanced.tnr == 1 or not balanced.coef.any()
 
     def _cap_for(self, rows: Rows, objective: Objective) -> Objective:
-        """The cap or floor at the point where a first fit's scores meet an objective that cannot be climbed."""
+        """For an objective with no smooth form: the limit on fpr or tpr at which a first fit's scores meet it."""
         sample = rows.sample
         scores = self.fit(rows, Minimax()).scorer(sample.X)
         roc = Roc.of(scores, sample.codes, sample.weights, resolution=ROUNDING)
@@ -138,13 +138,13 @@ class Smoothed(Learner):
         return _Space(centre, axes, total, (clouds[0], clouds[1]))
 
     def _descend(self, rows: Rows, objective: Objective, space: _Space, bandwidth: float) -> Floats:
-        """The best direction at ``bandwidth``, climbed from the best at the rung above."""
+        """The best direction at ``bandwidth``, starting from the best at the next larger bandwidth."""
 
         def solve() -> Floats:
             loss = SmoothedLoss(*space.clouds, bandwidth, objective, rows.prevalence)
             # The Gaussian rule may lean on a column that is merely rare; Fisher's direction is the other start.
             starts = [space.clouds[1].mean]
-            above = [rung for rung in LADDER if rung > bandwidth]
+            above = [larger for larger in _BANDWIDTHS if larger > bandwidth]
             if self.start is not None:
                 starts.append(cast("Linear", self.start.fit(rows, objective).scorer).coef @ space.total)
             elif above:
@@ -154,12 +154,12 @@ class Smoothed(Learner):
             units = [start / np.linalg.norm(start) for start in starts if start.any()]
             points = [loss.at(unit) for unit in units]
             best = int(np.argmin([point.loss for point in points]))
-            return climb(loss, units[best], points[best], self.tolerance)
+            return _best_direction(loss, units[best], points[best], self.tolerance)
 
         return rows.remember((replace(self, bandwidth=bandwidth), objective), solve)
 
 
-def climb(loss: SmoothedLoss, start: Floats, point: Point, tolerance: float) -> Floats:
+def _best_direction(loss: SmoothedLoss, start: Floats, point: Point, tolerance: float) -> Floats:
     """Minimise the logarithm of the loss over directions by L-BFGS, and return the best at unit length."""
     from scipy.optimize import minimize  # Slow to import, and needed by no other method.
 
@@ -179,5 +179,5 @@ def climb(loss: SmoothedLoss, start: Floats, point: Point, tolerance: float) -> 
 
 
 def _with_few_errors(errors: float, rows: float) -> float:
-    """An error rate, moved far enough from 0 and 1 that some rows lie beyond the threshold."""
+    """An error rate moved away from 0 and 1, by adding two errors and two successes (Agresti and Coull 1998)."""
     return float((errors + 2) / (rows + 4))
