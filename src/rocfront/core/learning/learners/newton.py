@@ -1,4 +1,7 @@
-"""Newton's method for a loss of a linear score, with one blocked, threaded pass over the rows per step."""
+"""Newton's method for a loss of a linear score, with one blocked, threaded pass over the rows per step.
+
+SciPy's trust-exact reaches the same minimum in about as many passes. This loop also proves when there is no minimum.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

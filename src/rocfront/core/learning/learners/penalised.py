@@ -2,7 +2,8 @@
 
 It minimises ``sum loss(margins) + sum ridge (coef - prior)² / 2 + sum lasso |coef|`` by Newton's method within an
 orthant: a coefficient that would cross zero stops there, and leaves it only when the gradient outweighs its lasso.
-This is the orthant-wise scheme of Andrew and Gao (2007), with the exact Hessian.
+This is the orthant-wise scheme of Andrew and Gao (2007), with the exact Hessian. SciPy's L-BFGS-B with bounds was no
+quicker in a default fit, and made a scorecard a fifth slower on two of three public tables, though faster on the third.
 """
 
 import math
