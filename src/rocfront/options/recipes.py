@@ -8,21 +8,20 @@ from typing import Any, cast
 
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.bases.registry import BASES
 from rocfront.core.learning.learners.logistic import Logistic
 from rocfront.core.learning.recipe import Recipe, Single
 from rocfront.core.textbook.kernel_basis import KernelBasis
 from rocfront.core.textbook.learners.discriminant import QuadraticFisher
 from rocfront.core.textbook.rates import RatesLike, StudentT, rates_pair
 from rocfront.core.textbook.shrinkage import Shrinkage, checked_shrinkage
-from rocfront.options.catalogue import METHODS, SEARCHES, blend_for
+from rocfront.options.catalogue import BASES, METHODS, SEARCHES, blend_for
 from rocfront.options.spelling import as_items
 
 DIRECTIONS = {"up": 1, "down": -1}
 
 
 def directions_of(monotone: Mapping[Any, str] | Iterable[str] | None) -> dict[Any, int]:
-    """The sign for each column, from a mapping or from words such as "age=up"."""
+    """Parse ``--monotone`` into a sign for each column, from a mapping or from words such as "age=up"."""
     if monotone is None:
         return {}
     if isinstance(monotone, Mapping):
@@ -42,7 +41,7 @@ def directions_of(monotone: Mapping[Any, str] | Iterable[str] | None) -> dict[An
 
 
 def codes_of_columns(special: Mapping[Any, Any] | Iterable[str]) -> list[tuple[Any, float]]:
-    """Each column with a code of it, from a mapping to one or several, or from words such as "age=-1"."""
+    """Parse ``--special`` into (column, special value) pairs, from a mapping or from words such as "age=-1"."""
     if isinstance(special, Mapping):
         pairs = [(name, code) for name, codes in special.items() for code in as_items(codes)]
     else:

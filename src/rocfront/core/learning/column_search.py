@@ -1,7 +1,7 @@
 """Forward selection of the few columns that best serve the objective.
 
-Columns are added one at a time. Rao's score test ranks those that are unused, and of the first few the one that best
-serves the objective goes in. At the end each is given one chance to be swapped.
+Columns are added one at a time. The score test (Rao 1948) ranks the unused ones, and of the first few the one
+that best serves the objective goes in. At the end, the best single swap is made if it helps.
 """
 
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,9 @@ from scipy import special
 
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
-from rocfront.core.ground.keys import row_keys
-from rocfront.core.learning.blend import mean_least_loss
-from rocfront.core.learning.learners.logistic import cross_entropy
+from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
+from rocfront.core.learning.selection import mean_least_loss
 from rocfront.core.measuring.covariance import column_scales
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.splitting.examples import Examples, FeatureSource, Matrix
@@ -41,9 +40,7 @@ class ColumnSearch:
         usable = [place for place, features in enumerate(layout.columns) if features.stop > features.start]
         if len(usable) <= self.most:
             return usable
-        if len(sample) > _MOST_ROWS:
-            sample = sample.thinned(_MOST_ROWS, row_keys(np.arange(len(sample)), 0))
-        search = _Search(sample, layout, self.objective, usable)
+        search = _Search(sample.thinned(_MOST_ROWS), layout, self.objective, usable)
 
         required = [place for place, features in enumerate(layout.columns) if features.start == layout.amount][-1:]
         chosen = required
@@ -78,8 +75,8 @@ class _Search:
         rarer = np.bincount(sample.codes).min()
         missed = mean_least_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._objective)
 
-        # Each feature is charged the log-likelihood that it gains by chance.
-        deviance = sample.frequencies @ cross_entropy((2.0 * sample.codes - 1) * log_odds)[0]
+        # As in AIC (Akaike 1974), each feature is charged one unit of log-likelihood.
+        deviance = sample.frequencies @ log_losses(log_odds, sample.codes)
         charged = (deviance + len(self._layout.features_of(columns))) / (2 * sample.counts.min())
         return missed + (_ROWS_FOR_RATES / rarer) ** 2 * float(charged) / 2
 
@@ -129,7 +126,7 @@ class FewColumns(FeatureSource):
         return self.matrix.layout(train)
 
     def raw(self, shown: Ints) -> Array:
-        """Every column, chosen or not."""
+        """The rows ``shown`` with all their columns, whether chosen or not."""
         return self.matrix.X[shown]
 
     def chosen(self, train: Examples) -> list[int]:

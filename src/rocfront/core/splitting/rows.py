@@ -8,14 +8,14 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.errors import TooFewRowsError
-from rocfront.core.ground.keys import Keys, row_keys, stratified
+from rocfront.core.ground.keys import row_keys, stratified
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.measuring.moments import ClassMoments, Moments, class_moments, merge_classes, row_tasks
 
 Result = TypeVar("Result")
 
 _CELLS_IN_MEMORY = 20_000_000
-_PILOT_ROWS = 60_000
+_SUBSAMPLE_ROWS = 60_000
 
 
 class Rows:
@@ -30,7 +30,7 @@ class Rows:
         raise NotImplementedError
 
     def mapped(self, transform: Callable[[Array], Floats], width: int) -> "Rows":
-        """The same rows, described by the ``width`` columns that ``transform`` makes of theirs."""
+        """These rows with their features replaced by the ``width`` columns that ``transform`` makes of them."""
         return _Mapped(self, transform, width)
 
     @property
@@ -38,8 +38,8 @@ class Rows:
         """The rows in memory, for methods that need them there: all, or a bounded sample."""
         raise NotImplementedError
 
-    def pilot(self) -> "Sample | None":
-        """A small weighted sample that stands for all the rows, or None if they are few themselves."""
+    def subsample(self) -> "Sample | None":
+        """A small weighted sample on which to warm-start a fit, or None if the rows are few already."""
         return self.sample
 
     def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
@@ -90,7 +90,7 @@ class Sample(Rows):
         return Sample(self.X[index], self.codes[index], weights, self.n_classes)
 
     def with_columns(self, X: Array) -> "Sample":
-        """The same rows, described by other columns."""
+        """A sample with these labels and weights, and the features ``X``."""
         return Sample(X, self.codes, self.weights, self.n_classes)
 
     @property
@@ -108,19 +108,25 @@ class Sample(Rows):
         """The weights, or 1 for each row."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def pilot(self) -> "Sample | None":
+    def subsample(self) -> "Sample | None":
         """Evenly spaced rows, weighted to stand for all; None if there are too few for that to save time."""
-        stride = len(self) // _PILOT_ROWS
+        stride = len(self) // _SUBSAMPLE_ROWS
         if stride < 3:
             return None
         few = self[::stride]
         return Sample(np.ascontiguousarray(few.X), few.codes, few.frequencies * stride, self.n_classes)
 
-    def thinned(self, most: int, keys: Keys) -> "Sample":
-        """At most ``most`` rows, sparing the rarer class, and weighted so that each class keeps its total."""
-        kept = self[stratified(self.codes, keys, most)]
-        growth = self.counts / np.maximum(kept.counts, 1e-300)
-        return Sample(kept.X, kept.codes, kept.frequencies * growth[kept.codes], self.n_classes)
+    def thinned(self, most: int) -> "Sample":
+        """A stratified subsample of at most ``most`` rows, weighted so that each class keeps its total."""
+        if len(self) <= most:
+            return self
+        keys = row_keys(np.arange(len(self)), seed=0)
+        return self[stratified(self.codes, keys, most)].reweighted(self.counts)
+
+    def reweighted(self, counts: Floats) -> "Sample":
+        """The same rows, with each class's weights scaled to sum to its entry of ``counts``."""
+        growth = counts / np.maximum(self.counts, 1e-300)
+        return Sample(self.X, self.codes, self.frequencies * growth[self.codes], self.n_classes)
 
     def blocks(self, size: int) -> Iterator["Sample"]:
         """The rows in consecutive blocks of at most ``size``."""
@@ -141,7 +147,7 @@ class Sample(Rows):
 
 
 class Sampled(Rows):
-    """All of ``rows``, with a ``sample`` of them that stands for the rest."""
+    """Rows that are read by passes, together with an in-memory ``sample`` that represents them."""
 
     def __init__(self, rows: Rows, sample: Sample) -> None:
         super().__init__()
@@ -157,9 +163,7 @@ class Sampled(Rows):
     @cached_property
     def sample(self) -> Sample:
         """The sample, weighted so that each class has its total in all the rows."""
-        drawn = self._sample
-        growth = self.counts / drawn.counts
-        return Sample(drawn.X, drawn.codes, drawn.frequencies * growth[drawn.codes])
+        return self._sample.reweighted(self.counts)
 
 
 class _Mapped(Rows):
@@ -178,10 +182,7 @@ class _Mapped(Rows):
 
     @cached_property
     def sample(self) -> Sample:
-        narrow = self._rows.sample
-        most = _CELLS_IN_MEMORY // self._width
-        if most < len(narrow):
-            narrow = narrow.thinned(most, row_keys(np.arange(len(narrow)), seed=0))
+        narrow = self._rows.sample.thinned(_CELLS_IN_MEMORY // self._width)
         return narrow.with_columns(self._transform(narrow.X))
 
 

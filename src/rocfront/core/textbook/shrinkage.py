@@ -1,4 +1,8 @@
-"""How far to shrink correlations towards zero, and what the classes should share, from moments and counts alone."""
+"""How far to shrink correlations towards zero, and what the classes should share, from moments and counts alone.
+
+The automatic amount is that of Schäfer and Strimmer (2005) under a Gaussian model. ``spare_signal`` and
+``cross_validated`` then correct it, by heuristics that keep the classes separated.
+"""
 
 import math
 from collections.abc import Sequence
@@ -77,7 +81,7 @@ def has_many_columns(classes: Sequence[Moments]) -> bool:
 
 
 def cross_validated(classes: Sequence[Moments], amounts: list[float]) -> list[float]:
-    """The amount with the best leave-one-out separation, if it clearly beats ``amounts``; otherwise those.
+    """Replace ``amounts`` by the amount with the best leave-one-out separation, if that is clearly better.
 
     The sampling share suits the correlations, but a rule uses their inverse. One factor common to many columns
     makes that share tiny, and leaves the small eigenvalues, which rule the inverse, as noisy as they were.
@@ -96,6 +100,14 @@ def cross_validated(classes: Sequence[Moments], amounts: list[float]) -> list[fl
     return [float(_CANDIDATES[best])] * len(classes)
 
 
+def _pooling(classes: Sequence[Moments]) -> tuple[float, list[float], Floats]:
+    """The pooled degrees of freedom, each class's share of them, and 1 over each column's pooled standard deviation."""
+    freedom = sum(moments.degrees_of_freedom for moments in classes)
+    shares = [moments.degrees_of_freedom / freedom for moments in classes]
+    variances = weighted_sum(shares, [moments.variances for moments in classes])
+    return freedom, shares, column_scales(variances, [moments.mean for moments in classes])
+
+
 def leave_one_out_separation(classes: Sequence[Moments], amounts: Floats) -> Floats:
     """For each amount: how many standard deviations apart Fisher's direction puts the classes on new rows.
 
@@ -107,10 +119,7 @@ def leave_one_out_separation(classes: Sequence[Moments], amounts: Floats) -> Flo
     With more than two classes it is the mean over pairs.
     """
     counts = [moments.degrees_of_freedom + 1 for moments in classes]
-    freedom = sum(counts) - len(classes)
-    shares = [moments.degrees_of_freedom / freedom for moments in classes]
-    variances = weighted_sum(shares, [moments.variances for moments in classes])
-    scales = column_scales(variances, [moments.mean for moments in classes])
+    freedom, shares, scales = _pooling(classes)
     values, vectors = correlation_spectrum(classes, shares, scales)
 
     amounts = np.maximum(amounts, _LEAST_AMOUNT)
@@ -139,10 +148,7 @@ def sampling_share(classes: Sequence[Moments]) -> float:
     A sample correlation ``r`` has variance ``(1 - r²)² / df``, so the share is ``sum (1 - r²)² / (df sum r²)`` over
     pairs of columns, and at most 1. In a wide table, the pairs with some evenly spaced columns stand for all.
     """
-    freedom = sum(moments.degrees_of_freedom for moments in classes)
-    shares = [moments.degrees_of_freedom / freedom for moments in classes]
-    variances = weighted_sum(shares, [moments.variances for moments in classes])
-    scales = column_scales(variances, [moments.mean for moments in classes])
+    freedom, shares, scales = _pooling(classes)
     live = np.flatnonzero(scales)
     if len(live) < 2:
         return 1.0
@@ -162,10 +168,9 @@ def spare_signal(classes: Sequence[Moments], amounts: list[float]) -> list[float
     So compare the separation that Fisher's shrunk direction has on the sample with what the unshrunk one
     can be expected to keep on new rows, and retreat while the first falls short.
     """
-    freedom = sum(moments.degrees_of_freedom for moments in classes)
+    freedom, shares, _ = _pooling(classes)
     if freedom <= classes[0].n_features + 3:
         return amounts
-    shares = [moments.degrees_of_freedom / freedom for moments in classes]
     deltas = np.array([moments.mean - classes[0].mean for moments in classes[1:]]).T
     plain = whiten_mixture([Covariance(moments) for moments in classes], shares).basis
     rank = plain.shape[1]
@@ -200,7 +205,7 @@ def regularised(
 
 
 def unseen_variance(own: Moments, other: Moments) -> Floats | float:
-    """For each column that chance may have left constant in a class: the variance that two odd rows would bring.
+    """For each column that may be constant in a class only by chance: the variance that two odd rows would bring.
 
     A flag that is set in 3 rows of 200 is quite likely to be set in one class only. If the other class's distances
     ``d`` from this one's constant are 0 or ``jump``, then ``jump = E[d²] / |E[d]|``, in a share ``E[d]² / E[d²]``.
@@ -285,3 +290,8 @@ def variance_noise(ratios: Floats, freedoms: Floats) -> float:
     observed = freedoms @ np.square(ratios - 1).sum(axis=1)
     noise = 2 * (n_classes - 1) * n_columns
     return 1.0 if noise >= observed else float(noise / observed)
+
+
+def mean_trace(classes: Sequence[Moments]) -> float:
+    """The mean of the classes' total variances, which is the unit of a ridge on moments."""
+    return float(np.mean([moments.variances.sum() for moments in classes]))

@@ -1,4 +1,4 @@
-"""What a basis is, and the simplest one."""
+"""The interface of a basis (a feature map for a linear learner), and the linear basis, which changes nothing."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,13 +6,9 @@ from typing import ClassVar
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.learning.learners.learner import Learner, Ridges
-from rocfront.core.learning.learners.logistic import Logistic
-from rocfront.core.learning.learners.penalised import RIDGES, Ridged
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.rows import Rows, Sample
-from rocfront.core.textbook.learners.pareto import Pareto
-from rocfront.core.textbook.learners.smoothed import Smoothed
 
 
 class FeatureMap:
@@ -29,7 +25,7 @@ class FeatureMap:
         return rows.mapped(self, self.width)
 
     def signs(self, of_columns: Ints) -> Ints:
-        """The sign that each feature's coefficient must have, for the score to move with each column as it should."""
+        """The sign that each feature's coefficient must have to keep the columns' monotone constraints."""
         raise InputError(
             "A kernel cannot keep a column monotone. Use the basis linear, spline, scorecard, trees or auto."
         )
@@ -49,12 +45,12 @@ class Basis:
 
     name: ClassVar[str]
     ridges: ClassVar[Ridges]
-    """A curved basis's features share a unit, so a ridge regularises them."""
+    """The ridge penalties for a nonlinear basis, whose features share a unit and need no standardising."""
     most_rows: ClassVar[int] = 40_000
     """How many rows cross-validation uses at most."""
     features_per_column: ClassVar[int] = 1
     is_slow: ClassVar[bool] = True
-    """Whether even a few rows are worth a thread for each fold."""
+    """Whether fitting is slow enough that the folds should run on threads even with few rows."""
     takes_every_row: ClassVar[bool] = True
     """Whether selection's final fit uses every row of a large table, or only the sample."""
 
@@ -73,10 +69,6 @@ class Basis:
     def adapted(self, learner: Learner) -> Learner:
         """``learner`` with the ridge that suits this basis's features."""
         return learner.with_ridge(self.ridges)
-
-    def candidates(self) -> list[tuple["Basis", Learner]]:
-        """The (basis, learner) pairs that selection tries. Tolerances are loose: sampling noise is far larger."""
-        return [(self, self.adapted(Logistic(tolerance=1e-3)))]
 
     def features(self, rows: Rows) -> tuple[FeatureMap, Rows]:
         """The fitted map and the mapped rows, shared by every learner that fits to ``rows``."""
@@ -98,12 +90,6 @@ class LinearBasis(Basis):
     def adapted(self, learner: Learner) -> Learner:
         """``learner`` unchanged, since the original columns need no ridge of their own."""
         return learner
-
-    def candidates(self) -> list[tuple[Basis, Learner]]:
-        """Ridge logistic regression, the Pareto rule, and the smoothed rule at two bandwidths."""
-        logistic = Ridged(RIDGES)
-        smoothed = [Smoothed(bandwidth, shrinkage=0.3, tolerance=1e-3, start=logistic) for bandwidth in (0.5, 0.2)]
-        return [(self, learner) for learner in (logistic, Pareto(), *smoothed)]
 
     def learn(self, sample: Sample) -> FeatureMap:
         """The identity map."""

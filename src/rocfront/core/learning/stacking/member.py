@@ -9,7 +9,6 @@ import numpy as np
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.learning.recipe import CrossFitted, Single, Task
 from rocfront.core.splitting.rows import Rows, Sampled
-from rocfront.core.splitting.splitters import Fold
 
 # A Newton step costs rows x features², and the sample's features must fit in memory.
 _MOST_EXPANDED_FEATURES = 1000
@@ -17,7 +16,7 @@ _MOST_EXPANDED_FEATURES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """A member that has been cross-validated. Its final fit waits until it is known to be wanted."""
+    """A cross-validated member. Its final fit is put off until the stack has chosen to keep it."""
 
     out_of_fold: Floats
     """The scores of the task's ``validation`` rows, each by a fit that never saw it."""
@@ -30,22 +29,27 @@ class Member:
 
     basis: ClassVar[str]
     most_features: ClassVar[int]
-    """How many it can take in reasonable time."""
+    """How many features the member can fit in reasonable time. With more, they are screened."""
     is_flexible: ClassVar[bool] = True
     """Whether it would gain from more rows than the usual sample."""
     joins: ClassVar[bool] = True
-    """Whether it may be added to the others. If not, it stands alone or not at all."""
+    """Whether it may be combined with other members. If not, it is the whole rule or is left out."""
+
+    @property
+    def gain_to_replace(self) -> float | None:
+        """The standard errors by which a more complex rule must beat this member alone. None if it is never alone."""
+        return None
 
     def describe(self) -> str:
         """The member's name in the table of candidates."""
         raise NotImplementedError
 
     def is_affordable(self, task: Task) -> bool:
-        """Whether it can take all the task's features."""
+        """Whether the member can fit all the task's features without screening."""
         return len(task.layout.signs) <= self.most_features
 
     def suits(self, task: Task) -> bool:
-        """Whether it can keep to what the task asks."""
+        """Whether the member applies to the task, and can keep its constraints."""
         return True
 
     def validate(self, task: Task) -> Validated:
@@ -67,12 +71,17 @@ class LogisticMember(Member):
         """The name of the basis."""
         return self.single.basis.name
 
+    @property
+    def gain_to_replace(self) -> float:
+        """A linear rule is easier to read than a spline, so it takes more evidence to replace it."""
+        return 1.25 if self.single.features_per_column == 1 else 0.5
+
     def describe(self) -> str:
         """The basis and the method, such as "spline: logistic"."""
         return f"{self.basis}: logistic"
 
     def is_affordable(self, task: Task) -> bool:
-        """The linear basis always is. One that expands the columns may make up to 1,000 features of them."""
+        """Whether the basis makes at most 1,000 features. The linear basis is always affordable."""
         if self.single.features_per_column == 1:
             return True
 
@@ -87,18 +96,14 @@ class LogisticMember(Member):
     def validate(self, task: Task) -> Validated:
         """Tune the ridge once, and fit each fold with it."""
         tuned = self.single.tuned(task)
-
-        def scores(fold: Fold) -> Floats:
-            rows, X = task.fold_rows(fold)
-            layout = task.fold_layout(fold)
-            return tuned.fit(rows, task.objective, layout).scorer(X)
-
-        fold_scores = task.each_fold(scores, slow=tuned.basis.is_slow)
+        fold_scores = task.fold_scores(
+            lambda train, layout: tuned.fit(train, task.objective, layout).scorer, slow=tuned.basis.is_slow
+        )
 
         def refit(rows: Rows) -> CrossFitted:
             expands = tuned.features_per_column > 1
             if expands and len(rows.sample) > task.cv_size and not task.has_directions:
-                # Every row is still fitted, by passes, but only the tried rows' features are held in memory.
+                # Every row is still fitted, by passes, but only the features of cv_sample are held in memory.
                 rows = Sampled(rows, task.cv_sample)
             return CrossFitted(tuned.fit(rows, task.objective, task.layout), fold_scores)
 

@@ -1,7 +1,7 @@
-"""A stack: unlike members on the same folds, each put on the scale of log-odds, and added with weights from 0 up.
+"""Stacking (Wolpert 1992; Breiman 1996): calibrate each member out of fold, and add them with non-negative weights.
 
-The weights are fitted by log-loss, since tpr at one cap is too noisy to weigh by. A simpler rule is kept wherever the
-fuller ones gain no more than the noise of their difference.
+The weights are fitted by log-loss, since tpr at one limit is too noisy. A simpler rule is kept if the more complex ones
+gain no more than the noise of the difference, a heuristic like the one-standard-error rule.
 """
 
 import math
@@ -13,13 +13,11 @@ from msgspec import structs
 
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
-from rocfront.core.learning.bases.basis import LinearBasis
-from rocfront.core.learning.blend import Blend
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.learners.logistic import cross_entropy
-from rocfront.core.learning.learners.penalised import RIDGES, LogisticProblem, Penalty, Ridged
+from rocfront.core.learning.learners.logistic import log_losses
+from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.platt import platt, relative_weights
-from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task
+from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.learning.stacking.member import Member
 from rocfront.core.learning.stacking.screening import validated
@@ -31,14 +29,12 @@ from rocfront.core.splitting.examples import Examples, clusters_of
 
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
-# The bases that may stand alone, from the simplest. A fuller rule must beat each by so many standard errors.
-_CLEAR_GAIN = {"one-column": 1.0, "linear": 1.25, "spline": 0.5}
-# And by this share of its loss: on many rows, a gain can be clear and yet too small to matter.
+# To replace a simpler rule, a gain must also be this share of its loss: a significant gain can still be negligible.
 _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
 _RUNS = 20
-# On few rows little is clear. A member that stands alone may still trail no other by more AUC than this.
+# On few rows no gain is significant, so a member that cannot be combined must also be within this AUC of the best.
 _MOST_LAG = 0.05
 _LOSS = "The loss is the log-loss of each member's out-of-fold scores."
 
@@ -86,52 +82,52 @@ class Stack(Recipe):
     """A stacked ensemble: the members' calibrated scores, added with non-negative weights fitted out of fold."""
 
     members: Sequence[Member]
-    """From the simplest."""
+    """The base models, from the simplest to the most complex."""
+    fallback: Recipe
+    """The recipe to use when there are too few rows to cross-validate."""
     findings: tuple[Finding, ...] = ()
     required: str | None = None
     """A basis that the rule must have, whatever it gains or costs. With none, a simpler member may stand alone."""
 
     selects = True
     gains_from_rows = True
-
-    @property
-    def most_rows(self) -> int:
-        """Cross-validation uses at most 20,000 rows."""
-        return 20_000
+    most_rows = 20_000
 
     def train(self, task: Task) -> CrossFitted:
-        """Cross-validate the members, choose among them, and refit those kept. With no folds, fit one linear rule."""
+        """Cross-validate the members, choose among them, and refit those kept. With no folds, use the fallback."""
         if not task.folds:
-            return Blend([Single(LinearBasis(), Ridged(RIDGES))]).train(task)
+            return self.fallback.train(task)
 
         members = [member for member in self.members if member.suits(task)]
-        tried = validated(members, task)
-        unseen = np.array([each.out_of_fold for each in tried])
-        curves = [task.validation.scored(scores).roc() for scores in unseen]
-        kept, reason = self._choose(members, unseen, curves, task.validation)
+        validations = validated(members, task)
+        out_of_fold = np.array([each.out_of_fold for each in validations])
+        curves = [task.validation.scored(scores).roc() for scores in out_of_fold]
+        kept, reason = self._choose(members, out_of_fold, curves, task.validation)
 
         # Only a rule that stands alone can be fitted by passes over a large table.
         rows = task.rows if len(kept) == 1 else task.large_sample
         fitted = [
-            tried[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample) for place in kept
+            validations[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample)
+            for place in kept
         ]
 
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
-        mix = _Mix.of(unseen[kept], task.validation, required)
+        mix = _Mix.of(out_of_fold[kept], task.validation, required)
         form = mix.form([each.score.form for each in fitted])
 
-        # Each fold is scored with weights fitted on the other folds, so the weights flatter no row.
+        # Each fold is scored with weights fitted on the other folds, so that no row's score is optimistic.
         fold_scores = []
         for k in range(len(task.folds)):
             others = task.fold_of_validation != k
             own_mix = mix
             if task.validation[others].totals.all():
-                own_mix = _Mix.of(unseen[kept][:, others], task.validation[others], required)
+                own_mix = _Mix.of(out_of_fold[kept][:, others], task.validation[others], required)
             fold_scores.append(own_mix(np.array([each.fold_scores[k] for each in fitted])))
 
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
-        selection = _selection(members, shares, reason, unseen, curves, task)
+        candidates = [_candidate(*each, task.validation) for each in zip(members, out_of_fold, shares, strict=True)]
+        selection = structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
         return CrossFitted(
             FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
         )
@@ -139,38 +135,36 @@ class Stack(Recipe):
     def _choose(
         self, members: list[Member], scores: Floats, curves: list[Roc], rows: Examples
     ) -> tuple[list[int], str]:
-        """The places of the members to keep, and why. A linear or a spline rule stands alone, so it can be read."""
-        everyone = [place for place, member in enumerate(members) if member.joins]
+        """The indices of the members to keep, and why. A linear or spline rule is kept alone, to be readable."""
+        combinable = [place for place, member in enumerate(members) if member.joins]
         weighed = "The members were weighed by the log-loss of their sum."
         if len(members) == 1:
-            return everyone, f"The rule is the {members[0].basis} member."
+            return combinable, f"The rule is the {members[0].basis} member."
         if self.required is not None:
-            return everyone, weighed
+            return combinable, weighed
 
-        bases = [member.basis for member in members]
-        areas = [curve.auc for curve in curves]
-        lagging = {
-            each.basis
-            for each, area in zip(members, areas, strict=True)
-            if not each.joins and area < max(areas) - _MOST_LAG
+        least_auc = max(curve.auc for curve in curves) - _MOST_LAG
+        simple = {
+            member.basis: member.gain_to_replace
+            for member, curve in zip(members, curves, strict=True)
+            if member.gain_to_replace is not None and (member.joins or curve.auc >= least_auc)
         }
-        simple = [basis for basis in _CLEAR_GAIN if basis in bases and basis not in lagging]
-        choices = [[place for place, own in enumerate(bases) if own == basis] for basis in simple]
-        losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, everyone]]
+        choices = [[place for place, member in enumerate(members) if member.basis == basis] for basis in simple]
+        losses = [_mixed_losses(scores[kept], rows) for kept in [*choices, combinable]]
 
         for step, basis in enumerate(simple):
             least = _LEAST_GAIN * np.average(losses[step], weights=rows.weights)
             gains = [losses[step] - fuller for fuller in losses[step + 1 :]]
             gains = [gain for gain in gains if np.average(gain, weights=rows.weights) > least]
-            if not any(is_clear_gain(gain, rows, _CLEAR_GAIN[basis]) for gain in gains):
+            if not any(is_clear_gain(gain, rows, simple[basis]) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
-        return everyone, f"The stack clearly beat each simpler rule. {weighed}"
+        return combinable, f"The stack clearly beat each simpler rule. {weighed}"
 
 
 def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
     """Whether the mean of the rows' ``gains`` is more than ``errors`` standard errors above 0.
 
-    The rows of a group, or of a run of like neighbours, are not independent, so the variance is that of their sums.
+    The standard error is cluster-robust (Liang and Zeger 1986). A run of autocorrelated rows counts as a cluster.
     """
     shares = rows.frequencies / rows.frequencies.sum()
     mean = float(shares @ gains)
@@ -182,15 +176,9 @@ def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
 def _mixed_losses(scores: Floats, rows: Cases) -> Floats:
     """Each row's log-loss under the best mix of the lines of ``scores``."""
     log_odds = _Mix.of(scores, rows)(scores)
-    return cross_entropy((2.0 * rows.codes - 1) * log_odds)[0]
+    return log_losses(log_odds, rows.codes)
 
 
-def _selection(
-    members: list[Member], shares: Floats, reason: str, unseen: Floats, curves: list[Roc], task: Task
-) -> Selection:
-    candidates = []
-    for member, scores, share in zip(members, unseen, shares, strict=True):
-        loss = np.average(_mixed_losses(scores[None], task.validation), weights=task.validation.weights)
-        candidates.append(Candidate(member.describe(), member.basis, float(loss), float(share)))
-
-    return structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
+def _candidate(member: Member, scores: Floats, share: float, rows: Cases) -> Candidate:
+    loss = np.average(_mixed_losses(scores[None], rows), weights=rows.weights)
+    return Candidate(member.describe(), member.basis, float(loss), float(share))

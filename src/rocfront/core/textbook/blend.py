@@ -1,7 +1,7 @@
-"""Choosing among the candidates of one basis, by cross-validation on the user's own objective.
+"""Model averaging over the candidates of one basis, by cross-validation on the user's own objective.
 
-Picking the best of several noisy scores mostly picks noise. So the leading candidates are averaged, each weighted
-by how near it came.
+Picking the best of several noisy scores mostly picks noise. So the leading candidates are averaged, with heuristic
+weights that fall exponentially with their loss.
 """
 
 import math
@@ -18,7 +18,7 @@ from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.progress import tracked
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Single, Task, scores_in_fold
-from rocfront.core.learning.selection import Candidate, Selection
+from rocfront.core.learning.selection import Candidate, Selection, mean_least_loss
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.sum import total
@@ -32,12 +32,11 @@ _LEAST_WEIGHT = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
-    """The candidates' weights in a blend, and the cross-validated losses from which they come."""
+    """The candidates' weights and cross-validated losses, and as ``noise`` the standard error of the least loss."""
 
     weights: Floats
     losses: Floats
     noise: float
-    """The standard error of the least loss."""
 
 
 @dataclass(frozen=True)
@@ -63,17 +62,15 @@ class Blend(Recipe):
         members = [member.tuned(task) for member in self.members if member.suits(task)]
         if not members:
             self.members[0].fit(task.cv_sample, task.objective, task.layout)  # Its refusal says why none suits.
-        return Blend(members)._train(task)
+        blend = Blend(members)
+        return blend._cross_validated(task) if task.folds else blend._without_folds(task)
 
-    def _train(self, task: Task) -> CrossFitted:
-        if not task.folds:
-            return self._untried(task)
-
+    def _cross_validated(self, task: Task) -> CrossFitted:
         slow = any(member.basis.is_slow for member in self.members)
         by_fold = task.each_fold(partial(self._standard_scores, task), slow=slow)
         rows = [task.validation.scored(scores) for scores in task.out_of_fold(by_fold)]
 
-        # Each fold is scored with weights chosen on the other folds, so the choice flatters no row.
+        # Each fold is scored with weights chosen on the other folds, so that no row's score is optimistic.
         chosen = self._weigh(rows, task.objective)
         fold_scores = []
         for k, scores in enumerate(by_fold):
@@ -81,10 +78,15 @@ class Blend(Recipe):
             weighing = self._weigh(others, task.objective) if others[0].totals.all() else chosen
             fold_scores.append(weighing.weights @ scores)
 
-        return CrossFitted(self._refit(task, chosen.weights), fold_scores, self._selection(chosen, rows, task.cv_size))
+        candidates = [
+            Candidate(member.describe(), member.basis.name, float(loss), float(weight))
+            for member, loss, weight in zip(self.members, chosen.losses, chosen.weights, strict=True)
+        ]
+        selection = Selection.of(candidates, _reason(candidates, chosen), task.cv_size, [each.roc() for each in rows])
+        return CrossFitted(self._refit(task, chosen.weights), fold_scores, selection)
 
-    def _untried(self, task: Task) -> CrossFitted:
-        """Moments still give a rule where there are too few rows to compare any."""
+    def _without_folds(self, task: Task) -> CrossFitted:
+        """Fit the Pareto rule, which needs only moments, when there are too few rows to compare candidates."""
         basis = self.members[0].basis
         by_moments = Single(basis, basis.adapted(Pareto()))
         only = by_moments if by_moments.suits(task) else self.members[0]
@@ -131,23 +133,10 @@ class Blend(Recipe):
             parts.append(form.scaled(weight / _spread(form(task.features[: task.cv_size]))))
         return FittedScore(total(parts))
 
-    def _selection(self, weighing: Weighing, rows: list[ScoredCases], tried: int) -> Selection:
-        candidates = [
-            Candidate(member.describe(), member.basis.name, float(loss), float(weight))
-            for member, loss, weight in zip(self.members, weighing.losses, weighing.weights, strict=True)
-        ]
-        return Selection.of(candidates, _reason(candidates, weighing), tried, [member.roc() for member in rows])
-
 
 def _spread(scores: Floats) -> float:
     """A robust standard deviation, with a floor for scores that are constant in most rows."""
     return max(robust_spread(scores), min(float(scores.std()), float(np.abs(scores - np.median(scores)).mean())) / 10)
-
-
-def mean_least_loss(curve: Roc, objective: Objective) -> float:
-    """The least loss on a curve, averaged over the objective and its neighbours."""
-    fpr, fnr = curve.fpr, curve.fnr
-    return float(np.mean([near.loss_at(fpr, fnr, curve.prevalence).min() for near in objective.neighbours()]))
 
 
 def _standard_error(curve: Roc, objective: Objective) -> float:
