@@ -80,7 +80,7 @@ def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
     if not own or not model.scale.is_margin:
         return []
 
-    name = model.columns[-1]
+    name = model.segment_column
     lines = [(f"{-cut.upper:+.{digits}g}", f"if {name} = {level} (its threshold)") for level, cut in own]
     return [Term(name, None, [*lines, (f"{-other.upper:+.{digits}g}", f"for any other {name}")])]
 

@@ -1,7 +1,6 @@
 """The recipe that a user asks for: a method, a basis, their settings, and the columns' directions."""
 
 import re
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
@@ -15,42 +14,6 @@ from rocfront.core.textbook.learners.discriminant import QuadraticFisher
 from rocfront.core.textbook.rates import RatesLike, StudentT, rates_pair
 from rocfront.core.textbook.shrinkage import Shrinkage, checked_shrinkage
 from rocfront.options.catalogue import BASES, METHODS, SEARCHES, blend_for
-from rocfront.options.spelling import as_items
-
-DIRECTIONS = {"up": 1, "down": -1}
-
-
-def directions_of(monotone: Mapping[Any, str] | Iterable[str] | None) -> dict[Any, int]:
-    """Parse ``--monotone`` into a sign for each column, from a mapping or from words such as "age=up"."""
-    if monotone is None:
-        return {}
-    if isinstance(monotone, Mapping):
-        pairs = list(monotone.items())
-    else:
-        words = [monotone] if isinstance(monotone, str) else list(monotone)
-        pairs = [(name, way) for name, _, way in (str(word).rpartition("=") for word in words)]
-
-    signs: dict[Any, int] = {}
-    for name, way in pairs:
-        if name == "" or not isinstance(way, str) or way.strip().lower() not in DIRECTIONS:
-            raise InputError(f"--monotone takes COLUMN=up or COLUMN=down; got {f'{name}={way}'.lstrip('=')!r}.")
-        sign = DIRECTIONS[way.strip().lower()]
-        if signs.setdefault(name, sign) != sign:
-            raise InputError(f"--monotone gives {name!r} both directions. Give one.")
-    return signs
-
-
-def codes_of_columns(special: Mapping[Any, Any] | Iterable[str]) -> list[tuple[Any, float]]:
-    """Parse ``--special`` into (column, special value) pairs, from a mapping or from words such as "age=-1"."""
-    if isinstance(special, Mapping):
-        pairs = [(name, code) for name, codes in special.items() for code in as_items(codes)]
-    else:
-        pairs = [(name, code) for name, _, code in (str(word).rpartition("=") for word in as_items(special))]
-
-    for name, code in pairs:
-        if name == "" or not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?", str(code).strip()):
-            raise InputError(f"--special takes COLUMN=NUMBER; got {f'{name}={code}'.lstrip('=')!r}.")
-    return [(name, float(code)) for name, code in pairs]
 
 
 def recipe_for(method: str, basis: str, seed: int) -> Recipe:

@@ -85,9 +85,9 @@ class Promise:
         beyond, within = ("above", "at most") if scale.direction > 0 else ("below", "at least")
         flag = f"Flag a row as {self.positive} when {scale.name}"
         if model.decision.by_segment and scale.is_margin:
-            return f"{flag}, which allows for its {model.columns[-1]}, is above 0"
+            return f"{flag}, which allows for its {model.segment_column}, is above 0"
         if model.decision.by_segment:
-            return f"{flag} is {beyond} the cut-off of its {model.columns[-1]}"
+            return f"{flag} is {beyond} the cut-off of its {model.segment_column}"
         if self.objective.cut_off is not None:
             reaching = "at least" if scale.direction > 0 else "at most"
             return f"{flag} is {reaching} {self.objective.cut_off:.15g}"
@@ -232,7 +232,7 @@ class Promise:
         """A table of each segment's own threshold. It has no rows if one threshold serves all."""
         model, scale = self.model, self.model.scale
         rows = [[level, f"{scale.shown(cut.upper):.12g}"] for level, cut in model.cuts() if level is not None]
-        return Grid([model.columns[-1], "already taken off its score" if scale.is_margin else "cut-off"], rows, (1,))
+        return Grid([model.segment_column, "already taken off its score" if scale.is_margin else "cut-off"], rows, (1,))
 
 
 def _about(share: float) -> str:
