@@ -84,7 +84,7 @@ def test_ordinary_numbers_are_left_alone(cells):
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_healthy_table_has_a_code(kind):
     numbers = draw(kind, 2000, 0).select_dtypes("number")
-    assert not [name for name in numbers if far(numbers[name].dropna()).codes]
+    assert not [name for name in numbers if far(numbers[name].dropna()).special]
 
 
 def test_special_adds_a_code_which_a_logarithm_leaves_out():
@@ -103,7 +103,7 @@ def test_a_marker_keeps_its_far_values_and_warns_of_them():
 
 
 def test_far_values_beside_a_few_others_and_beside_one_another():
-    assert far(np.repeat([-1000, 0, 1, 2], [25, 200, 200, 200])).codes == [-1000]
+    assert far(np.repeat([-1000, 0, 1, 2], [25, 200, 200, 200])).special == [-1000]
     assert far(np.repeat([0, 1, 1e6], [300, 300, 1])) == FarValues(high=1)
     assert far(np.append(np.random.default_rng(0).normal(size=2000), [20, 90, 400, 1500, 6000])).high < 100
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rocfront as rf
-from rocfront.columns.encoding import Encoding
+from rocfront.dataset import features
 from tests.helpers import loans, notes_of, refusal, run, write
 
 
@@ -76,13 +76,13 @@ def test_the_encoder_passes_scikit_learns_checks(estimator, check):
 
 
 def test_no_encoding_sees_the_rows_that_it_is_judged_on(monkeypatch):
-    table, learn, seen = loans(600, gaps=False), Encoding.learn, []
+    table, learn, seen = loans(600, gaps=False), features.learn_encoding, []
 
     def recording(columns, frame, *details):
         seen.append(set(frame["income"]))
         return learn(columns, frame, *details)
 
-    monkeypatch.setattr(Encoding, "learn", recording)
+    monkeypatch.setattr(features, "learn_encoding", recording)
     model = rf.fit(table, max_fpr=0.05, method="lda")
     fitting = max(seen, key=len)
     held_out = table[~table.income.isin(fitting)]

@@ -5,11 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Column, Recognition
+from rocfront.columns.column import Column
 from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.ground import sql
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import SqlFeature
+from rocfront.infer import kinds
 
 PATTERN = r"^\d\dh\d\d$"
 
@@ -28,12 +29,6 @@ class ClockColumn(Column, Struct, frozen=True, tag_field="kind", tag="clock"):
     fill: float = 12.0
 
     numbers = 2
-
-    @classmethod
-    def recognise(cls, name, written, row_numbers):
-        if pa.types.is_string(written.type) and pc.all(pc.match_substring_regex(written, PATTERN)).as_py():
-            return Recognition(cls(name), "times of day")
-        return None
 
     def parse(self, written):
         return np.array([hours_in(cell) if cell else np.nan for cell in written.to_pylist()])
@@ -60,5 +55,12 @@ class ClockColumn(Column, Struct, frozen=True, tag_field="kind", tag="clock"):
         return Call(clock_features, fill=self.fill)
 
 
+def recognise_clock(name, written, row_numbers):
+    if pa.types.is_string(written.type) and pc.all(pc.match_substring_regex(written, PATTERN)).as_py():
+        return kinds.Recognition(ClockColumn(name), "times of day")
+    return None
+
+
 def register(patch):
+    patch.setattr(kinds, "RECOGNISERS", [recognise_clock, *kinds.RECOGNISERS])
     patch.setitem(COLUMN_KINDS, "clock", ClockColumn)

@@ -7,11 +7,10 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Column
-from rocfront.columns.numeric import NumericColumn, floor_for_logarithms
+from rocfront.columns.numeric import NumericColumn, Screen, floor_for_logarithms
 from rocfront.columns.plain_numbers import number_features, number_in
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Floats, Ints
-from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.measuring.cases import Cases
@@ -27,16 +26,12 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
 
     is_amount = True
 
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> None:
-        """None, since only the user can say which numbers are at stake."""
-
     @property
     def kind(self) -> str:
         """To a reader of the table it is a column of numbers like any other."""
         return "numeric"
 
-    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int, screen: Screen | None = None) -> Self:
         """Learn what an amount of 0 counts as."""
         if self.log_floor is None or not (cells > 0).any():
             return self
@@ -49,10 +44,6 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
     def strict(self, cells: Floats) -> Self:
         """It needs a value already."""
         return self
-
-    def check_training(self, cells: Floats) -> list[Finding]:
-        """Nothing: a very large amount is no code."""
-        return []
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
         """By its values. The amount that was lost, in place of the one at stake, gives the label away."""

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
-from rocfront.columns.column import MISSING_BIN, STRANGE, Recognition
+from rocfront.columns.column import MISSING_BIN, STRANGE
 from rocfront.columns.levels import (
     ColumnOfLevels,
     known_levels,
@@ -27,12 +27,11 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.ground.wording import listed, plural
+from rocfront.core.ground.wording import listed
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.core.splitting.cross_fitting import holders
-from rocfront.infer.identifiers import why_no_category
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 
@@ -70,16 +69,6 @@ class CategoricalColumn(
     """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
     numbers = 0
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition:
-        """Take any text as levels, unless it looks like identifiers or free text."""
-        words = written.drop_null()
-        counts = Levels.of(words).counts()[:-1]
-        reason = why_no_category(name, words, counts)
-        if reason is not None:
-            return Recognition(None, reason)
-        return Recognition(cls(name), f"words, with {plural(len(counts), 'level')}")
 
     @property
     def has_na_level(self) -> bool:

@@ -29,14 +29,6 @@ STRANGE, MISSING_BIN = -2, -1
 """The last two bins of a column's histogram: a value unlike any in training, and a gap."""
 
 
-@dataclass(frozen=True)
-class Recognition:
-    """What a column was taken for, and why. Without a ``column``, it is left out."""
-
-    column: "Column | None"
-    why: str
-
-
 @dataclass(frozen=True, eq=False)
 class Learnt:
     """A column with its encoding learnt. Without a ``column``, it was of no use."""
@@ -86,11 +78,6 @@ class Column:
 
     # Reading.
 
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Judge a sample of Arrow cells, which stood on ``row_numbers``. None if they are not of this kind."""
-        raise NotImplementedError
-
     def parse(self, written: Any) -> Cells:
         """Convert a column of Arrow cells to the form that this kind's other methods take."""
         raise NotImplementedError
@@ -113,10 +100,6 @@ class Column:
     def in_units(self, units: set[str]) -> Self:
         """The same column, knowing the ``units`` that its training cells were written in. "" is a bare number."""
         return self
-
-    def reconsidered(self, cells: Cells, written: Any, training: CrossFitting) -> Recognition | None:
-        """Another reading, if the labels show that the ``cells`` lose something of what is ``written``."""
-        return None
 
     def learn(self, cells: Cells, training: CrossFitting, min_level_rows: int) -> Learnt:
         """``fit``, unless the kind's features rest on the labels."""
@@ -208,14 +191,6 @@ class Column:
     def quantities(self, cells: Cells) -> Floats | None:
         """The values to check for skew, or None unless they enter a linear rule untransformed."""
         return None
-
-    def codes_among(self, cells: Cells) -> list[float]:
-        """The values that look like codes, and no quantities."""
-        return []
-
-    def check_training(self, cells: Cells) -> list[Finding]:
-        """Warnings about the training cells."""
-        return []
 
     def check_units(self, units: set[str]) -> None:
         """Refuse new cells that are written in other ``units`` than training's."""

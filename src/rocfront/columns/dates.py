@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
-from rocfront.columns.column import Column, Learnt, Recognition
+from rocfront.columns.column import Column, Learnt
 from rocfront.columns.many_levels import DECIMALS
 from rocfront.columns.plain_cells import is_gap
 from rocfront.core.ground import sql
@@ -32,22 +32,16 @@ from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable, SqlFeature
 from rocfront.core.splitting.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
 from rocfront.core.splitting.feature_layout import OnCard
-from rocfront.infer.identifiers import are_compact_dates
-from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.numbers import missing_words
 from rocfront.tables.times import (
     FIRST_YEAR_OF_1900S,
     MONTHS,
     Clock,
-    likely_readings,
-    look_like_dates,
     patterns_of,
 )
 
 _NO_USE = "dates, whose hour, weekday and month do not help"
 
-_LEAST_SHARE_OF_DATES = 0.8
-_SOME_CELLS = 2000
 _LEAST_CYCLES = 1.95
 # Chance reaches this for about one part in 300.
 _CLEAR_Z = 3.3
@@ -166,27 +160,6 @@ class DateColumn(Column, Struct, frozen=True, tag_field="kind", tag="date", forb
     def of(cls, name: str, spelling: str) -> "DateColumn":
         """A column in which every part may yet help."""
         return cls(name, spelling, [DatePart(part) for part in _CYCLES])
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Take text that is mostly dates, and numbers written as 20240331 is."""
-        cells = written.drop_null()
-        if not len(cells) or holds_many_numbers(cells.type):
-            return None
-        if pa.types.is_floating(cells.type):
-            return Recognition(cls.of(name, "ymd"), "dates") if are_compact_dates(cells.to_numpy()) else None
-        if look_like_dates(cells[:: len(cells) // _SOME_CELLS + 1]).mean() <= _LEAST_SHARE_OF_DATES:
-            return None
-
-        (spelling, clock), *others = likely_readings(pc.unique(cells)).items()
-        if np.isnan(clock.seconds).mean() >= 1 - _LEAST_SHARE_OF_DATES:
-            return Recognition(None, "dates or times, in a form that is not known")
-        column = structs.replace(cls.of(name, spelling), always_timed=bool(clock.is_timed.all()))
-        if others:
-            return Recognition(
-                structs.replace(column, parts=column.parts[:1]), "dates, whose day and month are in doubt"
-            )
-        return Recognition(column, "dates")
 
     @property
     def _needs_time(self) -> bool:

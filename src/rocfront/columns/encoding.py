@@ -1,7 +1,7 @@
 """A table's columns as one matrix of features. It is part of the model file's format."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Cells, Column, Learnt, Recognition
+from rocfront.columns.column import Cells, Column
 from rocfront.columns.joint_levels import JointLevels, learn_joint_levels
 from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.core.ground import sql
@@ -21,7 +21,6 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Form, SqlFeature
 from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.tables import limits
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.table import ColumnQuery
 
@@ -102,43 +101,10 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
                 raise InputError(f"The column {column.name!r} holds lists here, and had one value a row in training.")
         return {column.name: column.parse(written[column.name]) for column in self.columns}
 
-    def reconsidered(
-        self, frame: Frame, written: Mapping[str, Any], training: CrossFitting
-    ) -> tuple["Encoding", dict[str, Recognition]]:
-        """The columns as the labels show that those in ``written`` should be read; and those that have changed."""
-        open_columns = (column for column in self.columns if column.name in written)
-        others = {each.name: each.reconsidered(frame[each.name], written[each.name], training) for each in open_columns}
-        changed = {name: other for name, other in others.items() if other is not None}
-        columns = (changed[each.name].column if each.name in changed else each for each in self.columns)
-        return Encoding(list(filter(None, columns))), changed
-
     def varies(self, frame: Frame) -> bool:
         """Whether any feature takes two values in these rows."""
         encoded = (Encoding([each]).transform(frame) for each in self.columns)
         return any((X[1:] != X[:1]).any() for X in encoded)
-
-    def learn(
-        self, frame: Frame, training: CrossFitting, min_level_rows: int, settled: Mapping[str, Column]
-    ) -> "LearntEncoding":
-        """The columns that are of use, with their fills and levels learnt from these rows if not ``settled``."""
-        learnt = [
-            Learnt(settled[each.name])
-            if each.name in settled
-            else each.learn(frame[each.name], training, min_level_rows)
-            for each in self.columns
-        ]
-        columns = [each.column for each in learnt if each.column is not None]
-        out_of_fold = {
-            each.column.name: each.out_of_fold for each in learnt if each.column and each.out_of_fold is not None
-        }
-
-        encoding = Encoding(columns)
-        way_out = "Leave columns out with --ignore."
-        limits.check(encoding.width, limits.MOST_FEATURES, "The columns encode to {} features", way_out)
-        useless = {
-            column.name: each.why_not for column, each in zip(self.columns, learnt, strict=True) if not each.column
-        }
-        return LearntEncoding(encoding, useless, out_of_fold)
 
     def lacks_values(self, frame: Frame) -> Bools:
         """Which rows have a gap in a column that needs a value, and so can have no score."""

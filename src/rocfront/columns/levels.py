@@ -3,26 +3,18 @@
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from msgspec import Struct, structs
 
-from rocfront.columns.column import Column, Recognition, positive_shares
+from rocfront.columns.column import Column, positive_shares
 from rocfront.columns.plain_cells import as_written
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
-from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.tables.levels import Levels, value_codes
+from rocfront.core.ground.arrays import Array, Bools, Floats
+from rocfront.tables.levels import Levels
 from rocfront.tables.names import cased_key, level_key
 from rocfront.tables.numbers import missing_words
-
-KEPT_CASE = "words, whose case is kept since it bears on the label"
-
-_CLEAR_Z = 3.0
-# Among thousands of spellings, some would stand that far out by chance.
-_CLEAR_Z_AMONG_MANY, _FEW_SPELLINGS = 4.5, 100
 
 
 class ColumnOfLevels(Column):
@@ -61,13 +53,6 @@ class ColumnOfLevels(Column):
     def _key(self, level: str) -> str:
         return cased_key(level) if self.cased else level_key(level)
 
-    def reconsidered(self, cells: Levels, written: Any, training: CrossFitting) -> Recognition | None:
-        """Keep case, if spellings of one level have different outcomes, as the genotypes AA and Aa may."""
-        if self.cased or not spellings_matter(cells.codes + 1, written, training):
-            return None
-        column = structs.replace(cast(Struct, self), cased=True)
-        return Recognition(cast(Column, column), KEPT_CASE)
-
     def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
         """Score rows by their level's share of positives, unless so many levels would separate any labels."""
         return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
@@ -102,21 +87,6 @@ def known_levels(column: Column, spellings: Iterable[str], na: Sequence[str]) ->
         return remembered(spelling) if spelling in known else None
 
     return features
-
-
-def spellings_matter(levels: Ints, written: Any, training: CrossFitting) -> bool:
-    """Whether some spelling has clearly another share of positives than its level. ``levels`` count from 0."""
-    spellings = value_codes(written) + 1
-    n_spellings = np.count_nonzero(np.bincount(spellings))
-    n_others = n_spellings - np.count_nonzero(np.bincount(levels))
-    if not n_others:
-        return False
-
-    codes = training.cases.codes
-    shares = positive_shares(levels, codes)
-    excess = np.abs(np.bincount(spellings, codes - shares))
-    z = excess / np.sqrt(np.bincount(spellings, shares * (1 - shares)) + 1)
-    return bool(z.max() > (_CLEAR_Z if n_others <= _FEW_SPELLINGS else _CLEAR_Z_AMONG_MANY))
 
 
 def with_bare_numbers(numbers: dict[str, int]) -> dict[str, int]:

@@ -6,13 +6,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct, field, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.categorical import CategoricalColumn
-from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt, Recognition
+from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt
 from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, variant_forms, variants_of, with_bare_numbers
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.core.ground import sql
@@ -28,25 +26,11 @@ from rocfront.core.splitting.feature_layout import OnCard
 from rocfront.tables import limits
 from rocfront.tables.levels import Levels
 
-MOST_FEW_LEVELS = 60
-"""Up to so many levels get indicators."""
 DECIMALS = 4
 """Of stored log-odds. More would only lengthen the model file."""
 
 _WATCHED_LEVELS = 20
 _AMPLE_ROWS_A_LEVEL = 100
-
-
-def column_of_levels(name: str, written: Any, *, cased: bool = False) -> ColumnOfLevels:
-    """The kind of column that suits as many levels as these cells have."""
-    is_many = len(Levels.of(written, cased=cased).keys) > MOST_FEW_LEVELS
-    return ManyLevelsColumn(name, cased=cased) if is_many else CategoricalColumn(name, cased=cased)
-
-
-def recognised_as_words(name: str, written: Any) -> Recognition:
-    """Levels, few or many, unless the cells look like identifiers or free text."""
-    found = CategoricalColumn.recognise(name, written, np.arange(len(written)))
-    return Recognition(found.column and column_of_levels(name, written), found.why)
 
 
 @stored("many-levels-column")
@@ -80,13 +64,6 @@ class ManyLevelsColumn(
     def __post_init__(self) -> None:
         if not len(self.risks) == len(self.rows) == self.n_slots or min(self.rows) < 0:
             raise ValueError(f"{self.name!r} needs a risk and a count for each level")
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Take words with many levels, unless they look like identifiers or free text."""
-        if not pa.types.is_string(written.type) or len(pc.unique(written)) <= MOST_FEW_LEVELS:
-            return None
-        return recognised_as_words(name, written)
 
     @property
     def n_slots(self) -> int:

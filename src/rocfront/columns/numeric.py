@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from string import digits
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_band
-from rocfront.columns.column import Column, Recognition
-from rocfront.columns.many_levels import column_of_levels
+from rocfront.columns.column import Column
 from rocfront.columns.plain_numbers import MOST_FRACTION, PAST_A_BOUND, number_features
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, part_of
@@ -27,18 +26,13 @@ from rocfront.core.ground.quantiles import distinct_values
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
-from rocfront.core.splitting.cross_fitting import CrossFitting
 from rocfront.core.splitting.feature_layout import OnCard
-from rocfront.infer.codes import as_codes
-from rocfront.infer.identifiers import FEW_VALUES, NAMED_CODES, are_named_codes, why_no_measurement
-from rocfront.infer.outliers import FarValues
 from rocfront.tables.numbers import (
     ABBREVIATED,
     MISSING_NUMBERS,
     PERCENT,
     SUFFIXES,
     as_floats,
-    bounds_and_units,
     flags,
     missing_codes,
     missing_words,
@@ -46,6 +40,9 @@ from rocfront.tables.numbers import (
 )
 
 _LARGE = 1e15
+
+Screen: TypeAlias = Callable[[Any, Floats, Floats], Any]
+"""Gives a column its special values and clipping bounds, from its distinct values and the rows that have each."""
 
 
 @stored("numeric-column")
@@ -83,26 +80,6 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         if self.log_floor is not None and not self.log_floor > 0:
             raise ValueError("the floor of a logarithm must be above 0")
 
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Accept numbers, perhaps with a few stray words. Identifiers, row numbers and dates are left out."""
-        values, stray = as_floats(written, dressed=_is_measured(written))
-        present = ~np.isnan(values)
-        numbers = values[present]
-        if not numbers.size or (stray is not None and not _are_strays(written.filter(stray), numbers)):
-            return None
-
-        if are_named_codes(name, numbers):
-            return Recognition(column_of_levels(name, written), NAMED_CODES)
-
-        why = "numbers"
-        if (numbers == np.floor(numbers)).all():
-            reason = why_no_measurement(name, numbers, row_numbers[present])
-            if reason is not None:
-                return Recognition(None, reason)
-            why = "whole numbers" if np.ptp(numbers) else "one value, so no use to a rule"
-        return Recognition(cls(name), why if stray is None else "numbers, with stray words read as missing")
-
     def parse(self, written: Any) -> Floats:
         """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
         values = as_floats(written, booleans=True)[0]
@@ -110,10 +87,6 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
             above, below = (flags(pc.match_substring_regex(written, f"^{sign}[^=]")) for sign in "><")
             values = values + (1.0 * above - below) * PAST_A_BOUND * np.maximum(np.abs(values), PAST_A_BOUND)
         return values * multipliers(written) if self.unit == ABBREVIATED else values
-
-    def reconsidered(self, cells: Floats, written: Any, training: CrossFitting) -> Recognition | None:
-        """Levels, if the labels show that the numbers are codes."""
-        return as_codes(self.name, cells, written, training)
 
     def in_units(self, units: set[str]) -> Self:
         """Keep the one unit that was written. Two are refused, and so are percents among bare numbers."""
@@ -155,30 +128,26 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     def logarithmic(self, cells: Floats) -> Self:
         """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused, but for codes."""
-        codes = FarValues.among(*_distinct(self._without_codes(cells), None)).codes
-        column = self.with_codes([code for code in codes if code < 0])
-        values = column._without_codes(cells)
+        values = self.without_special_values(cells)
         if (values < 0).any():
             raise InputError(
                 f"--log {self.name!r}: the column has values below 0, such as {np.nanmin(values):g}. "
                 "If that is a code, pass it to --special; otherwise use --basis spline."
             )
-        return structs.replace(column, log_floor=1.0)
+        return structs.replace(self, log_floor=1.0)
 
-    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
-        """Learn the codes and any bounds; the median, which fills gaps; and a logarithm's floor."""
-        values, rows = _distinct(self._without_codes(cells), cases.weights)
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int, screen: Screen | None = None) -> Self:
+        """Learn the median, which fills missing values, and a logarithm's floor; and what ``screen`` finds."""
+        values, rows = distinct_numbers(self.without_special_values(cells), cases.weights)
         if self.keeps_gaps:
             return structs.replace(self, is_share=bool((np.abs(values) <= 1).all()))
         if not values.size:
             return structs.replace(self, fill=0.0, log_floor=None)
 
-        far = FarValues.among(values, rows)
-        if far.codes:
-            is_quantity = ~np.isin(values, far.codes)
+        column: Self = screen(self, values, rows) if screen else self
+        if column.codes:
+            is_quantity = ~np.isin(values, column.codes)
             values, rows = values[is_quantity], rows[is_quantity]
-        # Where every row is normal, how wild a new value is is the very thing to be scored.
-        low, high = (far.low, far.high) if cases.codes.any() else (None, None)
         running = np.cumsum(rows)
         median = float(values[np.searchsorted(running, running[-1] / 2)])
 
@@ -186,16 +155,16 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         if self.log_floor is not None and values[-1] > 0:
             floor = floor_for_logarithms(values)
         return structs.replace(
-            self.with_codes(far.codes),
+            column,
             fill=median,
             indicator=bool(np.isnan(cells).any()),
             log_floor=floor,
-            low=low,
-            high=None if floor else high,  # A logarithm tames a long tail by itself.
+            high=None if floor else column.high,  # A logarithm tames a long tail by itself.
             is_share=bool(values[0] >= -1 and values[-1] <= 1),
         )
 
-    def _without_codes(self, cells: Floats) -> Floats:
+    def without_special_values(self, cells: Floats) -> Floats:
+        """The cells, with NaN in place of each special value."""
         return np.where(np.isin(cells, self.codes), np.nan, cells) if self.codes else cells
 
     def _clipped(self, values: Floats) -> Floats:
@@ -256,15 +225,6 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
         """The gaps and the words, if a value is required."""
         return np.isnan(cells) & self.required
 
-    def codes_among(self, cells: Floats) -> list[float]:
-        """The values that look like codes: repeated, and far outside the rest."""
-        return [] if np.isnan(cells).all() else FarValues.among(*_distinct(cells, None)).codes
-
-    def check_training(self, cells: Floats) -> list[Finding]:
-        """Warn if a marker, which is used as it stands, seems to hold codes."""
-        codes = self.codes_among(cells) if self.keeps_gaps else []
-        return [Finding("marker-codes", {"column": self.name, "code": codes[0]})] if codes else []
-
     def remarks(self) -> dict[str, str]:
         """The column with its codes, and with its bounds."""
         remarks = {}
@@ -280,11 +240,11 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     def edges(self, cells: Floats) -> tuple[Floats, bool]:
         """The edges of the quantities' histogram, which neither codes nor wild values stretch."""
-        return Column.edges(self, self._clipped(self._without_codes(cells)))
+        return Column.edges(self, self._clipped(self.without_special_values(cells)))
 
     def bins(self, cells: Floats, edges: Floats, *, discrete: bool) -> Ints:
         """The bin of each cell. A code counts as a gap."""
-        return Column.bins(self, self._without_codes(cells), edges, discrete=discrete)
+        return Column.bins(self, self.without_special_values(cells), edges, discrete=discrete)
 
     @property
     def silent_fill(self) -> float | None:
@@ -293,7 +253,11 @@ class NumericColumn(Column, Struct, frozen=True, tag_field="kind", tag="numeric"
 
     def quantities(self, cells: Floats) -> Floats | None:
         """The values, or None for a column on a log scale or one that is given as the score."""
-        return self._clipped(self._without_codes(cells)) if self.log_floor is None and not self.keeps_gaps else None
+        return (
+            self._clipped(self.without_special_values(cells))
+            if self.log_floor is None and not self.keeps_gaps
+            else None
+        )
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
         """No rankings for a column that is given as the score, since that is meant to predict the label."""
@@ -461,7 +425,7 @@ def _onnx_features(graph: Graph, numbers: Tensor, columns: Sequence[NumericColum
     return graph.columns(graph.beside([values, graph("Cast", graph.beside(marks), to=DOUBLE)]), places)
 
 
-def _distinct(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+def distinct_numbers(cells: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The different numbers among some cells, rising, and the rows that have each."""
     present = ~np.isnan(cells)
     return distinct_values(cells[present], part_of(weights, present))
@@ -475,28 +439,6 @@ def floor_for_logarithms(values: Floats) -> float:
 
 def _listed_units(units: set[str]) -> str:
     return " and ".join(repr(unit) if unit else "bare numbers" for unit in sorted(units))
-
-
-def _is_measured(column: Any) -> bool:
-    """Whether cells with bounds or units are measurements. "<30" and "36 months" could also be levels."""
-    if pa.types.is_floating(column.type):
-        return False
-    bounds, units = bounds_and_units(column)
-    values = as_floats(column)[0]
-    numbers = values[~np.isnan(values)]
-    if units <= {""}:
-        return 2 * bounds < len(numbers) or len(np.unique(numbers)) > FEW_VALUES
-    is_code = (
-        len(np.unique(numbers)) == len(numbers) and (numbers == numbers.round()).all() and max(map(len, units)) == 1
-    )
-    return len(units) <= 3 and len(np.unique(numbers)) > FEW_VALUES and not is_code
-
-
-def _are_strays(words: Any, numbers: Floats) -> bool:
-    """Whether some words among numbers are slips or spellings of a gap, and not levels beside codes."""
-    share = len(words) / (len(words) + len(numbers))
-    measured = len(np.unique(numbers)) > FEW_VALUES and (share <= 0.2 or len(pc.unique(words)) <= 3)
-    return measured or share <= 0.02 or (len(words) <= 2 and share <= 0.2)
 
 
 def _ends_as_a_number(text: str) -> str:

@@ -9,17 +9,17 @@ from msgspec import field, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.levels import known_levels, sql_forms
-from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.numeric import NumericColumn, Screen
 from rocfront.columns.plain_cells import cell_key
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import listed
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
-from rocfront.core.splitting.cross_fitting import CrossFitting, holders
+from rocfront.core.splitting.cross_fitting import holders
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 
@@ -36,10 +36,6 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
     def of(cls, name: str, rising: Sequence[str], *, is_score: bool = False) -> Self:
         """The column whose lowest level has rank 1."""
         return cls(name, keeps_gaps=is_score, ranks={level: rank for rank, level in enumerate(rising, 1)})
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> None:
-        """Never from its cells: only a file or a frame can declare an order."""
 
     @property
     def kind(self) -> str:
@@ -64,20 +60,17 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
         """A rank has none, whatever the levels are called."""
         return self
 
-    def reconsidered(self, cells: Floats, written: Any, training: CrossFitting) -> None:
-        """The declaration stands."""
-
     def _named(self, cells: Floats) -> Floats:
         return np.where(np.isin(cells, list(self.ranks.values())), cells, np.nan)
 
-    def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int, screen: Screen | None = None) -> Self:
         """Forget the levels of a few rows, and learn the rest as numbers. A marker keeps its whole scale."""
         if self.keeps_gaps:
             return self
         sharing = holders(cases, np.arange(len(cells)), np.nan_to_num(cells).astype(int), len(self.ranks) + 1)
         ranks = {level: rank for level, rank in self.ranks.items() if not 0 < sharing[rank] < min_level_rows}
         column = structs.replace(self, ranks=ranks)
-        return super(OrderedColumn, column).fit(column._named(cells), cases, min_level_rows)
+        return super(OrderedColumn, column).fit(column._named(cells), cases, min_level_rows, screen)
 
     @property
     def features(self) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Column, Learnt, Recognition
+from rocfront.columns.column import Column, Learnt
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.pickling import stored
@@ -83,14 +83,6 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
     def kind(self) -> str:
         """Each row is a vector, though most of it is 0."""
         return "vector"
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Take the rows of a sparse matrix."""
-        if not is_sparse_rows(written.type):
-            return None
-        width = as_csr(written[:0]).shape[1]
-        return Recognition(cls(name, width), f"a sparse matrix of {plural(width, 'column')}")
 
     def parse(self, written: Any) -> SparseRows:
         """The matrix, which must be as wide as in training."""

@@ -60,10 +60,6 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         if not (is_in_range and len(self.rarity) == len(self.weights) == len(self.words) + len(self.pairs)):
             raise ValueError(f"{self.name!r} needs a rarity and a weight for each term")
 
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> None:
-        """Never unasked: notes hold names, and are often written after the outcome."""
-
     def parse(self, written: Any) -> Texts:
         """The words of each cell."""
         return Texts.of(written)

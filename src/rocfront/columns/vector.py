@@ -10,22 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Column, Recognition, positive_shares
+from rocfront.columns.column import Column, positive_shares
 from rocfront.columns.plain_cells import is_gap
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
+from rocfront.core.ground.arrays import Array, Bools, Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import plural
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.scorer import SqlFeature
-from rocfront.tables import limits
-from rocfront.tables.lists import is_number_list, number_lists, written_as_lists
+from rocfront.tables.lists import number_lists
 from rocfront.tables.numbers import missing_words
-
-_LEAST_SHARE_OF_LISTS = 0.98
-_SOME_CELLS = 200
 
 
 @stored("vector-column")
@@ -41,23 +37,6 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
     is_quantity = False
     takes_lists = True
     suits_cards = False
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Take lists of numbers, typed or written out, unless their lengths differ."""
-        if not is_number_list(written.type):
-            is_text = pa.types.is_string(written.type)
-            if not is_text or written_as_lists(written.drop_null()[:_SOME_CELLS]).mean() < _LEAST_SHARE_OF_LISTS:
-                return None
-
-        lengths = np.unique(pc.list_value_length(number_lists(written)).drop_null())
-        lengths = lengths[lengths > 0]
-        if not lengths.size:
-            return Recognition(None, "empty")
-        if len(lengths) > 1:
-            return Recognition(None, f"lists of different lengths, from {lengths[0]:,} to {lengths[-1]:,}")
-        limits.check(lengths[0], limits.MOST_LIST_LENGTH, f"{name!r} has lists of {{}} numbers", "Pass it to --ignore.")
-        return Recognition(cls(name, [0.0] * lengths[0]), f"lists of {plural(int(lengths[0]), 'number')}")
 
     @property
     def numbers(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from rocfront.columns.column import Column, Recognition
+from rocfront.columns.column import Column, Learnt
 from rocfront.columns.encoding import Encoding, Frame, LearntEncoding, take
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
@@ -20,8 +20,12 @@ from rocfront.core.splitting.examples import Examples, Exclusion, FeatureSource
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample, Sampled
 from rocfront.dataset.streamed import Stream, StreamedRows
+from rocfront.infer.codes import reconsidered
 from rocfront.infer.column_kinds import THE_TIMES
+from rocfront.infer.kinds import Recognition
+from rocfront.infer.outliers import learn_column
 from rocfront.model.reading import IGNORED, ColumnRecord
+from rocfront.tables import limits
 
 # Each member of a stack asks for each fold's features, so small matrices are kept.
 _MOST_CELLS_KEPT = 1_500_000
@@ -108,13 +112,16 @@ class TableFeatures(FeatureSource):
 
     def _learn(self, train: Examples) -> FittedFeatures:
         training, own = CrossFitting.of(train), take(self.frame, train.places)
-        written = {name: cells.take(train.places) for name, cells in self.written.items()}
-        columns, reconsidered = self.columns.reconsidered(own, written, training)
-        settled = {name: column for name, column in self._settled(train).items() if name not in reconsidered}
-        changed = Encoding([column for column in columns.columns if column.name in reconsidered]).parse(self.written)
-        own |= take(changed, train.places)
+        columns = {column.name: column for column in self.columns.columns}
+        other_kinds, reparsed = {}, {}
+        for name, written in self.written.items():
+            other = reconsidered(columns[name], own[name], written.take(train.places), training)
+            if other is not None and other.column is not None:
+                other_kinds[name], columns[name], reparsed[name] = other, other.column, other.column.parse(written)
+        own |= take(reparsed, train.places)
 
-        learnt = columns.learn(own, training, self.min_level_rows, settled)
+        settled = {name: column for name, column in self._settled(train).items() if name not in other_kinds}
+        learnt = learn_encoding(columns, own, training, self.min_level_rows, settled)
         if self.must_vary and not learnt.encoding.varies(own):
             raise InputError(
                 "No column varies, but for any dates that do not help, so there is nothing to learn from. Add one; or "
@@ -125,7 +132,7 @@ class TableFeatures(FeatureSource):
             learnt = learnt.narrowed(self.search.choose(sample, self._layout(learnt.encoding)))
         if self.joins:
             learnt = learnt.with_joint(own, training)
-        return FittedFeatures(learnt, self.frame | changed, reconsidered, train.places)
+        return FittedFeatures(learnt, self.frame | reparsed, other_kinds, train.places)
 
     def _settled(self, train: Examples) -> dict[str, Column]:
         """The columns that a fit to more rows has left as they are. A fold's fit would gain nothing by them."""
@@ -190,3 +197,20 @@ class TableFeatures(FeatureSource):
         if self.stream is None or fit.learnt.out_of_fold:
             return None
         return StreamedRows(self.stream, fit.encoding, fit.frame, left_out, sample)
+
+
+def learn_encoding(
+    columns: Mapping[str, Column], frame: Frame, training: CrossFitting, min_level_rows: int, settled: dict[str, Column]
+) -> LearntEncoding:
+    """Learn the encoding of each column that is not ``settled`` from some training rows, and drop the useless ones."""
+    learnt = {
+        name: Learnt(settled[name]) if name in settled else learn_column(column, frame[name], training, min_level_rows)
+        for name, column in columns.items()
+    }
+    encoding = Encoding([each.column for each in learnt.values() if each.column is not None])
+    way_out = "Leave columns out with --ignore."
+    limits.check(encoding.width, limits.MOST_FEATURES, "The columns encode to {} features", way_out)
+
+    useless = {name: each.why_not for name, each in learnt.items() if each.column is None}
+    out_of_fold = {name: each.out_of_fold for name, each in learnt.items() if each.out_of_fold is not None}
+    return LearntEncoding(encoding, useless, out_of_fold)

@@ -4,13 +4,22 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
-from rocfront.columns.column import Recognition
-from rocfront.columns.levels import spellings_matter
-from rocfront.columns.many_levels import column_of_levels
+from rocfront.columns.categorical import CategoricalColumn
+from rocfront.columns.column import Cells, Column, positive_shares
+from rocfront.columns.many_levels import ManyLevelsColumn
+from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks
+from rocfront.infer.kinds import Recognition, column_of_levels
+from rocfront.tables.levels import value_codes
 
+KEPT_CASE = "words, whose case is kept since it bears on the label"
+
+_CLEAR_Z_AMONG_FEW = 3.0
+# Among thousands of spellings, some would stand that far out by chance.
+_CLEAR_Z_AMONG_MANY, _FEW_SPELLINGS = 4.5, 100
 # Among three values, a zigzag is as well a curve.
 _FEWEST_VALUES = 4
 LEAST_ROWS_A_CODE = 3
@@ -20,7 +29,18 @@ _MOST_SHARE_FORETOLD = 0.3
 _FARTHEST_REACH = 1000
 
 
-def as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) -> Recognition | None:
+def reconsidered(column: Column, cells: Cells, written: Any, training: CrossFitting) -> Recognition | None:
+    """Another kind for a column, if the labels show that its parsed ``cells`` lose something of what is ``written``."""
+    if isinstance(column, NumericColumn) and not column.is_text:
+        return _as_codes(column.name, cells, written, training)
+    if not isinstance(column, CategoricalColumn | ManyLevelsColumn) or column.cased:
+        return None
+    if _spellings_matter(cells.codes + 1, written, training):  # As the genotypes AA and Aa may.
+        return Recognition(structs.replace(column, cased=True), KEPT_CASE)
+    return None
+
+
+def _as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) -> Recognition | None:
     """The column as levels, if its spellings of one number differ in outcome, or if its order means nothing."""
     is_present = ~np.isnan(numbers)
     is_spelt = pa.types.is_string(written.type)
@@ -30,13 +50,28 @@ def as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) -
     if len(values) * LEAST_ROWS_A_CODE > len(numbers):
         return None
 
-    if is_spelt and spellings_matter(places, written, training):
+    if is_spelt and _spellings_matter(places, written, training):
         return Recognition(column_of_levels(name, written), "codes: spellings of one number differ in outcome")
 
     present = CrossFitting(training.cases[is_present], training.fold[is_present]).by_lines()
     if _are_small_and_whole(numbers[is_present]) and _order_means_nothing(places[is_present], present):
         return Recognition(column_of_levels(name, written), "codes: each value has its own outcome, unlike the next")
     return None
+
+
+def _spellings_matter(levels: Ints, written: Any, training: CrossFitting) -> bool:
+    """Whether some spelling has clearly another share of positives than its level. ``levels`` count from 0."""
+    spellings = value_codes(written) + 1
+    n_spellings = np.count_nonzero(np.bincount(spellings))
+    n_others = n_spellings - np.count_nonzero(np.bincount(levels))
+    if not n_others:
+        return False
+
+    codes = training.cases.codes
+    shares = positive_shares(levels, codes)
+    excess = np.abs(np.bincount(spellings, codes - shares))
+    z = excess / np.sqrt(np.bincount(spellings, shares * (1 - shares)) + 1)
+    return bool(z.max() > (_CLEAR_Z_AMONG_FEW if n_others <= _FEW_SPELLINGS else _CLEAR_Z_AMONG_MANY))
 
 
 def _are_small_and_whole(numbers: Floats) -> bool:

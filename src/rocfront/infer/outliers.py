@@ -3,21 +3,26 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import structs
 
+from rocfront.columns.column import Cells, Column, Learnt
+from rocfront.columns.numeric import NumericColumn, distinct_numbers
 from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME, veiled_range
+from rocfront.core.splitting.cross_fitting import CrossFitting
 from rocfront.infer.identifiers import FEW_VALUES
 
 FAR = 4
 """A value is far when the gap to the others is this many times their range."""
 _NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 4)]
-_USUAL_CODES = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7777, 8888, *_NINES])
+_SENTINELS = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7777, 8888, *_NINES])
 """As surveys and credit bureaus write them, with either sign."""
-_SIGNED_CODES = np.append(_USUAL_CODES, -_USUAL_CODES)
+_SIGNED_SENTINELS = np.append(_SENTINELS, -_SENTINELS)
 _FAR_FROM_FEW = 100
-_MOST_OTHER_CODES = 3
+_MOST_OTHER_SENTINELS = 3
 # Beyond this share of the rows, far values are a second mode.
-_MOST_WILD = 0.02
+_MOST_OUTLIERS = 0.02
 _SPIKE = 5
 
 
@@ -25,7 +30,7 @@ _SPIKE = 5
 class FarValues:
     """A column's codes; and on each side that has wild values, a round bound just beyond its bulk."""
 
-    codes: list[float] = field(default_factory=list)
+    special: list[float] = field(default_factory=list)
     low: float | None = None
     high: float | None = None
 
@@ -35,7 +40,7 @@ class FarValues:
         if len(values) < 3 or _are_plainly_usual(values):
             return cls()
 
-        is_far = _are_usual_codes(values, rows)
+        is_far = _are_sentinels(values, rows)
         others = np.flatnonzero(~is_far)
         above = _count_far_above(values[others], rows[others])
         below = _count_far_above(-values[others[::-1]], rows[others[::-1]])
@@ -45,13 +50,46 @@ class FarValues:
 
         outside = np.setdiff1d(np.arange(len(values)), bulk)
         repeats = rows[outside] >= FEWEST_TO_NAME
-        wild = values[outside[~repeats]]
+        outliers = values[outside[~repeats]]
         low, high = veiled_range(values[bulk], rows[bulk])
         return cls(
-            codes=values[outside[repeats]].tolist(),
-            low=low if (wild < low).any() else None,
-            high=high if (wild > high).any() else None,
+            special=values[outside[repeats]].tolist(),
+            low=low if (outliers < low).any() else None,
+            high=high if (outliers > high).any() else None,
         )
+
+
+def learn_column(column: Column, cells: Cells, training: CrossFitting, min_level_rows: int) -> Learnt:
+    """Learn a column's encoding from one fit's training rows. Numbers are screened for special values and outliers."""
+    if not isinstance(column, NumericColumn):
+        return column.learn(cells, training, min_level_rows)
+
+    def screen(numeric: NumericColumn, values: Floats, rows: Floats) -> NumericColumn:
+        far = FarValues.among(values, rows)
+        # Where every row is normal, how far out a new value lies is the very thing to be scored.
+        low, high = (far.low, far.high) if training.cases.codes.any() else (None, None)
+        return structs.replace(numeric.with_codes(far.special), low=low, high=high)
+
+    return Learnt(column.fit(cells, training.cases, min_level_rows, screen))
+
+
+def special_values_among(numbers: Floats) -> list[float]:
+    """The values that look like sentinels, since they repeat and lie far outside the rest."""
+    return [] if np.isnan(numbers).all() else FarValues.among(*distinct_numbers(numbers)).special
+
+
+def on_log_scale(column: Column, cells: Cells) -> Column:
+    """The column on a log scale. Negative values that look like sentinels are first declared as such."""
+    if isinstance(column, NumericColumn) and not column.is_amount:
+        special = special_values_among(column.without_special_values(cells))
+        column = column.with_codes([value for value in special if value < 0])
+    return column.logarithmic(cells)
+
+
+def check_marker(column: Column, cells: Cells) -> list[Finding]:
+    """Warn if the column is a marker, which is used as it stands, and seems to hold a special value."""
+    special = special_values_among(cells) if column.needs_value and not column.is_amount else []
+    return [Finding("marker-codes", {"column": column.name, "code": special[0]})] if special else []
 
 
 def _are_plainly_usual(values: Floats) -> bool:
@@ -59,37 +97,37 @@ def _are_plainly_usual(values: Floats) -> bool:
     quarter = len(values) // 4
     low, high = values[quarter], values[-1 - quarter]
     is_near = max(low - values[0], values[-1] - high) <= FAR * (high - low)
-    nearest = values.take(np.searchsorted(values, _SIGNED_CODES), mode="clip")
-    return bool(quarter > 1 and is_near and not (nearest == _SIGNED_CODES).any())
+    nearest = values.take(np.searchsorted(values, _SIGNED_SENTINELS), mode="clip")
+    return bool(quarter > 1 and is_near and not (nearest == _SIGNED_SENTINELS).any())
 
 
-def _are_usual_codes(values: Floats, rows: Floats) -> Bools:
+def _are_sentinels(values: Floats, rows: Floats) -> Bools:
     """A number that looks like a code need not be so far: it may be the wrong sign, or a spike in a thin tail."""
-    looks_so = np.isin(np.abs(values), _USUAL_CODES)
+    looks_so = np.isin(np.abs(values), _SENTINELS)
     others, their_rows = values[~looks_so], rows[~looks_so]
     if not looks_so.any() or len(others) < 2:
         return np.zeros(len(values), bool)
 
     reach = FAR * (others[-1] - others[0])
-    is_code = looks_so & ((values < others[0] - reach) | (values > others[-1] + reach))
+    is_special = looks_so & ((values < others[0] - reach) | (values > others[-1] + reach))
     if others[0] >= 0:
-        is_code |= looks_so & (values < 0)
+        is_special |= looks_so & (values < 0)
 
     shares_below = np.append(0, np.cumsum(their_rows)) / their_rows.sum()
     for place in np.flatnonzero(np.isin(np.abs(values), _NINES)):
         rank = int(np.searchsorted(others, values[place]))
         neighbours = their_rows[max(rank - 5, 0) : rank + 5]
         is_in_a_tail = not 0.05 < shares_below[rank] < 0.95
-        is_code[place] |= is_in_a_tail and rows[place] >= _SPIKE * neighbours.max()
-    return is_code
+        is_special[place] |= is_in_a_tail and rows[place] >= _SPIKE * neighbours.max()
+    return is_special
 
 
 def _count_far_above(values: Floats, rows: Floats) -> int:
     """How many of some rising values lie far above the rest."""
     if len(values) < 3:
         return 0
-    most_wild = max(_MOST_WILD * rows.sum(), 2)
-    ends = max(min(len(values) // 4, int(most_wild) + _MOST_OTHER_CODES), 1)
+    most_outliers = max(_MOST_OUTLIERS * rows.sum(), 2)
+    ends = max(min(len(values) // 4, int(most_outliers) + _MOST_OTHER_SENTINELS), 1)
 
     # Far values at the other end must not hide these, nor these one another.
     core = values[min(ends, len(values) - ends - 2) : len(values) - ends]
@@ -103,7 +141,7 @@ def _count_far_above(values: Floats, rows: Floats) -> int:
         # Beside a few other values, this may be just the next dose.
         is_beside_few = first <= (FEW_VALUES if repeats.any() else 3)
         least_gap = _FAR_FROM_FEW if is_beside_few else FAR if repeats.any() else 1
-        are_few = repeats.sum() <= _MOST_OTHER_CODES and rows[first:][~repeats].sum() <= most_wild
+        are_few = repeats.sum() <= _MOST_OTHER_SENTINELS and rows[first:][~repeats].sum() <= most_outliers
         if gap > least_gap * spread and are_few and rows[first:].sum() < rows[:first].sum():
             return int(len(values) - first)
     return 0
