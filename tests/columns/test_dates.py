@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import rocfront as rf
-from rocfront.columns.dates import time_in
+from rocfront.columns.dates.export import time_in
 from rocfront.tables.times import Clock, patterns_of
 from tests.columns.tables import auc, labelled, payments
 from tests.helpers import assert_exports_agree, exported_answers, fitted, notes_of, refusal, run, write

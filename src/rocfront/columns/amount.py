@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Column
-from rocfront.columns.numeric import NumericColumn, Screen, floor_for_logarithms
-from rocfront.columns.plain_numbers import number_features, number_in
+from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.numeric.encoding import Screen, floor_for_logarithms
+from rocfront.columns.numeric.plain import number_features, number_in
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.graph import Graph, Tensor

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
-from rocfront.columns.column import MISSING_BIN, STRANGE
+from rocfront.columns.column import MISSING_BIN, STRANGE, lower_case
 from rocfront.columns.levels import (
     ColumnOfLevels,
     known_levels,
@@ -20,7 +20,7 @@ from rocfront.columns.levels import (
     variants_of,
     with_bare_numbers,
 )
-from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.columns.plain_cells import level_slot
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
@@ -62,9 +62,8 @@ class CategoricalColumn(
     unnamed_share: float = 0.0
     """The share of training rows whose level had too few rows to be spelt."""
     required: bool = False
-    """Whether a row with a gap here is unlike any in training, and gets no score."""
     closed: bool = False
-    """Whether the same goes for a row with a new level."""
+    """Whether a row with a new level is unlike any in training, and gets no score."""
     variants: list[str] = []
     """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
@@ -110,6 +109,10 @@ class CategoricalColumn(
     def _other_slot(self) -> int:
         """The indicator that is set by a level that is not named."""
         return len(self.levels) if self.unnamed_share else -1
+
+    @property
+    def _missing_slot(self) -> int:
+        return len(self.levels) + self._pools if self.indicator else -1
 
     def _unnamed(self, cells: Levels) -> Bools:
         return cells.mapped(self.slots(), -2, -1) == -2
@@ -162,13 +165,8 @@ class CategoricalColumn(
 
     def encode(self, cells: Levels, out: Floats) -> None:
         """Write the one-hot encoding of the cells. The reference level is all zeros."""
-        slot = cells.mapped(self.slots(), self._other_slot, len(out) - 1 if self.indicator else -1)
+        slot = cells.mapped(self.slots(), self._other_slot, self._missing_slot)
         out[:] = slot == np.arange(len(out))[:, None]
-
-    @property
-    def marks_gaps(self) -> bool:
-        """Whether there is an indicator for missing cells, as there is when training had some."""
-        return self.indicator
 
     def check_new(self, cells: Levels) -> list[Finding]:
         """Warn of levels that were not seen in training, unless they are about as rare as those that went unnamed."""
@@ -177,10 +175,8 @@ class CategoricalColumn(
         if not count or not self.features or (expected and count <= 3 * expected + 2):
             return []
 
-        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
         fate = "a rare level" if self.unnamed_share else f"the commonest level, {self.reference!r}"
-        facts = {"column": self.name, "count": count, "example": example, "fate": None if self.closed else fate}
-        return [Finding("unseen-level", facts)]
+        return [self._unseen_level(cells, unseen, None if self.closed else fate)]
 
     def bin_count(self, edges: Floats) -> int:
         """The number of bins: the reference, each common level, the rare levels, unseen levels, and gaps."""
@@ -278,7 +274,7 @@ class CategoricalColumn(
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
         """A line of indicators for each slot. After them come one of NaN, and the reference level's."""
         width = len(self.features)
-        gap = width if self.required else width - 1 if self.indicator else -1
+        gap = width if self.required else self._missing_slot
         table = np.vstack([np.eye(width), np.full(width, np.nan), np.zeros(width)])
         return graph.lines(table, self.onnx_slots(graph, cells, na, gap, width if self.closed else self._other_slot))
 
@@ -288,10 +284,10 @@ class CategoricalColumn(
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``level_features`` with this column's levels, for the Python export."""
-        width, gaps = len(self.features), [spelling.strip().lower() for spelling in na]
-        gap_slot = width - 1 if self.indicator else -1
-        otherwise = {"gap": None if self.required else gap_slot, "new": None if self.closed else self._other_slot}
-        return Call(level_features, slots=self.slots(), width=width, otherwise=otherwise, cased=self.cased, na=gaps)
+        other = None if self.closed else self._other_slot
+        missing = None if self.required else self._missing_slot
+        slot = Call(level_slot, slots=self.slots(), other=other, missing=missing, cased=self.cased, na=lower_case(na))
+        return Call(level_features, slot_of=slot, width=len(self.features))
 
 
 def _least_common(counts: Floats) -> float:
@@ -299,12 +295,7 @@ def _least_common(counts: Floats) -> float:
     return float(min(max(counts.sum() // 100, 2), _ALWAYS_COMMON))
 
 
-def level_features(
-    cell: Any, slots: dict[str, int], width: int, otherwise: dict[str, int | None], cased: bool, na: list[Any]
-) -> list[float]:
-    """One cell's indicators. ``otherwise`` has the slot of a gap and of a new level, or None if it has no score."""
-    level = str(cell).strip() if cased else cell_key(cell)
-    slot = slots.get(level, otherwise["new"])
-    if is_gap(cell, na) and not (cell == "NA" and level in slots):
-        slot = otherwise["gap"]
+def level_features(cell: Any, slot_of: Any, width: int) -> list[float]:
+    """One cell's indicators. A slot of None leaves the row without a score."""
+    slot = slot_of(cell)
     return [math.nan] if slot is None else [float(slot == feature) for feature in range(width)]

@@ -12,6 +12,7 @@ from rocfront.columns.column import Column, positive_shares
 from rocfront.columns.plain_cells import as_written
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats
+from rocfront.core.ground.findings import Finding
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import cased_key, level_key
 from rocfront.tables.numbers import missing_words
@@ -21,9 +22,6 @@ class ColumnOfLevels(Column):
     """A column whose cells parse to ``Levels``."""
 
     __slots__ = ()
-
-    cased: bool
-    """Whether levels that differ only in case are kept apart."""
 
     is_quantity = False
     strange_code = "new-levels"
@@ -45,17 +43,17 @@ class ColumnOfLevels(Column):
         """The integer code of each cell's level, with -1 for a gap."""
         return cells.codes
 
-    @property
-    def is_cased(self) -> bool:
-        """Whether levels that differ only in case are kept apart."""
-        return self.cased
-
     def _key(self, level: str) -> str:
         return cased_key(level) if self.cased else level_key(level)
 
     def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
         """Score rows by their level's share of positives, unless so many levels would separate any labels."""
         return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
+
+    def _unseen_level(self, cells: Levels, unseen: Bools, fate: str | None) -> Finding:
+        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
+        facts = {"column": self.name, "count": int(unseen.sum()), "example": example, "fate": fate}
+        return Finding("unseen-level", facts)
 
     def edges(self, cells: Levels) -> tuple[Floats, bool]:
         """A placeholder for the histogram's edges, since levels have no order."""

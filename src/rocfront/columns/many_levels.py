@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, field, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.categorical import CategoricalColumn
-from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt
+from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt, lower_case
 from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, variant_forms, variants_of, with_bare_numbers
-from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.columns.plain_cells import is_gap, level_slot
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
@@ -54,7 +54,6 @@ class ManyLevelsColumn(
     unnamed_share: float = 0.0
     """The share of new rows that is expected to have some other level: Good and Turing's estimate."""
     required: bool = False
-    """Whether a row with a gap here is unlike any in training, and gets no score."""
     variants: list[str] = []
     """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
@@ -135,18 +134,6 @@ class ManyLevelsColumn(
         """Look each level up."""
         out[:] = self._table[:, self.slots_of(cells)]
 
-    def strict(self, cells: Levels) -> Self:
-        """Require a level if every training row had one. Among so many, a new level is no surprise."""
-        return structs.replace(self, required=not self.gaps(cells).any())
-
-    def lenient(self) -> Self:
-        """Score a gap as an average level."""
-        return structs.replace(self, required=False)
-
-    def unfamiliar(self, cells: Levels) -> Bools:
-        """The gaps, if a level is required."""
-        return self.gaps(cells) & self.required
-
     @property
     def expects_gaps(self) -> bool:
         """Whether training had any."""
@@ -162,10 +149,7 @@ class ManyLevelsColumn(
         count, expected = int(unseen.sum()), self.unnamed_share * len(cells)
         if count <= min(3 * expected, (expected + len(cells)) / 2) + 3 * math.sqrt(expected) + 2:
             return []
-        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
-        return [
-            Finding("unseen-level", {"column": self.name, "count": count, "example": example, "fate": "a rare level"})
-        ]
+        return [self._unseen_level(cells, unseen, "a rare level")]
 
     def bin_count(self, edges: Floats) -> int:
         """One bin for each of the commonest levels; and one each for the other named ones, new ones, and gaps."""
@@ -239,27 +223,19 @@ class ManyLevelsColumn(
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
         """For any word or whole number but a gap. Among so many levels, a new one is no news."""
-        of_any, gaps = self.python(na).bound(), self.python_slot(na).arguments["na"]
+        of_any, gaps = self.python(na).bound(), lower_case(na)
         return lambda cell: of_any(cell) if isinstance(cell, str | int) and not is_gap(cell, gaps) else None
 
     def python_slot(self, na: Sequence[str]) -> Call:
         """The call that gives a cell's place in the lists."""
-        gaps = [spelling.strip().lower() for spelling in na]
-        return Call(level_slot, slots=self.slots, other=len(self.levels), cased=self.cased, na=gaps)
+        other = len(self.levels)
+        return Call(level_slot, slots=self.slots, other=other, missing=other + 1, cased=self.cased, na=lower_case(na))
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``risk_features`` with this column's lists."""
         return Call(
             risk_features, slot_of=self.python_slot(na), risks=self.risks, rows=self.rows, required=self.required
         )
-
-
-def level_slot(cell: Any, slots: dict[str, int], other: int, cased: bool, na: list[Any]) -> int:
-    """The place of a cell's level: ``other`` if it is not named, and one more for a gap."""
-    level = str(cell).strip() if cased else cell_key(cell)
-    if is_gap(cell, na) and not (cell == "NA" and level in slots):
-        return other + 1
-    return slots.get(level, other)
 
 
 def risk_features(cell: Any, slot_of: Any, risks: list[float], rows: list[int], required: bool) -> list[float]:

@@ -9,7 +9,8 @@ from msgspec import field, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.levels import known_levels, sql_forms
-from rocfront.columns.numeric import NumericColumn, Screen
+from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.numeric.encoding import Screen
 from rocfront.columns.plain_cells import cell_key
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Floats

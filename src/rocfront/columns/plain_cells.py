@@ -29,3 +29,11 @@ def as_written(cell: Any) -> str | None:
     if cell is None or cell != cell:
         return None
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def level_slot(cell: Any, slots: dict[str, int], other: Any, missing: Any, cased: bool, na: list[Any]) -> Any:
+    """The slot of a cell's level; or ``other`` for a level that has none, and ``missing`` for a missing value."""
+    level = str(cell).strip() if cased else cell_key(cell)
+    if is_gap(cell, na) and not (cell == "NA" and level in slots):
+        return missing
+    return slots.get(level, other)

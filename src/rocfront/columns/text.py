@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct, structs
 
-from rocfront.columns.column import STRANGE, Column, Learnt, positive_shares
+from rocfront.columns.column import STRANGE, Column, Learnt, lower_case, positive_shares
 from rocfront.columns.many_levels import DECIMALS
 from rocfront.columns.plain_cells import is_gap
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
@@ -47,7 +47,6 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
     weights: list[float] = []
     had_gaps: bool = False
     required: bool = False
-    """Whether a row with no text is unlike any in training, and gets no score."""
 
     numbers = 2
     is_quantity = False
@@ -136,23 +135,6 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         out[0] = self._tf_idf(cells) @ np.array(self.weights)
         out[1] = np.log1p(cells.lengths)
 
-    @property
-    def expects_gaps(self) -> bool:
-        """Whether training had any."""
-        return self.had_gaps
-
-    def strict(self, cells: Texts) -> Self:
-        """Require a text if every training row had one."""
-        return structs.replace(self, required=not self.gaps(cells).any())
-
-    def lenient(self) -> Self:
-        """Score a gap as a text of no words."""
-        return structs.replace(self, required=False)
-
-    def unfamiliar(self, cells: Texts) -> Bools:
-        """The gaps, if a text is required."""
-        return self.gaps(cells) & self.required
-
     def rankings(self, cells: Texts, codes: Array) -> list[Floats]:
         """By whether there is a text, and by whether it has its one most telling word."""
         by_gaps = positive_shares(self.gaps(cells).astype(int), codes)
@@ -200,9 +182,7 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``text_features`` with this column's terms."""
         terms = dict(zip(self._terms, zip(self.rarity, self.weights, strict=True), strict=True))
-        return Call(
-            text_features, terms=terms, required=self.required, na=[spelling.strip().lower() for spelling in na]
-        )
+        return Call(text_features, terms=terms, required=self.required, na=lower_case(na))
 
 
 def _holders(cases: Cases, rows: Ints, terms: Ints, n_terms: int) -> Floats:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from rocfront.columns.column import Column, positive_shares
+from rocfront.columns.operations import IN_SQL, ON_ARRAYS
 from rocfront.columns.plain_cells import is_gap
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats
@@ -32,7 +33,6 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
     means: list[float]
     indicator: bool = False
     required: bool = False
-    """Whether a row with no list is unlike any in training, and gets no score."""
 
     is_quantity = False
     takes_lists = True
@@ -83,25 +83,8 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
 
     def encode(self, cells: Floats, out: Floats) -> None:
         """Copy the numbers, and fill the gaps."""
-        out[: self.numbers] = np.where(np.isnan(cells), self.means, cells).T
+        out[: self.numbers] = ON_ARRAYS.fill(cells, self.means, [np.isnan(cells)]).T
         out[self.numbers :] = self.gaps(cells)
-
-    @property
-    def marks_gaps(self) -> bool:
-        """Whether there is an indicator for missing lists, as there is when training had some."""
-        return self.indicator
-
-    def strict(self, cells: Floats) -> Self:
-        """Require a list if every training row had one."""
-        return structs.replace(self, required=not self.gaps(cells).any())
-
-    def lenient(self) -> Self:
-        """Score a missing list as the mean."""
-        return structs.replace(self, required=False)
-
-    def unfamiliar(self, cells: Floats) -> Bools:
-        """The gaps, if a list is required."""
-        return self.gaps(cells) & self.required
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
         """By whether there is a list, and by its one number that goes most with the label."""
@@ -130,10 +113,8 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """Each entry of the array."""
-        numbers = [
-            SqlFeature(f"COALESCE(CAST(({cleaned} ->> {place}) AS DOUBLE PRECISION), {sql.double(mean)})")
-            for place, mean in enumerate(self.means)
-        ]
+        entries = (f"CAST(({cleaned} ->> {place}) AS DOUBLE PRECISION)" for place in range(self.numbers))
+        numbers = [SqlFeature(IN_SQL.fill(entry, mean, [])) for entry, mean in zip(entries, self.means, strict=True)]
         return [*numbers, SqlFeature.indicator(self._sql_gap(cleaned))] if self.indicator else numbers
 
     def python(self, na: Sequence[str]) -> Call:
@@ -145,13 +126,10 @@ def vector_features(cell: Any, means: list[float], indicator: bool, required: bo
     """The numbers of one list, or of its text, with the gaps filled."""
     entries = re.findall(r"[^\[\],\s]+", cell) if isinstance(cell, str) else cell
     given = [None if is_gap(entry, []) else float(entry) for entry in entries] if hasattr(entries, "__len__") else []
-    is_missing = all(value is None for value in given)
-    if is_missing and required:
-        return [math.nan]
-    if not is_missing and len(given) != len(means):
+    if all(value is None for value in given):
+        return [math.nan] if required else [*means, *([1.0] if indicator else [])]
+    if len(given) != len(means):
         raise ValueError(f"a list has {len(given)} numbers, and the rule takes {len(means)}")
 
-    values = (
-        means if is_missing else [mean if value is None else value for value, mean in zip(given, means, strict=True)]
-    )
-    return [*values, float(is_missing)] if indicator else values
+    values = [mean if value is None else value for value, mean in zip(given, means, strict=True)]
+    return [*values, 0.0] if indicator else values

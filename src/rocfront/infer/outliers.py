@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Cells, Column, Learnt
-from rocfront.columns.numeric import NumericColumn, distinct_numbers
+from rocfront.columns.numeric import NumericColumn
+from rocfront.columns.numeric.encoding import distinct_numbers
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.quantiles import FEWEST_TO_NAME, veiled_range

@@ -64,7 +64,7 @@ def _normalised(graph: Graph, columns: Sequence[Column], inputs: Mapping[str, Te
     """The columns of text, trimmed, and in lower case unless they keep theirs."""
     cells: dict[str, Tensor] = {}
     for is_cased in (False, True):
-        names = [column.name for column in columns if column.is_text and column.is_cased == is_cased]
+        names = [column.name for column in columns if column.is_text and column.cased == is_cased]
         if names:
             texts = graph.trimmed(graph.beside([inputs[name] for name in names]))
             texts = texts if is_cased else graph.lowered(texts)

@@ -10,6 +10,7 @@ from typing import Any
 
 from rocfront._version import __version__
 from rocfront.alarms.timeline import TIME_SLACK
+from rocfront.columns.column import lower_case
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.additive import Additive
 from rocfront.model.exports import runtime
@@ -74,7 +75,7 @@ def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:
         "series": model.series,
         "hold_off": (model.objective.restored().hold_off or 0.0) + TIME_SLACK,
         "unit": calendar.unit,
-        "na": [spelling.strip().lower() for spelling in gaps_in(calendar.name, model.na)],
+        "na": lower_case(gaps_in(calendar.name, model.na)),
         "patterns": patterns,
     }
 
@@ -110,7 +111,7 @@ def _copy(code: Callable[..., Any], copied: dict[str, str]) -> None:
     for function in functions:
         for name in _names(function.__code__):
             named = function.__globals__.get(name)
-            if inspect.isfunction(named):
+            if callable(named) and named.__module__.startswith("rocfront."):
                 _copy(named, copied)
             elif isinstance(named, str | tuple | int | float | re.Pattern):
                 copied[name] = f"{name} = {_source(named, copied)}"

@@ -4,7 +4,7 @@ import datetime
 import math
 from typing import Any
 
-from rocfront.columns.dates import time_in
+from rocfront.columns.dates.export import time_in
 from rocfront.columns.plain_cells import cell_key, cell_of, is_gap
 
 ANSWERS: list[str] = []

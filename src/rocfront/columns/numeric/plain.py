@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any
 
+from rocfront.columns.operations import Operations, encoded_number
 from rocfront.columns.plain_cells import cell_key, is_gap
 from rocfront.tables.numbers import ABBREVIATED, DURATION, MISSING_NUMBERS, PLAIN_MEASUREMENT, SUFFIXES, unit_key
 
@@ -14,21 +15,14 @@ PAST_A_BOUND = 1e-9
 
 def number_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[float]:
     """One cell's value, clipped or filled, and its indicators."""
-    given = number_in(cell, column, na)
-    if given is None and (column["keeps_gaps"] or column["required"]):
+    number = number_in(cell, column, na)
+    needs_value = column["keeps_gaps"] or column["required"]
+    if (number is None and needs_value) or number != number:
         return [math.nan]
-    value = column["fill"] if given is None or given in column["codes"] else given
-    if value is None:
+    features = encoded_number(Operations(), math.nan if number is None else number, column)
+    if math.isnan(features[0]):
         raise ValueError(f"{column['name']!r} is missing, and this rule has no fill for it")
-
-    if column["low"] is not None:
-        value = max(value, column["low"])
-    if column["high"] is not None:
-        value = min(value, column["high"])
-    if column["log_floor"] is not None:
-        value = math.log(max(value, column["log_floor"]))
-    features = [value, *(float(given == code) for code in column["codes"])]
-    return [*features, float(given is None)] if column["indicator"] else features
+    return features
 
 
 def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:

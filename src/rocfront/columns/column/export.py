@@ -1,0 +1,63 @@
+"""How a column is encoded without NumPy: in SQL, in ONNX, in plain Python, and for one record."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from rocfront.columns.column.encoding import Encoded
+from rocfront.core.ground import sql
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.graph import Graph, Tensor
+from rocfront.core.ground.plain_python import Call
+from rocfront.core.scores.scorer import SqlFeature
+
+
+class Exported(Encoded):
+    """A column's exports. Throughout, ``na`` holds the user's own spellings of a missing value."""
+
+    __slots__ = ()
+
+    def check_export(self) -> list[Finding]:
+        """Warnings for whoever feeds an export."""
+        return []
+
+    def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
+        """The SQL that parses ``cell``. It is computed once for each row."""
+        raise NotImplementedError
+
+    def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
+        """The tables in which the ``cleaned`` cell is looked up."""
+        return []
+
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """The conditions under which the ``cleaned`` cell is ``unfamiliar``."""
+        return [f"{cleaned} IS NULL"] if self.required else []
+
+    def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
+        """The SQL of each feature, given the name of the ``cleaned`` cell."""
+        raise NotImplementedError
+
+    def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
+        """The features of a column of doubles or, if it ``is_text``, of trimmed text. An unfamiliar cell gives NaN."""
+        raise InputError(f"The {self.kind} column {self.name!r} cannot go to ONNX. Use --format python.")
+
+    @classmethod
+    def onnx_together(cls, graph: Graph, columns: Sequence[tuple[Self, Tensor, Sequence[str]]]) -> Tensor:
+        """``onnx`` of several columns of this kind, side by side. Each node costs a microsecond or more a call."""
+        return graph.beside([column.onnx(graph, cells, na) for column, cells, na in columns])
+
+    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """A quick function from one plain cell to its features, or to None for a cell that needs a closer look."""
+        return lambda cell: None
+
+    def python(self, na: Sequence[str]) -> Call:
+        """The function that the Python export calls to turn one cell into the list of its features.
+
+        For a cell that is ``unfamiliar``, the list holds NaN.
+        """
+        raise NotImplementedError
+
+
+def lower_case(na: Sequence[str]) -> list[str]:
+    """The user's spellings of a missing value, as the Python export compares them."""
+    return [spelling.strip().lower() for spelling in na]

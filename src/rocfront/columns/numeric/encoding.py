@@ -1,0 +1,196 @@
+"""A column of numbers: its value, with gaps filled and marked."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct, structs
+
+from rocfront.columns.column import Column
+from rocfront.columns.numeric.plain import PAST_A_BOUND
+from rocfront.columns.operations import ON_ARRAYS, encoded_number
+from rocfront.core.ground.arrays import Floats, part_of
+from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.quantiles import distinct_values
+from rocfront.core.measuring.cases import Cases
+from rocfront.tables.numbers import (
+    ABBREVIATED,
+    PERCENT,
+    SUFFIXES,
+    as_floats,
+    flags,
+    multipliers,
+)
+
+Screen: TypeAlias = Callable[[Any, Floats, Floats], Any]
+"""Gives a column its special values and clipping bounds, from its distinct values and the rows that have each."""
+
+
+class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
+    """The value, or ``fill`` for a gap or a code; then 1 for each of ``codes``; and with ``indicator``, 1 for a gap.
+
+    A ``fill`` of None refuses gaps.
+    """
+
+    name: str
+    fill: float | None = None
+    indicator: bool = False
+    keeps_gaps: bool = False
+    """Whether a gap is left as it is, so that its row has no score."""
+    log_floor: float | None = None
+    """If there is one, the feature is the natural logarithm of the value, and no value counts as less than this."""
+    codes: list[float] = []
+    """Values, such as -9999, that stand for a reason and are no quantity."""
+    low: float | None = None
+    """With ``high``: where training had wild values, the bounds to which any value is clipped."""
+    high: float | None = None
+    unit: str | None = None
+    """The unit, currency or percent sign of the training cells: "" if they had none, and None if it is not known."""
+    is_share: bool = False
+    """Whether every training value lay between -1 and 1."""
+    required: bool = False
+    heeds_bounds: bool = False
+    """Whether "<5" counts as just below 5, and ">5" as just above. That matters at a given cut-off."""
+
+    is_text = False
+    may_be_marker = True
+
+    def __post_init__(self) -> None:
+        if self.log_floor is not None and not self.log_floor > 0:
+            raise ValueError("the floor of a logarithm must be above 0")
+
+    def parse(self, written: Any) -> Floats:
+        """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
+        values = as_floats(written, booleans=True)[0]
+        if self.heeds_bounds and not pa.types.is_floating(written.type):
+            above, below = (flags(pc.match_substring_regex(written, f"^{sign}[^=]")) for sign in "><")
+            values = values + (1.0 * above - below) * PAST_A_BOUND * np.maximum(np.abs(values), PAST_A_BOUND)
+        return values * multipliers(written) if self.unit == ABBREVIATED else values
+
+    def in_units(self, units: set[str]) -> Self:
+        """Keep the one unit that was written. Two are refused, and so are percents among bare numbers."""
+        named = units - {""}
+        if len(units) > 1 and units <= set(SUFFIXES) and ("k" in units or len(named) > 1):
+            return structs.replace(self, unit=ABBREVIATED)
+        if len(named) > 1 or (named == {PERCENT} and "" in units):
+            raise InputError(
+                f"The column {self.name!r} mixes units: {_listed_units(units if len(named) == 1 else named)}. "
+                "Write it in one, or pass --ignore or --categorical."
+            )
+        return structs.replace(self, unit=min(named, default=""))
+
+    def check_units(self, units: set[str]) -> None:
+        """A bare number is in the training unit, unless that is percent: 34% is read as 0.34, and 34 is not."""
+        if self.unit is None:
+            return
+        if self.unit == ABBREVIATED:
+            others = units - set(SUFFIXES)
+        elif self.unit:
+            others = units - ({PERCENT} if self.unit == PERCENT else {self.unit, ""})
+        else:
+            self.in_units(units)
+            others = set() if self.is_share else units & {PERCENT}
+
+        if others:
+            raise InputError(
+                f"The column {self.name!r} had {_listed_units({self.unit})} in training, and has "
+                f"{_listed_units(others)} here. Nothing is converted: write it as in training."
+            )
+
+    def heeding_bounds(self) -> Self:
+        """If it is a marker."""
+        return structs.replace(self, heeds_bounds=self.keeps_gaps and not self.is_amount)
+
+    def with_codes(self, codes: list[float]) -> Self:
+        """The same column, with more codes."""
+        return structs.replace(self, codes=sorted({*self.codes, *codes})) if codes else self
+
+    def logarithmic(self, cells: Floats) -> Self:
+        """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused, but for codes."""
+        values = self.without_special_values(cells)
+        if (values < 0).any():
+            raise InputError(
+                f"--log {self.name!r}: the column has values below 0, such as {np.nanmin(values):g}. "
+                "If that is a code, pass it to --special; otherwise use --basis spline."
+            )
+        return structs.replace(self, log_floor=1.0)
+
+    def fit(self, cells: Floats, cases: Cases, min_level_rows: int, screen: Screen | None = None) -> Self:
+        """Learn the median, which fills missing values, and a logarithm's floor; and what ``screen`` finds."""
+        values, rows = distinct_numbers(self.without_special_values(cells), cases.weights)
+        if self.keeps_gaps:
+            return structs.replace(self, is_share=bool((np.abs(values) <= 1).all()))
+        if not values.size:
+            return structs.replace(self, fill=0.0, log_floor=None)
+
+        column: Self = screen(self, values, rows) if screen else self
+        if column.codes:
+            is_quantity = ~np.isin(values, column.codes)
+            values, rows = values[is_quantity], rows[is_quantity]
+        running = np.cumsum(rows)
+        median = float(values[np.searchsorted(running, running[-1] / 2)])
+
+        floor = None
+        if self.log_floor is not None and values[-1] > 0:
+            floor = floor_for_logarithms(values)
+        return structs.replace(
+            column,
+            fill=median,
+            indicator=bool(np.isnan(cells).any()),
+            log_floor=floor,
+            high=None if floor else column.high,  # A logarithm tames a long tail by itself.
+            is_share=bool(values[0] >= -1 and values[-1] <= 1),
+        )
+
+    def without_special_values(self, cells: Floats) -> Floats:
+        """The cells, with NaN in place of each special value."""
+        return np.where(np.isin(cells, self.codes), np.nan, cells) if self.codes else cells
+
+    def _clipped(self, values: Floats) -> Floats:
+        return values if self.low is None and self.high is None else np.clip(values, self.low, self.high)
+
+    @property
+    def features(self) -> list[str]:
+        """The name of the value and of any indicator, such as "ln(income)" and "income is missing"."""
+        names = [self.name if self.log_floor is None else f"ln({self.name})"]
+        names += [f"{self.name} = {code:.15g}" for code in self.codes]
+        if self.indicator:
+            names.append(f"{self.name} is missing")
+        return names
+
+    def encode(self, cells: Floats, out: Floats) -> None:
+        """Write the values, clipped, filled and perhaps as logarithms; and then the indicators."""
+        if self.fill is None and not self.keeps_gaps and np.isnan(cells).any():
+            raise InputError(
+                f"The column {self.name!r} has a gap or a word, and a model saved from an estimator has no fill."
+            )
+        for place, feature in enumerate(encoded_number(ON_ARRAYS, cells, structs.asdict(self))):
+            out[place] = feature
+
+    @property
+    def needs_value(self) -> bool:
+        """Whether gaps are left unfilled, as in a ``--score`` column, so that their rows have no score."""
+        return self.keeps_gaps
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it has no indicator, logarithm or bound."""
+        return self.features == [self.name] and self.low is None and self.high is None
+
+
+def distinct_numbers(cells: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The different numbers among some cells, rising, and the rows that have each."""
+    present = ~np.isnan(cells)
+    return distinct_values(cells[present], part_of(weights, present))
+
+
+def floor_for_logarithms(values: Floats) -> float:
+    """Half the least positive value, to one significant digit so that it gives no row's value away."""
+    mantissa, _, exponent = f"{values[values > 0].min() / 2:.14e}".partition("e")
+    return float(f"{mantissa[0]}e{exponent}")
+
+
+def _listed_units(units: set[str]) -> str:
+    return " and ".join(repr(unit) if unit else "bare numbers" for unit in sorted(units))
