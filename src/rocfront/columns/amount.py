@@ -29,46 +29,46 @@ class AmountColumn(NumericColumn, frozen=True, tag="amount"):
 
     @property
     def kind(self) -> str:
-        """To a reader of the table it is a column of numbers like any other."""
+        """An amount is shown as a numeric column like any other."""
         return "numeric"
 
     def fit(self, cells: Floats, cases: Cases, min_level_rows: int, screen: Screen | None = None) -> Self:
-        """Learn what an amount of 0 counts as."""
+        """Learn the floor of the logarithm, which an amount of 0 counts as."""
         if self.log_floor is None or not (cells > 0).any():
             return self
         return structs.replace(self, log_floor=floor_for_logarithms(cells))
 
     def logarithmic(self, cells: Floats) -> Self:
-        """It is already."""
+        """Change nothing, since an amount is on a log scale already."""
         return self
 
     def strict(self, cells: Floats) -> Self:
-        """It needs a value already."""
+        """Change nothing, since a row without an amount never has a score."""
         return self
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
-        """By its values. The amount that was lost, in place of the one at stake, gives the label away."""
+        """Rank by the values, since the amount lost, given in place of the amount at stake, leaks the label."""
         return Column.rankings(self, cells, codes)
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The number. One that can be no amount stops the query."""
+        """The SQL that reads the amount. One that is negative or absurdly large stops the query."""
         number = super().sql_cleaned(cell, na)
         return sql.case(
             [(f"({number}) NOT BETWEEN 0 AND {sql.double(MOST_AMOUNT)}", sql.failure(f"CAST({cell} AS TEXT)"))], number
         )
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """A NULL."""
+        """A row whose amount is NULL has no score."""
         return [f"{cleaned} IS NULL"]
 
     def onnx_numbers(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """The numbers. One that can be no amount leaves its row undecided, since a graph cannot stop."""
+        """The amounts. One that is out of range leaves its row undecided, since a graph cannot raise an error."""
         numbers = super().onnx_numbers(graph, cells, na)
         is_outside = graph("Or", graph("Less", numbers, 0.0), graph("Greater", numbers, MOST_AMOUNT))
         return graph("Where", is_outside, np.inf, numbers)
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For a number that is not negative."""
+        """Encode a number that is not negative."""
         of_number = super().quick(na)
         return lambda cell: of_number(cell) if isinstance(cell, float | int) and cell >= 0 else None
 

@@ -49,7 +49,7 @@ def lines_by_band(column: str, card: Points, feature: int, indicators: int = 0) 
 def lines_by_points(
     column: str, names: Sequence[str], card: Points, first: int, features: Floats, *, last_apart: bool = False
 ) -> list[CardLine]:
-    """The lines for some named cases. Those with the same points share a line, but for a last that stands apart."""
+    """The lines for some named cases. Those with equal points share one, except the last if ``last_apart``."""
     merged = defaultdict[tuple[bool, float], list[int]](list)
     for case, term in enumerate(card.terms_of(first, features).tolist()):
         merged[last_apart and case == len(names) - 1, term].append(case)

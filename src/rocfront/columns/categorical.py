@@ -1,4 +1,4 @@
-"""A column of levels: an indicator for each common one."""
+"""A column of a few levels, one-hot encoded: an indicator for each common level."""
 
 import math
 from collections import defaultdict
@@ -15,7 +15,7 @@ from rocfront.columns.levels import (
     ColumnOfLevels,
     known_levels,
     sql_forms,
-    sql_gaps,
+    sql_missing,
     variant_forms,
     variants_of,
     with_bare_numbers,
@@ -47,10 +47,10 @@ _MOST_DECIMALS = 6
 class CategoricalColumn(
     ColumnOfLevels, Struct, frozen=True, tag_field="kind", tag="categorical", forbid_unknown_fields=True
 ):
-    """An indicator for each of ``levels``, one shared by the ``rare`` levels, and one for a gap with ``indicator``.
+    """An indicator for each of ``levels``, one shared by the ``rare`` levels, and perhaps one for a missing value.
 
-    ``reference``, the commonest level, has none. Any level that is not named here counts as a rare
-    one if some training levels went unnamed, and otherwise as the reference.
+    ``reference``, the commonest level, has none. Any level that is not named here counts as a rare one if some training
+    levels went unnamed, and otherwise as the reference.
     """
 
     name: str
@@ -124,15 +124,15 @@ class CategoricalColumn(
         return structs.replace(self, required=not counts[-1], closed=not has_rare_levels)
 
     def lenient(self) -> Self:
-        """Score a gap or a new level as the commonest level."""
+        """Score a missing value or a new level as the commonest level."""
         return structs.replace(self, required=False, closed=False)
 
     def unfamiliar(self, cells: Levels) -> Bools:
-        """The gaps if a level is required, and the new levels if the column is closed."""
+        """Which cells are missing where a level is required, or have a new level where the column is closed."""
         return (self.gaps(cells) & self.required) | (self._unnamed(cells) & self.closed)
 
     def remarks(self) -> dict[str, str]:
-        """The column's name, if some of its levels go unnamed."""
+        """Name the column if some of its levels were too rare to be stored."""
         return {"unnamed-levels": self.name} if self.unnamed_share or not self.reference else {}
 
     @property
@@ -179,7 +179,7 @@ class CategoricalColumn(
         return [self._unseen_level(cells, unseen, None if self.closed else fate)]
 
     def bin_count(self, edges: Floats) -> int:
-        """The number of bins: the reference, each common level, the rare levels, unseen levels, and gaps."""
+        """The number of bins: the reference, each common level, the rare levels, unseen levels, and missing values."""
         return len(self.levels) + 4
 
     def bin_names(self) -> list[str]:
@@ -241,17 +241,17 @@ class CategoricalColumn(
             forms[slot].append(form)
         return forms
 
-    def _sql_gap(self, cleaned: str, na: Sequence[str]) -> str:
-        return sql.among(cleaned, sql_gaps(na, self.slots(), cased=self.cased))
+    def _sql_missing(self, cleaned: str, na: Sequence[str]) -> str:
+        return sql.among(cleaned, sql_missing(na, self.slots(), cased=self.cased))
 
     def _sql_unnamed(self, cleaned: str, na: Sequence[str]) -> str:
         known = sql.among(cleaned, chain.from_iterable(self._sql_spellings().values()))
-        return f"NOT ({known} OR {self._sql_gap(cleaned, na)})"
+        return f"NOT ({known} OR {self._sql_missing(cleaned, na)})"
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """A gap if a level is required, and a new level if the column is closed."""
-        gap = [self._sql_gap(cleaned, na)] if self.required else []
-        return [*gap, self._sql_unnamed(cleaned, na)] if self.closed else gap
+        """The conditions that a required level is missing, and that a closed column has a new level."""
+        missing = [self._sql_missing(cleaned, na)] if self.required else []
+        return [*missing, self._sql_unnamed(cleaned, na)] if self.closed else missing
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of each indicator, which tests the cleaned cell against its level's spellings."""
@@ -263,23 +263,27 @@ class CategoricalColumn(
         if pooled:
             conditions.append(f"({' OR '.join(pooled)})")
         if self.indicator:
-            conditions.append(self._sql_gap(cleaned, na))
+            conditions.append(self._sql_missing(cleaned, na))
         return [SqlFeature.indicator(condition) for condition in conditions]
 
-    def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str], gap: int, new: int) -> Tensor:
-        """The indicator that each cell sets, or -1; and ``gap`` or ``new`` if it is no known level."""
+    def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str], missing: int, new: int) -> Tensor:
+        """The indicator that each cell sets, or -1. Other cells give ``missing`` or ``new``."""
         slots = {form: slot for slot, forms in self._sql_spellings().items() for form in forms}
-        return graph.looked_up(cells, slots | dict.fromkeys(sql_gaps(na, self.slots(), cased=self.cased), gap), new)
+        return graph.looked_up(
+            cells, slots | dict.fromkeys(sql_missing(na, self.slots(), cased=self.cased), missing), new
+        )
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """A line of indicators for each slot. After them come one of NaN, and the reference level's."""
+        """Look up each slot's indicators. The table ends with a line of NaN, and the reference level's zeros."""
         width = len(self.features)
-        gap = width if self.required else self._missing_slot
+        missing = width if self.required else self._missing_slot
         table = np.vstack([np.eye(width), np.full(width, np.nan), np.zeros(width)])
-        return graph.lines(table, self.onnx_slots(graph, cells, na, gap, width if self.closed else self._other_slot))
+        return graph.lines(
+            table, self.onnx_slots(graph, cells, na, missing, width if self.closed else self._other_slot)
+        )
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For a level as training spelt it."""
+        """Encode a level that is spelt as in training."""
         return known_levels(self, [self.reference, *self.levels, *self.rare, *self.variants, *self.slots()], na)
 
     def python(self, na: Sequence[str]) -> Call:
@@ -291,7 +295,7 @@ class CategoricalColumn(
 
 
 def _least_common(counts: Floats) -> float:
-    """The rows that a level takes to have an indicator of its own."""
+    """How many rows a level needs to have an indicator of its own."""
     return float(min(max(counts.sum() // 100, 2), _ALWAYS_COMMON))
 
 

@@ -34,7 +34,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     columns: list[Column]
     needs_a_value: bool = False
-    """Whether a row with a gap in every column that marks its gaps is unlike any in training, and gets no score."""
+    """Whether a row gets no score if all its indicators of missing values are set, as in no training row."""
     joint: JointLevels | None = None
     """What its columns of many levels say together. Those features come last."""
 
@@ -48,7 +48,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return {column.name: column for column in self.columns if isinstance(column, ManyLevelsColumn)}
 
     def slots(self, frame: Frame) -> dict[str, Ints]:
-        """For each of those, its cells' places in its lists."""
+        """The slot of each cell in each column of many levels."""
         return {name: column.slots_of(frame[name]) for name, column in self.many_levelled.items()}
 
     @property
@@ -72,7 +72,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @property
     def joint_features(self) -> list[str]:
-        """The names of those that belong to no one column."""
+        """The names of the features that belong to no one column."""
         return [] if self.joint is None else self.joint.features
 
     @property
@@ -107,7 +107,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return any((X[1:] != X[:1]).any() for X in encoded)
 
     def lacks_values(self, frame: Frame) -> Bools:
-        """Which rows have a gap in a column that needs a value, and so can have no score."""
+        """Which rows have a missing value in a column that needs a value, and so can have no score."""
         lacking = np.zeros(len(frame[self.columns[0].name]), bool)
         for column in self.columns:
             if column.needs_value:
@@ -115,7 +115,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return lacking
 
     def lenient(self) -> "Encoding":
-        """The same encoding, which fills whatever it can."""
+        """A copy that scores every cell that it can fill."""
         return Encoding([column.lenient() for column in self.columns], joint=self.joint)
 
     @property
@@ -124,7 +124,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return self.needs_a_value or any(column.is_strict for column in self.columns)
 
     def gap_features(self) -> list[int]:
-        """The features that say that a cell was missing."""
+        """The places of the indicators of missing values."""
         pairs = zip(self.columns, self.slices(), strict=True)
         return [features.stop - 1 for column, features in pairs if column.marks_gaps]
 
@@ -138,7 +138,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return {name: rows for name, rows in found.items() if rows.any()}
 
     def notes(self) -> list[Finding]:
-        """What fitting did to the columns unasked, with one note for all that were treated alike."""
+        """Notes on what the fit did to the columns without being asked, one for all that were treated alike."""
         by_code = defaultdict[str, list[str]](list)
         for column in self.columns:
             for code, remark in column.remarks().items():
@@ -191,7 +191,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return ([], []) if self.joint is None else self.joint.sql_steps(self.many_levelled)
 
     def python_joint(self, na_of: Callable[[str], Sequence[str]]) -> Call | None:
-        """The features of ``joint``, for the Python export. ``na_of`` gives a column's spellings of a gap."""
+        """The features of ``joint``, for the Python export. ``na_of`` gives a column's spellings of a missing value."""
         if self.joint is None:
             return None
         return self.joint.python({name: column.python_slot(na_of(name)) for name, column in self.many_levelled.items()})
@@ -203,19 +203,19 @@ class LearntEncoding:
 
     encoding: Encoding
     useless: dict[str, str]
-    """Why each column that was left out was."""
+    """The reason for leaving out each column that was of no use."""
     out_of_fold: dict[str, Floats]
     """By column: its first features, shaped (features, rows)."""
     joint_out_of_fold: Floats | None = None
 
     def narrowed(self, places: Iterable[int]) -> "LearntEncoding":
-        """With only the columns at ``places``."""
+        """A copy with only the columns at ``places``."""
         encoding = Encoding([self.encoding.columns[place] for place in places])
         out_of_fold = {name: own for name, own in self.out_of_fold.items() if name in encoding.names}
         return replace(self, encoding=encoding, out_of_fold=out_of_fold)
 
     def with_joint(self, frame: Frame, training: CrossFitting) -> "LearntEncoding":
-        """With what its columns of many levels say together, if there are several."""
+        """A copy with the joint features of its columns of many levels, if it has several."""
         columns = list(self.encoding.many_levelled.values())
         if len(columns) < 2:
             return self
@@ -238,5 +238,5 @@ class LearntEncoding:
 
 
 def take(frame: Frame, rows: Array | slice) -> Frame:
-    """Some rows of a frame."""
+    """Select some rows of a frame."""
     return {name: cells[rows] for name, cells in frame.items()}

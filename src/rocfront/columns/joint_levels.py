@@ -35,7 +35,7 @@ class Pairs(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     first: str
     second: str
     codes: list[int]
-    """Rising. A code is the first column's slot times the second's number of slots, plus the second's slot."""
+    """In rising order. A code is the first column's slot times the second's number of slots, plus the second's slot."""
     risks: list[float]
     weights: list[float]
     """What each pair adds to the score."""
@@ -66,7 +66,7 @@ class JointLevels(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def features(self) -> list[str]:
-        """Such as "risk of merchant with card"."""
+        """The names of the features, such as "risk of merchant with card"."""
         return ["score of all levels", *(f"risk of {pairs.first} with {pairs.second}" for pairs in self.pairs)]
 
     def _codes(self, pairs: Pairs, slots: Mapping[str, Ints]) -> Ints:
@@ -96,9 +96,9 @@ class JointLevels(Struct, frozen=True, forbid_unknown_fields=True):
         return changed
 
     def shared_out(self, parts: Floats, slots: Mapping[str, Ints]) -> dict[str, Floats]:
-        """The ``parts`` that its features have in a rule's score, by column.
+        """Attribute to the columns the ``parts`` that the joint features have in a rule's score.
 
-        A pair's is halved. That of its own score goes to the columns that push that score the same way, by how far.
+        A pair's part is halved. The joint score's goes to the columns that push it the same way, in proportion.
         """
         pushes = np.array([own - self.means[name] for name, own in self.parts(slots).items()])
         pushes = np.maximum(pushes * np.sign(parts[:, 0]), 0) + 1e-12
@@ -192,7 +192,7 @@ def learn_joint_levels(
     as_new = {column.name: column.as_if_new(slots[column.name]) for column in columns}
     new_places = list(as_new.values())
 
-    found, unseen_risks = [], []
+    found, out_of_fold_risks = [], []
     for first, second in chosen:
         codes = slots[first.name] * second.n_slots + slots[second.name]
         distinct, pair = np.unique(codes, return_inverse=True)
@@ -205,18 +205,18 @@ def learn_joint_levels(
         new_codes = as_new[first.name] * second.n_slots + as_new[second.name]
         new_places.append(np.where(is_firm | (new_codes != codes), places_in(known, new_codes), len(known)))
 
-        risks, unseen = LevelRisks.cross_fitted(places[-1], sizes[-1], training, new_places[-1])
+        risks, out_of_fold = LevelRisks.cross_fitted(places[-1], sizes[-1], training, new_places[-1])
         found.append((first.name, second.name, known.tolist(), risks.log_odds.round(DECIMALS).tolist()))
-        unseen_risks.append(unseen.log_odds)
+        out_of_fold_risks.append(out_of_fold.log_odds)
 
-    coef, unseen_scores = cross_fitted_logistic(_one_hot(places, sizes), training, _one_hot(new_places, sizes))
+    coef, out_of_fold_scores = cross_fitted_logistic(_one_hot(places, sizes), training, _one_hot(new_places, sizes))
 
     lists = [part.tolist() for part in np.split(coef.round(DECIMALS), np.cumsum(sizes)[:-1])]
     weights = {column.name: own for column, own in zip(columns, lists, strict=False)}
     pairs = [Pairs(*fields, own) for fields, own in zip(found, lists[len(columns) :], strict=True)]
     parts = JointLevels(weights, pairs, {}).parts(slots)
     means = {name: float(np.average(part, weights=training.weights)) for name, part in parts.items()}
-    return JointLevels(weights, pairs, means), np.array([unseen_scores, *unseen_risks])
+    return JointLevels(weights, pairs, means), np.array([out_of_fold_scores, *out_of_fold_risks])
 
 
 def _one_hot(places: list[Ints], sizes: list[int]) -> Sparse:
@@ -228,7 +228,7 @@ def _one_hot(places: list[Ints], sizes: list[int]) -> Sparse:
 def _pairs_of_columns(
     columns: Sequence[ManyLevelsColumn], slots: Mapping[str, Ints]
 ) -> list[tuple[ManyLevelsColumn, ManyLevelsColumn]]:
-    """The pairs in which neither column follows from the other, from those whose own risks vary most."""
+    """Choose pairs in which neither column determines the other, those whose risks vary most first."""
     spread = {column.name: np.take(column.risks, slots[column.name]).std() for column in columns}
     by_spread = sorted(combinations(columns, 2), key=lambda pair: -spread[pair[0].name] - spread[pair[1].name])
 

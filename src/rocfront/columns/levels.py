@@ -28,7 +28,7 @@ class ColumnOfLevels(Column):
 
     @property
     def kind(self) -> str:
-        """However many its levels."""
+        """A column of levels is shown as categorical, however many it has."""
         return "categorical"
 
     def parse(self, written: Any) -> Levels:
@@ -40,14 +40,14 @@ class ColumnOfLevels(Column):
         return cells.codes < 0
 
     def as_numbers(self, cells: Levels) -> Array:
-        """The integer code of each cell's level, with -1 for a gap."""
+        """The integer code of each cell's level, with -1 for a missing value."""
         return cells.codes
 
     def _key(self, level: str) -> str:
         return cased_key(level) if self.cased else level_key(level)
 
     def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
-        """Score rows by their level's share of positives, unless so many levels would separate any labels."""
+        """Score rows by their level's share of positives, unless the levels are so many as to separate any labels."""
         return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
 
     def _unseen_level(self, cells: Levels, unseen: Bools, fate: str | None) -> Finding:
@@ -60,7 +60,7 @@ class ColumnOfLevels(Column):
         return np.zeros(1), False
 
     def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
-        """The total variation distance between two histograms, and what chance adds to it, in standard errors."""
+        """The total variation distance between two histograms, and its bias by chance in standard errors."""
         return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
 
     def spelt(self, cells: Levels) -> Any:
@@ -74,7 +74,7 @@ class ColumnOfLevels(Column):
 
 
 def known_levels(column: Column, spellings: Iterable[str], na: Sequence[str]) -> Callable[[Any], list[float] | None]:
-    """A quick function from one of these ``spellings``, or a gap that training had, to the column's features."""
+    """A fast function from a cell to its features, for these ``spellings`` and any expected missing value."""
     of_any, known = column.python(na).bound(), {*spellings, *([None] if column.expects_gaps else [])}
     remembered = cache(of_any)
 
@@ -88,7 +88,7 @@ def known_levels(column: Column, spellings: Iterable[str], na: Sequence[str]) ->
 
 
 def with_bare_numbers(numbers: dict[str, int]) -> dict[str, int]:
-    """The same keys, and those of digits without their leading zeros: 007 may come back from a database as 7."""
+    """Add each key of digits without its leading zeros, since 007 may come back from a database as 7."""
     bare = {key: key.lstrip("0") or "0" for key in numbers if key.isdecimal()}
     if len(set(bare.values())) < len(bare):
         return numbers
@@ -129,7 +129,7 @@ def variant_forms(variants: Iterable[str], slots: Mapping[str, int]) -> dict[str
     return forms
 
 
-def sql_gaps(na: Sequence[str], known: Container[str], *, cased: bool) -> list[str]:
+def sql_missing(na: Sequence[str], known: Container[str], *, cased: bool) -> list[str]:
     """What a missing cell looks like once it is cleaned, less any spelling that is a ``known`` level."""
-    gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if cased else (word,))]
-    return [gap for gap in gaps if gap not in known or not gap]
+    missing = [form for word in missing_words(na) for form in ((word, word.upper()) if cased else (word,))]
+    return [missing for missing in missing if missing not in known or not missing]

@@ -1,4 +1,4 @@
-"""A column of many levels, such as merchants: each level's risk and how common it is, in place of indicators."""
+"""A column of many levels, such as merchants: target encoding (Micci-Barreca, 2001) and count encoding."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,8 +11,15 @@ from msgspec import Struct, field, structs
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.categorical import CategoricalColumn
 from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt, lower_case
-from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, variant_forms, variants_of, with_bare_numbers
-from rocfront.columns.plain_cells import is_gap, level_slot
+from rocfront.columns.levels import (
+    ColumnOfLevels,
+    sql_forms,
+    sql_missing,
+    variant_forms,
+    variants_of,
+    with_bare_numbers,
+)
+from rocfront.columns.plain_cells import is_missing, level_slot
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
@@ -27,7 +34,7 @@ from rocfront.tables import limits
 from rocfront.tables.levels import Levels
 
 DECIMALS = 4
-"""Of stored log-odds. More would only lengthen the model file."""
+"""The decimal places of stored log-odds. More would only lengthen the model file."""
 
 _WATCHED_LEVELS = 20
 _AMPLE_ROWS_A_LEVEL = 100
@@ -39,20 +46,20 @@ class ManyLevelsColumn(
 ):
     """Two numbers for a level: its ``risks``, and the logarithm of one more than its ``rows``.
 
-    Both lists have an entry for each of ``levels``, then one for any other level, and last one for a gap.
+    Both lists have an entry for each of ``levels``, then one for any other level, and last one for a missing value.
     """
 
     name: str
     levels: list[str] = []
-    """From the commonest."""
+    """The stored levels, the commonest first."""
     risks: list[float] = field(default_factory=lambda: [0.0, 0.0])
-    """The log-odds of being positive, shrunk towards that of all rows, and less that."""
+    """The log-odds of being positive, shrunk towards those of all rows, as a difference from them."""
     rows: list[int] = field(default_factory=lambda: [0, 0])
     cased: bool = False
     n_firm: int = 0
     """How many of the levels would be named even with one row fewer."""
     unnamed_share: float = 0.0
-    """The share of new rows that is expected to have some other level: Good and Turing's estimate."""
+    """The share of new rows that is expected to have some other level: the Good-Turing estimate (Good, 1953)."""
     required: bool = False
     variants: list[str] = []
     """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
@@ -66,7 +73,7 @@ class ManyLevelsColumn(
 
     @property
     def n_slots(self) -> int:
-        """How many entries its lists have."""
+        """How many entries ``risks`` and ``rows`` have."""
         return len(self.levels) + 2
 
     @cached_property
@@ -79,11 +86,11 @@ class ManyLevelsColumn(
         return np.array([self.risks, np.log1p(self.rows)])
 
     def slots_of(self, cells: Levels) -> Ints:
-        """Each cell's place in the lists."""
+        """Each cell's place in ``risks`` and ``rows``."""
         return cells.mapped(self.slots, len(self.levels), len(self.levels) + 1)
 
     def as_if_new(self, slots: Ints) -> Ints:
-        """The places that some training rows would have had, had each been new: its level may be named thanks to it."""
+        """The slots that training rows would have had as new rows. A level may be stored only thanks to one row."""
         other = len(self.levels)
         return np.where((self.n_firm <= slots) & (slots < other), other, slots)
 
@@ -113,38 +120,38 @@ class ManyLevelsColumn(
             n_firm=int(np.count_nonzero(sharing[named] >= min_level_rows + 1)),
         )
         as_new = column.as_if_new(slots)
-        known, unseen = LevelRisks.cross_fitted(slots, other + 2, training, as_new)
-        known.rows[other], unseen.rows[as_new == other] = 0, 0
+        known, out_of_fold = LevelRisks.cross_fitted(slots, other + 2, training, as_new)
+        known.rows[other], out_of_fold.rows[as_new == other] = 0, 0
 
         risks, rows = known.log_odds.round(DECIMALS).tolist(), known.rows.round().astype(int).tolist()
         unnamed_share = float(np.average(as_new == other, weights=training.weights))
         column = structs.replace(column, risks=risks, rows=rows, unnamed_share=unnamed_share)
-        return Learnt(column, np.array([unseen.log_odds, np.log1p(unseen.rows)]))
+        return Learnt(column, np.array([out_of_fold.log_odds, np.log1p(out_of_fold.rows)]))
 
     def rows_wanted(self, cells: Levels) -> int:
-        """Enough for a hundred at each level."""
+        """Enough rows for a hundred at each level."""
         return _AMPLE_ROWS_A_LEVEL * len(cells.keys)
 
     @property
     def features(self) -> list[str]:
-        """Such as "risk of merchant" and "log count of merchant"."""
+        """The names of the features, such as "risk of merchant" and "log count of merchant"."""
         return [f"risk of {self.name}", f"log count of {self.name}"]
 
     def encode(self, cells: Levels, out: Floats) -> None:
-        """Look each level up."""
+        """Look up each level's risk and log count."""
         out[:] = self._table[:, self.slots_of(cells)]
 
     @property
     def expects_gaps(self) -> bool:
-        """Whether training had any."""
+        """Whether training had missing values here."""
         return self.rows[-1] > 0
 
     def remarks(self) -> dict[str, str]:
-        """The column's name, since its levels have no indicators."""
+        """Name the column, to say that its levels have no indicators."""
         return {"many-levels": self.name}
 
     def check_new(self, cells: Levels) -> list[Finding]:
-        """Warn if far more rows have a level that is not named than training foretold."""
+        """Warn if far more rows have an unknown level than training predicted. The margin is a heuristic."""
         unseen = self.slots_of(cells) == len(self.levels)
         count, expected = int(unseen.sum()), self.unnamed_share * len(cells)
         if count <= min(3 * expected, (expected + len(cells)) / 2) + 3 * math.sqrt(expected) + 2:
@@ -152,11 +159,11 @@ class ManyLevelsColumn(
         return [self._unseen_level(cells, unseen, "a rare level")]
 
     def bin_count(self, edges: Floats) -> int:
-        """One bin for each of the commonest levels; and one each for the other named ones, new ones, and gaps."""
+        """One bin for each of the commonest levels; and one each for other levels, new ones and missing values."""
         return _WATCHED_LEVELS + 3
 
     def bin_names(self) -> list[str]:
-        """The commonest levels."""
+        """The commonest levels, which have bins of their own."""
         return self.levels[:_WATCHED_LEVELS]
 
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
@@ -164,7 +171,7 @@ class ManyLevelsColumn(
         return self._bins(cells, len(self.levels))
 
     def training_bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
-        """A row whose level is named only thanks to it would have been new."""
+        """The bin of each training cell. A row whose level is stored only thanks to that row counts as new."""
         return self._bins(cells, self.n_firm)
 
     def _bins(self, cells: Levels, n_known: int) -> Ints:
@@ -178,7 +185,7 @@ class ManyLevelsColumn(
         return ["bands", "unused"]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """The levels, by their points."""
+        """The scorecard's lines for the levels. Levels with the same points share a line."""
         bands = [*self.levels, "any other", "missing"][: self.n_slots - self.required]
         return lines_by_points(self.name, bands, card, first, self._table[:, : len(bands)])
 
@@ -186,48 +193,48 @@ class ManyLevelsColumn(
         return [f"rocfront: {name}" for name in (f"slot of {self.name}", *self.features)]
 
     def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
-        """Each spelling of a level, and of a gap, with its place and its features."""
+        """A table of each spelling of a level or of a missing value, with its slot and its features."""
         cells = [(str(slot), *map(sql.double, features)) for slot, features in enumerate(self._table.T)]
         lines = [(sql.string(form), *cells[slot]) for form, slot in self._forms(na).items()]
         return [sql.Lookup(cleaned, self._sql_fields(), lines)]
 
     def _forms(self, na: Sequence[str]) -> dict[str, int]:
-        forms = dict.fromkeys(sql_gaps(na, self.slots, cased=self.cased), self.n_slots - 1)
+        forms = dict.fromkeys(sql_missing(na, self.slots, cased=self.cased), self.n_slots - 1)
         forms |= variant_forms(self.variants, self.slots)
         for key, slot in self.slots.items():
             forms |= dict.fromkeys([key] if self.cased else sql_forms(key, self.levels[slot], 1), slot)
         return forms | self.slots
 
     def sql_slot(self) -> str:
-        """A cell's place in the lists, once it has been looked up."""
+        """The SQL of a cell's slot, once it has been looked up."""
         return f"COALESCE({sql.field(self._sql_fields()[0])}, {len(self.levels)})"
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """A gap, if a level is required."""
+        """The condition that the cell is missing, if a level is required."""
         return [f"{self.sql_slot()} = {self.n_slots - 1}"] if self.required else []
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """What was looked up, or else the features of any other level."""
+        """The fields that ``sql_lookups`` found, or else the features of an unknown level."""
         pairs = zip(self._sql_fields()[1:], self._table[:, len(self.levels)], strict=True)
         return [SqlFeature(f"COALESCE({sql.field(name)}, {sql.double(other)})") for name, other in pairs]
 
     def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """Each cell's place in the lists."""
+        """Each cell's place in ``risks`` and ``rows``."""
         return graph.looked_up(cells, self._forms(na), len(self.levels))
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """Look each level up."""
+        """Look up each level's risk and log count."""
         table = self._table.T.copy()
         table[-1] += np.nan if self.required else 0
         return graph.lines(table, self.onnx_slots(graph, cells, na))
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For any word or whole number but a gap. Among so many levels, a new one is no news."""
-        of_any, gaps = self.python(na).bound(), lower_case(na)
-        return lambda cell: of_any(cell) if isinstance(cell, str | int) and not is_gap(cell, gaps) else None
+        """Encode any word or whole number that is not missing. Among so many levels, a new one needs no warning."""
+        of_any, missing = self.python(na).bound(), lower_case(na)
+        return lambda cell: of_any(cell) if isinstance(cell, str | int) and not is_missing(cell, missing) else None
 
     def python_slot(self, na: Sequence[str]) -> Call:
-        """The call that gives a cell's place in the lists."""
+        """The call that gives a cell's place in ``risks`` and ``rows``."""
         other = len(self.levels)
         return Call(level_slot, slots=self.slots, other=other, missing=other + 1, cased=self.cased, na=lower_case(na))
 

@@ -27,7 +27,7 @@ from rocfront.tables.names import level_key
 
 @stored("ordered-column")
 class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
-    """A numeric column of the ``ranks`` of its levels. Any other level is a gap."""
+    """A numeric column of the ``ranks`` of its levels. Any other level is a missing value."""
 
     ranks: dict[str, int] = field(default_factory=dict)
 
@@ -40,7 +40,7 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
 
     @property
     def kind(self) -> str:
-        """Its cells are levels."""
+        """Ordered levels are shown as categorical."""
         return "categorical"
 
     @property
@@ -53,19 +53,19 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
         return "na" in self._by_key
 
     def parse(self, written: Any) -> Floats:
-        """Each cell's rank."""
+        """Each cell's rank, with NaN for a missing value or an unknown level."""
         ranks = Levels.of(written).mapped(self._by_key, 0, 0)
         return np.where(ranks > 0, ranks, np.nan)
 
     def in_units(self, units: set[str]) -> Self:
-        """A rank has none, whatever the levels are called."""
+        """Change nothing, since a rank has no unit, whatever the levels are called."""
         return self
 
     def _named(self, cells: Floats) -> Floats:
         return np.where(np.isin(cells, list(self.ranks.values())), cells, np.nan)
 
     def fit(self, cells: Floats, cases: Cases, min_level_rows: int, screen: Screen | None = None) -> Self:
-        """Forget the levels of a few rows, and learn the rest as numbers. A marker keeps its whole scale."""
+        """Drop the levels of too few rows, and learn the other ranks as numbers. A marker keeps its whole scale."""
         if self.keeps_gaps:
             return self
         sharing = holders(cases, np.arange(len(cells)), np.nan_to_num(cells).astype(int), len(self.ranks) + 1)
@@ -75,35 +75,35 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
 
     @property
     def features(self) -> list[str]:
-        """Such as "rank of grade" and "grade is missing"."""
+        """The names of the features, such as "rank of grade" and "grade is missing"."""
         return [f"rank of {self.name}", *super().features[1:]]
 
     def encode(self, cells: Floats, out: Floats) -> None:
-        """Write the ranks of the levels that it names."""
+        """Write each cell's rank. A level that was dropped counts as missing."""
         super().encode(self._named(cells), out)
 
     def quantities(self, cells: Floats) -> None:
-        """Ranks have no skew to mend."""
+        """Give nothing to check for skew, which does not matter in ranks."""
 
     def remarks(self) -> dict[str, str]:
-        """The ranks."""
+        """Name the column with the rank of each level."""
         return {"ranks": f"{self.name} ({listed([f'{level} is {rank}' for level, rank in self.ranks.items()], 12)})"}
 
     def spelt(self, cells: Floats) -> Any:
-        """Each cell's level."""
+        """Each cell's level, as Arrow text."""
         levels = {float(rank): level for level, rank in self.ranks.items()}
         return pa.array(map(levels.get, cells.tolist()), pa.string())
 
     def grid(self, edges: Floats, count: int) -> Floats:
-        """The ranks."""
+        """The ranks, which are the only values to draw."""
         return np.array(sorted(self.ranks.values()), float)
 
     def levels_beyond(self, cut_off: float, direction: float) -> list[str]:
-        """By their ranks."""
+        """The levels whose ranks lie beyond a cut-off."""
         return [level for level, rank in self.ranks.items() if direction * (rank - cut_off) > 0]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """The levels, by their points."""
+        """The scorecard's lines for the levels. Levels with the same points share a line."""
         cells = np.array([*self.ranks.values(), np.nan])[: len(self.ranks) + (not self.required)]
         features = np.empty((len(self.features), len(cells)))
         self.encode(cells, features)
@@ -123,7 +123,7 @@ class OrderedColumn(NumericColumn, frozen=True, tag="ordered"):
         return graph.lines(table, graph.looked_up(cells, ranks | {"": 0}, 0))
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For a level as training spelt it."""
+        """Encode a level that is spelt as in training."""
         return known_levels(self, self.ranks, na)
 
     def python(self, na: Sequence[str]) -> Call:

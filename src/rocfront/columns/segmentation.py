@@ -46,5 +46,5 @@ class Segmentation(Struct, frozen=True, forbid_unknown_fields=True):
         return {key: slot + 1 for key, slot in self.as_column.slots().items()}
 
     def segments(self, column: Levels) -> Ints:
-        """The index of each row's segment; -1 for a gap, and for a level not seen in training."""
+        """The index of each row's segment; -1 for a missing value, and for a level not seen in training."""
         return column.mapped(self.slots(), -1, -1)

@@ -52,7 +52,7 @@ class SparseRows:
         return type(self.X)((values, self.X.indices, self.X.indptr), self.X.shape).sum(axis=1)
 
     def narrowed(self, columns: Ints) -> Sparse:
-        """The matrix of some rising ``columns``."""
+        """The matrix with only some ``columns``, which must be in rising order."""
         if self.X.shape[1] <= _WIDEST_TO_INDEX:
             return self.X[:, columns]
         places = places_in(columns, self.X.indices)
@@ -81,7 +81,7 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
 
     @property
     def kind(self) -> str:
-        """Each row is a vector, though most of it is 0."""
+        """A sparse matrix is shown as a column of vectors."""
         return "vector"
 
     def parse(self, written: Any) -> SparseRows:
@@ -96,40 +96,40 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
         return SparseRows(X)
 
     def gaps(self, cells: SparseRows) -> Bools:
-        """None: what is not stored is 0."""
+        """No row is missing, since an entry that is not stored is 0."""
         return np.zeros(len(cells), bool)
 
     def as_numbers(self, cells: SparseRows) -> Array:
-        """Each row's product with one fixed direction."""
+        """Each row's product with one fixed direction, which serves as a hash."""
         return cells.totals(cells.X.data * np.sin(cells.X.indices + 1.0))
 
     def learn(self, cells: SparseRows, training: CrossFitting, min_level_rows: int) -> Learnt:
-        """Weigh the columns, each scaled so that its entries have a mean square of 1."""
+        """Fit a logistic regression to the columns, each scaled so that its entries have a mean square of 1."""
         used, counts = np.unique(cells.X.indices, return_counts=True)
         kept = np.sort(most_held(counts, 1, limits.MOST_SPARSE_COLUMNS))
         X = cells.narrowed(used[kept])
         scales = np.sqrt(np.bincount(X.indices, X.data**2, len(kept)) / counts[kept])
         X.data /= scales[X.indices]
 
-        coef, unseen = cross_fitted_logistic(X, training)
+        coef, out_of_fold = cross_fitted_logistic(X, training)
         weights = [float(f"{weight:.{_DIGITS}g}") for weight in coef / scales]
         full = np.sort(used[most_held(counts, _LEAST_SHARE_IF_FULL * len(cells), _MOST_FULL_COLUMNS)])
         return Learnt(
-            structs.replace(self, columns=used[kept].tolist(), weights=weights, full=full.tolist()), unseen[None]
+            structs.replace(self, columns=used[kept].tolist(), weights=weights, full=full.tolist()), out_of_fold[None]
         )
 
     def rows_wanted(self, cells: SparseRows) -> int:
-        """Enough for twenty million entries."""
+        """Enough rows for twenty million entries."""
         return round(_AMPLE_ENTRIES / max(cells.X.nnz / len(cells), 1))
 
     @property
     def numbers(self) -> int:
-        """The score, and the full columns."""
+        """The score and each full column are numeric features."""
         return 1 + len(self.full)
 
     @property
     def features(self) -> list[str]:
-        """Such as "score of matrix" and "matrix[7]"."""
+        """The names of the features, such as "score of matrix" and "matrix[7]"."""
         return [f"score of {self.name}", *(f"{self.name}[{column}]" for column in self.full)]
 
     @cached_property
@@ -145,7 +145,7 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
         out[1 + full.col, full.row] = full.data
 
     def rankings(self, cells: SparseRows, codes: Array) -> list[Floats]:
-        """None: the matrix is the whole table."""
+        """Give nothing to check for leakage, since the matrix is the whole table."""
         return []
 
     def watched(self, cells: SparseRows) -> Floats:

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 
 from rocfront.columns.column import STRANGE, Column, Learnt, lower_case, positive_shares
 from rocfront.columns.many_levels import DECIMALS
-from rocfront.columns.plain_cells import is_gap
+from rocfront.columns.plain_cells import is_missing
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import LAST_KEY, group_keys
@@ -41,7 +41,7 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
     name: str
     words: list[str] = []
     pairs: list[int] = []
-    """Rising. A pair's code is its first word's place times the number of words, plus its second word's place."""
+    """In rising order. A pair's code is its first word's place times the number of words, plus the second's place."""
     rarity: list[float] = []
     """Each term's inverse document frequency."""
     weights: list[float] = []
@@ -98,7 +98,7 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         return X
 
     def learn(self, cells: Texts, training: CrossFitting, min_level_rows: int) -> Learnt:
-        """Keep the words and pairs that enough rows have, and weigh them."""
+        """Keep the words and pairs of words that enough rows have, and fit a logistic regression to their TF-IDF."""
         if not training.has_labels:
             raise InputError(f"The words of {self.name!r} are weighed by the labels. Pass y, or leave it out of text.")
 
@@ -117,17 +117,17 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         rarity = (1 + np.log((1 + everyone) / (1 + counts))).round(DECIMALS).tolist()
         column = structs.replace(column, pairs=distinct[pairs].tolist(), rarity=rarity, weights=rarity)
 
-        coef, unseen = cross_fitted_logistic(column._tf_idf(cells), training)
+        coef, out_of_fold = cross_fitted_logistic(column._tf_idf(cells), training)
         column = structs.replace(column, weights=coef.round(DECIMALS).tolist(), had_gaps=bool(self.gaps(cells).any()))
-        return Learnt(column, unseen[None])
+        return Learnt(column, out_of_fold[None])
 
     def rows_wanted(self, cells: Texts) -> int:
-        """Enough for ten million words."""
+        """Enough rows for ten million words."""
         return round(_AMPLE_WORDS / max(cells.lengths.mean(), 1))
 
     @property
     def features(self) -> list[str]:
-        """Such as "score of the words in note" and "log length of note"."""
+        """The names of the features, such as "score of the words in note" and "log length of note"."""
         return [f"score of the words in {self.name}", f"log length of {self.name}"]
 
     def encode(self, cells: Texts, out: Floats) -> None:
@@ -136,18 +136,18 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         out[1] = np.log1p(cells.lengths)
 
     def rankings(self, cells: Texts, codes: Array) -> list[Floats]:
-        """By whether there is a text, and by whether it has its one most telling word."""
-        by_gaps = positive_shares(self.gaps(cells).astype(int), codes)
+        """Score rows by whether they have a text, and by whether it has the word that goes most with the label."""
+        by_missing = positive_shares(self.gaps(cells).astype(int), codes)
         has = sparse_rows(np.ones(len(cells.words)), cells.rows, cells.words, (len(cells), len(cells.keys) + 1)).sign()
         telling = np.arange(has.shape[1]) == np.abs((codes - codes.mean()) @ has).argmax()
-        return [by_gaps, has @ telling.astype(float)]
+        return [by_missing, has @ telling.astype(float)]
 
     def watched(self, cells: Texts) -> Floats:
-        """The number of words."""
+        """The number of words in each text."""
         return np.where(self.gaps(cells), np.nan, cells.lengths)
 
     def bins(self, cells: Texts, edges: Floats, *, discrete: bool) -> Ints:
-        """By length. A text is strange if few of its words are known, as in another language."""
+        """Bin texts by their length. One with few known words, as in another language, goes in the ``STRANGE`` bin."""
         is_word = np.array([key[0].isalpha() for key in cells.keys], bool)[cells.words]
         words = np.bincount(cells.rows, is_word, len(cells))
         known = np.bincount(cells.rows, is_word & (self._known(cells) >= 0), len(cells))
@@ -175,7 +175,7 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         raise InputError(f"The words of {self.name!r} cannot be weighed in SQL. Use --format python.")
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For any text but a gap."""
+        """Encode any text that is not missing."""
         of_text = structs.replace(self, required=True).python(na).bound()
         return lambda cell: of_text(cell) if isinstance(cell, str) else None
 
@@ -186,14 +186,14 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
 
 
 def _holders(cases: Cases, rows: Ints, terms: Ints, n_terms: int) -> Floats:
-    """``holders``, where a row may have a term several times."""
+    """Count the rows, or clusters, that have each term, where a row may have a term several times."""
     entries = sparse_rows(np.ones(len(rows), np.float32), rows, terms, (len(cases), n_terms)).tocoo()
     return holders(cases, entries.row, entries.col, n_terms)
 
 
 def text_features(cell: Any, terms: dict[str, Any], required: bool, na: list[Any]) -> list[float]:
     """The score of one cell's words, and its length."""
-    words = [] if is_gap(cell, na) else words_in(str(cell))
+    words = [] if is_missing(cell, na) else words_in(str(cell))
     if required and not words:
         return [math.nan]
 

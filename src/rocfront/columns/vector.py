@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from rocfront.columns.column import Column, positive_shares
 from rocfront.columns.operations import IN_SQL, ON_ARRAYS
-from rocfront.columns.plain_cells import is_gap
+from rocfront.columns.plain_cells import is_missing
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Array, Bools, Floats
 from rocfront.core.ground.errors import InputError
@@ -27,7 +27,7 @@ from rocfront.tables.numbers import missing_words
 
 @stored("vector-column")
 class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", forbid_unknown_fields=True):
-    """Each number of the list, or its training mean for a gap; and with ``indicator``, 1 for a missing list."""
+    """Each number of the list, or its training mean if it is missing; and perhaps an indicator of a missing list."""
 
     name: str
     means: list[float]
@@ -40,11 +40,11 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
 
     @property
     def numbers(self) -> int:
-        """The length of a list."""
+        """Each entry of a list is a numeric feature."""
         return len(self.means)
 
     def parse(self, written: Any) -> Floats:
-        """A line of numbers for each cell, with NaN for a gap. A list of another length is refused."""
+        """A line of numbers for each cell, with NaN for a missing value. A list of another length is refused."""
         lists = number_lists(written)
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
         others = lengths[(lengths > 0) & (lengths != self.numbers)]
@@ -66,7 +66,7 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
         return np.asarray(np.isnan(cells).all(axis=1))
 
     def as_numbers(self, cells: Floats) -> Array:
-        """Each list's product with one fixed direction."""
+        """Each list's product with one fixed direction, which serves as a hash."""
         return np.einsum("ij,j->i", np.nan_to_num(cells).astype(np.float32), np.sin(np.arange(1, self.numbers + 1)))
 
     def fit(self, cells: Floats, cases: Cases, min_level_rows: int) -> Self:
@@ -77,17 +77,17 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
 
     @property
     def features(self) -> list[str]:
-        """Such as "embedding[0]"."""
+        """The names of the features, such as "embedding[0]"."""
         names = [f"{self.name}[{place}]" for place in range(self.numbers)]
         return [*names, f"{self.name} is missing"] if self.indicator else names
 
     def encode(self, cells: Floats, out: Floats) -> None:
-        """Copy the numbers, and fill the gaps."""
+        """Copy the numbers, and fill the missing values."""
         out[: self.numbers] = ON_ARRAYS.fill(cells, self.means, [np.isnan(cells)]).T
         out[self.numbers :] = self.gaps(cells)
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
-        """By whether there is a list, and by its one number that goes most with the label."""
+        """Score rows by whether they have a list, and by the entry that is most correlated with the label."""
         numbers = np.nan_to_num(cells)
         agreement = np.abs((codes - codes.mean()) @ numbers) / np.maximum(numbers.std(axis=0), 1e-300)
         return [positive_shares(self.gaps(cells).astype(int), codes), numbers[:, agreement.argmax()]]
@@ -97,25 +97,25 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
         return np.where(self.gaps(cells), np.nan, np.sqrt(np.nansum((cells - self.means) ** 2, axis=1)))
 
     def spelt(self, cells: Floats) -> Any:
-        """A reason is given only where the list raises the score. No one number of it would mean anything."""
+        """One phrase for every list, since no single entry would mean anything as a reason."""
         return pa.array(np.full(len(cells), "like those of flagged rows"), mask=self.gaps(cells))
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The cell itself, which is to be a JSON array; or NULL for a gap."""
+        """The cell itself, which is to be a JSON array; or NULL for a missing value."""
         return sql.case([(sql.among(sql.as_level(cell), missing_words(na)), "NULL")], cell)
 
-    def _sql_gap(self, cleaned: str) -> str:
+    def _sql_missing(self, cleaned: str) -> str:
         return f"(CAST({cleaned} AS TEXT) IS NULL OR TRIM(LOWER(CAST({cleaned} AS TEXT)), '[], nul') = '')"
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """A list that is too long; and a gap, if a list is required."""
-        return [f"({cleaned} ->> {self.numbers}) IS NOT NULL", *([self._sql_gap(cleaned)] if self.required else [])]
+        """The conditions that a list is too long, and that a required list is missing."""
+        return [f"({cleaned} ->> {self.numbers}) IS NOT NULL", *([self._sql_missing(cleaned)] if self.required else [])]
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """Each entry of the array."""
+        """The SQL of each entry of the array, and of any indicator."""
         entries = (f"CAST(({cleaned} ->> {place}) AS DOUBLE PRECISION)" for place in range(self.numbers))
         numbers = [SqlFeature(IN_SQL.fill(entry, mean, [])) for entry, mean in zip(entries, self.means, strict=True)]
-        return [*numbers, SqlFeature.indicator(self._sql_gap(cleaned))] if self.indicator else numbers
+        return [*numbers, SqlFeature.indicator(self._sql_missing(cleaned))] if self.indicator else numbers
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``vector_features`` with this column's means."""
@@ -123,9 +123,11 @@ class VectorColumn(Column, Struct, frozen=True, tag_field="kind", tag="vector", 
 
 
 def vector_features(cell: Any, means: list[float], indicator: bool, required: bool) -> list[float]:
-    """The numbers of one list, or of its text, with the gaps filled."""
+    """The numbers of one list, or of its text, with the missing values filled."""
     entries = re.findall(r"[^\[\],\s]+", cell) if isinstance(cell, str) else cell
-    given = [None if is_gap(entry, []) else float(entry) for entry in entries] if hasattr(entries, "__len__") else []
+    given = (
+        [None if is_missing(entry, []) else float(entry) for entry in entries] if hasattr(entries, "__len__") else []
+    )
     if all(value is None for value in given):
         return [math.nan] if required else [*means, *([1.0] if indicator else [])]
     if len(given) != len(means):

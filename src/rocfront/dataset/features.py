@@ -33,7 +33,7 @@ _MOST_CELLS_KEPT = 1_500_000
 
 @dataclass(frozen=True, eq=False)
 class FittedFeatures:
-    """What one fit made of the columns."""
+    """The encoding that one fit learnt, and the sampled rows as it parses them."""
 
     learnt: LearntEncoding
     frame: Frame
@@ -135,7 +135,7 @@ class TableFeatures(FeatureSource):
         return FittedFeatures(learnt, self.frame | reparsed, other_kinds, train.places)
 
     def _settled(self, train: Examples) -> dict[str, Column]:
-        """The columns that a fit to more rows has left as they are. A fold's fit would gain nothing by them."""
+        """The columns that a fit to more rows left unchanged, which a fold's fit need not learn again."""
         first = next(iter(self._fits.values()), None)
         if first is None or not np.isin(train.places, first.places).all():
             return {}
@@ -187,12 +187,12 @@ class TableFeatures(FeatureSource):
         return sample if streamed is None else Sampled(streamed, sample)
 
     def more_rows(self, train: Examples, sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
-        """Those of them whose keys are low, from one pass."""
+        """A larger sample from one pass over the table: the rows not ``left_out`` whose keys are within the limits."""
         streamed = self._streamed(train, sample, left_out)
         return sample if streamed is None else streamed.gathered(key_limits)
 
     def _streamed(self, train: Examples, sample: Sample, left_out: Exclusion) -> StreamedRows | None:
-        """None if there is no stream, or if a pass would give the sampled rows their own labels back."""
+        """The table's rows as a stream; or None if there is none, or if it would bypass the out-of-fold features."""
         fit = self.learnt(train)
         if self.stream is None or fit.learnt.out_of_fold:
             return None

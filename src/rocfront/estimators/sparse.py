@@ -52,7 +52,7 @@ class SparseFit:
 
     @classmethod
     def of(cls, sample: Sample, ridge: float) -> "SparseFit":
-        """Penalise ``ridge / 2 * sum (coef * sd)²``; or, where that leaves no minimum, as such data call for."""
+        """Fit with the penalty ``ridge / 2 * sum (coef * sd)²``. Separated data with no ridge get a default one."""
         X: Sparse = sample.X
         weights = sample.frequencies
         problem = SparseLogistic(X, sample.codes, weights)

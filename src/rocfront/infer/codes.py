@@ -1,4 +1,7 @@
-"""Whether numbers are really codes, as the labels show."""
+"""What the labels show about a column's kind: that numbers are category codes, or that the case of levels matters.
+
+The tests are heuristics. Each fit runs them on its own training rows, so that no validation label is used.
+"""
 
 from typing import Any
 
@@ -41,7 +44,7 @@ def reconsidered(column: Column, cells: Cells, written: Any, training: CrossFitt
 
 
 def _as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) -> Recognition | None:
-    """The column as levels, if its spellings of one number differ in outcome, or if its order means nothing."""
+    """Read numbers as levels, if spellings of one number differ in outcome, or if their order means nothing."""
     is_present = ~np.isnan(numbers)
     is_spelt = pa.types.is_string(written.type)
     if not (is_spelt or _are_small_and_whole(numbers[is_present])):
@@ -79,7 +82,7 @@ def _are_small_and_whole(numbers: Floats) -> bool:
 
 
 def _order_means_nothing(places: Ints, training: CrossFitting) -> bool:
-    """Whether a row's value clearly foretells its label, while the values on either side of it hardly do."""
+    """Whether a row's value clearly predicts its label, while the values on either side of it hardly do."""
     rows = np.bincount(places, training.weights)
     if len(rows) < _FEWEST_VALUES:
         return False

@@ -1,4 +1,4 @@
-"""Signs, in a column's name or its cells, that it labels the rows and measures nothing."""
+"""Heuristic signs, in a column's name or its cells, that it identifies the rows and measures nothing."""
 
 from typing import Any
 
@@ -65,7 +65,7 @@ def why_no_category(name: str, cells: Any, counts: Floats) -> str | None:
 
 
 def recur(name: str, distinct: int, rows: int) -> bool:
-    """Whether some ids or codes may be met again in new rows. An order's will not, and a person's make groups."""
+    """Whether some ids or codes may be met again in new rows. An order's will not, and a person's mark clusters."""
     if names_things(name):  # The sample of a large table may hold most merchants once only.
         return 1.1 * distinct < rows
     return _ROWS_AN_ID * distinct <= rows and not may_name_people(name)

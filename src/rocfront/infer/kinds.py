@@ -132,7 +132,7 @@ def _is_measured(column: Any) -> bool:
 
 
 def _are_strays(words: Any, numbers: Floats) -> bool:
-    """Whether some words among numbers are slips or spellings of a gap, and not levels beside codes."""
+    """Whether some words among numbers are typing errors or missing values, and not levels beside numeric codes."""
     share = len(words) / (len(words) + len(numbers))
     measured = len(np.unique(numbers)) > FEW_VALUES and (share <= 0.2 or len(pc.unique(words)) <= 3)
     return measured or share <= 0.02 or (len(words) <= 2 and share <= 0.2)

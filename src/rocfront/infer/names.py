@@ -1,4 +1,4 @@
-"""What a column's name says of it."""
+"""What a column's name suggests about it. These are heuristics, for English names."""
 
 import re
 

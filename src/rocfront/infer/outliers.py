@@ -1,4 +1,7 @@
-"""Numbers that are no quantities: codes such as -9999, which repeat, and slips of the finger, which do not."""
+"""Find a column's special values, such as -9999, which repeat; and its outliers, which do not.
+
+The rules and their constants are heuristics. Each fit runs them on its own training rows.
+"""
 
 from dataclasses import dataclass, field
 
@@ -15,10 +18,10 @@ from rocfront.core.splitting.cross_fitting import CrossFitting
 from rocfront.infer.identifiers import FEW_VALUES
 
 FAR = 4
-"""A value is far when the gap to the others is this many times their range."""
+"""A value is far when its distance to the others is this many times their range."""
 _NINES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3, 4)]
 _SENTINELS = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7777, 8888, *_NINES])
-"""As surveys and credit bureaus write them, with either sign."""
+"""The special values that surveys and credit bureaus commonly write, with either sign."""
 _SIGNED_SENTINELS = np.append(_SENTINELS, -_SENTINELS)
 _FAR_FROM_FEW = 100
 _MOST_OTHER_SENTINELS = 3
@@ -29,7 +32,7 @@ _SPIKE = 5
 
 @dataclass(frozen=True)
 class FarValues:
-    """A column's codes; and on each side that has wild values, a round bound just beyond its bulk."""
+    """A column's special values; and on each side that has outliers, a round bound just beyond the bulk."""
 
     special: list[float] = field(default_factory=list)
     low: float | None = None
@@ -37,7 +40,7 @@ class FarValues:
 
     @classmethod
     def among(cls, values: Floats, rows: Floats) -> "FarValues":
-        """Those among a column's distinct ``values``, which rise, given the ``rows`` that have each."""
+        """Find them among a column's distinct ``values``, in rising order, given the ``rows`` that have each."""
         if len(values) < 3 or _are_plainly_usual(values):
             return cls()
 
@@ -94,7 +97,7 @@ def check_marker(column: Column, cells: Cells) -> list[Finding]:
 
 
 def _are_plainly_usual(values: Floats) -> bool:
-    """A quick test that most columns pass: no value looks like a code, and none is far from the middle half."""
+    """A quick test that most columns pass: no value is a usual sentinel, and none is far from the middle half."""
     quarter = len(values) // 4
     low, high = values[quarter], values[-1 - quarter]
     is_near = max(low - values[0], values[-1] - high) <= FAR * (high - low)
@@ -103,7 +106,7 @@ def _are_plainly_usual(values: Floats) -> bool:
 
 
 def _are_sentinels(values: Floats, rows: Floats) -> Bools:
-    """A number that looks like a code need not be so far: it may be the wrong sign, or a spike in a thin tail."""
+    """Which values are usual sentinels that stand out: by distance, by their sign, or as a spike in a thin tail."""
     looks_so = np.isin(np.abs(values), _SENTINELS)
     others, their_rows = values[~looks_so], rows[~looks_so]
     if not looks_so.any() or len(others) < 2:

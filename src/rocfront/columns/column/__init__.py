@@ -17,7 +17,7 @@ __all__ = ["MISSING_BIN", "STRANGE", "Cells", "Column", "Learnt", "lower_case", 
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """A column with its encoding learnt. Without a ``column``, it was of no use."""
+    """A column with its encoding learnt. If it was of no use, ``column`` is None and ``why_not`` gives the reason."""
 
     column: "Column | None"
     out_of_fold: Floats | None = None
@@ -35,16 +35,20 @@ class Column(Watched, Described, Exported):
     __slots__ = ()
 
     def learn(self, cells: Cells, training: CrossFitting, min_level_rows: int) -> Learnt:
-        """``fit``, unless the kind's features rest on the labels."""
+        """Learn the encoding. A kind whose features rest on the labels overrides this, and others ``fit``."""
         return Learnt(self.fit(cells, training.cases, min_level_rows))
 
     # What the checks of a fit, and of new rows, ask.
 
     def rankings(self, cells: Cells, codes: Array) -> list[Floats]:
-        """The ways in which this column alone scores the rows, given their labels: by its gaps, and by its values."""
-        gaps = self.gaps(cells)
-        by_gaps = [positive_shares(gaps.astype(int), codes)] if gaps.any() else []
-        return by_gaps if gaps.all() else [*by_gaps, np.where(gaps, np.nanmedian(cells), cells) if by_gaps else cells]
+        """Scores from this column alone, for the check for leakage: by which cells are missing, and by the values."""
+        missing = self.gaps(cells)
+        by_missing = [positive_shares(missing.astype(int), codes)] if missing.any() else []
+        return (
+            by_missing
+            if missing.all()
+            else [*by_missing, np.where(missing, np.nanmedian(cells), cells) if by_missing else cells]
+        )
 
     def quantities(self, cells: Cells) -> Floats | None:
         """The values to check for skew, or None unless they enter a linear rule untransformed."""
@@ -54,7 +58,7 @@ class Column(Watched, Described, Exported):
         """Refuse new cells that are written in other ``units`` than training's."""
 
     def check_new(self, cells: Cells) -> list[Finding]:
-        """Warnings about a batch of new cells, apart from any about its gaps."""
+        """Warnings about a batch of new cells, apart from any about its missing values."""
         return []
 
 

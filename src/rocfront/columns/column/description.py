@@ -22,11 +22,11 @@ class Described(Encoded):
     """Whether a person could find its points on a scorecard."""
 
     def remarks(self) -> dict[str, str]:
-        """What ``fit`` did unasked: under the code of each note, how to name this column in it."""
+        """What ``fit`` did without being asked. Each key is a note's code, and its value names this column there."""
         return {}
 
     def spelt(self, cells: Cells) -> Any:
-        """Each cell as Arrow text, for a reason such as "debt is 0.52". A gap is null."""
+        """Each cell as Arrow text, for a reason such as "debt is 0.52". A missing value is null."""
         return pa.array(cells, from_pandas=True).cast(pa.string())
 
     def grid(self, edges: Floats, count: int) -> Floats:
@@ -34,12 +34,12 @@ class Described(Encoded):
         return np.linspace(edges[0], edges[-1], count)
 
     def levels_beyond(self, cut_off: float, direction: float) -> list[str] | None:
-        """If its numbers stand for levels: those above a cut-off, or below it for a ``direction`` of -1."""
+        """The ordered levels above a cut-off, or below it for a ``direction`` of -1. Other kinds give None."""
         return None
 
     @property
     def silent_fill(self) -> float | None:
-        """The value imputed for a gap, if no line of the printed formula states it; otherwise None."""
+        """The value imputed for a missing value, if no line of the printed formula states it; otherwise None."""
         return None
 
     def formula_lines(self, form: Separable, first: int, digits: int) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.quantiles import quantile_knots, veiled_range
 
 STRANGE, MISSING_BIN = -2, -1
-"""The last two bins of a column's histogram: a value unlike any in training, and a gap."""
+"""The last two bins of a column's histogram: a value unlike any in training, and a missing value."""
 
 
 class Watched(Encoded):
@@ -21,7 +21,7 @@ class Watched(Encoded):
     """The finding for when too many cells are unlike any in training."""
 
     def watched(self, cells: Cells) -> Floats:
-        """The number for each cell whose histogram is kept, with NaN for a gap."""
+        """The number that stands for each cell in the histogram, with NaN for a missing value."""
         return cells
 
     def edges(self, cells: Cells) -> tuple[Floats, bool]:
@@ -59,9 +59,9 @@ class Watched(Encoded):
         return self.bins(cells, edges, discrete=discrete)
 
     def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
-        """Kolmogorov's distance between two histograms; and what chance adds to it, in standard errors."""
+        """The Kolmogorov-Smirnov distance between two histograms, and its bias by chance in standard errors."""
         return float(np.abs((seen - expected).cumsum()).max()), 0.0
 
     def bin_names(self) -> list[str]:
-        """If the histogram's first bins are levels: their names."""
+        """The names of the histogram's first bins, if those are levels."""
         return []

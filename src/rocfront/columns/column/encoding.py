@@ -10,7 +10,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.measuring.cases import Cases
 
 Cells: TypeAlias = Any
-"""A parsed column, which has a length and can be indexed by rows. By default it is floats, with NaN for a gap."""
+"""A parsed column, which has a length and can be indexed by rows. By default it is floats, with NaN where missing."""
 
 
 class Encoded:
@@ -34,7 +34,7 @@ class Encoded:
     is_quantity: ClassVar[bool] = True
     """Whether each cell parses to one ordered number."""
     cross_fits: ClassVar[bool] = False
-    """Whether it learns from the labels something of each of many levels or words."""
+    """Whether it learns from the labels a value for each of many levels or words, and so needs cross-fitting."""
     is_amount: ClassVar[bool] = False
     """Whether it holds the money at stake, of which its first feature is the logarithm."""
     may_be_marker: ClassVar[bool] = False
@@ -59,7 +59,7 @@ class Encoded:
         raise NotImplementedError
 
     def gaps(self, cells: Cells) -> Bools:
-        """Which cells have no value."""
+        """Which cells are missing."""
         return np.isnan(cells)
 
     def as_numbers(self, cells: Cells) -> Array:
@@ -74,30 +74,31 @@ class Encoded:
     # Encoding.
 
     def in_units(self, units: set[str]) -> Self:
-        """The same column, knowing the ``units`` that its training cells were written in. "" is a bare number."""
+        """A copy that knows the ``units`` in which its training cells were written. "" stands for a bare number."""
         return self
 
     def rows_wanted(self, cells: Cells) -> int:
-        """How large a sample would repay reading the table again, to judge by the usual one."""
+        """How many training rows the column could make good use of, to judge by these cells of a sample."""
         return 0
 
     def fit(self, cells: Cells, cases: Cases, min_level_rows: int) -> Self:
-        """The same column, with its encoding learnt from these training cells.
+        """A copy with its encoding learnt from these training cells.
 
-        It must spell nothing that fewer than ``min_level_rows`` of the ``cases``, or of their groups, share.
+        For privacy, it must store no level that fewer than ``min_level_rows`` of the ``cases``, or of their clusters,
+        share.
         """
         return self
 
     def heeding_bounds(self) -> Self:
-        """The same column, for a rule with a given cut-off: a cell such as "<5" then lies just past its number."""
+        """A copy for a rule with a given cut-off, in which a censored cell such as "<5" lies just past its number."""
         return self
 
     def with_codes(self, codes: list[float]) -> Self:
-        """The same column, in which each of these values is a code, and no quantity."""
+        """A copy in which each of these numbers is a special value, with an indicator of its own."""
         raise InputError(f"--special takes a numeric column that the rule uses, and {self.name!r} is not one.")
 
     def logarithmic(self, cells: Cells) -> Self:
-        """The same column, to be encoded by its logarithm."""
+        """A copy that is encoded by its logarithm."""
         raise InputError(f"--log takes a numeric column that the rule uses, and {self.name!r} is not one.")
 
     @property
@@ -120,12 +121,12 @@ class Encoded:
 
     @property
     def expects_gaps(self) -> bool:
-        """Whether training had gaps here, so that a new one is no news."""
+        """Whether training had missing values here, so that new ones call for no warning."""
         return self.indicator or self.had_gaps
 
     @property
     def needs_value(self) -> bool:
-        """Whether a row with a gap here has no score, and so is undecided."""
+        """Whether a row with a missing value here has no score, and so is undecided."""
         return False
 
     @property

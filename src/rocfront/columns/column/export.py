@@ -43,11 +43,11 @@ class Exported(Encoded):
 
     @classmethod
     def onnx_together(cls, graph: Graph, columns: Sequence[tuple[Self, Tensor, Sequence[str]]]) -> Tensor:
-        """``onnx`` of several columns of this kind, side by side. Each node costs a microsecond or more a call."""
+        """The features of several columns of this kind. A kind may share nodes among them, which is quicker."""
         return graph.beside([column.onnx(graph, cells, na) for column, cells, na in columns])
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """A quick function from one plain cell to its features, or to None for a cell that needs a closer look."""
+        """A fast function from one cell to its features. It gives None for a cell that must be read as a table's is."""
         return lambda cell: None
 
     def python(self, na: Sequence[str]) -> Call:

@@ -17,10 +17,10 @@ class DateColumn(DateDescription, DateExport, frozen=True, tag_field="kind", tag
     """A column of dates with all its jobs. Its fields are those of ``DateEncoding``."""
 
     def rankings(self, cells: Floats, codes: Array) -> list[Floats]:
-        """None, since neither the date nor its gaps are used."""
+        """Give nothing to check for leakage, since neither the date nor whether it is missing is used."""
         return []
 
     def watched(self, cells: Floats) -> Floats:
-        """The hour, if it is used. One batch of rows may well be from one weekday or month."""
+        """The hour, if it is used. Weekdays and months are not watched, since a batch may well have only one."""
         hours = [part.places(cells) for part in self.parts if part.name == "hour"]
         return np.where(np.isnan(cells), np.nan, hours[0] if hours else 0)

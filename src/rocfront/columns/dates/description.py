@@ -18,7 +18,7 @@ class DateDescription(DateEncoding, frozen=True):
     """The words for the hours, weekdays and months that a rule uses."""
 
     def remarks(self) -> dict[str, str]:
-        """The parts that are used."""
+        """Name the column with the parts that are used."""
         return {"date-parts": f"{' and '.join(part.name for part in self.parts)} of {self.name}"}
 
     def spelt(self, cells: Floats) -> Any:
@@ -53,7 +53,7 @@ class DateDescription(DateEncoding, frozen=True):
         return ["bands" if place % 2 else "unused" for place in range(self.numbers)]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """The values of each part, by their points."""
+        """The scorecard's lines for each part. Values with the same points share a line."""
         parts = self._named_parts(first)
         return [
             line for title, labels, start, table in parts for line in lines_by_points(title, labels, card, start, table)

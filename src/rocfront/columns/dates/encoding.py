@@ -32,7 +32,7 @@ YEARS = (1901, 2098)
 
 @dataclass(frozen=True)
 class _Cycle:
-    """One way in which time comes round again."""
+    """A calendar cycle: the hours of a day, the days of a week or the months of a year."""
 
     labels: Sequence[str]
     first: int
@@ -61,13 +61,13 @@ _CYCLES = {
 
 @stored("date-part")
 class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
-    """The hour, the weekday or the month. It gives two features: its number, and its risk."""
+    """The hour, the weekday or the month. It gives two features: its number, and its target encoding (its risk)."""
 
     name: str
     risks: list[float] = []
-    """For each value: the log-odds of being positive, shrunk towards that of all rows, and less that."""
+    """For each value: the log-odds of being positive, shrunk towards those of all rows, as a difference from them."""
     fill: int = 0
-    """The place of the value of most average risk, which stands in for a gap."""
+    """The place of the value of most average risk, which stands in for a missing value."""
 
     def __post_init__(self) -> None:
         count = len(_CYCLES[self.name].labels) if self.name in _CYCLES else 0
@@ -76,7 +76,7 @@ class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def cycle(self) -> _Cycle:
-        """How it comes round."""
+        """The calendar cycle that this part counts."""
         return _CYCLES[self.name]
 
     def places(self, seconds: Floats) -> Ints:
@@ -90,15 +90,19 @@ class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
         return np.array([np.arange(len(self.risks)) + self.cycle.first, self.risks])
 
     def learn(self, seconds: Floats, cases: Cases) -> "DatePart | None":
-        """Find the risks. None unless the times span two cycles, and the other cycles foretell each one's labels."""
+        """Learn the risks, or give None if the part does not help.
+
+        It helps if the times span two cycles, and risks learnt from other cycles predict each cycle's labels. The test
+        is a heuristic.
+        """
         if np.ptp(seconds) < _LEAST_CYCLES * self.cycle.days * SECONDS_A_DAY:
             return None
 
         count = len(self.cycle.labels)
         turns, places = np.divmod(self.cycle.steps(np.floor(seconds).astype(np.int64)), count)
         by_turn = CrossFitting(cases, np.unique(turns, return_inverse=True)[1] % N_INNER_FOLDS).by_lines()
-        known, unseen = LevelRisks.cross_fitted(places, count, by_turn)
-        if by_turn.foretells(unseen.log_odds) < _CLEAR_Z:
+        known, out_of_fold = LevelRisks.cross_fitted(places, count, by_turn)
+        if by_turn.foretells(out_of_fold.log_odds) < _CLEAR_Z:
             return None
         fill = np.argmin(np.where(known.rows > 0, np.abs(known.log_odds), np.inf))
         return DatePart(self.name, known.log_odds.round(DECIMALS).tolist(), int(fill))
@@ -113,7 +117,7 @@ class DateEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     parts: list[DatePart] = []
     had_gaps: bool = False
     always_timed: bool = False
-    """Whether every training date had a time of day. If the hour is used, a bare date is then a gap."""
+    """Whether every training date had a time of day. If the hour is used, a bare date is then a missing value."""
     required: bool = False
 
     is_quantity = False
@@ -135,11 +139,11 @@ class DateEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
         return np.where(is_real & (clock.is_timed | (not self._needs_time)), clock.seconds, np.nan)
 
     def as_numbers(self, cells: Floats) -> Array:
-        """All alike: a copy of a row may have been stamped anew, and rows in order of date are a series."""
+        """Zeros, so that dates never tell rows apart: a duplicate of a row may have a new timestamp."""
         return np.zeros(len(cells))
 
     def learn(self, cells: Floats, training: CrossFitting, min_level_rows: int) -> Learnt:
-        """Keep the parts that help. Each training gap takes another row's time, so that gaps teach nothing."""
+        """Keep the parts that help. A missing training date takes another row's, so that it cannot leak the label."""
         present = np.flatnonzero(~np.isnan(cells))
         if not training.has_labels or not present.size:
             return Learnt(None, why_not=_NO_USE)
@@ -157,14 +161,14 @@ class DateEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def numbers(self) -> int:
-        """Two for each part."""
+        """Each part gives two numeric features."""
         return 2 * len(self.parts)
 
     @property
     def features(self) -> list[str]:
-        """Such as "hour of paid" and "risk of hour of paid"."""
+        """The names of the features, such as "hour of paid" and "risk of hour of paid"."""
         return [f"{what}{part.name} of {self.name}" for part in self.parts for what in ("", "risk of ")]
 
     def encode(self, cells: Floats, out: Floats) -> None:
-        """Look each part up."""
+        """Look up the features of each part of each time."""
         out[:] = np.concatenate([part.table[:, part.places(cells)] for part in self.parts])

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from rocfront.columns.column import lower_case
 from rocfront.columns.dates.encoding import THURSDAY, YEARS, DateEncoding, DatePart
-from rocfront.columns.plain_cells import is_gap
+from rocfront.columns.plain_cells import is_missing
 from rocfront.core.ground import sql
 from rocfront.core.ground.graph import INT64, Graph, Tensor
 from rocfront.core.ground.plain_python import Call
@@ -47,14 +47,16 @@ class DateExport(DateEncoding, frozen=True):
         is_real += f" AND {text} <> '1970-01-01' AND {text} NOT LIKE '1970-01-01_00:00:00%'"
         if self._needs_time:
             is_real += f" AND LENGTH({text}) > 10"
-        is_gap = sql.among(sql.as_level(cell), missing_words(na))
-        return sql.case([(is_date, sql.case([(is_real, f"CAST({digits} AS BIGINT)")], "NULL")), (is_gap, "NULL")], "-1")
+        is_missing = sql.among(sql.as_level(cell), missing_words(na))
+        return sql.case(
+            [(is_date, sql.case([(is_real, f"CAST({digits} AS BIGINT)")], "NULL")), (is_missing, "NULL")], "-1"
+        )
 
     def _sql_fields(self, part: DatePart) -> list[str]:
         return [f"rocfront: {what}{part.name} of {self.name}" for what in ("", "risk of ")]
 
     def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
-        """The features of each part's values."""
+        """For each part, a table of the features of its values."""
         lookups = []
         for part in self.parts:
             place = sql.case([(f"{cleaned} > 0", _sql_places(cleaned)[part.name])], str(part.fill))
@@ -63,15 +65,15 @@ class DateExport(DateEncoding, frozen=True):
         return lookups
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """Text that SQL cannot read as a date; and a gap, if a date is required."""
+        """The condition that the text is no date that SQL can read, or is missing where a date is required."""
         return [f"COALESCE({cleaned}, {-self.required}) < 0"]
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """What was looked up."""
+        """The fields that ``sql_lookups`` found."""
         return [SqlFeature(sql.field(name)) for part in self.parts for name in self._sql_fields(part)]
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """The features of ISO text. Any other text but a gap gives NaN."""
+        """The features of ISO text. Any other text gives NaN, unless it is a missing value."""
         is_date = graph("RegexFullMatch", cells, pattern=_ISO)
         is_real = graph("RegexFullMatch", cells, pattern=_REAL_YEAR + (r".{6}[ t].*" if self._needs_time else ".*"))
         is_real = graph("And", is_real, graph("Not", graph("RegexFullMatch", cells, pattern=_FIRST_SECOND)))
@@ -80,26 +82,26 @@ class DateExport(DateEncoding, frozen=True):
         features = graph.beside(
             [graph.lines(part.table.T, graph("Where", is_known, places[part.name], part.fill)) for part in self.parts]
         )
-        is_gap = graph("Equal", graph.looked_up(cells, dict.fromkeys(missing_words(na), 1), 0), 1)
-        is_scored = is_known if self.required else graph("Or", is_date, is_gap)
+        is_missing = graph("Equal", graph.looked_up(cells, dict.fromkeys(missing_words(na), 1), 0), 1)
+        is_scored = is_known if self.required else graph("Or", is_date, is_missing)
         return graph("Where", is_scored, features, np.nan)
 
     def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For text that is a date."""
+        """Encode text that is a date."""
         of_text = structs.replace(self, required=True).python(na).bound()
         return lambda cell: of_text(cell) if isinstance(cell, str) else None
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``date_features`` with this column's parts."""
         parts = [[part.name, part.cycle.first, part.risks, part.fill] for part in self.parts]
-        gaps = lower_case(na)
+        missing = lower_case(na)
         return Call(
             date_features,
             patterns=patterns_of(self.spelling),
             needs_time=self._needs_time,
             parts=parts,
             required=self.required,
-            na=gaps,
+            na=missing,
         )
 
 
@@ -135,7 +137,7 @@ def date_features(
     cell: Any, patterns: list[str], needs_time: bool, parts: list[Any], required: bool, na: list[Any]
 ) -> list[float]:
     """The number and the risk of each part of one cell's time."""
-    time = None if is_gap(cell, na) else time_in(str(cell), patterns, needs_time)
+    time = None if is_missing(cell, na) else time_in(str(cell), patterns, needs_time)
     if time and (time == datetime.datetime(1970, 1, 1) or not YEARS[0] <= time.year <= YEARS[1]):
         time = None
     if time is None and required:
@@ -150,7 +152,7 @@ def date_features(
 
 
 def time_in(text: str, patterns: list[str], needs_time: bool = False, utc: bool = False) -> datetime.datetime | None:
-    """The time that the first fitting pattern finds: by its own clock, or with ``utc`` in Greenwich."""
+    """The time that the first matching pattern finds, as it was written or else converted to ``utc``."""
     for found in filter(None, (re.match(pattern, text.strip().lower()) for pattern in patterns)):
         written = {name: value for name, value in found.groupdict().items() if value}
         if needs_time and "hour" not in written:

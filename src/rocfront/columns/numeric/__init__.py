@@ -12,11 +12,11 @@ class NumericColumn(NumericDescription, NumericExport, frozen=True, tag_field="k
     """A numeric column with all its jobs. Its fields are those of ``NumericEncoding``."""
 
     def edges(self, cells: Floats) -> tuple[Floats, bool]:
-        """The edges of the quantities' histogram, which neither codes nor wild values stretch."""
+        """The histogram's edges, which neither special values nor outliers stretch."""
         return Column.edges(self, self._clipped(self.without_special_values(cells)))
 
     def bins(self, cells: Floats, edges: Floats, *, discrete: bool) -> Ints:
-        """The bin of each cell. A code counts as a gap."""
+        """The bin of each cell. A special value counts as missing."""
         return Column.bins(self, self.without_special_values(cells), edges, discrete=discrete)
 
     def quantities(self, cells: Floats) -> Floats | None:

@@ -19,7 +19,7 @@ class NumericDescription(NumericEncoding, frozen=True):
     """The words for a number's value, bounds, special values and missing values."""
 
     def remarks(self) -> dict[str, str]:
-        """The column with its codes, and with its bounds."""
+        """Name the column with its special values, and with its clipping bounds."""
         remarks = {}
         if self.codes:
             remarks["special-codes"] = f"{self.name} ({', '.join(f'{code:.15g}' for code in self.codes)})"
@@ -33,11 +33,11 @@ class NumericDescription(NumericEncoding, frozen=True):
 
     @property
     def silent_fill(self) -> float | None:
-        """The value that fills gaps, or None if the formula states it on a line of its own."""
+        """The value that fills missing values, or None if the formula states it on a line of its own."""
         return None if self.indicator or self.required else self.fill
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
-        """The formula's lines for any bounds, and for what a code or a gap adds."""
+        """The formula's lines for any bounds, and for what a special or missing value adds."""
         notes = [("", f"where {self.name} counts as {self._bounds()}")] if self._bounds() else []
         if self.log_floor is not None:
             notes.append(("", f"where {self.name} counts as at least {self.log_floor:.12g}, even if it is 0"))
@@ -47,11 +47,11 @@ class NumericDescription(NumericEncoding, frozen=True):
 
     @property
     def on_card(self) -> list[OnCard]:
-        """Each code stands apart, as a gap does."""
+        """The value is banded, and each special or missing value has a line of its own."""
         return ["apart" if place else "bands" for place in range(len(self.features))]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """A line for each band and each code, and one for gaps if training had any."""
+        """A line for each band and each special value, and one for missing values if training had any."""
         lines = lines_by_band(self.name, card, first, len(self.features) - 1)
         if self.fill is None:
             return lines
@@ -67,7 +67,7 @@ class NumericDescription(NumericEncoding, frozen=True):
         return lines
 
     def grid(self, edges: Floats, count: int) -> Floats:
-        """Without any code."""
+        """Evenly spaced values to draw, less any that is special."""
         return np.setdiff1d(Column.grid(self, edges, count), self.codes)
 
     def spelt(self, cells: Floats) -> Any:

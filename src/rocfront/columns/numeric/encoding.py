@@ -1,4 +1,4 @@
-"""A column of numbers: its value, with gaps filled and marked."""
+"""How numbers are parsed and encoded: the value, with missing and special values imputed and marked."""
 
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
@@ -29,22 +29,22 @@ Screen: TypeAlias = Callable[[Any, Floats, Floats], Any]
 
 
 class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
-    """The value, or ``fill`` for a gap or a code; then 1 for each of ``codes``; and with ``indicator``, 1 for a gap.
+    """A number's features: its value, an indicator for each special value, and perhaps one for a missing value.
 
-    A ``fill`` of None refuses gaps.
+    Missing and special values count as ``fill``. If that is None, a missing value is refused.
     """
 
     name: str
     fill: float | None = None
     indicator: bool = False
     keeps_gaps: bool = False
-    """Whether a gap is left as it is, so that its row has no score."""
+    """Whether a missing value is left as it is, so that its row has no score."""
     log_floor: float | None = None
     """If there is one, the feature is the natural logarithm of the value, and no value counts as less than this."""
     codes: list[float] = []
-    """Values, such as -9999, that stand for a reason and are no quantity."""
+    """Special values, such as -9999, which stand for a reason and are not quantities."""
     low: float | None = None
-    """With ``high``: where training had wild values, the bounds to which any value is clipped."""
+    """With ``high``: where training had outliers, the bounds to which any value is clipped."""
     high: float | None = None
     unit: str | None = None
     """The unit, currency or percent sign of the training cells: "" if they had none, and None if it is not known."""
@@ -82,7 +82,7 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
         return structs.replace(self, unit=min(named, default=""))
 
     def check_units(self, units: set[str]) -> None:
-        """A bare number is in the training unit, unless that is percent: 34% is read as 0.34, and 34 is not."""
+        """Refuse other units than training's. A bare number is in that unit, unless it is percent: 34 is not 34%."""
         if self.unit is None:
             return
         if self.unit == ABBREVIATED:
@@ -100,15 +100,15 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
             )
 
     def heeding_bounds(self) -> Self:
-        """If it is a marker."""
+        """A copy that reads "<5" as just below 5, if the column is a marker. Other columns are left as they are."""
         return structs.replace(self, heeds_bounds=self.keeps_gaps and not self.is_amount)
 
     def with_codes(self, codes: list[float]) -> Self:
-        """The same column, with more codes."""
+        """A copy with more special values."""
         return structs.replace(self, codes=sorted({*self.codes, *codes})) if codes else self
 
     def logarithmic(self, cells: Floats) -> Self:
-        """The same column on a log scale, whose floor ``fit`` will set. Negative values are refused, but for codes."""
+        """A copy on a log scale, whose floor ``fit`` will set. Negative values are refused, unless they are special."""
         values = self.without_special_values(cells)
         if (values < 0).any():
             raise InputError(
@@ -171,7 +171,7 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def needs_value(self) -> bool:
-        """Whether gaps are left unfilled, as in a ``--score`` column, so that their rows have no score."""
+        """Whether missing values are left unfilled, as in a ``--score`` column, so that their rows have no score."""
         return self.keeps_gaps
 
     @property
@@ -181,7 +181,7 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def distinct_numbers(cells: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """The different numbers among some cells, rising, and the rows that have each."""
+    """The distinct numbers among some cells in rising order, and the count of rows that have each."""
     present = ~np.isnan(cells)
     return distinct_values(cells[present], part_of(weights, present))
 

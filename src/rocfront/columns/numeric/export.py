@@ -36,7 +36,7 @@ class NumericExport(NumericEncoding, frozen=True):
         return self.unit == PERCENT and self.is_share
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """The SQL that reads a cell as a number. A gap is NULL; so is a word if that leaves no score."""
+        """The SQL that reads a cell as a number. A missing value is NULL, as is a word if a value is required."""
         text = f"CAST({cell} AS TEXT)"
         # A column of 0 and 1 may be stored as booleans, which PostgreSQL casts to a number only by way of text.
         may_be_boolean = self.fill in (0, 1, None)
@@ -53,8 +53,8 @@ class NumericExport(NumericEncoding, frozen=True):
         number = sql.case([(_ends_as_a_number(text), value)], unreadable)
 
         word = sql.as_level(cell)
-        gaps = ", ".join(map(sql.string, dict.fromkeys([*missing_words(na), *MISSING_NUMBERS])))
-        branches = [(has_digits, number), (f"{word} IN ({gaps})", "NULL")]
+        missing = ", ".join(map(sql.string, dict.fromkeys([*missing_words(na), *MISSING_NUMBERS])))
+        branches = [(has_digits, number), (f"{word} IN ({missing})", "NULL")]
         if may_be_boolean:
             branches += [(f"{word} IN ('true', 'yes')", "1e0"), (f"{word} IN ('false', 'no')", "0e0")]
         return sql.case(branches, unreadable)
@@ -65,7 +65,7 @@ class NumericExport(NumericEncoding, frozen=True):
         return [SqlFeature(value), *map(SqlFeature.indicator, conditions)]
 
     def onnx_numbers(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """The cells as numbers, with NaN for a gap and infinity for one that is refused."""
+        """The cells as numbers, with NaN for a missing value and infinity for one that is refused."""
         for code in missing_codes(na):
             cells = graph("Where", graph("Equal", cells, float(code)), np.nan, cells)
         if self._takes_fractions:
@@ -111,8 +111,8 @@ class NumericExport(NumericEncoding, frozen=True):
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``number_features``, for the Python export. Unlike ``parse``, it never fills a stray word."""
-        gaps = [*lower_case(na), *missing_codes(na)]
-        return Call(number_features, column=structs.asdict(self) | {"fractions": self._takes_fractions}, na=gaps)
+        missing = [*lower_case(na), *missing_codes(na)]
+        return Call(number_features, column=structs.asdict(self) | {"fractions": self._takes_fractions}, na=missing)
 
 
 def _side_by_side(columns: Sequence[NumericEncoding]) -> dict[str, Any]:

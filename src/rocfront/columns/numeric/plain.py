@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from rocfront.columns.operations import Operations, encoded_number
-from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.columns.plain_cells import cell_key, is_missing
 from rocfront.tables.numbers import ABBREVIATED, DURATION, MISSING_NUMBERS, PLAIN_MEASUREMENT, SUFFIXES, unit_key
 
 MOST_FRACTION = 2.0
@@ -26,9 +26,9 @@ def number_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[fl
 
 
 def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
-    """One cell's number. It is None for a gap, and for a word where that leaves the row undecided."""
+    """One cell's number. It is None for a missing value, and for a word where that leaves the row undecided."""
     name = column["name"]
-    if is_gap(cell, na) or cell_key(cell) in MISSING_NUMBERS:
+    if is_missing(cell, na) or cell_key(cell) in MISSING_NUMBERS:
         return None
     if hasattr(cell, "total_seconds"):
         cell = cell.total_seconds()

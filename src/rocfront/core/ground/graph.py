@@ -27,17 +27,17 @@ class Node:
 
 @dataclass
 class Graph:
-    """Calling it adds a node, as in ``graph("Add", x, 1.0)``. An input that is no ``Tensor`` is a constant."""
+    """An ONNX graph being built. A call such as ``graph("Add", x, 1.0)`` adds a node, and its constants."""
 
     nodes: list[Node] = field(default_factory=list)
     constants: dict[str, Array] = field(default_factory=dict)
 
     def __call__(self, operator: str, *inputs: Tensor | ArrayLike, **attributes: Any) -> Tensor:
-        """The output of a new node."""
+        """Add a node, and return its output."""
         return self.several(operator, 1, *inputs, **attributes)[0]
 
     def several(self, operator: str, count: int, *inputs: Tensor | ArrayLike, **attributes: Any) -> list[Tensor]:
-        """The ``count`` outputs of a new node."""
+        """Add a node, and return its ``count`` outputs."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         outputs = [f"rocfront/{operator}_{len(self.nodes)}_{place}" for place in range(count)]
         self.nodes.append(Node(operator, names, outputs, attributes))
@@ -49,11 +49,11 @@ class Graph:
         return name
 
     def beside(self, tensors: Sequence[Tensor]) -> Tensor:
-        """Some tables of the same rows, as one."""
+        """Concatenate tables of the same rows side by side."""
         return tensors[0] if len(tensors) == 1 else self("Concat", *tensors, axis=1)
 
     def columns(self, table: Tensor, places: ArrayLike) -> Tensor:
-        """Some columns of a table."""
+        """Select some columns of a table."""
         return self("Gather", table, np.asarray(places, np.int64), axis=1)
 
     def affine(self, table: Tensor, coef: ArrayLike, offset: ArrayLike = 0.0) -> Tensor:
@@ -63,7 +63,7 @@ class Graph:
         return self("Add", product, np.asarray(offset, float)) if np.any(offset) else product
 
     def looked_up(self, keys: Tensor, places: Mapping[Any, int], otherwise: int) -> Tensor:
-        """The place of each of a column of words or of whole numbers."""
+        """Map a column of words or whole numbers to their ``places``, and any other key to ``otherwise``."""
         kind = "strings" if any(isinstance(key, str) for key in places) else "int64s"
         table = {f"keys_{kind}": list(places) or [-1], "values_int64s": list(places.values()) or [otherwise]}
         return self("LabelEncoder", keys, default_int64=otherwise, **table)
@@ -73,7 +73,7 @@ class Graph:
         return self("GatherND", np.asarray(table), places)
 
     def cut(self, texts: Tensor, mark: str) -> tuple[Tensor, Tensor]:
-        """What comes before the first ``mark`` in each of a column of texts, and what comes after, with one more."""
+        """Split each text at its first ``mark``. The second part has one more mark at its end, if there was one."""
         ended = self("StringConcat", texts, np.array([mark]))
         pieces, _ = self.several("StringSplit", 2, ended, delimiter=mark, maxsplit=1)
         return self("Gather", pieces, 0, axis=2), self("Gather", pieces, 1, axis=2)

@@ -45,12 +45,12 @@ def added(terms: list[str]) -> str:
 
 
 def quotient(value: str, divisor: int) -> str:
-    """Whole division. Some engines' own keeps the fraction."""
+    """Integer division, which some engines' own operator does not give."""
     return f"CAST((({value}) - ({value}) % {divisor}) / {divisor} AS BIGINT)"
 
 
 def least(values: list[str]) -> str:
-    """The least of ``values``. The engines have no one name for that."""
+    """The least of ``values``, as a CASE, since the engines share no function for it."""
     *firsts, last = values
     is_least = [" AND ".join(f"{value} <= {later}" for later in values[i + 1 :]) for i, value in enumerate(firsts)]
     return case(zip(is_least, firsts, strict=True), last)
@@ -61,7 +61,7 @@ OVERFLOW = "9223372036854775807"
 
 
 def failure(text: str) -> str:
-    """A number whose working out stops the query. SQLite casts any ``text``, and refuses only an overflow."""
+    """An expression that stops the query with an error. It overflows, since SQLite would cast any ``text``."""
     return f"CAST({text} AS DOUBLE PRECISION) + ABS(0 * LENGTH({text}) - {OVERFLOW} - 1)"
 
 
@@ -94,7 +94,7 @@ class Computed:
 
     @property
     def fields(self) -> list[str]:
-        """Those names."""
+        """The names of the values."""
         return list(self.values)
 
 
@@ -102,5 +102,5 @@ Step: TypeAlias = Lookup | Computed
 
 
 def field(name: str) -> str:
-    """A column of the step before."""
+    """A reference to a column of the previous step."""
     return f"t.{identifier(name)}"

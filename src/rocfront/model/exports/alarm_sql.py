@@ -10,7 +10,7 @@ _SECONDS, _SERIES = "rocfront: seconds", "rocfront: series"
 
 
 def cleaned(model: SavedModel) -> dict[str, str]:
-    """What ``rings`` needs of each row, by name. It is nothing if the rule rings no alarms."""
+    """The SQL of each row's time and series, by name. There is none if the rule raises no alarms."""
     calendar = model.calendar
     if calendar is None:
         return {}
@@ -20,13 +20,13 @@ def cleaned(model: SavedModel) -> dict[str, str]:
         seconds = sql.case([(_is_iso(text), _seconds(text))], sql.failure(text))
     else:
         seconds = f"{sql.double(calendar.unit)} * CAST({cell} AS DOUBLE PRECISION)"
-    is_gap = sql.among(sql.as_level(cell), missing_words(gaps_in(calendar.name, model.na)))
+    is_missing = sql.among(sql.as_level(cell), missing_words(gaps_in(calendar.name, model.na)))
     series = "''" if model.series is None else sql.as_level(model.sql_cell(model.series))
-    return {_SECONDS: sql.case([(is_gap, "NULL")], seconds), _SERIES: series}
+    return {_SECONDS: sql.case([(is_missing, "NULL")], seconds), _SERIES: series}
 
 
-def rings(model: SavedModel, margin: str, place: str) -> str:
-    """1 for a flagged row with no flagged row within the hold-off before it, and otherwise 0."""
+def raised(model: SavedModel, margin: str, place: str) -> str:
+    """The SQL that is 1 where an alarm is raised: at a flagged row with no other within the hold-off before it."""
     seconds, hold_off = sql.field(_SECONDS), model.objective.restored().hold_off or 0.0
     is_flagged = sql.case([(f"{margin} > 0", "1")], "0")
     last = f"LAG({seconds}) OVER (PARTITION BY {sql.field(_SERIES)}, {is_flagged} ORDER BY {seconds}, {place})"
@@ -34,12 +34,12 @@ def rings(model: SavedModel, margin: str, place: str) -> str:
 
 
 def _is_iso(text: str) -> str:
-    """A date, or a date and a time on a clock of 24 hours. Every engine writes its own timestamps so."""
+    """Whether text is an ISO date, perhaps with a 24-hour time, as every engine writes its timestamps."""
     return f"({text} LIKE '____-__-__' OR {text} LIKE '____-__-_____:__%') AND LOWER({text}) NOT LIKE '%m%'"
 
 
 def _seconds(text: str) -> str:
-    """The seconds in Greenwich since an early day. The engines share no function for dates, so it is by arithmetic."""
+    """The seconds in UTC since a fixed day, by arithmetic, since the engines share no function for dates."""
 
     def number(digits: str) -> str:
         return f"CAST('0' || {digits} AS DOUBLE PRECISION)"

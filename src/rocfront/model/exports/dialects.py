@@ -17,7 +17,7 @@ class Dialect:
     name: str | None = None
 
     def written(self, portable: str) -> str:
-        """A query of ours, as this engine takes it."""
+        """A portable query, translated for this engine if need be."""
         if self.name is None:
             return portable
         from rocfront.model.exports.translation import translated  # sqlglot is slow to import.

@@ -1,4 +1,4 @@
-"""What an export is."""
+"""The result of an export, in any format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

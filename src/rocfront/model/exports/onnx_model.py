@@ -43,8 +43,8 @@ def to_onnx(model: SavedModel, probability: Additive | None = None) -> Export:
     # 0 for a row that has a score, and NaN for any other.
     nothing = graph("Mul", graph("ReduceSum", features, [1]), 0.0)
     if model.encoding.needs_a_value:
-        fewest_gaps = graph("ReduceMin", graph.columns(features, model.encoding.gap_features()), [1])
-        nothing = graph("Where", graph("Equal", fewest_gaps, 1.0), np.nan, nothing)
+        all_missing = graph("ReduceMin", graph.columns(features, model.encoding.gap_features()), [1])
+        nothing = graph("Where", graph("Equal", all_missing, 1.0), np.nan, nothing)
 
     outputs = _decided(graph, model, graph("Add", score, nothing), cells)
     if model.form.shows_points:
@@ -99,7 +99,7 @@ def _decided(graph: Graph, model: SavedModel, score: Tensor, cells: Mapping[str,
     threshold: Tensor | float = float(model.decision.cut.upper)
     if model.per is not None and model.decision.by_segment:
         # A segment's slot is its place less 1, and any other row takes the last cut.
-        slots = model.per.as_column.onnx_slots(graph, cells[model.per.name], (), gap=-2, new=-2)
+        slots = model.per.as_column.onnx_slots(graph, cells[model.per.name], (), missing=-2, new=-2)
         threshold = graph.lines([[float(cut.upper)] for cut in model.decision.cuts], graph("Add", slots, 1))
     margin = graph("Sub", score, threshold)
     unflagged = graph("Where", graph("LessOrEqual", margin, -float(model.decision.cut.width)), negative, undecided)

@@ -43,7 +43,7 @@ def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
         "ANSWERS": model.answers,
         "COLUMNS": {column.name: column.python(gaps_in(column.name, model.na)) for column in model.encoding.columns},
         "JOINT": model.encoding.python_joint(lambda name: gaps_in(name, model.na)),
-        "GAPS": model.encoding.gap_features() if model.encoding.needs_a_value else [],
+        "MISSING_INDICATORS": model.encoding.gap_features() if model.encoding.needs_a_value else [],
         "SEGMENTS": {"name": model.per.name, "slots": model.per.slots()}
         if model.per and model.decision.by_segment
         else {},

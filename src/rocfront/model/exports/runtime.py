@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from rocfront.columns.dates.export import time_in
-from rocfront.columns.plain_cells import cell_key, cell_of, is_gap
+from rocfront.columns.plain_cells import cell_key, cell_of, is_missing
 
 ANSWERS: list[str] = []
 """The negative label, the positive one, and the word for neither."""
@@ -13,8 +13,8 @@ COLUMNS: dict[str, Any] = {}
 """For each column, a function from its cell to its features."""
 JOINT: Any = None
 """A function from the row to the features that several columns give together, if there are any."""
-GAPS: list[int] = []
-"""The features that mark gaps, if a row that has them all gets no score."""
+MISSING_INDICATORS: list[int] = []
+"""The places of the indicators of missing values, if a row that sets them all gets no score."""
 SEGMENTS: dict[str, Any] = {}
 CUTS: list[tuple[float, float]] = []
 """Each segment's threshold and the width of its grey zone; and last, those of any other row."""
@@ -30,13 +30,13 @@ def features_of(row: dict[str, Any]) -> list[float] | None:
     features = [feature for name, encode in COLUMNS.items() for feature in encode(cell_of(row, name))]
     if JOINT:
         features += JOINT(row)
-    if any(map(math.isnan, features)) or (GAPS and all(features[place] for place in GAPS)):
+    if any(map(math.isnan, features)) or (MISSING_INDICATORS and all(features[place] for place in MISSING_INDICATORS)):
         return None
     return features
 
 
 def score(row: dict[str, Any]) -> float:
-    """Above 0 for the positive label. It is NaN for a row that is unlike any in training."""
+    """The row's score less its threshold, so above 0 if positive. It is NaN for a row unlike any in training."""
     features = features_of(row)
     threshold, _ = CUTS[segment(row)]
     return math.nan if features is None else float(RULE(features) - threshold)
@@ -70,7 +70,7 @@ def predict(row: dict[str, Any]) -> str:
 
 
 def segment(row: dict[str, Any]) -> int:
-    """The row's place in ``CUTS``."""
+    """The place in ``CUTS`` of the row's threshold."""
     if not SEGMENTS:
         return -1
     return int(SEGMENTS["slots"].get(cell_key(cell_of(row, SEGMENTS["name"])), -1))
@@ -83,14 +83,14 @@ class Alarm:
         self.last_flags: dict[str, float] = {}
 
     def feed(self, row: dict[str, Any]) -> bool:
-        """Whether this reading rings: it is flagged, and no other of its series was within the hold-off."""
+        """Whether this reading raises an alarm: it is flagged, and none of its series was within the hold-off."""
         seconds = seconds_in(cell_of(row, ALARM["time"]))
         if not score(row) > 0:
             return False
         if seconds is None:
             return True
         series = ""
-        if ALARM["series"] and not is_gap(cell_of(row, ALARM["series"]), []):
+        if ALARM["series"] and not is_missing(cell_of(row, ALARM["series"]), []):
             series = cell_key(cell_of(row, ALARM["series"]))
         last = self.last_flags.get(series, -math.inf)
         if seconds < last:
@@ -100,8 +100,8 @@ class Alarm:
 
 
 def seconds_in(cell: Any) -> float | None:
-    """One cell's time, or None for a gap."""
-    if is_gap(cell, ALARM["na"]):
+    """One cell's time, or None for a missing value."""
+    if is_missing(cell, ALARM["na"]):
         return None
     if not ALARM["patterns"]:
         return float(float(cell) * ALARM["unit"])

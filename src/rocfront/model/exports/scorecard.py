@@ -27,7 +27,7 @@ def to_scorecard(model: SavedModel) -> Export:
 
 
 def _cut_offs(model: SavedModel, card: Points) -> dict[str, float]:
-    """Totals, under the headings that say what they decide."""
+    """The cut-offs as totals of points, under headings that say what each decides."""
     flagging, clearing = ("flag_below", "clear_from") if card.is_lenders else ("flag_above", "clear_up_to")
     cut_offs = {}
     for level, cut in model.cuts():

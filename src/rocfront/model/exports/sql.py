@@ -45,7 +45,7 @@ def to_sql(
     if model.form.shows_points:
         decided["points"] = sql.case([(f"{sql.field('score')} IS NOT NULL", sql.field(_POINTS))], "NULL")
     if model.calendar is not None:
-        decided["alarm"] = alarm_sql.rings(model, sql.field("score"), sql.field(_PLACE))
+        decided["alarm"] = alarm_sql.raised(model, sql.field("score"), sql.field(_PLACE))
     if probability is not None:
         decided["probability"] = _probability(probability)
     decided |= {f"kept_{name}" if name.lower() in decided else name: sql.field(alias) for alias, name in kept.items()}
@@ -66,7 +66,7 @@ def to_sql(
 
 
 def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[str, str]]:
-    """By name: the cleaned cells; then the steps from those to the score; and last, the score less its threshold."""
+    """The three stages of the query: the cleaned cells, the steps to the score, and the score less its threshold."""
     cleaned, features, unfamiliar = {}, [], []
     steps: list[sql.Step] = []
     for column in model.encoding.columns:
@@ -79,8 +79,8 @@ def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[st
     features += joint_features
     steps += [*joint_steps, *_score_steps(model.form, features)]
     if model.encoding.needs_a_value:
-        gaps = [features[place].value for place in model.encoding.gap_features()]
-        unfamiliar.append(f"{sql.added(gaps)} = {len(gaps)}")
+        missing = [features[place].value for place in model.encoding.gap_features()]
+        unfamiliar.append(f"{sql.added(missing)} = {len(missing)}")
 
     in_segment = []
     if model.per is not None and model.decision.by_segment:
@@ -101,7 +101,7 @@ def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[st
 
 
 def _kept(name: str, select: str) -> str:
-    """Unless a step is kept, SQLite and PostgreSQL work its values out again wherever they are named."""
+    """A materialised step. SQLite and PostgreSQL would otherwise compute its values again wherever they are named."""
     return f"{name} AS MATERIALIZED (\n{select}\n)"
 
 

@@ -66,7 +66,7 @@ def translated(portable: str, dialect: str) -> str:
 
 
 def _shorten_names(query: exp.Select) -> None:
-    """Our own names hold the user's, and so may be too long for an engine, or have signs that it forbids."""
+    """Replace our aliases by short ones. They hold the user's names, which an engine may find too long or invalid."""
     short: dict[str, str] = {}
     for table in query.ctes:
         for alias in table.find_all(exp.Alias):
@@ -89,7 +89,7 @@ def _number_rows(query: exp.Select, habits: _Habits) -> None:
 
 
 def _as_plain_table(table: exp.CTE, *, keeps: bool) -> None:
-    """No other engine knows MATERIALIZED. MySQL ``keeps`` a step that has a LIMIT, and otherwise works it out again."""
+    """Drop MATERIALIZED, which other engines lack. If ``keeps``, add a LIMIT, which has that effect in MySQL."""
     table.set("materialized", None)
     values = table.find(exp.Values)
     if values is not None:
