@@ -23,7 +23,7 @@ KEPT_CASE = "words, whose case is kept since it bears on the label"
 _CLEAR_Z_AMONG_FEW = 3.0
 # Among thousands of spellings, some would stand that far out by chance.
 _CLEAR_Z_AMONG_MANY, _FEW_SPELLINGS = 4.5, 100
-# Among three values, a zigzag is as well a curve.
+# Among three values, a zigzag cannot be told from a curve.
 _FEWEST_VALUES = 4
 LEAST_ROWS_A_CODE = 3
 _LARGEST_CODE = 10**9

@@ -15,10 +15,7 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.splitting.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
-from rocfront.tables.times import (
-    MONTHS,
-    Clock,
-)
+from rocfront.tables.times import MONTHS, Clock
 
 _NO_USE = "dates, whose hour, weekday and month do not help"
 

@@ -15,14 +15,7 @@ from rocfront.core.ground.arrays import Floats, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.quantiles import distinct_values
 from rocfront.core.measuring.cases import Cases
-from rocfront.tables.numbers import (
-    ABBREVIATED,
-    PERCENT,
-    SUFFIXES,
-    as_floats,
-    flags,
-    multipliers,
-)
+from rocfront.tables.numbers import ABBREVIATED, PERCENT, SUFFIXES, as_floats, flags, multipliers
 
 Screen: TypeAlias = Callable[[Any, Floats, Floats], Any]
 """Gives a column its special values and clipping bounds, from its distinct values and the rows that have each."""
@@ -147,9 +140,6 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     def without_special_values(self, cells: Floats) -> Floats:
         """The cells, with NaN in place of each special value."""
         return np.where(np.isin(cells, self.codes), np.nan, cells) if self.codes else cells
-
-    def _clipped(self, values: Floats) -> Floats:
-        return values if self.low is None and self.high is None else np.clip(values, self.low, self.high)
 
     @property
     def features(self) -> list[str]:

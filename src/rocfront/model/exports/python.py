@@ -103,7 +103,7 @@ def _bracketed(opening: str, items: list[str], closing: str) -> str:
 
 
 def _copy(code: Callable[..., Any], copied: dict[str, str]) -> None:
-    """Add the source of a function or a class, and of every function and constant that it names."""
+    """Add the source of a function or a class, and of every function, constant and class of ours that it names."""
     if code.__name__ in copied:
         return
     copied[code.__name__] = textwrap.dedent(inspect.getsource(code)).strip()
@@ -111,7 +111,7 @@ def _copy(code: Callable[..., Any], copied: dict[str, str]) -> None:
     for function in functions:
         for name in _names(function.__code__):
             named = function.__globals__.get(name)
-            if callable(named) and named.__module__.startswith("rocfront."):
+            if inspect.isfunction(named) or (inspect.isclass(named) and named.__module__.startswith("rocfront.")):
                 _copy(named, copied)
             elif isinstance(named, str | tuple | int | float | re.Pattern):
                 copied[name] = f"{name} = {_source(named, copied)}"
