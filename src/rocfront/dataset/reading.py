@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.column import Recognition
 from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
@@ -22,6 +21,7 @@ from rocfront.infer.clusters import machines, named_people, suspects, unnamed_pe
 from rocfront.infer.codes import LEAST_ROWS_A_CODE
 from rocfront.infer.column_kinds import THE_TIMES, declared_kinds, kinds_of, to_read_as_text
 from rocfront.infer.identifiers import FREE_TEXT
+from rocfront.infer.kinds import Recognition
 from rocfront.infer.labels import NORMAL_OR_UNUSUAL, Classes, check_labels, merged_spellings
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
 from rocfront.tables.digests import Digests

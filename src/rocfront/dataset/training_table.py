@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame
-from rocfront.columns.levels import KEPT_CASE
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
@@ -27,7 +26,9 @@ from rocfront.dataset.roles import Roles
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
+from rocfront.infer.codes import KEPT_CASE
 from rocfront.infer.copies import with_copies_grouped
+from rocfront.infer.outliers import on_log_scale
 from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
 from rocfront.tables.names import label_key
@@ -223,7 +224,7 @@ def _as_asked(encoding: Encoding, frame: Frame, roles: Roles) -> Encoding:
     for name in roles.log:
         if name not in columns:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
-        columns[name] = columns[name].logarithmic(frame[name])
+        columns[name] = on_log_scale(columns[name], frame[name])
     return Encoding(sorted(columns.values(), key=lambda column: column.name != roles.score))  # A marker comes first.
 
 

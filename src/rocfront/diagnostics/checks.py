@@ -11,6 +11,7 @@ from rocfront.diagnostics.money import check_ranking
 from rocfront.diagnostics.odds_ratios import check_odds_ratios
 from rocfront.diagnostics.rule import check_rule
 from rocfront.diagnostics.skew import check_skew
+from rocfront.infer.outliers import check_marker
 
 
 def _check_learner(facts: FitFacts) -> list[Finding]:
@@ -20,7 +21,7 @@ def _check_learner(facts: FitFacts) -> list[Finding]:
 
 def _check_columns(facts: FitFacts) -> list[Finding]:
     frame = facts.frame
-    return [finding for column in facts.encoding.columns for finding in column.check_training(frame[column.name])]
+    return [finding for column in facts.encoding.columns for finding in check_marker(column, frame[column.name])]
 
 
 def _check_landmarks(facts: FitFacts) -> list[Finding]:

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.column import Recognition
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
@@ -20,6 +19,7 @@ from rocfront.infer.identities import (
     may_be_alike,
     whose_rows,
 )
+from rocfront.infer.kinds import Recognition
 from rocfront.infer.machines import tell_machines_apart
 from rocfront.infer.names import may_name_people, names_things
 from rocfront.tables.levels import value_codes

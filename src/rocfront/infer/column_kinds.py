@@ -9,10 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.amount import AmountColumn
-from rocfront.columns.column import Recognition
 from rocfront.columns.dates import DateColumn
-from rocfront.columns.kinds import recognise_columns, without_counters
-from rocfront.columns.many_levels import column_of_levels, recognised_as_words
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
@@ -21,6 +18,14 @@ from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.roles import Roles
 from rocfront.dataset.tally import Tally
 from rocfront.infer.identifiers import NAMED_CODES
+from rocfront.infer.kinds import (
+    Recognition,
+    column_of_levels,
+    recognise_columns,
+    recognise_dates,
+    recognised_as_words,
+    without_counters,
+)
 from rocfront.infer.names import names_an_id, names_codes
 from rocfront.tables.calendar import UNITS
 from rocfront.tables.levels import Levels
@@ -93,7 +98,7 @@ def kinds_of(
         kinds = without_counters(kinds, undeclared, Levels.of(sample.columns[roles.target]).codes, sample.places)
 
     if roles.time is not None and roles.time in features:
-        dates = DateColumn.recognise(roles.time, sample.columns[roles.time], rows)
+        dates = recognise_dates(roles.time, sample.columns[roles.time], rows)
         kinds[roles.time] = Recognition(dates.column if dates else None, THE_TIMES)
     for name, judge in as_text.items():
         if holds_many_numbers(sample.columns[name].type):

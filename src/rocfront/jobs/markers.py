@@ -24,6 +24,7 @@ from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.assessment import likelihood_ratio, trace
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.rule import check_dependence
+from rocfront.infer.outliers import special_values_among
 from rocfront.model.assessment import Trace
 from rocfront.model.reading import Reading
 
@@ -79,7 +80,7 @@ def markers_of_table(runner: Runner, roles: Roles, min_specificity: float) -> Ma
         if not column.may_be_marker:
             continue
         values = table.features.frame[column.name][examples.places]
-        codes = column.codes_among(values)
+        codes = special_values_among(values)
         rows = examples.scored(np.where(np.isin(values, codes), np.nan, values))
         present = rows[~np.isnan(rows.scores)]
         if present.totals.min() < 2 or not np.ptp(present.scores):
