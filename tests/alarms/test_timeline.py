@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import rocfront as rf
+from rocfront.alarms.counting import AlarmCounting
 from rocfront.alarms.timeline import Timeline
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Exact
@@ -19,7 +20,7 @@ def timeline(times, scores=None, codes=None, series=None, hold_off=0.0):
 
 
 def certified(rows, per_day=2):
-    return rf.MaxAlarms(per_day).certify(Evidence(rows, rows, rows.scores), Exact())[1]
+    return AlarmCounting().objective(rf.MaxAlarms(per_day)).certify(Evidence(rows, rows, rows.scores), Exact())[1]
 
 
 @pytest.mark.parametrize("hold_off", [0, 3, 40])

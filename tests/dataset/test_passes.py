@@ -5,19 +5,19 @@ import pytest
 
 import rocfront as rf
 from benchmarks.populations import draw
-from rocfront.jobs import fit
+from rocfront.dataset import counting
 from tests.helpers import fitted, gaussian_rows, loans, notes_of, refusal, write
 
 
 @pytest.mark.usefixtures("small_batches")
 def test_a_file_that_is_replaced_while_it_is_read_is_refused(monkeypatch):
-    pipeline = fit.fit_rule
+    pipeline = counting.fit_rule
 
     def replace_and_fit(*arguments):
         write(loans(3000, seed=1))
         return pipeline(*arguments)
 
-    monkeypatch.setattr(fit, "fit_rule", replace_and_fit)
+    monkeypatch.setattr(counting, "fit_rule", replace_and_fit)
     assert "changed while it was read" in refusal("fit --max-fpr 5%", write(loans(3000)))
 
 

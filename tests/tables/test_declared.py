@@ -221,7 +221,7 @@ def test_long_lists_make_short_chunks(form):
     frame = pd.DataFrame({"v": list(vectors), "x": 1.5})
     data = parquet.write_table(pa.table(frame), "t") or "t" if form == "parquet" else TYPED[form](frame)
     batches = batches_of(data)
-    assert source_of(data).numbers_a_row == 769 and max(map(len, batches)) < 700
+    assert source_of(data).numbers_per_row == 769 and max(map(len, batches)) < 700
     assert np.array_equal(np.concatenate([batch["v"].flatten() for batch in batches]), vectors.ravel())
     assert Tally.of(batches[0], ["v", "x"]).bare == {"x"}
 
@@ -239,7 +239,7 @@ def test_a_digest_covers_lists_and_sparse_rows():
 def test_a_sparse_matrix_is_one_column(form, kind, small_batches):
     matrix = kind(sparse.random(600, 5000, density=0.001, random_state=np.random.default_rng(0)))
     source = source_of(matrix.asformat(form))
-    assert (source.names, source.numbers_a_row) == (["matrix"], 5)
+    assert (source.names, source.numbers_per_row) == (["matrix"], 5)
     cells = pa.concat_arrays([batch["matrix"] for batch in batches_of(matrix.asformat(form), text=["matrix"])])
     assert is_sparse_rows(cells.type) and (as_csr(cells) != matrix).nnz == 0
 

@@ -1,4 +1,4 @@
-"""A column of levels: an indicator for each common one."""
+"""A column of a few levels, one-hot encoded: an indicator for each common level."""
 
 import math
 from collections import defaultdict
@@ -10,29 +10,28 @@ import numpy as np
 from msgspec import Struct, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
-from rocfront.columns.column import MISSING_BIN, STRANGE, Recognition
+from rocfront.columns.column import MISSING_BIN, STRANGE, lower_case
 from rocfront.columns.levels import (
     ColumnOfLevels,
     known_levels,
     sql_forms,
-    sql_gaps,
+    sql_missing,
     variant_forms,
     variants_of,
     with_bare_numbers,
 )
-from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.columns.plain_cells import level_slot
 from rocfront.core.ground import sql
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.ground.wording import listed, plural
+from rocfront.core.ground.wording import listed
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.core.splitting.cross_fitting import holders
-from rocfront.infer.identifiers import why_no_category
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 
@@ -48,10 +47,10 @@ _MOST_DECIMALS = 6
 class CategoricalColumn(
     ColumnOfLevels, Struct, frozen=True, tag_field="kind", tag="categorical", forbid_unknown_fields=True
 ):
-    """An indicator for each of ``levels``, one shared by the ``rare`` levels, and one for a gap with ``indicator``.
+    """An indicator for each of ``levels``, one shared by the ``rare`` levels, and perhaps one for a missing value.
 
-    ``reference``, the commonest level, has none. Any level that is not named here counts as a rare
-    one if some training levels went unnamed, and otherwise as the reference.
+    ``reference``, the commonest level, has none. Any level that is not named here counts as a rare one if some training
+    levels went unnamed, and otherwise as the reference.
     """
 
     name: str
@@ -63,23 +62,12 @@ class CategoricalColumn(
     unnamed_share: float = 0.0
     """The share of training rows whose level had too few rows to be spelt."""
     required: bool = False
-    """Whether a row with a gap here is unlike any in training, and gets no score."""
     closed: bool = False
-    """Whether the same goes for a row with a new level."""
+    """Whether a row with a new level is unlike any in training, and gets no score."""
     variants: list[str] = []
     """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
     numbers = 0
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition:
-        """Take any text as levels, unless it looks like identifiers or free text."""
-        words = written.drop_null()
-        counts = Levels.of(words).counts()[:-1]
-        reason = why_no_category(name, words, counts)
-        if reason is not None:
-            return Recognition(None, reason)
-        return Recognition(cls(name), f"words, with {plural(len(counts), 'level')}")
 
     @property
     def has_na_level(self) -> bool:
@@ -122,6 +110,10 @@ class CategoricalColumn(
         """The indicator that is set by a level that is not named."""
         return len(self.levels) if self.unnamed_share else -1
 
+    @property
+    def _missing_slot(self) -> int:
+        return len(self.levels) + self._pools if self.indicator else -1
+
     def _unnamed(self, cells: Levels) -> Bools:
         return cells.mapped(self.slots(), -2, -1) == -2
 
@@ -132,15 +124,15 @@ class CategoricalColumn(
         return structs.replace(self, required=not counts[-1], closed=not has_rare_levels)
 
     def lenient(self) -> Self:
-        """Score a gap or a new level as the commonest level."""
+        """Score a missing value or a new level as the commonest level."""
         return structs.replace(self, required=False, closed=False)
 
     def unfamiliar(self, cells: Levels) -> Bools:
-        """The gaps if a level is required, and the new levels if the column is closed."""
-        return (self.gaps(cells) & self.required) | (self._unnamed(cells) & self.closed)
+        """Which cells are missing where a level is required, or have a new level where the column is closed."""
+        return (self.missing(cells) & self.required) | (self._unnamed(cells) & self.closed)
 
     def remarks(self) -> dict[str, str]:
-        """The column's name, if some of its levels go unnamed."""
+        """Name the column if some of its levels were too rare to be stored."""
         return {"unnamed-levels": self.name} if self.unnamed_share or not self.reference else {}
 
     @property
@@ -173,13 +165,8 @@ class CategoricalColumn(
 
     def encode(self, cells: Levels, out: Floats) -> None:
         """Write the one-hot encoding of the cells. The reference level is all zeros."""
-        slot = cells.mapped(self.slots(), self._other_slot, len(out) - 1 if self.indicator else -1)
+        slot = cells.mapped(self.slots(), self._other_slot, self._missing_slot)
         out[:] = slot == np.arange(len(out))[:, None]
-
-    @property
-    def marks_gaps(self) -> bool:
-        """Whether there is an indicator for missing cells, as there is when training had some."""
-        return self.indicator
 
     def check_new(self, cells: Levels) -> list[Finding]:
         """Warn of levels that were not seen in training, unless they are about as rare as those that went unnamed."""
@@ -188,13 +175,11 @@ class CategoricalColumn(
         if not count or not self.features or (expected and count <= 3 * expected + 2):
             return []
 
-        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
         fate = "a rare level" if self.unnamed_share else f"the commonest level, {self.reference!r}"
-        facts = {"column": self.name, "count": count, "example": example, "fate": None if self.closed else fate}
-        return [Finding("unseen-level", facts)]
+        return [self._unseen_level(cells, unseen, None if self.closed else fate)]
 
     def bin_count(self, edges: Floats) -> int:
-        """The number of bins: the reference, each common level, the rare levels, unseen levels, and gaps."""
+        """The number of bins: the reference, each common level, the rare levels, unseen levels, and missing values."""
         return len(self.levels) + 4
 
     def bin_names(self) -> list[str]:
@@ -256,17 +241,17 @@ class CategoricalColumn(
             forms[slot].append(form)
         return forms
 
-    def _sql_gap(self, cleaned: str, na: Sequence[str]) -> str:
-        return sql.among(cleaned, sql_gaps(na, self.slots(), cased=self.cased))
+    def _sql_missing(self, cleaned: str, na: Sequence[str]) -> str:
+        return sql.among(cleaned, sql_missing(na, self.slots(), cased=self.cased))
 
     def _sql_unnamed(self, cleaned: str, na: Sequence[str]) -> str:
         known = sql.among(cleaned, chain.from_iterable(self._sql_spellings().values()))
-        return f"NOT ({known} OR {self._sql_gap(cleaned, na)})"
+        return f"NOT ({known} OR {self._sql_missing(cleaned, na)})"
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """A gap if a level is required, and a new level if the column is closed."""
-        gap = [self._sql_gap(cleaned, na)] if self.required else []
-        return [*gap, self._sql_unnamed(cleaned, na)] if self.closed else gap
+        """The conditions that a required level is missing, and that a closed column has a new level."""
+        missing = [self._sql_missing(cleaned, na)] if self.required else []
+        return [*missing, self._sql_unnamed(cleaned, na)] if self.closed else missing
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of each indicator, which tests the cleaned cell against its level's spellings."""
@@ -278,44 +263,43 @@ class CategoricalColumn(
         if pooled:
             conditions.append(f"({' OR '.join(pooled)})")
         if self.indicator:
-            conditions.append(self._sql_gap(cleaned, na))
+            conditions.append(self._sql_missing(cleaned, na))
         return [SqlFeature.indicator(condition) for condition in conditions]
 
-    def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str], gap: int, new: int) -> Tensor:
-        """The indicator that each cell sets, or -1; and ``gap`` or ``new`` if it is no known level."""
+    def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str], missing: int, new: int) -> Tensor:
+        """The indicator that each cell sets, or -1. Other cells give ``missing`` or ``new``."""
         slots = {form: slot for slot, forms in self._sql_spellings().items() for form in forms}
-        return graph.looked_up(cells, slots | dict.fromkeys(sql_gaps(na, self.slots(), cased=self.cased), gap), new)
+        return graph.looked_up(
+            cells, slots | dict.fromkeys(sql_missing(na, self.slots(), cased=self.cased), missing), new
+        )
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """A line of indicators for each slot. After them come one of NaN, and the reference level's."""
+        """Look up each slot's indicators. The table ends with a line of NaN, and the reference level's zeros."""
         width = len(self.features)
-        gap = width if self.required else width - 1 if self.indicator else -1
+        missing = width if self.required else self._missing_slot
         table = np.vstack([np.eye(width), np.full(width, np.nan), np.zeros(width)])
-        return graph.lines(table, self.onnx_slots(graph, cells, na, gap, width if self.closed else self._other_slot))
+        return graph.lines(
+            table, self.onnx_slots(graph, cells, na, missing, width if self.closed else self._other_slot)
+        )
 
-    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For a level as training spelt it."""
+    def record_encoder(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """Encode a level that is spelt as in training."""
         return known_levels(self, [self.reference, *self.levels, *self.rare, *self.variants, *self.slots()], na)
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``level_features`` with this column's levels, for the Python export."""
-        width, gaps = len(self.features), [spelling.strip().lower() for spelling in na]
-        gap_slot = width - 1 if self.indicator else -1
-        otherwise = {"gap": None if self.required else gap_slot, "new": None if self.closed else self._other_slot}
-        return Call(level_features, slots=self.slots(), width=width, otherwise=otherwise, cased=self.cased, na=gaps)
+        other = None if self.closed else self._other_slot
+        missing = None if self.required else self._missing_slot
+        slot = Call(level_slot, slots=self.slots(), other=other, missing=missing, cased=self.cased, na=lower_case(na))
+        return Call(level_features, slot_of=slot, width=len(self.features))
 
 
 def _least_common(counts: Floats) -> float:
-    """The rows that a level takes to have an indicator of its own."""
+    """How many rows a level needs to have an indicator of its own."""
     return float(min(max(counts.sum() // 100, 2), _ALWAYS_COMMON))
 
 
-def level_features(
-    cell: Any, slots: dict[str, int], width: int, otherwise: dict[str, int | None], cased: bool, na: list[Any]
-) -> list[float]:
-    """One cell's indicators. ``otherwise`` has the slot of a gap and of a new level, or None if it has no score."""
-    level = str(cell).strip() if cased else cell_key(cell)
-    slot = slots.get(level, otherwise["new"])
-    if is_gap(cell, na) and not (cell == "NA" and level in slots):
-        slot = otherwise["gap"]
+def level_features(cell: Any, slot_of: Any, width: int) -> list[float]:
+    """One cell's indicators. A slot of None leaves the row without a score."""
+    slot = slot_of(cell)
     return [math.nan] if slot is None else [float(slot == feature) for feature in range(width)]

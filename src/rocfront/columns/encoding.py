@@ -1,7 +1,7 @@
 """A table's columns as one matrix of features. It is part of the model file's format."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Cells, Column, Learnt, Recognition
+from rocfront.columns.column import Cells, Column
 from rocfront.columns.joint_levels import JointLevels, learn_joint_levels
 from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.core.ground import sql
@@ -21,7 +21,6 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import Form, SqlFeature
 from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.tables import limits
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.table import ColumnQuery
 
@@ -35,7 +34,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     columns: list[Column]
     needs_a_value: bool = False
-    """Whether a row with a gap in every column that marks its gaps is unlike any in training, and gets no score."""
+    """Whether a row gets no score if all its indicators of missing values are set, as in no training row."""
     joint: JointLevels | None = None
     """What its columns of many levels say together. Those features come last."""
 
@@ -49,7 +48,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return {column.name: column for column in self.columns if isinstance(column, ManyLevelsColumn)}
 
     def slots(self, frame: Frame) -> dict[str, Ints]:
-        """For each of those, its cells' places in its lists."""
+        """The slot of each cell in each column of many levels."""
         return {name: column.slots_of(frame[name]) for name, column in self.many_levelled.items()}
 
     @property
@@ -73,7 +72,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @property
     def joint_features(self) -> list[str]:
-        """The names of those that belong to no one column."""
+        """The names of the features that belong to no one column."""
         return [] if self.joint is None else self.joint.features
 
     @property
@@ -102,54 +101,21 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
                 raise InputError(f"The column {column.name!r} holds lists here, and had one value a row in training.")
         return {column.name: column.parse(written[column.name]) for column in self.columns}
 
-    def reconsidered(
-        self, frame: Frame, written: Mapping[str, Any], training: CrossFitting
-    ) -> tuple["Encoding", dict[str, Recognition]]:
-        """The columns as the labels show that those in ``written`` should be read; and those that have changed."""
-        open_columns = (column for column in self.columns if column.name in written)
-        others = {each.name: each.reconsidered(frame[each.name], written[each.name], training) for each in open_columns}
-        changed = {name: other for name, other in others.items() if other is not None}
-        columns = (changed[each.name].column if each.name in changed else each for each in self.columns)
-        return Encoding(list(filter(None, columns))), changed
-
     def varies(self, frame: Frame) -> bool:
         """Whether any feature takes two values in these rows."""
         encoded = (Encoding([each]).transform(frame) for each in self.columns)
         return any((X[1:] != X[:1]).any() for X in encoded)
 
-    def learn(
-        self, frame: Frame, training: CrossFitting, min_level_rows: int, settled: Mapping[str, Column]
-    ) -> "LearntEncoding":
-        """The columns that are of use, with their fills and levels learnt from these rows if not ``settled``."""
-        learnt = [
-            Learnt(settled[each.name])
-            if each.name in settled
-            else each.learn(frame[each.name], training, min_level_rows)
-            for each in self.columns
-        ]
-        columns = [each.column for each in learnt if each.column is not None]
-        out_of_fold = {
-            each.column.name: each.out_of_fold for each in learnt if each.column and each.out_of_fold is not None
-        }
-
-        encoding = Encoding(columns)
-        way_out = "Leave columns out with --ignore."
-        limits.check(encoding.width, limits.MOST_FEATURES, "The columns encode to {} features", way_out)
-        useless = {
-            column.name: each.why_not for column, each in zip(self.columns, learnt, strict=True) if not each.column
-        }
-        return LearntEncoding(encoding, useless, out_of_fold)
-
     def lacks_values(self, frame: Frame) -> Bools:
-        """Which rows have a gap in a column that needs a value, and so can have no score."""
+        """Which rows have a missing value in a column that needs a value, and so can have no score."""
         lacking = np.zeros(len(frame[self.columns[0].name]), bool)
         for column in self.columns:
             if column.needs_value:
-                lacking |= column.gaps(frame[column.name])
+                lacking |= column.missing(frame[column.name])
         return lacking
 
     def lenient(self) -> "Encoding":
-        """The same encoding, which fills whatever it can."""
+        """A copy that scores every cell that it can fill."""
         return Encoding([column.lenient() for column in self.columns], joint=self.joint)
 
     @property
@@ -157,22 +123,22 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """Whether a row that is unlike any in training gets no score."""
         return self.needs_a_value or any(column.is_strict for column in self.columns)
 
-    def gap_features(self) -> list[int]:
-        """The features that say that a cell was missing."""
+    def missing_indicators(self) -> list[int]:
+        """The places of the indicators of missing values."""
         pairs = zip(self.columns, self.slices(), strict=True)
-        return [features.stop - 1 for column, features in pairs if column.marks_gaps]
+        return [features.stop - 1 for column, features in pairs if column.marks_missing]
 
     def unfamiliar(self, frame: Frame) -> dict[str, Bools]:
         """For each column that makes some rows unlike any in training, which rows those are."""
         found = {column.name: column.unfamiliar(frame[column.name]) for column in self.columns}
         if self.needs_a_value:
-            marking = [column for column in self.columns if column.marks_gaps]
-            is_blank = np.all([column.gaps(frame[column.name]) for column in marking], axis=0)
+            marking = [column for column in self.columns if column.marks_missing]
+            is_blank = np.all([column.missing(frame[column.name]) for column in marking], axis=0)
             found |= {column.name: found[column.name] | is_blank for column in marking}
         return {name: rows for name, rows in found.items() if rows.any()}
 
     def notes(self) -> list[Finding]:
-        """What fitting did to the columns unasked, with one note for all that were treated alike."""
+        """Notes on what the fit did to the columns without being asked, one for all that were treated alike."""
         by_code = defaultdict[str, list[str]](list)
         for column in self.columns:
             for code, remark in column.remarks().items():
@@ -225,7 +191,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return ([], []) if self.joint is None else self.joint.sql_steps(self.many_levelled)
 
     def python_joint(self, na_of: Callable[[str], Sequence[str]]) -> Call | None:
-        """The features of ``joint``, for the Python export. ``na_of`` gives a column's spellings of a gap."""
+        """The features of ``joint``, for the Python export. ``na_of`` gives a column's spellings of a missing value."""
         if self.joint is None:
             return None
         return self.joint.python({name: column.python_slot(na_of(name)) for name, column in self.many_levelled.items()})
@@ -237,19 +203,19 @@ class LearntEncoding:
 
     encoding: Encoding
     useless: dict[str, str]
-    """Why each column that was left out was."""
+    """The reason for leaving out each column that was of no use."""
     out_of_fold: dict[str, Floats]
     """By column: its first features, shaped (features, rows)."""
     joint_out_of_fold: Floats | None = None
 
     def narrowed(self, places: Iterable[int]) -> "LearntEncoding":
-        """With only the columns at ``places``."""
+        """A copy with only the columns at ``places``."""
         encoding = Encoding([self.encoding.columns[place] for place in places])
         out_of_fold = {name: own for name, own in self.out_of_fold.items() if name in encoding.names}
         return replace(self, encoding=encoding, out_of_fold=out_of_fold)
 
     def with_joint(self, frame: Frame, training: CrossFitting) -> "LearntEncoding":
-        """With what its columns of many levels say together, if there are several."""
+        """A copy with the joint features of its columns of many levels, if it has several."""
         columns = list(self.encoding.many_levelled.values())
         if len(columns) < 2:
             return self
@@ -272,5 +238,5 @@ class LearntEncoding:
 
 
 def take(frame: Frame, rows: Array | slice) -> Frame:
-    """Some rows of a frame."""
+    """Select some rows of a frame."""
     return {name: cells[rows] for name, cells in frame.items()}

@@ -3,26 +3,19 @@
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from msgspec import Struct, structs
 
-from rocfront.columns.column import Column, Recognition, positive_shares
+from rocfront.columns.column import Column, positive_shares
 from rocfront.columns.plain_cells import as_written
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
-from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.tables.levels import Levels, value_codes
+from rocfront.core.ground.arrays import Array, Bools, Floats
+from rocfront.core.ground.findings import Finding
+from rocfront.tables.levels import Levels
 from rocfront.tables.names import cased_key, level_key
 from rocfront.tables.numbers import missing_words
-
-KEPT_CASE = "words, whose case is kept since it bears on the label"
-
-_CLEAR_Z = 3.0
-# Among thousands of spellings, some would stand that far out by chance.
-_CLEAR_Z_AMONG_MANY, _FEW_SPELLINGS = 4.5, 100
 
 
 class ColumnOfLevels(Column):
@@ -30,54 +23,44 @@ class ColumnOfLevels(Column):
 
     __slots__ = ()
 
-    cased: bool
-    """Whether levels that differ only in case are kept apart."""
-
     is_quantity = False
     strange_code = "new-levels"
 
     @property
     def kind(self) -> str:
-        """However many its levels."""
+        """A column of levels is shown as categorical, however many it has."""
         return "categorical"
 
     def parse(self, written: Any) -> Levels:
         """The cells as coded levels, with different spellings of one level merged."""
         return Levels.of(written, cased=self.cased)
 
-    def gaps(self, cells: Levels) -> Bools:
+    def missing(self, cells: Levels) -> Bools:
         """Which cells are missing, and so have no level."""
         return cells.codes < 0
 
     def as_numbers(self, cells: Levels) -> Array:
-        """The integer code of each cell's level, with -1 for a gap."""
+        """The integer code of each cell's level, with -1 for a missing value."""
         return cells.codes
-
-    @property
-    def is_cased(self) -> bool:
-        """Whether levels that differ only in case are kept apart."""
-        return self.cased
 
     def _key(self, level: str) -> str:
         return cased_key(level) if self.cased else level_key(level)
 
-    def reconsidered(self, cells: Levels, written: Any, training: CrossFitting) -> Recognition | None:
-        """Keep case, if spellings of one level have different outcomes, as the genotypes AA and Aa may."""
-        if self.cased or not spellings_matter(cells.codes + 1, written, training):
-            return None
-        column = structs.replace(cast(Struct, self), cased=True)
-        return Recognition(cast(Column, column), KEPT_CASE)
-
     def rankings(self, cells: Levels, codes: Array) -> list[Floats]:
-        """Score rows by their level's share of positives, unless so many levels would separate any labels."""
+        """Score rows by their level's share of positives, unless the levels are so many as to separate any labels."""
         return [] if 5 * len(cells.keys) > len(cells) else [positive_shares(cells.codes + 1, codes)]
+
+    def _unseen_level(self, cells: Levels, unseen: Bools, fate: str | None) -> Finding:
+        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
+        facts = {"column": self.name, "count": int(unseen.sum()), "example": example, "fate": fate}
+        return Finding("unseen-level", facts)
 
     def edges(self, cells: Levels) -> tuple[Floats, bool]:
         """A placeholder for the histogram's edges, since levels have no order."""
         return np.zeros(1), False
 
     def distance(self, seen: Floats, expected: Floats) -> tuple[float, float]:
-        """The total variation distance between two histograms, and what chance adds to it, in standard errors."""
+        """The total variation distance between two histograms, and its bias by chance in standard errors."""
         return float(np.abs(seen - expected).sum() / 2), 0.4 * float(np.sqrt(expected).sum())
 
     def spelt(self, cells: Levels) -> Any:
@@ -91,8 +74,8 @@ class ColumnOfLevels(Column):
 
 
 def known_levels(column: Column, spellings: Iterable[str], na: Sequence[str]) -> Callable[[Any], list[float] | None]:
-    """A quick function from one of these ``spellings``, or a gap that training had, to the column's features."""
-    of_any, known = column.python(na).bound(), {*spellings, *([None] if column.expects_gaps else [])}
+    """A fast function from a cell to its features, for these ``spellings`` and any expected missing value."""
+    of_any, known = column.python(na).bound(), {*spellings, *([None] if column.expects_missing else [])}
     remembered = cache(of_any)
 
     def features(cell: Any) -> list[float] | None:
@@ -104,23 +87,8 @@ def known_levels(column: Column, spellings: Iterable[str], na: Sequence[str]) ->
     return features
 
 
-def spellings_matter(levels: Ints, written: Any, training: CrossFitting) -> bool:
-    """Whether some spelling has clearly another share of positives than its level. ``levels`` count from 0."""
-    spellings = value_codes(written) + 1
-    n_spellings = np.count_nonzero(np.bincount(spellings))
-    n_others = n_spellings - np.count_nonzero(np.bincount(levels))
-    if not n_others:
-        return False
-
-    codes = training.cases.codes
-    shares = positive_shares(levels, codes)
-    excess = np.abs(np.bincount(spellings, codes - shares))
-    z = excess / np.sqrt(np.bincount(spellings, shares * (1 - shares)) + 1)
-    return bool(z.max() > (_CLEAR_Z if n_others <= _FEW_SPELLINGS else _CLEAR_Z_AMONG_MANY))
-
-
 def with_bare_numbers(numbers: dict[str, int]) -> dict[str, int]:
-    """The same keys, and those of digits without their leading zeros: 007 may come back from a database as 7."""
+    """Add each key of digits without its leading zeros, since 007 may come back from a database as 7."""
     bare = {key: key.lstrip("0") or "0" for key in numbers if key.isdecimal()}
     if len(set(bare.values())) < len(bare):
         return numbers
@@ -161,7 +129,7 @@ def variant_forms(variants: Iterable[str], slots: Mapping[str, int]) -> dict[str
     return forms
 
 
-def sql_gaps(na: Sequence[str], known: Container[str], *, cased: bool) -> list[str]:
+def sql_missing(na: Sequence[str], known: Container[str], *, cased: bool) -> list[str]:
     """What a missing cell looks like once it is cleaned, less any spelling that is a ``known`` level."""
-    gaps = [form for word in missing_words(na) for form in ((word, word.upper()) if cased else (word,))]
-    return [gap for gap in gaps if gap not in known or not gap]
+    missing = [form for word in missing_words(na) for form in ((word, word.upper()) if cased else (word,))]
+    return [missing for missing in missing if missing not in known or not missing]

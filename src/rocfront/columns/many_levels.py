@@ -1,52 +1,43 @@
-"""A column of many levels, such as merchants: each level's risk and how common it is, in place of indicators."""
+"""A column of many levels, such as merchants: target encoding (Micci-Barreca, 2001) and count encoding."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct, field, structs
 
 from rocfront.columns.card_lines import CardLine, lines_by_points
 from rocfront.columns.categorical import CategoricalColumn
-from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt, Recognition
-from rocfront.columns.levels import ColumnOfLevels, sql_forms, sql_gaps, variant_forms, variants_of, with_bare_numbers
-from rocfront.columns.plain_cells import cell_key, is_gap
+from rocfront.columns.column import MISSING_BIN, STRANGE, Learnt, lower_case
+from rocfront.columns.levels import (
+    ColumnOfLevels,
+    sql_forms,
+    sql_missing,
+    variant_forms,
+    variants_of,
+    with_bare_numbers,
+)
+from rocfront.columns.plain_cells import is_missing, level_slot
 from rocfront.core.ground import sql
-from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import SqlFeature
-from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks, holders, most_held
+from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks, holders, most_frequent
 from rocfront.core.splitting.feature_layout import OnCard
 from rocfront.tables import limits
 from rocfront.tables.levels import Levels
 
-MOST_FEW_LEVELS = 60
-"""Up to so many levels get indicators."""
 DECIMALS = 4
-"""Of stored log-odds. More would only lengthen the model file."""
+"""The decimal places of stored log-odds. More would only lengthen the model file."""
 
 _WATCHED_LEVELS = 20
 _AMPLE_ROWS_A_LEVEL = 100
-
-
-def column_of_levels(name: str, written: Any, *, cased: bool = False) -> ColumnOfLevels:
-    """The kind of column that suits as many levels as these cells have."""
-    is_many = len(Levels.of(written, cased=cased).keys) > MOST_FEW_LEVELS
-    return ManyLevelsColumn(name, cased=cased) if is_many else CategoricalColumn(name, cased=cased)
-
-
-def recognised_as_words(name: str, written: Any) -> Recognition:
-    """Levels, few or many, unless the cells look like identifiers or free text."""
-    found = CategoricalColumn.recognise(name, written, np.arange(len(written)))
-    return Recognition(found.column and column_of_levels(name, written), found.why)
 
 
 @stored("many-levels-column")
@@ -55,22 +46,21 @@ class ManyLevelsColumn(
 ):
     """Two numbers for a level: its ``risks``, and the logarithm of one more than its ``rows``.
 
-    Both lists have an entry for each of ``levels``, then one for any other level, and last one for a gap.
+    Both lists have an entry for each of ``levels``, then one for any other level, and last one for a missing value.
     """
 
     name: str
     levels: list[str] = []
-    """From the commonest."""
+    """The stored levels, the commonest first."""
     risks: list[float] = field(default_factory=lambda: [0.0, 0.0])
-    """The log-odds of being positive, shrunk towards that of all rows, and less that."""
+    """The log-odds of being positive, shrunk towards those of all rows, as a difference from them."""
     rows: list[int] = field(default_factory=lambda: [0, 0])
     cased: bool = False
     n_firm: int = 0
     """How many of the levels would be named even with one row fewer."""
     unnamed_share: float = 0.0
-    """The share of new rows that is expected to have some other level: Good and Turing's estimate."""
+    """The share of new rows that is expected to have some other level: the Good-Turing estimate (Good, 1953)."""
     required: bool = False
-    """Whether a row with a gap here is unlike any in training, and gets no score."""
     variants: list[str] = []
     """Other spellings of its levels in training. SQL and ONNX cannot merge them, and so must list them."""
 
@@ -81,16 +71,9 @@ class ManyLevelsColumn(
         if not len(self.risks) == len(self.rows) == self.n_slots or min(self.rows) < 0:
             raise ValueError(f"{self.name!r} needs a risk and a count for each level")
 
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Take words with many levels, unless they look like identifiers or free text."""
-        if not pa.types.is_string(written.type) or len(pc.unique(written)) <= MOST_FEW_LEVELS:
-            return None
-        return recognised_as_words(name, written)
-
     @property
     def n_slots(self) -> int:
-        """How many entries its lists have."""
+        """How many entries ``risks`` and ``rows`` have."""
         return len(self.levels) + 2
 
     @cached_property
@@ -103,11 +86,11 @@ class ManyLevelsColumn(
         return np.array([self.risks, np.log1p(self.rows)])
 
     def slots_of(self, cells: Levels) -> Ints:
-        """Each cell's place in the lists."""
+        """Each cell's place in ``risks`` and ``rows``."""
         return cells.mapped(self.slots, len(self.levels), len(self.levels) + 1)
 
     def as_if_new(self, slots: Ints) -> Ints:
-        """The places that some training rows would have had, had each been new: its level may be named thanks to it."""
+        """The slots that training rows would have had as new rows. A level may be stored only thanks to one row."""
         other = len(self.levels)
         return np.where((self.n_firm <= slots) & (slots < other), other, slots)
 
@@ -122,7 +105,7 @@ class ManyLevelsColumn(
             return CategoricalColumn(self.name, cased=self.cased).learn(cells, training, min_level_rows)
 
         sharing = holders(training.cases, np.arange(len(cells)), cells.codes + 1, len(cells.keys) + 1)[1:]
-        named = most_held(sharing, min_level_rows, limits.MOST_NAMED_LEVELS)
+        named = most_frequent(sharing, min_level_rows, limits.MOST_NAMED_LEVELS)
         other = len(named)
         slot_of_code = np.append(np.full(len(cells.keys), other), other + 1)
         slot_of_code[named] = np.arange(other)
@@ -137,65 +120,50 @@ class ManyLevelsColumn(
             n_firm=int(np.count_nonzero(sharing[named] >= min_level_rows + 1)),
         )
         as_new = column.as_if_new(slots)
-        known, unseen = LevelRisks.cross_fitted(slots, other + 2, training, as_new)
-        known.rows[other], unseen.rows[as_new == other] = 0, 0
+        known, out_of_fold = LevelRisks.cross_fitted(slots, other + 2, training, as_new)
+        known.rows[other], out_of_fold.rows[as_new == other] = 0, 0
 
         risks, rows = known.log_odds.round(DECIMALS).tolist(), known.rows.round().astype(int).tolist()
         unnamed_share = float(np.average(as_new == other, weights=training.weights))
         column = structs.replace(column, risks=risks, rows=rows, unnamed_share=unnamed_share)
-        return Learnt(column, np.array([unseen.log_odds, np.log1p(unseen.rows)]))
+        return Learnt(column, np.array([out_of_fold.log_odds, np.log1p(out_of_fold.rows)]))
 
     def rows_wanted(self, cells: Levels) -> int:
-        """Enough for a hundred at each level."""
+        """Enough rows for a hundred at each level."""
         return _AMPLE_ROWS_A_LEVEL * len(cells.keys)
 
     @property
     def features(self) -> list[str]:
-        """Such as "risk of merchant" and "log count of merchant"."""
+        """The names of the features, such as "risk of merchant" and "log count of merchant"."""
         return [f"risk of {self.name}", f"log count of {self.name}"]
 
     def encode(self, cells: Levels, out: Floats) -> None:
-        """Look each level up."""
+        """Look up each level's risk and log count."""
         out[:] = self._table[:, self.slots_of(cells)]
 
-    def strict(self, cells: Levels) -> Self:
-        """Require a level if every training row had one. Among so many, a new level is no surprise."""
-        return structs.replace(self, required=not self.gaps(cells).any())
-
-    def lenient(self) -> Self:
-        """Score a gap as an average level."""
-        return structs.replace(self, required=False)
-
-    def unfamiliar(self, cells: Levels) -> Bools:
-        """The gaps, if a level is required."""
-        return self.gaps(cells) & self.required
-
     @property
-    def expects_gaps(self) -> bool:
-        """Whether training had any."""
+    def expects_missing(self) -> bool:
+        """Whether training had missing values here."""
         return self.rows[-1] > 0
 
     def remarks(self) -> dict[str, str]:
-        """The column's name, since its levels have no indicators."""
+        """Name the column, to say that its levels have no indicators."""
         return {"many-levels": self.name}
 
     def check_new(self, cells: Levels) -> list[Finding]:
-        """Warn if far more rows have a level that is not named than training foretold."""
+        """Warn if far more rows have an unknown level than training predicted. The margin is a heuristic."""
         unseen = self.slots_of(cells) == len(self.levels)
         count, expected = int(unseen.sum()), self.unnamed_share * len(cells)
         if count <= min(3 * expected, (expected + len(cells)) / 2) + 3 * math.sqrt(expected) + 2:
             return []
-        example = cells.spellings[cells.codes[unseen.argmax()]][:40]
-        return [
-            Finding("unseen-level", {"column": self.name, "count": count, "example": example, "fate": "a rare level"})
-        ]
+        return [self._unseen_level(cells, unseen, "a rare level")]
 
     def bin_count(self, edges: Floats) -> int:
-        """One bin for each of the commonest levels; and one each for the other named ones, new ones, and gaps."""
+        """One bin for each of the commonest levels; and one each for other levels, new ones and missing values."""
         return _WATCHED_LEVELS + 3
 
     def bin_names(self) -> list[str]:
-        """The commonest levels."""
+        """The commonest levels, which have bins of their own."""
         return self.levels[:_WATCHED_LEVELS]
 
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
@@ -203,13 +171,13 @@ class ManyLevelsColumn(
         return self._bins(cells, len(self.levels))
 
     def training_bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
-        """A row whose level is named only thanks to it would have been new."""
+        """The bin of each training cell. A row whose level is stored only thanks to that row counts as new."""
         return self._bins(cells, self.n_firm)
 
     def _bins(self, cells: Levels, n_known: int) -> Ints:
         slots = self.slots_of(cells)
         bins = np.where(slots < n_known, np.minimum(slots, _WATCHED_LEVELS), STRANGE)
-        return np.where(self.gaps(cells), MISSING_BIN, bins) % (_WATCHED_LEVELS + 3)
+        return np.where(self.missing(cells), MISSING_BIN, bins) % (_WATCHED_LEVELS + 3)
 
     @property
     def on_card(self) -> list[OnCard]:
@@ -217,7 +185,7 @@ class ManyLevelsColumn(
         return ["bands", "unused"]
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
-        """The levels, by their points."""
+        """The scorecard's lines for the levels. Levels with the same points share a line."""
         bands = [*self.levels, "any other", "missing"][: self.n_slots - self.required]
         return lines_by_points(self.name, bands, card, first, self._table[:, : len(bands)])
 
@@ -225,64 +193,56 @@ class ManyLevelsColumn(
         return [f"rocfront: {name}" for name in (f"slot of {self.name}", *self.features)]
 
     def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
-        """Each spelling of a level, and of a gap, with its place and its features."""
+        """A table of each spelling of a level or of a missing value, with its slot and its features."""
         cells = [(str(slot), *map(sql.double, features)) for slot, features in enumerate(self._table.T)]
         lines = [(sql.string(form), *cells[slot]) for form, slot in self._forms(na).items()]
         return [sql.Lookup(cleaned, self._sql_fields(), lines)]
 
     def _forms(self, na: Sequence[str]) -> dict[str, int]:
-        forms = dict.fromkeys(sql_gaps(na, self.slots, cased=self.cased), self.n_slots - 1)
+        forms = dict.fromkeys(sql_missing(na, self.slots, cased=self.cased), self.n_slots - 1)
         forms |= variant_forms(self.variants, self.slots)
         for key, slot in self.slots.items():
             forms |= dict.fromkeys([key] if self.cased else sql_forms(key, self.levels[slot], 1), slot)
         return forms | self.slots
 
     def sql_slot(self) -> str:
-        """A cell's place in the lists, once it has been looked up."""
+        """The SQL of a cell's slot, once it has been looked up."""
         return f"COALESCE({sql.field(self._sql_fields()[0])}, {len(self.levels)})"
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """A gap, if a level is required."""
+        """The condition that the cell is missing, if a level is required."""
         return [f"{self.sql_slot()} = {self.n_slots - 1}"] if self.required else []
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """What was looked up, or else the features of any other level."""
+        """The fields that ``sql_lookups`` found, or else the features of an unknown level."""
         pairs = zip(self._sql_fields()[1:], self._table[:, len(self.levels)], strict=True)
         return [SqlFeature(f"COALESCE({sql.field(name)}, {sql.double(other)})") for name, other in pairs]
 
     def onnx_slots(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """Each cell's place in the lists."""
+        """Each cell's place in ``risks`` and ``rows``."""
         return graph.looked_up(cells, self._forms(na), len(self.levels))
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """Look each level up."""
+        """Look up each level's risk and log count."""
         table = self._table.T.copy()
         table[-1] += np.nan if self.required else 0
         return graph.lines(table, self.onnx_slots(graph, cells, na))
 
-    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For any word or whole number but a gap. Among so many levels, a new one is no news."""
-        of_any, gaps = self.python(na).bound(), self.python_slot(na).arguments["na"]
-        return lambda cell: of_any(cell) if isinstance(cell, str | int) and not is_gap(cell, gaps) else None
+    def record_encoder(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """Encode any word or whole number that is not missing. Among so many levels, a new one needs no warning."""
+        of_any, missing = self.python(na).bound(), lower_case(na)
+        return lambda cell: of_any(cell) if isinstance(cell, str | int) and not is_missing(cell, missing) else None
 
     def python_slot(self, na: Sequence[str]) -> Call:
-        """The call that gives a cell's place in the lists."""
-        gaps = [spelling.strip().lower() for spelling in na]
-        return Call(level_slot, slots=self.slots, other=len(self.levels), cased=self.cased, na=gaps)
+        """The call that gives a cell's place in ``risks`` and ``rows``."""
+        other = len(self.levels)
+        return Call(level_slot, slots=self.slots, other=other, missing=other + 1, cased=self.cased, na=lower_case(na))
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``risk_features`` with this column's lists."""
         return Call(
             risk_features, slot_of=self.python_slot(na), risks=self.risks, rows=self.rows, required=self.required
         )
-
-
-def level_slot(cell: Any, slots: dict[str, int], other: int, cased: bool, na: list[Any]) -> int:
-    """The place of a cell's level: ``other`` if it is not named, and one more for a gap."""
-    level = str(cell).strip() if cased else cell_key(cell)
-    if is_gap(cell, na) and not (cell == "NA" and level in slots):
-        return other + 1
-    return slots.get(level, other)
 
 
 def risk_features(cell: Any, slot_of: Any, risks: list[float], rows: list[int], required: bool) -> list[float]:

@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct, structs
 
-from rocfront.columns.column import Column, Learnt, Recognition
+from rocfront.columns.column import Column, Learnt
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.wording import plural
 from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
-from rocfront.core.splitting.cross_fitting import CrossFitting, most_held
+from rocfront.core.splitting.cross_fitting import CrossFitting, most_frequent
 from rocfront.tables import limits
 from rocfront.tables.sparse_rows import as_csr, is_sparse_rows
 
@@ -52,7 +52,7 @@ class SparseRows:
         return type(self.X)((values, self.X.indices, self.X.indptr), self.X.shape).sum(axis=1)
 
     def narrowed(self, columns: Ints) -> Sparse:
-        """The matrix of some rising ``columns``."""
+        """The matrix with only some ``columns``, which must be in rising order."""
         if self.X.shape[1] <= _WIDEST_TO_INDEX:
             return self.X[:, columns]
         places = places_in(columns, self.X.indices)
@@ -81,16 +81,8 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
 
     @property
     def kind(self) -> str:
-        """Each row is a vector, though most of it is 0."""
+        """A sparse matrix is shown as a column of vectors."""
         return "vector"
-
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-        """Take the rows of a sparse matrix."""
-        if not is_sparse_rows(written.type):
-            return None
-        width = as_csr(written[:0]).shape[1]
-        return Recognition(cls(name, width), f"a sparse matrix of {plural(width, 'column')}")
 
     def parse(self, written: Any) -> SparseRows:
         """The matrix, which must be as wide as in training."""
@@ -103,41 +95,41 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
         X.eliminate_zeros()
         return SparseRows(X)
 
-    def gaps(self, cells: SparseRows) -> Bools:
-        """None: what is not stored is 0."""
+    def missing(self, cells: SparseRows) -> Bools:
+        """No row is missing, since an entry that is not stored is 0."""
         return np.zeros(len(cells), bool)
 
     def as_numbers(self, cells: SparseRows) -> Array:
-        """Each row's product with one fixed direction."""
+        """Each row's product with one fixed direction, which serves as a hash."""
         return cells.totals(cells.X.data * np.sin(cells.X.indices + 1.0))
 
     def learn(self, cells: SparseRows, training: CrossFitting, min_level_rows: int) -> Learnt:
-        """Weigh the columns, each scaled so that its entries have a mean square of 1."""
+        """Fit a logistic regression to the columns, each scaled so that its entries have a mean square of 1."""
         used, counts = np.unique(cells.X.indices, return_counts=True)
-        kept = np.sort(most_held(counts, 1, limits.MOST_SPARSE_COLUMNS))
+        kept = np.sort(most_frequent(counts, 1, limits.MOST_SPARSE_COLUMNS))
         X = cells.narrowed(used[kept])
         scales = np.sqrt(np.bincount(X.indices, X.data**2, len(kept)) / counts[kept])
         X.data /= scales[X.indices]
 
-        coef, unseen = cross_fitted_logistic(X, training)
+        coef, out_of_fold = cross_fitted_logistic(X, training)
         weights = [float(f"{weight:.{_DIGITS}g}") for weight in coef / scales]
-        full = np.sort(used[most_held(counts, _LEAST_SHARE_IF_FULL * len(cells), _MOST_FULL_COLUMNS)])
+        full = np.sort(used[most_frequent(counts, _LEAST_SHARE_IF_FULL * len(cells), _MOST_FULL_COLUMNS)])
         return Learnt(
-            structs.replace(self, columns=used[kept].tolist(), weights=weights, full=full.tolist()), unseen[None]
+            structs.replace(self, columns=used[kept].tolist(), weights=weights, full=full.tolist()), out_of_fold[None]
         )
 
     def rows_wanted(self, cells: SparseRows) -> int:
-        """Enough for twenty million entries."""
+        """Enough rows for twenty million entries."""
         return round(_AMPLE_ENTRIES / max(cells.X.nnz / len(cells), 1))
 
     @property
     def numbers(self) -> int:
-        """The score, and the full columns."""
+        """The score and each full column are numeric features."""
         return 1 + len(self.full)
 
     @property
     def features(self) -> list[str]:
-        """Such as "score of matrix" and "matrix[7]"."""
+        """The names of the features, such as "score of matrix" and "matrix[7]"."""
         return [f"score of {self.name}", *(f"{self.name}[{column}]" for column in self.full)]
 
     @cached_property
@@ -153,7 +145,7 @@ class SparseColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag
         out[1 + full.col, full.row] = full.data
 
     def rankings(self, cells: SparseRows, codes: Array) -> list[Floats]:
-        """None: the matrix is the whole table."""
+        """Give nothing to check for leakage, since the matrix is the whole table."""
         return []
 
     def watched(self, cells: SparseRows) -> Floats:

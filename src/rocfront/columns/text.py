@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct, structs
 
-from rocfront.columns.column import STRANGE, Column, Learnt, positive_shares
+from rocfront.columns.column import STRANGE, Column, Learnt, lower_case, positive_shares
 from rocfront.columns.many_levels import DECIMALS
-from rocfront.columns.plain_cells import is_gap
+from rocfront.columns.plain_cells import is_missing
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import LAST_KEY, group_keys
@@ -21,7 +21,7 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
 from rocfront.core.measuring.cases import Cases
-from rocfront.core.splitting.cross_fitting import CrossFitting, holders, most_held
+from rocfront.core.splitting.cross_fitting import CrossFitting, holders, most_frequent
 from rocfront.tables import limits
 from rocfront.tables.words import Texts, words_in
 
@@ -41,13 +41,12 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
     name: str
     words: list[str] = []
     pairs: list[int] = []
-    """Rising. A pair's code is its first word's place times the number of words, plus its second word's place."""
+    """In rising order. A pair's code is its first word's place times the number of words, plus the second's place."""
     rarity: list[float] = []
     """Each term's inverse document frequency."""
     weights: list[float] = []
     had_gaps: bool = False
     required: bool = False
-    """Whether a row with no text is unlike any in training, and gets no score."""
 
     numbers = 2
     is_quantity = False
@@ -60,15 +59,11 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         if not (is_in_range and len(self.rarity) == len(self.weights) == len(self.words) + len(self.pairs)):
             raise ValueError(f"{self.name!r} needs a rarity and a weight for each term")
 
-    @classmethod
-    def recognise(cls, name: str, written: Any, row_numbers: Ints) -> None:
-        """Never unasked: notes hold names, and are often written after the outcome."""
-
     def parse(self, written: Any) -> Texts:
         """The words of each cell."""
         return Texts.of(written)
 
-    def gaps(self, cells: Texts) -> Bools:
+    def missing(self, cells: Texts) -> Bools:
         """Which cells have no word."""
         return cells.lengths == 0
 
@@ -103,36 +98,38 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         return X
 
     def learn(self, cells: Texts, training: CrossFitting, min_level_rows: int) -> Learnt:
-        """Keep the words and pairs that enough rows have, and weigh them."""
+        """Keep the words and pairs of words that enough rows have, and fit a logistic regression to their TF-IDF."""
         if not training.has_labels:
             raise InputError(f"The words of {self.name!r} are weighed by the labels. Pass y, or leave it out of text.")
 
         word_counts = _holders(training.cases, cells.rows, cells.words, len(cells.keys))
-        words = most_held(word_counts, min_level_rows, limits.MOST_WORDS)
+        words = most_frequent(word_counts, min_level_rows, limits.MOST_WORDS)
         zeros = [0.0] * len(words)
         column = structs.replace(self, words=[cells.keys[word] for word in words], rarity=zeros, weights=zeros)
 
         rows, codes = column._pair_codes(cells)
         distinct, pair = np.unique(codes, return_inverse=True)
         pair_counts = _holders(training.cases, rows, pair, len(distinct))
-        pairs = np.sort(most_held(pair_counts, max(min_level_rows, 2), limits.MOST_PAIRS_OF_WORDS))
+        pairs = np.sort(most_frequent(pair_counts, max(min_level_rows, 2), limits.MOST_PAIRS_OF_WORDS))
 
         counts = np.concatenate([word_counts[words], pair_counts[pairs]])
         everyone = _holders(training.cases, np.arange(len(cells)), np.zeros(len(cells), int), 1)
         rarity = (1 + np.log((1 + everyone) / (1 + counts))).round(DECIMALS).tolist()
         column = structs.replace(column, pairs=distinct[pairs].tolist(), rarity=rarity, weights=rarity)
 
-        coef, unseen = cross_fitted_logistic(column._tf_idf(cells), training)
-        column = structs.replace(column, weights=coef.round(DECIMALS).tolist(), had_gaps=bool(self.gaps(cells).any()))
-        return Learnt(column, unseen[None])
+        coef, out_of_fold = cross_fitted_logistic(column._tf_idf(cells), training)
+        column = structs.replace(
+            column, weights=coef.round(DECIMALS).tolist(), had_gaps=bool(self.missing(cells).any())
+        )
+        return Learnt(column, out_of_fold[None])
 
     def rows_wanted(self, cells: Texts) -> int:
-        """Enough for ten million words."""
+        """Enough rows for ten million words."""
         return round(_AMPLE_WORDS / max(cells.lengths.mean(), 1))
 
     @property
     def features(self) -> list[str]:
-        """Such as "score of the words in note" and "log length of note"."""
+        """The names of the features, such as "score of the words in note" and "log length of note"."""
         return [f"score of the words in {self.name}", f"log length of {self.name}"]
 
     def encode(self, cells: Texts, out: Floats) -> None:
@@ -140,36 +137,19 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         out[0] = self._tf_idf(cells) @ np.array(self.weights)
         out[1] = np.log1p(cells.lengths)
 
-    @property
-    def expects_gaps(self) -> bool:
-        """Whether training had any."""
-        return self.had_gaps
-
-    def strict(self, cells: Texts) -> Self:
-        """Require a text if every training row had one."""
-        return structs.replace(self, required=not self.gaps(cells).any())
-
-    def lenient(self) -> Self:
-        """Score a gap as a text of no words."""
-        return structs.replace(self, required=False)
-
-    def unfamiliar(self, cells: Texts) -> Bools:
-        """The gaps, if a text is required."""
-        return self.gaps(cells) & self.required
-
     def rankings(self, cells: Texts, codes: Array) -> list[Floats]:
-        """By whether there is a text, and by whether it has its one most telling word."""
-        by_gaps = positive_shares(self.gaps(cells).astype(int), codes)
+        """Score rows by whether they have a text, and by whether it has the word that goes most with the label."""
+        by_missing = positive_shares(self.missing(cells).astype(int), codes)
         has = sparse_rows(np.ones(len(cells.words)), cells.rows, cells.words, (len(cells), len(cells.keys) + 1)).sign()
         telling = np.arange(has.shape[1]) == np.abs((codes - codes.mean()) @ has).argmax()
-        return [by_gaps, has @ telling.astype(float)]
+        return [by_missing, has @ telling.astype(float)]
 
     def watched(self, cells: Texts) -> Floats:
-        """The number of words."""
-        return np.where(self.gaps(cells), np.nan, cells.lengths)
+        """The number of words in each text."""
+        return np.where(self.missing(cells), np.nan, cells.lengths)
 
     def bins(self, cells: Texts, edges: Floats, *, discrete: bool) -> Ints:
-        """By length. A text is strange if few of its words are known, as in another language."""
+        """Bin texts by their length. One with few known words, as in another language, goes in the ``STRANGE`` bin."""
         is_word = np.array([key[0].isalpha() for key in cells.keys], bool)[cells.words]
         words = np.bincount(cells.rows, is_word, len(cells))
         known = np.bincount(cells.rows, is_word & (self._known(cells) >= 0), len(cells))
@@ -190,34 +170,32 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
             telling = start + np.argsort(-effects[start:stop], kind="stable")[:_TELLING_WORDS]
             quoted = ", ".join(f'"{self._terms[term]}"' for term in X.indices[telling[effects[telling] > 0]])
             phrases.append(f"worded with {quoted}" if quoted else "worded as it is")
-        return pa.array(phrases, pa.string(), mask=self.gaps(cells))
+        return pa.array(phrases, pa.string(), mask=self.missing(cells))
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """Refuse, since the engines share no way to split text."""
         raise InputError(f"The words of {self.name!r} cannot be weighed in SQL. Use --format python.")
 
-    def quick(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
-        """For any text but a gap."""
+    def record_encoder(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
+        """Encode any text that is not missing."""
         of_text = structs.replace(self, required=True).python(na).bound()
         return lambda cell: of_text(cell) if isinstance(cell, str) else None
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``text_features`` with this column's terms."""
         terms = dict(zip(self._terms, zip(self.rarity, self.weights, strict=True), strict=True))
-        return Call(
-            text_features, terms=terms, required=self.required, na=[spelling.strip().lower() for spelling in na]
-        )
+        return Call(text_features, terms=terms, required=self.required, na=lower_case(na))
 
 
 def _holders(cases: Cases, rows: Ints, terms: Ints, n_terms: int) -> Floats:
-    """``holders``, where a row may have a term several times."""
+    """Count the rows, or clusters, that have each term, where a row may have a term several times."""
     entries = sparse_rows(np.ones(len(rows), np.float32), rows, terms, (len(cases), n_terms)).tocoo()
     return holders(cases, entries.row, entries.col, n_terms)
 
 
 def text_features(cell: Any, terms: dict[str, Any], required: bool, na: list[Any]) -> list[float]:
     """The score of one cell's words, and its length."""
-    words = [] if is_gap(cell, na) else words_in(str(cell))
+    words = [] if is_missing(cell, na) else words_in(str(cell))
     if required and not words:
         return [math.nan]
 

@@ -48,7 +48,7 @@ class FirstPass:
         """Count labels such as "unknown", whose keys are ``no_labels``, as missing values of the target."""
         for spelling in [spelling for spelling in self.labels if label_key(spelling) in no_labels]:
             rows = self.labels.pop(spelling)
-            self.tally.gaps[target or ""] += rows
+            self.tally.missing[target or ""] += rows
             self.tally.findings.append(Finding("no-label", {"label": spelling, "count": rows}, "note"))
 
 

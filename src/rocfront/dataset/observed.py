@@ -282,7 +282,7 @@ def observe(
     return observed, Reading(
         files=file_records(table, tally, digests),
         rows=tally.rows,
-        dropped=tally.gaps[plan.target or ""],
+        dropped=tally.missing[plan.target or ""],
         target=plan.target,
         classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) and plan.target else {},
         columns=[],

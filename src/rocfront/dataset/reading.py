@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.column import Recognition
 from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError
@@ -17,9 +16,10 @@ from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.first_pass import FirstPass, FirstReader
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
-from rocfront.infer.codes import LEAST_ROWS_A_CODE
+from rocfront.infer.codes import MIN_ROWS_PER_CODE
 from rocfront.infer.column_kinds import THE_TIMES, declared_kinds, kinds_of, to_read_as_text
 from rocfront.infer.identifiers import FREE_TEXT
+from rocfront.infer.kinds import Recognition
 from rocfront.infer.labels import MOST_LABELS, NORMAL_OR_UNUSUAL, check_labels, merged_spellings, two_classes
 from rocfront.infer.plan import TablePlan
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
@@ -76,7 +76,7 @@ class ReadTable:
 
 def query_for(table: Table, plan: TablePlan, features: Sequence[str], as_text: Iterable[str]) -> ColumnQuery:
     """The columns that a training pass reads. Where missing values are nulls or empty cells, NA is a level."""
-    na_is_a_level = table.sources[0].has_nulls or any(source.has_empty_gaps for source in table.sources)
+    na_is_a_level = table.sources[0].has_nulls or any(source.missing_is_empty for source in table.sources)
     na_levels = frozenset(features if na_is_a_level else ())
     names = tuple(dict.fromkeys([*features, *plan.reserved]))
     return ColumnQuery(names, frozenset([*as_text, *plan.as_text]), na_levels=na_levels)
@@ -91,7 +91,7 @@ def read_once(
     sampled, such as that of a cluster, takes another pass.
     """
     table, request = runner.table, plan.request
-    _refuse_unmatched_gaps(table)
+    _refuse_unknown_na_columns(table)
     if objective is not None and plan.target is None and not request.normal_only:
         if request.target == NONE:
             raise InputError(
@@ -125,7 +125,7 @@ def read_once(
     reading = Reading(
         files=file_records(table, tally, digests),
         rows=tally.rows,
-        dropped=tally.gaps[plan.target or ""],
+        dropped=tally.missing[plan.target or ""],
         target=plan.target,
         classes=counts,
         columns=columns,
@@ -163,7 +163,7 @@ def _first_pass(
         skipped -= {request.time}
     features = [name for name in table.names if name not in skipped and (name in request.chosen or not request.chosen)]
     as_text = {name: judge for name, judge in declared_kinds(table, request).items() if name in features}
-    width = len(features) + table.sources[0].numbers_a_row - len(table.sources[0].names)
+    width = len(features) + table.sources[0].numbers_per_row - len(table.sources[0].names)
 
     extra = list(filter(None, [plan.target]))
     if plan.target is not None or request.normal_only:
@@ -187,7 +187,7 @@ def _first_pass(
         sample, tally = found.sample, found.tally
         kinds = kinds_of(sample.columns, sample.places, features, as_text, table, plan)
         respelt = to_read_as_text(kinds, sample.columns, tally.respelt, tally.codes, request)
-        doubtful = [name for name in kinds if name in tally.maybe_codes and _may_be_codes(kinds[name], found)]
+        doubtful = [name for name in kinds if name in tally.maybe_identifiers and _may_be_codes(kinds[name], found)]
         if respelt.keys() <= as_text.keys() and (objective is None or set(doubtful) <= set(verbatim)):
             return found, replace(plan, kinds=kinds)
         as_text |= respelt
@@ -199,7 +199,7 @@ def _may_be_codes(recognition: Recognition, found: FirstPass) -> bool:
     if recognition.column is None or recognition.column.is_text:
         return False
     cells = found.sample.columns[recognition.column.name]
-    return bool(LEAST_ROWS_A_CODE * len(pc.unique(cells)) <= len(cells))
+    return bool(MIN_ROWS_PER_CODE * len(pc.unique(cells)) <= len(cells))
 
 
 def _column_records(table: Table, plan: TablePlan, tally: Tally, labels: int) -> list[ColumnRecord]:
@@ -216,12 +216,12 @@ def _column_records(table: Table, plan: TablePlan, tally: Tally, labels: int) ->
         column = kinds[name].column if name in kinds else None
         if name == plan.target:
             why = f"over {MOST_LABELS:,} labels" if labels > MOST_LABELS else f"{labels:,} labels"
-            records.append(ColumnRecord(name, TARGET, tally.gaps[name], why))
+            records.append(ColumnRecord(name, TARGET, tally.missing[name], why))
         elif column is None or column.is_text:
-            records.append(ColumnRecord(name, column.kind if column else IGNORED, tally.gaps[name], reasons[name]))
+            records.append(ColumnRecord(name, column.kind if column else IGNORED, tally.missing[name], reasons[name]))
         else:
             unit = min(tally.units_of(name) - {""}, default=None)
-            records.append(ColumnRecord(name, column.kind, tally.parsed_gaps[name], reasons[name], unit))
+            records.append(ColumnRecord(name, column.kind, tally.missing_after_parsing[name], reasons[name], unit))
     return records
 
 
@@ -235,7 +235,7 @@ def file_records(table: Table, tally: Tally, digests: Digests | None) -> list[Fi
     return records
 
 
-def _refuse_unmatched_gaps(table: Table) -> None:
+def _refuse_unknown_na_columns(table: Table) -> None:
     for name, _, _ in (spelling.rpartition("=") for spelling in table.sources[0].options.na):
         if name:
             table.lookup.place(name, " for --na")

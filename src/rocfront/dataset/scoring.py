@@ -101,12 +101,12 @@ class Scored:
 
 
 def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
-    unseen = segments < 0
-    if not unseen.any():
+    is_new = segments < 0
+    if not is_new.any():
         return []
 
-    example = (written[int(unseen.argmax())].as_py() or "")[:40]
-    return [Finding("unseen-segment", {"per": name, "count": int(unseen.sum()), "example": example})]
+    example = (written[int(is_new.argmax())].as_py() or "")[:40]
+    return [Finding("unseen-segment", {"per": name, "count": int(is_new.sum()), "example": example})]
 
 
 def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:

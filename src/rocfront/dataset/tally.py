@@ -25,8 +25,8 @@ class Tally:
     """Counts and findings that can be merged. They are taken before it is known which columns hold numbers."""
 
     rows: int = 0
-    gaps: Counter[str] = field(default_factory=Counter)
-    parsed_gaps: Counter[str] = field(default_factory=Counter)
+    missing: Counter[str] = field(default_factory=Counter)
+    missing_after_parsing: Counter[str] = field(default_factory=Counter)
     """The missing values in each column after parsing, which include words among numbers."""
     units: dict[str, set[str]] = field(default_factory=dict)
     """The units, currencies and percent signs that were written with each column's numbers."""
@@ -34,7 +34,7 @@ class Tally:
     """The columns in which some number had none of those."""
     respelt: set[str] = field(default_factory=set)
     dressed: set[str] = field(default_factory=set)
-    maybe_codes: set[str] = field(default_factory=set)
+    maybe_identifiers: set[str] = field(default_factory=set)
     codes: set[str] = field(default_factory=set)
     encodings: dict[int, str] = field(default_factory=dict)
     """The text encoding of each file in which some block was not UTF-8, by the file's index."""
@@ -49,18 +49,18 @@ class Tally:
     def of(cls, batch: Batch, maybe_numeric: Iterable[str], *, new_rows: bool = False) -> "Tally":
         """The tally of one batch. With ``new_rows``, which a model is to score, yes and no count as numbers."""
         chunk = batch.chunk
-        gaps = Counter({name: column.null_count for name, column in chunk.columns.items() if column.null_count})
+        missing = Counter({name: column.null_count for name, column in chunk.columns.items() if column.null_count})
         encodings = {} if chunk.encoding == "utf-8" else {batch.file: chunk.encoding}
         tally = cls(
-            len(batch), gaps, gaps.copy(), respelt=chunk.respelt, encodings=encodings, too_large=chunk.too_large
+            len(batch), missing, missing.copy(), respelt=chunk.respelt, encodings=encodings, too_large=chunk.too_large
         )
-        tally.dressed, tally.maybe_codes, tally.codes = chunk.dressed, chunk.maybe_codes, chunk.codes
+        tally.dressed, tally.maybe_identifiers, tally.codes = chunk.dressed, chunk.maybe_identifiers, chunk.codes
         tally.findings += chunk.findings
         for name in maybe_numeric:
             if holds_many_numbers(batch[name].type):
                 continue
             signs = chunk.signs.get(name, {""})
-            if "" in signs and gaps[name] < len(batch):
+            if "" in signs and missing[name] < len(batch):
                 tally.bare.add(name)
             if signs - {""}:
                 tally.units[name] = signs - {""}
@@ -70,8 +70,8 @@ class Tally:
 
     def _count_words(self, batch: Batch, name: str, *, new_rows: bool) -> None:
         values, stray = as_floats(batch[name], booleans=new_rows)
-        self.parsed_gaps[name] = int(np.isnan(values).sum())
-        if self.parsed_gaps[name] < len(batch):
+        self.missing_after_parsing[name] = int(np.isnan(values).sum())
+        if self.missing_after_parsing[name] < len(batch):
             bounds, units = bounds_and_units(batch[name])
             self.units[name] = self.units.get(name, set()) | (units - {""})
             if bounds:
@@ -91,7 +91,7 @@ class Tally:
         tally = cls.of(batch, [column.name for column in encoding.columns if not column.is_text], new_rows=True)
         for column in encoding.columns:
             if column.is_text:
-                tally.parsed_gaps[column.name] = int(column.gaps(frame[column.name]).sum())
+                tally.missing_after_parsing[column.name] = int(column.missing(frame[column.name]).sum())
             tally.findings += column.check_new(frame[column.name])
 
         first = encoding.columns[0]
@@ -110,15 +110,15 @@ class Tally:
     def merge(self, other: "Tally") -> None:
         """Add a later batch's tally to this one, in place."""
         self.rows += other.rows
-        self.gaps.update(other.gaps)
-        self.parsed_gaps.update(other.parsed_gaps)
+        self.missing.update(other.missing)
+        self.missing_after_parsing.update(other.missing_after_parsing)
         self.undecided += other.undecided
         self.unfamiliar.update(other.unfamiliar)
         self.bare |= other.bare
         self.respelt |= other.respelt
         self.codes |= other.codes
         self.dressed |= other.dressed
-        self.maybe_codes |= other.maybe_codes
+        self.maybe_identifiers |= other.maybe_identifiers
         self.encodings |= other.encodings
         self.too_large = other.too_large | self.too_large
         self.findings = merged_findings([*self.findings, *other.findings])
@@ -148,13 +148,13 @@ class Tally:
             findings.insert(0, Finding("undecided", {"count": self.undecided, "columns": dict(self.unfamiliar)}))
         with_words = {finding.facts["column"] for finding in findings if finding.code == "words-in-new-rows"}
         for column in encoding.columns:
-            name, gaps = column.name, self.parsed_gaps[column.name]
-            if gaps and column.needs_value:
-                findings.append(Finding("unscored", {"column": name, "count": gaps}))
-            elif not gaps or name in with_words or self.unfamiliar[name] >= gaps or not column.features:
+            name, missing = column.name, self.missing_after_parsing[column.name]
+            if missing and column.needs_value:
+                findings.append(Finding("unscored", {"column": name, "count": missing}))
+            elif not missing or name in with_words or self.unfamiliar[name] >= missing or not column.features:
                 continue
-            elif gaps == self.rows:
+            elif missing == self.rows:
                 findings.append(Finding("empty-column", {"column": name}))
-            elif not column.expects_gaps:
+            elif not column.expects_missing:
                 filled.append(name)
         return [*findings, Finding("filled", {"columns": filled})] if filled else findings

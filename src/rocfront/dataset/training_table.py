@@ -7,13 +7,12 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.encoding import Encoding, Frame
-from rocfront.columns.levels import KEPT_CASE
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import content_keys
-from rocfront.core.ground.quantiles import FEWEST_TO_NAME
+from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.examples import Examples
@@ -26,7 +25,9 @@ from rocfront.dataset.reading import ReadTable, SampleSize, read_once
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
+from rocfront.infer.codes import KEPT_CASE
 from rocfront.infer.copies import with_copies_grouped
+from rocfront.infer.outliers import on_log_scale
 from rocfront.infer.plan import TablePlan
 from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
@@ -55,7 +56,7 @@ class TrainingTable:
         plan: TablePlan,
         objective: Objective,
         size: SampleSize | None = None,
-        min_level_rows: int = FEWEST_TO_NAME,
+        min_level_rows: int = MIN_ROWS_TO_DISCLOSE,
     ) -> "TrainingTable":
         """Read the table once, and parse its sample."""
         plan = plan.with_target_guessed(runner.table)
@@ -140,7 +141,7 @@ class TrainingTable:
 
     def with_features(self, **changes: Any) -> "TrainingTable":
         """Change some fields of the table's ``TableFeatures``."""
-        features = replace(self.features, _fits={}, **changes)
+        features = replace(self.features, **changes)
         return replace(self, features=features, examples=replace(self.examples, source=features))
 
     def as_fitted(self, train: Examples) -> "TrainingTable":
@@ -229,11 +230,11 @@ def _as_asked(encoding: Encoding, frame: Frame, request: Request) -> Encoding:
     for name, values in request.special.items():
         if name not in columns:
             raise InputError(f"--special takes a numeric column that the rule uses, and {name!r} is not one.")
-        columns[name] = columns[name].with_codes(values)
+        columns[name] = columns[name].with_special_values(values)
     for name in request.log:
         if name not in columns:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
-        columns[name] = columns[name].logarithmic(frame[name])
+        columns[name] = on_log_scale(columns[name], frame[name])
     return Encoding(sorted(columns.values(), key=lambda column: column.name != request.score))  # A marker comes first.
 
 

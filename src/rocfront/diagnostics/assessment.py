@@ -10,7 +10,7 @@ from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
-from rocfront.core.ground.quantiles import FEWEST_TO_NAME, quantile_bins
+from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE, quantile_bins
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, ratio_of_shares, share, share_among
@@ -201,7 +201,7 @@ def _segment_scores(rows: ScoredCases, segments: int) -> list[Histogram | None]:
     if rows.segments is None:
         return []
     parts = [rows[rows.segments == segment] for segment in range(segments)]
-    return [_histogram(part) if part.totals.min() >= FEWEST_TO_NAME else None for part in parts]
+    return [_histogram(part) if part.totals.min() >= MIN_ROWS_TO_DISCLOSE else None for part in parts]
 
 
 def standing(objective: Objective, counts: Floats) -> Literal["kept", "over", "clearly over"] | None:

@@ -13,6 +13,7 @@ from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.odds_ratios import check_odds_ratios
 from rocfront.diagnostics.rule import check_rule
+from rocfront.infer.outliers import check_marker
 
 # The skewness above which a logarithm is suggested. This is a heuristic.
 _SKEWED = 3.0
@@ -25,7 +26,7 @@ def _check_learner(facts: FitFacts) -> list[Finding]:
 
 def _check_columns(facts: FitFacts) -> list[Finding]:
     frame = facts.frame
-    return [finding for column in facts.encoding.columns for finding in column.check_training(frame[column.name])]
+    return [finding for column in facts.encoding.columns for finding in check_marker(column, frame[column.name])]
 
 
 def _check_landmarks(facts: FitFacts) -> list[Finding]:

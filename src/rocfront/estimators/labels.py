@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from rocfront.core.ground.arrays import Array, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.core.ground.keys import Keys, group_keys
-from rocfront.infer.identities import are_repeated_people, whose_rows
-from rocfront.infer.names import may_name_people
+from rocfront.infer.identities import are_repeated_clusters, cluster_column
+from rocfront.infer.names import may_name_clusters
 from rocfront.infer.positive_label import default_positive
 from rocfront.options.spelling import for_arrays, respelt_errors
 from rocfront.tables.names import level_key
@@ -72,13 +72,13 @@ def groups_of(X: Any, groups: ArrayLike | None) -> tuple[ArrayLike | None, str |
         refuse_two_orders(X, groups, "groups")
         return groups, None
 
-    names = [name for name in getattr(X, "columns", ()) if isinstance(name, str) and may_name_people(name)]
+    names = [name for name in getattr(X, "columns", ()) if isinstance(name, str) and may_name_clusters(name)]
     keys = {name: _keys(X[name]) for name in names if np.ndim(X[name]) == 1}
     coded = {name: np.unique(own, return_inverse=True)[1] for name, own in keys.items()}
-    found = {name: values for name, values in coded.items() if are_repeated_people(name, values)}
+    found = {name: values for name, values in coded.items() if are_repeated_clusters(name, values)}
     if not found:
         return None, None
-    return keys[whose_rows(found)], whose_rows(found)
+    return keys[cluster_column(found)], cluster_column(found)
 
 
 def _keys(cells: Any) -> list[str]:

@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocfront.columns.column import Recognition
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.keys import content_keys
 from rocfront.infer.guess import Guess
 from rocfront.infer.identities import (
-    are_repeated_people,
+    are_repeated_clusters,
+    cluster_column,
     keep_their_labels,
     may_be_alike,
-    whose_rows,
 )
+from rocfront.infer.kinds import Recognition
 from rocfront.infer.names import names_things
 from rocfront.tables.levels import value_codes
 from rocfront.tables.lists import holds_many_numbers
@@ -28,9 +28,9 @@ _ADDRESS = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
 def named_cluster(columns: Mapping[str, Any], names: Collection[str], sampled_share: float) -> Guess | None:
     """Choose among columns that are named like clusters the one whose values repeat on similar rows."""
     coded = {name: value_numbers(columns[name]) for name in names}
-    found = {name: values for name, values in coded.items() if are_repeated_people(name, values, sampled_share)}
+    found = {name: values for name, values in coded.items() if are_repeated_clusters(name, values, sampled_share)}
     found = {name: values for name, values in found.items() if may_be_alike(name, values, _others(columns, name))}
-    return Guess("group", whose_rows(found), "it names people or accounts, and repeats") if found else None
+    return Guess("group", cluster_column(found), "it names people or accounts, and repeats") if found else None
 
 
 def unnamed_cluster(

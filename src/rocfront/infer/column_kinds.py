@@ -9,16 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocfront.columns.amount import AmountColumn
-from rocfront.columns.column import Recognition
 from rocfront.columns.dates import DateColumn
-from rocfront.columns.kinds import recognise_columns, without_counters
-from rocfront.columns.many_levels import column_of_levels, recognised_as_words
 from rocfront.columns.numeric import NumericColumn
 from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.infer.identifiers import NAMED_CODES
+from rocfront.infer.kinds import (
+    Recognition,
+    column_of_levels,
+    recognise_columns,
+    recognise_dates,
+    recognised_as_words,
+    without_counters,
+)
 from rocfront.infer.names import names_an_id, names_codes
 from rocfront.infer.plan import TablePlan
 from rocfront.options.request import Request
@@ -104,7 +109,7 @@ def kinds_of(
         kinds = without_counters(kinds, undeclared, Levels.of(sample[plan.target]).codes, places)
 
     if request.time is not None and request.time in features:
-        dates = DateColumn.recognise(request.time, sample[request.time], rows)
+        dates = recognise_dates(request.time, sample[request.time], rows)
         kinds[request.time] = Recognition(dates.column if dates else None, THE_TIMES)
     for name, judge in as_text.items():
         if holds_many_numbers(sample[name].type):

@@ -8,7 +8,7 @@ import numpy as np
 from rocfront.core.ground.arrays import Array, Floats, Ints, midranks
 from rocfront.core.ground.keys import row_keys
 from rocfront.infer.identifiers import FEW_VALUES
-from rocfront.infer.names import surely_names_people
+from rocfront.infer.names import surely_names_clusters
 
 _LEAST_REPEATED = 0.01
 _MANY_VALUES = 40
@@ -21,12 +21,12 @@ _SOME_Z, _CLEAR_Z = 2.5, 5
 _ROWS_A_VALUE = 5
 
 
-def are_repeated_people(name: str, values: Ints, sampled_share: float = 1.0) -> bool:
-    """Whether a column that ``may_name_people`` does, and names some on several rows. ``values`` has -1 for a gap."""
+def are_repeated_clusters(name: str, values: Ints, sampled_share: float = 1.0) -> bool:
+    """Whether a column that ``may_name_clusters`` does, and names some on several rows. ``values`` has -1 for a gap."""
     present = values[values >= 0]
     distinct = len(np.unique(present))
     # A "customer" with a few values is a kind of customer.
-    least_distinct = 2 if surely_names_people(name) else 2 * FEW_VALUES
+    least_distinct = 2 if surely_names_clusters(name) else 2 * FEW_VALUES
     return distinct > least_distinct and len(present) - distinct >= max(
         _LEAST_REPEATED * sampled_share * len(values), 2
     )
@@ -41,7 +41,7 @@ def may_be_alike(name: str, values: Ints, columns: Iterable[Floats]) -> bool:
     rows = rows[np.lexsort((row_keys(rows, 0), values[rows]))]
     is_pair = values[rows[1:]] == values[rows[:-1]]
     first, second = rows[:-1][is_pair], rows[1:][is_pair]
-    if surely_names_people(name) or len(first) < _PAIRS_TO_TELL:
+    if surely_names_clusters(name) or len(first) < _PAIRS_TO_TELL:
         return True
 
     for column in columns:
@@ -75,7 +75,7 @@ def keep_their_labels(values: Ints, labels: Array) -> bool:
     return bool(disagreeing <= min(most * by_chance, by_chance - _CLEAR_Z * math.sqrt(by_chance)) and by_chance)
 
 
-def whose_rows(people: Mapping[str, Ints]) -> str:
+def cluster_column(people: Mapping[str, Ints]) -> str:
     """Of several columns of repeated people, the one with the most; or one that holds those whole, as households do."""
     chosen, *coarser = sorted(people, key=lambda name: -len(np.unique(people[name])))
     for name in coarser:

@@ -1,4 +1,4 @@
-"""What a column's name says of it."""
+"""What a column's name suggests about it. These are heuristics, for English names."""
 
 import re
 
@@ -45,7 +45,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def may_name_people(name: str) -> bool:
+def may_name_clusters(name: str) -> bool:
     """Whether a column is named for a person or an account."""
     return bool(_CERTAIN.search(_words(name)) or _LIKELY.search(_words(name)))
 
@@ -55,7 +55,7 @@ def names_things(name: str) -> bool:
     return _THING.search(_words(name)) is not None
 
 
-def surely_names_people(name: str) -> bool:
+def surely_names_clusters(name: str) -> bool:
     """Whether a column is named as the id of a person or an account."""
     return _CERTAIN.search(_words(name)) is not None
 

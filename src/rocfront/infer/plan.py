@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from rocfront.columns.column import Recognition
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.infer import clusters
 from rocfront.infer.guess import Guess
-from rocfront.infer.names import may_name_people
+from rocfront.infer.kinds import Recognition
+from rocfront.infer.names import may_name_clusters
 from rocfront.model.saved_model import Labels
 from rocfront.options.request import NONE, Request
 from rocfront.options.spelling import flag
@@ -118,7 +118,7 @@ class TablePlan:
 
     def named_like_clusters(self, names: Collection[str]) -> list[str]:
         """Those of the columns that are ``open_to_guess`` whose names suggest people or accounts."""
-        return list(filter(may_name_people, self.open_to_guess(names)))
+        return list(filter(may_name_clusters, self.open_to_guess(names)))
 
     def with_named_clusters(self, sample: Mapping[str, Any], names: Collection[str], sampled_share: float) -> Self:
         """Look in a sample of the rows for one of the columns ``names`` that is named like a cluster, and repeats."""

@@ -8,7 +8,7 @@ from rocfront.core.deciding.guarantees import CrossValidated, Guarantee
 from rocfront.core.deciding.named import MaxFPR, MinCost, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, above, rate_of, real
-from rocfront.core.ground.quantiles import FEWEST_TO_NAME
+from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
 from rocfront.core.ground.wording import percent
 from rocfront.core.learning.by_amount import ByAmount
 from rocfront.core.learning.novelty import Novelty
@@ -106,7 +106,7 @@ class Settings:
     @property
     def min_level_rows(self) -> int:
         """The fewest rows, or groups, of a level that the model may spell."""
-        return self.request.min_level_rows or FEWEST_TO_NAME
+        return self.request.min_level_rows or MIN_ROWS_TO_DISCLOSE
 
     @property
     def needs_moments_alone(self) -> bool:

@@ -22,7 +22,7 @@ from rocfront.dataset.scoring import Scored
 from rocfront.dataset.tally import Tally
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.names import level_key
-from rocfront.tables.options import gaps_in
+from rocfront.tables.options import missing_spellings
 
 
 class ScoredRecord(NamedTuple):
@@ -62,8 +62,8 @@ class ShortPath:
     model: SavedModel
     encoders: dict[str, Callable[[Any], Sequence[float] | None]]
     joint: Callable[[Mapping[str, Any]], list[float]] | None
-    gaps: list[int]
-    """The features that mark gaps, if a row that has them all gets no score."""
+    indicators: list[int]
+    """The features that mark missing values, if a row that has them all gets no score."""
     cuts: dict[str, Cut]
     """By the spelling of each segment, if they have their own."""
 
@@ -71,15 +71,17 @@ class ShortPath:
     def of(cls, model: SavedModel) -> "ShortPath":
         """Prepare the functions, once."""
         encoding = model.encoding
-        encoders = {column.name: column.quick(gaps_in(column.name, model.na)) for column in encoding.columns}
-        joint = encoding.python_joint(lambda name: gaps_in(name, model.na))
-        gaps = encoding.gap_features() if encoding.needs_a_value else []
+        encoders = {
+            column.name: column.record_encoder(missing_spellings(column.name, model.na)) for column in encoding.columns
+        }
+        joint = encoding.python_joint(lambda name: missing_spellings(name, model.na))
+        indicators = encoding.missing_indicators() if encoding.needs_a_value else []
         levels = model.per.levels if model.per else []
         cuts = dict(zip(levels, model.decision.by_segment or [model.decision.cut] * len(levels), strict=True))
         if model.per is not None:
             by_key = {level_key(level): cut for level, cut in cuts.items()}
             cuts |= {text: by_key[level_key(text)] for text in model.per.variants if level_key(text) in by_key}
-        return cls(model, encoders, joint.bound() if joint else None, gaps, cuts)
+        return cls(model, encoders, joint.bound() if joint else None, indicators, cuts)
 
     def scored(self, record: Mapping[str, Any]) -> ScoredRecord | None:
         """The record's score and verdict, or None if it needs a closer look."""
@@ -92,7 +94,11 @@ class ShortPath:
         if self.joint is not None:
             features += self.joint(record)
         cut = self._cut(record)
-        if cut is None or math.isnan(sum(features)) or (self.gaps and all(features[place] for place in self.gaps)):
+        if (
+            cut is None
+            or math.isnan(sum(features))
+            or (self.indicators and all(features[place] for place in self.indicators))
+        ):
             return None
 
         X = np.array([features], float)

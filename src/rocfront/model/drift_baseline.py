@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from rocfront.columns.column import MISSING_BIN, Column
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.ground.arrays import Floats, Ints, check_shapes
-from rocfront.core.ground.quantiles import FEWEST_TO_NAME
+from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
 from rocfront.core.ground.threads import thread_map
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
 from rocfront.core.scores.scorer import Form
@@ -135,7 +135,7 @@ class DriftBaseline(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
 def _means_by_bin(values: Floats, bins: Ints, weights: Floats, size: int) -> list[float | None]:
     means = np.bincount(bins, weights * values, size) / np.maximum(np.bincount(bins, weights, size), 1e-300)
-    has_enough = np.bincount(bins, minlength=size) >= FEWEST_TO_NAME
+    has_enough = np.bincount(bins, minlength=size) >= MIN_ROWS_TO_DISCLOSE
     return [float(f"{mean:.4g}") if enough else None for mean, enough in zip(means, has_enough, strict=True)]
 
 

@@ -77,10 +77,10 @@ def _digits(model: SavedModel, form: Separable) -> int:
 def _segment_terms(model: SavedModel, digits: int) -> list[Term]:
     """A term that subtracts each segment's own threshold, if there is no shared one in the formula's start."""
     *own, (_, other) = model.cuts()
-    if not own or not model.scale.is_margin:
+    name = model.segment_column
+    if name is None or not model.scale.is_margin:
         return []
 
-    name = model.segment_column
     lines = [(f"{-cut.upper:+.{digits}g}", f"if {name} = {level} (its threshold)") for level, cut in own]
     return [Term(name, None, [*lines, (f"{-other.upper:+.{digits}g}", f"for any other {name}")])]
 

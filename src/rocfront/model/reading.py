@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.ground.pickling import stored
-from rocfront.core.ground.quantiles import FEWEST_TO_NAME
+from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
 
 IGNORED, TARGET = "ignored", "target"
 UNCHOSEN = ("not among --columns", "not the --score")
@@ -62,7 +62,7 @@ class Reading(Struct, frozen=True, kw_only=True):
         notes, warnings = of_severity(findings, "note"), of_severity(findings, "warning")
         return structs.replace(self, notes=[*self.notes, *notes], warnings=[*self.warnings, *warnings])
 
-    def discreet(self, min_level_rows: int = FEWEST_TO_NAME, named: Sequence[str] = ()) -> "Reading":
+    def discreet(self, min_level_rows: int = MIN_ROWS_TO_DISCLOSE, named: Sequence[str] = ()) -> "Reading":
         """A copy that is safe to share: without folders, example cells, or rare labels other than those ``named``."""
         classes = {label: rows for label, rows in self.classes.items() if rows >= min_level_rows or label in named}
         if len(classes) < len(self.classes):

@@ -119,7 +119,7 @@ def _own_terms(form: Separable, column: Column, first: int, edges: Floats) -> tu
 
 def _missing_term(form: Separable, column: Column, first: int) -> float | None:
     """What a missing value adds, on the scale of ``_own_terms``; None if the column has no indicator for one."""
-    if not column.marks_gaps:
+    if not column.marks_missing:
         return None
 
     encoded = np.zeros((len(column.features), 2))

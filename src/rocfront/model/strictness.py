@@ -24,7 +24,7 @@ def strict_encoding(
     """
     blank = encoding.parse(dict.fromkeys(encoding.names, pa.nulls(1, pa.string())))
     filled = encoding.transform(blank)[0]
-    filled[encoding.gap_features()] = 0
+    filled[encoding.missing_indicators()] = 0
 
     some = np.arange(0, len(cases), len(cases) // _MOST_ROWS + 1)
     X = encoding.transform(take(frame, some))
@@ -38,7 +38,7 @@ def strict_encoding(
     pairs = zip(encoding.columns, matters, strict=True)
     columns = [column.strict(table[column.name]) if is_needed else column for column, is_needed in pairs]
     strict = structs.replace(encoding, columns=columns)
-    if strict.unfamiliar(blank) or not strict.gap_features():
+    if strict.unfamiliar(blank) or not strict.missing_indicators():
         return strict
 
     # Each important column had missing values in training, but a row that lacks them all may still be new.

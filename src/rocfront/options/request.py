@@ -151,7 +151,7 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
     def column(self, keyword: str) -> Any:
         """The value of an option that names columns, with None for a target or a group that is ``NONE``."""
         value = getattr(self, keyword)
-        return None if keyword in ("target", "group") and value == NONE else value
+        return None if keyword in ("target", "group") and isinstance(value, str) and value == NONE else value
 
     def values_of(self, group: type) -> dict[str, Any]:
         """The values of one group of options, by keyword."""

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from msgspec import structs
 
 from rocfront._version import __version__
-from rocfront.core.ground.quantiles import FEWEST_TO_NAME
+from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
 from rocfront.core.ground.wording import percent, plural, rate
 from rocfront.core.measuring.rate import PRECISION
 from rocfront.core.scores.linear import Linear
@@ -75,7 +75,7 @@ def model_html(model: SavedModel) -> str:
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
     """The HTML report of a model's evaluation on new rows. Like a model file, it discloses no individual row."""
     by = {
-        column: {level: part for level, part in levels.items() if part.rows >= FEWEST_TO_NAME}
+        column: {level: part for level, part in levels.items() if part.rows >= MIN_ROWS_TO_DISCLOSE}
         for column, levels in evaluation.by.items()
     }
     evaluation = structs.replace(evaluation, by=by, reading=evaluation.reading.discreet(named=model.labels.texts))

@@ -232,7 +232,9 @@ class Promise:
         """A table of each segment's own threshold. It has no rows if one threshold serves all."""
         model, scale = self.model, self.model.scale
         rows = [[level, f"{scale.shown(cut.upper):.12g}"] for level, cut in model.cuts() if level is not None]
-        return Grid([model.segment_column, "already taken off its score" if scale.is_margin else "cut-off"], rows, (1,))
+        return Grid(
+            [model.segment_column or "", "already taken off its score" if scale.is_margin else "cut-off"], rows, (1,)
+        )
 
 
 def _about(share: float) -> str:

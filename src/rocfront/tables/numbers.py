@@ -102,7 +102,7 @@ def missing_words(na: Sequence[str]) -> list[str]:
     return [*MISSING, *(spelling.strip().lower() for spelling in na)]
 
 
-def missing_codes(na: Sequence[str]) -> list[float]:
+def missing_sentinels(na: Sequence[str]) -> list[float]:
     """The numeric sentinels, such as -999, among the user's spellings of a missing value."""
     return [float(spelling) for spelling in na if re.fullmatch(_PLAIN, spelling.strip())]
 

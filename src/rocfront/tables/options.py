@@ -98,7 +98,7 @@ def _spellings(na: Any) -> tuple[str, ...]:
     return tuple(map(str, na))
 
 
-def gaps_in(column: str, na: Sequence[str]) -> tuple[str, ...]:
+def missing_spellings(column: str, na: Sequence[str]) -> tuple[str, ...]:
     """The user's spellings of a missing value that apply to one column: the general ones, and its own."""
     pairs = [spelling.rpartition("=") for spelling in na]
     return (*na, *(spelling for name, _, spelling in pairs if name and name_key(name) == name_key(column)))

@@ -56,7 +56,7 @@ def group_keys(names: Iterable[str], seed: int) -> Keys:
     return scramble(np.frombuffer(digests, "<u8"), seed)
 
 
-def one_per_unit(keys: Keys, units: Keys) -> Ints:
+def one_per_cluster(keys: Keys, units: Keys) -> Ints:
     """The sorted indices of one random row from each cluster in ``units``: its row with the lowest key."""
     by_key = np.argsort(keys, kind="stable")
     _, first = np.unique(units[by_key], return_index=True)

@@ -6,11 +6,11 @@ import numpy as np
 
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats, Ints, midranks
 
-FEWEST_TO_NAME = 5
+MIN_ROWS_TO_DISCLOSE = 5
 """The fewest rows that must share a level or an extreme value for it to be disclosed, as it could identify someone."""
 
 
-def veiled_range(values: Floats, rows: Array) -> tuple[float, float]:
+def disclosable_range(values: Floats, rows: Array) -> tuple[float, float]:
     """The range of sorted ``values``, with an end rounded outwards if too few rows share it to disclose it safely.
 
     ``rows`` has the number of rows at each value.
@@ -22,14 +22,14 @@ def veiled_range(values: Floats, rows: Array) -> tuple[float, float]:
 
     digits = -math.floor(math.log10(scale / 5))
     step = 10.0**-digits
-    if rows[0] < FEWEST_TO_NAME:
+    if rows[0] < MIN_ROWS_TO_DISCLOSE:
         low = min(round((math.ceil(low / step - 1e-9) - 1) * step, digits), low)
-    if rows[-1] < FEWEST_TO_NAME:
+    if rows[-1] < MIN_ROWS_TO_DISCLOSE:
         high = max(round((math.floor(high / step + 1e-9) + 1) * step, digits), high)
     return low, high
 
 
-def evened_mass(mass: Array, pieces: int) -> Floats:
+def capped_cumulative_weight(mass: Array, pieces: int) -> Floats:
     """The cumulative weight of the values, with each value's weight capped near the share of one of ``pieces``.
 
     The cap is a heuristic, by which a column that is mostly zeros is still cut among its other values.
@@ -64,13 +64,13 @@ def quantile_knots(column: Array, weights: Floats, pieces: int) -> Floats:
 
     knots = values.copy() if len(values) <= pieces + 1 else _evenly_spaced(values, mass, pieces)
     for end, inner in ((0, 1), (-1, -2)):
-        if knots[end] == values[end] and mass[end] < FEWEST_TO_NAME:
+        if knots[end] == values[end] and mass[end] < MIN_ROWS_TO_DISCLOSE:
             knots[end] += (values[inner] - values[end]) / np.pi
     return np.unique(knots)
 
 
 def _evenly_spaced(values: Floats, mass: Array, pieces: int) -> Floats:
-    running = evened_mass(mass, pieces)
+    running = capped_cumulative_weight(mass, pieces)
     # Irrational levels keep rounding in the sums from deciding between two neighbouring values.
     levels = np.pi / 300 + np.arange(pieces + 1) * (1 - np.pi / 150) / pieces + np.e * 1e-9
     knots = np.unique(values[np.searchsorted(running, levels * running[-1])])

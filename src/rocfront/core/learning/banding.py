@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rocfront.core.ground.arrays import CONSTANT, Bools, Floats, Ints
-from rocfront.core.ground.quantiles import evened_mass
+from rocfront.core.ground.quantiles import capped_cumulative_weight
 from rocfront.core.ground.wording import roundest
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Sample
@@ -134,7 +134,7 @@ def _edges(rows: Sample, feature: int, shares: Floats, least: float) -> Floats:
     tops = np.arange(len(values))
     if len(values) > _BANDS:
         # Each class counts equally, so that a rare one has bands where it lies.
-        evened = evened_mass(np.bincount(place, rows.frequencies / rows.counts[rows.codes]), _BANDS)
+        evened = capped_cumulative_weight(np.bincount(place, rows.frequencies / rows.counts[rows.codes]), _BANDS)
         tops = np.searchsorted(evened, evened[-1] * np.arange(1, _BANDS) / _BANDS)
         below, outer = np.cumsum(np.bincount(place, shares)), least + _REACH
         tops = np.append(tops, np.searchsorted(below, [outer, below[-1] - outer]) - [0, 1])

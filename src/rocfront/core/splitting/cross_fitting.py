@@ -74,7 +74,7 @@ class CrossFitting:
         totals = np.bincount(self.fold, self.weights)
         return values - (np.bincount(self.fold, self.weights * values) / np.maximum(totals, 1e-300))[self.fold]
 
-    def foretells(self, guesses: Floats) -> float:
+    def association_z(self, guesses: Floats) -> float:
         """The z-score of the covariance of out-of-fold ``guesses`` with the labels, with a cluster-robust variance."""
         agreement = self.weights * self._centred(guesses) * self._centred(self.cases.codes.astype(float))
         if self.cases.groups is None:
@@ -93,7 +93,7 @@ def holders(cases: Cases, rows: Ints, terms: Ints, n_terms: int) -> Floats:
     return np.bincount(terms[once], minlength=n_terms).astype(float)
 
 
-def most_held(counts: Array, least: float, most: int) -> Ints:
+def most_frequent(counts: Array, least: float, most: int) -> Ints:
     """The indices of up to ``most`` of the ``counts`` that reach ``least``, from the greatest."""
     enough = np.flatnonzero(counts >= max(least, 1e-9))
     return enough[np.argsort(-counts[enough], kind="stable")[:most]]

@@ -8,7 +8,7 @@ import numpy as np
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
-from rocfront.core.ground.keys import LAST_KEY, Keys, one_per_unit, row_keys, stratified
+from rocfront.core.ground.keys import LAST_KEY, Keys, one_per_cluster, row_keys, stratified
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.core.splitting.feature_layout import FeatureLayout
@@ -199,7 +199,7 @@ class Examples(Cases):
         rows = np.arange(len(self)) if only_class is None else np.flatnonzero(self.codes == only_class)
         if self.groups is None:
             return rows
-        return rows[one_per_unit(self.keys[rows], self.groups[rows])]
+        return rows[one_per_cluster(self.keys[rows], self.groups[rows])]
 
     def is_drawn_evenly(self, only_class: int | None) -> Bools:
         """Which rows belong to a simple random sample of the table's units: of ``only_class``, or of all."""

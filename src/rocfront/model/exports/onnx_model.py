@@ -14,7 +14,7 @@ from rocfront.core.ground.graph import Graph, Node, Tensor
 from rocfront.core.scores.additive import Additive
 from rocfront.model.exports.export import Export
 from rocfront.model.saved_model import SavedModel
-from rocfront.tables.options import gaps_in
+from rocfront.tables.options import missing_spellings
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
 _OF_ML = ("LabelEncoder", "TreeEnsemble")
@@ -43,8 +43,8 @@ def to_onnx(model: SavedModel, probability: Additive | None = None) -> Export:
     # 0 for a row that has a score, and NaN for any other.
     nothing = graph("Mul", graph("ReduceSum", features, [1]), 0.0)
     if model.encoding.needs_a_value:
-        fewest_gaps = graph("ReduceMin", graph.columns(features, model.encoding.gap_features()), [1])
-        nothing = graph("Where", graph("Equal", fewest_gaps, 1.0), np.nan, nothing)
+        all_missing = graph("ReduceMin", graph.columns(features, model.encoding.missing_indicators()), [1])
+        nothing = graph("Where", graph("Equal", all_missing, 1.0), np.nan, nothing)
 
     outputs = _decided(graph, model, graph("Add", score, nothing), cells)
     if model.form.shows_points:
@@ -64,7 +64,7 @@ def _normalised(graph: Graph, columns: Sequence[Column], inputs: Mapping[str, Te
     """The columns of text, trimmed, and in lower case unless they keep theirs."""
     cells: dict[str, Tensor] = {}
     for is_cased in (False, True):
-        names = [column.name for column in columns if column.is_text and column.is_cased == is_cased]
+        names = [column.name for column in columns if column.is_text and column.cased == is_cased]
         if names:
             texts = graph.trimmed(graph.beside([inputs[name] for name in names]))
             texts = texts if is_cased else graph.lowered(texts)
@@ -82,12 +82,16 @@ def _features(graph: Graph, model: SavedModel, cells: Mapping[str, Tensor]) -> T
     tables, places = [], []
     for kind, columns in by_kind.items():
         tables.append(
-            kind.onnx_together(graph, [(each, cells[each.name], gaps_in(each.name, model.na)) for each in columns])
+            kind.onnx_together(
+                graph, [(each, cells[each.name], missing_spellings(each.name, model.na)) for each in columns]
+            )
         )
         places += [place for each in columns for place in range(encoding.width)[slices[each.name]]]
     if encoding.joint is not None:
         many = encoding.many_levelled.items()
-        slots = {name: column.onnx_slots(graph, cells[name], gaps_in(name, model.na)) for name, column in many}
+        slots = {
+            name: column.onnx_slots(graph, cells[name], missing_spellings(name, model.na)) for name, column in many
+        }
         tables.append(encoding.joint.onnx(graph, slots))
         places += range(len(places), encoding.width)
     features = graph.beside(tables)
@@ -99,7 +103,7 @@ def _decided(graph: Graph, model: SavedModel, score: Tensor, cells: Mapping[str,
     threshold: Tensor | float = float(model.decision.cut.upper)
     if model.per is not None and model.decision.by_segment:
         # A segment's slot is its place less 1, and any other row takes the last cut.
-        slots = model.per.as_column.onnx_slots(graph, cells[model.per.name], (), gap=-2, new=-2)
+        slots = model.per.as_column.onnx_slots(graph, cells[model.per.name], (), missing=-2, new=-2)
         threshold = graph.lines([[float(cut.upper)] for cut in model.decision.cuts], graph("Add", slots, 1))
     margin = graph("Sub", score, threshold)
     unflagged = graph("Where", graph("LessOrEqual", margin, -float(model.decision.cut.width)), negative, undecided)

@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any
 
 from rocfront._version import __version__
+from rocfront.columns.column import lower_case
 from rocfront.core.deciding.limit import TIME_SLACK
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.additive import Additive
@@ -17,7 +18,7 @@ from rocfront.model.exports.export import Export
 from rocfront.model.file import to_plain
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.calendar import Calendar
-from rocfront.tables.options import gaps_in
+from rocfront.tables.options import missing_spellings
 from rocfront.tables.times import UNAMBIGUOUS, patterns_of
 
 _HEADER = f'''"""A decision rule, written by rocfront {__version__}.
@@ -40,9 +41,11 @@ def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
     """The source of a module with ``score(row)`` and ``predict(row)``. ``probability`` maps a risk to log-odds."""
     constants: dict[str, Any] = {
         "ANSWERS": model.answers,
-        "COLUMNS": {column.name: column.python(gaps_in(column.name, model.na)) for column in model.encoding.columns},
-        "JOINT": model.encoding.python_joint(lambda name: gaps_in(name, model.na)),
-        "GAPS": model.encoding.gap_features() if model.encoding.needs_a_value else [],
+        "COLUMNS": {
+            column.name: column.python(missing_spellings(column.name, model.na)) for column in model.encoding.columns
+        },
+        "JOINT": model.encoding.python_joint(lambda name: missing_spellings(name, model.na)),
+        "MISSING_INDICATORS": model.encoding.missing_indicators() if model.encoding.needs_a_value else [],
         "SEGMENTS": {"name": model.per.name, "slots": model.per.slots()}
         if model.per and model.decision.by_segment
         else {},
@@ -74,7 +77,7 @@ def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:
         "series": model.series,
         "hold_off": (model.objective.restored().hold_off or 0.0) + TIME_SLACK,
         "unit": calendar.unit,
-        "na": [spelling.strip().lower() for spelling in gaps_in(calendar.name, model.na)],
+        "na": lower_case(missing_spellings(calendar.name, model.na)),
         "patterns": patterns,
     }
 
@@ -102,7 +105,7 @@ def _bracketed(opening: str, items: list[str], closing: str) -> str:
 
 
 def _copy(code: Callable[..., Any], copied: dict[str, str]) -> None:
-    """Add the source of a function or a class, and of every function and constant that it names."""
+    """Add the source of a function or a class, and of every function, constant and class of ours that it names."""
     if code.__name__ in copied:
         return
     copied[code.__name__] = textwrap.dedent(inspect.getsource(code)).strip()
@@ -110,7 +113,7 @@ def _copy(code: Callable[..., Any], copied: dict[str, str]) -> None:
     for function in functions:
         for name in _names(function.__code__):
             named = function.__globals__.get(name)
-            if inspect.isfunction(named):
+            if inspect.isfunction(named) or (inspect.isclass(named) and named.__module__.startswith("rocfront.")):
                 _copy(named, copied)
             elif isinstance(named, str | tuple | int | float | re.Pattern):
                 copied[name] = f"{name} = {_source(named, copied)}"

@@ -44,9 +44,9 @@ class DaskSource(Source):
         return MemorySource.of(next((rows for rows in computed if len(rows)), self._meta), self.options)
 
     @cached_property
-    def numbers_a_row(self) -> int:
+    def numbers_per_row(self) -> int:
         """The numbers in a row of the first partition, which is computed for this only if the frame has lists."""
-        return self._first.numbers_a_row if any(map(holds_many_numbers, self.types)) else len(self.names)
+        return self._first.numbers_per_row if any(map(holds_many_numbers, self.types)) else len(self.names)
 
     @cached_property
     def ordered(self) -> Mapping[str, Sequence[str]]:

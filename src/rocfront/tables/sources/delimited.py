@@ -81,7 +81,7 @@ class DelimitedSource(Source):
         self._keeps_blank_rows = True
 
     @cached_property
-    def has_empty_gaps(self) -> bool:
+    def missing_is_empty(self) -> bool:
         """Whether the first missing values are empty cells. Later rows are searched only if the file has an NA."""
         if self._first_missing_are_empty is not None:
             return self._first_missing_are_empty

@@ -37,7 +37,7 @@ class SheetSource(MemorySource):
     """The numbers of the blank rows between the header and the last row."""
 
     @cached_property
-    def has_empty_gaps(self) -> bool:
+    def missing_is_empty(self) -> bool:
         """Whether the sheet has empty cells, and no NA in a column of numbers."""
         return bool(missing_values_are_empty(self.columns))
 

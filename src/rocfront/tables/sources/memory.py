@@ -57,7 +57,7 @@ class TypedSource(Source):
         raise NotImplementedError
 
     @cached_property
-    def numbers_a_row(self) -> int:
+    def numbers_per_row(self) -> int:
         """One for each plain column, and the mean length of the first cells for each column of lists."""
         places = [place for place, kind in enumerate(self.types) if holds_many_numbers(kind)]
         return len(self.names) - len(places) + mean_numbers(self._first_cells(places))
@@ -85,7 +85,7 @@ class TypedSource(Source):
 
     @property
     def _rows_per_chunk(self) -> int:
-        return max(CELLS_PER_CHUNK // max(self.numbers_a_row, 1), 256)
+        return max(CELLS_PER_CHUNK // max(self.numbers_per_row, 1), 256)
 
 
 def unused_by_pandas(schema: Any) -> dict[str, str]:

@@ -24,13 +24,13 @@ from rocfront.tables.numbers import (
     differ_in_last_zeros,
     flags,
     matches,
-    missing_codes,
+    missing_sentinels,
     missing_words,
     trimmed,
     typed,
     written_signs,
 )
-from rocfront.tables.options import ReadOptions, gaps_in
+from rocfront.tables.options import ReadOptions, missing_spellings
 from rocfront.tables.sparse_rows import is_sparse_rows
 
 _LARGEST = 1e150
@@ -59,7 +59,7 @@ class Chunk:
     rows: int
     dressed: set[str] = field(default_factory=set)
     """The columns of numbers in which some are not written plainly, as 1,234 and 07 are not."""
-    maybe_codes: set[str] = field(default_factory=set)
+    maybe_identifiers: set[str] = field(default_factory=set)
     """The columns that may be identifiers, as they have leading or trailing zeros: 0117, or 250.10 beside 250.1."""
     codes: set[str] = field(default_factory=set)
     """The columns whose leading zeros surely matter, as in 0117 beside 117."""
@@ -107,12 +107,12 @@ class Source:
         return {}
 
     @cached_property
-    def numbers_a_row(self) -> int:
+    def numbers_per_row(self) -> int:
         """About how many numbers a row holds: one for each column, but its mean length for a column of lists."""
         return len(self.names)
 
     @cached_property
-    def has_empty_gaps(self) -> bool:
+    def missing_is_empty(self) -> bool:
         """Whether a format without nulls writes missing values as empty cells, so that its NA may be a level."""
         return False
 
@@ -184,7 +184,7 @@ class Source:
         if want.verbatim:
             return column.cast(pa.string())
 
-        na = gaps_in(want.name, self.options.na)
+        na = missing_spellings(want.name, self.options.na)
         if is_number_list(column.type):
             starts = column.offsets.to_numpy()
             values = self._checked(want.name, column.values, na, chunk, locate, starts)
@@ -220,7 +220,7 @@ class Source:
         If the numbers are the entries of lists, ``starts`` has the offset of each row's list.
         """
         infinities = [float(word) for word in ("inf", "-inf") if na and word in missing_words(na)]
-        sentinels = missing_codes(na) + infinities
+        sentinels = missing_sentinels(na) + infinities
         sizes = np.abs(numbers.to_numpy(zero_copy_only=False))
         if not sentinels and np.count_nonzero(sizes < _LARGEST) + numbers.null_count == len(numbers):
             return numbers
@@ -252,7 +252,7 @@ class Source:
         if has_leading_zeros:
             chunk.findings.append(Finding("leading-zeros", {"column": name}, "note"))
         if has_leading_zeros or differ_in_last_zeros(spellings):
-            chunk.maybe_codes.add(name)
+            chunk.maybe_identifiers.add(name)
 
         has_commas = matches(some, r"^\d{1,2},\d{1,2}$").any()
         if has_commas and not self.options.decimal and self._uses_points():
