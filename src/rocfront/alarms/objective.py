@@ -2,7 +2,7 @@
 
 from rocfront.alarms import poisson
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.limit import Limit, LimitTest
 from rocfront.core.deciding.loss import BestRate
 from rocfront.core.deciding.objective import Objective, Proof
 from rocfront.core.measuring.cases import ScoredCases
@@ -22,6 +22,10 @@ class AlarmObjective(Objective):
     def for_training(self, prevalence: float) -> Objective:
         """The cap on fpr that the score is fitted for."""
         return Objective(BestRate(TPR), (Limit(FPR, _FPR_OF_AN_ALARM),))
+
+    def clearly_broken(self, decision: Decision, rows: ScoredCases, significance: float = 0.0) -> list[LimitTest]:
+        """A sample of rows cannot show how many alarms are raised."""
+        return []
 
     def decide(self, rows: ScoredCases, *, smoothed: bool = True) -> Decision:
         """The loosest decision that keeps the limit on a timeline. It promises nothing about later readings."""

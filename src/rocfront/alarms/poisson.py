@@ -20,7 +20,7 @@ from rocfront.core.ground.errors import TooFewRowsError
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import NEGATIVE, ScoredCases
 
-# An alarm that is always on rings only once. So the threshold never flags more than this share of the negatives.
+# An alarm that is always on is raised once. So the threshold never flags more than this share of the negatives.
 _MOST_FLAGGED = 0.2
 # Bursts are judged where there are more alarms to judge by.
 _LOOSER = 1.5

@@ -60,7 +60,7 @@ Limits = Annotated[Given, flags(LimitOptions)]
 NewRows = Annotated[
     Given,
     flags(
-        *("target", "positive", "negative", "where", "group"),
+        *("target", "positive", "negative", "where", "group", "weight", "weight_kind"),
         target="The labels. Default: the model's column. Or none.",
         positive="For a model of --normal-only: the label of unusual rows.",
     ),

@@ -1,7 +1,7 @@
 """Reading labels, weights, groups, segments and times from a table's columns into ``Cases``."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import Keys, group_keys, row_keys
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
+from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.reservoir import Stratum
 from rocfront.dataset.drawn import Drawn
 from rocfront.infer.plan import TablePlan
 from rocfront.model.saved_model import Labels
@@ -31,6 +33,8 @@ class CaseReader:
     plan: TablePlan
     segmentation: Segmentation | None = None
     calendar: Calendar | None = None
+    mean_weight: float = 1.0
+    """What sampling weights are divided by, so that their sum is the number of rows."""
 
     @classmethod
     def learn(cls, plan: TablePlan, columns: Mapping[str, Any]) -> "CaseReader":
@@ -48,12 +52,25 @@ class CaseReader:
         """Read the weights, segments and times from Arrow columns, as keyword arguments of ``Cases``."""
         found: dict[str, Any] = {}
         if self.plan.request.weight is not None:
-            found["weights"] = as_floats(columns[self.plan.request.weight])[0]
+            found["weights"] = as_floats(columns[self.plan.request.weight])[0] / self.mean_weight
         if self.segmentation is not None:
             found["segments"] = self.segmentation.segments(Levels.of(columns[self.segmentation.name]))
         if self.calendar is not None:
             found["times"] = self.calendar.times(columns[self.calendar.name])
         return found
+
+    def scaled_to(self, strata: Sequence[Stratum[Drawn]]) -> "CaseReader":
+        """The reader that gives the sampling weights of the rows in these strata a mean of 1."""
+        rows = sum(stratum.rows for stratum in strata)
+        if not (self.plan.request.has_sampling_weights and rows):
+            return self
+        return replace(self, mean_weight=sum(stratum.weight for stratum in strata) / rows)
+
+    def completed(self, examples: Examples, columns: Mapping[str, Any]) -> Examples:
+        """Add the weights, segments and times to the examples that were sampled with these Arrow columns."""
+        totals = tuple(total / self.mean_weight for total in examples.table_totals)
+        groups = examples.units if self.plan.request.has_sampling_weights else examples.groups
+        return replace(examples, table_totals=totals, groups=groups, **self.fields(columns))
 
     def codes(self, batch: Batch, labels: Labels) -> Ints:
         """The code of each row's label. Without a target, rows are negatives if they are declared to be normal."""
@@ -67,7 +84,7 @@ class CaseReader:
         keys, units = self._keys(batch)
         cases = Cases(codes, groups=None if self.plan.group is None else units, **self.fields(batch))
         if request.weight is not None:
-            _refuse_bad_weights(cases.frequencies, request.weight, batch)
+            _refuse_bad_weights(cases.frequencies, request.weight, batch, are_counts=not request.has_sampling_weights)
         if request.amount is not None:
             refuse_bad_amounts(request.amount, batch)
 
@@ -99,13 +116,13 @@ class CaseReader:
         return usable
 
 
-def _refuse_bad_weights(weights: Floats, name: str, batch: Batch) -> None:
-    bad = np.flatnonzero(~(weights >= 0))
-    if bad.size:
-        raise InputError(
-            f"Row {batch.number_of(int(bad[0])):,}, column {name!r}: a weight is a frequency, so it must "
-            f"be a number, 0 or more; got {batch[name][int(bad[0])].as_py()!r}."
-        )
+def _refuse_bad_weights(weights: Floats, name: str, batch: Batch, *, are_counts: bool) -> None:
+    is_valid, rule = np.isfinite(weights) & (weights >= 0), "a weight must be a number, 0 or more"
+    if are_counts and is_valid.all():
+        is_valid, rule = weights == weights.round(), "with --weight-kind counts, a weight must be a whole number"
+    if not is_valid.all():
+        row = int(is_valid.argmin())
+        raise InputError(f"Row {batch.number_of(row):,}, column {name!r}: {rule}; got {batch[name][row].as_py()!r}.")
 
 
 def refuse_bad_amounts(name: str, batch: Batch) -> None:

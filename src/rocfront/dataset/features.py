@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from msgspec import structs
 
 from rocfront.columns.column import Column, Learnt
@@ -29,6 +30,7 @@ from rocfront.tables import limits
 
 # Each member of a stack asks for each fold's features, so small matrices are kept.
 _MOST_CELLS_KEPT = 1_500_000
+_NEW_LEVEL = "\U0010fffd a level that no table has"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +49,15 @@ class FittedFeatures:
         """The feature matrix of some sampled rows. Those that it was learnt from get their out-of-fold values."""
         if len(self._trained) * self.encoding.width <= _MOST_CELLS_KEPT:
             return self._every_feature.take(shown, axis=1).T
-        return self.learnt.transform(
-            {name: self.frame[name][shown] for name in self.encoding.names}, self._trained[shown]
-        )
+        return self.features_with(shown, {})
+
+    def features_with(self, shown: Ints, replaced: Frame) -> Floats:
+        """The feature matrix of some sampled rows, with the cells of some columns ``replaced``."""
+        frame = {name: self.frame[name][shown] for name in self.encoding.names} | replaced
+        out_of_fold = {name: values for name, values in self.learnt.out_of_fold.items() if name not in replaced}
+        joint = None if replaced else self.learnt.joint_out_of_fold
+        learnt = replace(self.learnt, out_of_fold=out_of_fold, joint_out_of_fold=joint)
+        return learnt.transform(frame, self._trained[shown])
 
     @cached_property
     def _trained(self) -> Ints:
@@ -91,6 +99,8 @@ class TableFeatures(FeatureSource):
     must_vary: bool = True
     bands: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """The edges that were given for a scorecard, by column."""
+    may_be_new: frozenset[str] = frozenset()
+    """The columns whose levels, if they have many, are not known to recur."""
 
     @cached_property
     def _fits(self) -> dict[bytes, FittedFeatures]:
@@ -180,6 +190,16 @@ class TableFeatures(FeatureSource):
     def encode(self, train: Examples, shown: Ints) -> Floats:
         """The feature matrix of the rows ``shown``, with fills and levels learnt from the rows ``train``."""
         return self.learnt(train).features(shown)
+
+    def maybe_new_levels(self, train: Examples) -> list[str]:
+        """The columns of many levels that the fit to ``train`` uses, and that are not known to recur."""
+        return [name for name in self.learnt(train).encoding.many_levelled if name in self.may_be_new]
+
+    def with_new_levels(self, train: Examples, shown: Ints) -> Floats:
+        """The feature matrix of the rows ``shown``, with a level that training never had in each of those columns."""
+        fit, new_level = self.learnt(train), pa.repeat(_NEW_LEVEL, len(shown))
+        columns = fit.encoding.many_levelled
+        return fit.features_with(shown, {name: columns[name].parse(new_level) for name in self.maybe_new_levels(train)})
 
     def raw(self, shown: Ints) -> Floats:
         """The rows ``shown`` with one number for each cell: its value, or its level's code."""

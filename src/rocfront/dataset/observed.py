@@ -12,9 +12,8 @@ from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.arrays import Floats, Ints, midranks
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.keys import kish_size
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
-from rocfront.core.measuring.sampling import autocorrelation_time
+from rocfront.core.measuring.rate import Rate
 from rocfront.core.scores.marker import Marker
 from rocfront.core.splitting.examples import Examples, Matrix
 from rocfront.core.splitting.reservoir import Stratum, sampled_examples
@@ -114,16 +113,27 @@ class Observed:
         return not self.has_scores or self.examples.are_independent
 
     def with_sample(self) -> "Observed":
-        """Gather the strata's rows into one sample."""
+        """Gather the strata's rows into one sample, and scale any sampling weights to a mean of 1."""
         if not self.has_scores:
             return self
 
-        drawn, examples = sampled_examples(self.strata, grouped=self.reader.plan.group is not None)
+        reader = self.reader.scaled_to(self.strata)
+        drawn, examples = sampled_examples(self.strata, grouped=reader.plan.group is not None)
         cells = self.encoding.as_numbers(self.encoding.parse(drawn.columns))
         scores = _Scores(drawn.columns[SCORE].to_numpy()[:, None], cells=cells)
         amounts = drawn.columns[AMOUNT].to_numpy() if AMOUNT in drawn.columns else None
-        examples = replace(examples, source=scores, amounts=amounts, **self.reader.fields(drawn.columns))
-        return replace(self, sample=(drawn, examples))
+        examples = replace(reader.completed(examples, drawn.columns), source=scores, amounts=amounts)
+
+        mean = reader.mean_weight
+        return replace(
+            self,
+            reader=reader,
+            sample=(drawn, examples),
+            counts=self.counts / mean,
+            histograms=[counts / mean for counts in self.histograms],
+            by_decile={name: counts / mean for name, counts in self.by_decile.items()},
+            by=[replace(each, counts={key: table / mean for key, table in each.counts.items()}) for each in self.by],
+        )
 
     @property
     def sampled(self) -> tuple[Drawn, Examples]:
@@ -134,6 +144,8 @@ class Observed:
     def dependent(self, runner: Runner, examples: Examples) -> Examples:
         """Look for duplicates and autocorrelation among some of the sampled rows, and record them in their sampling."""
         plan, (drawn, _) = self.reader.plan, self.sampled
+        if plan.request.weight_kind == "counts":
+            return examples
         if plan.groups_copies:
             examples = with_copies_grouped(examples)
         if plan.request.independent:
@@ -163,7 +175,7 @@ class Observed:
         """The random sample with its scores, weighted so that each label has as many rows as in the table."""
         rows = self.scored(np.flatnonzero(self.examples.in_sample))
         sampled = np.bincount(rows.codes, rows.weights, len(self.strata))
-        growth = np.array([stratum.weight for stratum in self.strata]) / np.maximum(sampled, 1e-300)
+        growth = np.array(self.examples.table_totals) / np.maximum(sampled, 1e-300)
         return replace(rows, weights=rows.frequencies * growth[rows.codes])
 
     def margins(self, decision: Decision) -> Floats:
@@ -183,37 +195,24 @@ class Observed:
         examples = self.examples
         return np.flatnonzero(examples.in_sample & (examples.codes != UNLABELLED))
 
-    def independent(self, only_class: int | None) -> Ints:
-        """The indices of a random sample of independent rows: with groups, one row from each."""
-        examples = self.examples
-        if examples.groups is None:
-            return np.flatnonzero(examples.in_sample)
-        chosen = examples.independent(only_class)
-        return chosen[examples.is_drawn_evenly(only_class)[chosen]]
-
-    def independent_counts(self, decision: Decision, only_class: int | None) -> Floats:
-        """The same table as ``counts``, but of one row from each group, or of ``n / tau`` rows."""
-        if self.are_independent:
-            return self.counts
-
-        rows = replace(self.scored(self.independent(only_class)), weights=None)
-        counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(self.counts) - 1)
-        if rows.order is None:
-            return counts
-        rows = rows[np.argsort(rows.order)]
-        flagged = decision.margins(rows.scores, rows.segments) > 0
-        return counts / autocorrelation_time(flagged if only_class is None else flagged[rows.codes == only_class])
+    def dependent_sample(self) -> ScoredCases | None:
+        """The sample from which design effects are estimated, or None if the rows are independent."""
+        return None if self.are_independent else self.as_the_table()
 
     def effective_share(self) -> float:
-        """The effective sample size, as a share of the rows."""
-        if self.are_independent:
+        """The effective sample size for a column's histogram, as a share of the rows. A cluster counts once."""
+        rows = self.dependent_sample()
+        if rows is None:
             return 1.0
+        values = midranks(rows.scores) if rows.groups is None else np.zeros(len(rows))
+        return rows.sampling.effective_size(values) / float(self.counts.sum())
 
-        rows = self.scored(np.flatnonzero(self.examples.in_sample))
-        size = (
-            kish_size(rows.groups) if rows.groups is not None else rows.sampling.effective_size(midranks(rows.scores))
-        )
-        return size / float(self.counts.sum())
+    def design_effect(self, decision: Decision, rate: Rate) -> float:
+        """How much weight of the rows that ``rate`` counts is worth one independent row."""
+        rows = self.dependent_sample()
+        if rows is None:
+            return 1.0
+        return rate.design_effect(rows, decision.verdicts(rows.scores, rows.segments))
 
 
 def chosen_rows(runner: Runner, model: SavedModel, request: Request) -> tuple[Runner, Request]:
@@ -316,6 +315,10 @@ def _with_roles_of(model: SavedModel, request: Request, table: Table) -> tuple[R
         elif role != "target":
             findings.append(Finding("role-not-in-table", {"role": role, "column": name, "table": table.name}))
 
+    if request.weight_kind is not None and request.weight is None:
+        raise InputError("--weight-kind says what the weights mean. Name their column with --weight.")
+    if request.weight == model.weight:
+        request = replace(request, weight_kind=request.weight_kind or model.weight_kind)
     if model.normal_only and request.target is None:
         findings.append(Finding("taken-as-normal", severity="note"))
     return replace(request, normal_only=model.normal_only and request.target != NONE), findings

@@ -39,6 +39,8 @@ class SampleSize:
     least: int = 0
     fitted: bool = True
     """Whether a rule or its threshold may come from the sample. If not, cross-validation uses only half as many."""
+    repeats_counts: bool = False
+    """Whether a row whose weight is a count is to be repeated, since splits and tests take rows."""
 
     def rows(self, columns: int) -> int:
         """The most rows to keep of each class, for a table with this many columns."""

@@ -11,12 +11,10 @@ from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.keys import content_keys
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
-from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.examples import Examples
-from rocfront.core.splitting.reservoir import Reservoir, Stratum, sampled_examples
+from rocfront.core.splitting.reservoir import Reservoir, Stratum, occurrences, sampled_examples
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.drawn import Drawn
 from rocfront.dataset.features import TableFeatures
@@ -29,6 +27,7 @@ from rocfront.infer.codes import KEPT_CASE
 from rocfront.infer.copies import with_copies_grouped
 from rocfront.infer.outliers import on_log_scale
 from rocfront.infer.plan import TablePlan
+from rocfront.infer.recurring import not_known_to_recur
 from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
 from rocfront.model.saved_model import Labels
 from rocfront.options.request import Request
@@ -60,7 +59,8 @@ class TrainingTable:
     ) -> "TrainingTable":
         """Read the table once, and parse its sample."""
         plan = plan.with_target_guessed(runner.table)
-        read = read_once(runner, plan, size or SampleSize(), runner.table.start_digests(), objective)
+        size = size or SampleSize()
+        read = read_once(runner, plan, size, runner.table.start_digests(), objective)
         plan, request, labels = read.plan, read.plan.request, read.plan.labels
         assert labels is not None
         _refuse_unusable(read, runner.table.name)
@@ -70,16 +70,25 @@ class TrainingTable:
         unlabelled = [read.strata[NO_LABEL]] if NO_LABEL in read.strata else []
 
         drawn, examples = sampled_examples([*strata, *unlabelled], grouped=plan.group is not None)
-        reader = CaseReader.learn(plan, drawn.columns)
+        reader = CaseReader.learn(plan, drawn.columns).scaled_to(strata)
+        examples = reader.completed(examples, drawn.columns)
+        rows = sum(stratum.rows for stratum in strata)
+        are_all_here = np.count_nonzero(examples.in_sample) == rows + sum(stratum.rows for stratum in unlabelled)
+        is_repeated = size.repeats_counts and examples.weights is not None and examples.groups is None and are_all_here
+        if is_repeated:
+            lines, examples = occurrences(examples, size.rows(len(read.encoding.columns)))
+            drawn, examples = drawn[lines], replace(examples, places=np.arange(len(lines)))
+            rows = round(sum(stratum.weight for stratum in strata))
+        elif size.repeats_counts and examples.weights is not None:  # A sample of counted rows is a weighted sample.
+            examples = replace(examples, groups=examples.units)
+
         frame = read.encoding.parse(drawn.columns)
-        examples = replace(examples, amounts=read.encoding.amounts(frame), **reader.fields(drawn.columns))
-        examples = examples.with_unlabelled_spare()
+        examples = replace(examples, amounts=read.encoding.amounts(frame)).with_unlabelled_spare()
         columns = _as_asked(read.encoding, frame, request)
 
-        rows = sum(stratum.rows for stratum in strata)
         stream = None
-        if np.count_nonzero(examples.in_sample) < rows and not request.normal_only:
-            moments = [stratum.moments for stratum in strata]
+        if np.count_nonzero(examples.in_sample) < rows and not (request.normal_only or is_repeated):
+            moments = [None if request.has_sampling_weights else stratum.moments for stratum in strata]
             stream = Stream(runner, reader, labels, columns, moments, Probes.of(examples))
         features = TableFeatures(
             columns,
@@ -89,13 +98,15 @@ class TrainingTable:
             min_level_rows,
             stream,
             bands=dict(request.bands),
+            may_be_new=not_known_to_recur(columns.names, request),
         )
 
         table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
-        return table._with_sound_weights()._with_copies_grouped()
+        return table._with_copies_grouped()
 
     def _with_copies_grouped(self) -> "TrainingTable":
-        examples = with_copies_grouped(self.examples) if self.plan.groups_copies else self.examples
+        may_have_copies = self.plan.groups_copies and self.request.weight_kind != "counts"
+        examples = with_copies_grouped(self.examples) if may_have_copies else self.examples
         if not examples.copied_share:
             return self
         return replace(self, examples=examples).with_features(stream=None)
@@ -105,20 +116,6 @@ class TrainingTable:
         unread = {column.name for column in self.reading.columns if column.why in UNCHOSEN} | set(self.request.ignore)
         unread -= {self.plan.guesses["group"].value} if "group" in self.plan.guesses else set()
         return replace(self, examples=with_table_order(self.examples, given, runner, self.places, unread))
-
-    def _with_sound_weights(self) -> "TrainingTable":
-        """Make each line its own group if the weights are not counts, so that they do not narrow the intervals.
-
-        Levels and words can learn a line by heart. With those, a line is split only in a plain summary.
-        """
-        examples = self.examples
-        if examples.weights is None or examples.groups is not None:
-            return self
-
-        table = replace(self, examples=replace(examples, groups=examples.keys))
-        if not _are_counts(examples):
-            return table.with_findings([Finding("weights-are-no-counts", {"column": self.request.weight})])
-        return table if self.features.cross_fits and not _is_a_summary(examples) else self
 
     @property
     def plan(self) -> TablePlan:
@@ -196,12 +193,13 @@ def _two_strata(read: ReadTable, labels: Labels) -> list[Stratum[Drawn]]:
         return [*read.strata.values(), Stratum(0, 0.0, Reservoir(0), Reservoir(0))]
     positive = label_key(labels.texts[1])
     strata = [read.strata[key] for key in sorted(read.strata.keys() - {NO_LABEL}, key=lambda key: key == positive)]
-    if len(strata) == 2 and min(stratum.weight for stratum in strata) > 1:
+    are_counts = read.plan.request.weight_kind == "counts"
+    if len(strata) == 2 and min(stratum.weight if are_counts else stratum.rows for stratum in strata) > 1:
         return strata
 
     condition = ""
     if read.plan.request.weight is not None:
-        condition = ", with weights that sum to more than 1"
+        condition = ", with weights that sum to more than 1" if are_counts else " with a weight above 0"
     needed = list(filter(None, [read.plan.request.score, read.plan.request.amount]))
     if needed:
         condition = f" with a number in {' and in '.join(map(repr, needed))}"
@@ -236,22 +234,3 @@ def _as_asked(encoding: Encoding, frame: Frame, request: Request) -> Encoding:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
         columns[name] = on_log_scale(columns[name], frame[name])
     return Encoding(sorted(columns.values(), key=lambda column: column.name != request.score))  # A marker comes first.
-
-
-def _are_counts(examples: Examples) -> bool:
-    """Whether weights look like numbers of rows. Lines that each stood for many would occur with both labels."""
-    weights = examples.frequencies
-    if (weights != weights.round()).any():
-        return False
-    return bool(np.median(weights) <= 10) or _meet_with_both_labels(examples)
-
-
-def _is_a_summary(examples: Examples) -> bool:
-    """Whether the table has one line for each combination of its columns and the label."""
-    lines = content_keys(np.column_stack([examples.source.raw(examples.places), examples.codes]))
-    return len(np.unique(lines)) == len(examples) and _meet_with_both_labels(examples)
-
-
-def _meet_with_both_labels(examples: Examples) -> bool:
-    hashes = content_keys(examples.source.raw(examples.places))
-    return bool(np.isin(hashes[examples.codes == POSITIVE], hashes[examples.codes == NEGATIVE]).mean() > 0.1)

@@ -1,7 +1,7 @@
 """Every figure that is reported about a rule on labelled rows."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -13,7 +13,8 @@ from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE, quantile_bins
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
-from rocfront.core.measuring.intervals import Estimate, ratio_of_shares, share, share_among
+from rocfront.core.measuring.intervals import Estimate, ratio_of_shares, share_among
+from rocfront.core.measuring.rate import FPR, TPR, Rate
 from rocfront.core.measuring.roc import Roc
 from rocfront.model.assessment import (
     Assessment,
@@ -33,6 +34,9 @@ FPR_GRID = np.unique(
         [np.arange(0, 10) / 1000, np.arange(10, 100, 2.5) / 1000, np.arange(10, 30) / 100, np.arange(30, 101, 2) / 100]
     )
 )
+DesignEffect: TypeAlias = Callable[[Rate], float]
+"""Gives the design effect of a rate in the rows at hand."""
+
 _PERIODS = 6
 # A subgroup is "clearly over" a limit at this significance level.
 _CLEARLY = 0.05
@@ -56,7 +60,8 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
 
     undecided = None
     if unsure_negatives or unsure_positives:
-        tnr, fnr = share(tn, negatives), share(fn, positives)
+        effective_negatives, effective_positives = performance.effective_sizes
+        tnr, fnr = share_among(tn / negatives, effective_negatives), share_among(fn / positives, effective_positives)
         unsure = (1 - prevalence) * unsure_negatives / negatives + prevalence * unsure_positives / positives
         undecided = Undecided(unsure_negatives, unsure_positives, float(unsure))
 
@@ -204,9 +209,11 @@ def _segment_scores(rows: ScoredCases, segments: int) -> list[Histogram | None]:
     return [_histogram(part) if part.totals.min() >= MIN_ROWS_TO_DISCLOSE else None for part in parts]
 
 
-def standing(objective: Objective, counts: Floats) -> Literal["kept", "over", "clearly over"] | None:
+def standing(
+    objective: Objective, counts: Floats, design_effect: DesignEffect
+) -> Literal["kept", "over", "clearly over"] | None:
     """Whether the rows in ``counts[label, verdict]`` keep the limits, or None if no limit counts any of them."""
-    tests = [test for limit in objective.limits for test in limit.test(counts, _CLEARLY)]
+    tests = [test for limit in objective.limits for test in limit.test(counts, _CLEARLY, "", design_effect(limit.rate))]
     if not tests:
         return None
     if any(test.broken for test in tests):
@@ -214,7 +221,7 @@ def standing(objective: Objective, counts: Floats) -> Literal["kept", "over", "c
     return "kept" if all(limit.is_met(counts) for limit in objective.limits) else "over"
 
 
-def breakdown(counts: Floats) -> Breakdown:
+def breakdown(counts: Floats, design_effect: DesignEffect) -> Breakdown:
     """The counts and rates in ``counts[label, verdict]``, which may have a third row for unlabelled rows."""
     (tn, fp, _), (fn, tp, _) = map(_whole_if_possible, counts[:2])
     negatives, positives = counts[:2].sum(axis=1)
@@ -228,15 +235,19 @@ def breakdown(counts: Floats) -> Breakdown:
         tn=tn,
         fn=fn,
         undecided=undecided,
-        tpr=share(tp, positives) if positives else None,
-        fpr=share(fp, negatives) if negatives else None,
+        tpr=share_among(tp / positives, positives / design_effect(TPR)) if positives else None,
+        fpr=share_among(fp / negatives, negatives / design_effect(FPR)) if negatives else None,
     )
 
 
 def by_segment(decision: Decision, rows: ScoredCases, levels: Sequence[str]) -> dict[str, Breakdown]:
     """The counts and rates in each of the segments that ``levels`` name."""
-    counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(levels))
-    return dict(zip(levels, map(breakdown, counts), strict=False))
+    return {level: _breakdown_of(decision, rows.of_segment(place)) for place, level in enumerate(levels)}
+
+
+def _breakdown_of(decision: Decision, rows: ScoredCases) -> Breakdown:
+    verdicts = decision.verdicts(rows.scores, rows.segments)
+    return breakdown(rows.counts(verdicts)[0], lambda rate: rate.design_effect(rows, verdicts))
 
 
 def by_period(decision: Decision, rows: ScoredCases, calendar: Calendar) -> dict[str, Breakdown]:
@@ -250,5 +261,5 @@ def by_period(decision: Decision, rows: ScoredCases, calendar: Calendar) -> dict
         # The very first and last times are single rows' values, so they are not shown.
         if first != last and place in (period.min(), period.max()):
             name = f"up to {last}" if place == period.min() else f"from {first}"
-        found[name] = breakdown(decision.counts(rows[period == place]))
+        found[name] = _breakdown_of(decision, rows[period == place])
     return found

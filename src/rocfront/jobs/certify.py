@@ -16,6 +16,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import listed, plural
 from rocfront.core.measuring.cases import UNDECIDED, UNLABELLED
 from rocfront.core.splitting.examples import Examples
+from rocfront.core.splitting.reservoir import SAMPLE_ROWS, occurrences
 from rocfront.core.splitting.splitters import N_FOLDS
 from rocfront.dataset.cards import edited_points, with_counted_lines
 from rocfront.dataset.cases import CaseReader
@@ -33,7 +34,7 @@ from rocfront.model.fit_record import FitRecord
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.monitoring.reviews import are_reviewed_flags, is_a_queue
-from rocfront.options.guarantees import proving
+from rocfront.options.guarantees import as_requested, proving
 from rocfront.options.objectives import in_segments, stated_objective
 from rocfront.options.request import NONE, Request
 from rocfront.tables.numbers import flags
@@ -86,6 +87,8 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
         negatives=list(request.negative) or model.negatives,
         reference=_reference(model, observed),
         group=plan.group,
+        weight=plan.request.weight,
+        weight_kind=plan.request.weight and (plan.request.weight_kind or "sampling"),
         time=plan.request.time or model.time,
         time_format=plan.saved_time_format(reader.calendar) if request.time else model.time_format,
         series=plan.series,
@@ -178,7 +181,7 @@ def _guarantee(model: SavedModel, objective: Objective, request: Request) -> Gua
     if confidence is None and old is not None and name == "exact":
         confidence = old.confidence
 
-    return proving(objective, name, confidence)
+    return as_requested(proving(objective, name, confidence), request.guarantee)
 
 
 def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: Observed, reading: Reading) -> None:
@@ -212,10 +215,6 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
             "can certify nothing but --max-flagged. Label a random sample of all the rows."
         )
     plan = observed.reader.plan
-    if plan.request.weight:
-        raise InputError(
-            f"The column {plan.request.weight!r} holds weights, and a guarantee counts rows. Repeat the rows instead."
-        )
     if model.group is not None and plan.request.group is None and "group" not in plan.guesses:
         raise InputError(
             f"The model's rows were grouped by {model.group!r}, which {name} lacks. Name the column of groups with "
@@ -243,8 +242,12 @@ def _counted(observed: Observed, objective: Objective) -> tuple[Examples, CaseRe
 
     rows = np.flatnonzero(is_counted)
     columns = drawn[rows].columns
-    reader = CaseReader.learn(plan, columns)
+    reader = CaseReader.learn(plan, columns).scaled_to(observed.strata)
     kinds = UNLABELLED + objective.counts_unlabelled
     totals, key_limits = examples.table_totals[:kinds], examples.key_limits[:kinds]
     counted = replace(examples[rows], table_totals=totals, key_limits=key_limits, **reader.fields(columns))
+    if counted.weights is not None and counted.groups is None:
+        are_all_here = examples.in_sample.sum() == sum(stratum.rows for stratum in observed.strata)
+        # A test takes rows, so counts are repeated. A sample of counted rows is a weighted sample.
+        counted = occurrences(counted, SAMPLE_ROWS)[1] if are_all_here else replace(counted, groups=counted.units)
     return counted.with_unlabelled_spare(), reader

@@ -9,6 +9,7 @@ import pyarrow as pa
 from rocfront.columns.encoding import take
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
@@ -18,7 +19,7 @@ from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
 from rocfront.core.splitting.examples import Examples
-from rocfront.core.splitting.splitters import quota_pools
+from rocfront.core.splitting.splitters import Splitter
 from rocfront.dataset.cards import with_counted_lines
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.runner import Runner
@@ -29,6 +30,7 @@ from rocfront.diagnostics.facts import FitFacts
 from rocfront.infer.plan import TablePlan
 from rocfront.jobs.record import fit_record
 from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
+from rocfront.jobs.self_check import refuse_unsound
 from rocfront.jobs.settings import Settings
 from rocfront.model.calibration import Calibration
 from rocfront.model.drift_baseline import DriftBaseline
@@ -62,23 +64,24 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
 
         table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
 
-        if not settings.request.independent:
+        if not settings.request.independent and settings.request.weight_kind != "counts":
             table = table.with_order(runner, settings.recipe.given)
         try:
-            return _fitted(runner, table, settings, baselines=baselines)
+            return _fitted(runner, table, settings, baselines=baselines, rereads=True)
         except ChangedError:
             if runner.table.sources[0].path is not None:
                 raise
 
         # A frame may give its rows in another order each time. Then only the first pass's sample can be used.
         table = table.with_features(stream=None).with_findings([Finding("unstable-order", severity="note")])
-        return _fitted(runner, table, settings, baselines=baselines)
+        return _fitted(runner, table, settings, baselines=baselines, rereads=False)
 
 
 def _read(runner: Runner, plan: TablePlan, settings: Settings) -> TrainingTable:
     """The table, read a second time if its first sample shows that a larger one is needed."""
     least = settings.counting.rows_to_keep(settings.objective, settings.guarantee)
-    size = SampleSize(least, not settings.needs_moments_alone)
+    takes_rows = settings.guarantee is not None or settings.recipe.selects
+    size = SampleSize(least, not settings.needs_moments_alone, repeats_counts=takes_rows)
     table = TrainingTable.of(runner, plan, settings.objective, size, settings.min_level_rows)
     if table.complete:
         return table
@@ -91,7 +94,9 @@ def _read(runner: Runner, plan: TablePlan, settings: Settings) -> TrainingTable:
         wanted = max(wanted, min(to_certify, _MOST_CELLS // len(table.features.frame)))
     if wanted < 1.5 * drawn:
         return table
-    return TrainingTable.of(runner, plan, settings.objective, SampleSize(wanted), settings.min_level_rows)
+    return TrainingTable.of(
+        runner, plan, settings.objective, SampleSize(wanted, True, takes_rows), settings.min_level_rows
+    )
 
 
 def _rows_for_levels(table: TrainingTable) -> int:
@@ -109,7 +114,7 @@ def _rows_for_levels(table: TrainingTable) -> int:
 def _shortfall(examples: Examples, objective: Objective, guarantee: Guarantee) -> float:
     """How many times larger the sample should be: for a small segment, or for a rare class among rows drawn blind."""
     growth = 1.0
-    for quota, pool in quota_pools(examples, objective, guarantee):
+    for quota, pool in examples.pools(objective, guarantee):
         growth = max(growth, _AMPLE_QUOTA * quota.least / max(len(pool), 1))
         if quota.rate.is_predictive:
             rarer = np.bincount(examples.codes[pool], minlength=2).min()
@@ -163,7 +168,7 @@ def _refuse_tiny_segments(table: TrainingTable, least: int) -> None:
 
 
 @one_blas_thread
-def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselines: bool) -> SavedModel:
+def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselines: bool, rereads: bool) -> SavedModel:
     objective = table.reader.in_segments(settings.full_objective, own_thresholds=settings.request.own_thresholds)
     recipe, splitter = settings.full_recipe, settings.splitter
     with with_ways_out(settings.objective, settings.guarantee, table.plan, table.examples, may_decline=True):
@@ -171,7 +176,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     basis = rule.selection.basis if rule.selection else settings.basis
     table = table.as_fitted(rule.task.train)
     facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
-    findings = check_fit(facts) + settings.counting.findings(rule)
+    findings = check_fit(facts) + settings.counting.findings(rule) + _new_level_rates(rule, splitter)
 
     train, sample = rule.scores.reference()
     negatives, positives = (round(kish_size(train.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
@@ -192,6 +197,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
         target=plan.target,
         group=plan.group,
         weight=request.weight,
+        weight_kind=request.weight and (request.weight_kind or "sampling"),
         time=request.time,
         time_format=plan.saved_time_format(table.reader.calendar),
         series=plan.series,
@@ -216,6 +222,8 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
         fingerprints=Fingerprints.of(facts.encoding.transform(frame), fitted_rows) if fitted_rows else None,
         record=fit_record(facts, settings, findings, calibration, baselines=baselines),
     )
+    if rereads:
+        refuse_unsound(runner, table, rule, model)
     return with_counted_lines(runner, model, table.reader)
 
 
@@ -233,3 +241,13 @@ def _with_deciles(reference: DriftBaseline, facts: FitFacts) -> DriftBaseline:
         train.at_prevalence(examples.prevalence),
         facts.table.reading,
     )
+
+
+def _new_level_rates(rule: FittedRule, splitter: Splitter) -> list[Finding]:
+    """Note the rates to expect if the levels of a column that was only guessed to have levels do not recur."""
+    rates = rule.with_new_levels(splitter)
+    if rates is None:
+        return []
+    facts = {"tpr": rates.tpr.value, "fpr": rates.fpr.value, "limited": rule.certificate is not None}
+    columns = rule.task.train.source.maybe_new_levels(rule.task.train)
+    return [Finding("if-levels-are-new", {"columns": columns, **facts}, "note")]

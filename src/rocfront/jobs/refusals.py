@@ -39,20 +39,26 @@ def with_ways_out(
         ways += ["lower --confidence", "add rows"] if has_confidence else ["add rows"]
         if has_confidence and not objective.limits_predictive_value and objective.stated_prevalence is None:
             ways.append("settle for --guarantee average")
+        if "are all new" in error.fact:
+            ways.append("pass --categorical for a column whose levels recur")
         if may_decline and guarantee is not None:
             ways.append("pass --guarantee none")
         advice = f"{', '.join(ways[:-1])}, or {ways[-1]}.".capitalize()
-        on_dependence = "" if objective.counts_alarms else _on_dependence(plan, examples)
+        on_dependence = "" if objective.counts_alarms else _on_dependence(plan, examples, guarantee)
         raise TooFewToCertifyError(error.fact, advice + on_dependence) from None
 
 
-def _on_dependence(plan: TablePlan, examples: Examples) -> str:
+def _on_dependence(plan: TablePlan, examples: Examples, guarantee: Guarantee | None) -> str:
     if examples.order is not None:
         return " If the rows are only sorted, pass --independent."
     if examples.copied_share:
-        return " Copies of a row count once; if they are different cases, pass --group none."
+        return " Copies of a row form a group; if they are different cases, pass --group none."
+    if guarantee is not None and examples.proves_one_per_group(guarantee):
+        return " --guarantee exact tests one row of each group; leave it out to estimate the limit from all the rows."
     if plan.group is not None:
-        return f" Rows with the same {plan.group!r} count once; if they are independent, pass --group none."
+        return f" Rows with the same {plan.group!r} form a group; if they are independent, pass --group none."
+    if plan.request.has_sampling_weights:
+        return " Sampling weights add no certainty; if each counts repeats of its row, pass --weight-kind counts."
     return ""
 
 

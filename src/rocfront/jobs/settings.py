@@ -20,7 +20,7 @@ from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import PointsScale
 from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
 from rocfront.dataset.counting import Counting
-from rocfront.options.guarantees import guarantee_of, require_provable
+from rocfront.options.guarantees import as_requested, guarantee_of, require_provable
 from rocfront.options.objectives import in_segments, stated_objective
 from rocfront.options.recipes import recipe_for, require_monotone, with_settings
 from rocfront.options.request import Request
@@ -78,11 +78,10 @@ class Settings:
             splitter = TimeSplitter()
 
         guarantee = _guarantee(objective, request, defaults)
-        if request.weight is not None and (recipe.selects or guarantee is not None):
-            raise InputError(
-                "--weight cannot go with selection or a guarantee, which count rows. Use --method logistic (or "
-                "another by name) with --guarantee none, or repeat each row as often as it occurred."
-            )
+        if request.weight_kind is not None and request.weight is None:
+            raise InputError("--weight-kind says what the weights mean. Name their column with --weight.")
+        if request.weight is not None and request.weight_kind is None:
+            defaults.append("weight kind sampling")
 
         if not request.seed:
             defaults.append("seed 0")
@@ -162,7 +161,7 @@ def _guarantee(objective: Objective, request: Request, defaults: list[str]) -> G
     require_provable(objective, guarantee)
     if request.confidence is None and guarantee.confidence is not None:
         defaults.append(f"confidence {percent(guarantee.confidence)}")
-    return guarantee
+    return as_requested(guarantee, request.guarantee)
 
 
 def _given_score(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:

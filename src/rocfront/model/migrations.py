@@ -11,7 +11,7 @@ _AMBIGUOUS_UNITS = ("mw", "mwh", "mv", "mhz", "mpa", "mj")
 
 def migrated(model: Plain, version: int) -> Plain:
     """Convert a model of format ``version`` to the current format."""
-    for step in (_from_version_1, _from_version_2)[version - 1 :]:
+    for step in (_from_version_1, _from_version_2, _from_version_3)[version - 1 :]:
         model = step(model)
     return model
 
@@ -31,6 +31,14 @@ def _from_version_2(model: Plain) -> Plain:
     if model.get("record"):
         changes["record"] = _record(model["record"])
         changes["encoding"] = _with_units(model["encoding"], model["record"]["reading"]["columns"])
+    return model | changes
+
+
+def _from_version_3(model: Plain) -> Plain:
+    """Up to version 3, a weight was a count, and a limit on rows in groups was tested on one row of each."""
+    changes: Plain = {"weight_kind": "counts"} if model.get("weight") else {}
+    if model.get("certificate") and model.get("group"):
+        changes["certificate"] = model["certificate"] | {"one_per_group": True}
     return model | changes
 
 

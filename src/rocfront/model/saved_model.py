@@ -79,6 +79,7 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     target: str | None
     group: str | None = None
     weight: str | None = None
+    weight_kind: str | None = None
     time: str | None = None
     time_format: str | None = None
     series: str | None = None

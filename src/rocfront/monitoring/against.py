@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.errors import InputError
-from rocfront.core.measuring.cases import NEGATIVE, UNLABELLED
+from rocfront.core.measuring.cases import NEGATIVE
 from rocfront.core.measuring.intervals import Estimate, Z
 from rocfront.core.measuring.paired import auc_difference, tpr_difference, two_sided_p
 from rocfront.core.measuring.roc import Roc
@@ -37,12 +37,10 @@ class Against(Struct, frozen=True, kw_only=True):
 
 
 def compare_with(comparator: Comparator, observed: Observed, decision: Decision, labelling: Labelling) -> Against:
-    """Compare the model's AUC and tpr with the comparator's, on independent labelled rows."""
+    """Compare the model's AUC and tpr with the comparator's, on the labelled rows."""
     if Needs.RANDOM_LABELS not in labelling.provides or not observed.has_both_classes:
         raise InputError("--against takes labelled rows of both classes, and not only those that the model flagged.")
-    drawn, examples = observed.sampled
-    chosen = observed.independent(None)
-    chosen = chosen[examples.codes[chosen] != UNLABELLED]
+    drawn, chosen = observed.sampled[0], observed.labelled()
     rows, other = observed.scored(chosen), drawn.columns[OTHER_SCORE].to_numpy()[chosen]
     rows = replace(rows, scores=decision.margins(rows.scores, rows.segments))
 

@@ -7,6 +7,7 @@ from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
 from rocfront.core.measuring.intervals import Estimate, Z, lower_bound
+from rocfront.core.measuring.rate import TNR, TPR
 from rocfront.dataset.observed import Observed
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
@@ -22,7 +23,7 @@ def check_rates(observed: Observed, model: SavedModel) -> list[Finding]:
     failures = []
     for code, stated in stated_rates(model).items():
         name, right_verdict = ("tpr", FLAGGED) if code == POSITIVE else ("tnr", CLEARED)
-        verdicts = observed.independent_counts(model.decision, code)[:, code].sum(axis=0)
+        verdicts = observed.verdicts[code] / observed.design_effect(model.decision, TPR if code == POSITIVE else TNR)
         right, rows = verdicts[right_verdict], verdicts.sum()
         if rows and 1 - lower_bound(rows - right, rows, 1 - SIGNIFICANCE) < stated.low:
             facts = {"name": name, "value": float(right / rows), "stated": stated.value, "low": stated.low}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 from msgspec import structs
 
@@ -12,7 +13,7 @@ from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.dataset.observed import Observed
-from rocfront.diagnostics.assessment import breakdown, standing
+from rocfront.diagnostics.assessment import DesignEffect, breakdown, standing
 from rocfront.model.assessment import AlarmRates, Breakdown
 from rocfront.model.saved_model import SavedModel
 from rocfront.monitoring.reviews import Labelling
@@ -30,6 +31,11 @@ class Limits:
         """The objective to test: in each segment if the rows show their segments, and otherwise in all the rows."""
         return self.model.full_objective() if self.observed.reader.segmentation else self.model.objective.restored()
 
+    @cached_property
+    def design_effect(self) -> DesignEffect:
+        """Gives each rate's design effect in all the rows, which also serves for their subgroups."""
+        return cache(partial(self.observed.design_effect, self.model.decision))
+
     def test(self, labelling: Labelling) -> tuple[list[LimitTest], AlarmRates | None]:
         """The tests that the labels allow, and any alarms that were counted for them."""
         if not self.objective.limits:
@@ -42,7 +48,8 @@ class Limits:
 
     def subgroup(self, counts: Floats) -> Breakdown:
         """The rates in one subgroup's ``counts[label, verdict]``, and whether it keeps the limits."""
-        return structs.replace(breakdown(counts), limit=standing(self.model.objective.restored(), counts))
+        limit = standing(self.model.objective.restored(), counts, self.design_effect)
+        return structs.replace(breakdown(counts, self.design_effect), limit=limit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,4 +74,4 @@ class AlarmLimits(Limits):
 
     def subgroup(self, counts: Floats) -> Breakdown:
         """The rates in one subgroup. Its counts of rows cannot show whether it keeps a limit on alarms."""
-        return breakdown(counts)
+        return breakdown(counts, self.design_effect)

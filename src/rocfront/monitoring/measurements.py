@@ -7,7 +7,7 @@ from msgspec import structs
 from rocfront.core.deciding.limit import LimitTest
 from rocfront.core.learning.validation import Performance, RateSource
 from rocfront.core.measuring.intervals import Estimate, share_among
-from rocfront.core.measuring.rate import RATES
+from rocfront.core.measuring.rate import PRECISION, RATES, SHARE_FLAGGED
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.observed import Observed, reused_share
 from rocfront.diagnostics.assessment import assess, breakdown
@@ -90,7 +90,8 @@ def measure(seen: Observation) -> Measurements:
     """Decide what the labels can show, and then measure all that they can."""
     model, observed = seen.model, seen.observed
     labelling = labelling_of(observed, model.decision)
-    total, effective_share = breakdown(observed.counts.sum(axis=0)), observed.effective_share()
+    design_effect = seen.limits.design_effect
+    total = breakdown(observed.counts.sum(axis=0), design_effect)
     source: RateSource = "training" if reused_share(model, observed, seen.reading) > _MOST_REUSED else "held-out"
 
     prevalence, assessment, rates_checked = None, None, False
@@ -104,14 +105,16 @@ def measure(seen: Observation) -> Measurements:
 
     drift: list[ColumnDrift] = []
     if Needs.ALL_ROWS in labelling.provides and model.reference is not None:
-        prevalence, drift = drift_of(model, model.reference, observed.histograms, prevalence, effective_share)
+        prevalence, drift = drift_of(
+            model, model.reference, observed.histograms, prevalence, observed.effective_share()
+        )
 
     precision, reviewed = None, total.tp + total.fp
     if reviewed and seen.reading.target is not None:
-        precision = share_among(total.tp / reviewed, reviewed * effective_share)
+        precision = share_among(total.tp / reviewed, reviewed / design_effect(PRECISION))
 
     limit_tests, alarms = seen.limits.test(labelling) if labelling.can_test(seen.limits.objective) else ([], None)
-    flagged = share_among(total.flagged / total.rows, total.rows * effective_share)
+    flagged = share_among(total.flagged / total.rows, total.rows / design_effect(SHARE_FLAGGED))
     return Measurements(
         **vars(seen),
         labelling=labelling,

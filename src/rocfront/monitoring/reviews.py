@@ -57,8 +57,8 @@ class Labelling:
         return True
 
     def limit_tests(self, objective: Objective, observed: Observed, decision: Decision) -> list[LimitTest]:
-        """Test each limit. With clusters, the tests count one row of each, as the guarantee does."""
-        return objective.tests(observed.independent_counts(decision, objective.only_class))
+        """Test each limit on all the rows, adjusted for their design effect."""
+        return objective.tests(observed.counts, decision, observed.dependent_sample())
 
     def alarms(self, rows: ScoredCases, decision: Decision, hold_off: float) -> tuple[Timeline, AlarmRates | None]:
         """The readings on which false alarms can be counted, and what the alarm did on them."""
@@ -90,15 +90,16 @@ class ReviewedFlags(Labelling):
 
     def limit_tests(self, objective: Objective, observed: Observed, decision: Decision) -> list[LimitTest]:
         """A cap on fpr cannot be shown to hold, but is broken if it fails with every unlabelled row a true negative."""
-        counts, tests = observed.independent_counts(decision, None), []
+        counts, sample, tests = observed.counts, observed.dependent_sample(), []
         for limit in objective.limits:
             as_found = Objective(objective.loss, (replace(limit, prevalence=None),), objective.segments)
             if self.can_measure(limit.rate):
-                tests += as_found.tests(counts)
+                tests += as_found.tests(counts, decision, sample)
             elif limit.rate == FPR:
                 at_best = counts.copy()
                 at_best[:, NEGATIVE, CLEARED] += counts[:, UNLABELLED].sum(axis=1)
-                tests += [test for test in as_found.tests(at_best) if test.broken]
+                as_negatives = sample and replace(sample, codes=sample.codes % UNLABELLED)
+                tests += [test for test in as_found.tests(at_best, decision, as_negatives) if test.broken]
         return tests
 
     def alarms(self, rows: ScoredCases, decision: Decision, hold_off: float) -> tuple[Timeline, AlarmRates | None]:

@@ -5,12 +5,12 @@ The command line imports this to print its help, so it imports nothing that is s
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any, Literal
 
-from rocfront.core.ground.errors import InputError, boolean, whole
+from rocfront.core.ground.errors import InputError, boolean, one_of, whole
 from rocfront.options.spelling import as_items, flag
 
 DIRECTIONS = {"up": 1, "down": -1}
@@ -64,6 +64,11 @@ def count(metavar: str, help: str, least: int = 1) -> Option:
 def word(metavar: str, help: str) -> Option:
     """An option whose value is compared as text, even if Python gave a number."""
     return Option(metavar, help, parse=lambda keyword, value: str(value))
+
+
+def choice(metavar: str, help: str, choices: Collection[str]) -> Option:
+    """An option that takes one of a few words."""
+    return Option(metavar, help, parse=lambda keyword, value: one_of(flag(keyword), value, choices))
 
 
 def words(metavar: str, help: str) -> Option:

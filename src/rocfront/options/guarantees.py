@@ -1,5 +1,7 @@
 """The guarantee that a user asks for."""
 
+from dataclasses import replace
+
 from rocfront.core.deciding.guarantees import Average, CrossValidated, Exact, Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, one_of, rate_of
@@ -20,6 +22,11 @@ def guarantee_of(name: str, confidence: str | float | None = None) -> Guarantee 
         return Average()
     level = 0.95 if confidence is None else rate_of("--confidence", confidence)
     return Exact(level) if name == "exact" else CrossValidated(level)
+
+
+def as_requested(guarantee: Guarantee, name: str | None) -> Guarantee:
+    """A user who asks for the exact guarantee by ``name`` gets a proof even for rows in groups, on one row of each."""
+    return replace(guarantee, one_per_group=True) if name == "exact" and isinstance(guarantee, Exact) else guarantee
 
 
 def require_provable(objective: Objective, guarantee: Guarantee) -> None:

@@ -14,6 +14,8 @@ from rocfront.options.declaration import Option, options_of
 NONE = "none"
 """As the target or the group, this says that the table has no such column and that none is to be guessed."""
 
+WEIGHT_KINDS = ("sampling", "counts")
+
 Share = str | float | None
 
 
@@ -59,8 +61,11 @@ class ColumnOptions:
     score: A[str | None, d.column("Fit nothing: find the cut-off of this marker or score.")] = None
     time: A[str | None, d.column("Dates or numbers. Folds run forward, and the latest rows certify.")] = None
     time_format: A[str | None, d.word("FORMAT", "If its dates are ambiguous: dmy, mdy, ymd, or such as %d%m%y.")] = None
-    group: A[str | None, d.column("Rows with one value here stay together. Default: a repeating id. Or none.")] = None
-    weight: A[str | None, d.column("How many times each row counts.")] = None
+    group: A[str | None, d.column("Rows with one value here stay together. Default: detected. Or none.")] = None
+    weight: A[str | None, d.column("Sampling weights: how much of the population each row stands for.")] = None
+    weight_kind: A[
+        str | None, d.choice("KIND", "sampling (default), or counts if a row occurred that many times.", WEIGHT_KINDS)
+    ] = None
     columns: A[Sequence[str], d.several_columns("Use only these columns.")] = ()
     log: A[Sequence[str], d.several_columns("Use a column's logarithm.")] = ()
     monotone: A[
@@ -88,7 +93,9 @@ class RuleOptions:
     basis: A[str | None, Option("NAME", "auto (default), linear, spline, scorecard, trees or kernel.")] = None
     rates: A[Any, Option("NAME", "For pareto: gaussian (default), chebyshev or t:DF.")] = None
     shrinkage: A[Share, Option("S", "Of correlations: auto (default), or 0 to 1.")] = None
-    guarantee: A[str | None, Option("KIND", "exact (default under a limit), cross-validated, average or none.")] = None
+    guarantee: A[
+        str | None, Option("KIND", "exact, cross-validated, average or none. Default: exact, if the rows allow.")
+    ] = None
     confidence: A[Share, Option("LEVEL", "The chance that the limit holds. Default: 95%.")] = None
     max_columns: A[int | None, d.count("K", "Find the best rule on at most K columns.")] = None
     own_thresholds: A[bool, d.switch("Give each segment a threshold of its own.")] = False
@@ -165,6 +172,11 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
             if value is not getattr(RuleOptions, keyword):
                 saved[keyword] = str(value) if keyword == "rates" else value
         return saved
+
+    @property
+    def has_sampling_weights(self) -> bool:
+        """Whether there are weights, and they are no counts."""
+        return self.weight is not None and self.weight_kind != "counts"
 
     @property
     def reserved(self) -> list[str]:

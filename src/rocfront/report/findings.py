@@ -100,6 +100,11 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "kept-case": "Levels that differ only in case have different outcomes, and are kept apart in {columns:list}.",
     "codes-found": "The labels show that the numbers in {columns:list} are codes, so they are read as levels.",
     "many-levels": "Each level's risk, learnt out of fold, stands for it in {columns:first}.",
+    "if-levels-are-new": lambda columns, tpr, fpr, limited: (
+        f"The rates shown are for levels of {listed(columns)} that recur. If they are all new, expect a tpr of "
+        f"{rate(tpr)} and an fpr of {rate(fpr)}.{' The limit is kept either way.' if limited else ''} "
+        "If they recur, say so with --categorical."
+    ),
     "ranks": "Ordered levels count by their rank: {columns:first}.",
     "date-parts": "Of the dates, the rule uses only the {columns:first}.",
     "unread-text": "Free text is left out. If it is written before the outcome, pass --text {columns[0]:shell}.",

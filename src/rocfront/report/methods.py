@@ -55,8 +55,10 @@ def _data(model: SavedModel, record: FitRecord) -> str:
     text += f': {reading.classes.get(positive, 0):,} positive ({model.target} "{positive}") and '
     text += f"{sum(others.values()):,} negative ({negatives})"
     text += f", and {reading.dropped:,} with no outcome." if reading.dropped else "."
-    if model.weight is not None:
+    if model.weight_kind == "counts":
         text += f' Each counted as many times as its "{model.weight}".'
+    elif model.weight is not None:
+        text += f' Each had the sampling weight in its "{model.weight}".'
     return text + (f' Those that shared a value of "{model.group}" were kept together.' if model.group else "")
 
 
@@ -142,7 +144,8 @@ def _intervals(model: SavedModel, record: FitRecord) -> str:
     text += "logit scale, for the area under the ROC curve."
     if record.assessment.source == "cross-validated":
         text += " They were widened for the difference between the folds' fits and the final one."
-    is_dependent = model.group is not None or any(note.code in ("copies", "neighbours-alike") for note in record.notes)
+    is_dependent = model.group is not None or model.weight_kind == "sampling"
+    is_dependent |= any(note.code in ("copies", "neighbours-alike") for note in record.notes)
     if record.odds_ratios:
         text += f" Those of odds ratios are Wald's{', with cluster-robust standard errors' if is_dependent else ''}."
     return text + (" All allow for dependence between observations." if is_dependent else "")

@@ -22,7 +22,7 @@ def quoted_labels(model: SavedModel) -> tuple[str, str]:
 class Promise:
     """What a summary or a report says of a rule that decides row by row. Get one from ``alarms.promise_of``."""
 
-    test_name = "exact binomial"
+    test_name = "binomial"
     """The test by which an evaluation checks the limit."""
     charts_note = ""
     """A caution to show under the ROC curves."""
@@ -107,8 +107,10 @@ class Promise:
         text = self._claims()
         if model.per is not None:
             text += f" in each of the {len(model.per.levels)} levels of {model.per.name}"
-        if model.group is not None:
-            text += f", counting one row of each {model.group}"
+        if certificate.one_per_group:
+            text += f", counting one row of each {model.group or 'group'}"
+        if model.weight is not None:
+            text += f", weighted by {model.weight}"
         text += f" ({certificate.sureness()}){self._other_rate(certificate)}"
         if known is not None and known.undecided is not None:
             text += f", leaving about {_about(known.undecided.share)} of rows undecided"
@@ -225,7 +227,9 @@ class Promise:
         opening = "The" if certificate.segment is None else f"In the strictest segment, {certificate.segment!r}, the"
         subject = "thresholds leave at most" if len(tests) > 1 else "threshold leaves at most"
         assumption = certificate.assumption[0].lower() + certificate.assumption[1:]
-        worth = "" if certificate.tau is None else f" Neighbours are alike, so {certificate.tau:.1f} rows count as one."
+        worth = (
+            "" if certificate.tau is None else f" As {certificate.why_estimated}, {certificate.tau:.1f} count as one."
+        )
         return f"{opening} {subject} {counts} on the wrong side.{worth} It assumes: {assumption}"
 
     def thresholds_grid(self) -> Grid:

@@ -1,17 +1,18 @@
 """The record of the guarantee on a decision's limit. Field names are part of the model file's format."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from msgspec import Struct, structs
 
 from rocfront.core.deciding.decision import Cut
-from rocfront.core.deciding.guarantees import Guarantee, GuaranteeName
+from rocfront.core.deciding.guarantees import Estimated, Guarantee, GuaranteeName
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.wording import percent, rate
 from rocfront.core.measuring.cases import CLEARED
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.measuring.rate import RATES
+from rocfront.core.measuring.sampling import Dependence
 
 
 @stored("certificate")
@@ -37,7 +38,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
     prevalence: float | None = None
     """The share of positives at which the limit holds, if one was stated."""
     tau: float | None = None
-    """If the rows were autocorrelated, how many of them counted as one. The limit is then only estimated."""
+    """The design effect, which is how many rows counted as one. With one, the limit is only estimated."""
     days: float | None = None
     """For a limit on alarms: the time that the rows watched. ``allowed_errors`` and ``tau`` are then of alarms."""
     segment: str | None = None
@@ -45,10 +46,28 @@ class Certificate(Struct, frozen=True, kw_only=True):
     """For a grey zone or segments: the limits that hold together. The fields above are the deciding one's."""
     doubts: list[str] = []
     """In a certificate of format 2: signs that its assumption was false. Such rows are adjusted for, or refused."""
+    dependence: Dependence | None = None
+    """Why the rows have a design effect. A certificate of format 3 has one only for a series, and does not say."""
+    one_per_group: bool = False
+    """Whether the limit was tested on one random row of each group."""
 
     def __post_init__(self) -> None:
         if self.rate not in RATES:
             raise ValueError(f"there is no rate {self.rate!r}")
+
+    @classmethod
+    def of(cls, limit: Limit, guarantee: Guarantee, **fields: Any) -> Self:
+        """The certificate of a limit that has passed a guarantee's test."""
+        if isinstance(guarantee, Estimated):
+            fields |= {"tau": guarantee.tau, "dependence": guarantee.dependence}
+        return cls(
+            guarantee=guarantee.name,
+            rate=limit.rate.name,
+            bound=limit.bound,
+            confidence=guarantee.confidence,
+            prevalence=limit.prevalence,
+            **fields,
+        )
 
     @property
     def limit(self) -> Limit:
@@ -70,13 +89,19 @@ class Certificate(Struct, frozen=True, kw_only=True):
         """The name of the rate that ``other`` estimates."""
         return "fpr" if self.limit.rate.wrong_verdict == CLEARED else "tpr"
 
+    @property
+    def why_estimated(self) -> str:
+        """The reason for the design effect, as a clause."""
+        reasons = {"clusters": "the rows come in groups", "weights": "the rows are weighted"}
+        return reasons.get(self.dependence or "series", "neighbouring rows are alike")
+
     def sureness(self) -> str:
         """How sure the promise is, in words."""
         aim = "on average" if self.confidence is None else f"with {percent(self.confidence)} confidence"
         if self.days is not None:
             return f"estimated {aim} from {self.days:,.1f} days watched, with no proof"
         if self.tau is not None:
-            return f"estimated {aim}, but with no proof, since neighbouring rows are alike"
+            return f"estimated {aim}, but with no proof, since {self.why_estimated}"
         if self.confidence is None:
             return "proved on average over samples, not for each one"
         if self.guaranteed:
@@ -114,4 +139,11 @@ def grey_zone_certificate(sides: list[Certificate], cut: Cut, guarantee: Guarant
     pairs = zip(sides, (cut.upper, cut.lower), strict=True)
     parts = [structs.replace(side, threshold=threshold) for side, threshold in pairs]
     assumption = "The rows are independent, and future ones of each class are like them."
-    return structs.replace(parts[0], confidence=guarantee.confidence, assumption=assumption, parts=parts)
+    return together(parts[0], parts, guarantee, assumption=assumption)
+
+
+def together(deciding: Certificate, parts: list[Certificate], guarantee: Guarantee, **fields: Any) -> Certificate:
+    """The certificate of several tests that hold together. If any of them is only estimated, so is the whole."""
+    weakest = next((part for part in (deciding, *parts) if part.tau is not None), deciding)
+    fields |= {"guarantee": weakest.guarantee, "tau": weakest.tau, "dependence": weakest.dependence}
+    return structs.replace(deciding, confidence=guarantee.confidence, parts=parts, **fields)

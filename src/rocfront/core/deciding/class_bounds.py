@@ -13,7 +13,7 @@ from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
+from rocfront.core.deciding.quota import Quota, TooFewToCertifyError, adjusted_together
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.measuring.cases import POSITIVE, ScoredCases
@@ -39,9 +39,9 @@ def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
 
 def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     """The lowest threshold at which the two bounds together keep the budget."""
-    limit, guarantee = quotas[0].limit, quotas[0].guarantee
-    rows = _members(quotas, evidence.rows)
-    roc, shares = Roc.of(rows.scores, rows.codes), _shares(limit)
+    rows = _members(quotas, evidence.rows).per_row_of_class()
+    limit, guarantee = quotas[0].limit, adjusted_together(quotas, rows)
+    roc, shares = Roc.of(rows.scores, rows.codes, rows.weights), _shares(limit)
     assert guarantee.confidence is not None
     effective = np.array([roc.fp, roc.tp]) / guarantee.tau
     most = [1 - lower_bound(flags[-1] - flags, flags[-1], guarantee.confidence) for flags in effective]
@@ -53,18 +53,15 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
             f"{roc.tp[-1]:,.0f} positives could prove {limit.rate.written(float(bounds[0]))} at best."
         )
 
-    flagged = int(roc.fp[last] + roc.tp[last])
-    return Certificate(
-        guarantee=guarantee.name,
-        rate=limit.rate.name,
-        bound=limit.bound,
-        confidence=guarantee.confidence,
+    flagged = int(np.count_nonzero(rows.scores > roc.thresholds[last]))
+    return Certificate.of(
+        limit,
+        guarantee,
         rows=len(rows),
         allowed_errors=flagged,
         expected=float(shares @ [roc.fpr[last], roc.tpr[last]]),
         assumption="The rows are independent, and future ones of each class are like them.",
         threshold=evidence.threshold_above(float(np.sort(rows.scores)[-1 - flagged])),
-        prevalence=limit.prevalence,
     )
 
 

@@ -1,7 +1,8 @@
 """The evidence from which a decision is chosen, and where among its scores a threshold can safely stand."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,9 +29,10 @@ class Evidence:
     exact: bool = False
     """Whether the scores were given, not computed, so that any two that differ can be told apart."""
     in_sample: "Evidence | None" = None
-    """If ``rows`` were scored out of fold: the same evidence as the final fit scores it."""
-    train: ScoredCases | None = None
-    """With ``in_sample``: the training rows, on which the rule must keep its limits too."""
+    """The train rows as the final fit scores them, on which the rule must keep its limits too."""
+    readings: "Mapping[str, Evidence]" = field(default_factory=dict)
+    """The evidence under any other readings of the table, in each of which the limits must hold as well. The keys say
+    when each applies, such as "on all the rows"."""
 
     def mirrored(self) -> "Evidence":
         """Swap the classes and negate the scores."""

@@ -9,15 +9,16 @@ The steps are written for a precision. An NPV is a precision with the classes sw
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.evidence import Evidence
-from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.guarantees import Estimated, Guarantee
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
+from rocfront.core.deciding.quota import Quota, TooFewToCertifyError, adjusted_together
 from rocfront.core.ground.arrays import SLACK, Bools, Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import percent
@@ -50,7 +51,13 @@ def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
 
 
 def certify(limit: Limit, evidence: Evidence, guarantee: Guarantee) -> Certificate:
-    """Choose a start on the validation rows, and test from it on the held-out ones."""
+    """Choose a start on the validation rows, and test from it on the holdout rows."""
+    rows = evidence.rows.per_row() if limit.prevalence is None else evidence.rows.per_row_of_class()
+    adjusted = adjusted_together(quotas(limit, guarantee), rows) if len(rows) else guarantee
+    if isinstance(adjusted, Estimated):
+        guarantee = replace(adjusted, asked=guarantee)
+
+    evidence = replace(evidence, rows=rows)
     if limit.rate.wrong_verdict == FLAGGED:
         return certify_from(_start(limit, evidence.validation), limit, evidence, guarantee)
 
@@ -65,25 +72,22 @@ def certify_from(start: float, limit: Limit, evidence: Evidence, guarantee: Guar
     if not len(rows):
         raise quotas(limit, guarantee)[0].lacking(0)
 
-    roc = Roc.of(rows.scores, rows.codes)
-    flags = roc.fp + roc.tp
+    roc = Roc.of(rows.scores, rows.codes, rows.weights)
+    flags = len(rows) - np.searchsorted(np.sort(rows.scores), roc.thresholds, side="right")
     first = int(np.searchsorted(flags, np.count_nonzero(rows.scores > start)))
     passed = _passes(limit, roc.fp[first:], roc.tp[first:], guarantee)
     if not passed[0]:
-        raise _unproved(limit, int(roc.tp[first]), int(flags[first]), evidence, guarantee)
+        raise _unproved(limit, round(roc.tp[first]), round(roc.fp[first] + roc.tp[first]), evidence, guarantee)
 
     last = first + int(np.argmin(np.append(passed, False))) - 1
-    return Certificate(
-        guarantee=guarantee.name,
-        rate=limit.rate.name,
-        bound=limit.bound,
-        confidence=guarantee.confidence,
-        rows=int(flags[last]),
-        allowed_errors=int(roc.fp[last]),
+    return Certificate.of(
+        limit,
+        guarantee,
+        rows=round(roc.fp[last] + roc.tp[last]),
+        allowed_errors=round(roc.fp[last]),
         expected=limit.rate.from_error(float(_shares_wrong(limit, roc)[last])),
         assumption="The rows are independent, and future ones are like them.",
         threshold=min(_flagging(int(flags[last]), evidence), start),
-        prevalence=limit.prevalence,
     )
 
 

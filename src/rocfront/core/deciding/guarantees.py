@@ -15,8 +15,15 @@ from scipy import special
 
 from rocfront.core.ground.arrays import SLACK, Bools
 from rocfront.core.ground.wording import percent, rate
+from rocfront.core.measuring.sampling import Dependence
 
 GuaranteeName: TypeAlias = Literal["exact", "cross-validated", "average", "estimated"]
+
+CAUSES: dict[Dependence, str] = {
+    "series": "neighbouring rows are so alike",
+    "clusters": "the rows of a group are so alike",
+    "weights": "the rows' weights are so unequal",
+}
 
 # With this many errors allowed, the expected rate is within a tenth of the cap: more rows buy nothing.
 _ENOUGH_ERRORS = 270
@@ -32,7 +39,9 @@ class Guarantee:
     """About this share of the rows that could certify is held out."""
     confidence: float | None
     tau: float = 1.0
-    """How many rows count as one."""
+    """The design effect: how many rows count as one."""
+    one_per_group: bool = False
+    """Whether to prove the limit for one random row of each cluster, as well as to bound it on all the rows."""
 
     def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
         """Whether so few errors among so many rows show that the error rate is within ``cap``."""
@@ -80,6 +89,7 @@ class Exact(Guarantee):
     confidence: float = 0.95
     whole: float | None = None
     """The confidence of several tests together, if this is one test's share of it."""
+    one_per_group: bool = False
 
     def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
         """The one-sided binomial test: ``BinomialCDF(errors; rows, cap) <= 1 - confidence``."""
@@ -137,12 +147,13 @@ class _AverageOutOfFold(Average):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimated(Guarantee):
-    """Another guarantee's test, taken by ``n / tau`` effective rows since they are autocorrelated. It has no proof."""
+    """Another guarantee's test, on counts that are divided by the design effect ``tau``. It has no proof."""
 
     name = "estimated"
 
     asked: Guarantee
     tau: float
+    dependence: Dependence = "series"
 
     @property
     def confidence(self) -> float | None:  # type: ignore[override]
@@ -159,4 +170,4 @@ class Estimated(Guarantee):
 
     def describe(self) -> str:
         """How sure, and how dependent the rows are."""
-        return f"{self.asked.describe()}, where neighbouring rows are so alike that {self.tau:.1f} count as one,"
+        return f"{self.asked.describe()}, where {CAUSES[self.dependence]} that {self.tau:.1f} count as one,"

@@ -18,7 +18,7 @@ SIGNIFICANCE = 0.01
 
 
 class LimitTest(Struct, frozen=True, omit_defaults=True):
-    """A one-sided exact binomial test of a limit. ``p_value`` is the chance of so many errors at the limit."""
+    """A one-sided binomial test of a limit. ``p_value`` is the chance of so many errors at the limit."""
 
     limit: str
     errors: int
@@ -120,15 +120,16 @@ class Limit:
         errors, rows, tolerance = self._tally(counts)
         return bool(errors <= tolerance * SLACK * rows)
 
-    def test(self, counts: Floats, significance: float, place: str = "") -> list[LimitTest]:
-        """Whether new rows show the limit to be broken; no test if none of them is counted."""
+    def test(self, counts: Floats, significance: float, place: str = "", tau: float = 1.0) -> list[LimitTest]:
+        """Test whether rows with the design effect ``tau`` show the limit to be broken, if it counts any of them."""
         if self.prevalence is not None and (counts * self.rate.counted[: len(counts)])[UNLABELLED:].any():
             # Rows without labels are the very traffic that a budget is for.
-            return replace(self, prevalence=None).test(counts, significance, place)
+            return replace(self, prevalence=None).test(counts, significance, place, tau)
         weighted_errors, weighted_rows, tolerance = self._tally(counts)
         errors, rows = round(weighted_errors), round(weighted_rows)
         if not rows:
             return []
 
-        chance = float(special.betainc(errors, rows - errors + 1, tolerance)) if errors else 1.0
+        wrong, right = weighted_errors / tau, (weighted_rows - weighted_errors) / tau
+        chance = float(special.betainc(wrong, right + 1, tolerance)) if wrong else 1.0
         return [LimitTest(self.promise() + place, errors, rows, chance, chance < significance)]

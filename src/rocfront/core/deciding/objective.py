@@ -1,29 +1,30 @@
 """The objective: a loss, some limits, and the segments that they hold in. It turns scores into a decision."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, cast
 
 import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding import class_bounds, fixed_sequence, order_statistic
-from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate
+from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate, together
 from rocfront.core.deciding.cheapest import cheapest_threshold
 from rocfront.core.deciding.decision import Cut, Decision
 from rocfront.core.deciding.evidence import Evidence
-from rocfront.core.deciding.guarantees import Estimated, Exact, Guarantee
+from rocfront.core.deciding.guarantees import Exact, Guarantee
 from rocfront.core.deciding.limit import SIGNIFICANCE, Limit, LimitTest
 from rocfront.core.deciding.loss import NEIGHBOURS, Cost, Loss, WorseError
-from rocfront.core.deciding.quota import Quota
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.wording import percent
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
 from rocfront.core.measuring.rate import RATES, SHARE_FLAGGED
-from rocfront.core.measuring.sampling import autocorrelation_time
 
-# Errors at a strict limit come in so few bursts that their tau is often too low. That of a looser one is steadier.
-_LOOSER = (1, 2)
+# Chance breaks a limit this clearly, on the rows that the rule was made from, in about one fit in a thousand.
+_CLEARLY = 0.001
 
 
 class Proof(Protocol):
@@ -218,13 +219,29 @@ class Objective:
         counts = rows.counts(decision.verdicts(rows.scores, rows.segments), levels)
         return all(limit.is_met(table) for limit in self.limits for table in self._tables(counts).values())
 
-    def tests(self, counts: Floats, significance: float = SIGNIFICANCE) -> list[LimitTest]:
-        """Test every limit on new rows, given their ``Cases.counts``. The tests share the significance."""
-        tables = self._tables(counts)
+    def tests(
+        self, counts: Floats, decision: Decision, sample: ScoredCases | None, significance: float = SIGNIFICANCE
+    ) -> list[LimitTest]:
+        """Test every limit on some rows, given their ``Cases.counts``. The tests share the significance.
+
+        Unless the rows are independent, a ``sample`` of them that has their total weight gives the design effects.
+        """
+        tables, tests = self._tables(counts), []
         each = significance / max(len(self.limits) * len(tables), 1)
-        return [
-            test for limit in self.limits for place, table in tables.items() for test in limit.test(table, each, place)
-        ]
+        for limit in self.limits:
+            for segment, (place, table) in enumerate(tables.items()):
+                tau = 1.0
+                if sample is not None:
+                    rows = sample if self.segments is None else sample.of_segment(segment)
+                    tau = limit.rate.design_effect(rows, decision.verdicts(rows.scores, rows.segments))
+                tests += limit.test(table, each, place, tau)
+        return tests
+
+    def clearly_broken(self, decision: Decision, rows: ScoredCases, significance: float = _CLEARLY) -> list[LimitTest]:
+        """The tests of any limits that ``decision`` breaks on ``rows`` by more than chance explains."""
+        rows = rows.as_weighted_sample()
+        counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(self.places()))
+        return [test for test in self.tests(counts, decision, rows, significance) if test.broken]
 
     def quotas(self, guarantee: Guarantee) -> list[Quota]:
         """The held-out rows that certifying takes: a quota for each test."""
@@ -232,33 +249,16 @@ class Objective:
 
     def certify(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
         """The loosest decision that the evidence shows to keep every limit, and the record of that test."""
-        if evidence.rows.order is None:
-            return self._tested(evidence, guarantee)
-
-        tau = self._tau(evidence.rows)
-        decision, certificate = self._tested(evidence, Estimated(asked=guarantee, tau=tau))
-        return decision, structs.replace(certificate, tau=tau)
-
-    def _tau(self, rows: ScoredCases) -> float:
-        """The autocorrelation time of the errors at the limits, among the rows that those count."""
-        rows = rows[np.argsort(cast(Ints, rows.order))]
-        tau = 1.0
-        for limit in self.limits:
-            counted = rows[np.flatnonzero(limit.rate.counted[rows.codes].any(axis=1))]
-            for growth in _LOOSER:
-                odds = growth * limit.tolerance / (1 - limit.tolerance)
-                looser = Objective(self.loss, (limit.tolerating(odds / (1 + odds)),))
-                verdicts = looser.decide(counted).verdicts(counted.scores)
-                tau = max(tau, autocorrelation_time(limit.rate.errors[counted.codes, verdicts]))
-        return tau
-
-    def _tested(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
         if self.limits_predictive_value:
-            certificate = fixed_sequence.certify(self.limits[0], evidence, guarantee)
+            prove = partial(fixed_sequence.certify, self.limits[0], guarantee=guarantee)
+            certificate = _under_every_reading(prove, evidence)
             return Decision.at(certificate.threshold), certificate
 
         proofs = [
-            [self.proof_of(limit).certify(quotas, evidence) for quotas in self._quotas_of(limit, guarantee)]
+            [
+                _under_every_reading(partial(self.proof_of(limit).certify, quotas), evidence)
+                for quotas in self._quotas_of(limit, guarantee)
+            ]
             for limit in self.limits
         ]
         decision = self._decision([[proof.threshold for proof in own] for own in proofs], evidence.known)
@@ -306,7 +306,7 @@ class Objective:
         pairs = zip(proofs, self.segments.levels, strict=True)
         parts = [structs.replace(proof, segment=level) for proof, level in pairs]
         deciding = parts[RATES[parts[0].rate].strictest([part.threshold for part in parts])]
-        return structs.replace(deciding, confidence=guarantee.confidence, parts=parts)
+        return together(deciding, parts, guarantee)
 
     # In words.
 
@@ -326,3 +326,20 @@ class Objective:
     def describe_loss(self) -> str:
         """What a candidate's loss is, when a score is chosen for this objective."""
         return f"The loss is {self.for_training(0.5).loss.title}, averaged over objectives near the stated one."
+
+
+def _under_every_reading(prove: Callable[[Evidence], Certificate], evidence: Evidence) -> Certificate:
+    """Prove a limit under each reading of the table, and keep the strictest threshold.
+
+    The limit is then broken under a reading only if that reading's test has failed, so each has the full confidence.
+    """
+    certificates = [prove(evidence)]
+    for when, reading in evidence.readings.items():
+        try:
+            certificates.append(prove(reading))
+        except TooFewToCertifyError as error:
+            raise TooFewToCertifyError(f"The limit must also hold {when}. {error.fact}") from None
+
+    own, thresholds = certificates[0], [certificate.threshold for certificate in certificates]
+    strictest = certificates[own.limit.rate.strictest(thresholds)]
+    return structs.replace(strictest, guarantee=own.guarantee, tau=own.tau, dependence=own.dependence)

@@ -10,7 +10,7 @@ from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.quota import Quota
-from rocfront.core.ground.arrays import SLACK, Floats
+from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 from rocfront.core.measuring.cases import FLAGGED, ScoredCases
 from rocfront.core.measuring.rate import Rate
@@ -25,26 +25,23 @@ def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
 
 def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     """The loosest threshold that leaves no more errors than the guarantee allows."""
-    (quota,) = quotas
-    limit, rate, guarantee = quota.limit, quota.rate, quota.guarantee
-    counted = evidence.rows[quota.members(evidence.rows)]
-    allowed = guarantee.allowed_errors(len(counted), limit.tolerance)
+    counted = evidence.rows[quotas[0].members(evidence.rows)].per_row()
+    quota = quotas[0].adjusted(counted)
+    rate, guarantee = quota.rate, quota.guarantee
+    allowed = guarantee.allowed_errors(len(counted), quota.tolerance)
     if allowed < 0:
         raise quota.lacking(len(counted))
 
-    at_risk = _at_risk(rate, counted).scores
+    at_risk = _at_risk(rate, counted)
     threshold = _threshold(rate, at_risk, allowed, evidence)
-
     # Tied scores can leave fewer errors than are allowed.
-    errors = int(np.count_nonzero((at_risk > threshold) == (rate.wrong_verdict == FLAGGED)))
-    return Certificate(
-        guarantee=guarantee.name,
-        rate=rate.name,
-        bound=limit.bound,
-        confidence=guarantee.confidence,
+    errors = float(at_risk.frequencies @ ((at_risk.scores > threshold) == (rate.wrong_verdict == FLAGGED)))
+    return Certificate.of(
+        quota.limit,
+        guarantee,
         rows=len(counted),
         allowed_errors=allowed,
-        expected=rate.from_error((errors + 1) / (len(counted) + 1)),
+        expected=rate.from_error((errors + guarantee.tau) / (len(counted) + guarantee.tau)),
         assumption=f"The {rate.noun} are independent, and future ones are like them.",
         threshold=threshold,
     )
@@ -57,10 +54,8 @@ def threshold_within(quotas: list[Quota], rows: ScoredCases) -> float:
     if not len(counted):
         raise TooFewRowsError(f"No row{quota.place} bears on {quota.limit.promise()}. Merge that segment with another.")
 
-    at_risk = _at_risk(quota.rate, counted)
-    room = quota.tolerance * SLACK * counted.frequencies.sum()
-    allowed = int(np.count_nonzero(np.cumsum(at_risk.frequencies) <= room))
-    return _threshold(quota.rate, at_risk.scores, allowed, Evidence(counted, counted, rows.scores))
+    allowed = quota.tolerance * counted.frequencies.sum()
+    return _threshold(quota.rate, _at_risk(quota.rate, counted), allowed, Evidence(counted, counted, rows.scores))
 
 
 def _at_risk(rate: Rate, counted: ScoredCases) -> ScoredCases:
@@ -69,9 +64,11 @@ def _at_risk(rate: Rate, counted: ScoredCases) -> ScoredCases:
     return rows[np.argsort(-rows.scores if rate.wrong_verdict == FLAGGED else rows.scores)]
 
 
-def _threshold(rate: Rate, at_risk: Floats, allowed: int, evidence: Evidence) -> float:
-    if allowed < len(at_risk):
-        return evidence.threshold_sparing(float(at_risk[allowed]), rate.wrong_verdict)
+def _threshold(rate: Rate, at_risk: ScoredCases, allowed: float, evidence: Evidence) -> float:
+    """The loosest threshold at which the errors weigh no more than ``allowed``."""
+    errors = int(np.count_nonzero(np.cumsum(at_risk.frequencies) <= allowed * SLACK))
+    if errors < len(at_risk):
+        return evidence.threshold_sparing(float(at_risk.scores[errors]), rate.wrong_verdict)
 
     # Every row may have the wrong verdict.
     furthest = evidence.known.min() if rate.wrong_verdict == FLAGGED else evidence.known.max()

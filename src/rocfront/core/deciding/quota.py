@@ -2,18 +2,23 @@
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.guarantees import Estimated, Guarantee
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
-from rocfront.core.measuring.cases import Cases
+from rocfront.core.measuring.cases import FLAGGED, Cases, ScoredCases
 from rocfront.core.measuring.rate import Rate
 
 LEAST_TO_FIT = 2
+LEAST_CLUSTERS = 15
+"""With fewer clusters, their variance is too poorly known for a bound. In simulation, 20 broke a limit in 3%."""
+# Errors at a strict limit fall in so few clusters that their design effect is often too low. That at twice the odds is
+# steadier, so the greater of the two is used.
+_ODDS_RATIOS = (1, 2)
 
 
 class TooFewToCertifyError(TooFewRowsError):
@@ -68,6 +73,25 @@ class Quota:
             members &= cases.segments == self.segment
         return members
 
+    def adjusted(self, rows: ScoredCases) -> "Quota":
+        """Adjust the test for the design effect of the ``rows`` that it takes, unless they are a simple sample.
+
+        The effect is that of the errors at the threshold where the rows just reach the limit. So it does not depend on
+        the threshold that is being tested, and can be estimated even if that leaves no error.
+        """
+        sampling = rows.sampling
+        if sampling.dependence is None:
+            return self
+        if sampling.is_clustered and sampling.cluster_count < LEAST_CLUSTERS:
+            raise TooFewToCertifyError(
+                f"Bounding {self.limit.promise()} on rows in groups takes {LEAST_CLUSTERS} groups with {self.noun}"
+                f"{self.place}; there are {sampling.cluster_count}."
+            )
+
+        odds = np.multiply(_ODDS_RATIOS, self.tolerance / (1 - self.tolerance))
+        tau = max(_design_effect_at(share, self.rate, rows) for share in odds / (1 + odds))
+        return replace(self, guarantee=Estimated(asked=self.guarantee, tau=tau, dependence=sampling.dependence))
+
     def holdout_size(self, rows: int, asked: float | None = None, *, most_share: float = 1.0) -> int:
         """How many of ``rows`` to hold out. ``asked`` is a number of rows or a share, and is taken as it is."""
         most = rows - LEAST_TO_FIT
@@ -109,3 +133,24 @@ class Quota:
             if self.guarantee.passes(0, rows, points / 100):
                 return f" So many could certify {self.limit.tolerating(points / 100).promise()} at best."
         return ""
+
+
+def _design_effect_at(share: float, rate: Rate, rows: ScoredCases) -> float:
+    """The design effect of a rate's errors, at the threshold where this share of the counted rows are errors."""
+    scores = rows.scores if rate.wrong_verdict == FLAGGED else -rows.scores
+    can_err = rate.errors[rows.codes, rate.wrong_verdict]
+    falling = np.argsort(-scores)
+    errors = np.cumsum((rows.frequencies * can_err)[falling])
+    counted = np.cumsum(rows.frequencies[falling])
+    within = np.flatnonzero(errors <= share * (counted if rate.is_predictive else counted[-1]))
+
+    first_beyond = min(within.max(initial=-1) + 1, len(rows) - 1)
+    has_verdict = scores >= scores[falling[first_beyond]]
+    is_counted = has_verdict if rate.is_predictive else np.ones(len(rows), bool)
+    return rows[is_counted].sampling.design_effect((can_err & has_verdict)[is_counted], cautious=True)
+
+
+def adjusted_together(quotas: list[Quota], rows: ScoredCases) -> Guarantee:
+    """The guarantee that serves all the quotas of one proof: that of the one with the greatest design effect."""
+    guarantees = [quota.adjusted(rows[quota.members(rows)]).guarantee for quota in quotas]
+    return max(guarantees, key=lambda guarantee: (isinstance(guarantee, Estimated), guarantee.tau))

@@ -49,6 +49,28 @@ class FinalScores:
         return cls(examples, split, task, fitted, learnt, sampled_rows, train, held, validation)
 
     @cached_property
+    def with_new_levels(self) -> "FinalScores | None":
+        """The scores that the rows would get if all their guessed levels were new; None if none would change."""
+        source, train, scorer = self.examples.source, self.task.train, self.fitted.score.scorer
+        if not self.learnt or not source.maybe_new_levels(train):
+            return None
+
+        held, is_held = self.held.copy(), ~np.isnan(self.held)
+        if is_held.any():
+            held[is_held] = scorer(source.with_new_levels(train, self.examples.places[is_held]))
+        final = scorer(source.with_new_levels(train, self.task.cv_rows.places))
+        in_sample = replace(self.train, scores=final[: self.task.cv_size])
+        if np.array_equal(in_sample.scores, self.train.scores):
+            return None
+
+        # A fold's score of a row is taken to move as much as the final fit's does.
+        validation = self.validation
+        if validation is not None:
+            carried = [scores + final - validation.final for scores in validation.carried]
+            validation = replace(validation, final=final, carried=carried)
+        return replace(self, train=in_sample, held=held, validation=validation)
+
+    @cached_property
     def holdout(self) -> ScoredCases:
         """The held-out rows."""
         return self.examples.scored(self.held)[self.split.holdout]

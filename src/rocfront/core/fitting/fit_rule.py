@@ -18,14 +18,17 @@ from rocfront.core.learning.recipe import Recipe, Task
 from rocfront.core.learning.selection import Selection
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.bootstrap import resampled_cut
-from rocfront.core.measuring.cases import Cases
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import Split, Splitter, countable_rows
 
 # A sample keeps this many times the fewest rows that a guarantee could do with.
 _AMPLE = 3
 _AMPLE_FOR_FOLDS = 0.6
-_IN_SEQUENCE = "Future rows are like these, and no more alike than these show. Nothing proves that."
+_ASSUMPTIONS = {
+    "series": "Future rows are like these, and no more alike than these show. Nothing proves that.",
+    "clusters": "The groups are independent, and future ones are like them, also in their sizes.",
+    "weights": "The rows are independent, and with their weights they stand for the future ones.",
+}
 _IN_TIME = "Future rows are like the latest ones, and those are independent. Nothing proves that for rows in time."
 
 
@@ -61,6 +64,11 @@ class FittedRule:
             certificate = structs.replace(certificate, other=other, other_source=performance.source)
         return cls(objective, scores, evidence, decision, certificate, performance)
 
+    def with_new_levels(self, splitter: Splitter) -> Performance | None:
+        """The rates to expect if the levels of the guessed columns are all new, if there are such columns."""
+        scores = self.scores.with_new_levels
+        return None if scores is None else _performance(scores, self.decision, splitter)
+
     @property
     def score(self) -> FittedScore:
         """The fitted score."""
@@ -89,8 +97,9 @@ def fit_rule(
     examples: Examples, recipe: Recipe, objective: Objective, guarantee: Guarantee | None, splitter: Splitter
 ) -> FittedRule:
     """Make a score by ``recipe``, and the decision that meets ``objective`` with ``guarantee``, if there is one."""
-    if guarantee is not None and recipe.learns and examples.order is not None:
-        guarantee = guarantee.out_of_fold()  # Autocorrelated rows are worth too little to hold any out.
+    may_cross_validate = recipe.learns and (examples.order is not None or not splitter.must_hold_out)
+    if guarantee is not None and may_cross_validate and examples.has_design_effect(objective, guarantee):
+        guarantee = guarantee.out_of_fold()  # No proof is to be had, and such rows are worth too little to spare any.
     least_cv_rows = 0 if guarantee is None or guarantee.holds_out else 2 * rows_to_keep(objective, guarantee)
 
     split = _split(examples, recipe, objective, guarantee, splitter)
@@ -102,7 +111,8 @@ def fit_rule(
     else:
         decision, certificate = choose_decision(evidence, objective, guarantee, smoothed=recipe.learns)
 
-    certificate = certificate and _with_assumption(certificate, examples)
+    if certificate is not None and guarantee is not None:
+        certificate = _with_assumption(certificate, examples, guarantee)
     return FittedRule.assessed(objective, scores, evidence, decision, certificate, splitter)
 
 
@@ -141,11 +151,17 @@ def _of_a_given_score(performance: Performance, score: FittedScore, objective: O
     return performance
 
 
-def _with_assumption(certificate: Certificate, cases: Cases) -> Certificate:
+def _with_assumption(certificate: Certificate, examples: Examples, guarantee: Guarantee) -> Certificate:
     """State what the promise rests on, given how the rows were sampled."""
-    assumption = certificate.assumption if cases.times is None else _IN_TIME
-    if cases.order is not None:
-        assumption = _IN_SEQUENCE
-    if cases.groups is not None:
-        assumption += " The rate is that of one random row from each group, not of all rows together."
-    return structs.replace(certificate, assumption=assumption)
+    assumption = certificate.assumption
+    if certificate.dependence is not None:
+        assumption = _ASSUMPTIONS[certificate.dependence]
+    elif examples.times is not None:
+        assumption = _IN_TIME
+    if not guarantee.holds_out and examples.order is None:
+        assumption = f"{assumption.removesuffix('.')}; and the final fit behaves as the folds' fits did."
+
+    one_per_group = examples.proves_one_per_group(guarantee)
+    if one_per_group:
+        assumption += " The proof is for one random row of each group. On all rows the limit is only estimated."
+    return structs.replace(certificate, assumption=assumption, one_per_group=one_per_group)

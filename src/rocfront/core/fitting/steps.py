@@ -3,7 +3,9 @@
 A score that is given, as it is to ``certify``, passes through the first step unchanged and shares the other two.
 """
 
-from msgspec import structs
+from dataclasses import replace
+
+import numpy as np
 
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Decision
@@ -12,6 +14,7 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.final_scores import FinalScores
 from rocfront.core.ground.errors import InputError, TooFewRowsError
+from rocfront.core.ground.wording import listed
 from rocfront.core.learning.recipe import Recipe, Task
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.cases import ScoredCases
@@ -62,22 +65,55 @@ def _refuse_reversed(rows: ScoredCases) -> None:
 
 
 def count_evidence(scores: FinalScores, objective: Objective, guarantee: Guarantee | None) -> Evidence:
-    """Gather the scored rows that will set the threshold: the holdout rows, or else the validation rows."""
-    known = scores.known
+    """Gather the scored rows that will set the threshold, under each reading that the table allows."""
+    evidence, train = _counted(scores, objective, guarantee), scores.as_the_table(scores.train)
+    if scores.learnt:
+        evidence = replace(evidence, in_sample=Evidence(train, train, scores.known))
     if guarantee is None:
-        validation, train = scores.as_the_table(scores.out_of_fold), scores.as_the_table(scores.train)
-        return Evidence(validation, validation, known, in_sample=Evidence(train, train, known), train=train)
+        return evidence
+
+    readings, examples = {}, scores.examples
+    if examples.proves_one_per_group(guarantee):
+        is_counted = ~np.isnan(scores.held) & examples.is_countable
+        if objective.limits_predictive_value:
+            is_counted[scores.split.train] = False
+        readings["on all the rows"] = replace(evidence, rows=_weighted_holdout(scores)[is_counted])
+    if scores.with_new_levels is not None:
+        columns = listed(examples.source.maybe_new_levels(scores.task.train))
+        readings[f"if the levels of {columns} are all new"] = _counted(scores.with_new_levels, objective, guarantee)
+    return replace(evidence, readings=readings)
+
+
+def _counted(scores: FinalScores, objective: Objective, guarantee: Guarantee | None) -> Evidence:
+    """The holdout rows if there are any, and otherwise the validation rows."""
+    examples, known = scores.examples, scores.known
+    if guarantee is None:
+        validation = scores.as_the_table(scores.out_of_fold)
+        return Evidence(validation, validation, known)
+
+    # The sample of a large table has more than its share of the rarer class. A test is planned at the true share.
+    planning = scores.out_of_fold.at_prevalence(examples.prevalence) if scores.learnt else scores.out_of_fold
+    is_weighted = examples.has_design_effect(objective, guarantee)
     if guarantee.holds_out:
-        counted = scores.examples.scored(scores.held)[scores.split.counted]
-        return Evidence(counted, scores.out_of_fold, known, scores.fitted.score.scorer.exact)
+        if not scores.learnt and len(planning):
+            planning = _weighted_holdout(scores)[scores.split.train]
+            planning = replace(planning, weights=planning.frequencies / planning.frequencies.mean())
+        held = _weighted_holdout(scores) if is_weighted else replace(examples.scored(scores.held), weights=None)
+        return Evidence(held[scores.split.counted], planning, known, scores.fitted.score.scorer.exact)
 
     folds = scores.validation
     if folds is None:
-        raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} {scores.examples.unit_name} of each class. Add some.")
+        raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} {examples.unit_name} of each class. Add some.")
+    if is_weighted:
+        return Evidence(scores.as_the_table(folds.rows), planning, known)
     countable = countable_rows(folds.validation.followed_by(scores.unlabelled), objective, guarantee)
-    out_of_fold = folds.rows.followed_by(scores.unlabelled_scores)[countable]
-    in_sample = Evidence(folds.in_sample.followed_by(scores.unlabelled_scores)[countable], folds.in_sample, known)
-    return Evidence(out_of_fold, folds.rows, known, in_sample=in_sample, train=scores.as_the_table(folds.in_sample))
+    rows = replace(folds.rows.followed_by(scores.unlabelled_scores)[countable], weights=None)
+    return Evidence(rows, planning, known)
+
+
+def _weighted_holdout(scores: FinalScores) -> ScoredCases:
+    """All the examples with their holdout scores, weighted so that the classes have their shares of the table."""
+    return replace(scores.examples.scored(scores.held), weights=scores.examples.growth())
 
 
 def choose_decision(
@@ -85,20 +121,23 @@ def choose_decision(
 ) -> tuple[Decision, Certificate | None]:
     """Choose the decision that best meets the objective on the evidence, with its certificate if there is a guarantee.
 
-    ``smoothed`` says whether an expected cost is smoothed before it is minimised.
+    The rule must also keep its limits on its own train rows. It may not, if the folds disagree about a block of tied
+    scores, or if the holdout rows were unlucky. ``smoothed`` says whether a cost is smoothed before it is minimised.
     """
-    certificate = None
+    train = evidence.in_sample
     if guarantee is None:
         decision = objective.decide(evidence.rows, smoothed=smoothed)
-    else:
-        decision, certificate = objective.certify(evidence, guarantee)
-    if evidence.in_sample is None or evidence.train is None:
+        if train is not None and not objective.is_met(decision, train.rows):
+            decision = objective.decide(train.rows)
+        return decision, None
+
+    decision, certificate = objective.certify(evidence, guarantee)
+    if train is None or objective.is_met(decision, train.rows):
+        return decision, certificate
+    if guarantee.holds_out and not objective.clearly_broken(decision, train.rows):
         return decision, certificate
 
-    # Folds can disagree about a block of tied rows. The rule must at least keep its limit on its own rows.
-    if not objective.is_met(decision, evidence.train):
-        decision, certificate = choose_decision(evidence.in_sample, objective, guarantee)
-    if certificate is not None:
-        assumption = f"{certificate.assumption.removesuffix('.')}; and the final fit behaves as the folds' fits did."
-        certificate = structs.replace(certificate, assumption=assumption)
-    return decision, certificate
+    on_train = replace(train, rows=train.rows.as_weighted_sample())
+    return objective.certify(
+        replace(evidence, readings={**evidence.readings, "on the train rows": on_train}), guarantee
+    )

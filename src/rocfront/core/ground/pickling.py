@@ -14,7 +14,7 @@ from rocfront.core.ground.errors import InputError
 
 Class = TypeVar("Class", bound=type)
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """The version of the stored format, for model files and pickles alike."""
 
 _TAG = "rocfront:"

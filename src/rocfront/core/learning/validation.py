@@ -14,11 +14,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.ground.arrays import Floats, midranks, part_of
+from rocfront.core.ground.arrays import Floats, part_of
 from rocfront.core.learning.recipe import Task
 from rocfront.core.measuring.bootstrap import Resampled, less_optimism
-from rocfront.core.measuring.cases import FLAGGED, POSITIVE, ScoredCases
+from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, auc_interval, share, share_among, share_of_sum
+from rocfront.core.measuring.paired import placements
 from rocfront.core.measuring.rate import AMOUNT_CAUGHT
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import Fold
@@ -81,15 +82,16 @@ class Performance:
     @cached_property
     def effective_sizes(self) -> tuple[float, float]:
         """Each class's effective sample size: how many independent rows would tell as much."""
-        return self._effective(0), self._effective(1)
+        rows = self.rows
+        if rows.are_independent:
+            return float(rows.totals[NEGATIVE]), float(rows.totals[POSITIVE])
 
-    def _effective(self, code: int) -> float:
-        rows = self.rows.of_class(code)
-        return (
-            float(rows.frequencies.sum())
-            if rows.are_independent
-            else rows.sampling.effective_size(midranks(rows.scores))
+        # A row matters by how it ranks among the other class. How it ranks within its own class does not.
+        values = placements(rows)
+        negatives, positives = (
+            rows.of_class(code).sampling.effective_size(values[rows.codes == code]) for code in (NEGATIVE, POSITIVE)
         )
+        return negatives, positives
 
 
 def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:

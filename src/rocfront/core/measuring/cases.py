@@ -24,7 +24,7 @@ class Cases:
     """Each row's label: ``NEGATIVE``, ``POSITIVE`` or ``UNLABELLED``."""
     _: KW_ONLY
     weights: Floats | None = None
-    """How many times each row counts."""
+    """Counts of occurrences; or, with ``groups`` or an ``order``, sampling weights. See ``Sampling``."""
     amounts: Floats | None = None
     """The money at stake in each row."""
     segments: Ints | None = None
@@ -65,6 +65,10 @@ class Cases:
         """The rows with one label."""
         return self[self.codes == code]
 
+    def of_segment(self, segment: int) -> Self:
+        """The rows in one segment."""
+        return self[np.flatnonzero(self.segments == segment)]
+
     @property
     def sampling(self) -> Sampling:
         """How the rows were sampled. Every bound and interval asks this what the rows are worth."""
@@ -92,6 +96,25 @@ class Cases:
         if np.allclose(growth, 1, rtol=1e-9, atol=0):
             return self
         return replace(self, weights=self.frequencies * growth[self.codes])
+
+    def as_weighted_sample(self) -> Self:
+        """Take any weights for sampling weights and not for counts, as those that restore a prevalence are."""
+        if self.weights is None or not self.are_independent:
+            return self
+        return replace(self, groups=np.arange(len(self), dtype=np.uint64))
+
+    def per_row(self) -> Self:
+        """Scale any sampling weights to a mean of 1, so that a weighted count can be read as a number of rows."""
+        if self.weights is None or self.are_independent or not len(self):
+            return self
+        return replace(self, weights=self.weights / self.weights.mean())
+
+    def per_row_of_class(self) -> Self:
+        """Scale any sampling weights to a mean of 1 in each class."""
+        if self.weights is None or self.are_independent:
+            return self
+        means = np.bincount(self.codes, self.weights) / np.maximum(np.bincount(self.codes), 1)
+        return replace(self, weights=self.weights / means[self.codes])
 
     def by_amount(self) -> Self:
         """Reweight each positive by its amount. One that has no amount counts for nothing."""

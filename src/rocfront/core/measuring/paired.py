@@ -16,7 +16,7 @@ _RESAMPLES = 200
 
 def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
     """The AUC of ``rows`` minus that of the scores ``other``, with the paired interval of DeLong et al. (1988)."""
-    differences = _placements(rows) - _placements(replace(rows, scores=other))
+    differences = placements(rows) - placements(replace(rows, scores=other))
     value, variance = 0.0, 0.0
     for code in (NEGATIVE, POSITIVE):
         own, members = differences[rows.codes == code], rows.of_class(code)
@@ -26,7 +26,7 @@ def auc_difference(rows: ScoredCases, other: Floats) -> Estimate:
     return normal_interval(value, math.sqrt(variance))
 
 
-def _placements(rows: ScoredCases) -> Floats:
+def placements(rows: ScoredCases) -> Floats:
     """Each row's DeLong placement value, from the step of the ROC curve that it is on."""
     roc = Roc.of(rows.scores, rows.codes, rows.weights)
     step = np.searchsorted(-roc.thresholds[1:-1], -rows.scores, side="right")
@@ -47,8 +47,14 @@ def tpr_difference(rows: ScoredCases, other: Floats, fpr: float) -> Estimate:
             reached.append(tp[np.searchsorted(fp, fpr * SLACK * fp[-1], "right") - 1] / max(tp[-1], 1e-300))
         return float(reached[0] - reached[1])
 
-    generator = np.random.default_rng(0)
-    resampled = [difference(generator.poisson(rows.frequencies).astype(float)) for _ in range(_RESAMPLES)]
+    generator, cluster = np.random.default_rng(0), rows.sampling.blocks()
+
+    def resampled_weights() -> Floats:
+        if rows.are_independent:
+            return generator.poisson(rows.frequencies).astype(float)
+        return rows.frequencies * generator.poisson(1.0, cluster.max() + 1)[cluster]
+
+    resampled = [difference(resampled_weights()) for _ in range(_RESAMPLES)]
     value, margin = difference(rows.frequencies), Z * float(np.std(resampled, ddof=1))
     return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
 

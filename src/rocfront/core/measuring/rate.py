@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocfront.core.ground.arrays import Bools, Floats
+from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.wording import percent, rate
-from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED, UNLABELLED
+from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED, UNLABELLED, Cases
 
 
 class Subset(Flag):
@@ -109,6 +109,11 @@ class Rate:
         rows = counts[self.counted[:labels]].sum()
         events = counts[(self.event & self.among).mask()[:labels]].sum()
         return float(events / rows) if rows else None
+
+    def design_effect(self, rows: Cases, verdicts: Ints) -> float:
+        """The design effect of the rate's errors, among those of the ``rows`` that it counts."""
+        is_counted = self.counted[rows.codes, verdicts]
+        return rows[is_counted].sampling.design_effect(self.errors[rows.codes, verdicts][is_counted])
 
     def error_share(self, fpr: ArrayLike, fnr: ArrayLike, prevalence: float) -> Floats:
         """The share of the counted rows that are errors, at points of a curve. It is 1 where none is counted."""

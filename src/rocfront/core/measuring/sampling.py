@@ -1,24 +1,44 @@
-"""How rows were sampled, and how many independent rows they are worth."""
+"""How rows were sampled, and how many independent rows they are worth.
+
+A rate is always that of all the rows, weighted if they have weights. Clusters, autocorrelation and unequal weights make
+it less certain, by a factor that is called the design effect (Kish, 1965). Bounds and intervals divide their counts by
+that factor, as Korn and Graubard (1998) do, and as ``svyciprop(method="beta")`` does in R's survey package.
+"""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import special
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import Keys
+from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.measuring.intervals import Z
 
+Dependence: TypeAlias = Literal["series", "clusters", "weights"]
+
+# A series is also cut into this many periods, which show a slow drift that its autocorrelations would miss.
+_PERIODS = 20
 _BLOCK = 16
 _LEAST_BLOCKS = 20
 # An estimate of tau has about one degree of freedom for this many effective rows.
 _ROWS_A_DEGREE = 6
+# A sample may lack the large cluster that holds many of the errors. So a cautious variance includes one more cluster of
+# the largest size, erring at this many times the rate. With log-normal sizes that rise with the score, it brought the
+# share of broken limits from 10% to 5% in simulation. It changes nothing where the clusters are of one size.
+_RATE_OF_AN_UNSEEN_CLUSTER = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """The weight and the cluster of each row, and its place in a series. Independent rows are the simplest case."""
+    """The weight and the cluster of each row, and its place in a series. Independent rows are the simplest case.
+
+    For independent rows a weight is a count: the row occurred that many times. For any others it is a sampling weight,
+    which is only relative. So rows that have sampling weights and no clusters are each given a cluster of their own.
+    """
 
     weights: Floats
     clusters: Keys | None = None
@@ -28,46 +48,95 @@ class Sampling:
 
     @property
     def is_independent(self) -> bool:
-        """Whether no row is known to depend on another."""
+        """Whether the rows have no clusters, order or sampling weights."""
         return self.clusters is None and self.order is None
 
-    def effective_size(self, values: Array) -> float:
-        """How many independent rows would estimate the mean of ``values`` as precisely as these rows do."""
-        rows = float(self.weights.sum())
-        if self.clusters is not None:
-            rows = _in_groups(values, self.weights, self.clusters)
+    @cached_property
+    def _cluster_numbers(self) -> Ints:
+        if self.clusters is None:
+            return np.arange(len(self.weights))
+        return np.unique(self.clusters, return_inverse=True)[1]
+
+    @property
+    def cluster_count(self) -> int:
+        """How many clusters there are. A row that is in none counts as one."""
+        return int(self._cluster_numbers.max(initial=-1)) + 1
+
+    @property
+    def is_clustered(self) -> bool:
+        """Whether any two rows share a cluster."""
+        return self.cluster_count < len(self.weights)
+
+    @property
+    def dependence(self) -> Dependence | None:
+        """What keeps the exact binomial test from applying to these rows, if anything does."""
         if self.order is not None:
-            rows = min(rows, _in_sequence(values[np.argsort(self.order)]))
-        return rows
+            return "series"
+        if self.is_clustered:
+            return "clusters"
+        is_weighted = self.clusters is not None and len(self.weights) and np.ptp(self.weights) > 1e-9 * self.weights[0]
+        return "weights" if is_weighted else None
+
+    def blocks(self) -> Ints:
+        """Number the blocks that a bootstrap may resample: the periods of a series, or else the clusters."""
+        return self._cluster_numbers if self.order is None else quantile_bins(self.order.astype(float), _PERIODS)
+
+    def design_effect(self, values: Array, *, cautious: bool = False) -> float:
+        """How much weight of these rows tells as much about the mean of ``values`` as one independent row does."""
+        if self.is_independent or not len(values):
+            return 1.0
+        return float(self.weights.sum()) / self.effective_size(values, cautious=cautious)
+
+    def effective_size(self, values: Array, *, cautious: bool = False) -> float:
+        """How many independent rows would estimate the mean of ``values`` as precisely as these rows do.
+
+        It is never more than the weights alone allow. A ``cautious`` size is for proving a limit on a share.
+        """
+        if self.is_independent:
+            return float(self.weights.sum())
+        if self.dependence is None:
+            return float(len(values))
+
+        residuals = values - np.average(values, weights=self.weights)
+        sizes = [self._among_clusters(residuals, self._cluster_numbers, cautious=cautious)]
+        if self.order is not None:
+            sizes.append(self._in_series(residuals, self.order))
+        return max(min(sizes), 1.0)
+
+    @property
+    def _kish_size(self) -> float:
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
+    def _among_clusters(self, residuals: Floats, cluster: Ints, *, cautious: bool = False) -> float:
+        """The effective size by the cluster-robust variance, whose degrees of freedom come from Kish's formula."""
+        sizes, total = np.bincount(cluster, self.weights), self.weights.sum()
+        clusters = float(total**2 / (sizes @ sizes))
+        row_variance = float(self.weights @ residuals**2) / total
+        if clusters < 2 or row_variance < 1e-20:  # Nothing shows how alike a cluster's rows are, so it counts once.
+            return clusters
+
+        sums = np.bincount(cluster, self.weights * residuals)
+        variance = float(sums @ sums) * clusters / (clusters - 1)
+        if cautious:
+            excess_size = sizes.max() - np.median(sizes)
+            variance += (excess_size * min(_RATE_OF_AN_UNSEEN_CLUSTER * row_variance, math.sqrt(row_variance))) ** 2
+
+        size = row_variance * total**2 / max(variance, 1e-300)
+        size *= (_student_quantile(len(cluster) - 1) / _student_quantile(clusters - 1)) ** 2
+        return min(size, self._kish_size)
+
+    def _in_series(self, residuals: Floats, order: Ints) -> float:
+        """The lesser of ``n / tau`` and the size with periods as clusters. If nothing varies, it is ``sqrt(n)``."""
+        if np.ptp(residuals) == 0:
+            return math.sqrt(len(residuals))
+
+        size = self._kish_size / autocorrelation_time((self.weights * residuals)[np.argsort(order)])
+        size *= (Z / _student_quantile(max(size / _ROWS_A_DEGREE, 2))) ** 2
+        return min(size, self._among_clusters(residuals, self.blocks()))
 
 
-def _in_groups(values: Array, weights: Floats, groups: Keys) -> float:
-    """The effective size by the cluster-robust (sandwich) variance. If no value differs, a cluster counts once."""
-    rows = float(weights.sum())
-    group = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(group, weights)
-    least = rows**2 / float(sizes @ sizes)
-    residuals = values - np.average(values, weights=weights)
-    between = float(np.square(np.bincount(group, weights * residuals)).sum())
-    if least < 2 or between <= 0:
-        return least
-
-    allowance = _student(least - 1) * least / (least - 1)
-    effective = rows * float(weights @ residuals**2) / (between * allowance)
-    return float(np.clip(effective, min(least, rows) / allowance, rows))
-
-
-def _in_sequence(series: Array) -> float:
-    """``n / tau``. If nothing varies, runs of ``sqrt(n)`` rows count once."""
-    if series.min() == series.max():
-        return math.sqrt(len(series))
-    rows = len(series) / autocorrelation_time(series)
-    return max(rows / _student(max(rows / _ROWS_A_DEGREE, 2)), 1.0)
-
-
-def _student(degrees: float) -> float:
-    """The factor by which a variance grows when Student's quantile replaces the normal one."""
-    return float(special.stdtrit(degrees, 0.975) / Z) ** 2
+def _student_quantile(degrees: float) -> float:
+    return float(special.stdtrit(max(degrees, 1), 0.975))
 
 
 def autocorrelation_time(series: Array) -> float:

@@ -1,10 +1,12 @@
 """The labelled rows from which a rule is made, with all that bears on how they may be split."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
@@ -25,9 +27,15 @@ class Exclusion:
     def __bool__(self) -> bool:
         return bool(self.units.size) or self.since is not None
 
+    @cached_property
+    def _sorted(self) -> Keys:
+        return np.sort(self.units)
+
     def covers(self, units: Keys, times: Floats | None) -> Bools:
         """A mask of the rows that are excluded, given each row's unit and time."""
-        covered = np.isin(units, self.units)
+        covered = np.zeros(len(units), bool)
+        if self.units.size:  # np.isin would sort all the keys again for each batch.
+            covered = self._sorted.take(np.searchsorted(self._sorted, units), mode="clip") == units
         if self.since is not None and times is not None:
             covered |= times >= self.since
         return covered
@@ -49,6 +57,14 @@ class FeatureSource:
 
     def raw(self, shown: Ints) -> Array:
         """The rows ``shown`` as a matrix of numbers, before any encoding is learnt: enough to tell them apart."""
+        raise NotImplementedError
+
+    def maybe_new_levels(self, train: "Examples") -> list[str]:
+        """The columns that the encoding of ``train`` takes for levels, though their levels are not known to recur."""
+        return []
+
+    def with_new_levels(self, train: "Examples", shown: Ints) -> Any:
+        """The features that the rows ``shown`` would have if all their levels in those columns were new."""
         raise NotImplementedError
 
     @property
@@ -80,6 +96,14 @@ class InMemory(FeatureSource):
     def encode(self, train: "Examples", shown: Ints) -> Any:
         """The wrapped source's features, unchanged."""
         return self.source.encode(train, shown)
+
+    def maybe_new_levels(self, train: "Examples") -> list[str]:
+        """The wrapped source's columns whose levels may be new."""
+        return self.source.maybe_new_levels(train)
+
+    def with_new_levels(self, train: "Examples", shown: Ints) -> Any:
+        """The wrapped source's features with new levels."""
+        return self.source.with_new_levels(train, shown)
 
     def raw(self, shown: Ints) -> Array:
         """The wrapped source's rows."""
@@ -156,7 +180,7 @@ class Examples(Cases):
     @property
     def unit_name(self) -> str:
         """What the units are called."""
-        return "rows" if self.groups is None else "groups"
+        return "groups" if self.sampling.is_clustered else "rows"
 
     @property
     def prevalence(self) -> float:
@@ -186,10 +210,13 @@ class Examples(Cases):
         if len(self) <= most:
             return self
 
-        kept = self[stratified(self.codes, self.units, most)]
+        # Rows are drawn, and not clusters, since a few rows of many clusters tell more than all the rows of a few.
+        keys = self.keys if self.sampling.is_clustered else self.units
+        rows = stratified(self.codes, keys, most)
+        kept = self[rows]
         key_limits = list(self.key_limits)
         for code in (NEGATIVE, POSITIVE):
-            units = kept.units[kept.codes == code]
+            units = keys[rows][kept.codes == code]
             if len(units) < np.count_nonzero(self.codes == code):
                 key_limits[code] = min(key_limits[code], int(units.max()))
         return replace(kept, key_limits=tuple(key_limits))
@@ -205,11 +232,44 @@ class Examples(Cases):
         """Which rows belong to a simple random sample of the table's units: of ``only_class``, or of all."""
         return self.units <= (min(self.key_limits) if only_class is None else self.key_limits[only_class])
 
-    def pool(self, objective: Objective, quota: Quota) -> Ints:
-        """The indices of the rows that could fill ``quota``: a random sample of the units that its test counts."""
-        rows = self.independent(objective.only_class)
-        drawn_by = quota.rate.only_class if self.groups is None else objective.only_class
-        return rows[(quota.members(self) & self.is_drawn_evenly(drawn_by))[rows]]
+    @property
+    def is_countable(self) -> Bools:
+        """Which rows belong to a random sample of their kind: of a class, or of the rows without a label."""
+        if len(self.key_limits) <= UNLABELLED:
+            return self.in_sample
+        return np.where(self.codes == UNLABELLED, self.is_drawn_evenly(UNLABELLED), self.in_sample)
+
+    def has_design_effect(self, objective: Objective, guarantee: Guarantee) -> bool:
+        """Whether the limits are to be bounded on all the rows with a design effect, as no exact test applies."""
+        if self.are_independent or self.proves_one_per_group(guarantee):
+            return False
+        return any(self[quota.members(self)].sampling.dependence for quota in objective.quotas(guarantee))
+
+    def proves_one_per_group(self, guarantee: Guarantee) -> bool:
+        """Whether an exact test on one row of each cluster is both asked for and possible."""
+        is_weighted = self.weights is not None and np.ptp(self.weights) > 0
+        return guarantee.one_per_group and self.sampling.dependence == "clusters" and not is_weighted
+
+    def pools(self, objective: Objective, guarantee: Guarantee) -> list[tuple[Quota, Ints]]:
+        """Each of the objective's quotas, with the indices of the rows that its test could count."""
+        quotas = objective.quotas(guarantee)
+        if self.has_design_effect(objective, guarantee):
+            return [(quota, np.flatnonzero(quota.members(self) & self.is_countable)) for quota in quotas]
+
+        # An exact test takes a simple random sample of the units.
+        rows, pools = self.independent(objective.only_class), []
+        for quota in quotas:
+            drawn_by = quota.rate.only_class if self.groups is None else objective.only_class
+            pool = rows[(quota.members(self) & self.is_drawn_evenly(drawn_by))[rows]]
+            noun = f"groups of {quota.noun}" if self.proves_one_per_group(guarantee) else quota.noun
+            pools.append((replace(quota, noun=noun), pool))
+        return pools
+
+    def growth(self) -> Floats:
+        """For each row, the weight that makes the countable rows stand for the whole table."""
+        countable = self[self.is_countable]
+        drawn = np.bincount(countable.codes, countable.weights, len(self.table_totals))
+        return self.frequencies * (np.array(self.table_totals) / np.maximum(drawn, 1e-300))[self.codes]
 
     def encoded(self, train: "Examples") -> Any:
         """These rows' features, in the encoding that is learnt from ``train``."""

@@ -190,6 +190,22 @@ def sampled_examples(strata: Sequence[Stratum[Keyed]], *, grouped: bool) -> tupl
     )
 
 
+def occurrences(examples: Examples, size: int) -> tuple[Ints, Examples]:
+    """Repeat each row as often as its weight counts, and keep a random sample of about ``size`` of each class.
+
+    It returns the index of each occurrence's row, and the occurrences as independent examples.
+    """
+    generator = np.random.default_rng(int(examples.keys[0]))
+    shares = np.minimum(size / np.maximum(examples.table_totals, 1), 1.0)
+    counts = generator.binomial(examples.frequencies.astype(np.int64), shares[examples.codes])
+    rows = np.repeat(np.arange(len(examples)), counts)
+
+    # These are the keys that the occurrences would have had, had those with the lowest keys been kept.
+    key_limits = np.array([min(int(share * 2**64), LAST_KEY) for share in shares], np.uint64)
+    keys = generator.integers(key_limits[examples.codes[rows]], dtype=np.uint64, endpoint=True)
+    return rows, replace(examples[rows], weights=None, keys=keys, key_limits=tuple(key_limits.tolist()))
+
+
 def sampled_matrix(matrix: Matrix, codes: Array, seed: int, groups: Keys | None, size: int) -> Examples:
     """Examples that sample ``size`` rows of each class of a matrix. A final fit can still use every row."""
     whole = Examples.of(matrix, codes, seed, groups)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
+from rocfront.core.deciding.quota import LEAST_TO_FIT, TooFewToCertifyError
 from rocfront.core.ground.arrays import Floats, Ints, part_of
 from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
@@ -61,6 +61,11 @@ class Splitter:
     judges_on_holdout: ClassVar[bool] = False
     """Whether the holdout rows, where they have both classes, give the rates that are stated."""
 
+    @property
+    def must_hold_out(self) -> bool:
+        """Whether the user has asked for holdout rows, so that cross-validation may not replace them."""
+        return False
+
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """Set aside the rows that certifying ``objective`` with ``guarantee`` takes."""
         raise NotImplementedError
@@ -75,17 +80,9 @@ class Splitter:
         return examples, []
 
 
-def quota_pools(examples: Examples, objective: Objective, guarantee: Guarantee) -> list[tuple[Quota, Ints]]:
-    """Each of the objective's quotas, with the rows that could meet it."""
-    quotas = objective.quotas(guarantee)
-    if examples.groups is not None:
-        quotas = [replace(quota, noun=f"groups of {quota.noun}") for quota in quotas]
-    return [(quota, examples.pool(objective, quota)) for quota in quotas]
-
-
 def countable_rows(examples: Examples, objective: Objective, guarantee: Guarantee) -> Ints:
     """The indices of every row that a limit's test could count. Too few are refused."""
-    pools = quota_pools(examples, objective, guarantee)
+    pools = examples.pools(objective, guarantee)
     for quota, pool in pools:
         if len(pool) < quota.least_to_try:
             raise quota.lacking(len(pool))
@@ -109,10 +106,15 @@ class RandomSplitter(Splitter):
     """How many rows, or what share, to hold out, if not the guarantee's own choice."""
     n_folds: int = N_FOLDS
 
+    @property
+    def must_hold_out(self) -> bool:
+        """Whether the size of the holdout was given."""
+        return self.holdout is not None
+
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """For each quota, hold out a random sample of the units that could fill it."""
         chosen = []
-        for quota, pool in quota_pools(examples, objective, guarantee):
+        for quota, pool in examples.pools(objective, guarantee):
             size = quota.holdout_size(len(pool), self.holdout)
             chosen.append(pool[lowest(examples.units[pool], size)])
         counted = np.sort(np.concatenate(chosen))
@@ -161,7 +163,7 @@ class TimeSplitter(Splitter):
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """Hold out every row from the latest time that fills all the quotas."""
         times = _times(examples)
-        pools = quota_pools(examples, objective, guarantee)
+        pools = examples.pools(objective, guarantee)
         since = math.inf
         for quota, pool in pools:
             size = quota.holdout_size(len(pool), most_share=_LATEST_SHARE)
