@@ -24,8 +24,9 @@ def test_only_the_report_issues_warnings():
     assert files_with(r"warnings\.warn\(") == {"report/findings.py"}
 
 
-def test_no_file_asks_which_kind_of_column_it_has():
-    assert not files_with(r"isinstance\([^)]*(NumericColumn|CategoricalColumn|Levels)\b")
+def test_only_the_guesses_ask_which_kind_of_column_they_have():
+    asking = files_with(r"isinstance\([^)]*(NumericColumn|CategoricalColumn|Levels)\b")
+    assert all(name.startswith("infer/") for name in asking)
     assert not files_with(r'kind (==|!=|in) \(?"(numeric|categorical)"')
 
 
@@ -35,3 +36,7 @@ def test_every_finding_has_its_words_and_every_wording_is_used():
     calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding"]
     raised = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
     assert raised <= WORDING.keys() <= {node.value for node in nodes if isinstance(node, ast.Constant)}
+
+
+def test_only_the_guesses_look_at_a_columns_name():
+    assert {name.partition("/")[0] for name in files_with(r"infer\.names\b")} <= {"infer", "estimators"}

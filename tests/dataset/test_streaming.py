@@ -73,7 +73,7 @@ PEAK = """
 import sys, tracemalloc, pyarrow as pa, rocfront as rf
 from rocfront.core.splitting import reservoir
 from rocfront.tables.sources import memory
-sampling.SAMPLE_ROWS, memory.CELLS_PER_CHUNK = 300, 10_000
+reservoir.SAMPLE_ROWS, memory.CELLS_PER_CHUNK = 300, 10_000
 rf.fit("small.parquet", method="lda")  # The first fit also imports.
 tracemalloc.start()
 rf.fit(sys.argv[1], method="lda")

@@ -11,6 +11,7 @@ from rocfront.infer.guess import Guess
 from rocfront.infer.kinds import Recognition
 from rocfront.infer.names import may_name_clusters
 from rocfront.model.saved_model import Labels
+from rocfront.options.declaration import options_of
 from rocfront.options.request import NONE, Request
 from rocfront.options.spelling import flag
 from rocfront.tables.calendar import UNITS, Calendar
@@ -36,7 +37,13 @@ class TablePlan:
     @classmethod
     def of(cls, request: Request, table: Table) -> Self:
         """Start a plan by finding the columns that the request names. Options that contradict are refused."""
-        request = request.renamed(lambda keyword, name: table.lookup.resolve(name, f" for {flag(keyword)}"))
+        lookup = table.lookup
+        lists: dict[str, Any] = {}
+        for keyword, option in options_of(Request).items():
+            if option.columns == "several":  # One value may name several columns, with commas between them.
+                lists[keyword] = lookup.resolve_all(getattr(request, keyword), f" for {flag(keyword)}")
+        request = replace(request, **lists)
+        request = request.renamed(lambda keyword, name: lookup.resolve(name, f" for {flag(keyword)}"))
         plan = cls(request, score_is_ordered=request.score in table.sources[0].ordered)
         request.refuse_two_roles(plan.reserved)
 
