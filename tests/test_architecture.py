@@ -35,7 +35,9 @@ def test_every_finding_has_its_words_and_every_wording_is_used():
     nodes = [node for tree in trees for node in ast.walk(tree)]
     calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding"]
     raised = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
-    assert raised <= WORDING.keys() <= {node.value for node in nodes if isinstance(node, ast.Constant)}
+    only_in_stored_models = {"weights-are-no-counts"}
+    used = {node.value for node in nodes if isinstance(node, ast.Constant)} | only_in_stored_models
+    assert raised <= WORDING.keys() <= used
 
 
 def test_only_the_guesses_look_at_a_columns_name():

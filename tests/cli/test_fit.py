@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import rocfront as rf
+from rocfront.core.ground.pickling import FORMAT_VERSION
 from rocfront.options.catalogue import METHODS
 from tests.helpers import gaussian_rows, loans, refusal, run, write
 
@@ -169,10 +170,10 @@ def test_a_failed_fit_leaves_an_earlier_model_whole():
     run("fit --method lda --out model.json", write(numbers()))
     before = Path("model.json").read_bytes()
     refusal("fit --method lda --out model.json", write(numbers().assign(a=np.inf)))
-    assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == 3
+    assert Path("model.json").read_bytes() == before and json.loads(before)["version"] == FORMAT_VERSION
 
 
-def test_groups_certify_once_each_and_their_repeats_are_grouped_without_the_flag():
+def test_groups_count_once_each_and_their_repeats_are_grouped_without_the_flag():
     people = loans(600).rename(columns={"id": "person"})
     write(people.loc[people.index.repeat(5)])
     unasked = run("fit data.csv --method lda --max-fpr 5% --json").json
@@ -180,8 +181,8 @@ def test_groups_certify_once_each_and_their_repeats_are_grouped_without_the_flag
     grouped = run("fit data.csv --method lda --max-fpr 5% --group person --json")
     assert not grouped.json["notes"] and not grouped.json["warnings"]
     assert (unasked["rule"], unasked["certificate"]) == (grouped.json["rule"], grouped.json["certificate"])
-    assert grouped.json["certificate"]["rows"] < 0.6 * (people.status == "good").sum()
-    assert grouped.json["fitted_rows"] == 5 * (600 - grouped.json["certificate"]["rows"])
+    assert grouped.json["certificate"]["rows"] == 5 * (people.status == "good").sum()
+    assert grouped.json["certificate"]["tau"] == pytest.approx(5, rel=0.05)
 
 
 def test_plan_gives_the_fewest_rows_for_each_count_of_errors():

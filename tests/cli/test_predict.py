@@ -94,7 +94,7 @@ def test_a_model_fitted_for_a_prevalence_gives_probabilities_at_it():
     ("damage", "said"),
     [
         (lambda text: text[: len(text) // 2], "cut off"),
-        (lambda text: text.replace('"version": 3', '"version": 4', 1), "newer release"),
+        (lambda text: text.replace('"version": ', '"version": 9', 1), "newer release"),
         (lambda text: text.replace('"coef": [', '"coef": [1.0,', 1), "damaged"),
         (lambda text: text.replace('"form": "linear"', '"form": "pickle"', 1), "damaged"),
         (lambda text: json.dumps({"a": 1}), "not a rocfront model"),

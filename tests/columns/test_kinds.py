@@ -113,14 +113,12 @@ def test_weights_are_frequencies(method):
     table.insert(0, "n", np.random.default_rng(0).integers(0, 4, 300))
     repeated = rf.fit(table.loc[table.index.repeat(table.n)].drop(columns="n"), method=method)
     assert "copies of others" in notes_of(repeated)
-    weighted = rf.fit(table, method=method, weight="n")
+    weighted = rf.fit(table, method=method, weight="n", weight_kind="counts")
     assert weighted.decision_function(table) == pytest.approx(repeated.decision_function(table), abs=1e-6)
 
 
-def test_weights_are_refused_with_selection_or_a_guarantee_or_when_negative():
+def test_a_negative_weight_is_refused():
     write(loans(300).assign(age=lambda table: table.age - 21))
-    for flags in ("", "--method lda --max-fpr 5%"):
-        assert "--method logistic" in refusal(f"fit data.csv --weight age {flags}")
     assert "must be a number, 0 or more" in refusal("fit data.csv --weight age --method lda")
 
 

@@ -92,7 +92,9 @@ def test_a_burst_in_time_is_not_taken_for_a_lasting_risk():
 def test_counts_in_a_summarised_table_give_what_its_rows_would():
     table, new = merchants(20_000).drop(columns="x"), merchants(5000, seed=1)
     summary = table.value_counts().rename("n").reset_index()
-    summarised = fitted(summary, target="label", weight="n", method="logistic", categorical="merchant")
+    summarised = fitted(
+        summary, target="label", weight="n", weight_kind="counts", method="logistic", categorical="merchant"
+    )
     assert auc(summarised, new) > auc(fitted(table, target="label", method="logistic"), new) - 0.01 > 0.75
 
 

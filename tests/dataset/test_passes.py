@@ -33,7 +33,9 @@ def test_a_frame_whose_order_changes_never_lends_its_held_out_rows():
 
 def test_counted_lines_give_the_expanded_tables_figures():
     table = draw("grades", 5000, 0)
-    counted = rf.fit(table.value_counts().reset_index(), target="label", weight="count", method="logistic")
+    counted = rf.fit(
+        table.value_counts().reset_index(), target="label", weight="count", weight_kind="counts", method="logistic"
+    )
     expanded = rf.fit(table, method="logistic")
     for name in ("fpr", "tpr", "auc"):
         assert getattr(counted.assessment, name).value == pytest.approx(

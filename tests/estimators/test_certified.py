@@ -75,13 +75,14 @@ def test_the_cap_holds_around_a_rule_that_overfits(guarantee):
     assert model.certificate_.guaranteed == (guarantee == "exact") == ("guaranteed" in str(model.certificate_))
 
 
-def test_groups_stay_whole_and_one_row_of_each_certifies():
+def test_groups_stay_whole_and_all_their_rows_are_counted():
     groups = np.arange(1800) // 3
     y = groups % 2
     X = np.column_stack([np.random.default_rng(0).normal(size=600)[groups] + y, groups])
-    model = rf.CertifiedClassifier(Spy()).fit(X, y, groups=[f"patient {g}" for g in groups])
-    assert model.certificate_.rows == 153 == 600 - len(set(model.estimator_.seen_))
-    assert len(model.estimator_.seen_) == 1800 - 3 * 153
+    model = rf.CertifiedClassifier(Spy(), holdout=450).fit(X, y, groups=[f"patient {g}" for g in groups])
+    assert model.certificate_.rows == 450 == 3 * (600 - len(set(model.estimator_.seen_)))
+    assert len(model.estimator_.seen_) == 1800 - 450
+    assert model.certificate_.tau == pytest.approx(3, rel=0.05)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

@@ -100,17 +100,19 @@ def test_groups_are_remembered_by_certify_and_evaluate():
 
     run("fit --group id --max-fpr 10% --method lda --out m.json", write(visits(0)[0], "train.csv"))
     table, negatives = visits(1)
-    assert run("certify m.json --out new.json --json", write(table)).json["certificate"]["rows"] == negatives
-    assert run("evaluate m.json data.csv --json").json["cap"]["rows"] == negatives
+    assert run("certify m.json --out new.json --json", write(table)).json["certificate"]["tau"] == pytest.approx(
+        4, rel=0.05
+    )
+    fpr = run("evaluate m.json data.csv --json").json["fpr"]
+    assert fpr["high"] - fpr["low"] > 3.9 * np.sqrt(fpr["value"] * (1 - fpr["value"]) / negatives)
     assert "--group none" in refusal("certify m.json --out new.json", write(table.drop(columns="id")))
     assert "each row counts once" in run("evaluate m.json data.csv").err
 
 
-def test_weights_are_remembered_by_evaluate_and_refused_by_certify():
+def test_weights_are_and_their_kind_are_remembered_by_evaluate():
     table = loans(300).assign(n=np.arange(300) % 4)
-    run("fit --target status --weight n --method lda --out m.json", write(table, "train.csv"))
+    run("fit --target status --weight n --weight-kind counts --method lda --out m.json", write(table, "train.csv"))
     weighted = run("evaluate m.json --json", write(table[::-1])).json
-    assert "holds weights" in refusal("certify m.json data.csv --max-fpr 5% --out new.json")
     repeated = run(
         "evaluate m.json --group none --json", write(table.loc[table.index.repeat(table.n)].assign(n=1))
     ).json

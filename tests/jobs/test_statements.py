@@ -89,11 +89,11 @@ def test_no_false_positive_is_not_a_predictive_value_of_one():
     assert all(low == 0 for fpr, low in zip(known.curve.fpr, known.curve.low, strict=True) if fpr < 2 / 77)
 
 
-def test_with_groups_the_headline_names_the_unit_and_the_intervals_widen():
+def test_with_groups_the_headline_names_the_cause_and_the_intervals_widen():
     table = draw("visits", 2000, 0)
     grouped = fitted(table, max_fpr=0.1, group="patient")
     plain = fitted(table, max_fpr=0.1, ignore="patient", group="none", independent=True)
-    assert "one row of each patient" in grouped.to_dict()["promise"]
+    assert "no proof, since the rows come in groups" in grouped.to_dict()["promise"]
     widths = [model.assessment.auc.high - model.assessment.auc.low for model in (grouped, plain)]
     assert widths[0] > 1.3 * widths[1]
 

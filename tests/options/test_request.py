@@ -28,3 +28,15 @@ def test_the_model_records_what_was_said_and_not_what_was_guessed():
 def test_an_unknown_keyword_is_a_type_error():
     with pytest.raises(TypeError, match="'max_frp'"):
         rf.fit(loans(), max_frp=0.1)
+
+
+def test_a_column_may_be_called_none():
+    table = loans().rename(columns={"status": "none"})
+    model = fitted(table, max_fpr=0.1, method="lda")
+    assert not model.evaluate(table.assign(none=table.none.map({"good": "bad", "bad": "good"}))).passed
+
+
+def test_two_spellings_of_a_column_keep_both_its_special_values():
+    table = loans().assign(age=lambda table: table.age.mask(table.age < 25, -1).mask(table.age > 65, -2))
+    spelt_twice, spelt_once = (fitted(table, method="lda", special=[f"{name}=-1", "age=-2"]) for name in ("Age", "age"))
+    assert spelt_twice.decision_function(table) == pytest.approx(spelt_once.decision_function(table), nan_ok=True)

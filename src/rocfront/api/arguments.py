@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, ParamSpec, Protocol, TypeVar, cast
+from inspect import Parameter
+from typing import Any, ParamSpec, Protocol, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
 import pyarrow as pa
@@ -129,11 +130,13 @@ def with_keywords_of(
 
     def declare(function: Callable[..., Result]) -> Any:
         *positional, others = inspect.signature(function).parameters.values()
-        parameters, descriptions = [], []
+        parameters, descriptions, types = [], [], get_type_hints(options, include_extras=True)
         for keyword, option in options_of(cast(type, options)).items():
             default = False if option.typed is bool else None
-            parameters.append(inspect.Parameter(keyword, inspect.Parameter.KEYWORD_ONLY, default=default))
-            descriptions.append(f"{keyword}\n    {pythonic(option.help)}".replace("May be repeated.", "May be a list."))
+            kind = get_args(types[keyword])[0]
+            parameters.append(Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+            several = "It takes a mapping from columns." if option.columns == "keys" else "May be a list."
+            descriptions.append(f"{keyword}\n    {pythonic(option.help).replace('May be repeated.', several)}")
 
         vars(function)["__signature__"] = inspect.Signature([*positional, *parameters, others])
         function.__doc__ = (inspect.getdoc(function) or "").replace("{keywords}", "\n".join(descriptions))

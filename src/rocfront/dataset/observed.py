@@ -33,7 +33,7 @@ from rocfront.infer.plan import TablePlan
 from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
-from rocfront.options.request import NONE, Request
+from rocfront.options.request import Request
 from rocfront.tables.numbers import as_floats, trimmed
 from rocfront.tables.table import Batch, ColumnQuery, Table
 
@@ -219,7 +219,7 @@ def chosen_rows(runner: Runner, model: SavedModel, request: Request) -> tuple[Ru
     """Keep the new rows that meet ``--where`` and ``--negative``. The negative labels default to the model's."""
     runner = meeting_conditions(runner, TablePlan.of(replace(request, group=None), runner.table))
     target = request.target or model.target or ""
-    if request.target == NONE or runner.table.lookup.get(target) is None or model.normal_only:
+    if request.declines("target") or runner.table.lookup.get(target) is None or model.normal_only:
         if request.negative:
             raise InputError("--negative takes a column of labels, and a model that was fitted to both classes.")
         return runner, request
@@ -321,7 +321,7 @@ def _with_roles_of(model: SavedModel, request: Request, table: Table) -> tuple[R
         request = replace(request, weight_kind=request.weight_kind or model.weight_kind)
     if model.normal_only and request.target is None:
         findings.append(Finding("taken-as-normal", severity="note"))
-    return replace(request, normal_only=model.normal_only and request.target != NONE), findings
+    return replace(request, normal_only=model.normal_only and not request.declines("target")), findings
 
 
 def _observe_batch(

@@ -23,7 +23,6 @@ from rocfront.infer.kinds import Recognition
 from rocfront.infer.labels import MOST_LABELS, NORMAL_OR_UNUSUAL, check_labels, merged_spellings, two_classes
 from rocfront.infer.plan import TablePlan
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, ColumnRecord, FileRecord, Reading
-from rocfront.options.request import NONE
 from rocfront.tables.digests import Digests
 from rocfront.tables.names import NOT_KNOWN, label_key
 from rocfront.tables.table import ColumnQuery, Table
@@ -95,7 +94,7 @@ def read_once(
     table, request = runner.table, plan.request
     _refuse_unknown_na_columns(table)
     if objective is not None and plan.target is None and not request.normal_only:
-        if request.target == NONE:
+        if request.declines("target"):
             raise InputError(
                 "A fit takes labels. Name their column with --target; or, if all are normal, pass --normal-only."
             )

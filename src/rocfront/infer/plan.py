@@ -12,7 +12,7 @@ from rocfront.infer.kinds import Recognition
 from rocfront.infer.names import may_name_clusters
 from rocfront.model.saved_model import Labels
 from rocfront.options.declaration import options_of
-from rocfront.options.request import NONE, Request
+from rocfront.options.request import Request
 from rocfront.options.spelling import flag
 from rocfront.tables.calendar import UNITS, Calendar
 from rocfront.tables.table import Table
@@ -99,7 +99,7 @@ class TablePlan:
     @property
     def groups_copies(self) -> bool:
         """Whether duplicate rows are to be looked for, and treated as clusters."""
-        return self.request.group != NONE
+        return not self.request.declines("group")
 
     def fixed_columns(self, table: Table) -> list[str]:
         """The columns that ``--where`` has fixed at one value, and that have no other use. They are no features."""

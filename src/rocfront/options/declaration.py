@@ -37,7 +37,11 @@ class Option:
         if self.columns == "several":
             return tuple(dict.fromkeys(map(name_of, value)))
         if self.columns == "keys":
-            return {name_of(column): setting for column, setting in value.items()}
+            settings: dict[str, Any] = {}
+            for column, setting in value.items():  # Two spellings of one column may each list some values.
+                earlier = settings.get(name_of(column))
+                settings[name_of(column)] = earlier + setting if isinstance(earlier, list) else setting
+            return settings
         return value
 
 

@@ -11,8 +11,15 @@ from rocfront.core.ground.errors import InputError
 from rocfront.options import declaration as d
 from rocfront.options.declaration import Option, options_of
 
-NONE = "none"
-"""As the target or the group, this says that the table has no such column and that none is to be guessed."""
+
+class NoColumn(str):
+    """As the target or the group, this says that there is no such column and that none is to be guessed.
+
+    Users write it as "none". It has a type of its own, since a table may have a column of that name.
+    """
+
+
+NONE = NoColumn("none")
 
 WEIGHT_KINDS = ("sampling", "counts")
 
@@ -25,7 +32,9 @@ class LimitOptions:
 
     max_fpr: A[Share, Option("RATE", "Flag at most this share of negatives: 0.05 or 5%.")] = None
     min_tpr: A[Share, Option("RATE", "Catch at least this share of positives. With --max-fpr: a grey zone.")] = None
-    min_specificity: A[Share, Option("RATE", "The same as --max-fpr of 1 - RATE.")] = None
+    min_specificity: A[
+        Share, Option("RATE", "Clear at least this share of negatives: the complement of --max-fpr.")
+    ] = None
     min_sensitivity: A[Share, Option("RATE", "The same as --min-tpr.")] = None
     min_precision: A[Share, Option("RATE", "At least this share of flags are right.")] = None
     min_ppv: A[Share, Option("RATE", "The same as --min-precision.")] = None
@@ -130,7 +139,7 @@ class DaskOptions:
     """The options that say where the passes over a table run. They have no bearing on the rule."""
 
     workers: A[int | None, Option("N", "Start a local Dask cluster of N processes.", int | None)] = None
-    scheduler: A[Any, Option("ADDRESS", "Join a Dask cluster.")] = None
+    scheduler: A[Any, Option("ADDRESS", "Join a Dask cluster: at an address or, in Python, through a client.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,6 +154,9 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
         options = options_of(cls)
         refuse_unknown(given, cls)
         parsed = {name: options[name].parse(name, value) for name, value in given.items() if value is not None}
+        for keyword in ("target", "group"):
+            if isinstance(parsed.get(keyword), str) and parsed[keyword] == NONE:
+                parsed[keyword] = NONE
         return cls(**parsed).renamed(lambda keyword, column: name_of(column))
 
     def renamed(self, name_of: Callable[[str, Any], str]) -> Self:
@@ -158,16 +170,23 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
     def column(self, keyword: str) -> Any:
         """The value of an option that names columns, with None for a target or a group that is ``NONE``."""
         value = getattr(self, keyword)
-        return None if keyword in ("target", "group") and isinstance(value, str) and value == NONE else value
+        return None if isinstance(value, NoColumn) else value
+
+    def declines(self, keyword: str) -> bool:
+        """Whether the user has said that there is no target, or no group."""
+        return isinstance(getattr(self, keyword), NoColumn)
 
     def values_of(self, group: type) -> dict[str, Any]:
         """The values of one group of options, by keyword."""
         return {keyword: getattr(self, keyword) for keyword in options_of(group)}
 
     def as_saved(self) -> dict[str, Any]:
-        """The options that shaped the rule, as the plain data that a model's record keeps."""
+        """The options on columns and on the rule, as the plain data that a model's record keeps."""
         saved = {keyword: value for keyword, value in self.values_of(ColumnOptions).items() if value}
+        saved |= {keyword: "none" for keyword in saved if self.declines(keyword)}
         saved |= {keyword: list(value.items()) for keyword, value in saved.items() if isinstance(value, Mapping)}
+        if self.special:
+            saved["special"] = [(name, value) for name, values in self.special.items() for value in values]
         for keyword, value in self.values_of(RuleOptions).items():
             if value is not getattr(RuleOptions, keyword):
                 saved[keyword] = str(value) if keyword == "rates" else value

@@ -105,7 +105,6 @@ class FinalScores:
 
         *totals, unlabelled_total = self.examples.table_totals
         growth = unlabelled_total / sum(totals) * labelled.frequencies.sum() / others.frequencies.sum()
-        labelled = replace(labelled, weights=labelled.frequencies)
         return labelled.followed_by(replace(others, weights=growth * others.frequencies))
 
     @property

@@ -66,8 +66,9 @@ def _refuse_reversed(rows: ScoredCases) -> None:
 
 def count_evidence(scores: FinalScores, objective: Objective, guarantee: Guarantee | None) -> Evidence:
     """Gather the scored rows that will set the threshold, under each reading that the table allows."""
-    evidence, train = _counted(scores, objective, guarantee), scores.as_the_table(scores.train)
+    evidence = _counted(scores, objective, guarantee)
     if scores.learnt:
+        train = scores.as_the_table(scores.train)
         evidence = replace(evidence, in_sample=Evidence(train, train, scores.known))
     if guarantee is None:
         return evidence
@@ -92,12 +93,11 @@ def _counted(scores: FinalScores, objective: Objective, guarantee: Guarantee | N
         return Evidence(validation, validation, known)
 
     # The sample of a large table has more than its share of the rarer class. A test is planned at the true share.
-    planning = scores.out_of_fold.at_prevalence(examples.prevalence) if scores.learnt else scores.out_of_fold
+    planning = scores.out_of_fold
+    if objective.limits_predictive_value and planning.totals.all():
+        planning = planning.at_prevalence(examples.prevalence)
     is_weighted = examples.has_design_effect(objective, guarantee)
     if guarantee.holds_out:
-        if not scores.learnt and len(planning):
-            planning = _weighted_holdout(scores)[scores.split.train]
-            planning = replace(planning, weights=planning.frequencies / planning.frequencies.mean())
         held = _weighted_holdout(scores) if is_weighted else replace(examples.scored(scores.held), weights=None)
         return Evidence(held[scores.split.counted], planning, known, scores.fitted.score.scorer.exact)
 

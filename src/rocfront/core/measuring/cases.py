@@ -45,8 +45,11 @@ class Cases:
 
     def followed_by(self, *others: Self) -> Self:
         """Concatenate these rows and the others'."""
+        parts = [self, *others]
+        if any(part.weights is not None for part in parts):
+            parts = [replace(part, weights=part.frequencies) for part in parts]
         joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in (self, *others)]) for name in self._arrays()
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
         }
         return replace(self, **joined)
 
