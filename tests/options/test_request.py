@@ -33,7 +33,8 @@ def test_an_unknown_keyword_is_a_type_error():
 def test_a_column_may_be_called_none():
     table = loans().rename(columns={"status": "none"})
     model = fitted(table, max_fpr=0.1, method="lda")
-    assert not model.evaluate(table.assign(none=table.none.map({"good": "bad", "bad": "good"}))).passed
+    swapped = loans(seed=1).assign(none=lambda new: new.pop("status").map({"good": "bad", "bad": "good"}))
+    assert not model.evaluate(swapped).passed
 
 
 def test_two_spellings_of_a_column_keep_both_its_special_values():
