@@ -135,6 +135,7 @@ def markers(
     columns: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
     group: str | None = None,
+    independent: bool = False,
     **reading: Any,
 ) -> Markers:
     """Each numeric or ordered column as a diagnostic test by itself, as ``rocfront markers`` judges them."""

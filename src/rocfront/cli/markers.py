@@ -14,7 +14,9 @@ def markers(
     min_specificity: Annotated[
         str, option("--min-specificity", "RATE", "The partial AUC is the area above this. Default: 90%.")
     ] = "90%",
-    given: Annotated[o.Given, o.flags("ignore", "group", columns="Only these markers. May be repeated.")],
+    given: Annotated[
+        o.Given, o.flags("ignore", "group", "independent", columns="Only these markers. May be repeated.")
+    ],
     plot: o.Plot = None,
     force: o.Force = False,
     json: o.Json = False,

@@ -74,6 +74,8 @@ def markers_of_table(runner: Runner, request: Request, min_specificity: float) -
     runner, plan = narrowed(runner, TablePlan.of(request, runner.table))
     size = SampleSize(_MOST_CELLS // len(request.columns or runner.table.names) // 2)
     table = TrainingTable.of(runner, plan, MaxFPR(1 - min_specificity), size)
+    if not request.independent:
+        table = table.with_order(runner)
     examples = table.examples[np.flatnonzero(table.examples.in_sample)]
 
     scored, results, findings = {}, {}, []

@@ -37,7 +37,7 @@ def fit_record(
         reading=reading,
         version=__version__,
         seed=table.request.seed,
-        options=settings.request.as_saved(),
+        options=settings.request.as_saved() | ({"positive": table.plan.positive} if table.request.negative else {}),
         fitted_rows=rule.scores.fitted_rows,
         defaults=reading.defaults + defaults,
         notes=reading.notes + of_severity(findings, "note") + _sampling_notes(table, rule),
