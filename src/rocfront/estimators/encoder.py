@@ -37,8 +37,8 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
 
     Missing numbers get the training median and an indicator. Special values such as -9999 get indicators too, and
     outliers are clipped. Levels get indicators, with rare ones pooled and
-    unseen ones counted and scored as the commonest. A list of numbers gives that many. Identifiers are left out.
-    Columns are matched by name.
+    unseen ones counted and scored as the commonest. A list of numbers gives that many. Identifiers are left out,
+    and so is a column that is found to name repeated people. Columns are matched by name.
 
     Given two classes in ``y``, it also learns the risks of many levels, the parts of dates that help, and the words of
     ``text``. ``fit_transform`` then gives each row values that were learnt from other rows, and so differs from ``fit``
@@ -96,6 +96,10 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
                 categorical=names(self.categorical, X), ignore=names(self.ignore, X), text=names(self.text, X)
             )
             read = inspect_columns(Runner(table), asked)
+            codes = _codes(X, y, read.reading.rows)
+            groups, their_column = groups_of(X, groups, codes, asked.as_features)
+            if their_column in read.encoding.names:
+                read = inspect_columns(Runner(table), replace(asked, group=their_column))
             reading, blank = read.reading, read.encoding
             if not blank.columns:
                 raise InputError("X has no column that can be encoded. Name one in `categorical` to read it as levels.")
@@ -103,11 +107,10 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
             batches = list(table.batches(replace(request, na_levels=request.text)))
 
         columns = {name: joined_columns([batch[name] for batch in batches]) for name in blank.names}
-        codes = _codes(X, y, reading.rows)
         doubtful = read.open_to_doubt(columns) if (codes != UNLABELLED).all() else {}
         least = whole("min_level_rows", self.min_level_rows)
         features = TableFeatures(blank, blank.parse(columns), doubtful, {}, least, must_vary=False)
-        examples = Examples.of(features, codes, 0, unit_keys(groups_of(X, groups)[0], len(codes), 0))
+        examples = Examples.of(features, codes, 0, unit_keys(groups, len(codes), 0))
         with python_call():
             fitted = features.learnt(examples)
         if not fitted.encoding.columns:

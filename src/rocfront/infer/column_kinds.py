@@ -15,20 +15,21 @@ from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
-from rocfront.infer.identifiers import NAMED_CODES
+from rocfront.infer.identifiers import NAMED_CODES, RECORD_NUMBERS
 from rocfront.infer.kinds import (
     Recognition,
     column_of_levels,
     recognise_columns,
     recognise_dates,
     recognised_as_words,
+    without_aliases,
     without_counters,
 )
 from rocfront.infer.names import names_an_id, names_codes
 from rocfront.infer.plan import TablePlan
 from rocfront.options.request import Request
 from rocfront.tables.calendar import UNITS
-from rocfront.tables.levels import Levels
+from rocfront.tables.levels import Levels, value_codes
 from rocfront.tables.lists import holds_many_numbers
 from rocfront.tables.names import name_key
 from rocfront.tables.table import Table
@@ -85,12 +86,18 @@ def to_read_as_text(
     for name in respelt & kinds.keys():
         column, cells = kinds[name].column, sample[name]
         is_rounded = pa.types.is_floating(cells.type) and abs(pc.max(cells).as_py() or 0) >= _LEAST_ROUNDED
-        are_codes = name in codes or (is_rounded and (names_codes(name) or names_an_id(name)))
+        are_codes = name in codes or (is_rounded and (names_codes(name) or names_an_id(name) or _share_a_prefix(cells)))
         if are_codes and name not in (*request.as_numbers, request.time):
             judges[name] = partial(recognised_as_words, name)
         elif column is not None and column.is_text:  # Such as "01" among words, in a batch that had no word.
             judges[name] = already(kinds[name])
     return judges
+
+
+def _share_a_prefix(numbers: Any) -> bool:
+    """Whether numbers agree in about their first six digits, as long identifiers do and measurements do not."""
+    least, greatest = pc.min(numbers).as_py(), pc.max(numbers).as_py()
+    return bool(greatest - least < 1e-6 * least)
 
 
 def kinds_of(
@@ -115,6 +122,9 @@ def kinds_of(
         if holds_many_numbers(sample[name].type):
             raise InputError(f"The column {name!r} holds lists of numbers, which are neither levels nor text.")
         kinds[name] = judge(sample[name])
+    if plan.group is not None and plan.group in sample:
+        guessed = {name: kind for name, kind in kinds.items() if name not in request.as_features}
+        kinds |= without_aliases(guessed, sample, value_codes(sample[plan.group]))
     return _overruled(kinds, table, request, sample)
 
 
@@ -127,7 +137,7 @@ def _overruled(
         if name in kinds and name not in (*request.categorical, *request.text):
             kinds[name] = Recognition(None, why)
     for name in request.as_numbers & kinds.keys():
-        if kinds[name].why == NAMED_CODES:
+        if kinds[name].why in (NAMED_CODES, RECORD_NUMBERS):
             kinds[name] = Recognition(NumericColumn(name), "numbers")
     for name in request.columns:
         if kinds[name].column is None and name != request.time and pa.types.is_floating(sample[name].type):

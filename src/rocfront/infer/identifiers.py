@@ -1,11 +1,13 @@
 """Heuristic signs, in a column's name or its cells, that it identifies the rows and measures nothing."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.infer.identities import SMALL_CLUSTER, typical_size
 from rocfront.infer.names import (
     may_name_clusters,
     names_a_serial,
@@ -21,23 +23,32 @@ from rocfront.infer.names import (
 _LEAST_DATE = 10_000
 # More distinct numbers than this are a measurement; as few may be codes.
 FEW_VALUES = 12
+# With this many, a column may be an identifier.
+MANY_VALUES = 2 * FEW_VALUES + 1
 ROW_NUMBERS = "row numbers"
+RECORD_NUMBERS = "record numbers: too few are equal for a measurement"
 FREE_TEXT = "free text"
 NAMED_CODES = "codes, by its name and values"
 _LEAST_LONG_NUMBER = 10**8
 _ROWS_IF_RECURRING = 5
-_ROWS_AN_ID = 10
+# A table of 4,000 measurements then loses one at most once in 25 times. It takes 30 consecutive numbers.
+_CHANCE_OF_SO_FEW_TIES = 1e-5
+# Record numbers may have a few slips: up to this share of the ties that a measurement would have.
+_MOST_SHARE_OF_TIES = 0.1
 
 
 def why_no_measurement(name: str, numbers: Floats, row_numbers: Ints) -> str | None:
     """Why whole numbers, which stood on ``row_numbers``, are to be left out; or None if they are not."""
     distinct = len(np.unique(numbers))
-    if distinct >= 10 and _counts_rows(numbers, row_numbers):
+    offsets = numbers - row_numbers
+    if distinct >= 10 and offsets[0] in (0, 1) and (offsets == offsets[0]).all():
         return ROW_NUMBERS
-    if names_an_id(name) and (distinct > 2 * FEW_VALUES or distinct == len(numbers) > 2):
+    if names_an_id(name) and (distinct >= MANY_VALUES or distinct == len(numbers) > 2):
         return "an identifier, by its name and values"
     if names_an_index(name) and distinct == len(numbers) > 2:
         return ROW_NUMBERS
+    if names_a_serial(name) and distinct == len(numbers) > FEW_VALUES:
+        return "an identifier, by its name and values"
 
     if distinct > 2 and names_dates(name) and numbers.min() >= _LEAST_DATE:
         return "dates, by its name and values"
@@ -46,7 +57,36 @@ def why_no_measurement(name: str, numbers: Floats, row_numbers: Ints) -> str | N
     is_long &= not names_an_amount(name) and (names_a_serial(name) or numbers.min() >= 10 * _LEAST_LONG_NUMBER)
     if is_long and distinct > 0.9 * len(numbers) > 2 * FEW_VALUES and np.mean(numbers % 10 == 0) < 0.5:
         return "an identifier: long whole numbers, nearly all different"
+    if distinct > 0.9 * len(numbers) > FEW_VALUES and _lack_ties(numbers):
+        return RECORD_NUMBERS
     return None
+
+
+def _lack_ties(numbers: Floats) -> bool:
+    """Whether whole numbers are too seldom equal to be a measurement, in whatever order they stand.
+
+    Under any smooth density, a pair that differs by at most ``reach`` steps is tied once in ``2 * reach + 1`` times.
+    The chance of so few ties among those pairs is bounded by Chernoff's inequality for the binomial.
+    """
+    values, counts = np.unique(numbers, return_counts=True)
+    if np.abs(values).max() >= 2**53:  # Such numbers have been rounded.
+        return False
+    gaps = np.diff(values).astype(np.int64)
+    step = int(np.gcd.reduce(gaps))
+    reach = int(np.median(gaps)) // step
+
+    rising = np.repeat(values, counts)
+    later_and_near = np.searchsorted(rising, rising + reach * step, side="right") - np.arange(1, len(rising) + 1)
+    near_pairs = int(later_and_near.sum())
+    tied_share = float(counts @ (counts - 1)) / 2 / near_pairs
+    expected_share = 1 / (2 * reach + 1)
+    if tied_share > _MOST_SHARE_OF_TIES * expected_share:
+        return False
+
+    divergence = (1 - tied_share) * math.log((1 - tied_share) / (1 - expected_share))
+    if tied_share:
+        divergence += tied_share * math.log(tied_share / expected_share)
+    return math.exp(-near_pairs * divergence) < _CHANCE_OF_SO_FEW_TIES
 
 
 def why_no_category(name: str, cells: Any, counts: Floats) -> str | None:
@@ -61,6 +101,9 @@ def why_no_category(name: str, cells: Any, counts: Floats) -> str | None:
     is_named_so = distinct > 100 and names_an_id(name)
     if (is_named_so or (is_unique and recurring < 0.2)) and not recur(name, distinct, len(cells)):
         return f"an identifier or text: {distinct:,} different values"
+    # These may be people's names, which a model must not hold. If they bear on the label, they are the clusters.
+    if distinct >= MANY_VALUES and typical_size(counts) <= SMALL_CLUSTER and not names_things(name):
+        return f"an identifier: {distinct:,} different values, with a few rows each"
     return None
 
 
@@ -68,7 +111,7 @@ def recur(name: str, distinct: int, rows: int) -> bool:
     """Whether some ids or codes may be met again in new rows. An order's will not, and a person's mark clusters."""
     if names_things(name):  # The sample of a large table may hold most merchants once only.
         return 1.1 * distinct < rows
-    return _ROWS_AN_ID * distinct <= rows and not may_name_clusters(name)
+    return SMALL_CLUSTER * distinct <= rows and not may_name_clusters(name)
 
 
 def are_named_codes(name: str, numbers: Floats) -> bool:
@@ -77,15 +120,6 @@ def are_named_codes(name: str, numbers: Floats) -> bool:
         return False
     distinct = len(np.unique(numbers))
     return distinct > 2 * FEW_VALUES and recur(name, distinct, len(numbers))
-
-
-def _counts_rows(numbers: Floats, row_numbers: Ints) -> bool:
-    """Whether whole numbers rise with the rows from 0 or 1, skipping few."""
-    offsets = numbers - row_numbers
-    if offsets[0] in (0, 1) and (offsets == offsets[0]).all():
-        return True
-    offsets = offsets[np.argsort(row_numbers)]
-    return bool(offsets[0] in (0, 1, 2) and (np.diff(offsets) >= 0).all() and offsets[-1] <= 0.1 * row_numbers.max())
 
 
 def only_rise_or_fall(numbers: Floats) -> bool:

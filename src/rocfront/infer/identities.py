@@ -1,85 +1,84 @@
-"""Signs that a column says whose rows they are. One person's rows are not independent, and so are a group."""
+"""Statistics that tell whether a column's values identify people, households or sites, whatever it is called.
 
-import math
-from collections.abc import Iterable, Mapping
+Rows that share an identifier are alike in the other columns, and rows with adjacent identifiers are not. Rows that
+share a measurement are no more alike than those with the next value. Neither statistic uses the order of the rows.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from rocfront.core.ground.arrays import Array, Floats, Ints, midranks
-from rocfront.core.ground.keys import row_keys
-from rocfront.infer.identifiers import FEW_VALUES
-from rocfront.infer.names import surely_names_clusters
+from rocfront.core.ground.arrays import Bools, Floats, Ints, midranks
+from rocfront.core.ground.keys import content_keys, row_keys
 
-_LEAST_REPEATED = 0.01
-_MANY_VALUES = 40
-_MOST_OF_ONE = 0.1
-# As a share of the disagreement that chance gives. Small groups are unlikely to be levels, so they may have more.
-_MOST_DISAGREEMENT, _MOST_IN_SMALL_GROUPS = 0.2, 0.6
-_SMALL_GROUP = 10
-_PAIRS_TO_TELL = 200
-_SOME_Z, _CLEAR_Z = 2.5, 5
-_ROWS_A_VALUE = 5
+SMALL_CLUSTER = 10
+"""Up to this many rows a value teach little about its risk, so little is lost by taking it for a person."""
+
+# At most 10,000 rows are compared, which estimates a correlation to about 0.03 at worst.
+_MOST_VALUES, _MOST_ROWS_PER_VALUE = 1000, 10
+# A rare value can give a large z on the evidence of one or two clusters. This t statistic takes about five.
+_LEAST_T = 3.0
+_TINY = 1e-12
 
 
-def are_repeated_clusters(name: str, values: Ints, sampled_share: float = 1.0) -> bool:
-    """Whether a column that ``may_name_clusters`` does, and names some on several rows. ``values`` has -1 for a gap."""
-    present = values[values >= 0]
-    distinct = len(np.unique(present))
-    # A "customer" with a few values is a kind of customer.
-    least_distinct = 2 if surely_names_clusters(name) else 2 * FEW_VALUES
-    return distinct > least_distinct and len(present) - distinct >= max(
-        _LEAST_REPEATED * sampled_share * len(values), 2
-    )
+def typical_size(sizes: Ints | Floats) -> float:
+    """The mean, over rows, of the number of rows that have the row's value. ``sizes`` counts each value's rows."""
+    return float(sizes @ sizes / sizes.sum())
 
 
-def may_be_alike(name: str, values: Ints, columns: Iterable[Floats]) -> bool:
-    """Whether to take one person's rows for dependent, which halves their worth or worse.
-
-    An id says so by its name. Any other column is let off if many pairs show its rows no more alike than strangers'.
-    """
-    rows = np.flatnonzero(values >= 0)
+def rows_to_compare(values: Ints) -> Ints:
+    """Choose a bounded sample of the rows whose value repeats, spread over the values. A missing value is -1."""
+    sizes = np.bincount(values + 1)[1:]
+    repeated = np.flatnonzero(sizes > 1)
+    chosen = repeated[:: len(repeated) // _MOST_VALUES + 1]
+    rows = np.flatnonzero(np.isin(values, chosen))
     rows = rows[np.lexsort((row_keys(rows, 0), values[rows]))]
-    is_pair = values[rows[1:]] == values[rows[:-1]]
-    first, second = rows[:-1][is_pair], rows[1:][is_pair]
-    if surely_names_clusters(name) or len(first) < _PAIRS_TO_TELL:
-        return True
-
-    for column in columns:
-        ranks = midranks(column) - len(column) / 2
-        if ranks[first] @ ranks[second] > _SOME_Z * math.sqrt(len(first)) * np.mean(ranks**2):
-            return True
-    return False
+    place_in_value = np.arange(len(rows)) - np.searchsorted(values[rows], values[rows])
+    return rows[place_in_value < _MOST_ROWS_PER_VALUE]
 
 
-def keep_their_labels(values: Ints, labels: Array) -> bool:
-    """Whether a column has many values, within which the label hardly varies. ``values`` has -1 for a gap."""
-    rows = np.flatnonzero(values >= 0)
-    rows = rows[np.argsort(values[rows], kind="stable")]
-    _, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
-    if np.count_nonzero(counts > 1) < _MANY_VALUES or counts.max() > _MOST_OF_ONE * len(rows):
-        return False
+@dataclass(frozen=True)
+class Likeness:
+    """How much more alike the rows of one value are than those of adjacent values, in each of some other columns."""
 
-    # Each value's first row is compared with a few more, spread over its rows so that a sorted table does not agree.
-    comparisons = np.minimum(counts, _ROWS_A_VALUE) - 1
-    value = np.repeat(np.arange(len(counts)), comparisons)
-    step = np.arange(len(value)) - np.repeat(np.cumsum(comparisons) - comparisons, comparisons) + 1
-    own, other = (
-        labels[rows[first[value]]],
-        labels[rows[first[value] + step * (counts[value] - 1) // comparisons[value]]],
-    )
+    correlation: Floats
+    """The intraclass correlation of the ranks, less the part that a smooth trend over the values explains."""
+    z: Floats
+    """That correlation in standard errors under independence; or 0 if it rests on only a few values."""
+    is_constant: Bools
+    """Whether the column never varies within a value."""
+    pairs: int
+    """How many rows were compared, less one for each value."""
 
-    shares = np.bincount(np.append(own, other)) / (2 * len(own))
-    by_chance = len(own) * (1 - shares @ shares)
-    most = _MOST_IN_SMALL_GROUPS if counts.mean() <= _SMALL_GROUP else _MOST_DISAGREEMENT
-    disagreeing = np.count_nonzero(own != other)
-    return bool(disagreeing <= min(most * by_chance, by_chance - _CLEAR_Z * math.sqrt(by_chance)) and by_chance)
+    @classmethod
+    def of(cls, values: Ints, others: Floats) -> Self:
+        """Compare rows, given the place of each one's value in the order of the values, and its ``others`` cells.
 
+        This is a one-way analysis of variance in which the variance between values comes from successive differences
+        of their means. Copies of a row count once, since they would make any column look like an identifier.
+        """
+        ranks = np.column_stack([midranks(column) for column in others.T])
+        rows = np.unique(content_keys(np.column_stack([values, ranks])), return_index=True)[1]
+        rows = rows[np.bincount(values[rows])[values[rows]] > 1]
+        rows = rows[np.argsort(values[rows], kind="stable")]
+        _, starts, sizes = np.unique(values[rows], return_index=True, return_counts=True)
+        if len(sizes) <= 2:
+            nothing = np.zeros(others.shape[1])
+            return cls(nothing, nothing, nothing > 0, 0)
 
-def cluster_column(people: Mapping[str, Ints]) -> str:
-    """Of several columns of repeated people, the one with the most; or one that holds those whole, as households do."""
-    chosen, *coarser = sorted(people, key=lambda name: -len(np.unique(people[name])))
-    for name in coarser:
-        pairs = np.unique(people[chosen] + 1j * people[name])
-        if len(pairs) == len(np.unique(people[chosen])) and len(np.unique(people[name])) >= _MANY_VALUES:
-            chosen = name
-    return chosen
+        ranks, counts = ranks[rows], sizes[:, None]
+        means = np.add.reduceat(ranks, starts) / counts
+        deviations = ranks - np.repeat(means, sizes, axis=0)
+        within = np.add.reduceat(deviations**2, starts) / (counts - 1)
+        noise = within / counts
+        between = (np.diff(means, axis=0) ** 2 - noise[1:] - noise[:-1]) / 2
+        excess = between.mean(axis=0)
+        total = means.var(axis=0) + (within - noise).mean(axis=0)
+        correlation = excess / (total + _TINY)
+
+        # Under independence, each step's variance has a part from the product of two means, and one from their squares.
+        null_variance = np.mean(1 / sizes) ** 2 + 2 * np.mean(1 / (sizes * (sizes - 1)))
+        z = correlation / np.sqrt(null_variance / len(between))
+        is_widespread = excess > _LEAST_T * between.std(axis=0) / np.sqrt(len(between))
+        return cls(correlation, np.where(is_widespread, z, 0.0), within.max(axis=0) < _TINY, len(rows) - len(sizes))

@@ -19,9 +19,12 @@ from rocfront.columns.sparse import SparseColumn
 from rocfront.columns.vector import VectorColumn
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.wording import plural
+from rocfront.infer.clusters import may_identify
 from rocfront.infer.identifiers import (
     FEW_VALUES,
+    MANY_VALUES,
     NAMED_CODES,
+    RECORD_NUMBERS,
     ROW_NUMBERS,
     are_compact_dates,
     are_named_codes,
@@ -30,7 +33,7 @@ from rocfront.infer.identifiers import (
     why_no_measurement,
 )
 from rocfront.tables import limits
-from rocfront.tables.levels import Levels
+from rocfront.tables.levels import Levels, value_codes
 from rocfront.tables.lists import holds_many_numbers, is_number_list, number_lists, written_as_lists
 from rocfront.tables.names import unnamed
 from rocfront.tables.numbers import as_floats, bounds_and_units
@@ -180,9 +183,27 @@ def recognise_columns(columns: Mapping[str, Any], row_numbers: Ints) -> dict[str
         kinds[first] = Recognition(None, ROW_NUMBERS)
 
     # A lone column that counts the rows may be a dose or a time, in a table sorted by it.
-    if list(kinds.values()) == [Recognition(None, ROW_NUMBERS)]:
+    if [kind.why for kind in kinds.values()] in ([ROW_NUMBERS], [RECORD_NUMBERS]):
         return {name: Recognition(NumericColumn(name), "whole numbers") for name in kinds}
     return kinds
+
+
+def without_aliases(
+    kinds: dict[str, Recognition], columns: Mapping[str, Any], clusters: Ints
+) -> dict[str, Recognition]:
+    """Leave out levels that mostly belong to one cluster each, as names do. No new cluster will have them."""
+    aliases = {}
+    for name, kind in kinds.items():
+        if kind.column is None or not kind.column.is_text or not may_identify(columns[name]):
+            continue
+        levels = value_codes(columns[name]).astype(np.int64)
+        is_known = (levels >= 0) & (clusters >= 0)
+        levels, width = levels[is_known], int(clusters.max()) + 1
+        pairs = np.unique(levels * width + clusters[is_known])
+        is_private = np.bincount(pairs // max(width, 1)) == 1
+        if np.count_nonzero(is_private) >= MANY_VALUES and is_private[levels].mean() > 0.5:
+            aliases[name] = Recognition(None, "an identifier: most of its values belong to one group each")
+    return kinds | aliases
 
 
 def without_counters(

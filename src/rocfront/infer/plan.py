@@ -1,21 +1,27 @@
 """What has been inferred about a table, with the reason for each guess and the option that overrides it."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Self
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.infer import clusters
+from rocfront.infer.clusters import cluster_of, may_identify
 from rocfront.infer.guess import Guess
+from rocfront.infer.identifiers import FEW_VALUES
 from rocfront.infer.kinds import Recognition
-from rocfront.infer.names import may_name_clusters
+from rocfront.infer.names import may_name_clusters, names_things
 from rocfront.model.saved_model import Labels
 from rocfront.options.request import NONE, Request
 from rocfront.options.spelling import flag
 from rocfront.tables.calendar import UNITS, Calendar
-from rocfront.tables.table import Table
+from rocfront.tables.table import ColumnQuery, Table
 from rocfront.tables.times import patterns_of
+
+# These bound the time and the memory that go to columns which the rule does not use.
+_MOST_GLANCED_AT, _MOST_KEPT = 200, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,20 +122,25 @@ class TablePlan:
         settled = {*self.reserved, *self.request.as_features}
         return [name for name in names if name not in settled]
 
-    def named_like_clusters(self, names: Collection[str]) -> list[str]:
-        """Those of the columns that are ``open_to_guess`` whose names suggest people or accounts."""
-        return list(filter(may_name_clusters, self.open_to_guess(names)))
+    def cluster_candidates(self, table: Table, unread: Collection[str]) -> list[str]:
+        """Choose the few of a table's ``unread`` columns that a sample should keep, since they may be the cluster."""
+        names = self.open_to_guess([name for name in table.names if name in unread])
+        familiar = list(filter(may_name_clusters, names))
+        unfamiliar = tuple(name for name in names if name not in familiar and not names_things(name))
+        return familiar + _with_many_values(table, unfamiliar[:_MOST_GLANCED_AT])[:_MOST_KEPT]
 
-    def with_named_clusters(self, sample: Mapping[str, Any], names: Collection[str], sampled_share: float) -> Self:
-        """Look in a sample of the rows for one of the columns ``names`` that is named like a cluster, and repeats."""
-        return self.guessing(clusters.named_cluster(sample, self.named_like_clusters(names), sampled_share))
+    def with_clusters_among(
+        self, sample: Mapping[str, Any], names: Collection[str], measured: Collection[str], sampled_share: float
+    ) -> Self:
+        """Look in a sample of the rows for the cluster among ``names``, by the label and the ``measured`` columns."""
+        labels = sample.get(self.target or "")
+        return self.guessing(cluster_of(sample, self.open_to_guess(names), measured, labels, sampled_share))
 
     def with_clusters(self, sample: Mapping[str, Any], sampled_share: float) -> Self:
         """Look in a sample of the training rows for the cluster: first by its name, and then by its cells."""
-        plan = self.with_named_clusters(sample, [name for name in sample if not name.startswith("=")], sampled_share)
-        if self.target is None:
-            return plan
-        return plan.guessing(clusters.unnamed_cluster(sample, plan.open_to_guess(self.kinds), self.kinds, self.target))
+        names = [name for name in sample if not name.startswith("=")]
+        measured = [name for name, kind in self.kinds.items() if kind.column is not None]
+        return self.with_clusters_among(sample, names, measured, sampled_share)
 
     def calendar_of(self, name: str, written: Any) -> Calendar:
         """How the column of times is written: as the user says, or else as its cells show."""
@@ -152,3 +163,13 @@ class TablePlan:
         """The guess of the cluster, as a note."""
         guess = self.guesses.get("group")
         return [] if guess is None else [Finding("grouped", {"column": guess.value, "why": guess.reason}, "note")]
+
+
+def _with_many_values(table: Table, names: tuple[str, ...]) -> list[str]:
+    """Those of some columns that start with many different words or whole numbers; those with the most come first."""
+    distinct = {}
+    with suppress(InputError):  # A column that the rule does not use need not be readable.
+        for batch in islice(table.batches(ColumnQuery(names)), 1) if names else ():
+            distinct = {name: len(batch[name].unique()) for name in names if may_identify(batch[name])}
+    many = [name for name, count in distinct.items() if count > FEW_VALUES]
+    return sorted(many, key=lambda name: -distinct[name])
