@@ -22,6 +22,7 @@ ON_PUBLIC_DATA = [
     "sentences",
     "readable",
     "doubles",
+    "wild",
 ]
 ALL = [
     "frontier",
