@@ -5,8 +5,10 @@ from typing import Any, Self
 
 from rocfront.core.ground.findings import Finding
 from rocfront.infer.machines import machine_column
+from rocfront.infer.names import may_name_clusters
 from rocfront.infer.plan import TablePlan
 from rocfront.tables.calendar import Calendar
+from rocfront.tables.table import Table
 
 
 class AlarmPlan(TablePlan):
@@ -28,7 +30,13 @@ class AlarmPlan(TablePlan):
         """Equal readings are not duplicates."""
         return False
 
-    def with_named_clusters(self, sample: Mapping[str, Any], names: Collection[str], sampled_share: float) -> Self:
+    def cluster_candidates(self, table: Table, unread: Collection[str]) -> list[str]:
+        """Only columns with familiar names are kept, since they may name machines."""
+        return list(filter(may_name_clusters, self.open_to_guess([name for name in table.names if name in unread])))
+
+    def with_clusters_among(
+        self, sample: Mapping[str, Any], names: Collection[str], measured: Collection[str], sampled_share: float
+    ) -> Self:
         """New rows keep the model's own column of machines."""
         return self
 

@@ -267,11 +267,12 @@ def observe(
 
     with table.unchanged():
         digests = table.start_digests()
-        candidates = plan.named_like_clusters([name for name in table.names if name not in model.score_columns])
-        observed = one_pass(plan, candidates)
+        candidates = plan.cluster_candidates(table, set(table.names) - set(model.score_columns))
+        observed = one_pass(plan, [*candidates, plan.target] if candidates and plan.target else candidates)
         if candidates and observed.has_scores:
             drawn, _ = observed.sampled
-            clustered = plan.with_named_clusters(drawn.columns, candidates, len(drawn) / observed.tally.rows)
+            measured = [*model.score_columns, SCORE]
+            clustered = plan.with_clusters_among(drawn.columns, candidates, measured, len(drawn) / observed.tally.rows)
             if clustered is not plan:
                 findings = [*clustered.notes, *(each for each in findings if each.facts.get("role") != "group")]
                 observed = one_pass(clustered, [])

@@ -165,9 +165,9 @@ def _first_pass(
     as_text = {name: judge for name, judge in declared_kinds(table, request).items() if name in features}
     width = len(features) + table.sources[0].numbers_per_row - len(table.sources[0].names)
 
-    extra = list(filter(None, [plan.target]))
+    extra = list(filter(None, [plan.target, plan.group]))
     if plan.target is not None or request.normal_only:
-        extra += plan.named_like_clusters(set(table.names) - set(features))
+        extra += plan.cluster_candidates(table, set(table.names) - set(features))
     keeps_unlabelled = objective is not None and objective.counts_unlabelled
     no_labels = set(NOT_KNOWN) - {label_key(plan.positive or "")}
     verbatim: tuple[str, ...] = ()

@@ -105,7 +105,7 @@ class AutoClassifier(Classifier):
         objective = checked_objective(self.objective)
         recipe = recipe_for("auto", one_of("basis", self.basis, basis_names()), seed)
         sample = self._sample(X, y)
-        clusters, their_column = groups_of(X, groups)
+        clusters, their_column = groups_of(X, groups, sample.codes)
         units = unit_keys(clusters, len(sample), seed)
         if their_column is not None:  # A constant is no feature.
             sample = sample.with_columns(np.where(self.feature_names_in_ == their_column, 0.0, sample.X))

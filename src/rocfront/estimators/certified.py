@@ -161,7 +161,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         seed = seed_from(self.random_state)
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
         copies = not isinstance(groups, str)
-        groups, _ = groups_of(X, groups)
+        groups, _ = groups_of(X, groups, codes)
         examples = Examples.of(Untouched(X), codes, seed, unit_keys(groups, len(codes), seed))
 
         recipe: Recipe = ForeignRecipe(inner, labels, None if groups is None else np.asarray(groups), self._positive)
