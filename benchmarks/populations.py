@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from scipy.special import expit
 
 
 def signal(rng, y, shift=1.6):
@@ -126,8 +127,7 @@ def unnamed_people(rng, rows):
 
 def copies(rng, rows):
     y = rng.random(rows // 4) < 0.35
-    table = pd.DataFrame(clean(rng, y)).assign(label=y * 1)
-    return pd.concat([table] * 4).sample(frac=1, random_state=rng)
+    return pd.concat([labelled(rng, y)] * 4).sample(frac=1, random_state=rng)
 
 
 def wandering(rng, rows, correlation):
@@ -174,11 +174,152 @@ def sorted_rows(rng, rows):
     return table.assign(label=y * 1).sort_values(["site", "b"])
 
 
+def labelled(rng, y):
+    return pd.DataFrame(clean(rng, y)).assign(label=y * 1)
+
+
+def sorted_stores(rng, rows):
+    """Independent rows, sorted by 150 stores with different risks. Every draw has the same stores."""
+    risk, level = np.random.default_rng(150).normal(size=(2, 150))
+    store = np.sort(rng.integers(150, size=rows))
+    table = labelled(rng, rng.random(rows) < expit(1.2 * risk[store] - 1))
+    table["a"] += 0.7 * level[store]
+    table.insert(0, "store", np.char.add("s", store.astype(str)))
+    return table
+
+
+def unnamed_panel(rng, rows):
+    """Eight years of each person, sorted by year. Their number has a name that says nothing."""
+    count = rows // 8
+    person, year = np.tile(np.arange(count), 8), np.repeat(np.arange(1980, 1988), count)
+    traits = rng.normal(size=(3, count))[:, person]
+    y = traits[0] + 0.5 * traits[1] + 0.4 * rng.normal(size=len(person)) > 0.6
+    columns = {
+        "nr": rng.choice(10**6, count, replace=False)[person],
+        "year": year,
+        "school": np.round(12 + 2 * traits[1]),
+        "wage": traits[2] + 0.5 * signal(rng, y),
+        "hours": signal(rng, y, 0.6),
+    }
+    return pd.DataFrame(columns).assign(label=y * 1)
+
+
+def record_numbers(rng, rows):
+    """Shuffled record numbers that rise with the label, as when cases were entered after controls."""
+    table = labelled(rng, rng.random(rows) < 0.35)
+    entered = signal(rng, table.label.to_numpy(), 1.5).argsort().argsort()
+    table.insert(0, "c1", 1000 + 3 * entered + rng.integers(3, size=rows))
+    return table
+
+
+def later_records(rng, rows):
+    """New rows get the next numbers, whatever their labels."""
+    return record_numbers(rng, rows).assign(c1=10_000 + np.arange(rows))
+
+
+def customers(rng, sizes, levels):
+    """Customers with these numbers of rows, whose scores are shifted by these levels."""
+    customer = np.repeat(np.arange(len(sizes)), sizes)
+    table = labelled(rng, rng.random(len(customer)) < 0.1)
+    table["a"] += levels[customer]
+    table.insert(0, "customer_id", customer)
+    return table.sample(frac=1, random_state=rng)
+
+
+def busy_customers(rng, rows):
+    """One customer in ten has ten times the rows, and higher scores."""
+    is_busy = rng.random(rows // 6) < 0.1
+    return customers(rng, np.where(is_busy, 30, 3), is_busy + 0.5 * rng.normal(size=len(is_busy)))
+
+
+def uneven_customers(rng, rows):
+    """Log-normal numbers of rows, which rise with the score."""
+    levels = rng.normal(size=rows // 6)
+    return customers(rng, np.ceil(np.exp(1.2 + levels)).astype(int), 0.6 * levels)
+
+
+def recurring_patterns(rng, rows):
+    """Three negatives in ten are one of 60 patterns, which score rather high. Every draw has the same patterns."""
+    table = labelled(rng, rng.random(rows) < 0.35)
+    patterns = pd.DataFrame(clean(np.random.default_rng(60), np.full(60, 0.5)))
+    recurs = (table.label == 0) & (rng.random(rows) < 0.3)
+    table.loc[recurs, patterns.columns] = patterns.to_numpy()[rng.integers(60, size=recurs.sum())]
+    return table
+
+
+def sampled_negatives(rng, rows):
+    """One negative in twenty was kept, and its weight says so."""
+    table = labelled(rng, rng.random(rows) < 0.35)
+    table.insert(0, "weight", np.where(table.label, 1, 20))
+    return table
+
+
+def repeated_negatives(rng, rows):
+    """The same, with each negative written twenty times in place of a weight."""
+    table = sampled_negatives(rng, rows)
+    return table.loc[table.index.repeat(table.pop("weight"))].sample(frac=1, random_state=rng)
+
+
+def survey_weights(rng, rows):
+    """Whole, log-normal weights. The rows that stand for most people score highest."""
+    table = labelled(rng, rng.random(rows) < 0.35)
+    table.insert(0, "weight", np.ceil(1000 * np.exp(0.5 * table.a + 0.5 * rng.normal(size=rows))).astype(int))
+    return table
+
+
+def slow_drift(rng, rows):
+    """Ten rows a day, about a level that remembers some 400 rows."""
+    table = labelled(rng, rng.random(rows) < 0.35)
+    table["a"] += 0.6 * wandering(rng, rows, 1 - 1 / 400)
+    table.insert(0, "day", (np.datetime64("2015-01-01") + np.arange(rows) // 10).astype(str))
+    return table
+
+
 AWKWARD = {
     kind.__name__.replace("_", " "): kind
-    for kind in (patients, unnamed_people, copies, sensor, quick_sensor, special_codes, wild_values, sorted_rows)
-}
+    for kind in (
+        patients,
+        unnamed_people,
+        copies,
+        sensor,
+        quick_sensor,
+        special_codes,
+        wild_values,
+        sorted_rows,
+        sorted_stores,
+        unnamed_panel,
+        record_numbers,
+        busy_customers,
+        uneven_customers,
+        recurring_patterns,
+        repeated_negatives,
+        sampled_negatives,
+        survey_weights,
+        slow_drift,
+    )
+} | {"busy customers, budget": busy_customers, "slow drift, timed": slow_drift}
 """Tables that break a guarantee, or a rule, unless they are noticed. Each is drawn whole."""
+
+OPTIONS = {
+    "sorted stores": {"max_fpr": 0.1},
+    "record numbers": {"max_fpr": 0.1},
+    "busy customers": {"max_fpr": 0.1},
+    "busy customers, budget": {"max_flagged": 0.02},
+    "repeated negatives": {"min_precision": 0.5},
+    "sampled negatives": {"max_flagged": 0.05, "weight": "weight"},
+    "survey weights": {"max_fpr": 0.05, "weight": "weight"},
+    "slow drift, timed": {"max_fpr": 0.05, "time": "day"},
+}
+"""The options of the kinds that are not fitted under the usual cap."""
+
+_IN_USE = {"record numbers": later_records, "repeated negatives": sampled_negatives}
+
+
+def draw_new(kind, rows):
+    """The rows that a rule will meet, with new clusters. A column ``weight`` says how many each stands for."""
+    if kind in _IN_USE:
+        return _IN_USE[kind](np.random.default_rng(rows), rows)
+    return draw(kind, rows, seed=10**6)
 
 
 def draw(kind, rows, seed):
