@@ -1,6 +1,7 @@
 """Rows that are copies of one another, beyond chance. They are one piece of evidence, and so one group.
 
-Tables of a few discrete answers repeat their rows by nature, so it is the pattern of repeats that tells.
+Tables of a few discrete answers repeat their rows by nature, so it is the pattern of repeats that tells. A row that is
+likely enough to be drawn twice has near neighbours that are likely too, whereas a copied row stands alone.
 """
 
 import math
@@ -8,19 +9,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from rocfront.core.ground.arrays import Array, Floats, Ints
-from rocfront.core.ground.keys import LAST_KEY, Keys, content_keys
+from rocfront.core.ground.arrays import Array, Bools, Ints
+from rocfront.core.ground.keys import LAST_KEY, Keys, content_keys, single_precision_bits
 from rocfront.core.splitting.examples import Examples, InMemory
 
 _LEAST_COPIED_SHARE = 0.15
 _LEAST_PATTERNS = 20
 # Chance makes every count a multiple of one number about once in 2 ** this.
 _BITS_OF_EVIDENCE = 10
+# Another answer to one question changes two dummy columns, and perhaps a total.
+_NEAR_COLUMNS = 3
+# How many times commoner than each estimate a copied row is. The second was chosen on simulated questionnaires.
+_TIMES_SHUFFLED, _TIMES_NEIGHBOURS = 5, 20
+_MOST_SHARE_OF_ONE = 0.05
+_MOST_PROBES = 60
+# The commonest answers, such as full marks, may stand alone. They must not outvote the rest.
+_MOST_VOTES = 5
 
 
 def with_copies_grouped(examples: Examples) -> Examples:
     """The examples with each row's copies in its group; or just as they are, if no class has copies."""
-    if examples.weights is not None:
+    if examples.weights is not None and examples.groups is None:  # Counts say how often each row occurred.
         return examples
 
     X = examples.source.raw(examples.places)
@@ -61,9 +70,10 @@ def _copies_of_each(counts: Ints, X: Array, examples: Ints) -> Ints | None:
     """How many of each pattern's rows come from one original; None if chance explains the ``counts``."""
     usual = int(np.median(counts))
     # One very common row, such as all zeros, is nature's.
-    is_rare = counts <= max(counts.sum() // 100, 10 * usual)
-    is_copied = (counts[is_rare] - 1).sum() >= _LEAST_COPIED_SHARE * counts.sum() and is_rare.sum() >= _LEAST_PATTERNS
-    if is_copied and _has_a_fine_column(X[examples[is_rare][:: int(is_rare.sum()) // 1000 + 1]]):
+    is_rare = counts <= max(_MOST_SHARE_OF_ONE * counts.sum(), 10 * usual)
+    repeats = counts[is_rare] - 1
+    is_copied = repeats.sum() >= _LEAST_COPIED_SHARE * counts.sum() and np.count_nonzero(repeats) >= _LEAST_PATTERNS
+    if is_copied and _repeats_stand_alone(X[examples], counts, is_rare):
         return np.where(is_rare, counts, usual)
 
     divisor = int(np.gcd.reduce(counts))
@@ -73,13 +83,34 @@ def _copies_of_each(counts: Ints, X: Array, examples: Ints) -> Ints | None:
     return None if peak is None else np.full(len(counts), peak)
 
 
-def _has_a_fine_column(distinct_rows: Array) -> bool:
-    """Whether one column all but tells these rows apart, and the others vary too, so that no two agree by chance."""
-    rising = np.sort(distinct_rows, axis=0)
-    changes = (rising[1:] > rising[:-1]).mean(axis=0)
-    others = content_keys(np.delete(distinct_rows, changes.argmax(), axis=1))
-    shares: Floats = np.unique(others, return_counts=True)[1] / len(others)
-    return bool(changes.max() > 0.9 and shares @ shares < 0.2)
+def _repeats_stand_alone(patterns: Array, counts: Ints, is_rare: Bools) -> bool:
+    """Whether most repeats of the rare patterns are far commoner than the rest of the table would make them."""
+    cells = single_precision_bits(patterns)
+    repeats = np.repeat(np.flatnonzero(is_rare), np.minimum(counts[is_rare] - 1, _MOST_VOTES))
+    probes = repeats[:: len(repeats) // _MOST_PROBES + 1]
+    alone = sum(_stands_alone(cells, counts, probe) for probe in probes)
+    return bool(2 * alone > len(probes))
+
+
+def _stands_alone(cells: Array, counts: Ints, pattern: int) -> bool:
+    """Whether a pattern is far commoner than two estimates of how often it would occur by nature.
+
+    One is its count in a table whose columns are each shuffled. The other allows for columns that depend on one
+    another: each nearest neighbour counts at the odds of the least likely change that would make it this pattern.
+    """
+    agrees = cells == cells[pattern]
+    rows, sharing = counts.sum(), np.einsum("i,ij->j", counts, agrees)
+    if_shuffled = float(rows * np.prod(sharing / rows))
+
+    distances = np.count_nonzero(~agrees, axis=1)
+    nearest = distances[distances > 0].min(initial=_NEAR_COLUMNS)
+    neighbours = np.flatnonzero(distances == nearest)
+    odds = (sharing - counts[pattern]) / np.maximum(rows - sharing, 1)
+    least_odds = np.where(agrees[neighbours], np.inf, odds).min(axis=1)
+    if nearest == 1 and counts[neighbours[least_odds > 0]].sum() >= counts[pattern]:
+        return False  # As many rows differ in just one column, in which its own value is a known one.
+    by_neighbours = float(counts[neighbours] @ least_odds)
+    return bool(counts[pattern] > max(_TIMES_SHUFFLED * if_shuffled, _TIMES_NEIGHBOURS * by_neighbours))
 
 
 def _peak(counts: Ints) -> int | None:
