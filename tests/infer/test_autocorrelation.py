@@ -1,5 +1,7 @@
 """Rows that are like their neighbours count for fewer, and sorted rows do not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from scipy import stats
 import rocfront as rf
 from benchmarks.populations import draw, wandering
 from rocfront.core.measuring.sampling import autocorrelation_time
+from rocfront.core.splitting.examples import Examples, Matrix
+from rocfront.infer.autocorrelation import with_order
 from tests.helpers import refusal, run, write
 
 QUICK = {"target": "label", "max_fpr": 0.1, "method": "lda"}
@@ -82,3 +86,56 @@ def test_a_series_in_order_of_a_dated_column_is_no_sorted_table():
     days = pd.date_range("2020-01-01", periods=100).repeat(60).strftime("%Y-%m-%d")
     table = draw("sensor", 6000, 0).assign(day=days)
     assert rf.fit(table, target="label", score="a", max_fpr=0.1).certificate.guarantee == "estimated"
+
+
+def is_a_series(table):
+    X = table.drop(columns="label").to_numpy(float)
+    return with_order(Examples.of(Matrix(X), table.label.to_numpy(np.uint8), 0)).order is not None
+
+
+@pytest.mark.parametrize("rows_a_step", [1, 4, 10, 300])
+def test_a_counter_does_not_hide_a_series(rows_a_step):
+    assert is_a_series(draw("quick sensor", 3000, 0).assign(step=np.arange(3000) // rows_a_step))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.round(),
+        lambda table: (table > 0.5) * 1,
+        lambda table: table.assign(hour=np.arange(len(table)) % 24),
+        lambda table: table.iloc[np.arange(len(table)) // 5],
+        lambda table: table.assign(machine=table.index // 1000, t=table.index % 1000).sort_values(["t", "machine"]),
+    ],
+    ids=["quantised", "switches", "with the hour", "held readings", "machines in turn"],
+)
+def test_a_series_is_not_taken_for_sorting(change):
+    assert is_a_series(change(draw("sensor", 4000, 0)))
+
+
+def test_rows_sorted_by_a_score_that_the_table_lacks_are_no_series():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers([15, 2, 20, 2], size=(3000, 4)), columns=["age", "sex", "days", "urgent"])
+    table["label"] = rng.random(3000) < 0.05 + table.days / 50
+    assert not is_a_series(table.iloc[np.argsort(table.age + np.pi * table.sex - table.days / np.e, kind="stable")])
+
+
+def test_a_series_is_found_under_sampling_weights_and_not_under_counts():
+    table = draw("sensor", 3000, 0)
+    examples = Examples.of(Matrix(table[["a", "b"]].to_numpy()), table.label.to_numpy(np.uint8), 0)
+    counted = replace(examples, weights=np.full(3000, 2.0))
+    assert with_order(counted).order is None
+    assert with_order(replace(counted, groups=examples.keys)).order is not None
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_levels_that_come_in_runs_of_a_series_do_not_break_the_limit(timed):
+    table = draw("sorted stores", 3000, 0)
+    rng = np.random.default_rng(0)
+    for name in "abd":
+        table[name] += 1.5 * wandering(rng, 3000, 0.8)
+    options = {"time": "t"} if timed else {"ignore": ["t"]}
+    table["t"] = np.arange(3000)
+    model = rf.fit(table, target="label", max_fpr=0.1, basis="linear", categorical=["store"], **options)
+    assert model.certificate.guarantee == "estimated"
+    assert model.predict(table[table.label == 0]).mean() < 0.12
