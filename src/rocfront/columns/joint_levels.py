@@ -197,6 +197,7 @@ def learn_joint_levels(
         codes = slots[first.name] * second.n_slots + slots[second.name]
         distinct, pair = np.unique(codes, return_inverse=True)
         sharing = holders(training.cases, rows, pair, len(distinct))
+        sharing *= training.recurring(pair, len(distinct))
         known = np.sort(
             distinct[most_frequent(sharing, _FEWEST_ROWS_A_PAIR, limits.MOST_PAIRS_OF_LEVELS // len(chosen))]
         )

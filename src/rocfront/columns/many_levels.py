@@ -105,6 +105,10 @@ class ManyLevelsColumn(
             return CategoricalColumn(self.name, cased=self.cased).learn(cells, training, min_level_rows)
 
         sharing = holders(training.cases, np.arange(len(cells)), cells.codes + 1, len(cells.keys) + 1)[1:]
+        recurs = training.recurring(cells.codes + 1, len(cells.keys) + 1)[1:]
+        if len(recurs) and not recurs.any():
+            return Learnt(None, why_not="levels that come in runs, and do not recur")
+        sharing *= recurs
         named = most_frequent(sharing, min_level_rows, limits.MOST_NAMED_LEVELS)
         other = len(named)
         slot_of_code = np.append(np.full(len(cells.keys), other), other + 1)

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import Column, Learnt
+from rocfront.columns.dates import DateColumn
 from rocfront.columns.encoding import Encoding, Frame, LearntEncoding, take
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
@@ -184,6 +185,10 @@ class TableFeatures(FeatureSource):
     def raw(self, shown: Ints) -> Floats:
         """The rows ``shown`` with one number for each cell: its value, or its level's code."""
         return self.columns.as_numbers(take(self.frame, shown))
+
+    def dates(self, shown: Ints) -> list[Floats]:
+        """The rows ``shown`` of each column of dates, whether or not it will help the rule."""
+        return [self.frame[column.name][shown] for column in self.columns.columns if isinstance(column, DateColumn)]
 
     def every_row(self, train: Examples, sample: Sample, left_out: Exclusion) -> Rows:
         """The table's rows less ``left_out``, streamed on each pass; or just ``sample``."""

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
+from rocfront.columns.dates import DateColumn
 from rocfront.columns.encoding import Encoding
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.arrays import Floats, Ints, midranks
@@ -131,7 +132,7 @@ class Observed:
         assert self.sample is not None
         return self.sample
 
-    def dependent(self, runner: Runner, examples: Examples) -> Examples:
+    def dependent(self, runner: Runner, examples: Examples, *, prevalence: bool = False) -> Examples:
         """Look for duplicates and autocorrelation among some of the sampled rows, and record them in their sampling."""
         plan, (drawn, _) = self.reader.plan, self.sampled
         if plan.groups_copies:
@@ -140,7 +141,9 @@ class Observed:
             return examples
 
         unread = set(runner.table.names) - {*self.encoding.names, *plan.reserved}
-        return with_table_order(examples, Marker.of(), runner, drawn.places[examples.places], unread)
+        unread |= {column.name for column in self.encoding.columns if isinstance(column, DateColumn)}
+        places = drawn.places[examples.places]
+        return with_table_order(examples, Marker.of(), runner, places, unread, prevalence=prevalence)
 
     def with_dependence(self, runner: Runner) -> "Observed":
         """Look for duplicates and autocorrelation in the whole sample, so that tests and intervals adjust for them."""

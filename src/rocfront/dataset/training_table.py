@@ -29,7 +29,7 @@ from rocfront.infer.codes import KEPT_CASE
 from rocfront.infer.copies import with_copies_grouped
 from rocfront.infer.outliers import on_log_scale
 from rocfront.infer.plan import TablePlan
-from rocfront.model.reading import IGNORED, UNCHOSEN, Reading
+from rocfront.model.reading import IGNORED, Reading
 from rocfront.model.saved_model import Labels
 from rocfront.options.request import Request
 from rocfront.tables.names import label_key
@@ -100,11 +100,11 @@ class TrainingTable:
             return self
         return replace(self, examples=examples).with_features(stream=None)
 
-    def with_order(self, runner: Runner, given: Scorer | None = None) -> "TrainingTable":
+    def with_order(self, runner: Runner, given: Scorer | None = None, *, prevalence: bool = False) -> "TrainingTable":
         """Look for autocorrelation among neighbouring rows, and give the examples an order if there is some."""
-        unread = {column.name for column in self.reading.columns if column.why in UNCHOSEN} | set(self.request.ignore)
-        unread -= {self.plan.guesses["group"].value} if "group" in self.plan.guesses else set()
-        return replace(self, examples=with_table_order(self.examples, given, runner, self.places, unread))
+        unread = {column.name for column in self.reading.columns if column.kind == IGNORED} - set(self.plan.reserved)
+        examples = with_table_order(self.examples, given, runner, self.places, unread, prevalence=prevalence)
+        return replace(self, examples=examples)
 
     def _with_sound_weights(self) -> "TrainingTable":
         """Make each line its own group if the weights are not counts, so that they do not narrow the intervals.

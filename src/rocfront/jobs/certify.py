@@ -67,7 +67,7 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
     _refuse_unfit(runner.table.name, model, named, observed, reading)
 
     examples, reader = _counted(observed, named)
-    plan, examples = reader.plan, observed.dependent(runner, examples)
+    plan, examples = reader.plan, observed.dependent(runner, examples, prevalence=named.rests_on_prevalence)
     objective = named if examples.amounts is None else named.by_amount()
     objective = reader.in_segments(objective, own_thresholds=request.own_thresholds)
     with with_ways_out(named, guarantee, plan, examples, may_decline=False):

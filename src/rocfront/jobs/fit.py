@@ -63,7 +63,7 @@ def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) ->
         table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
 
         if not settings.request.independent:
-            table = table.with_order(runner, settings.recipe.given)
+            table = table.with_order(runner, settings.recipe.given, prevalence=settings.objective.rests_on_prevalence)
         try:
             return _fitted(runner, table, settings, baselines=baselines)
         except ChangedError:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.keys import folds, scramble
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.measuring.cases import UNLABELLED, Cases
@@ -19,6 +19,7 @@ from rocfront.core.splitting.examples import Examples, runs_of
 N_INNER_FOLDS = 5
 
 _INNER_SALT = 7
+_FOLDS_TO_RECUR = 3
 # How many rows the prior of a level's share is worth, at least and at most.
 _WEAKEST_PRIOR, _STRONGEST_PRIOR = 2.0, 1000.0
 
@@ -68,6 +69,17 @@ class CrossFitting:
         """The weights for learning one fold's features. A weighted row's extra copies are spread over all the folds."""
         copies = np.maximum(self.weights - 1, 0) if self.cases.groups is None else 0.0
         return copies * (1 - 1 / N_INNER_FOLDS) + (self.weights - copies) * (self.fold != fold)
+
+    def recurring(self, levels: Ints, n_levels: int) -> Bools:
+        """Which levels recur, so that what is learnt of them can be validated. Under random folds, all do.
+
+        Folds that are stretches of a series never show a level that comes in one run. Its features would be those of a
+        new level in training, and quite different in use. One run may lie across two folds, so it takes three.
+        """
+        if self.cases.order is None and self.cases.times is None:
+            return np.ones(n_levels, bool)
+        in_fold = np.array([np.bincount(levels[self.fold == k], minlength=n_levels) > 0 for k in np.unique(self.fold)])
+        return in_fold.sum(axis=0) >= min(_FOLDS_TO_RECUR, len(in_fold))
 
     def _centred(self, values: Floats) -> Floats:
         """Each row's value less its fold's mean, so that the folds' differences in prevalence count for nothing."""

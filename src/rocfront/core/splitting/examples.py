@@ -51,6 +51,10 @@ class FeatureSource:
         """The rows ``shown`` as a matrix of numbers, before any encoding is learnt: enough to tell them apart."""
         raise NotImplementedError
 
+    def dates(self, shown: Ints) -> list[Floats]:
+        """The rows ``shown`` of each column of dates, in seconds."""
+        return []
+
     @property
     def reads_labels(self) -> bool:
         """Whether an encoding is learnt from the labels too, so that no fold may share another's."""
@@ -84,6 +88,10 @@ class InMemory(FeatureSource):
     def raw(self, shown: Ints) -> Array:
         """The wrapped source's rows."""
         return self.source.raw(shown)
+
+    def dates(self, shown: Ints) -> list[Floats]:
+        """The wrapped source's dates."""
+        return self.source.dates(shown)
 
     def layout(self, train: "Examples") -> FeatureLayout:
         """The wrapped source's layout, without its monotone constraints unless ``keeps_signs``."""
