@@ -81,12 +81,17 @@ class _Candidate:
         return repeated_values >= MANY_VALUES and effective_clusters >= _LEAST_EFFECTIVE_CLUSTERS
 
     @property
+    def is_consecutive(self) -> bool:
+        """Whether the values are a long run of consecutive numbers, such as customers are given."""
+        return self.numbers is not None and self.filled >= _LEAST_FILLED and len(self.sizes) >= _LONG_RUN
+
+    @property
     def is_arbitrary(self) -> bool:
         """Whether the values look assigned. A measurement is crowded in its middle, and sparse in its tails."""
         if self.numbers is None:
             return True
         singles, is_filled = float(np.mean(self.sizes == 1)), self.filled >= _LEAST_FILLED
-        if singles <= _HARDLY_ANY_SINGLES or (is_filled and len(self.sizes) >= _LONG_RUN):
+        if singles <= _HARDLY_ANY_SINGLES or self.is_consecutive:
             return True
         return (singles <= _FEW_SINGLES or is_filled) and self.evenness >= _EVEN
 
@@ -210,7 +215,7 @@ def _strength(column: _Candidate, others: Mapping[str, Any], labels: Any) -> flo
         is_measured = is_alike & np.array([*is_numeric, False]) & ~likeness.is_constant
         is_convincing = is_measured.any() or np.count_nonzero(is_alike) > 1
         is_alike &= column.evenness >= _VERY_EVEN and column.is_arbitrary and is_convincing
-    elif column.evenness < _LEAST_EVENNESS:
+    elif column.evenness < _LEAST_EVENNESS and not column.is_consecutive:
         is_alike[:] = False
     elif not column.is_arbitrary:
         is_alike &= likeness.is_constant
