@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import rocfront as rf
+from rocfront.infer.positive_label import default_positive
 from tests.helpers import loans, notes_of, refusal, run, write
 
 RNG = np.random.default_rng(0)
@@ -75,3 +76,60 @@ def test_y_is_yes_and_unknown_is_no_label():
 def test_unknown_is_a_class_beside_one_other():
     table = loans(300).assign(status=lambda t: t.status.map({"bad": "unknown", "good": "known"}))
     assert set(rf.fit(table, method="lda").predict(table)) == {"known", "unknown"}
+
+
+def chosen(ill, healthy, share):
+    """The label that is flagged when ``share`` of the rows are ill, or None if the user is asked."""
+    counts = dict(sorted({ill: 1000 * share, healthy: 1000 * (1 - share)}.items()))
+    try:
+        return default_positive(counts, symmetric=False)[0]
+    except rf.InputError as error:
+        assert "--positive" in str(error)
+        return None
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "Recurred/Disease Free", "Defaulted/Never defaulted", "Progressed/cancerfree", "infected/UNINFECTED",
+        "unpaid/paid", "not survived/survived", "Unhealthy/Healthy", "NotPaid/Paid", "didn't pass/passed",
+        "unstable/stable", "atypical/typical", "churn_yes/churn_no", "x/alive, no disease", "x/free of disease",
+    ],
+)  # fmt: skip
+def test_the_negation_of_a_known_word_has_the_opposite_sense(pair, share):
+    ill, healthy = pair.split("/")
+    assert chosen(ill, healthy, share) == ill
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "ckd/notckd", "sepsis/non-sepsis", "Stroke/NoStroke", "affected/unaffected", "SMOKER/NEVER_SMOKER",
+        "seizure/seizure-free", "pain/painless", "symptomatic/asymptomatic", "Progressed/event_free", "AKI/NAKI",
+        "heart attack/noheartattack", "ulcer/w/o ulcer",
+    ],
+)  # fmt: skip
+def test_a_negation_is_cleared_and_the_user_is_asked_if_it_is_rare(pair):
+    ill, healthy = pair.split("/", 1)
+    assert [chosen(ill, healthy, share) for share in (0.2, 0.5)] == [ill, ill]
+    assert chosen(ill, healthy, 0.7) in (ill, None)
+
+
+@pytest.mark.parametrize("pair", ["D/A", "d/l", "S/H", "P/C", "P/N"])
+def test_rarity_does_not_flag_an_initial_that_may_mean_healthy(pair):
+    ill, healthy = pair.split("/")
+    assert [chosen(ill, healthy, share) for share in (0.2, 0.7)] == [ill, None]
+
+
+@pytest.mark.parametrize("pair", ["nodule/cyst", "union/retail", "free/premium", "B/A", "A/B", "h/g", "F/P", "2/1"])
+def test_a_rare_label_that_negates_nothing_needs_no_flag(pair):
+    rare, common = pair.split("/")
+    assert chosen(rare, common, 0.3) == rare
+
+
+def test_a_rare_negation_is_asked_about_only_where_it_matters():
+    X, y = rows("ckd", "notckd", 0.65)
+    write(pd.DataFrame({"x": X[:, 0], "y": y}))
+    assert "--positive" in refusal("fit data.csv --max-fpr 10%")
+    assert rf.fit("data.csv", method="lda").positive == "ckd"
