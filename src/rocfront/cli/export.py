@@ -50,7 +50,8 @@ def export(
     code = found.content.encode() if isinstance(found.content, str) else found.content
     if out is None and isinstance(found.content, bytes) and sys.stdout.isatty():
         raise InputError(f"--format {language} is no text. Name a file with --out.")
-    check_outputs({f"{language} export": out}, [model], force=force)
+    loses_nothing = out is not None and out.is_file() and out.stat().st_size == len(code) and out.read_bytes() == code
+    check_outputs({f"{language} export": out}, [model], force=force or loses_nothing)
     if out is None:
         sys.stdout.buffer.write(code)
     o.write_all({out: lambda: code})

@@ -1,5 +1,13 @@
-"""Atomic output: files that appear whole or not at all, and that do not overwrite other files by accident."""
+"""Atomic output: files that appear whole or not at all, and that do not overwrite anyone's work by accident.
 
+An earlier output may be replaced only if it is exactly as it was written. A CSV file has no room for a checksum, so
+every output is *sealed* in its modification time: the digits below a tenth of a second are a hash of its bytes. An edit
+breaks the seal, but for a chance of one in a million. So does a copy that drops the time, or a file system with coarse
+times, and such a file is kept too. Unlike an extended attribute, this works on Linux, macOS and Windows alike; and
+unlike a list of hashes, it leaves no other file behind.
+"""
+
+import hashlib
 import os
 import re
 import secrets
@@ -8,7 +16,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -26,12 +34,16 @@ _SIGNATURES = {
 }
 """What each kind of output has near its start or its end."""
 _END_BYTES = 4096
+# NTFS keeps times to 100 ns. A tenth of a second is less than a command takes, so an output stays newer than its input.
+_TICK_NS = 100
+_SEAL_NS = 100_000_000
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | str] = (), *, force: bool) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace something else.
 
-    ``outputs`` has a path for each kind of output. Without ``force``, only a file of the same kind may be replaced.
+    ``outputs`` has a path for each kind of output. Without ``force``, only an empty file or an untouched output of the
+    same kind may be replaced.
     """
     sources, seen = [Path(source) for source in inputs], set()
     for kind, path in outputs.items():
@@ -46,18 +58,39 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | st
             raise InputError(f"{path} is an input, and would be overwritten. Choose another name for the output.")
         if path.resolve() in seen:
             raise InputError(f"Two outputs are both named {path}. Give each its own name.")
-        if not force and not _is_replaceable(path, kind):
-            raise InputError(
-                f"{path} exists, and is no {kind} that rocfront wrote. Choose another name, or pass --force to "
-                "replace it."
-            )
+        if not force:
+            _refuse_to_lose(path, kind)
         seen.add(path.resolve())
 
 
-def _is_replaceable(path: Path, kind: str) -> bool:
+def _refuse_to_lose(path: Path, kind: str) -> None:
     # Standard output may stand for a file that a shell has opened already.
-    if not path.is_file() or not path.stat().st_size or path.parts[:2] == ("/", "dev"):
-        return True
+    is_a_stream = path.parent in (Path("/dev"), Path("/dev/fd"))
+    if not path.is_file() or not path.stat().st_size or is_a_stream:
+        return
+
+    way_out = "Choose another name, or pass --force to replace it."
+    if not _is_of_kind(path, kind):
+        raise InputError(f"{path} exists, and is no {kind} that rocfront wrote. {way_out}")
+    if path.stat().st_mtime_ns % _SEAL_NS != _seal_of(path):
+        raise InputError(f"{path} exists, and may have been edited since rocfront wrote it. {way_out}")
+
+
+def _seal_of(path: Path) -> int:
+    """The nanoseconds past a tenth of a second that stand for a file's bytes."""
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").digest()
+    return int.from_bytes(digest) * _TICK_NS % _SEAL_NS
+
+
+def _seal(path: Path) -> None:
+    """Move a file's modification time back to the latest moment that ends in its seal."""
+    status = path.stat()
+    earlier_by = (status.st_mtime_ns - _seal_of(path)) % _SEAL_NS
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns - earlier_by))
+
+
+def _is_of_kind(path: Path, kind: str) -> bool:
     with path.open("rb") as stream:
         head = stream.read(_END_BYTES)
         stream.seek(max(path.stat().st_size - _END_BYTES, len(head)))
@@ -81,6 +114,8 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+        with suppress(OSError):  # Some mounts refuse to set a time. The file is then merely unsealed.
+            _seal(draft)
         draft.replace(target)
     except OSError as error:
         if error.filename in (None, str(draft)):
