@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -169,25 +169,30 @@ class Table:
         """The digests of the table's files, started in the background now unless they were already."""
         return self.digests or Digests(source.path for source in self.sources if source.path)
 
-    @contextmanager
-    def unchanged(self) -> Iterator[None]:
-        """Raise ``ChangedError`` at the end of the block if one of the files changed during it."""
-        paths = [source.path for source in self.sources if source.path]
-        before = [_version(path) for path in paths]
-        try:
-            yield
-        finally:
-            for path, version in zip(paths, before, strict=True):
-                if _version(path) != version:
-                    raise ChangedError(f"{path} changed while it was read. Run this again once it is complete.")
+    def unchanged(self) -> AbstractContextManager[None]:
+        """Raise ``ChangedError`` at the end of the block if one of the sources' files changed during it."""
+        return _unchanged([source.path for source in self.sources if source.path])
 
 
 class ChangedError(InputError):
     """A table changed while it was read, or between two passes over it."""
 
 
+@contextmanager
+def _unchanged(paths: list[Path]) -> Iterator[None]:
+    """Raise ``ChangedError`` if a file changed during the block, in place of any error that the change caused."""
+    before = [_version(path) for path in paths]
+    try:
+        yield
+    finally:
+        for path, version in zip(paths, before, strict=True):
+            if _version(path) != version:
+                raise ChangedError(f"{path} changed while it was read. Run this again once it is complete.")
+
+
 def _version(path: Path) -> tuple[int, int, int] | None:
-    if not path.exists():
+    """What tells one state of a regular file from another. A pipe or a folder has none."""
+    if not path.is_file():
         return None
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
@@ -203,7 +208,11 @@ def as_paths(data: Any) -> list[Path] | None:
 def open_table(
     data: Any, options: ReadOptions, expected: Collection[str] = (), digests: Digests | None = None
 ) -> Iterator[Table]:
-    """Open paths, or a table in memory. ``expected`` names help to find a header."""
+    """Open paths, or a table in memory. ``expected`` names help to find a header.
+
+    If a file changes between its opening and the end of the block, ``ChangedError`` is raised there. So nothing that
+    was made from the table may be published before then.
+    """
     with ExitStack() as scratch:
         paths = as_paths(data)
         if paths is None:
@@ -211,8 +220,13 @@ def open_table(
             return
         if [str(path) for path in paths].count("-") > 1:
             raise InputError("Standard input can be read only once. Give - once.")
+
+        # Watch from before the opening, which reads some formats whole. A shell may redirect a file to standard input.
+        scratch.enter_context(_unchanged([Path("/dev/stdin") if str(path) == "-" else path for path in paths]))
         sources: list[Source] = []
         for path in paths:
             sources += open_sources(path, replace(options, expected=tuple(expected)), scratch)
             expected = expected or sources[0].names
-        yield Table(sources, digests)
+        table = Table(sources, digests)
+        with table.unchanged():  # The files of a folder are known only now.
+            yield table
