@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rocfront as rf
+from rocfront.columns.numeric import NumericColumn
 from tests.helpers import exported_answers, refusal, run, write
 
 RNG = np.random.default_rng(0)
@@ -26,6 +27,8 @@ def written(form, rows=300):
         ("{}%", "{}", ["'%'", "bare numbers"]),
         ("{}", "{}%", ["'%'", "bare numbers"]),
         ("{} €", "{} kg", ["'€'", "'kg'"]),
+        ("{}", "{} lb", ["'lb'", "as bare numbers"]),
+        ("{}", "¥{}", ["'¥'", "as bare numbers"]),
     ],
 )
 @pytest.mark.parametrize("command", ["predict m.json", "evaluate m.json", "certify m.json --out c.json"])
@@ -95,3 +98,16 @@ def test_abbreviations_durations_and_large_amounts_are_numbers(name, spelt, scal
     assert model.decision_function("data.csv") == pytest.approx(rf.fit(plain, method="lda").decision_function(plain))
     if scale:
         assert model.decision_function(plain * [scale, 1]) == pytest.approx(model.decision_function(table))
+
+
+def test_a_unit_where_training_had_none_is_refused_in_one_record_and_in_the_python_export():
+    model, module = rf.fit(written("{}"), method="lda"), {}
+    with pytest.raises(rf.InputError, match="as bare numbers"):
+        model.predict({"x": "165 lb"})
+    exec(model.export("python"), module)
+    with pytest.raises(ValueError, match="must be a bare number"):
+        module["score"]({"x": "165 lb"})
+
+
+def test_a_column_that_was_saved_before_units_were_refused_takes_any_one_unit():
+    NumericColumn("x", unit="").check_units({"lb"})

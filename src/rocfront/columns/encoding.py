@@ -121,7 +121,7 @@ class Encoding(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @property
     def is_strict(self) -> bool:
         """Whether a row that is unlike any in training gets no score."""
-        return self.needs_a_value or any(column.is_strict for column in self.columns)
+        return self.needs_a_value or any(column != column.lenient() for column in self.columns)
 
     def missing_indicators(self) -> list[int]:
         """The places of the indicators of missing values."""

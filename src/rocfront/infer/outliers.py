@@ -24,10 +24,17 @@ _SENTINELS = np.array([7, 8, 9, 77, 88, 96, 97, 98, 99, 99.9, 777, 888, 999.9, 7
 """The special values that surveys and credit bureaus commonly write, with either sign."""
 _SIGNED_SENTINELS = np.append(_SENTINELS, -_SENTINELS)
 _FAR_FROM_FEW = 100
+_FEW_BESIDE_OUTLIERS = 3
 _MOST_OTHER_SENTINELS = 3
 # Beyond this share of the rows, far values are a second mode.
 _MOST_OUTLIERS = 0.02
 _SPIKE = 5
+_SIGNED_NINES = np.isin(np.abs(_SIGNED_SENTINELS), _NINES)
+# In ranges. One new row cannot show a spike, so 999 is taken for one when it is this far beyond every other value.
+_NINES_APART = 0.5
+# On 63 real tables, with 200 rows or fewer to learn from, a power of 0 left up to 11% of the other rows undecided.
+# Powers of 2 and 3 left at most 0.2%, and the more lenient is taken.
+_SKEW_POWER = 3
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,59 @@ def learn_column(column: Column, cells: Cells, training: CrossFitting, min_level
     return Learnt(column.fit(cells, training.cases, min_level_rows, screen))
 
 
+def with_familiar_values(column: Column, cells: Cells) -> Column:
+    """A numeric column that gives no score for a value that is far from all these ``cells``, or is a new sentinel.
+
+    None of the cells themselves is unfamiliar. An amount, a marker and ordered levels are left as they are.
+    """
+    if not isinstance(column, NumericColumn) or column.needs_value or column.is_text:
+        return column
+    values, rows = distinct_numbers(column.without_special_values(cells))
+    if len(values) < 2:
+        return column
+
+    least, greatest = _familiar_range(values, rows)
+    sentinels = _SIGNED_SENTINELS[_would_be_special(values, rows)]
+    within = sentinels[(least <= sentinels) & (sentinels <= greatest)]
+    unseen = within[values.take(np.searchsorted(values, within), mode="clip") != within]
+    codes = sorted(set(unseen.tolist()) - set(column.codes))
+    return structs.replace(column, familiar_range=[least, greatest], unfamiliar_codes=codes)
+
+
+def _familiar_range(values: Floats, rows: Floats) -> tuple[float, float]:
+    """The bounds beyond which a value is far from some distinct, rising values.
+
+    A sample shows little of a long tail. So on the side where the values reach further from their mean, the distance
+    is multiplied by a power of the ratio between the two sides. That is a heuristic.
+    """
+    low, high = disclosable_range(values, rows)
+    reach = (high - low) * (FAR if len(values) > _FEW_BESIDE_OUTLIERS else _FAR_FROM_FEW)
+    mean_place = np.average((values - values[0]) / (values[-1] - values[0]), weights=rows)
+    # Rounded, so that the bounds do not give an extreme value away.
+    skew = float(f"{(1 - mean_place) / mean_place:.2g}")
+    return low - reach / min(skew, 1) ** _SKEW_POWER, high + reach * max(skew, 1) ** _SKEW_POWER
+
+
+def _would_be_special(values: Floats, rows: Floats) -> Bools:
+    """Which of the usual sentinels would stand out beside these values, as ``_are_sentinels`` judges in training."""
+    far = FarValues.among(values, rows)
+    bulk = values[~np.isin(values, far.special)] if far.special else values
+    low = bulk[0] if far.low is None else far.low
+    high = bulk[-1] if far.high is None else far.high
+    is_apart = _lie_beyond(_SIGNED_SENTINELS, low, high, _NINES_APART)
+    return _are_out_of_place(_SIGNED_SENTINELS, low, high) | (_SIGNED_NINES & is_apart)
+
+
+def _are_out_of_place(sentinels: Floats, low: float, high: float) -> Bools:
+    """Which sentinels are far from a column's other values, or are negative where those are not."""
+    return _lie_beyond(sentinels, low, high, FAR) | ((sentinels < 0) & (low >= 0))
+
+
+def _lie_beyond(values: Floats, low: float, high: float, ranges: float) -> Bools:
+    reach = ranges * (high - low)
+    return (values < low - reach) | (values > high + reach)
+
+
 def special_values_among(numbers: Floats) -> list[float]:
     """The values that look like sentinels, since they repeat and lie far outside the rest."""
     return [] if np.isnan(numbers).all() else FarValues.among(*distinct_numbers(numbers)).special
@@ -112,11 +172,7 @@ def _are_sentinels(values: Floats, rows: Floats) -> Bools:
     if not looks_so.any() or len(others) < 2:
         return np.zeros(len(values), bool)
 
-    reach = FAR * (others[-1] - others[0])
-    is_special = looks_so & ((values < others[0] - reach) | (values > others[-1] + reach))
-    if others[0] >= 0:
-        is_special |= looks_so & (values < 0)
-
+    is_special = looks_so & _are_out_of_place(values, others[0], others[-1])
     shares_below = np.append(0, np.cumsum(their_rows)) / their_rows.sum()
     for place in np.flatnonzero(np.isin(np.abs(values), _NINES)):
         rank = int(np.searchsorted(others, values[place]))
@@ -143,7 +199,7 @@ def _count_far_above(values: Floats, rows: Floats) -> int:
     for first, gap, spread in zip(firsts[is_far], gaps[is_far], spreads[is_far], strict=True):
         repeats = rows[first:] >= MIN_ROWS_TO_DISCLOSE
         # Beside a few other values, this may be just the next dose.
-        is_beside_few = first <= (FEW_VALUES if repeats.any() else 3)
+        is_beside_few = first <= (FEW_VALUES if repeats.any() else _FEW_BESIDE_OUTLIERS)
         least_gap = _FAR_FROM_FEW if is_beside_few else FAR if repeats.any() else 1
         are_few = repeats.sum() <= _MOST_OTHER_SENTINELS and rows[first:][~repeats].sum() <= most_outliers
         if gap > least_gap * spread and are_few and rows[first:].sum() < rows[:first].sum():

@@ -1,9 +1,12 @@
-"""Finding the columns in which a missing value or a new level, if training had none, leaves a row without a score."""
+"""Finding the columns in which a cell that is unlike any in training leaves a row without a score."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
+from rocfront.columns.column import Cells, Column
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.ground.arrays import Floats, Ints
@@ -16,11 +19,19 @@ _ROWS_A_SIDE = 500
 
 
 def strict_encoding(
-    encoding: Encoding, score: Form, decision: Decision, frame: Frame, cases: Cases, table: Frame
+    encoding: Encoding,
+    score: Form,
+    decision: Decision,
+    frame: Frame,
+    cases: Cases,
+    table: Frame,
+    bounded: Callable[[Column, Cells], Column] | None = None,
 ) -> Encoding:
     """Make the encoding strict in each important column: one whose imputation would change 2% of the flags.
 
     The 2% is a heuristic. ``frame`` and ``cases`` are the training rows, and ``table`` has every sampled row.
+    ``bounded`` limits the values that a column scores. It is applied to every column that the score depends on, since
+    a far value can outweigh all the others even in a column that hardly matters.
     """
     blank = encoding.parse(dict.fromkeys(encoding.names, pa.nulls(1, pa.string())))
     filled = encoding.transform(blank)[0]
@@ -37,6 +48,9 @@ def strict_encoding(
 
     pairs = zip(encoding.columns, matters, strict=True)
     columns = [column.strict(table[column.name]) if is_needed else column for column, is_needed in pairs]
+    if bounded is not None:
+        for place in np.flatnonzero(effects.any(axis=0)):
+            columns[place] = bounded(columns[place], table[columns[place].name])
     strict = structs.replace(encoding, columns=columns)
     if strict.unfamiliar(blank) or not strict.missing_indicators():
         return strict

@@ -150,7 +150,7 @@ class Encoded:
 
     @property
     def is_strict(self) -> bool:
-        """Whether some cells would leave their row without a score."""
+        """Whether a missing value or a new level would leave its row without a score."""
         return self != self.lenient()
 
     def unfamiliar(self, cells: Cells) -> Bools:

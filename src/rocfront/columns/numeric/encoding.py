@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from rocfront.columns.column import Column
 from rocfront.columns.numeric.plain import PAST_A_BOUND
 from rocfront.columns.operations import ON_ARRAYS, encoded_number
-from rocfront.core.ground.arrays import Floats, part_of
+from rocfront.core.ground.arrays import Bools, Floats, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.quantiles import distinct_values
 from rocfront.core.measuring.cases import Cases
@@ -46,6 +46,12 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     required: bool = False
     heeds_bounds: bool = False
     """Whether "<5" counts as just below 5, and ">5" as just above. That matters at a given cut-off."""
+    refuses_units: bool = False
+    """Whether a cell such as "165 lb" is refused, since training had bare numbers whose unit nothing states."""
+    familiar_range: list[float] = []
+    """The least and the greatest value that is scored, apart from ``codes``. If it is empty, there is no such limit."""
+    unfamiliar_codes: list[float] = []
+    """Values within that range that are not scored either: sentinels, such as -9, that are unlike any in training."""
 
     is_text = False
     may_be_marker = True
@@ -53,6 +59,8 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.log_floor is not None and not self.log_floor > 0:
             raise ValueError("the floor of a logarithm must be above 0")
+        if len(self.familiar_range) not in (0, 2):
+            raise ValueError("a familiar range must have two ends")
 
     def parse(self, written: Any) -> Floats:
         """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
@@ -72,7 +80,7 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
                 f"The column {self.name!r} mixes units: {_listed_units(units if len(named) == 1 else named)}. "
                 "Write it in one, or pass --ignore or --categorical."
             )
-        return structs.replace(self, unit=min(named, default=""))
+        return structs.replace(self, unit=min(named, default=""), refuses_units=units == {""})
 
     def check_units(self, units: set[str]) -> None:
         """Refuse other units than training's. A bare number is in that unit, unless it is percent: 34 is not 34%."""
@@ -82,14 +90,19 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
             others = units - set(SUFFIXES)
         elif self.unit:
             others = units - ({PERCENT} if self.unit == PERCENT else {self.unit, ""})
+        elif self.refuses_units:
+            others = units - ({"", PERCENT} if self.is_share else {""})
+            if not others:
+                self.in_units(units)
         else:
             self.in_units(units)
             others = set() if self.is_share else units & {PERCENT}
 
         if others:
+            way_out = "write it as in training" if self.unit else "write it in training's unit, as bare numbers"
             raise InputError(
                 f"The column {self.name!r} had {_listed_units({self.unit})} in training, and has "
-                f"{_listed_units(others)} here. Nothing is converted: write it as in training."
+                f"{_listed_units(others)} here. Nothing is converted: {way_out}."
             )
 
     def heeding_bounds(self) -> Self:
@@ -158,6 +171,26 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
             )
         for place, feature in enumerate(encoded_number(ON_ARRAYS, cells, structs.asdict(self))):
             out[place] = feature
+
+    def unfamiliar(self, cells: Floats) -> Bools:
+        """Which cells leave their row without a score: far values, new sentinels, and perhaps missing values."""
+        is_unfamiliar = super().unfamiliar(cells)
+        if self.familiar_range:
+            least, greatest = self.familiar_range
+            values = self.without_special_values(cells)
+            is_unfamiliar |= (values < least) | (values > greatest)
+        if self.unfamiliar_codes:
+            is_unfamiliar |= np.isin(cells, self.unfamiliar_codes)
+        return is_unfamiliar
+
+    def lenient(self) -> Self:
+        """A copy that scores any number, and fills a missing one."""
+        return structs.replace(self, required=False, familiar_range=[], unfamiliar_codes=[])
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether a missing value would leave its row without a score."""
+        return self.required
 
     @property
     def needs_value(self) -> bool:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from rocfront.columns.column import lower_case
 from rocfront.columns.numeric.encoding import NumericEncoding
-from rocfront.columns.numeric.plain import MOST_FRACTION, number_features
+from rocfront.columns.numeric.plain import MOST_FRACTION, is_far, number_features
 from rocfront.columns.operations import IN_SQL, Operations, encoded_number, in_onnx
 from rocfront.core.ground import sql
 from rocfront.core.ground.findings import Finding
@@ -21,6 +21,7 @@ from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.numbers import MISSING_NUMBERS, PERCENT, missing_sentinels, missing_words
 
 _LARGE = 1e15
+_UINT8 = 2  # ONNX's number for the type.
 
 
 class NumericExport(NumericEncoding, frozen=True):
@@ -59,6 +60,19 @@ class NumericExport(NumericEncoding, frozen=True):
             branches += [(f"{word} IN ('true', 'yes')", "1e0"), (f"{word} IN ('false', 'no')", "0e0")]
         return sql.case(branches, unreadable)
 
+    def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
+        """The conditions under which the number is far, a new sentinel, or missing though it is required."""
+        conditions = super().sql_unfamiliar(cleaned, na)
+        if self.familiar_range:
+            least, greatest = map(sql.double, self.familiar_range)
+            value = cleaned
+            for code in self.codes:
+                value = f"NULLIF({value}, {sql.double(code)})"
+            conditions.append(f"{value} NOT BETWEEN {least} AND {greatest}")
+        if self.unfamiliar_codes:
+            conditions.append(f"{cleaned} IN ({', '.join(map(sql.double, self.unfamiliar_codes))})")
+        return conditions
+
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of the value and of the indicators."""
         value, *conditions = encoded_number(IN_SQL, cleaned, structs.asdict(self))
@@ -79,6 +93,7 @@ class NumericExport(NumericEncoding, frozen=True):
         numeric = [column for column, _, _ in columns]
         values, *is_special, is_missing = encoded_number(in_onnx(graph), numbers, _side_by_side(numeric))
 
+        numbers = _infinite_where_far(graph, numbers, numeric, is_special)
         required = np.array([column.required for column in numeric])
         if required.any():
             numbers = graph("Where", is_missing, np.where(required, np.inf, 0.0), numbers)
@@ -103,7 +118,7 @@ class NumericExport(NumericEncoding, frozen=True):
             if cell is None or (isinstance(cell, float) and math.isnan(cell)):
                 return encoded_number(ops, math.nan, column) if self.indicator and not self.required else None
             is_plain = isinstance(cell, float | int) and abs(cell) < _LARGE and cell not in missing
-            if not is_plain or self.unit == PERCENT:
+            if not is_plain or self.unit == PERCENT or is_far(cell, column):
                 return None
             return (cell,) if is_verbatim else encoded_number(ops, float(cell), column)
 
@@ -113,6 +128,26 @@ class NumericExport(NumericEncoding, frozen=True):
         """A call of ``number_features``, for the Python export. Unlike ``parse``, it never fills a stray word."""
         missing = [*lower_case(na), *missing_sentinels(na)]
         return Call(number_features, column=structs.asdict(self) | {"fractions": self._takes_fractions}, na=missing)
+
+
+def _infinite_where_far(
+    graph: Graph, numbers: Tensor, columns: Sequence[NumericEncoding], is_special: Sequence[Tensor]
+) -> Tensor:
+    """The columns' numbers, with infinity in place of each that is unlike any in training."""
+    if any(column.familiar_range for column in columns):
+        least, greatest = np.array([column.familiar_range or [-np.inf, np.inf] for column in columns]).T
+        is_outside = graph("Or", graph("Less", numbers, least), graph("Greater", numbers, greatest))
+        for is_code in is_special:
+            is_outside = graph("And", is_outside, graph("Not", is_code))
+        numbers = graph("Where", is_outside, np.inf, numbers)
+
+    if any(column.unfamiliar_codes for column in columns):
+        # The shape is (codes, columns), padded with NaN, which equals nothing.
+        codes = np.array(list(zip_longest(*(column.unfamiliar_codes for column in columns))), float)
+        matches = graph("Cast", graph("Equal", graph("Unsqueeze", numbers, [1]), codes), to=_UINT8)
+        any_match = graph("Cast", graph("ReduceMax", matches, [1], keepdims=0), to=DOUBLE)
+        numbers = graph("Where", graph("Greater", any_match, 0.0), np.inf, numbers)
+    return numbers
 
 
 def _side_by_side(columns: Sequence[NumericEncoding]) -> dict[str, Any]:

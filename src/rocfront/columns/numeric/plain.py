@@ -19,10 +19,20 @@ def number_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[fl
     needs_value = column["keeps_gaps"] or column["required"]
     if (number is None and needs_value) or number != number:
         return [math.nan]
+    if number is not None and is_far(number, column):
+        return [math.nan]
     features = encoded_number(Operations(), math.nan if number is None else number, column)
     if math.isnan(features[0]):
         raise ValueError(f"{column['name']!r} is missing, and this rule has no fill for it")
     return features
+
+
+def is_far(number: float, column: dict[str, Any]) -> bool:
+    """Whether a number is so unlike any in training that its row gets no score."""
+    least, greatest = column["familiar_range"] or (-math.inf, math.inf)
+    if least <= number <= greatest:
+        return number in column["unfamiliar_codes"]
+    return number not in column["codes"]
 
 
 def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
@@ -40,6 +50,8 @@ def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
         measurement = None
     if measurement and measurement["unit"] and column["unit"] not in (None, "", unit_key(measurement["unit"])):
         raise ValueError(f"{name!r} must be in {column['unit']}; got {cell!r}")
+    if measurement and measurement["unit"] and column["refuses_units"]:
+        raise ValueError(f"{name!r} must be a bare number, in the unit that it had in training; got {cell!r}")
 
     try:
         value = float(measurement["number"] if measurement else cell)
