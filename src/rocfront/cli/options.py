@@ -37,8 +37,8 @@ ModelFile = Annotated[
 Json = Annotated[bool, option("--json", None, "Print one JSON object instead of text.")]
 Report = Annotated[Path | None, option("--report", "FILE", "Write a report, as one HTML file.")]
 Plot = Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")]
-Force = Annotated[bool, option("--force", None, "Replace a file even if it is no earlier output of this kind.")]
-Fill = Annotated[bool, option("--fill", None, "Fill missing values and new levels, in place of undecided.")]
+Force = Annotated[bool, option("--force", None, "Replace a file that is no untouched output of this kind.")]
+Fill = Annotated[bool, option("--fill", None, "Score rows unlike any in training, in place of undecided.")]
 Probability = Annotated[bool, option("--probability", None, "Add the probability of the positive label.")]
 ProbabilityAt = Annotated[
     str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")

@@ -197,7 +197,7 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
     if (by_label[:, UNDECIDED] > _MOST_UNDECIDED * by_label.sum(axis=1)).any():
         columns = listed(list(observed.tally.unfamiliar))
         raise InputError(
-            f"{plural(observed.tally.undecided, 'row')} of {name} would be undecided, by gaps or new levels in "
+            f"{plural(observed.tally.undecided, 'row')} of {name} would be undecided, by unfamiliar cells in "
             f"{columns}, and a limit on the rest would not hold for all. Correct those cells, or fit again."
         )
 

@@ -26,6 +26,7 @@ from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
 from rocfront.diagnostics.facts import FitFacts
+from rocfront.infer.outliers import with_familiar_values
 from rocfront.infer.plan import TablePlan
 from rocfront.jobs.record import fit_record
 from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
@@ -181,7 +182,10 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
 
     encoding, train_cases = facts.encoding, replace(train, weights=sample.frequencies)
     if rule.scores.learnt:
-        encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, train_cases, facts.frame)
+        # An extreme reading is the very thing that an alarm, or a rule for normal rows, is there to flag.
+        flags_extremes = table.request.normal_only or settings.objective.hold_off is not None
+        bounded = None if flags_extremes else with_familiar_values
+        encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, train_cases, facts.frame, bounded)
 
     reference = DriftBaseline.learn(
         facts.encoding, rule.score.form, frame, sample, (negatives, positives), table.reading

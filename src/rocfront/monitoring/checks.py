@@ -68,7 +68,10 @@ def _drifted_columns(measured: Measurements) -> list[Finding]:
 def _leaves_rows_unscored(measured: Measurements, name: str, problem: Finding) -> bool:
     """Whether a column's drift leaves rows without a score. The rule has then failed, whatever its rates are."""
     needs_value = any(column.needs_value for column in measured.model.encoding.columns if column.name == name)
-    return problem.code in ("more-gaps", "new-levels") and (needs_value or name in measured.observed.tally.unfamiliar)
+    has_unfamiliar = name in measured.observed.tally.unfamiliar
+    if problem.code == "outside-range":
+        return has_unfamiliar
+    return problem.code in ("more-gaps", "new-levels") and (needs_value or has_unfamiliar)
 
 
 def _unmet_requirements(measured: Measurements) -> list[Finding]:

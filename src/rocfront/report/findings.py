@@ -59,7 +59,7 @@ def _undecided(count: int, columns: dict[str, int]) -> str:
     causes = _first([f"{name!r} ({rows:,})" for name, rows in columns.items()])
     return (
         f"{plural(count, 'row')} had no score, and so no decision. Such a row is unlike any in training, by a gap, an "
-        f"unreadable cell or a new level in {causes}. Correct the cells, or predict with --fill."
+        f"unreadable cell, a far value or a new level in {causes}. Correct the cells, or predict with --fill."
     )
 
 

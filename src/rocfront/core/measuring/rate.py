@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from enum import Flag
+from enum import KEEP, Flag
 from functools import cached_property
 from typing import Literal
 
@@ -14,7 +14,8 @@ from rocfront.core.ground.wording import percent, rate
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED, UNLABELLED
 
 
-class Subset(Flag):
+# By default Python 3.11.2 drops the bits that have no name of their own, which makes every combination empty.
+class Subset(Flag, boundary=KEEP):
     """Some rows, as cells of the table of labels (down) by verdicts (across). ``&`` and ``|`` combine them."""
 
     # An octal digit for each label, the negatives' last; and a bit for each verdict.
