@@ -37,6 +37,7 @@ DECIMALS = 4
 """The decimal places of stored log-odds. More would only lengthen the model file."""
 
 _WATCHED_LEVELS = 20
+_LEAST_NEW_SHARE = 0.01
 _AMPLE_ROWS_A_LEVEL = 100
 
 
@@ -125,10 +126,13 @@ class ManyLevelsColumn(
         )
         as_new = column.as_if_new(slots)
         known, out_of_fold = LevelRisks.cross_fitted(slots, other + 2, training, as_new)
-        known.rows[other], out_of_fold.rows[as_new == other] = 0, 0
+        # If training met hardly any new level, the score cannot learn what a count of 0 means, and would extrapolate.
+        is_new = as_new == other
+        new_count = 0.0 if is_new.mean() >= _LEAST_NEW_SHARE else float(np.median(out_of_fold.rows))
+        known.rows[other], out_of_fold.rows[is_new] = new_count, new_count
 
         risks, rows = known.log_odds.round(DECIMALS).tolist(), known.rows.round().astype(int).tolist()
-        unnamed_share = float(np.average(as_new == other, weights=training.weights))
+        unnamed_share = float(np.average(is_new, weights=training.weights))
         column = structs.replace(column, risks=risks, rows=rows, unnamed_share=unnamed_share)
         return Learnt(column, np.array([out_of_fold.log_odds, np.log1p(out_of_fold.rows)]))
 

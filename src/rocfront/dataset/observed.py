@@ -267,17 +267,16 @@ def observe(
         job = partial(_observe_batch, model, CaseReader(plan, segmentation), size, kept, by, other)
         return runner.fold(query, job, Observed.merge, "Scoring").with_sample()
 
-    with table.unchanged():
-        digests = table.start_digests()
-        candidates = plan.cluster_candidates(table, set(table.names) - set(model.score_columns))
-        observed = one_pass(plan, [*candidates, plan.target] if candidates and plan.target else candidates)
-        if candidates and observed.has_scores:
-            drawn, _ = observed.sampled
-            measured = [*model.score_columns, SCORE]
-            clustered = plan.with_clusters_among(drawn.columns, candidates, measured, len(drawn) / observed.tally.rows)
-            if clustered is not plan:
-                findings = [*clustered.notes, *(each for each in findings if each.facts.get("role") != "group")]
-                observed = one_pass(clustered, [])
+    digests = table.start_digests()
+    candidates = plan.cluster_candidates(table, set(table.names) - set(model.score_columns))
+    observed = one_pass(plan, [*candidates, plan.target] if candidates and plan.target else candidates)
+    if candidates and observed.has_scores:
+        drawn, _ = observed.sampled
+        measured = [*model.score_columns, SCORE]
+        clustered = plan.with_clusters_among(drawn.columns, candidates, measured, len(drawn) / observed.tally.rows)
+        if clustered is not plan:
+            findings = [*clustered.notes, *(each for each in findings if each.facts.get("role") != "group")]
+            observed = one_pass(clustered, [])
 
     roles = {"group": plan.group, "weight": plan.request.weight}
     tally = observed.tally

@@ -53,29 +53,28 @@ _AMPLE_RARE_ROWS = 4000
 
 def fit_table(runner: Runner, settings: Settings, *, baselines: bool = False) -> SavedModel:
     """The best rule for ``settings``. With ``baselines``, its record has the textbook rules' curves too."""
-    with runner.table.unchanged():
-        runner, plan = narrowed(runner, settings.counting.plan_type.of(settings.request, runner.table))
-        _refuse_too_large(runner.table, plan.request)
-        table = _read(runner, plan, settings)
-        pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
-        _refuse_unfit(table, settings)
-        if settings.request.max_columns is not None:
-            objective = by_rows(settings.full_objective.for_training(table.examples.prevalence), table.examples)
-            table = table.with_features(search=ColumnSearch(settings.request.max_columns, objective))
+    runner, plan = narrowed(runner, settings.counting.plan_type.of(settings.request, runner.table))
+    _refuse_too_large(runner.table, plan.request)
+    table = _read(runner, plan, settings)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the batches' memory, while the fit takes more.
+    _refuse_unfit(table, settings)
+    if settings.request.max_columns is not None:
+        objective = by_rows(settings.full_objective.for_training(table.examples.prevalence), table.examples)
+        table = table.with_features(search=ColumnSearch(settings.request.max_columns, objective))
 
-        table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
+    table = table.with_features(joins=not isinstance(settings.recipe, Scorecard), must_vary=settings.recipe.learns)
 
-        if not settings.request.independent and settings.request.weight_kind != "counts":
-            table = table.with_order(runner, settings.recipe.given, prevalence=settings.objective.rests_on_prevalence)
-        try:
-            return _fitted(runner, table, settings, baselines=baselines, rereads=True)
-        except ChangedError:
-            if runner.table.sources[0].path is not None:
-                raise
+    if not settings.request.independent and settings.request.weight_kind != "counts":
+        table = table.with_order(runner, settings.recipe.given, prevalence=settings.objective.rests_on_prevalence)
+    try:
+        return _fitted(runner, table, settings, baselines=baselines, rereads=True)
+    except ChangedError:
+        if runner.table.sources[0].path is not None:
+            raise
 
-        # A frame may give its rows in another order each time. Then only the first pass's sample can be used.
-        table = table.with_features(stream=None).with_findings([Finding("unstable-order", severity="note")])
-        return _fitted(runner, table, settings, baselines=baselines, rereads=False)
+    # A frame may give its rows in another order each time. Then only the first pass's sample can be used.
+    table = table.with_features(stream=None).with_findings([Finding("unstable-order", severity="note")])
+    return _fitted(runner, table, settings, baselines=baselines, rereads=False)
 
 
 def _read(runner: Runner, plan: TablePlan, settings: Settings) -> TrainingTable:
