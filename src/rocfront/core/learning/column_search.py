@@ -14,6 +14,7 @@ from rocfront.core.ground.arrays import ROUNDING, Array, Floats, Ints
 from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.selection import mean_least_loss
+from rocfront.core.learning.weights import effective_weights
 from rocfront.core.measuring.covariance import column_scales
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.splitting.examples import Examples, FeatureSource, Matrix
@@ -72,7 +73,7 @@ class _Search:
 
     def loss(self, columns: list[int]) -> float:
         sample, log_odds = self._sample, self._log_odds(columns)
-        rarer = np.bincount(sample.codes).min()
+        rarer = min(np.bincount(sample.codes).min(), sample.counts.min())
         missed = mean_least_loss(Roc.of(log_odds, sample.codes, sample.weights, resolution=ROUNDING), self._objective)
 
         # As in AIC (Akaike 1974), each feature is charged one unit of log-likelihood.
@@ -133,7 +134,7 @@ class FewColumns(FeatureSource):
         """The indices of the columns that the search chooses on the rows ``train``. The result is cached."""
         key = train.places.tobytes()
         if key not in self._choices:
-            sample = Sample(self.matrix.X[train.places], train.codes)
+            sample = Sample(self.matrix.X[train.places], train.codes, effective_weights(train))
             self._choices[key] = self.search.choose(sample, self.layout(train))
         return self._choices[key]
 

@@ -12,17 +12,12 @@ _CLIP = 8.0
 _LEAST_SLOPE = 1e-3
 
 
-def relative_weights(rows: Cases) -> Floats:
-    """The rows' weights with a mean of 1, so that a penalty counts the same whatever their unit."""
-    return rows.frequencies / rows.frequencies.mean()
-
-
 def platt(scores: Floats, rows: Cases) -> tuple[float, float]:
     """The offset and the slope that turn out-of-fold scores into log-odds."""
     centre, spread = float(np.median(scores)), robust_spread(scores)
     # An outlying score must not flatten the slope for all the others.
     standard = np.clip((scores - centre) / spread, -_CLIP, _CLIP)
-    problem = LogisticProblem(standard[:, None], rows.codes, relative_weights(rows))
+    problem = LogisticProblem(standard[:, None], rows.codes, rows.weights)
     offset, slope = problem.solve(Penalty(0.1, signs=1), tolerance=1e-3)
     slope = max(slope, _LEAST_SLOPE)
     return offset - slope * centre / spread, slope / spread

@@ -1,5 +1,6 @@
 """What a recipe is, and the two simplest: one learner in one basis, and a score that is already made."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +21,8 @@ from rocfront.core.learning.learners.learner import FittedScore, Learner
 from rocfront.core.learning.learners.logistic import RESCUE_RIDGE, Logistic
 from rocfront.core.learning.learners.penalised import Ridged
 from rocfront.core.learning.selection import Selection
-from rocfront.core.measuring.cases import UNLABELLED, ScoredCases
+from rocfront.core.learning.weights import effective_rows, effective_scales, has_sampling_weights, scaled
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.examples import Examples, Exclusion
 from rocfront.core.splitting.feature_layout import FeatureLayout
@@ -52,27 +54,44 @@ class Task:
     folds: list[Fold]
     cv_size: int
     """How many of the training rows are in ``cv_rows``."""
+    scales: Floats | None = None
+    """The factor for each class's weights in the samples and in ``validation``. Encodings use the rows' own weights."""
+
+    def with_effective_weights(self) -> "Task":
+        """This task with any sampling weights scaled, so that a learner can read them as numbers of rows."""
+        return replace(self, scales=effective_scales(self.train)) if has_sampling_weights(self.train) else self
+
+    @property
+    def prior_shift(self) -> float:
+        """What ``scales`` add to the log-odds that are learnt."""
+        return 0.0 if self.scales is None else math.log(self.scales[POSITIVE] / self.scales[NEGATIVE])
+
+    def _scaled(self, sample: Sample) -> Sample:
+        return sample if self.scales is None else scaled(sample, self.scales)
 
     @cached_property
     def sample(self) -> Sample:
         """The training rows that are in memory."""
-        return self.train.as_sample()
+        return self._scaled(self.train.as_sample())
 
     @cached_property
     def rows(self) -> Rows:
         """All the training rows, which may be read from the table on each pass."""
-        return self.train.source.every_row(self.train, self.sample, self.exclusion)
+        rows = self.train.source.every_row(self.train, self.sample, self.exclusion)
+        return rows if self.scales is None or rows is self.sample else effective_rows(rows)
 
     @cached_property
     def large_sample(self) -> Sample:
         """As many training rows as the memory limit allows, keeping the rarer class. Drawing them may take a pass."""
         most = min(_MOST_LARGE_ROWS, _MOST_LARGE_CELLS // self.sample.X.shape[1])
-        totals = np.array(self.train.table_totals[:UNLABELLED])
+        mean_weights = self.train.totals / np.bincount(self.train.codes, minlength=2)
+        totals = np.array(self.train.table_totals[:UNLABELLED]) / mean_weights
         wanted = np.minimum(totals, np.maximum(most // 2, most - totals[::-1]))
-        if self.train.weights is not None or wanted.sum() < _WORTH_A_PASS * len(self.sample):
+        if wanted.sum() < _WORTH_A_PASS * len(self.sample):
             return self.sample
         key_limits = np.array([min(int(share * 2**64), LAST_KEY) for share in wanted / totals], np.uint64)
-        return self.train.source.more_rows(self.train, self.sample, self.exclusion, key_limits)
+        rows = self.train.source.more_rows(self.train, self.sample, self.exclusion, key_limits)
+        return rows if self.scales is None else scaled(rows, effective_scales(rows))
 
     @cached_property
     def features(self) -> Any:
@@ -98,7 +117,7 @@ class Task:
         if self.cv_size == len(self.train) and self.train.weights is None:
             return self.sample
         some = slice(self.cv_size)
-        return Sample(self.features[some], self.cv_rows.codes[some], part_of(self.cv_rows.weights, some))
+        return self._scaled(Sample(self.features[some], self.cv_rows.codes[some], part_of(self.cv_rows.weights, some)))
 
     def out_of_fold(self, fold_scores: Sequence[Floats]) -> Floats:
         """Concatenate each fold's scores of its own validation rows, along the last axis."""
@@ -109,7 +128,8 @@ class Task:
     @cached_property
     def validation(self) -> Examples:
         """The validation rows of all the folds, in the order of ``out_of_fold``."""
-        return self.cv_rows[np.concatenate([fold.test for fold in self.folds])]
+        rows = self.cv_rows[np.concatenate([fold.test for fold in self.folds])]
+        return rows if self.scales is None else replace(rows, weights=rows.frequencies * self.scales[rows.codes])
 
     @cached_property
     def fold_of_validation(self) -> Ints:
@@ -143,7 +163,7 @@ class Task:
         """A fold's training rows, and the features of all of ``cv_rows`` in its encoding."""
         train = self.cv_rows[fold.train]
         X = self.cv_rows.encoded(self.learnt_from(fold))
-        return Sample(X[fold.train], train.codes, train.weights), X
+        return self._scaled(Sample(X[fold.train], train.codes, train.weights)), X
 
     def each_fold(self, function: Callable[[Fold], Result], *, slow: bool = False) -> list[Result]:
         """``function(fold)`` for each fold, on threads if it is ``slow`` or the rows are many."""
@@ -269,7 +289,12 @@ class Single(Recipe):
         return held
 
     def train(self, task: Task) -> CrossFitted:
-        """Fit the basis and the learner to all the training rows, and afresh in each fold."""
+        """Fit the basis and the learner to all the training rows, and afresh in each fold.
+
+        In the linear basis, sampling weights are used as they are, which gives the usual estimates for a survey.
+        """
+        if not isinstance(self.basis, LinearBasis):
+            task = task.with_effective_weights()
         score = self.fit(task.rows, task.objective, task.layout)
         fold_scores = task.each_fold(lambda fold: scores_in_fold([self], task, fold)[0], slow=self.basis.is_slow)
         return CrossFitted(score, fold_scores)

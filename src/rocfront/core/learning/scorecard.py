@@ -67,6 +67,7 @@ class Scorecard(Recipe):
 
     def train(self, task: Task) -> CrossFitted:
         """Fit a card in each fold and one to the rows in memory, which is calibrated on the out-of-fold scores."""
+        as_weighted, task = task.sample, task.with_effective_weights()
         least = self._least_share(task)
         points_per_unit = (self.scale or PointsScale()).pdo / math.log(2)
 
@@ -85,12 +86,12 @@ class Scorecard(Recipe):
             in_use = special.logit(self.prevalence or task.train.prevalence)
             even += points_per_unit * (slope * special.logit(task.sample.prevalence) - offset - in_use)
             card = card.on_scale(self.scale, even, _first_features(card, task.layout))
-        return CrossFitted(FittedScore(card), fold_scores, sample=task.sample)
+        return CrossFitted(FittedScore(card), fold_scores, sample=as_weighted)
 
     def _least_share(self, task: Task) -> float:
         """The least share of the sample for a band: ``min_band``, plus a margin for sampling error."""
         in_table = np.array(task.train.table_totals[:UNLABELLED])
-        unsampled = np.maximum(1 / task.train.totals - 1 / in_table, 0)
+        unsampled = np.maximum(1 - task.train.totals / in_table, 0) / task.sample.counts
         variance = self.min_band * float(np.square(in_table / in_table.sum()) @ unsampled)
         return self.min_band + _MARGIN * math.sqrt(variance)
 

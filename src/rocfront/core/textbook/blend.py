@@ -59,6 +59,7 @@ class Blend(Recipe):
 
     def train(self, task: Task) -> CrossFitted:
         """Cross-validate the members that suit the task, then refit the best and take their weighted average."""
+        task = task.with_effective_weights()
         members = [member.tuned(task) for member in self.members if member.suits(task)]
         if not members:
             self.members[0].fit(task.cv_sample, task.objective, task.layout)  # Its refusal says why none suits.

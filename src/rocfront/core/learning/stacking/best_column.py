@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Floats, Ints, midranks, robust_spread
+from rocfront.core.ground.arrays import Array, Floats, Ints, robust_spread
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Scoring, Task
 from rocfront.core.learning.selection import ONE_COLUMN
@@ -75,10 +75,19 @@ def _normal_scores(values: Floats, sorted_scores: Floats) -> Floats:
 
 def _rank_sums(rows: Sample) -> tuple[Floats, Floats]:
     """Each feature's centred rank sum (Wilcoxon 1945), which is proportional to AUC - 1/2, and its standard error."""
-    ranks = np.array([midranks(column) for column in rows.X.T])
-    labels = rows.codes - rows.codes.mean()
-    sums = np.array([labels @ feature for feature in ranks])
-    return sums, ranks.std(axis=1) * labels.std(ddof=1) * math.sqrt(len(labels))
+    weights, total = rows.frequencies, float(rows.counts.sum())
+    ranks = np.array([_centred_ranks(column, weights) for column in rows.X.T])
+    labels = rows.codes - rows.prevalence
+    sums = np.array([(weights * labels) @ feature for feature in ranks])
+    variances = (np.square(ranks) @ weights) * (weights @ np.square(labels)) / max(total - 1, 1)
+    return sums, np.sqrt(variances)
+
+
+def _centred_ranks(values: Array, weights: Floats) -> Floats:
+    """Each value's midrank less the mean rank, where a row takes up as many ranks as its weight."""
+    level = np.unique(values, return_inverse=True)[1]
+    mass = np.bincount(level, weights)
+    return (np.cumsum(mass) - mass / 2 - mass.sum() / 2)[level]
 
 
 def _rank_sum_z(rows: Sample) -> Floats:
@@ -102,7 +111,7 @@ def _best_line(rows: Sample, signs: Ints, objective: Objective) -> Linear:
 
 def _cost_of_ties(values: Floats, rows: Sample, objective: Objective) -> float:
     """How much loss a cut inside a block of ties would save. A marker of five grades may have no cut under a cap."""
-    roc = Roc.of(values.astype(np.float64), rows.codes)
+    roc = Roc.of(values.astype(np.float64), rows.codes, rows.weights)
     steps, between = np.arange(len(roc.fp)), np.linspace(0, len(roc.fp) - 1, 20 * len(roc.fp))
     at_cuts = objective.loss_at(roc.fpr, roc.fnr, roc.prevalence)
     anywhere = objective.loss_at(np.interp(between, steps, roc.fpr), np.interp(between, steps, roc.fnr), roc.prevalence)

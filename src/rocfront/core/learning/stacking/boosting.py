@@ -69,7 +69,7 @@ class _Grower:
 
     def __init__(self, rows: Sample, layout: FeatureLayout, own_settings: Mapping[str, Any]) -> None:
         lightgbm = import_module("lightgbm")
-        settings = {**_SETTINGS, **own_settings}
+        settings: dict[str, Any] = {**_SETTINGS, **own_settings}
         if layout.signs.any():
             settings["monotone_constraints"] = layout.signs.tolist()
 
@@ -81,9 +81,10 @@ class _Grower:
         least = X.min(axis=0)
         self._origin = np.where(least == 0, 0.0, least - np.ptp(X, axis=0))
 
-        # The settings suit weights of about 1.
-        weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        dataset = lightgbm.Dataset(self._shifted(X, varies), rows.codes, weight=weights, params=settings)
+        # LightGBM sizes a leaf by its lines, and a line with a count stands for several rows.
+        rows_per_line = max(float(rows.frequencies.mean()), 1.0)
+        settings["min_data_in_leaf"] = max(round(settings["min_data_in_leaf"] / rows_per_line), 1)
+        dataset = lightgbm.Dataset(self._shifted(X, varies), rows.codes, weight=rows.weights, params=settings)
         self._booster = lightgbm.Booster(settings, dataset)
         self._trees_by_round = [0]
         self._is_binary = ((X == 0) | (X == 1)).all(axis=0)

@@ -69,7 +69,7 @@ class _Training:
         self._inputs, self._curves = _input_curves(subsample.X.astype(np.float64), subsample.frequencies)
         self._blocks = [
             (self._design(block.X), block.codes.astype(np.float32), block.frequencies.astype(np.float32))
-            for block in Sample(rows.X, rows.codes, rows.frequencies / rows.frequencies.mean()).blocks(_ROWS_PER_BLOCK)
+            for block in rows.blocks(_ROWS_PER_BLOCK)
         ]
 
         fan_in, generator = len(self._inputs) + 1, np.random.default_rng(seed)

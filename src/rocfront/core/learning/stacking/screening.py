@@ -13,6 +13,7 @@ from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.stacking.member import Member, Validated
+from rocfront.core.learning.weights import effective_weights
 from rocfront.core.splitting.examples import Examples, FeatureSource
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
@@ -56,7 +57,8 @@ class _Screen(FeatureSource):
     def kept(self, train: Examples) -> Ints:
         key = train.places.tobytes()
         if key not in self.evidence:
-            self.evidence[key] = evidence(replace(train, source=self.source).as_sample())
+            X = self.source.encode(train, train.places)
+            self.evidence[key] = evidence(Sample(X, train.codes, effective_weights(train)))
         return strongest(self.evidence[key], self.most)
 
     def encode(self, train: Examples, shown: Ints) -> Floats:

@@ -6,7 +6,7 @@ gain no more than the noise of the difference, a heuristic like the one-standard
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
@@ -16,7 +16,7 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
-from rocfront.core.learning.platt import platt, relative_weights
+from rocfront.core.learning.platt import platt
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.selection import Candidate, Selection
 from rocfront.core.learning.stacking.member import Member
@@ -26,6 +26,7 @@ from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.scorer import Form
 from rocfront.core.scores.sum import total
 from rocfront.core.splitting.examples import Examples, clusters_of
+from rocfront.core.splitting.rows import Sample
 
 # Each weight is pulled towards an equal share by this ridge.
 _PULL = 3.0
@@ -53,7 +54,7 @@ class _Mix:
         """The mix of least log-loss on ``rows``, in which at least one of the members ``required`` has weight."""
         offsets, slopes = np.array([platt(line, rows) for line in scores]).T
         log_odds = slopes[:, None] * scores + offsets[:, None]
-        problem = LogisticProblem(log_odds.T, rows.codes, relative_weights(rows))
+        problem = LogisticProblem(log_odds.T, rows.codes, rows.weights)
         equal = 1 / len(scores)
         start = np.append(0.0, np.full(len(scores), equal))
         theta = problem.solve(Penalty(_PULL, signs=1, prior=equal), start, tolerance=1e-4)
@@ -98,6 +99,7 @@ class Stack(Recipe):
         if not task.folds:
             return self.fallback.train(task)
 
+        task = task.with_effective_weights()
         members = [member for member in self.members if member.suits(task)]
         validations = validated(members, task)
         out_of_fold = np.array([each.out_of_fold for each in validations])
@@ -113,7 +115,7 @@ class Stack(Recipe):
 
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
         mix = _Mix.of(out_of_fold[kept], task.validation, required)
-        form = mix.form([each.score.form for each in fitted])
+        form = replace(mix, intercept=mix.intercept - task.prior_shift).form([each.score.form for each in fitted])
 
         # Each fold is scored with weights fitted on the other folds, so that no row's score is optimistic.
         fold_scores = []
@@ -128,9 +130,10 @@ class Stack(Recipe):
         shares[kept] = mix.weights / mix.weights.sum()
         candidates = [_candidate(*each, task.validation) for each in zip(members, out_of_fold, shares, strict=True)]
         selection = structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
-        return CrossFitted(
-            FittedScore(form, findings=self.findings), fold_scores, selection, sample=rows if len(kept) > 1 else None
-        )
+        sample = None
+        if len(kept) > 1:  # The record counts the rows that were fitted, and not what their sampling weights are worth.
+            sample = rows if task.scales is None else Sample(rows.sample.X, rows.sample.codes)
+        return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, sample=sample)
 
     def _choose(
         self, members: list[Member], scores: Floats, curves: list[Roc], rows: Examples
@@ -168,6 +171,10 @@ def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
     """
     shares = rows.frequencies / rows.frequencies.sum()
     mean = float(shares @ gains)
+    if rows.are_independent:  # Any weights are counts, and each row that they count is an observation.
+        variance = float(shares @ np.square(gains - mean)) / max(rows.frequencies.sum() - 1, 1)
+        return mean > errors * math.sqrt(variance)
+
     sums = np.bincount(clusters_of(rows, _RUNS), shares * (gains - mean))
     variance = float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
     return mean > errors * math.sqrt(variance)
