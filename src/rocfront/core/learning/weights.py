@@ -19,8 +19,8 @@ from rocfront.core.splitting.rows import Result, Rows, Sample
 
 
 def has_sampling_weights(cases: Cases) -> bool:
-    """Whether the rows have weights that are not counts. Such rows always have groups, if only of one row each."""
-    return cases.weights is not None and cases.groups is not None
+    """Whether the rows have weights that are not counts. Such rows have an order or groups, if only of one row."""
+    return cases.weights is not None and not cases.are_independent
 
 
 def effective_scales(rows: Cases | Sample) -> Floats:
