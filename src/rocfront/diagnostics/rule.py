@@ -6,13 +6,17 @@ from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
+from rocfront.core.measuring.rate import TPR
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import N_FOLDS
 from rocfront.diagnostics.money import check_concentration
 
+# A rule that flags this share of the negatives flags nearly everybody. It is a convention.
+_NEARLY_ALL = 0.8
+
 
 def check_usefulness(rule: FittedRule) -> list[Finding]:
-    """Whether the rule, as it will be saved, runs backwards, gives one answer to all, or is no better than chance."""
+    """Whether the rule, as it will be saved, runs backwards, gives nearly all one answer, or is at chance."""
     performance = rule.performance
     if performance is None:
         return []
@@ -31,6 +35,11 @@ def check_usefulness(rule: FittedRule) -> list[Finding]:
         return [Finding(idle, {"verb": "flags", "label": "positive"})]
     if not counts[NEGATIVE, CLEARED]:
         return [Finding(idle, {"verb": "clears", "label": "negative"})]
+
+    # Flagging rows at random keeps a floor on tpr with an fpr as high as the floor. A rule should do much better.
+    floors = [limit.bound for limit in rule.objective.limits if limit.rate == TPR]
+    if floors and performance.fpr.value >= max(min(floors[0], _NEARLY_ALL), 0.5):
+        return [Finding("flags-most", {"floor": floors[0], "fpr": performance.fpr.value})]
 
     if auc.low <= 0.5 and caught.low <= performance.fpr.high:
         return [Finding("score-at-chance", area)]

@@ -28,6 +28,8 @@ from rocfront.core.textbook.learners.pareto import Pareto
 # A candidate's weight falls by a factor e for each this many standard errors that it trails the best.
 _TEMPERATURE = 0.5
 _LEAST_WEIGHT = 0.15
+# A candidate that trails the best AUC by this much must have a clearly lower loss. The stack allows the same lag.
+_MOST_LAG = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +112,14 @@ class Blend(Recipe):
     def _weigh(self, rows: list[ScoredCases], objective: Objective) -> Weighing:
         curves = [member.roc() for member in rows]
         losses = np.array([mean_least_loss(curve, objective) for curve in curves])
-        best = int(np.argmin(losses))
-        noise = _standard_error(curves[best], objective)
-        weights = np.exp((losses[best] - losses) / (_TEMPERATURE * noise))
+        noise = _standard_error(curves[int(np.argmin(losses))], objective)
+
+        # The loss cannot tell a good score from a useless one where all must flag nobody, or a whole block of ties.
+        areas = np.array([curve.auc for curve in curves])
+        is_sound = (areas >= areas.max() - _MOST_LAG) | (losses < losses[np.argmax(areas)] - noise)
+        contending = np.where(is_sound, losses, np.inf)
+        best = int(np.argmin(contending))
+        weights = np.exp((losses[best] - contending) / (_TEMPERATURE * noise))
         weights[weights < _LEAST_WEIGHT] = 0
         weights /= weights.sum()
 
@@ -150,11 +157,13 @@ def _standard_error(curve: Roc, objective: Objective) -> float:
 
 
 def _reason(candidates: list[Candidate], weighing: Weighing) -> str:
-    best = candidates[int(np.argmin(weighing.losses))]
+    best = candidates[int(np.argmax(weighing.weights))]
     others = np.count_nonzero(weighing.weights) - 1
 
     reason = f'"{best.name}" had the least cross-validated loss, {best.loss:.3g}'
-    reason += f" with a standard error of {weighing.noise:.2g}."
+    reason += f" with a standard error of {weighing.noise:.2g}"
+    is_least = best.loss == weighing.losses.min()
+    reason += "." if is_least else ", of the candidates whose AUC was near the best."
     if others:
         return f"{reason} The rule averages it with {others} more that came too close to tell apart."
     return f"{reason} The rule is that one alone."

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from rocfront.core.deciding.loss import WorseError
+from rocfront.core.deciding.named import MaxFPR, MinTPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, Ints, robust_spread
 from rocfront.core.learning.learners.learner import FittedScore
@@ -17,10 +19,13 @@ from rocfront.core.scores.linear import Linear
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
 
-# A study is small up to this many rows of the rarer class. These four constants are heuristics.
+# A study is small up to this many rows of the rarer class. These constants are heuristics.
 _MOST_ROWS = 60
-_LEADERS = 10
 _MOST_COST_OF_TIES = 0.1
+# A test on so few rows allows far fewer errors than the limit does: among 30, 1 in place of 6 at a limit of 20%.
+_USED_OF_A_LIMIT = (1.0, 0.5, 0.25, 0.125)
+# A grey zone is fitted as minimax is, but is cut near both ends of the curve.
+_BOTH_ENDS = (MaxFPR(0.2), MinTPR(0.8))
 # The best feature must lead by this many standard errors. On a dozen positives, the wrong feature often leads by less.
 _CLEAR_LEAD = 2.0
 
@@ -40,7 +45,7 @@ class BestColumn(Member):
         return "the best single column"
 
     def suits(self, task: Task) -> bool:
-        """Whether the study is small, and one feature stands out from the rest.
+        """Whether the study is small, and one feature stands out from the rest and can be cut where the rule needs.
 
         A feature that leads by luck leads in every fold too, so cross-validation would not find it out.
         """
@@ -49,20 +54,25 @@ class BestColumn(Member):
 
         one_row_per_cluster = np.unique(task.cv_rows.units[: task.cv_size], return_index=True)[1]
         *_, second, best = np.sort(np.abs(_rank_sum_z(task.cv_sample[one_row_per_cluster])))
-        return bool(best - second > _CLEAR_LEAD)
+        if best - second <= _CLEAR_LEAD:
+            return False
+
+        rows = task.cv_sample
+        curve = _cautious_curve(_best_line(rows, task.layout.signs)(rows.X), rows)
+        return all(_cost_of_ties(curve, each) < _MOST_COST_OF_TIES for each in _likely_cuts(task.objective))
 
     def validate(self, task: Task) -> Validated:
         """A fold's scores are the normal scores of its feature's ranks, so that skew costs it nothing."""
 
         def fit(train: Sample, layout: FeatureLayout) -> Scoring:
-            line = _best_line(train, layout.signs, task.objective)
+            line = _best_line(train, layout.signs)
             sorted_scores = np.sort(line(train.X))
             return lambda X: _normal_scores(line(X), sorted_scores)
 
         fold_scores = task.fold_scores(fit)
 
         def refit(rows: Rows) -> CrossFitted:
-            return CrossFitted(FittedScore(_best_line(rows.sample, task.layout.signs, task.objective)), fold_scores)
+            return CrossFitted(FittedScore(_best_line(rows.sample, task.layout.signs)), fold_scores)
 
         return Validated(task.out_of_fold(fold_scores), refit)
 
@@ -96,22 +106,43 @@ def _rank_sum_z(rows: Sample) -> Floats:
     return np.divide(sums, errors, out=np.zeros(len(sums)), where=errors > 0)
 
 
-def _best_line(rows: Sample, signs: Ints, objective: Objective) -> Linear:
+def _best_line(rows: Sample, signs: Ints) -> Linear:
     """The best feature, standardised and oriented so that positives score high. ``signs`` may forbid a direction."""
     excess, _ = _rank_sums(rows)
     directions = np.where(signs, signs, np.where(excess < 0, -1, 1))
-    leaders = np.argsort(-directions * excess, kind="stable")[:_LEADERS].tolist()
-    usable = (j for j in leaders if _cost_of_ties(directions[j] * rows.X[:, j], rows, objective) < _MOST_COST_OF_TIES)
-    best = next(usable, leaders[0])
+    best = int(np.argmax(directions * excess))
 
     values, coef = rows.X[:, best].astype(np.float64), np.zeros(len(signs))
     coef[best] = directions[best] / robust_spread(values)
     return Linear(-float(coef[best] * np.median(values)), coef)
 
 
-def _cost_of_ties(values: Floats, rows: Sample, objective: Objective) -> float:
-    """How much loss a cut inside a block of ties would save. A marker of five grades may have no cut under a cap."""
-    roc = Roc.of(values.astype(np.float64), rows.codes, rows.weights)
+def _cautious_curve(scores: Floats, rows: Sample) -> Roc:
+    """The ROC curve with one more row of each class in the largest block of ties, where few rows may show none."""
+    values, counts = np.unique(scores, return_counts=True)
+    if counts.max() == 1:
+        return Roc.of(scores, rows.codes, rows.weights)
+    commonest = values[np.argmax(counts)]
+    return Roc.of(
+        np.append(scores, [commonest] * 2), np.append(rows.codes, [0, 1]), np.append(rows.frequencies, [1, 1])
+    )
+
+
+def _likely_cuts(objective: Objective) -> list[Objective]:
+    """Objectives whose best cuts span the places where the threshold may be put, once a limit has been tested."""
+    if isinstance(objective.loss, WorseError):
+        return [objective, *(each for end in _BOTH_ENDS for each in _likely_cuts(end))]
+    if not objective.limits:
+        return [objective]
+    (limit,) = objective.limits
+    return [Objective(objective.loss, (limit.tolerating(used * limit.tolerance),)) for used in _USED_OF_A_LIMIT]
+
+
+def _cost_of_ties(roc: Roc, objective: Objective) -> float:
+    """How much loss a cut inside a block of ties would save.
+
+    A marker of five grades may have no cut under a cap. One that is mostly zero may keep a floor only by flagging all.
+    """
     steps, between = np.arange(len(roc.fp)), np.linspace(0, len(roc.fp) - 1, 20 * len(roc.fp))
     at_cuts = objective.loss_at(roc.fpr, roc.fnr, roc.prevalence)
     anywhere = objective.loss_at(np.interp(between, steps, roc.fpr), np.interp(between, steps, roc.fnr), roc.prevalence)
