@@ -15,6 +15,7 @@ from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import Keys
 from rocfront.core.learning.column_search import ColumnSearch
+from rocfront.core.learning.weights import effective_weights
 from rocfront.core.splitting.cross_fitting import CrossFitting
 from rocfront.core.splitting.examples import Examples, Exclusion, FeatureSource
 from rocfront.core.splitting.feature_layout import FeatureLayout
@@ -132,7 +133,7 @@ class TableFeatures(FeatureSource):
                 "pass --keep-case for levels such as AA and Aa, or a lower --min-level-rows for levels of a few rows."
             )
         if self.search is not None:
-            sample = Sample(learnt.transform(own, np.arange(len(train))), train.codes, train.weights)
+            sample = Sample(learnt.transform(own, np.arange(len(train))), train.codes, effective_weights(train))
             learnt = learnt.narrowed(self.search.choose(sample, self._layout(learnt.encoding)))
         if self.joins:
             learnt = learnt.with_joint(own, training)

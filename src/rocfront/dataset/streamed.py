@@ -102,9 +102,9 @@ def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _
     return _Found(results, left.checksum + right.checksum)
 
 
-def _as_arrow(rows: Sample) -> list[tuple[Any, Array]]:
+def _as_arrow(rows: Sample) -> list[tuple[Any, Array, Floats | None]]:
     """A copy in Arrow's memory, which can be handed back to the system as NumPy's small blocks cannot."""
-    return [(pa.concat_arrays([pa.array(rows.X.ravel())]), rows.codes)]
+    return [(pa.concat_arrays([pa.array(rows.X.ravel())]), rows.codes, rows.weights)]
 
 
 class StreamedRows(Rows):
@@ -142,11 +142,12 @@ class StreamedRows(Rows):
     def gathered(self, key_limits: Keys) -> Sample:
         """Read into memory the rows whose keys are within their class's limit."""
         blocks = self._pass(replace(self._encoder, key_limits=key_limits), _as_arrow, operator.add)
-        X = np.concatenate([cells.to_numpy() for cells, _ in blocks]).reshape(-1, self._sample.X.shape[1])
-        codes = np.concatenate([codes for _, codes in blocks]).astype(np.uint8)
+        X = np.concatenate([cells.to_numpy() for cells, _, _ in blocks]).reshape(-1, self._sample.X.shape[1])
+        codes = np.concatenate([codes for _, codes, _ in blocks]).astype(np.uint8)
+        weights = [own for _, _, own in blocks if own is not None]
         del blocks
         pa.default_memory_pool().release_unused()
-        return Sample(X, codes)
+        return Sample(X, codes, np.concatenate(weights) if weights else None)
 
     def _measure(self) -> ClassMoments:
         return self._stream.moments if self._were_measured() else super()._measure()

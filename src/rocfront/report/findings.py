@@ -158,6 +158,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "To trade the errors otherwise, give --max-fpr.",
     "idle-under-limit": "The rule {verb} no row of the {label} class. Too many scores are tied, or they tell the "
     "classes apart too little for this limit. Loosen the limit, or add columns.",
+    "flags-most": "To catch {floor:rate} of positives the rule flags {fpr:rate} of negatives. Too many positives score "
+    "as low as negatives, as rows of zeros do, or there are too few to test. Lower the floor, or add rows or columns.",
     "score-at-chance": f"The score may be no better than chance: {_AREA}. It takes more rows, or other columns.",
     "threshold-at-chance": "At this threshold the rule is no better than chance: it flags {tpr:rate} of positives and "
     "{fpr:rate} of negatives. Ask for less.",

@@ -12,6 +12,11 @@ from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.phrases import Grid, interval, money_facts
 
+_OF_LITTLE_USE = {
+    "flags-most": "The rule keeps this limit only by flagging most rows of both classes, and so is of little use.",
+    "threshold-at-chance": "The rule is no better than chance.",
+}
+
 
 def quoted_labels(model: SavedModel) -> tuple[str, str]:
     """The negative and the positive label, each in quotes."""
@@ -71,13 +76,14 @@ class Promise:
         return f"caught {tpr} of {self.positive} rows and flagged {fpr} of {self.negative} rows"
 
     def _idle(self) -> list[str]:
-        """A warning for the headline, if the rule gives nearly every row the same answer."""
+        """A warning for the headline, if the rule gives nearly every row the same answer, or is at chance."""
         record = self.model.record
         findings = (record.recertified or record).warnings if record else []
         answers = {"flags": "nobody", "clears": "everybody"}
         verbs = [finding.facts.get("verb") for finding in findings if finding.code in ("idle", "idle-under-limit")]
         flagged = [answers[verb] for verb in verbs if verb in answers]
-        return [f"The rule flags {whom}, or next to it, and so is of no use." for whom in flagged]
+        idle = [f"The rule flags {whom}, or next to it, and so is of no use." for whom in flagged]
+        return idle + [_OF_LITTLE_USE[finding.code] for finding in findings if finding.code in _OF_LITTLE_USE]
 
     def rule(self) -> str:
         """The instruction for deciding a row from its score, without a full stop."""
