@@ -41,4 +41,4 @@ def test_every_finding_has_its_words_and_every_wording_is_used():
 
 
 def test_only_the_guesses_look_at_a_columns_name():
-    assert {name.partition("/")[0] for name in files_with(r"infer\.names\b")} <= {"infer", "estimators"}
+    assert {name.partition("/")[0] for name in files_with(r"infer\.names\b")} == {"infer"}

@@ -70,7 +70,8 @@ def test_intervals_widen_and_evaluate_counts_the_effective_rows():
     own, narrow = (rf.fit(table, **QUICK, independent=taken) for taken in (False, True))
     widths = [model.assessment.auc.high - model.assessment.auc.low for model in (own, narrow)]
     assert widths[0] > 3 * widths[1]
-    assert own.evaluate(new).cap.rows < own.evaluate(new.sample(frac=1, random_state=0)).cap.rows / 8
+    in_order, shuffled = own.evaluate(new).fpr, own.evaluate(new.sample(frac=1, random_state=0)).fpr
+    assert in_order.high - in_order.low > 8**0.5 * (shuffled.high - shuffled.low)
 
 
 @pytest.mark.parametrize("by", [["a"], ["label"], ["label", "a"], ["site"], ["site", "a"], ["site", "label", "b"]])

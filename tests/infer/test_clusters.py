@@ -24,7 +24,7 @@ def test_the_cap_holds_on_new_patients_where_trees_would_learn_the_old_ones():
     grouped, ungrouped = rf.fit(table, **options), rf.fit(table, **options, group="none")
     negatives = fresh[fresh.label == 0]
     assert grouped.predict(negatives).mean() < 0.05 < 0.08 < ungrouped.predict(negatives).mean()
-    assert "counting one row of each patient_id" in grouped.to_dict()["promise"] and "--group none" in notes(grouped)
+    assert "the rows come in groups" in grouped.to_dict()["promise"] and "--group none" in notes(grouped)
 
 
 @pytest.mark.parametrize("name", ["patient_id", "PatientID", "subject", "Customer No.", "account_number", "MRN", "ref"])
@@ -73,7 +73,8 @@ def test_certify_finds_people_and_asks_for_a_column_of_them_that_is_gone():
     new = draw("patients", 1200, 1)
     rf.fit(draw("patients", 1200, 0).drop(columns="patient_id"), **QUICK).save("m.json")
     found = run("certify m.json --out c.json --json", write(new)).json
-    assert found["certificate"]["rows"] == new[new.label == 0].patient_id.nunique()
+    assert found["certificate"]["dependence"] == "clusters"
+    assert found["certificate"]["rows"] == (new.label == 0).sum()
 
     write(draw("patients", 1200, 2).drop(columns="patient_id"))
     assert "--group none" in refusal("certify c.json data.csv --out d.json")
@@ -86,7 +87,8 @@ def test_an_estimator_finds_people_in_a_data_frame():
     sure = rf.CertifiedClassifier(RandomForestClassifier(20, min_samples_leaf=5, random_state=0), rf.MaxFPR(0.1))
     found = sure.fit(table, y).certificate_
     assert found == sure.fit(table, y, groups=table.patient_id).certificate_
-    assert found.rows < sure.fit(table, y, groups="none").certificate_.rows / 3
+    assert found.tau > 2
+    assert sure.fit(table, y, groups="none").certificate_.tau is None
 
 
 @pytest.mark.parametrize("kind", ["clean", "counts", "yes no"])
@@ -97,10 +99,9 @@ def test_copies_certify_as_their_originals_would(kind, times):
     if kind == "yes no" and times == 2:  # Eight even counts could be chance.
         times, copied = 6, pd.concat([table] * 6)
     model = rf.fit(copied, **QUICK)
-    assert model.certificate.rows == rf.fit(table, **QUICK).certificate.rows and "copies" in notes(model)
-    assert (
-        rf.fit(copied, **QUICK, group="none", independent=True).certificate.rows > 0.9 * times * model.certificate.rows
-    )
+    assert "copies" in notes(model)
+    assert model.certificate.tau == pytest.approx(times, rel=0.15)
+    assert rf.fit(copied, **QUICK, group="none", independent=True).certificate.guaranteed
 
 
 def test_an_oversampled_class_does_not_flatter_the_stated_rate():
@@ -112,7 +113,7 @@ def test_an_oversampled_class_does_not_flatter_the_stated_rate():
 
 def test_copies_under_different_names_are_one_group():
     table = pd.concat([draw("clean", 600, 0)] * 3).assign(visit=np.arange(1800).astype(str))
-    assert rf.fit(table, **QUICK, group="visit").certificate.rows < 250
+    assert rf.fit(table, **QUICK, group="visit").certificate.tau == pytest.approx(3, rel=0.05)
 
 
 @pytest.mark.parametrize("name", ["id", "pid", "ref"])

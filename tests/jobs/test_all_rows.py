@@ -128,6 +128,12 @@ def test_evaluate_and_certify_take_sampling_weights():
     assert run("evaluate m.json --json", write(surveyed(6000, 2))).json["passed"]
 
 
+def test_sampling_weights_hold_in_a_table_that_is_larger_than_the_sample(small_batches):
+    model, fresh = fitted(write(surveyed(6000, 0)), max_fpr=0.1, weight="w", target="label"), surveyed(50_000, 99)
+    flagged = model.predict(fresh) == "1"
+    assert 0.03 < np.average(flagged[fresh.label == 0], weights=fresh.w[fresh.label == 0]) < 0.1
+
+
 def summary_table(rows):
     table = plain(rows, 0).round({"x": 1}).drop(columns="z")
     return table, table.value_counts().rename("n").reset_index()

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 from rocfront.core.ground.findings import Finding
-from rocfront.infer.machines import machine_column
-from rocfront.infer.names import may_name_clusters
+from rocfront.infer.machines import machine_column, named_like_machines
 from rocfront.infer.plan import TablePlan
 from rocfront.tables.calendar import Calendar
 from rocfront.tables.table import Table
@@ -32,7 +31,7 @@ class AlarmPlan(TablePlan):
 
     def cluster_candidates(self, table: Table, unread: Collection[str]) -> list[str]:
         """Only columns with familiar names are kept, since they may name machines."""
-        return list(filter(may_name_clusters, self.open_to_guess([name for name in table.names if name in unread])))
+        return named_like_machines(self.open_to_guess([name for name in table.names if name in unread]))
 
     def with_clusters_among(
         self, sample: Mapping[str, Any], names: Collection[str], measured: Collection[str], sampled_share: float

@@ -10,6 +10,7 @@ import pyarrow as pa
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.infer.clusters import value_numbers
 from rocfront.infer.guess import Guess
+from rocfront.infer.names import may_name_clusters
 
 _NAMES = r"(machine|pump|motor|turbine|compressor|engine|device|asset|equipment|sensor|unit|host|server) ?(id|no|name)?"
 _ROWS_A_MACHINE = 20
@@ -17,6 +18,11 @@ _ROWS_A_MACHINE = 20
 _TIES_A_LEVEL = 10
 # As a share of the neighbours that chance would give one value.
 _TAKING_TURNS = 0.25
+
+
+def named_like_machines(names: list[str]) -> list[str]:
+    """Those of some columns that are named as identifiers are, such as ``device_id``."""
+    return list(filter(may_name_clusters, names))
 
 
 def machine_column(candidates: Mapping[str, Any], times: Floats) -> Guess | None:

@@ -49,5 +49,5 @@ def test_sampling_weights_add_no_certainty_and_counts_do():
 
 def test_the_scale_of_sampling_weights_does_not_matter():
     weights = 1.0 + ROW % 7
-    sizes = [Sampling(scale * weights, GROUP).effective_size(ERRORS, cautious=True) for scale in (1e-3, 1e6)]
+    sizes = [Sampling(scale * weights, GROUP).effective_size(ERRORS, for_limit=True) for scale in (1e-3, 1e6)]
     assert sizes[0] == pytest.approx(sizes[1])

@@ -147,7 +147,7 @@ def _design_effect_at(share: float, rate: Rate, rows: ScoredCases) -> float:
     first_beyond = min(within.max(initial=-1) + 1, len(rows) - 1)
     has_verdict = scores >= scores[falling[first_beyond]]
     is_counted = has_verdict if rate.is_predictive else np.ones(len(rows), bool)
-    return rows[is_counted].sampling.design_effect((can_err & has_verdict)[is_counted], cautious=True)
+    return rows[is_counted].sampling.design_effect((can_err & has_verdict)[is_counted], for_limit=True)
 
 
 def adjusted_together(quotas: list[Quota], rows: ScoredCases) -> Guarantee:

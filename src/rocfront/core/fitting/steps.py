@@ -13,11 +13,12 @@ from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.final_scores import FinalScores
+from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 from rocfront.core.ground.wording import listed
 from rocfront.core.learning.recipe import Recipe, Task
 from rocfront.core.learning.validation import Performance
-from rocfront.core.measuring.cases import ScoredCases
+from rocfront.core.measuring.cases import UNLABELLED, ScoredCases
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import N_FOLDS, Split, Splitter, countable_rows
 
@@ -94,7 +95,9 @@ def _counted(scores: FinalScores, objective: Objective, guarantee: Guarantee | N
 
     # The sample of a large table has more than its share of the rarer class. A test is planned at the true share.
     planning = scores.out_of_fold
-    if objective.limits_predictive_value and planning.totals.all():
+    is_sampled = SLACK * examples[examples.in_sample].totals.sum() < sum(examples.table_totals[:UNLABELLED])
+    is_thinned = scores.task.cv_size < len(scores.task.train)
+    if (is_sampled or is_thinned) and planning.totals.all():
         planning = planning.at_prevalence(examples.prevalence)
     is_weighted = examples.has_design_effect(objective, guarantee)
     if guarantee.holds_out:

@@ -26,7 +26,7 @@ _BLOCK = 16
 _LEAST_BLOCKS = 20
 # An estimate of tau has about one degree of freedom for this many effective rows.
 _ROWS_A_DEGREE = 6
-# A sample may lack the large cluster that holds many of the errors. So a cautious variance includes one more cluster of
+# A sample may lack the large cluster that holds many of the errors. So a limit's variance includes one more cluster of
 # the largest size, erring at this many times the rate. With log-normal sizes that rise with the score, it brought the
 # share of broken limits from 10% to 5% in simulation. It changes nothing where the clusters are of one size.
 _RATE_OF_AN_UNSEEN_CLUSTER = 3
@@ -81,16 +81,16 @@ class Sampling:
         """Number the blocks that a bootstrap may resample: the periods of a series, or else the clusters."""
         return self._cluster_numbers if self.order is None else quantile_bins(self.order.astype(float), _PERIODS)
 
-    def design_effect(self, values: Array, *, cautious: bool = False) -> float:
+    def design_effect(self, values: Array, *, for_limit: bool = False) -> float:
         """How much weight of these rows tells as much about the mean of ``values`` as one independent row does."""
         if self.is_independent or not len(values):
             return 1.0
-        return float(self.weights.sum()) / self.effective_size(values, cautious=cautious)
+        return float(self.weights.sum()) / self.effective_size(values, for_limit=for_limit)
 
-    def effective_size(self, values: Array, *, cautious: bool = False) -> float:
+    def effective_size(self, values: Array, *, for_limit: bool = False) -> float:
         """How many independent rows would estimate the mean of ``values`` as precisely as these rows do.
 
-        It is never more than the weights alone allow. A ``cautious`` size is for proving a limit on a share.
+        It is never more than the weights alone allow. ``for_limit`` says that it is to bound a share of errors.
         """
         if self.is_independent:
             return float(self.weights.sum())
@@ -98,16 +98,16 @@ class Sampling:
             return float(len(values))
 
         residuals = values - np.average(values, weights=self.weights)
-        sizes = [self._among_clusters(residuals, self._cluster_numbers, cautious=cautious)]
+        sizes = [self._among_clusters(residuals, self._cluster_numbers, for_limit=for_limit)]
         if self.order is not None:
-            sizes.append(self._in_series(residuals, self.order))
+            sizes.append(self._in_series(residuals, self.order, for_limit=for_limit))
         return max(min(sizes), 1.0)
 
     @property
     def _kish_size(self) -> float:
         return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
 
-    def _among_clusters(self, residuals: Floats, cluster: Ints, *, cautious: bool = False) -> float:
+    def _among_clusters(self, residuals: Floats, cluster: Ints, *, for_limit: bool = False) -> float:
         """The effective size by the cluster-robust variance, whose degrees of freedom come from Kish's formula."""
         sizes, total = np.bincount(cluster, self.weights), self.weights.sum()
         clusters = float(total**2 / (sizes @ sizes))
@@ -117,7 +117,7 @@ class Sampling:
 
         sums = np.bincount(cluster, self.weights * residuals)
         variance = float(sums @ sums) * clusters / (clusters - 1)
-        if cautious:
+        if for_limit:
             excess_size = sizes.max() - np.median(sizes)
             variance += (excess_size * min(_RATE_OF_AN_UNSEEN_CLUSTER * row_variance, math.sqrt(row_variance))) ** 2
 
@@ -125,13 +125,14 @@ class Sampling:
         size *= (_student_quantile(len(cluster) - 1) / _student_quantile(clusters - 1)) ** 2
         return min(size, self._kish_size)
 
-    def _in_series(self, residuals: Floats, order: Ints) -> float:
+    def _in_series(self, residuals: Floats, order: Ints, *, for_limit: bool) -> float:
         """The lesser of ``n / tau`` and the size with periods as clusters. If nothing varies, it is ``sqrt(n)``."""
         if np.ptp(residuals) == 0:
             return math.sqrt(len(residuals))
 
         size = self._kish_size / autocorrelation_time((self.weights * residuals)[np.argsort(order)])
-        size *= (Z / _student_quantile(max(size / _ROWS_A_DEGREE, 2))) ** 2
+        if not for_limit:  # A limit takes the worst of several estimates, which already covers their error.
+            size *= (Z / _student_quantile(max(size / _ROWS_A_DEGREE, 2))) ** 2
         return min(size, self._among_clusters(residuals, self.blocks()))
 
 
