@@ -305,7 +305,7 @@ OPTIONS = {
     "record numbers": {"max_fpr": 0.1},
     "busy customers": {"max_fpr": 0.1},
     "busy customers, budget": {"max_flagged": 0.02},
-    "repeated negatives": {"min_precision": 0.5},
+    "repeated negatives": {"min_precision": 0.15},
     "sampled negatives": {"max_flagged": 0.05, "weight": "weight"},
     "survey weights": {"max_fpr": 0.05, "weight": "weight"},
     "slow drift, timed": {"max_fpr": 0.05, "time": "day"},

@@ -28,7 +28,7 @@ from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.subgroups import LevelCounts
 from rocfront.dataset.subset import counted_labels, meeting_conditions, narrowed, of_labels
 from rocfront.dataset.tally import Tally
-from rocfront.infer.copies import with_copies_grouped
+from rocfront.infer.dependence import with_unnamed_clusters
 from rocfront.infer.labels import labels_of_new_rows
 from rocfront.infer.plan import TablePlan
 from rocfront.model.fingerprints import Matches
@@ -148,7 +148,7 @@ class Observed:
         if plan.request.weight_kind == "counts":
             return examples
         if plan.groups_copies:
-            examples = with_copies_grouped(examples)
+            examples = with_unnamed_clusters(examples)
         if plan.request.independent:
             return examples
 

@@ -24,7 +24,7 @@ from rocfront.dataset.runner import Runner
 from rocfront.dataset.sorting import with_table_order
 from rocfront.dataset.streamed import Probes, Stream
 from rocfront.infer.codes import KEPT_CASE
-from rocfront.infer.copies import with_copies_grouped
+from rocfront.infer.dependence import with_unnamed_clusters
 from rocfront.infer.outliers import on_log_scale
 from rocfront.infer.plan import TablePlan
 from rocfront.infer.recurring import not_known_to_recur
@@ -102,12 +102,12 @@ class TrainingTable:
         )
 
         table = cls(read.reading, labels, reader, features, replace(examples, source=features), rows, drawn.places)
-        return table._with_copies_grouped()
+        return table._with_unnamed_clusters()
 
-    def _with_copies_grouped(self) -> "TrainingTable":
+    def _with_unnamed_clusters(self) -> "TrainingTable":
         may_have_copies = self.plan.groups_copies and self.request.weight_kind != "counts"
-        examples = with_copies_grouped(self.examples) if may_have_copies else self.examples
-        if not examples.copied_share:
+        examples = with_unnamed_clusters(self.examples) if may_have_copies else self.examples
+        if examples is self.examples:
             return self
         return replace(self, examples=examples).with_features(stream=None)
 
@@ -172,14 +172,16 @@ def _refuse_unusable(read: ReadTable, table: str) -> None:
 
     if read.encoding.columns:
         return
-    if read.plan.request.amount is not None and not read.strata:
+    request = read.plan.request
+    if request.amount is not None and request.score not in (None, request.amount):
         raise InputError(
-            f"No labelled row has a number in {read.plan.request.amount!r}. Name another column with --amount."
+            f"No labelled row has a number in both {request.score!r} and {request.amount!r}. "
+            "Name numeric columns with --score and --amount."
         )
-    if read.plan.request.score is not None:
-        raise InputError(
-            f"No labelled row has a number in {read.plan.request.score!r}. Name a numeric column with --score."
-        )
+    if request.amount is not None and not read.strata:
+        raise InputError(f"No labelled row has a number in {request.amount!r}. Name another column with --amount.")
+    if request.score is not None:
+        raise InputError(f"No labelled row has a number in {request.score!r}. Name a numeric column with --score.")
     reasons = "; ".join(f"{column.name!r}: {column.why}" for column in ignored[:6])
     raise InputError(
         f"{table} has no column to learn from{reasons and f' ({reasons})'}. "

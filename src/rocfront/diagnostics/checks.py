@@ -13,7 +13,7 @@ from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.odds_ratios import check_odds_ratios
 from rocfront.diagnostics.rule import check_rule
-from rocfront.infer.outliers import check_marker
+from rocfront.infer.outliers import check_marker, may_number_records
 
 # The skewness above which a logarithm is suggested. This is a heuristic.
 _SKEWED = 3.0
@@ -27,6 +27,16 @@ def _check_learner(facts: FitFacts) -> list[Finding]:
 def _check_columns(facts: FitFacts) -> list[Finding]:
     frame = facts.frame
     return [finding for column in facts.encoding.columns for finding in check_marker(column, frame[column.name])]
+
+
+def _check_record_numbers(facts: FitFacts) -> list[Finding]:
+    """Note the columns whose greater values will be left undecided, since they may only number the records."""
+    request, frame = facts.table.request, facts.frame
+    if request.normal_only or facts.rule.objective.counts_alarms:  # Such rules score every number.
+        return []
+    columns = facts.encoding.columns
+    names = [each.name for each in columns if may_number_records(each, frame[each.name], request.as_features)]
+    return [Finding("maybe-record-numbers", {"columns": names}, "note")] if names else []
 
 
 def _check_landmarks(facts: FitFacts) -> list[Finding]:
@@ -74,6 +84,7 @@ CHECKS: list[Callable[[FitFacts], list[Finding]]] = [
     lambda facts: facts.encoding.notes(),
     _check_amounts_used,
     _check_columns,
+    _check_record_numbers,
     _check_landmarks,
     _check_learner,
     check_method,

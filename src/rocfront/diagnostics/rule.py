@@ -1,6 +1,7 @@
 """The checks of a finished rule, whether a command, a function or an estimator fitted it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
@@ -36,13 +37,15 @@ def check_usefulness(rule: FittedRule) -> list[Finding]:
     if not counts[NEGATIVE, CLEARED]:
         return [Finding(idle, {"verb": "clears", "label": "negative"})]
 
-    # Flagging rows at random keeps a floor on tpr with an fpr as high as the floor. A rule should do much better.
+    # Flagging rows at random keeps a floor on tpr with an fpr as high as the floor. A rule should clearly do better.
     floors = [limit.bound for limit in rule.objective.limits if limit.rate == TPR]
-    if floors and performance.fpr.value >= max(min(floors[0], _NEARLY_ALL), 0.5):
+    if floors and performance.fpr.value >= 0.5 and performance.fpr.high >= min(floors[0], _NEARLY_ALL):
         return [Finding("flags-most", {"floor": floors[0], "fpr": performance.fpr.value})]
 
     if auc.low <= 0.5 and caught.low <= performance.fpr.high:
-        return [Finding("score-at-chance", area)]
+        # If independent rows would have shown the score to be of use, it is their dependence that leaves the doubt.
+        if_independent = replace(performance, rows=replace(performance.rows, weights=None, groups=None, order=None)).auc
+        return [Finding("too-few-independent" if if_independent.low > 0.5 else "score-at-chance", area)]
     if caught.value <= performance.fpr.value:
         return [Finding("threshold-at-chance", {"tpr": performance.tpr.value, "fpr": performance.fpr.value})]
     return []
@@ -61,6 +64,8 @@ def check_folds(rule: FittedRule) -> list[Finding]:
 def check_dependence(examples: Examples) -> list[Finding]:
     """Note that duplicates were grouped, or that the rows are autocorrelated."""
     notes = [Finding("copies", {"share": examples.copied_share}, "note")] if examples.copied_share else []
+    if examples.share_traits:
+        notes.append(Finding("same-traits", severity="note"))
     return notes if examples.order is None else [*notes, Finding("neighbours-alike", severity="note")]
 
 

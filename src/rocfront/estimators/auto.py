@@ -24,7 +24,8 @@ from rocfront.core.splitting.splitters import RandomSplitter
 from rocfront.dataset.features import TableFeatures
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
-from rocfront.estimators.labels import groups_of, unit_keys
+from rocfront.estimators.identifiers import given_or_handed_on, groups_of, record_numbers_in
+from rocfront.estimators.labels import unit_keys
 from rocfront.estimators.sparse import EncodedScore, features_of_matrix
 from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
 from rocfront.infer.dependence import with_dependence
@@ -87,6 +88,7 @@ class AutoClassifier(Classifier):
         By default those are a data frame's repeating identifier, and duplicate rows. ``groups="none"`` overrules that.
         """
         guarantee = GUARANTEE if self._cross_validates() else None
+        groups = given_or_handed_on(y, groups)
         self._warn(check_rule(self._fit_rule(X, y, groups, seed_from(self.random_state), guarantee)))
         return self
 
@@ -107,8 +109,9 @@ class AutoClassifier(Classifier):
         sample = self._sample(X, y)
         clusters, their_column = groups_of(X, groups, sample.codes)
         units = unit_keys(clusters, len(sample), seed)
-        if their_column is not None:  # A constant is no feature.
-            sample = sample.with_columns(np.where(self.feature_names_in_ == their_column, 0.0, sample.X))
+        identifiers = [*record_numbers_in(X), *filter(None, [their_column])]
+        if identifiers:  # A constant is no feature.
+            sample = sample.with_columns(np.where(np.isin(self.feature_names_in_, identifiers), 0.0, sample.X))
         matrix, features = Matrix(sample.X, self._signs()), self._sparse_features(sample.X)
         if features is None:
             size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee))

@@ -26,6 +26,7 @@ from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
 from rocfront.core.ground.arrays import Array, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion
 from rocfront.core.ground.pickling import public
+from rocfront.core.ground.wording import listed
 from rocfront.core.learning.recipe import Given, Recipe
 from rocfront.core.scores.scorer import Form, Scorer
 from rocfront.core.splitting.examples import Examples
@@ -33,7 +34,14 @@ from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Spli
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.auto import AutoClassifier
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
-from rocfront.estimators.labels import codes_of, distinct, groups_of, rows_with, unit_keys
+from rocfront.estimators.identifiers import (
+    deciding_columns,
+    given_or_handed_on,
+    groups_of,
+    record_numbers_in,
+    with_zeros,
+)
+from rocfront.estimators.labels import codes_of, distinct, rows_with, unit_keys
 from rocfront.foreign import ForeignRecipe, ForeignScore, Untouched, decider
 from rocfront.infer.dependence import with_dependence
 from rocfront.options.guarantees import GUARANTEES, guarantee_of
@@ -66,6 +74,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     """
 
     independent: bool = False
+    _hidden_columns: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -97,16 +106,18 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """Fit and certify. Rows with the same value in ``groups`` stay together, and one of them certifies.
+        """Fit and certify. Rows with the same value in ``groups`` stay together, and the limit is then estimated.
 
         By default those are a data frame's repeated people, and copies of a row. ``groups="none"`` overrules that.
+        If the estimator would decide by the numbers of those people, or by record numbers, it is given zeros for them.
         """
         limit, guarantee = self._stated_objective(), self._checked_guarantee()
         self._forget()
+        groups = given_or_handed_on(y, groups)
         X, labels = self._checked_rows(X, y)
         self._set_classes(self._classes(distinct(labels)), partial(rows_with, labels, None))
 
-        inner = self._inner(limit)
+        inner, self._hidden_columns = self._inner(limit), ()
         try:
             if isinstance(inner, AutoClassifier) and inner.objective == limit:
                 rule = self._fit_auto(inner, X, labels, groups, guarantee)
@@ -161,21 +172,40 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         seed = seed_from(self.random_state)
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
         copies = not isinstance(groups, str)
-        groups, _ = groups_of(X, groups, codes)
-        examples = Examples.of(Untouched(X), codes, seed, unit_keys(groups, len(codes), seed))
+        groups, their_column = groups_of(X, groups, codes)
 
         recipe: Recipe = ForeignRecipe(inner, labels, None if groups is None else np.asarray(groups), self._positive)
         splitter: Splitter = RandomSplitter(self.holdout)
         if isinstance(inner, FrozenEstimator):
             recipe, splitter = Given(ForeignScore(inner, self._positive)), NothingToFit()
-        examples = with_dependence(examples, recipe.given, copies=copies, neighbours=not self.independent)
-        rule = fit_rule(examples, recipe, self._stated_objective(), guarantee, splitter)
+
+        def rule_for(rows: Any) -> FittedRule:
+            examples = Examples.of(Untouched(rows), codes, seed, unit_keys(groups, len(codes), seed))
+            examples = with_dependence(examples, recipe.given, copies=copies, neighbours=not self.independent)
+            return fit_rule(examples, recipe, self._stated_objective(), guarantee, splitter)
+
+        rule = rule_for(X)
+        self._hidden_columns = self._to_hide(X, their_column, rule)
+        if self._hidden_columns:
+            rule = rule_for(with_zeros(X, self._hidden_columns))
 
         score = cast("ForeignScore", rule.score.scorer)
         self.estimator_ = score.estimator
         self.threshold_ = rule.decision.cut.upper
         self._scorer, self._decision = self._as_data(score, self.threshold_)
         return rule
+
+    def _to_hide(self, X: Any, cluster_column: str | None, rule: FittedRule) -> tuple[str, ...]:
+        """The identifiers that a rule decides by. New rows have other ones, so it must be fitted without them."""
+        identifiers = dict.fromkeys([*record_numbers_in(X), *filter(None, [cluster_column])])
+        score, threshold = rule.score.scorer, rule.decision.cut.upper
+        deciding = deciding_columns(X, list(identifiers), lambda rows: score(rows) > threshold)
+        if deciding and isinstance(self.estimator, FrozenEstimator):
+            raise InputError(
+                f"The frozen estimator decides by the identifiers in {listed(deciding)}, so no limit would hold on "
+                "rows with new ones. Fit it again without them; or, if they are measurements, pass X as an array."
+            )
+        return tuple(deciding)
 
     def _checked_guarantee(self) -> Guarantee | None:
         confidence = proportion("confidence", self.confidence)
@@ -246,4 +276,5 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
+        X = with_zeros(X, self._hidden_columns)
         return X if isinstance(self._scorer, ForeignScore) else super()._rows(X)

@@ -20,7 +20,8 @@ from rocfront.dataset.drawn import joined_columns
 from rocfront.dataset.features import TableFeatures
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
-from rocfront.estimators.labels import groups_of, unit_keys
+from rocfront.estimators.identifiers import groups_of, hand_on
+from rocfront.estimators.labels import unit_keys
 from rocfront.estimators.pickles import VersionedPickle
 from rocfront.jobs.inspect import inspect_columns
 from rocfront.options.request import Request
@@ -38,7 +39,8 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     Missing numbers get the training median and an indicator. Special values such as -9999 get indicators too, and
     outliers are clipped. Levels get indicators, with rare ones pooled and
     unseen ones counted and scored as the commonest. A list of numbers gives that many. Identifiers are left out,
-    and so is a column that is found to name repeated people. Columns are matched by name.
+    and so is a column that is found to name repeated people. An ``AutoClassifier`` or ``CertifiedClassifier`` that is
+    then fitted to the same ``y``, as in a pipeline, takes those people as its groups. Columns are matched by name.
 
     Given two classes in ``y``, it also learns the risks of many levels, the parts of dates that help, and the words of
     ``text``. ``fit_transform`` then gives each row values that were learnt from other rows, and so differs from ``fit``
@@ -120,6 +122,7 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
         self._raw_durations = False  # Only an encoder of format 1 counts a duration in its own unit.
         validate_data(self, X, skip_check_array=True)
         warn([*reading.warnings, *(note for note in reading.notes if note.code != "unread-text")])
+        hand_on(y, groups)
         return features, examples
 
     def transform(self, X: Any) -> Floats:

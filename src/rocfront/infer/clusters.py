@@ -17,7 +17,7 @@ from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.keys import scramble
 from rocfront.infer.guess import Guess
 from rocfront.infer.identifiers import FEW_VALUES, MANY_VALUES, are_compact_dates
-from rocfront.infer.identities import SMALL_CLUSTER, Likeness, rows_to_compare, typical_size
+from rocfront.infer.identities import SMALL_CLUSTER, Likeness, are_sizes_planned, rows_to_compare, typical_size
 from rocfront.infer.names import may_name_clusters, names_things, surely_names_clusters
 from rocfront.tables.levels import value_codes
 from rocfront.tables.lists import holds_many_numbers
@@ -203,7 +203,8 @@ def _strength(column: _Candidate, others: Mapping[str, Any], labels: Any) -> flo
     """The greatest correlation that shows a column to identify clusters, or 0 if none does."""
     likeness = _likeness(column.name, column.values, others, labels)
     correlation = np.where(likeness.is_constant, 1.0, np.minimum(likeness.correlation, 1.0))
-    is_like_people = column.is_arbitrary and typical_size(column.sizes) <= SMALL_CLUSTER
+    is_small_or_planned = typical_size(column.sizes) <= SMALL_CLUSTER or are_sizes_planned(column.sizes)
+    is_like_people = column.is_arbitrary and is_small_or_planned
     least_correlation = _LEAST_CORRELATION_IF_SMALL if is_like_people else _LEAST_CORRELATION
     is_alike = (likeness.z >= _CLEAR_Z) & (likeness.correlation >= least_correlation)
     is_alike[-1] = False  # The label has a test of its own, below.
@@ -221,8 +222,10 @@ def _strength(column: _Candidate, others: Mapping[str, Any], labels: Any) -> flo
         is_alike &= likeness.is_constant
 
     least_of_label = _LABEL_SETTLED
-    if column.is_arbitrary and column.sizes.mean() <= SMALL_CLUSTER:
-        least_of_label = 0.0 if is_like_people else _LABEL_SETTLED_IF_SMALL
+    if is_like_people:
+        least_of_label = 0.0
+    elif column.is_arbitrary and column.sizes.mean() <= SMALL_CLUSTER:
+        least_of_label = _LABEL_SETTLED_IF_SMALL
     is_alike[-1] = likeness.z[-1] >= _CLEAR_Z_OF_LABEL and likeness.correlation[-1] >= least_of_label
     return float(correlation[is_alike].max(initial=0.0))
 

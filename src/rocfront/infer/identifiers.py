@@ -33,8 +33,10 @@ _LEAST_LONG_NUMBER = 10**8
 _ROWS_IF_RECURRING = 5
 # A table of 4,000 measurements then loses one at most once in 25 times. It takes 30 consecutive numbers.
 _CHANCE_OF_SO_FEW_TIES = 1e-5
-# Record numbers may have a few slips: up to this share of the ties that a measurement would have.
-_MOST_SHARE_OF_TIES = 0.1
+# Some records are entered twice. If all are, they have 60% of the ties that a measurement would have.
+_MOST_SHARE_OF_TIES = 0.7
+# The top tenth of a flat distribution's range has a tenth of its rows. That of 400 normal values has under 3%.
+_EDGE, _LEAST_SHARE_AT_EDGE, _LEAST_ROWS_AT_EDGE = 0.1, 0.06, 25
 
 
 def why_no_measurement(name: str, numbers: Floats, row_numbers: Ints) -> str | None:
@@ -57,7 +59,7 @@ def why_no_measurement(name: str, numbers: Floats, row_numbers: Ints) -> str | N
     is_long &= not names_an_amount(name) and (names_a_serial(name) or numbers.min() >= 10 * _LEAST_LONG_NUMBER)
     if is_long and distinct > 0.9 * len(numbers) > 2 * FEW_VALUES and np.mean(numbers % 10 == 0) < 0.5:
         return "an identifier: long whole numbers, nearly all different"
-    if distinct > 0.9 * len(numbers) > FEW_VALUES and _lack_ties(numbers):
+    if 2 * distinct > len(numbers) > FEW_VALUES and _lack_ties(numbers):
         return RECORD_NUMBERS
     return None
 
@@ -87,6 +89,18 @@ def _lack_ties(numbers: Floats) -> bool:
     if tied_share:
         divergence += tied_share * math.log(tied_share / expected_share)
     return math.exp(-near_pairs * divergence) < _CHANCE_OF_SO_FEW_TIES
+
+
+def may_be_record_numbers(numbers: Floats) -> bool:
+    """Whether whole numbers mostly differ and stop abruptly at their greatest, where a measurement would thin out.
+
+    Record numbers that are scattered too thinly for ties look like this. So does a flat measurement, such as a draw.
+    """
+    if len(numbers) < _LEAST_ROWS_AT_EDGE or (numbers != np.floor(numbers)).any():
+        return False
+    rows_at_edge = np.count_nonzero(numbers > numbers.max() - _EDGE * np.ptp(numbers))
+    stops_abruptly = rows_at_edge >= max(_LEAST_SHARE_AT_EDGE * len(numbers), _LEAST_ROWS_AT_EDGE)
+    return bool(stops_abruptly and 2 * len(np.unique(numbers)) > len(numbers))
 
 
 def why_no_category(name: str, cells: Any, counts: Floats) -> str | None:

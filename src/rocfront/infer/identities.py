@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from rocfront.core.ground.arrays import Bools, Floats, Ints, midranks
 from rocfront.core.ground.keys import content_keys, row_keys
@@ -19,12 +20,24 @@ SMALL_CLUSTER = 10
 _MOST_VALUES, _MOST_ROWS_PER_VALUE = 1000, 10
 # A rare value can give a large z on the evidence of one or two clusters. This t statistic takes about five.
 _LEAST_T = 3.0
+_CHANCE_OF_SUCH_SIZES = 1e-5
 _TINY = 1e-12
 
 
 def typical_size(sizes: Ints | Floats) -> float:
     """The mean, over rows, of the number of rows that have the row's value. ``sizes`` counts each value's rows."""
     return float(sizes @ sizes / sizes.sum())
+
+
+def are_sizes_planned(sizes: Ints) -> bool:
+    """Whether the values have too nearly the same number of rows for those rows to be independent draws.
+
+    Independent rows give multinomial counts, whose index of dispersion is at least a chi-square (Fisher, 1925). Far
+    less means that so many rows were taken from each, as in a study with repeated measures.
+    """
+    degrees = len(sizes) - 1
+    dispersion = float(len(sizes) * sizes.var() / sizes.mean())
+    return bool(degrees > 0 and special.chdtr(degrees, dispersion) < _CHANCE_OF_SUCH_SIZES)
 
 
 def rows_to_compare(values: Ints) -> Ints:

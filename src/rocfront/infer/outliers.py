@@ -3,6 +3,8 @@
 The rules and their constants are heuristics. Each fit runs them on its own training rows.
 """
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +17,7 @@ from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE, disclosable_range
 from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.infer.identifiers import FEW_VALUES
+from rocfront.infer.identifiers import FEW_VALUES, may_be_record_numbers
 
 FAR = 4
 """A value is far when its distance to the others is this many times their range."""
@@ -35,6 +37,8 @@ _NINES_APART = 0.5
 # On 63 real tables, with 200 rows or fewer to learn from, a power of 0 left up to 11% of the other rows undecided.
 # Powers of 2 and 3 left at most 0.2%, and the more lenient is taken.
 _SKEW_POWER = 3
+# A flat measurement reaches this many of its mean gaps beyond a sample's greatest value once in 20,000 samples.
+_GAPS_PAST_AN_EDGE = 10
 
 
 @dataclass(frozen=True)
@@ -84,10 +88,11 @@ def learn_column(column: Column, cells: Cells, training: CrossFitting, min_level
     return Learnt(column.fit(cells, training.cases, min_level_rows, screen))
 
 
-def with_familiar_values(column: Column, cells: Cells) -> Column:
+def with_familiar_values(column: Column, cells: Cells, measured: Collection[str] = ()) -> Column:
     """A numeric column that gives no score for a value that is far from all these ``cells``, or is a new sentinel.
 
     None of the cells themselves is unfamiliar. An amount, a marker and ordered levels are left as they are.
+    Columns that are not known to be ``measured`` may hold record numbers, so their next values are not scored either.
     """
     if not isinstance(column, NumericColumn) or column.needs_value or column.is_text:
         return column
@@ -96,11 +101,26 @@ def with_familiar_values(column: Column, cells: Cells) -> Column:
         return column
 
     least, greatest = _familiar_range(values, rows)
+    if may_number_records(column, cells, measured):
+        greatest = disclosable_range(values, rows)[1] + math.ceil(_GAPS_PAST_AN_EDGE * _round_gap(values))
     sentinels = _SIGNED_SENTINELS[_would_be_special(values, rows)]
     within = sentinels[(least <= sentinels) & (sentinels <= greatest)]
     unseen = within[values.take(np.searchsorted(values, within), mode="clip") != within]
     codes = sorted(set(unseen.tolist()) - set(column.codes))
     return structs.replace(column, familiar_range=[least, greatest], unfamiliar_codes=codes)
+
+
+def may_number_records(column: Column, cells: Cells, measured: Collection[str]) -> bool:
+    """Whether a column of plain numbers, which is none of those known to be ``measured``, may hold record numbers."""
+    if not isinstance(column, NumericColumn) or column.needs_value or column.is_text or column.name in measured:
+        return False
+    numbers = column.without_special_values(cells)
+    return may_be_record_numbers(numbers[~np.isnan(numbers)])
+
+
+def _round_gap(values: Floats) -> float:
+    """The mean gap between some distinct, rising values. It has one digit, so that it gives no extreme away."""
+    return float(f"{np.diff(values).mean():.1g}")
 
 
 def _familiar_range(values: Floats, rows: Floats) -> tuple[float, float]:

@@ -16,8 +16,8 @@ _POSITIVE = """
     fire leak alarm recurred recurrence relapsed
 """
 _NEGATIVE = """
-    false no nein non não none negative neg absent control controls normal healthy well benign alive survived living
-    legit legitimate genuine authentic ham clean safe good ok paid repaid retained stayed pass passed
+    false no nein non não none negative neg absent control controls normal healthy well benign alive survived survivor
+    living legit legitimate genuine authentic ham clean safe good ok paid repaid retained stayed pass passed
     cured recovered remission stable usual typical compliant show
 """
 _SENSES = dict.fromkeys(_POSITIVE.split(), 1) | dict.fromkeys(_NEGATIVE.split(), -1)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -188,7 +189,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     if rule.scores.learnt:
         # An extreme reading is the very thing that an alarm, or a rule for normal rows, is there to flag.
         flags_extremes = table.request.normal_only or settings.objective.hold_off is not None
-        bounded = None if flags_extremes else with_familiar_values
+        bounded = None if flags_extremes else partial(with_familiar_values, measured=table.request.as_features)
         encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, train_cases, facts.frame, bounded)
 
     reference = DriftBaseline.learn(

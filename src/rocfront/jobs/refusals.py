@@ -53,6 +53,8 @@ def _on_dependence(plan: TablePlan, examples: Examples, guarantee: Guarantee | N
         return " If the rows are only sorted, pass --independent."
     if examples.copied_share:
         return " Copies of a row form a group; if they are different cases, pass --group none."
+    if examples.share_traits:
+        return " Rows that share a fixed trait form a group; if they are different cases, pass --group none."
     if guarantee is not None and examples.proves_one_per_group(guarantee):
         return " --guarantee exact tests one row of each group; leave it out to estimate the limit from all the rows."
     if plan.group is not None:

@@ -139,9 +139,13 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "weights-are-no-counts": "--weight counts rows, and {column!r} looks like amounts or survey weights. The fit "
     "treats each line as that many rows; the rates shown are shares of the total weight, with intervals for the lines "
     "that there are. To make errors cost unequally, use --cost-fp and --cost-fn.",
+    "maybe-record-numbers": "The whole numbers in {columns:list} stop abruptly, as record numbers do, so a row with a "
+    "greater one is left undecided. Pass record numbers to --ignore, or name measurements in --columns.",
+    "same-traits": "Rows that share a fraction in one column agree in others too, as one person's or household's do, "
+    "so they stay together. --group none overrules that.",
     "copies": "{share:.0%} of the rows are copies of others, and stay with them. --group none overrules that.",
-    "neighbours-alike": "Neighbouring rows are alike, so they are split in whole runs and count for fewer. "
-    "In a fit, --independent overrules that.",
+    "neighbours-alike": "Rows that are close in order or in time are alike, so they are split in whole runs and "
+    "count for fewer. In a fit, --independent overrules that.",
     "sampled": lambda part, rows: f"{_SAMPLED[part]} used a seeded, stratified sample of {rows:,} rows.",
     # A learner.
     "collinear": "{features:features} are exact combinations of one another. The rule is unaffected, but their "
@@ -165,6 +169,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "classes apart too little for this limit. Loosen the limit, or add columns.",
     "flags-most": "To catch {floor:rate} of positives the rule flags {fpr:rate} of negatives. Too many positives score "
     "as low as negatives, as rows of zeros do, or there are too few to test. Lower the floor, or add rows or columns.",
+    "too-few-independent": f"There are too few independent rows to say how good the score is: {_AREA}. It takes more "
+    "groups, or a longer record.",
     "score-at-chance": f"The score may be no better than chance: {_AREA}. It takes more rows, or other columns.",
     "threshold-at-chance": "At this threshold the rule is no better than chance: it flags {tpr:rate} of positives and "
     "{fpr:rate} of negatives. Ask for less.",

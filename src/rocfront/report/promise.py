@@ -262,7 +262,8 @@ def _limit_row(certificate: Certificate) -> list[str]:
     for test in certificate.by_limit:
         limited = test.limit.rate
         bound = f"{'at most' if limited.lower_is_better else 'at least'} {limited.stated(test.bound)}"
-        if not certificate.parts:  # The strictest segment's mean is not that of all rows.
+        # The strictest segment's mean is not that of all rows, and the formula for the mean takes independent rows.
+        if not certificate.parts and certificate.tau is None:
             bound += f" (expect {limited.measured(test.expected)})"
 
         if limited.only_class is None:

@@ -122,8 +122,9 @@ class Limit:
 
     def test(self, counts: Floats, significance: float, place: str = "", tau: float = 1.0) -> list[LimitTest]:
         """Test whether rows with the design effect ``tau`` show the limit to be broken, if it counts any of them."""
-        if self.prevalence is not None and (counts * self.rate.counted[: len(counts)])[UNLABELLED:].any():
-            # Rows without labels are the very traffic that a budget is for.
+        counted = counts * self.rate.counted[: len(counts)]
+        if self.prevalence is not None and counted[UNLABELLED:].sum() > counted[:UNLABELLED].sum():
+            # Where most rows have no label, they are the very traffic that a budget is for.
             return replace(self, prevalence=None).test(counts, significance, place, tau)
         weighted_errors, weighted_rows, tolerance = self._tally(counts)
         errors, rows = round(weighted_errors), round(weighted_rows)

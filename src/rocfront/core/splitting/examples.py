@@ -172,6 +172,8 @@ class Examples(Cases):
     """Which rows are kept only for a limit's test, or to show autocorrelation. They are not in the random sample."""
     copied_share: float = 0.0
     """The share of rows that were found to be copies of others, and were put in their groups."""
+    share_traits: bool = False
+    """Whether the groups were found from a measurement that each person has on all of their rows."""
 
     @classmethod
     def of(cls, source: FeatureSource, codes: Array, seed: int, groups: Keys | None = None) -> "Examples":
