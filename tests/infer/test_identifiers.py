@@ -52,7 +52,7 @@ def test_record_numbers_are_left_out_though_some_are_entered_twice(repeated):
 def test_a_measurement_in_whole_numbers_is_kept_and_scored_beyond_its_range(seed):
     table = records(np.random.default_rng(seed).normal(5000, 900, 2000).round())
     model = rf.fit(table, **QUICK)
-    assert not np.isnan(model.decision_function(table.assign(c1=table.c1.max() + 1000))).any()
+    assert not np.isnan(model.decision_function(table.assign(c1=table.c1.max() + 500))).any()
 
 
 class TestNumbersTooSparseForTies:
@@ -63,6 +63,23 @@ class TestNumbersTooSparseForTies:
         with pytest.warns(rf.RocfrontWarning, match="'c1'"):
             scores = model.decision_function(self.table.assign(c1=self.table.c1 + 2_200_000))
         assert np.isnan(scores).all()
+
+    def test_a_stray_value_does_not_hide_their_end(self):
+        strayed = self.table.assign(c1=self.table.c1.mask(self.table.index == 0, 2_200_000))
+        assert "'c1' stop abruptly" in " ".join(rf.fit(strayed, **QUICK).to_dict()["notes"])
+
+    @pytest.mark.parametrize(
+        "estimator",
+        [
+            rf.AutoClassifier(rf.MaxFPR(0.1), basis="linear"),
+            rf.CertifiedClassifier(make_pipeline(StandardScaler(), LogisticRegression()), rf.MaxFPR(0.1)),
+            make_pipeline(rf.TableEncoder(), StandardScaler(), LogisticRegression()),
+        ],
+    )
+    def test_an_estimator_refuses_the_next_ones(self, estimator):
+        X = self.table[["c1", "a"]]
+        with pytest.raises(rf.InputError, match="Most values of 'c1' are above"):
+            estimator.fit(X, self.table.label).predict(X.assign(c1=X.c1 + 2_200_000))
 
     def test_others_from_the_same_range_are_scored(self):
         others = self.table.assign(c1=np.random.default_rng(1).choice(2_000_000, 2000))
@@ -76,8 +93,8 @@ class TestNumbersTooSparseForTies:
         assert not np.isnan(model.decision_function(self.table.assign(c1=self.table.c1 + 2_200_000))).any()
 
 
-@pytest.mark.parametrize(("people", "visits"), [(200, 12), (100, 20), (45, 12), (60, 40)])
-def test_people_with_equally_many_rows_are_clusters_however_many_those_are(people, visits):
+@pytest.mark.parametrize(("people", "visits"), [(200, 12), (100, 20), (45, 12), (60, 30)])
+def test_people_with_equally_many_rows_are_clusters(people, visits):
     table = panel(people, visits, 1)
     assert rf.fit(table, **QUICK).certificate == rf.fit(table, **QUICK, group="paciente").certificate
 
@@ -85,6 +102,35 @@ def test_people_with_equally_many_rows_are_clusters_however_many_those_are(peopl
 def test_levels_that_were_drawn_at_random_stay_levels():
     drawn = panel(100, 400, 1).head(4000)
     assert "paciente" in rf.fit(drawn, **QUICK).columns
+
+
+def test_a_factor_of_a_balanced_experiment_stays_a_feature():
+    assert "paciente" in rf.fit(panel(70, 50, 1), **QUICK).columns
+
+
+def test_a_day_is_no_cluster_merely_because_it_fixes_its_weekday():
+    rng = np.random.default_rng(0)
+    day = rng.integers(0, 365, 2000)
+    table = pd.DataFrame({"day": day, "weekday": day % 7, "label": 1 * (rng.logistic(size=2000) < day / 100 - 3)})
+    assert "day" in rf.fit(table, **QUICK).columns
+
+
+def test_no_name_reaches_the_model_though_people_have_unequal_rows():
+    rng = np.random.default_rng(0)
+    table = records(np.zeros(1600)).assign(worker=rng.choice(200, 1600, p=rng.dirichlet(np.ones(200))))
+    assert "Person" not in rf.fit(table.assign(worker=table.worker.map("Person {}".format)), **QUICK).export("sql")
+
+
+@pytest.mark.parametrize("patterns", ["few and continuous", "many and discrete"])
+def test_recurring_patterns_are_clusters(patterns):
+    rng = np.random.default_rng(0)
+    is_discrete = "discrete" in patterns
+    X = rng.integers(0, 5, (3000, 6)) if is_discrete else rng.normal(size=(3000, 6))
+    label = rng.logistic(size=3000) < X[:, 0] - X[:, 1] - 1
+    negatives = np.flatnonzero(~label)
+    X[negatives[:650]] = X[rng.choice(negatives[: 60 if is_discrete else 15], 650)]
+    table = pd.DataFrame(X).add_prefix("x").assign(label=label * 1).sample(frac=1, random_state=0)
+    assert rf.fit(table, **QUICK).certificate.dependence == "clusters"
 
 
 class TestFixedTraits:
@@ -113,7 +159,9 @@ class TestEstimators:
     X, y = table[["c1", "a"]], table.label
     later = X.assign(c1=X.c1 + 2000)
 
-    @pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas])
+    @pytest.mark.parametrize(
+        "frame", [pd.DataFrame, pl.from_pandas, lambda X: X.astype(object), lambda X: X.set_axis([0, 1], axis=1)]
+    )
     def test_another_librarys_estimator_does_not_decide_by_record_numbers(self, frame):
         inner = make_pipeline(StandardScaler(), LogisticRegression())
         certified = rf.CertifiedClassifier(inner, rf.MaxFPR(0.1)).fit(frame(self.X), self.y.to_numpy())

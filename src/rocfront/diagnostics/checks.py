@@ -13,7 +13,7 @@ from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.odds_ratios import check_odds_ratios
 from rocfront.diagnostics.rule import check_rule
-from rocfront.infer.outliers import check_marker, may_number_records
+from rocfront.infer.outliers import check_marker, end_of_numbering
 
 # The skewness above which a logarithm is suggested. This is a heuristic.
 _SKEWED = 3.0
@@ -34,8 +34,8 @@ def _check_record_numbers(facts: FitFacts) -> list[Finding]:
     request, frame = facts.table.request, facts.frame
     if request.normal_only or facts.rule.objective.counts_alarms:  # Such rules score every number.
         return []
-    columns = facts.encoding.columns
-    names = [each.name for each in columns if may_number_records(each, frame[each.name], request.as_features)]
+    ends = {each.name: end_of_numbering(each, frame[each.name], request.as_features) for each in facts.encoding.columns}
+    names = [name for name, end in ends.items() if end is not None]
     return [Finding("maybe-record-numbers", {"columns": names}, "note")] if names else []
 
 

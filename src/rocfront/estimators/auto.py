@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,13 @@ from rocfront.core.splitting.splitters import RandomSplitter
 from rocfront.dataset.features import TableFeatures
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
-from rocfront.estimators.identifiers import given_or_handed_on, groups_of, record_numbers_in
+from rocfront.estimators.identifiers import (
+    ends_of_numberings,
+    given_or_handed_on,
+    groups_of,
+    record_numbers_in,
+    refuse_next_numbers,
+)
 from rocfront.estimators.labels import unit_keys
 from rocfront.estimators.sparse import EncodedScore, features_of_matrix
 from rocfront.estimators.thresholds import GUARANTEE, Threshold, offering_the_model
@@ -61,6 +67,7 @@ class AutoClassifier(Classifier):
     max_columns: int | None = None
     monotone: Mapping[str | int, str] | None = None
     _takes_sparse = True
+    _ends: Mapping[Any, float] = {}
 
     def __init__(
         self,
@@ -111,7 +118,9 @@ class AutoClassifier(Classifier):
         units = unit_keys(clusters, len(sample), seed)
         identifiers = [*record_numbers_in(X), *filter(None, [their_column])]
         if identifiers:  # A constant is no feature.
-            sample = sample.with_columns(np.where(np.isin(self.feature_names_in_, identifiers), 0.0, sample.X))
+            is_identifier = [name in identifiers for name in cast(Any, X).columns]
+            sample = sample.with_columns(np.where(is_identifier, 0.0, sample.X))
+        self._ends = ends_of_numberings(X, [*identifiers, *(self.monotone or ())])
         matrix, features = Matrix(sample.X, self._signs()), self._sparse_features(sample.X)
         if features is None:
             size = sample_size(self.n_features_in_, rows_to_keep(objective, guarantee))
@@ -131,6 +140,10 @@ class AutoClassifier(Classifier):
         self.selection_ = rule.selection
         self._warn(rule.score.findings)
         return rule
+
+    def _rows(self, X: Any) -> Any:
+        refuse_next_numbers(X, self._ends)
+        return super()._rows(X)
 
     def _sparse_features(self, X: Any) -> TableFeatures | None:
         if not sparse.issparse(X):

@@ -1,5 +1,6 @@
 """A cap that holds, around any classifier."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, cast
@@ -23,7 +24,7 @@ from rocfront.core.deciding.named import Minimax, certifiable, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
-from rocfront.core.ground.arrays import Array, refuse_two_orders
+from rocfront.core.ground.arrays import Array, Bools, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion
 from rocfront.core.ground.pickling import public
 from rocfront.core.ground.wording import listed
@@ -36,9 +37,11 @@ from rocfront.estimators.auto import AutoClassifier
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
 from rocfront.estimators.identifiers import (
     deciding_columns,
+    ends_of_numberings,
     given_or_handed_on,
     groups_of,
     record_numbers_in,
+    refuse_next_numbers,
     with_zeros,
 )
 from rocfront.estimators.labels import codes_of, distinct, rows_with, unit_keys
@@ -74,7 +77,8 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
     """
 
     independent: bool = False
-    _hidden_columns: tuple[str, ...] = ()
+    _hidden_columns: tuple[Any, ...] = ()
+    _ends: Mapping[Any, float] = {}
 
     def __init__(
         self,
@@ -161,7 +165,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         """Selection cross-validates itself, so it is not fitted again for each fold. It keeps the threshold."""
         seed = seed_from(inner.random_state if self.random_state is None else self.random_state)
         rule = inner._fit_rule(X, labels, groups, seed, guarantee, self.holdout, independent=self.independent)
-        self.estimator_ = inner
+        self.estimator_, self._ends = inner, inner._ends
         self.threshold_ = 0.0
         self._scorer, self._decision = inner._scorer, rule.decision
         return rule
@@ -187,7 +191,10 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         rule = rule_for(X)
         self._hidden_columns = self._to_hide(X, their_column, rule)
         if self._hidden_columns:
-            rule = rule_for(with_zeros(X, self._hidden_columns))
+            X = with_zeros(X, self._hidden_columns)
+            rule = rule_for(X)
+        ends = ends_of_numberings(X, self._hidden_columns)
+        self._ends = {name: ends[name] for name in deciding_columns(X, ends, partial(_flags, rule))}
 
         score = cast("ForeignScore", rule.score.scorer)
         self.estimator_ = score.estimator
@@ -195,15 +202,15 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         self._scorer, self._decision = self._as_data(score, self.threshold_)
         return rule
 
-    def _to_hide(self, X: Any, cluster_column: str | None, rule: FittedRule) -> tuple[str, ...]:
+    def _to_hide(self, X: Any, cluster_column: str | None, rule: FittedRule) -> tuple[Any, ...]:
         """The identifiers that a rule decides by. New rows have other ones, so it must be fitted without them."""
         identifiers = dict.fromkeys([*record_numbers_in(X), *filter(None, [cluster_column])])
-        score, threshold = rule.score.scorer, rule.decision.cut.upper
-        deciding = deciding_columns(X, list(identifiers), lambda rows: score(rows) > threshold)
+        deciding = deciding_columns(X, identifiers, partial(_flags, rule))
         if deciding and isinstance(self.estimator, FrozenEstimator):
             raise InputError(
-                f"The frozen estimator decides by the identifiers in {listed(deciding)}, so no limit would hold on "
-                "rows with new ones. Fit it again without them; or, if they are measurements, pass X as an array."
+                f"The frozen estimator decides by the identifiers in {listed(list(map(str, deciding)))}, so no limit "
+                "would hold on rows with new ones. Fit it again without them; or, if they are measurements, pass X as "
+                "an array."
             )
         return tuple(deciding)
 
@@ -276,5 +283,10 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
+        refuse_next_numbers(X, self._ends)
         X = with_zeros(X, self._hidden_columns)
         return X if isinstance(self._scorer, ForeignScore) else super()._rows(X)
+
+
+def _flags(rule: FittedRule, rows: Any) -> Bools:
+    return rule.score.scorer(rows) > rule.decision.cut.upper

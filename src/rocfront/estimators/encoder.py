@@ -1,6 +1,6 @@
 """The commands' column encoding, as a scikit-learn transformer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from rocfront.dataset.drawn import joined_columns
 from rocfront.dataset.features import TableFeatures
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
-from rocfront.estimators.identifiers import groups_of, hand_on
+from rocfront.estimators.identifiers import ends_of_numberings, groups_of, hand_on, refuse_next_numbers
 from rocfront.estimators.labels import unit_keys
 from rocfront.estimators.pickles import VersionedPickle
 from rocfront.jobs.inspect import inspect_columns
@@ -60,6 +60,7 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
 
     min_level_rows: int = 1
     text: Iterable[str] | None = None
+    _ends: Mapping[Any, float] = {}
 
     def __init__(
         self,
@@ -119,6 +120,8 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
             raise InputError("X has only dates, and no part of them is known to help.")
 
         self._encoding, self.columns_ = fitted.encoding, features.records(examples, reading.columns)
+        numeric = [column.name for column in fitted.encoding.columns if column.is_quantity]
+        self._ends = {name: end for name, end in ends_of_numberings(X, ()).items() if name in numeric}
         self._raw_durations = False  # Only an encoder of format 1 counts a duration in its own unit.
         validate_data(self, X, skip_check_array=True)
         warn([*reading.warnings, *(note for note in reading.notes if note.code != "unread-text")])
@@ -128,6 +131,7 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """One row of numbers for each row of ``X``."""
         check_is_fitted(self)
+        refuse_next_numbers(X, self._ends)
         X, tally, parts = self._table_like(X), Tally(), [np.empty((0, self._encoding.width))]
         if isinstance(X, np.ndarray):
             validate_data(self, X, skip_check_array=True, reset=False)

@@ -1,6 +1,7 @@
 """What the estimators do about the columns of a data frame that identify people or records."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from rocfront.core.ground.arrays import Array, Bools, refuse_two_orders
+from rocfront.core.ground.arrays import Array, Bools, Floats, refuse_two_orders
 from rocfront.core.ground.errors import InputError, one_of
 from rocfront.infer.clusters import cluster_of
-from rocfront.infer.identifiers import RECORD_NUMBERS, ROW_NUMBERS, why_no_measurement
+from rocfront.infer.identifiers import RECORD_NUMBERS, ROW_NUMBERS, end_of_record_numbers, why_no_measurement
 from rocfront.tables.names import level_key
 from rocfront.tables.sources.memory import arrow_column
 
@@ -58,54 +59,89 @@ def groups_of(
     return (None, None) if guess is None else (_keys(X[guess.value]), guess.value)
 
 
-def record_numbers_in(X: Any) -> list[str]:
+def record_numbers_in(X: Any) -> list[Any]:
     """The columns of a data frame that only number its rows. A lone one may be a dose or a time, as in a table."""
-    names = _names(X)
-    return [name for name in names if _are_record_numbers(np.asarray(X[name]))] if len(names) > 1 else []
+    columns = _whole_columns(X) if len(getattr(X, "columns", ())) > 1 else {}
+    return [name for name, numbers in columns.items() if _are_record_numbers(numbers)]
 
 
-def deciding_columns(X: Any, names: list[str], flags: Callable[[Any], Bools]) -> list[str]:
+def ends_of_numberings(X: Any, settled: Collection[Any]) -> dict[Any, float]:
+    """The bounds of a frame's columns that may hold thinly scattered record numbers, but for those ``settled``."""
+    ends = {name: end_of_record_numbers(numbers) for name, numbers in _whole_columns(X).items() if name not in settled}
+    return {name: end for name, end in ends.items() if end is not None}
+
+
+def refuse_next_numbers(X: Any, ends: Mapping[Any, float]) -> None:
+    """Refuse a frame whose rows mostly lie beyond one of those bounds. An estimator cannot leave them undecided."""
+    for name, end in ends.items():
+        numbers = _numbers(X[name]) if name in getattr(X, "columns", ()) else None
+        if numbers is not None and 2 * np.count_nonzero(numbers > end) > len(numbers):
+            raise InputError(
+                f"Most values of {name!r} are above {end:.15g}, where training's stopped abruptly, as record numbers "
+                "do. Fit again without that column; or, if it is a measurement, fit to an array."
+            )
+
+
+def deciding_columns(X: Any, names: Collection[Any], flags: Callable[[Any], Bools]) -> list[Any]:
     """Those of a frame's columns of identifiers whose next numbers would change the rows that a rule ``flags``."""
-    numeric = [name for name in names if np.asarray(X[name]).dtype.kind in "iuf"]
+    numeric = {name: numbers for name in names if (numbers := _numbers(X[name])) is not None}
     if not numeric:
         return []
 
-    rows = X[:: len(X) // _ROWS_TO_TRY + 1]
-    as_they_are, deciding = flags(rows), []
-    for name in numeric:
-        numbers = np.asarray(X[name])
-        span = (np.nanmax(numbers) - np.nanmin(numbers) + 1).item()
-        renumbered = _with_column(rows, name, np.asarray(rows[name]) + span)
-        if (flags(renumbered) != as_they_are).any():
+    some = slice(None, None, len(X) // _ROWS_TO_TRY + 1)
+    as_they_are, deciding = flags(X[some]), []
+    for name, numbers in numeric.items():
+        span = np.nanmax(numbers) - np.nanmin(numbers) + 1
+        if (flags(_with_column(X[some], name, numbers[some] + span)) != as_they_are).any():
             deciding.append(name)
     return deciding
 
 
-def with_zeros(X: Any, names: Collection[str]) -> Any:
+def with_zeros(X: Any, names: Collection[Any]) -> Any:
     """A data frame with 0 in every row of some columns, from which nothing can then be learnt."""
     for name in names:
-        if name not in _names(X):
+        if name not in getattr(X, "columns", ()):
             raise InputError(f"X must be a data frame with the column {name!r}, as it was in training.")
         X = _with_column(X, name, np.zeros(len(X), int))
     return X
 
 
-def _with_column(X: Any, name: str, cells: Array) -> Any:
-    return X.assign(**{name: cells}) if hasattr(X, "assign") else X.with_columns(**{name: cells})
+def _with_column(X: Any, name: Any, cells: Array) -> Any:
+    if hasattr(X, "with_columns"):  # A polars frame has already loaded its library.
+        import polars
+
+        return X.with_columns(polars.Series(name, cells))
+    changed = X.copy()
+    changed[name] = cells
+    return changed
 
 
 def _names(X: Any) -> list[str]:
     return [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
 
 
-def _are_record_numbers(cells: Array) -> bool:
-    if cells.ndim != 1 or cells.dtype.kind not in "iuf" or (cells[:_ROWS_TO_TRY] % 1 > 0).any():
-        return False
-    rows = np.flatnonzero(np.isfinite(cells))
-    numbers = cells[rows].astype(float)
-    if not rows.size or (numbers % 1 > 0).any():
-        return False
-    return why_no_measurement("", numbers, rows) in (RECORD_NUMBERS, ROW_NUMBERS)
+def _numbers(values: Any) -> Floats | None:
+    """A frame's column as floats, if it holds numbers in any type."""
+    array = np.asarray(values)
+    if array.dtype == object and array.ndim == 1 and not any(isinstance(cell, str) for cell in array[:_ROWS_TO_TRY]):
+        with suppress(TypeError, ValueError):
+            return array.astype(float)
+    return array.astype(float) if array.ndim == 1 and array.dtype.kind in "iuf" else None
+
+
+def _whole_columns(X: Any) -> dict[Any, Floats]:
+    """The columns of a frame that hold whole numbers, perhaps with missing values."""
+    whole = {}
+    for name in getattr(X, "columns", ()) if hasattr(X, "dtypes") else ():
+        numbers = _numbers(X[name])
+        if numbers is not None and np.array_equal(numbers, np.floor(numbers), equal_nan=True):
+            whole[name] = numbers
+    return whole
+
+
+def _are_record_numbers(numbers: Floats) -> bool:
+    rows = np.flatnonzero(np.isfinite(numbers))
+    return bool(rows.size) and why_no_measurement("", numbers[rows], rows) in (RECORD_NUMBERS, ROW_NUMBERS)
 
 
 def _cells(values: Any) -> Any:

@@ -47,6 +47,9 @@ _LEAST_CORRELATION, _LEAST_CORRELATION_IF_SMALL = 0.25, 0.1
 # Levels that recur, such as shops, differ in risk too, but they do not all but settle the label.
 _LABEL_SETTLED, _LABEL_SETTLED_IF_SMALL = 0.8, 0.4
 _AS_STRONG = 0.9
+# Equal sizes suggest repeated measures. With more rows each than this, they suggest a factor of a balanced experiment.
+_LARGEST_IF_PLANNED = 30
+_LONGEST_CYCLE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,16 +206,19 @@ def _strength(column: _Candidate, others: Mapping[str, Any], labels: Any) -> flo
     """The greatest correlation that shows a column to identify clusters, or 0 if none does."""
     likeness = _likeness(column.name, column.values, others, labels)
     correlation = np.where(likeness.is_constant, 1.0, np.minimum(likeness.correlation, 1.0))
-    is_small_or_planned = typical_size(column.sizes) <= SMALL_CLUSTER or are_sizes_planned(column.sizes)
-    is_like_people = column.is_arbitrary and is_small_or_planned
+    largest = _LARGEST_IF_PLANNED if are_sizes_planned(column.sizes) else SMALL_CLUSTER
+    is_like_people = column.is_arbitrary and typical_size(column.sizes) <= largest
     least_correlation = _LEAST_CORRELATION_IF_SMALL if is_like_people else _LEAST_CORRELATION
     is_alike = (likeness.z >= _CLEAR_Z) & (likeness.correlation >= least_correlation)
     is_alike[-1] = False  # The label has a test of its own, below.
+    compared = [cells for name, cells in others.items() if name != column.name]
+    for place in np.flatnonzero(is_alike & likeness.is_constant):
+        is_alike[place] = not _goes_round_with(column, compared[place])
 
     if column.sizes.mean() > _LARGE_CLUSTER:
         # So many rows a value suggest places or products, unless a study has taken about as many from each. A place
         # often fixes one other column, such as its region, so it takes a second, or a measurement that varies.
-        is_numeric = [not pa.types.is_string(cells.type) for name, cells in others.items() if name != column.name]
+        is_numeric = [not pa.types.is_string(cells.type) for cells in compared]
         is_measured = is_alike & np.array([*is_numeric, False]) & ~likeness.is_constant
         is_convincing = is_measured.any() or np.count_nonzero(is_alike) > 1
         is_alike &= column.evenness >= _VERY_EVEN and column.is_arbitrary and is_convincing
@@ -228,6 +234,18 @@ def _strength(column: _Candidate, others: Mapping[str, Any], labels: Any) -> flo
         least_of_label = _LABEL_SETTLED_IF_SMALL
     is_alike[-1] = likeness.z[-1] >= _CLEAR_Z_OF_LABEL and likeness.correlation[-1] >= least_of_label
     return float(correlation[is_alike].max(initial=0.0))
+
+
+def _goes_round_with(column: _Candidate, cells: Any) -> bool:
+    """Whether some Arrow cells follow a column's numbers in a cycle, as the weekday follows the number of the day."""
+    if column.numbers is None:
+        return False
+    rows = rows_to_compare(column.values)
+    numbers = np.sort(column.numbers).take(column.values[rows], mode="clip")
+    places = _sorted_places(cells.take(rows))
+    cycles = range(2, min(_LONGEST_CYCLE, len(column.sizes) // 4) + 1)
+    phases = ((numbers % length, length) for length in cycles)
+    return any(len(np.unique(phase + length * places)) == len(np.unique(phase)) for phase, length in phases)
 
 
 def _outermost(people: list[_Candidate]) -> _Candidate:

@@ -14,7 +14,8 @@ from rocfront.core.ground.keys import LAST_KEY, Keys, content_keys, single_preci
 from rocfront.core.splitting.examples import Examples, InMemory
 
 _LEAST_COPIED_SHARE = 0.15
-_LEAST_PATTERNS = 20
+# It takes many repeated patterns, or a few that hold many rows between them.
+_LEAST_PATTERNS, _FEW_PATTERNS, _MANY_REPEATS = 20, 5, 100
 # Chance makes every count a multiple of one number about once in 2 ** this.
 _BITS_OF_EVIDENCE = 10
 # Another answer to one question changes two dummy columns, and perhaps a total.
@@ -72,7 +73,8 @@ def _copies_of_each(counts: Ints, X: Array, examples: Ints) -> Ints | None:
     # One very common row, such as all zeros, is nature's.
     is_rare = counts <= max(_MOST_SHARE_OF_ONE * counts.sum(), 10 * usual)
     repeats = counts[is_rare] - 1
-    is_copied = repeats.sum() >= _LEAST_COPIED_SHARE * counts.sum() and np.count_nonzero(repeats) >= _LEAST_PATTERNS
+    least_patterns = _FEW_PATTERNS if repeats.sum() >= _MANY_REPEATS else _LEAST_PATTERNS
+    is_copied = repeats.sum() >= _LEAST_COPIED_SHARE * counts.sum() and np.count_nonzero(repeats) >= least_patterns
     if is_copied and _repeats_stand_alone(X[examples], counts, is_rare):
         return np.where(is_rare, counts, usual)
 
@@ -109,7 +111,9 @@ def _stands_alone(cells: Array, counts: Ints, pattern: int) -> bool:
     least_odds = np.where(agrees[neighbours], np.inf, odds).min(axis=1)
     if nearest == 1 and counts[neighbours[least_odds > 0]].sum() >= counts[pattern]:
         return False  # As many rows differ in just one column, in which its own value is a known one.
-    by_neighbours = float(counts[neighbours] @ least_odds)
+    # The neighbours that differ in just one column give an estimate for each column, and those are averaged.
+    estimates = np.count_nonzero((~agrees[neighbours]).any(axis=0)) if nearest == 1 else 1
+    by_neighbours = float(counts[neighbours] @ least_odds) / max(estimates, 1)
     return bool(counts[pattern] > max(_TIMES_SHUFFLED * if_shuffled, _TIMES_NEIGHBOURS * by_neighbours))
 
 

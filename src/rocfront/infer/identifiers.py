@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.wording import roundest
 from rocfront.infer.identities import SMALL_CLUSTER, typical_size
 from rocfront.infer.names import (
     may_name_clusters,
@@ -35,8 +36,11 @@ _ROWS_IF_RECURRING = 5
 _CHANCE_OF_SO_FEW_TIES = 1e-5
 # Some records are entered twice. If all are, they have 60% of the ties that a measurement would have.
 _MOST_SHARE_OF_TIES = 0.7
-# The top tenth of a flat distribution's range has a tenth of its rows. That of 400 normal values has under 3%.
-_EDGE, _LEAST_SHARE_AT_EDGE, _LEAST_ROWS_AT_EDGE = 0.1, 0.06, 25
+# An edge is judged from the 3rd to the 22nd greatest value, which a stray one cannot move. Twice that spread
+# further on, a flat or a normal measurement has under one row in 10,000.
+_EDGE_RANKS, _SPREADS_PAST_AN_EDGE = (3, 22), 2
+# That reach, as a share of the range, is about 0.02 for 2,000 flat values and 0.23 for as many normal ones.
+_MOST_REACH, _LEAST_ROWS_FOR_AN_EDGE = 0.15, 100
 
 
 def why_no_measurement(name: str, numbers: Floats, row_numbers: Ints) -> str | None:
@@ -91,16 +95,24 @@ def _lack_ties(numbers: Floats) -> bool:
     return math.exp(-near_pairs * divergence) < _CHANCE_OF_SO_FEW_TIES
 
 
-def may_be_record_numbers(numbers: Floats) -> bool:
-    """Whether whole numbers mostly differ and stop abruptly at their greatest, where a measurement would thin out.
+def end_of_record_numbers(numbers: Floats) -> float | None:
+    """A round bound beyond whole numbers that mostly differ and stop abruptly; or None for any other numbers.
 
-    Record numbers that are scattered too thinly for ties look like this. So does a flat measurement, such as a draw.
+    Record numbers that are scattered too thinly for ties look like this, and the next ones will pass the bound. A flat
+    measurement looks the same, and will not.
     """
-    if len(numbers) < _LEAST_ROWS_AT_EDGE or (numbers != np.floor(numbers)).any():
-        return False
-    rows_at_edge = np.count_nonzero(numbers > numbers.max() - _EDGE * np.ptp(numbers))
-    stops_abruptly = rows_at_edge >= max(_LEAST_SHARE_AT_EDGE * len(numbers), _LEAST_ROWS_AT_EDGE)
-    return bool(stops_abruptly and 2 * len(np.unique(numbers)) > len(numbers))
+    numbers = numbers[np.isfinite(numbers)]
+    if len(numbers) < _LEAST_ROWS_FOR_AN_EDGE or (numbers != np.floor(numbers)).any():
+        return None
+    values = np.unique(numbers)
+    if 2 * len(values) <= len(numbers):
+        return None
+
+    edge, inside = (float(values[-rank]) for rank in _EDGE_RANKS)
+    reach = _SPREADS_PAST_AN_EDGE * (edge - inside)
+    if reach > _MOST_REACH * (edge - values[_EDGE_RANKS[0] - 1]):
+        return None
+    return roundest(max(edge + reach, float(values[-1]) + reach / 2), reach / 4)
 
 
 def why_no_category(name: str, cells: Any, counts: Floats) -> str | None:
@@ -116,7 +128,8 @@ def why_no_category(name: str, cells: Any, counts: Floats) -> str | None:
     if (is_named_so or (is_unique and recurring < 0.2)) and not recur(name, distinct, len(cells)):
         return f"an identifier or text: {distinct:,} different values"
     # These may be people's names, which a model must not hold. If they bear on the label, they are the clusters.
-    if distinct >= MANY_VALUES and typical_size(counts) <= SMALL_CLUSTER and not names_things(name):
+    may_be_people = typical_size(counts) <= SMALL_CLUSTER or may_name_clusters(name)
+    if distinct >= MANY_VALUES and may_be_people and not names_things(name):
         return f"an identifier: {distinct:,} different values, with a few rows each"
     return None
 

@@ -5,7 +5,7 @@ import re
 _PERSON = (
     "patient|pat|pt|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member|account|acct|"
     "employee|student|borrower|applicant|claimant|policyholder|cardholder|subscriber|donor|driver|player|speaker|"
-    "visitor|household"
+    "visitor|household|worker"
 )
 _WITH_A_NUMBER = "card|policy|family|animal"
 _NUMBER = "number|num|no|nr|nbr|key|code|ref|name|hash"
@@ -13,7 +13,7 @@ _CERTAIN = re.compile(
     f"(^| )({_PERSON}|{_WITH_A_NUMBER}) ?(id|uuid|guid)$|^id ({_PERSON})$|^(mrn|ssn|iban|u?subjid|ptid)$"
 )
 _LIKELY = re.compile(
-    f"^({_PERSON}|[psu]?id)$|(^| )({_PERSON}|{_WITH_A_NUMBER}) ?({_NUMBER})$"
+    f"^({_PERSON}|[psu]?id|(full |last |sur)?name)$|(^| )({_PERSON}|{_WITH_A_NUMBER}) ?({_NUMBER})$"
     "|(^| )((loan|device) ?id|e ?mail( address)?)$"
 )
 _THINGS = (

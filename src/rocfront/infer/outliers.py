@@ -3,7 +3,6 @@
 The rules and their constants are heuristics. Each fit runs them on its own training rows.
 """
 
-import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -17,7 +16,7 @@ from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE, disclosable_range
 from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.infer.identifiers import FEW_VALUES, may_be_record_numbers
+from rocfront.infer.identifiers import FEW_VALUES, end_of_record_numbers
 
 FAR = 4
 """A value is far when its distance to the others is this many times their range."""
@@ -37,8 +36,6 @@ _NINES_APART = 0.5
 # On 63 real tables, with 200 rows or fewer to learn from, a power of 0 left up to 11% of the other rows undecided.
 # Powers of 2 and 3 left at most 0.2%, and the more lenient is taken.
 _SKEW_POWER = 3
-# A flat measurement reaches this many of its mean gaps beyond a sample's greatest value once in 20,000 samples.
-_GAPS_PAST_AN_EDGE = 10
 
 
 @dataclass(frozen=True)
@@ -101,8 +98,9 @@ def with_familiar_values(column: Column, cells: Cells, measured: Collection[str]
         return column
 
     least, greatest = _familiar_range(values, rows)
-    if may_number_records(column, cells, measured):
-        greatest = disclosable_range(values, rows)[1] + math.ceil(_GAPS_PAST_AN_EDGE * _round_gap(values))
+    end = end_of_numbering(column, cells, measured)
+    if end is not None:
+        greatest = end
     sentinels = _SIGNED_SENTINELS[_would_be_special(values, rows)]
     within = sentinels[(least <= sentinels) & (sentinels <= greatest)]
     unseen = within[values.take(np.searchsorted(values, within), mode="clip") != within]
@@ -110,17 +108,11 @@ def with_familiar_values(column: Column, cells: Cells, measured: Collection[str]
     return structs.replace(column, familiar_range=[least, greatest], unfamiliar_codes=codes)
 
 
-def may_number_records(column: Column, cells: Cells, measured: Collection[str]) -> bool:
-    """Whether a column of plain numbers, which is none of those known to be ``measured``, may hold record numbers."""
+def end_of_numbering(column: Column, cells: Cells, measured: Collection[str]) -> float | None:
+    """The bound of a column that may hold record numbers, unless it is one of those known to be ``measured``."""
     if not isinstance(column, NumericColumn) or column.needs_value or column.is_text or column.name in measured:
-        return False
-    numbers = column.without_special_values(cells)
-    return may_be_record_numbers(numbers[~np.isnan(numbers)])
-
-
-def _round_gap(values: Floats) -> float:
-    """The mean gap between some distinct, rising values. It has one digit, so that it gives no extreme away."""
-    return float(f"{np.diff(values).mean():.1g}")
+        return None
+    return end_of_record_numbers(column.without_special_values(cells))
 
 
 def _familiar_range(values: Floats, rows: Floats) -> tuple[float, float]:

@@ -13,11 +13,11 @@ from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import LAST_KEY
 from rocfront.core.splitting.examples import Examples, InMemory
 from rocfront.infer.identifiers import MANY_VALUES
-from rocfront.infer.identities import SMALL_CLUSTER, Likeness, rows_to_compare, typical_size
+from rocfront.infer.identities import SMALL_CLUSTER, Likeness, are_sizes_planned, rows_to_compare, typical_size
 
 # These two bound the time on wide tables.
 _MOST_COLUMNS, _MOST_CANDIDATES = 50, 3
-# Smaller clusters than this cannot widen a bound by a quarter, and larger ones suggest places or products.
+# Smaller clusters than this cannot widen a bound by a quarter, and larger ones suggest places, unless planned.
 _SMALLEST, _LARGEST = 1.5, 3 * SMALL_CLUSTER
 _CLEAR_Z, _SETTLED = 5.0, 0.8
 
@@ -54,7 +54,11 @@ def _fixed_trait(X: Floats, codes: Array) -> Ints | None:
         rows = rows_to_compare(numbered[place])
         others = np.nan_to_num(np.delete(X[rows], place, axis=1), nan=np.finfo(float).max)
         likeness = Likeness.of(numbered[place][rows], np.column_stack([others, codes[rows]]))
-        if ((likeness.z >= _CLEAR_Z) & (likeness.correlation >= _SETTLED)).any():
+        is_alike = likeness.z >= _CLEAR_Z
+        is_settled = (is_alike & (likeness.correlation >= _SETTLED)).any()
+        # A ratio fixes its two terms too, so it takes more than that.
+        is_more = is_alike[-1] or np.count_nonzero(is_alike) > 2 or are_sizes_planned(_sizes(numbered[place]))
+        if is_settled and is_more:
             return numbered[place]
     return None
 
@@ -63,6 +67,12 @@ def _numbered(column: Floats) -> Ints:
     return np.where(np.isnan(column), -1, np.unique(column, return_inverse=True)[1])
 
 
+def _sizes(values: Ints) -> Ints:
+    return np.bincount(values[values >= 0])
+
+
 def _repeats_like_people(values: Ints) -> bool:
-    sizes = np.bincount(values[values >= 0])
-    return bool(np.count_nonzero(sizes > 1) >= MANY_VALUES and _SMALLEST <= typical_size(sizes) <= _LARGEST)
+    sizes = _sizes(values)
+    if np.count_nonzero(sizes > 1) < MANY_VALUES or typical_size(sizes) < _SMALLEST:
+        return False
+    return typical_size(sizes) <= _LARGEST or are_sizes_planned(sizes)
