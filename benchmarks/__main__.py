@@ -34,6 +34,7 @@ ALL = [
     "uncertainty",
     "audit",
     "alarms",
+    "monitor",
     "clinic",
     *ON_PUBLIC_DATA,
 ]

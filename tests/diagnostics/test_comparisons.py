@@ -15,10 +15,11 @@ def test_the_counts_in_each_level_are_the_predictions_own(capped):
     table = loans(1500, seed=1)
     found = run("evaluate --json --by job --by age", capped, write(table)).json["by"]
     flagged = rf.load(capped).predict(table) == "bad"
+    band = next(iter(found["age"]))
     for column, level, rows in (
         ("job", "Café", table.job == "Café"),
         ("job", "(missing)", table.job.isna()),
-        ("age", "41", table.age == 41),
+        ("age", band, table.age <= float(band.removeprefix("up to "))),
     ):
         expected = confusion_matrix(table.status[rows] == "bad", flagged[rows]).ravel().tolist()
         assert [found[column][level][name] for name in ("tn", "fp", "fn", "tp")] == expected
@@ -69,7 +70,7 @@ def test_another_model_is_compared_on_the_same_rows(capped):
 def test_calibration_precision_and_net_benefit_match_independent_values(capped):
     model, table = rf.load(capped), loans(2000, seed=1, prevalence=0.15)
     known, bad = model.evaluate(table).assessment, (table.status == "bad").to_numpy(float)
-    log_odds = special.logit(model.probability(table, prevalence=bad.mean()))
+    log_odds = special.logit(model.probability(table))
     slope = sm.Logit(bad, sm.add_constant(log_odds)).fit(disp=0)
     level = sm.GLM(bad, np.ones(2000), sm.families.Binomial(), offset=log_odds).fit()
     for found, peer in ((known.calibration.slope, slope), (known.calibration.intercept, level)):

@@ -106,11 +106,12 @@ def test_a_requirement_is_not_tested_on_training_rows(model):
         model.evaluate(draw("clean", 3000, 0).sample(1000, random_state=0), require="tpr>=10%")
 
 
-def test_calibration_is_at_the_prevalence_that_it_names(model):
+def test_calibration_is_as_issued_and_the_adjusted_one_names_its_prevalence(model):
     new = draw("rare positives", 20_000, 1)
     found = model.evaluate(new)
-    assert abs(found.assessment.calibration.intercept.value) < 0.15
-    assert f"at a prevalence of {new.label.mean():.1%}" in " ".join(found.summary().split())
+    assert found.assessment.calibration.intercept.high < -1.5
+    assert abs(found.assessment.calibration.adjusted.intercept.value) < 0.15
+    assert f"prevalence of {new.label.mean():.1%}" in " ".join(found.summary().split())
 
 
 def test_a_rule_that_catches_none_has_a_likelihood_ratio_of_zero(model):

@@ -192,7 +192,7 @@ def test_where_only_flags_were_reviewed_evaluate_gives_precision_and_passes(audi
         None,
     ) * 4
     assert "cannot be known" in evaluation.report()
-    assert not for_money.evaluate(reviewed(for_money, NEW, audit), require="tpr>=10%").passed
+    assert not for_money.evaluate(reviewed(for_money, NEW, audit), require="tpr>=90%").passed
     with pytest.raises(rf.InputError, match="no random sample"):
         for_money.certify(reviewed(for_money, NEW, audit))
 

@@ -4,8 +4,8 @@ import pytest
 
 import rocfront as rf
 from rocfront.core.ground.findings import Finding
-from rocfront.jobs import evaluate
-from rocfront.monitoring.checks import CHECKS, Check
+from rocfront.monitoring import checks
+from rocfront.monitoring.checks import RULE_CHECKS, Check
 from rocfront.monitoring.reviews import Needs
 from rocfront.report.findings import WORDING
 from tests.helpers import loans
@@ -18,7 +18,7 @@ def few_positives(measured):
 
 @pytest.fixture
 def new_check(monkeypatch):
-    monkeypatch.setattr(evaluate, "CHECKS", [*CHECKS, Check(few_positives, Needs.RANDOM_LABELS, remedy="fit-again")])
+    monkeypatch.setattr(checks, "RULE_CHECKS", [*RULE_CHECKS, Check(few_positives, Needs.RANDOM_LABELS)])
     monkeypatch.setitem(WORDING, "few-positives", "Only {count} rows are positive.")
 
 
@@ -39,7 +39,6 @@ def test_a_new_check_is_one_function_and_one_entry_in_the_list(capped):
     evaluation = rf.load(capped).evaluate(table)
     assert not evaluation.passed
     assert evaluation.failures == [f"Only {(table.status == 'bad').sum()} rows are positive."]
-    assert len(evaluation.remedies) == 1
 
 
 @pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")

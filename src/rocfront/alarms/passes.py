@@ -1,14 +1,14 @@
 """Passes that keep the time and the score of every row, since no sample can show which rows raise an alarm."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from rocfront.alarms.timeline import first_flags
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import Keys, group_keys
 from rocfront.core.measuring.cases import FLAGGED, UNLABELLED, Cases, ScoredCases
 from rocfront.dataset.cases import CaseReader
@@ -28,6 +28,8 @@ class TimedRows:
 
     parts: list[ScoredCases]
     names: dict[int, str]
+    extra_parts: list[Floats]
+    """For each part, a matrix with a line of numbers for each of any ``extras`` that were asked for."""
 
     @classmethod
     def read(
@@ -38,13 +40,21 @@ class TimedRows:
         request: ColumnQuery,
         score: Callable[[Batch], Floats],
         since: float = -math.inf,
+        extras: Sequence[Callable[[Batch], Array]] = (),
     ) -> "TimedRows":
         """The rows from ``since`` on. The ``request`` is for the reserved columns, and those of ``score``."""
-        return runner.fold(request, partial(cls._of, reader, labels, score, since), cls._merged, "Counting alarms")
+        job = partial(cls._of, reader, labels, score, since, extras)
+        return runner.fold(request, job, cls._merged, "Counting alarms")
 
     @classmethod
     def _of(
-        cls, reader: CaseReader, labels: Labels, score: Callable[[Batch], Floats], since: float, batch: Batch
+        cls,
+        reader: CaseReader,
+        labels: Labels,
+        score: Callable[[Batch], Floats],
+        since: float,
+        extras: Sequence[Callable[[Batch], Array]],
+        batch: Batch,
     ) -> "TimedRows":
         series, names = series_of(batch, reader.plan.series)
         codes = reader.codes(batch, labels).astype(np.uint8)
@@ -54,18 +64,24 @@ class TimedRows:
         assert cases.times is not None
         is_wanted = cases.times >= since
         scores = score(batch) if is_wanted.any() else np.empty(len(batch))
-        return cls([cases.scored(scores)[is_wanted]], names)
+        more = np.array([extra(batch) for extra in extras], float).reshape(len(extras), len(batch))
+        return cls([cases.scored(scores)[is_wanted]], names, [more[:, is_wanted]])
 
     def _merged(self, later: "TimedRows") -> "TimedRows":
         parts = self.parts + later.parts
         way_out = "Use a shorter record, or one row for every few readings."
         limits.check(sum(map(len, parts)), limits.MOST_READINGS, "Alarms would be counted on {} rows or more", way_out)
-        return TimedRows(parts, later.names | self.names)
+        return TimedRows(parts, later.names | self.names, self.extra_parts + later.extra_parts)
 
     @property
     def rows(self) -> ScoredCases:
         """All the rows, in the order in which they were read."""
         return self.parts[0].followed_by(*self.parts[1:])
+
+    @property
+    def extras(self) -> Floats:
+        """The numbers of each of the ``extras``, for the same rows."""
+        return np.concatenate(self.extra_parts, axis=1)
 
 
 def series_of(batch: Batch, name: str | None) -> tuple[Keys, dict[int, str]]:
@@ -77,12 +93,20 @@ def series_of(batch: Batch, name: str | None) -> tuple[Keys, dict[int, str]]:
     return keys[levels.codes], dict(zip(keys.tolist(), [*levels.spellings, ""], strict=True))
 
 
-def scored_record(runner: Runner, model: SavedModel, reader: CaseReader, labels: Labels) -> TimedRows:
-    """Read new rows that have a time, and score them with a saved model."""
-    request = model.encoding.request(reader.plan.as_text).with_columns_of(
-        ColumnQuery((reader.plan.request.time or "",))
-    )
-    return TimedRows.read(runner, reader, labels, request, partial(_model_scores, model))
+def scored_record(
+    runner: Runner,
+    model: SavedModel,
+    reader: CaseReader,
+    labels: Labels,
+    extras: Sequence[tuple[ColumnQuery, Callable[[Batch], Array]]] = (),
+) -> TimedRows:
+    """Read new rows that have a time, and score them. Each of the ``extras`` is a function, with its columns."""
+    verbatim = dict.fromkeys(name for query, _ in extras for name in query.verbatim)
+    request = model.encoding.request(reader.plan.as_text, verbatim)
+    for query in (ColumnQuery((reader.plan.request.time or "",)), *(query for query, _ in extras)):
+        request = request.with_columns_of(query)
+    functions = [function for _, function in extras]
+    return TimedRows.read(runner, reader, labels, request, partial(_model_scores, model), extras=functions)
 
 
 def _model_scores(model: SavedModel, batch: Batch) -> Floats:

@@ -52,7 +52,7 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     (quota,) = quotas
     readings, limit = require_watched(quota, evidence.rows), quota.limit
     at_the_limit = limit.bound * readings.days
-    many_alarms = readings.false_alarms(_deciding_score(readings, _LOOSER * at_the_limit))
+    many_alarms = readings.false_alarms(deciding_score(readings, _LOOSER * at_the_limit))
     guarantee = Estimated(asked=quota.guarantee, tau=readings.dispersion(many_alarms))
 
     def allowed(some: Timeline, excess: float = 1.0) -> int:
@@ -60,7 +60,7 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
 
     noisier, excess = _differences(readings, many_alarms, guarantee.tau)
     in_all = allowed(readings, excess)
-    deciding = max([_deciding_score(readings, in_all), *(_deciding_score(own, allowed(own)) for own in noisier)])
+    deciding = max([deciding_score(readings, in_all), *(deciding_score(own, allowed(own)) for own in noisier)])
     return Certificate(
         guarantee=guarantee.name,
         rate=limit.rate.name,
@@ -82,10 +82,10 @@ def threshold_within(quotas: list[Quota], rows: ScoredCases) -> float:
     readings = cast(Timeline, rows)[quota.members(rows)]
     if not (readings.days and (readings.codes == NEGATIVE).any()):
         raise TooFewRowsError(f"No normal running{quota.place} was watched in the latest stretch. Add readings.")
-    return _threshold_above(_deciding_score(readings, quota.limit.bound * readings.days), readings, exact=False)
+    return _threshold_above(deciding_score(readings, quota.limit.bound * readings.days), readings, exact=False)
 
 
-def _deciding_score(readings: Timeline, allowed: float) -> float:
+def deciding_score(readings: Timeline, allowed: float) -> float:
     """The lowest score to leave unflagged. Past the greatest count, alarms only get fewer by running together."""
     scores, alarms = readings.false_alarm_curve()
     of_negatives = readings.scores[readings.codes == NEGATIVE]

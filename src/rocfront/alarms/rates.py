@@ -1,40 +1,24 @@
-"""An alarm's rates on a record of readings, and the tests of its limit."""
+"""An alarm's rates on a record of readings."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from rocfront.alarms import poisson
 from rocfront.alarms.timeline import Timeline
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.limit import SIGNIFICANCE, LimitTest
-from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
-from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
-from rocfront.core.measuring.intervals import count_rate, median_interval, share
+from rocfront.core.measuring.cases import NEGATIVE, ScoredCases
+from rocfront.core.measuring.intervals import Estimate, count_rate, median_interval, share, share_among
+from rocfront.core.measuring.sampling import Sampling
 from rocfront.model.assessment import AlarmRates
 
-# With more series than this, they are only tested together.
-_MOST_SERIES_TESTED = 100
 _MUCH_OF_THE_TIME = 0.15
 
 
 def with_margins(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
     """A timeline of the rows, with each score less its threshold, so that rows above 0 are flagged."""
-    return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), hold_off)
-
-
-def reviewed_alarms(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
-    """As ``with_margins``, where only flagged rows have labels. Every other row counts as normal running."""
-    is_flagged = decision.verdicts(rows.scores, rows.segments) == FLAGGED
-    margins = with_margins(replace(rows, codes=np.where(is_flagged, rows.codes, NEGATIVE)), decision, hold_off)
-    raised = margins.codes[margins.alarms(0.0)]
-    if not raised.size:
-        return margins
-    # If half of the alarms were reviewed, their false ones stand for half of the time.
-    return replace(margins, seconds=margins.seconds * np.mean(raised != UNLABELLED))
+    return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), hold_off).with_delays()
 
 
 def alarm_rates(margins: Timeline) -> AlarmRates | None:
@@ -55,29 +39,18 @@ def alarm_rates(margins: Timeline) -> AlarmRates | None:
         incidents=len(delays),
         incidents_caught=share(len(caught), len(delays)) if len(delays) else None,
         delay=median_interval(caught) if len(caught) else None,
+        time_in_alarm=time_in_alarm(margins.of_class(NEGATIVE)),
     )
 
 
-def alarm_tests(objective: Objective, margins: Timeline, series: Mapping[int, str]) -> list[LimitTest]:
-    """Test the limit in each segment (or in all rows) and in the noisiest series, with a Bonferroni correction.
-
-    ``series`` maps each series' key to the words that name it in a test, such as " in machine 'A'".
-    """
-    segments = {
-        place: margins[np.flatnonzero(margins.segments == each)] for each, place in enumerate(objective.places())
-    }
-    pools, machines = segments or {"": margins}, {}
-    if 1 < len(series) <= _MOST_SERIES_TESTED:
-        machines = {place: margins[margins.series == np.uint64(key)] for key, place in series.items()}
-    significance = SIGNIFICANCE / len(pools | machines)
-
-    def tests(by_place: dict[str, Timeline]) -> list[LimitTest]:
-        return [
-            poisson.tested(objective.limits[0], own, significance, place) for place, own in by_place.items() if own.days
-        ]
-
-    apart = {place: own for place, own in machines.items() if place not in pools}
-    return tests(pools) + sorted(tests(apart), key=lambda test: test.p_value)[:1]
+def time_in_alarm(margins: Timeline) -> Estimate | None:
+    """The share of some readings' time in which they were flagged, with an interval that allows for long alarms."""
+    watched = margins.spans > 0
+    if not watched.any():
+        return None
+    is_flagged, spans = margins.scores[watched] > 0, margins.spans[watched]
+    effective_size = Sampling(spans, order=np.arange(len(spans))).effective_size(is_flagged)
+    return share_among(float(np.average(is_flagged, weights=spans)), effective_size)
 
 
 def check_standing(rule: FittedRule) -> list[Finding]:

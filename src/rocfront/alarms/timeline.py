@@ -4,7 +4,7 @@ An alarm is a flagged row with no flagged row within the hold-off before it, in 
 negative. An incident is a run of positive rows with no break in time, and is caught if any of them is flagged.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,10 +33,16 @@ class Timeline(ScoredCases):
     series: Keys
     seconds: Floats
     """The time since the row before, or the usual step after a break. It is 0 without a label or a score."""
+    spans: Floats
+    """The same time, whether or not the row has a label."""
+    places: Ints
+    """Where each row stood among those that were given."""
     resumes: Bools
     """Whether a row is the first of its series, or the first after a break."""
     earlier: Floats
     """The greatest score within the hold-off before each row. A threshold between that and its own raises an alarm."""
+    delay: Floats | None = None
+    """After ``with_delays``: each incident's delay, on its first row, and NaN on any other row."""
 
     @classmethod
     def of(cls, rows: ScoredCases, hold_off: float) -> "Timeline":
@@ -59,14 +65,16 @@ class Timeline(ScoredCases):
 
         segments = None if rows.segments is None else rows.segments[order]
         codes = rows.codes[order]
-        seconds[(codes == UNLABELLED) | np.isinf(scores)] = 0
+        seconds[np.isinf(scores)] = 0
         return cls(
             codes,
             segments=segments,
             times=times,
             series=series,
             scores=scores,
-            seconds=seconds,
+            seconds=np.where(codes == UNLABELLED, 0.0, seconds),
+            spans=seconds,
+            places=order,
             resumes=resumes,
             earlier=earlier,
         )
@@ -104,18 +112,22 @@ class Timeline(ScoredCases):
             ratios.append(float(np.sum((seen - expected) ** 2 / expected)) / max(len(seen) - 1, 1))
         return max(ratios)
 
+    def with_delays(self) -> "Timeline":
+        """Mark each incident on its first row, so that any selection of the rows has the incidents that begin in it."""
+        labelled = np.flatnonzero(self.codes != UNLABELLED)
+        stretch, is_positive = np.cumsum(self.resumes)[labelled], self.codes[labelled] == POSITIVE
+        goes_on = np.append(False, is_positive[:-1] & (stretch[1:] == stretch[:-1]))[: len(labelled)]
+        positives, starts = labelled[is_positive], np.flatnonzero(~goes_on[is_positive])
+
+        delay, times = np.full(len(self), np.nan), self.times[positives]
+        if starts.size:
+            flag_times = np.where(self.scores[positives] > 0, times, np.inf)
+            delay[positives[starts]] = np.minimum.reduceat(flag_times, starts) - times[starts]
+        return replace(self, delay=delay)
+
     def delays(self) -> Floats:
         """For each incident: the seconds from its first row to its first score above 0, or infinity if it has none."""
-        is_labelled = self.codes != UNLABELLED
-        rows, stretch = self[is_labelled], np.cumsum(self.resumes)[is_labelled]
-        is_positive = rows.codes == POSITIVE
-        goes_on = np.append(False, is_positive[:-1] & (stretch[1:] == stretch[:-1]))
-        starts = np.flatnonzero(~goes_on[is_positive])
-        if not starts.size:
-            return np.empty(0)
-        times = rows.times[is_positive]
-        flag_times = np.where(rows.scores[is_positive] > 0, times, np.inf)
-        return np.minimum.reduceat(flag_times, starts) - times[starts]
+        return self.with_delays().delays() if self.delay is None else self.delay[~np.isnan(self.delay)]
 
 
 def _runs(keys: Keys) -> list[slice]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from rocfront.core.learning.selection import Selection
 from rocfront.dataset.scoring import open_for, scoring_findings
 from rocfront.dataset.tally import Tally
 from rocfront.jobs.certify import certify_table
-from rocfront.jobs.evaluate import EvaluateOptions, evaluate_table
+from rocfront.jobs.evaluate import evaluate_table
 from rocfront.jobs.opening import opened_for
 from rocfront.jobs.predict import Predictor
 from rocfront.jobs.short_path import ScoredRecord, ShortPath
+from rocfront.jobs.surveying import EvaluateOptions
 from rocfront.model.assessment import AlarmRates, Assessment
 from rocfront.model.exports import exported
 from rocfront.model.file import model_bytes, read_model, restored_model, to_plain
@@ -213,17 +215,65 @@ class Model(Reportable):
         by: str | Iterable[str] | None = None,
         require: str | Iterable[str] | None = None,
         against: "str | os.PathLike[str] | Model | None" = None,
+        time: str | None = None,
+        time_format: str | None = None,
+        every: str | None = None,
+        unlabelled: str | None = None,
+        prevalence: float | str | None = None,
+        risk: str | None = None,
         progress: bool = False,
         **reading: Any,
     ) -> Evaluation:
-        """Check the rule on new rows, as ``rocfront evaluate`` does. Labels are ``y``, or a column, or absent."""
-        keywords = given_to(locals(), "self", "data", "y", "by", "require", "against", "progress")
+        """Check the rule on new rows, as ``rocfront evaluate`` does.
+
+        Parameters
+        ----------
+        data, y
+            The rows. Their labels are ``y``, or the column ``target`` (by default the model's), or are absent.
+        positive, negative, where, group, weight, weight_kind, amount
+            As for ``rf.fit``. They default to the model's own.
+        by
+            Columns whose levels, or bands, are each measured.
+        require
+            Comparisons such as "tpr>=80%", which must hold in all the rows and in each level that has enough.
+        against
+            A column of scores, a model file or a ``Model`` to compare with.
+        time, time_format, every
+            A column of dates, how it is written, and the period: "day", "week", "month" or "quarter".
+        unlabelled
+            "negative" declares that a row without a label is a negative.
+        prevalence
+            Judge the calibration of the probabilities that are issued at this share of positives.
+        risk
+            A column of another model's probabilities, whose calibration is judged in place of this model's.
+
+        Returns
+        -------
+        Evaluation
+            Its ``verdict`` is "kept", "unclear" or "broken", and ``passed`` is false only for the last.
+
+        Examples
+        --------
+        >>> model.evaluate("2025.csv", time="date", every="month", by="region").verdict
+        'kept'
+        """
+        keywords = given_to(locals(), "self", "data", "y", "progress", *(each.name for each in fields(EvaluateOptions)))
         with python_call(progress):
             if not isinstance(against, str | os.PathLike | Model | None):
                 raise InputError("against names a column or a model file, or is a Model. Add the values to the table.")
             other = against._saved if isinstance(against, Model) else against
             requirements = tuple(map(Requirement.of, as_items(require)))
-            options = EvaluateOptions(by=names(by, data), require=requirements, against=other)
+            options = EvaluateOptions(
+                by=names(by, data),
+                require=requirements,
+                against=other,
+                time=next(iter(names(time, data)), None),
+                time_format=time_format,
+                every=every,
+                unlabelled=unlabelled,
+                prevalence=prevalence,
+                risk=next(iter(names(risk, data)), None),
+            )
             data, request = requested(self._named(data), y, keywords)
             with opened_for(self._saved, data, request) as runner:
                 evaluation = evaluate_table(runner, self._saved, request, options)

@@ -76,8 +76,8 @@ class Inspection(Summary):
 
 
 class Evaluation(Reportable):
-    """A model on new rows: ``passed``, ``failures``, ``tp``, ``fp``, ``tn``, ``fn``, ``tpr``, ``fpr``, ``cap``,
-    ``flagged`` and ``drift``."""
+    """A model on new rows: ``verdict``, ``passed``, ``failures``, ``doubts``, ``tp``, ``fp``, ``tn``, ``fn``, ``tpr``,
+    ``fpr``, ``cap``, ``flagged``, ``by``, ``periods`` and ``drift``."""
 
     def __init__(self, model: SavedModel, data: EvaluationData) -> None:
         super().__init__(data)
@@ -85,13 +85,19 @@ class Evaluation(Reportable):
 
     def summary(self) -> str:
         """The verdict, the rates and the drift, as ``rocfront evaluate`` prints them."""
-        return text.evaluation_text(self._data)
+        return text.evaluation_text(self._model, self._data)
 
     def _page(self) -> bytes:
         return pages.evaluation_page(self._model, self._data)
 
     def plot(self, ax: Any = None, *, kind: str = "curve") -> Any:
-        """Draw one of the plots of ``Model.plot`` for these rows, which must have labels of both classes."""
+        """Draw one of the plots of ``Model.plot`` for these rows; or "periods", the limited rate over time."""
+        if isinstance(kind, str) and kind == "periods":
+            from rocfront.report.period_plots import period_drawings
+
+            if not self._data.periods:
+                raise InputError("This evaluation has no periods. Evaluate with `time` and `every`.")
+            return next(iter(period_drawings(self._model, self._data).values()))(axes(ax))
         if self._data.assessment is None:
             raise InputError("A plot takes labelled rows of both classes, and these are not.")
         return draw(ax, kind, self._model, self._data.assessment)

@@ -35,6 +35,8 @@ class CaseReader:
     calendar: Calendar | None = None
     mean_weight: float = 1.0
     """What sampling weights are divided by, so that their sum is the number of rows."""
+    blank: int = UNLABELLED
+    """The code of a row whose label is missing. A user may declare that such a row is a negative."""
 
     @classmethod
     def learn(cls, plan: TablePlan, columns: Mapping[str, Any]) -> "CaseReader":
@@ -75,7 +77,8 @@ class CaseReader:
     def codes(self, batch: Batch, labels: Labels) -> Ints:
         """The code of each row's label. Without a target, rows are negatives if they are declared to be normal."""
         if self.plan.target is not None:
-            return label_codes(labels, batch[self.plan.target])
+            codes = label_codes(labels, batch[self.plan.target])
+            return np.where(codes == UNLABELLED, self.blank, codes)
         return np.full(len(batch), NEGATIVE if self.plan.request.normal_only else UNLABELLED)
 
     def read(self, batch: Batch, codes: Ints) -> tuple[Cases, Drawn]:
@@ -87,6 +90,8 @@ class CaseReader:
             _refuse_bad_weights(cases.frequencies, request.weight, batch, are_counts=not request.has_sampling_weights)
         if request.amount is not None:
             refuse_bad_amounts(request.amount, batch)
+        if request.risk is not None:
+            probabilities_in(request.risk, batch)
 
         kept = {name: batch[name] for name in (request.weight, request.per, request.time) if name is not None}
         return cases, Drawn(batch.places, keys, units, kept)
@@ -138,6 +143,19 @@ def refuse_bad_amounts(name: str, batch: Batch) -> None:
             way_out = "Correct it, or pass it to --na."
         cell = batch[name][row].as_py()
         raise InputError(f"Row {batch.number_of(row):,}, column {name!r}: an amount {fault}; got {cell!r}. {way_out}")
+
+
+def probabilities_in(name: str, batch: Batch) -> Floats:
+    """A column of probabilities, with NaN for a missing one. A number below 0 or above 1 is refused."""
+    values = as_floats(batch[name])[0]
+    is_outside = (values < 0) | (values > 1)
+    if is_outside.any():
+        row = int(is_outside.argmax())
+        raise InputError(
+            f"Row {batch.number_of(row):,}, column {name!r}: a --risk lies between 0 and 1; got {values[row]:g}. "
+            "Write percents with their sign, as in 12%; or, if it is no probability, fit with --score."
+        )
+    return values
 
 
 def label_codes(labels: Labels, column: Any) -> Ints:

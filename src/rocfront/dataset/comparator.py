@@ -31,6 +31,11 @@ class Comparator:
             return cls(Path(name).name, read_model(Path(name)))
         return cls(table.lookup.resolve(name, " for --against"))
 
+    @property
+    def hold_off(self) -> float | None:
+        """The other model's hold-off, if it raises alarms."""
+        return self.model.objective.restored().hold_off if self.model else None
+
     def request(self, model: SavedModel) -> ColumnQuery:
         """The columns that the comparator needs. It must agree with ``model`` on their kinds and on the label."""
         if self.model is not None and label_key(self.model.labels.texts[1]) != label_key(model.labels.texts[1]):

@@ -1,7 +1,9 @@
 """A pass over new rows that may have labels: the counts, and a bounded sample of each class's scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,25 +11,24 @@ from msgspec import structs
 
 from rocfront.columns.dates import DateColumn
 from rocfront.columns.encoding import Encoding
-from rocfront.core.deciding.decision import Decision
-from rocfront.core.ground.arrays import Floats, Ints, midranks
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
-from rocfront.core.measuring.rate import Rate
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases, ScoredCases
 from rocfront.core.scores.marker import Marker
 from rocfront.core.splitting.examples import Examples, Matrix
 from rocfront.core.splitting.reservoir import Stratum, sampled_examples
-from rocfront.dataset.cases import CaseReader
+from rocfront.dataset.cases import CaseReader, probabilities_in
 from rocfront.dataset.comparator import Comparator
 from rocfront.dataset.drawn import Drawn
+from rocfront.dataset.forecasts import Forecasts
 from rocfront.dataset.reading import file_records
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, scoring_findings, segment_columns
 from rocfront.dataset.sorting import with_table_order
-from rocfront.dataset.subgroups import LevelCounts
 from rocfront.dataset.subset import counted_labels, meeting_conditions, narrowed, of_labels
 from rocfront.dataset.tally import Tally
+from rocfront.dataset.totals import Totals
 from rocfront.infer.dependence import with_unnamed_clusters
 from rocfront.infer.labels import labels_of_new_rows
 from rocfront.infer.plan import TablePlan
@@ -35,10 +36,10 @@ from rocfront.model.fingerprints import Matches
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.options.request import Request
-from rocfront.tables.numbers import as_floats, trimmed
+from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Batch, ColumnQuery, Table
 
-SCORE, RISK, OTHER_SCORE, AMOUNT = "=score", "=risk", "=other score", "=amount"
+SCORE, RISK, PROBABILITY, OTHER_SCORE, AMOUNT = "= score", "= risk", "= probability", "= other score", "= amount"
 """The names under which a sample keeps its scores, beside the table's columns."""
 
 _SCORES_KEPT = 100_000
@@ -56,6 +57,32 @@ class _Scores(Matrix):
         return self.cells[shown]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Watch:
+    """What an evaluation wants of a pass, beyond the model's own decisions."""
+
+    shown: tuple[str, ...] = ()
+    """The columns that the sample is to keep, since the rows will be divided by them."""
+    other: Comparator | None = None
+    blank: int = UNLABELLED
+    """The code of a row whose label is missing."""
+    prevalence: float | None = None
+    """The prevalence at which the model's probabilities are issued, if it is not the model's own."""
+    risk: str | None = None
+    """A column of probabilities, to be judged in place of the model's."""
+
+    def probabilities(self, model: SavedModel, scored: Scored, batch: Batch) -> Floats:
+        """Each row's probability, as ``predict`` would issue it; or NaN if it has none."""
+        if self.risk is not None:
+            return probabilities_in(self.risk, batch)
+        if model.calibration is None:
+            return np.full(len(batch), np.nan)
+        return model.calibration.probability(scored.risks(model), self.prevalence or model.prevalence)
+
+
+_DECISIONS_ALONE = Watch()
+
+
 @dataclass(frozen=True, eq=False)
 class Observed:
     """A model's decisions on the batches read so far: counts, histograms and a sample of scores."""
@@ -64,17 +91,12 @@ class Observed:
     encoding: Encoding
     reader: CaseReader
     labels: Labels
-    counts: Floats
-    """The weighted number of rows, by ``[segment, label, verdict]``."""
-    money: Floats
-    """In the positives' line of a table by ``[label, verdict]``: their amounts, if rows have any."""
-    histograms: list[Floats]
-    """For each column, the number of rows in each bin of the model's drift baseline."""
+    totals: Totals
     by_decile: dict[str, Floats]
-    """The same by training decile, for each column that has those."""
+    """The rows in each training decile, for each column that has those."""
+    forecasts: Forecasts
     strata: list[Stratum[Drawn]]
     matches: Matches
-    by: list[LevelCounts]
     sample: tuple[Drawn, Examples] | None = None
     """The sampled rows, with their scores as the one feature. They are gathered after the last merge."""
 
@@ -85,13 +107,16 @@ class Observed:
             mine.merge(theirs)
         return replace(
             self,
-            counts=self.counts + other.counts,
-            money=self.money + other.money,
-            histograms=list(map(np.add, self.histograms, other.histograms)),
+            totals=self.totals + other.totals,
+            forecasts=self.forecasts + other.forecasts,
             by_decile={name: counts + other.by_decile[name] for name, counts in self.by_decile.items()},
             matches=Matches(*np.add(self.matches, other.matches).tolist()),
-            by=list(map(LevelCounts.merged, self.by, other.by)),
         )
+
+    @property
+    def counts(self) -> Floats:
+        """The weighted number of rows, by ``[segment, label, verdict]``."""
+        return self.totals.counts
 
     @property
     def verdicts(self) -> Floats:
@@ -107,11 +132,6 @@ class Observed:
     def has_both_classes(self) -> bool:
         """Whether rows of each class have scores."""
         return all(stratum.rows for stratum in self.strata[:UNLABELLED])
-
-    @property
-    def are_independent(self) -> bool:
-        """Whether no row is known to be like another."""
-        return not self.has_scores or self.examples.are_independent
 
     def with_sample(self) -> "Observed":
         """Gather the strata's rows into one sample, and scale any sampling weights to a mean of 1."""
@@ -130,10 +150,8 @@ class Observed:
             self,
             reader=reader,
             sample=(drawn, examples),
-            counts=self.counts / mean,
-            histograms=[counts / mean for counts in self.histograms],
+            totals=self.totals.per_row(mean),
             by_decile={name: counts / mean for name, counts in self.by_decile.items()},
-            by=[replace(each, counts={key: table / mean for key, table in each.counts.items()}) for each in self.by],
         )
 
     @property
@@ -176,17 +194,17 @@ class Observed:
 
     def as_the_table(self) -> ScoredCases:
         """The random sample with its scores, weighted so that each label has as many rows as in the table."""
+        if not self.has_scores:
+            return ScoredCases(np.empty(0, np.uint8), scores=np.empty(0))
         rows = self.scored(np.flatnonzero(self.examples.in_sample))
         sampled = np.bincount(rows.codes, rows.weights, len(self.strata))
         growth = np.array(self.examples.table_totals) / np.maximum(sampled, 1e-300)
         return replace(rows, weights=rows.frequencies * growth[rows.codes])
 
-    def margins(self, decision: Decision) -> Floats:
-        """The random sample's scores, less their thresholds."""
-        if not self.has_scores:
-            return np.empty(0)
-        rows = self.scored(np.flatnonzero(self.examples.in_sample))
-        return decision.margins(rows.scores, rows.segments if self.reader.segmentation else None)
+    def sampled_cells(self) -> dict[str, Any]:
+        """The Arrow columns of the rows of ``as_the_table``, in the same order."""
+        drawn, examples = self.sampled
+        return drawn[np.flatnonzero(examples.in_sample)].columns
 
     def risks(self, rows: Ints) -> ScoredCases:
         """The sampled rows at the indices ``rows``, with the scores that the model's probabilities come from."""
@@ -197,25 +215,6 @@ class Observed:
         """The indices, among the sampled rows, of a random sample of those with a label."""
         examples = self.examples
         return np.flatnonzero(examples.in_sample & (examples.codes != UNLABELLED))
-
-    def dependent_sample(self) -> ScoredCases | None:
-        """The sample from which design effects are estimated, or None if the rows are independent."""
-        return None if self.are_independent else self.as_the_table()
-
-    def effective_share(self) -> float:
-        """The effective sample size for a column's histogram, as a share of the rows. A cluster counts once."""
-        rows = self.dependent_sample()
-        if rows is None:
-            return 1.0
-        values = midranks(rows.scores) if rows.groups is None else np.zeros(len(rows))
-        return rows.sampling.effective_size(values) / float(self.counts.sum())
-
-    def design_effect(self, decision: Decision, rate: Rate) -> float:
-        """How much weight of the rows that ``rate`` counts is worth one independent row."""
-        rows = self.dependent_sample()
-        if rows is None:
-            return 1.0
-        return rate.design_effect(rows, decision.verdicts(rows.scores, rows.segments))
 
 
 def chosen_rows(runner: Runner, model: SavedModel, request: Request) -> tuple[Runner, Request]:
@@ -242,8 +241,7 @@ def observe(
     request: Request,
     plan_type: type[TablePlan] = TablePlan,
     least_rows: int = 0,
-    by: tuple[str, ...] = (),
-    other: Comparator | None = None,
+    watch: Watch = _DECISIONS_ALONE,
 ) -> tuple[Observed, Reading]:
     """Score every row and count the results. The target, group and weight columns default to the model's."""
     table = runner.table
@@ -260,13 +258,14 @@ def observe(
     size = max(min(_SCORES_KEPT, _CELLS_KEPT // len(model.score_columns)), _LEAST_KEPT, least_rows)
 
     def one_pass(plan: TablePlan, kept: list[str]) -> Observed:
-        query = model.encoding.request([*plan.reserved, *kept], by)
-        query = query.with_columns_of(ColumnQuery(tuple(filter(None, [plan.request.amount]))))
-        if other is not None:
-            query = query.with_columns_of(other.request(model))
-        job = partial(_observe_batch, model, CaseReader(plan, segmentation), size, kept, by, other)
+        query = query_of(model, plan, kept, watch.shown).with_columns_of(ColumnQuery(tuple(filter(None, [watch.risk]))))
+        if watch.other is not None:
+            query = query.with_columns_of(watch.other.request(model))
+        job = partial(_observe_batch, model, CaseReader(plan, segmentation, blank=watch.blank), size, kept, watch)
         return runner.fold(query, job, Observed.merge, "Scoring").with_sample()
 
+    if watch.blank != UNLABELLED and plan.target is None:
+        raise InputError("--unlabelled says what a blank label means. Name the column of labels with --target.")
     digests = table.start_digests()
     candidates = plan.cluster_candidates(table, set(table.names) - set(model.score_columns))
     observed = one_pass(plan, [*candidates, plan.target] if candidates and plan.target else candidates)
@@ -284,7 +283,7 @@ def observe(
     return observed, Reading(
         files=file_records(table, tally, digests),
         rows=tally.rows,
-        dropped=tally.missing[plan.target or ""],
+        dropped=tally.missing[plan.target or ""] if watch.blank == UNLABELLED else 0,
         target=plan.target,
         classes=dict(zip(model.labels.texts, sizes, strict=True)) if sum(sizes) and plan.target else {},
         columns=[],
@@ -327,57 +326,52 @@ def _with_roles_of(model: SavedModel, request: Request, table: Table) -> tuple[R
     return replace(request, normal_only=model.normal_only and not request.declines("target")), findings
 
 
-def _observe_batch(
-    model: SavedModel,
-    reader: CaseReader,
-    sample_size: int,
-    kept: list[str],
-    by: tuple[str, ...],
-    other: Comparator | None,
-    batch: Batch,
-) -> Observed:
-    scored, codes = Scored.of(model, batch), reader.codes(batch, model.labels)
-    cases, rows = reader.read(batch, codes)
+def query_of(model: SavedModel, plan: TablePlan, as_text: Sequence[str] = (), shown: Sequence[str] = ()) -> ColumnQuery:
+    """The columns that ``read_scored`` takes, with more ``as_text``, and more that are also ``shown`` verbatim."""
+    query = model.encoding.request([*plan.reserved, *as_text], dict.fromkeys(shown))
+    return query.with_columns_of(ColumnQuery((*shown, *filter(None, [plan.request.amount]))))
 
-    histograms, by_decile = [], {}
-    for column, known in zip(model.encoding.columns, model.reference.columns if model.reference else (), strict=False):
-        bins = column.bins(scored.frame[column.name], known.edges, discrete=known.discrete)
-        histograms.append(np.bincount(bins, cases.frequencies, column.bin_count(known.edges)).astype(float))
-        if known.deciles is not None:
-            by_decile[column.name] = known.deciles.counts(scored.frame[column.name], cases.frequencies)
 
-    # A row that lacks its marker is in no rate, as in training. An unfamiliar row counts, as undecided.
-    has_score = ~np.isnan(scored.scores)
-    weights = np.where(has_score | scored.unfamiliar, cases.frequencies, 0.0)
-    cases = replace(cases, weights=weights, amounts=model.encoding.amounts(scored.frame))
+def read_scored(model: SavedModel, reader: CaseReader, labels: Labels, batch: Batch) -> tuple[Scored, Cases, Drawn]:
+    """Score a batch, and read its labels, weights and amounts."""
+    scored = Scored.of(model, batch)
+    cases, rows = reader.read(batch, reader.codes(batch, labels))
     amount = reader.plan.request.amount
-    if amount is not None and amount != model.encoding.amount:
-        cases = replace(cases, amounts=as_floats(batch[amount])[0])
-    if cases.amounts is not None:
-        rows = rows.with_columns({AMOUNT: pa.array(cases.amounts)})
-    rows = rows.with_columns({name: batch[name] for name in (*model.score_columns, *kept)})
-    rows = rows.with_columns({SCORE: pa.array(scored.scores), RISK: pa.array(scored.risks(model))})
-    if other is not None:
-        rows = rows.with_columns({OTHER_SCORE: pa.array(other.scores(batch))})
+    if amount is None or amount == model.encoding.amount:
+        return scored, replace(cases, amounts=model.encoding.amounts(scored.frame)), rows
+    return scored, replace(cases, amounts=as_floats(batch[amount])[0]), rows
 
-    members = [np.flatnonzero((codes == code) & (weights > 0) & has_score) for code in (NEGATIVE, POSITIVE, UNLABELLED)]
-    strata = [Stratum.of(rows, own, weights, sample_size, grouped=cases.groups is not None) for own in members]
-    counts = cases.counts(scored.verdicts, len(model.per.levels) if model.per else 0)
-    money = np.zeros((3, 3)) if cases.amounts is None else cases.by_amount().counts(scored.verdicts)[0]
-    matches = model.fingerprints.matches(scored.features) if model.fingerprints else Matches()
-    levels = [LevelCounts.of(name, trimmed(batch[f"={name}"], model.na), cases, scored.verdicts) for name in by]
+
+def _observe_batch(
+    model: SavedModel, reader: CaseReader, sample_size: int, kept: list[str], watch: Watch, batch: Batch
+) -> Observed:
+    scored, cases, rows = read_scored(model, reader, model.labels, batch)
+    probabilities, weights = watch.probabilities(model, scored, batch), cases.frequencies
+    (totals,) = Totals.by_level(model, scored, cases, np.zeros(len(batch), np.intp), 1, of_columns=True)
+    baselines = zip(model.score_columns, model.reference.columns if model.reference else (), strict=False)
+    by_decile = {name: known.deciles.counts(scored.frame[name], weights) for name, known in baselines if known.deciles}
+
+    numbers = {SCORE: scored.scores, RISK: scored.risks(model), PROBABILITY: probabilities}
+    if cases.amounts is not None:
+        numbers[AMOUNT] = cases.amounts
+    if watch.other is not None:
+        numbers[OTHER_SCORE] = watch.other.scores(batch)
+    names = [*model.score_columns, *kept, *watch.shown, *(f"={name}" for name in watch.shown)]
+    rows = rows.with_columns({name: batch[name] for name in names})
+    rows = rows.with_columns({name: pa.array(values) for name, values in numbers.items()})
+
+    may_be_sampled = (weights > 0) & ~np.isnan(scored.scores)
+    members = [np.flatnonzero(may_be_sampled & (cases.codes == code)) for code in (NEGATIVE, POSITIVE, UNLABELLED)]
     return Observed(
-        scored.tally,
-        model.encoding,
-        reader,
-        model.labels,
-        counts,
-        money,
-        histograms,
-        by_decile,
-        strata,
-        matches,
-        levels,
+        tally=scored.tally,
+        encoding=model.encoding,
+        reader=reader,
+        labels=model.labels,
+        totals=totals,
+        by_decile=by_decile,
+        forecasts=Forecasts.of(cases, probabilities),
+        strata=[Stratum.of(rows, own, weights, sample_size, grouped=cases.groups is not None) for own in members],
+        matches=model.fingerprints.matches(scored.features) if model.fingerprints else Matches(),
     )
 
 

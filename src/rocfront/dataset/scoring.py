@@ -12,7 +12,7 @@ from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.measuring.cases import UNDECIDED
-from rocfront.dataset.cases import refuse_bad_amounts
+from rocfront.dataset.cases import probabilities_in, refuse_bad_amounts
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
 from rocfront.model.saved_model import SavedModel
@@ -68,6 +68,8 @@ class Scored:
         """Parse, encode, score and decide a batch. A row whose score overflows is refused."""
         if model.encoding.amount is not None:
             refuse_bad_amounts(model.encoding.amount, batch)
+        if model.risk_column is not None:
+            probabilities_in(model.risk_column, batch)
         frame = model.encoding.parse(batch)
         features = model.encoding.transform(frame)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -92,6 +94,11 @@ class Scored:
         verdicts = np.where(unscored, UNDECIDED, model.decision.verdicts(scores, segments))
         margins = model.decision.margins(scores, segments)
         return cls(frame, features, scores, unfamiliar, segments, margins, verdicts, tally)
+
+    @property
+    def is_counted(self) -> Bools:
+        """Which rows the rates count. One that lacks its marker is in none, and an unfamiliar one is undecided."""
+        return ~np.isnan(self.scores) | self.unfamiliar
 
     def risks(self, model: SavedModel) -> Floats:
         """The scores that the model's probabilities are a function of."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.decision import Decision
+from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
@@ -36,6 +37,8 @@ FPR_GRID = np.unique(
 )
 DesignEffect: TypeAlias = Callable[[Rate], float]
 """Gives the design effect of a rate in the rows at hand."""
+Standing: TypeAlias = Literal["kept", "over", "clearly over"]
+"""Whether some rows keep the limits. They are "over" if their errors are, which for a floor is a rate under it."""
 
 _PERIODS = 6
 # A subgroup is "clearly over" a limit at this significance level.
@@ -209,16 +212,15 @@ def _segment_scores(rows: ScoredCases, segments: int) -> list[Histogram | None]:
     return [_histogram(part) if part.totals.min() >= MIN_ROWS_TO_DISCLOSE else None for part in parts]
 
 
-def standing(
-    objective: Objective, counts: Floats, design_effect: DesignEffect
-) -> Literal["kept", "over", "clearly over"] | None:
+def standing(stated: Sequence[Limit], counts: Floats, design_effect: DesignEffect) -> Standing | None:
     """Whether the rows in ``counts[label, verdict]`` keep the limits, or None if no limit counts any of them."""
-    tests = [test for limit in objective.limits for test in limit.test(counts, _CLEARLY, "", design_effect(limit.rate))]
+    limits = [limit.for_traffic(counts) for limit in stated]
+    tests = [test for limit in limits for test in limit.test(counts, _CLEARLY, "", design_effect(limit.rate))]
     if not tests:
         return None
     if any(test.broken for test in tests):
         return "clearly over"
-    return "kept" if all(limit.is_met(counts) for limit in objective.limits) else "over"
+    return "kept" if all(limit.is_met(counts) for limit in limits) else "over"
 
 
 def breakdown(counts: Floats, design_effect: DesignEffect) -> Breakdown:

@@ -1,34 +1,32 @@
-"""Calibration: whether a model's probabilities agree with the observed frequencies."""
+"""Calibration: whether probabilities, just as they are issued, agree with the observed frequencies."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from rocfront.core.ground.arrays import Floats
-from rocfront.core.ground.quantiles import quantile_bins
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.measuring.cases import ScoredCases
 from rocfront.core.measuring.intervals import Estimate, normal_interval, share_among
-from rocfront.model.assessment import CalibrationCheck
-from rocfront.model.calibration import Calibration
+from rocfront.dataset.forecasts import log_odds_of
+from rocfront.model.assessment import CalibrationCheck, Forecast
 
 _BINS = 10
 _LEAST_IN_A_BIN = 20
 
 
-def check_calibration(model: Calibration, rows: ScoredCases, prevalence: float) -> CalibrationCheck | None:
-    """The calibration slope and intercept (Cox, 1958) and curve, or None if the probabilities are all equal.
+def check_calibration(rows: ScoredCases, sample: ScoredCases, prevalence: float | None) -> CalibrationCheck | None:
+    """The calibration slope and intercept (Cox, 1958), Brier score and deciles; or None if the probabilities are equal.
 
-    The probabilities and the rows are both adjusted to ``prevalence`` first.
+    The scores of ``rows`` are probabilities that were issued at ``prevalence``. Those rows may be a histogram, so a
+    ``sample`` of the true ones, with the same total weight, gives the design effect.
     """
-    rows = rows.at_prevalence(prevalence)
-    probability = model.probability(rows.scores, prevalence).clip(1e-12, 1 - 1e-12)
-    log_odds = special.logit(probability)
+    log_odds, weights = log_odds_of(rows.scores), rows.frequencies
     if np.ptp(log_odds) < 1e-9:
         return None
 
-    weights = rows.frequencies
     line = LogisticProblem(log_odds[:, None], rows.codes, weights)
     theta = line.solve(Penalty(1e-6), tolerance=1e-10)
     slope_error = math.sqrt(line.covariance(theta)[1, 1])
@@ -36,26 +34,43 @@ def check_calibration(model: Calibration, rows: ScoredCases, prevalence: float) 
     # The intercept is that of a line whose slope is held at 1.
     level = LogisticProblem(np.empty((len(rows), 0)), rows.codes, weights, offset=log_odds)
     shift = level.solve(Penalty(0.0), level.null() - np.average(log_odds, weights=weights), tolerance=1e-10)
-    shifted, shift_error = special.expit(log_odds + shift), math.sqrt(level.covariance(shift)[0, 0])
+    shift_error = math.sqrt(level.covariance(shift)[0, 0])
 
     # For dependent rows, widen the intervals by the design effect of the mean residual.
-    widening = math.sqrt(weights.sum() / rows.sampling.effective_size(rows.codes - shifted))
-    predicted, observed = _binned(probability, rows, widening)
+    design_effect = sample.sampling.design_effect(sample.codes - special.expit(log_odds_of(sample.scores) + shift))
+    (whole,), deciles = _forecasts(rows, np.zeros(len(rows), np.intp)), _forecasts(rows, _deciles_of(rows))
+    occurred = share_among(whole.observed / whole.rows, whole.rows / design_effect)
+    mean = max(whole.expected / whole.rows, 1e-12)
     return CalibrationCheck(
-        normal_interval(theta[1], widening * slope_error),
-        normal_interval(shift[0], widening * shift_error),
-        predicted,
-        observed,
+        slope=normal_interval(theta[1], math.sqrt(design_effect) * slope_error),
+        intercept=normal_interval(shift[0], math.sqrt(design_effect) * shift_error),
+        predicted=[round(each.expected / each.rows, 6) for each in deciles],
+        observed=[share_among(min(each.observed / each.rows, 1.0), each.rows / design_effect) for each in deciles],
+        prevalence=prevalence,
+        brier=whole.brier,
+        expected_positives=whole.expected,
+        observed_positives=whole.observed,
+        observed_over_expected=Estimate(occurred.value / mean, occurred.low / mean, occurred.high / mean),
+        deciles=deciles,
     )
 
 
-def _binned(probability: Floats, rows: ScoredCases, widening: float) -> tuple[list[float], list[Estimate]]:
-    count = int(np.clip(len(rows) // _LEAST_IN_A_BIN, 2, _BINS))
-    place = np.unique(quantile_bins(probability, count), return_inverse=True)[1]
-    sizes = np.bincount(place, rows.frequencies)
-    predicted = np.bincount(place, rows.frequencies * probability) / sizes
-    shares = np.bincount(place, rows.frequencies * rows.codes) / sizes
-    observed = [
-        share_among(min(float(value), 1.0), size / widening**2) for value, size in zip(shares, sizes, strict=True)
-    ]
-    return predicted.round(6).tolist(), observed
+def with_prior_moved(rows: ScoredCases, issued_at: float, prevalence: float) -> ScoredCases:
+    """Rows whose probabilities were issued at one prevalence, with those that Bayes' rule gives at another."""
+    shift = special.logit(prevalence) - special.logit(issued_at)
+    return replace(rows, scores=special.expit(log_odds_of(rows.scores) + shift))
+
+
+def _deciles_of(rows: ScoredCases) -> Ints:
+    """Number each row's tenth of the weight, or a larger share in a small sample. Ties stay together."""
+    count = np.clip(rows.frequencies.sum() // _LEAST_IN_A_BIN, 2, _BINS)
+    value = np.unique(rows.scores, return_inverse=True)[1]
+    mass: Floats = np.bincount(value, rows.frequencies).astype(float)
+    middles = (np.cumsum(mass) - mass / 2) / mass.sum()
+    return np.unique(np.floor(count * middles), return_inverse=True)[1][value]
+
+
+def _forecasts(rows: ScoredCases, part: Ints) -> list[Forecast]:
+    terms = (1.0, rows.scores, rows.codes, (rows.scores - rows.codes) ** 2)
+    sums = (np.bincount(part, rows.frequencies * term).tolist() for term in terms)
+    return [Forecast(size, expected, seen, error / size) for size, expected, seen, error in zip(*sums, strict=True)]

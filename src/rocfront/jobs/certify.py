@@ -33,7 +33,8 @@ from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel, SavedObjective
-from rocfront.monitoring.reviews import are_reviewed_flags, is_a_queue
+from rocfront.monitoring.portion import Portion
+from rocfront.monitoring.reviews import Labelling, is_a_queue, labelling_of
 from rocfront.options.guarantees import as_requested, proving
 from rocfront.options.objectives import in_segments, stated_objective
 from rocfront.options.request import NONE, Request
@@ -41,6 +42,7 @@ from rocfront.tables.numbers import flags
 from rocfront.tables.table import Table
 
 _MOST_UNDECIDED = 0.005
+_BIASED = ("by verdict", "selective")
 
 
 def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any = None) -> tuple[SavedModel, Reading]:
@@ -61,7 +63,7 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
     unsegmented = structs.replace(model, per=None, decision=Decision.at(0.0))
     least_rows = counting.rows_to_keep(named, guarantee)
     observed, reading = observe(runner, unsegmented, request, counting.plan_type, least_rows)
-    if named.counts_unlabelled and observed.has_scores and _are_reviewed_flags(observed, model.decision):
+    if named.counts_unlabelled and _labelling(observed, model.decision).name in _BIASED:
         # A budget needs no labels, and these would give false rates.
         request = replace(request, target=NONE, positive=None, negative=())
         observed, reading = observe(runner, unsegmented, request, counting.plan_type, least_rows)
@@ -204,15 +206,16 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
             f"{columns}, and a limit on the rest would not hold for all. Correct those cells, or fit again."
         )
 
-    if is_a_queue(observed.margins(model.decision)):
+    if is_a_queue(Portion.of_sample(model.decision, observed.as_the_table()).margins.scores):
         raise InputError(
             f"{name} holds only rows that the model flags. They are no random sample, and can certify nothing. "
             "Give all the rows, flagged or not."
         )
-    if needs_labels and _are_reviewed_flags(observed, model.decision):
+    if needs_labels and _labelling(observed, model.decision).name in _BIASED:
         raise InputError(
-            f"In {name}, it is mostly the rows that the model flags that have labels. They are no random sample, and "
-            "can certify nothing but --max-flagged. Label a random sample of all the rows."
+            f"In {name}, the rows that have labels score otherwise than those that do not, as when only flags are "
+            "reviewed. They are no random sample, and can certify nothing but --max-flagged. Label a random sample of "
+            "all the rows."
         )
     plan = observed.reader.plan
     if model.group is not None and plan.request.group is None and "group" not in plan.guesses:
@@ -224,12 +227,9 @@ def _refuse_unfit(name: str, model: SavedModel, objective: Objective, observed: 
     refuse_repeats(reading)
 
 
-def _are_reviewed_flags(observed: Observed, decision: Decision) -> bool:
-    """Whether it is mostly the flagged rows that have labels, to judge by the sample of each label."""
-    rows = observed.scored(np.flatnonzero(observed.examples.in_sample))
-    counts = rows.counts(decision.verdicts(rows.scores))[0]
-    growth = observed.counts.sum(axis=(0, 2)) / np.maximum(counts.sum(axis=1), 1)
-    return are_reviewed_flags(counts * growth[:, None])
+def _labelling(observed: Observed, decision: Decision) -> Labelling:
+    """How the rows came to be labelled while the old ``decision`` was in use."""
+    return labelling_of(Portion.of_sample(decision, observed.as_the_table()))
 
 
 def _counted(observed: Observed, objective: Objective) -> tuple[Examples, CaseReader]:

@@ -1,60 +1,59 @@
-"""Evaluate a saved model on new rows: observe them, measure, run the checks, and assemble the result."""
+"""Evaluate a saved model on new rows: survey them, run the checks, and assemble the result."""
 
-import os
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
 from typing import Any
 
 from msgspec import Struct, structs
 
-from rocfront.alarms.counting import counting_of
-from rocfront.alarms.passes import scored_record
 from rocfront.core.deciding.limit import LimitTest
-from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.learning.validation import RateSource
 from rocfront.core.measuring.intervals import Estimate
-from rocfront.dataset.comparator import Comparator
-from rocfront.dataset.observed import chosen_rows, observe
+from rocfront.core.measuring.rate import PRECISION, SHARE_FLAGGED
 from rocfront.dataset.runner import Runner
-from rocfront.jobs.refusals import refuse_fitted_rows
-from rocfront.model.assessment import Assessment, Breakdown
+from rocfront.jobs.surveying import EvaluateOptions, survey_table
+from rocfront.model.assessment import Assessment
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
+from rocfront.monitoring.advice import advice_on
 from rocfront.monitoring.against import Against
-from rocfront.monitoring.checks import CHECKS, COLUMN_CHANGED, Outcome
-from rocfront.monitoring.decay import Flagging
+from rocfront.monitoring.checks import COLUMN_CHANGED, check_table
+from rocfront.monitoring.decay import Flagging, flagging_of
 from rocfront.monitoring.drift import ColumnDrift
-from rocfront.monitoring.limits import AlarmLimits, Limits
-from rocfront.monitoring.measurements import Measurements, Observation, measure
-from rocfront.monitoring.requirements import Requirement
+from rocfront.monitoring.judgement import Judgement, Verdict, verdict_of
+from rocfront.monitoring.measurements import Measurements
+from rocfront.monitoring.reviews import Bounds, LabelsName
 from rocfront.monitoring.stability import Decile, Stability, ranking_of, stability_of
+from rocfront.monitoring.subgroups import (
+    Disparity,
+    Period,
+    Subgroup,
+    disparities_of,
+    measures_of,
+    period_of,
+    subgroup_of,
+)
+from rocfront.monitoring.survey import Survey
 from rocfront.options.request import Request
-from rocfront.tables.levels import Levels
-from rocfront.tables.names import Names, label_key
-from rocfront.tables.table import ColumnQuery, Table
-
-
-@dataclass(frozen=True, kw_only=True)
-class EvaluateOptions:
-    """The subgroups to count, the requirements to check, and a score to compare with."""
-
-    by: tuple[str, ...] = ()
-    require: tuple[Requirement, ...] = ()
-    against: str | os.PathLike[str] | SavedModel | None = None
 
 
 class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The result of ``evaluate``. A count or rate that the labels cannot show is None."""
 
+    verdict: Verdict
     passed: bool
+    """Whether the verdict is other than "broken"."""
     failures: list[Finding]
+    doubts: list[Finding]
+    """What the rows are too few, or too partly labelled, to settle."""
     remedies: list[Finding] = []
-    """What to do about the failures."""
+    """What to do about the failures and the doubts, starting from the likeliest cause."""
     notes: list[Finding]
     """The columns that have drifted, where the rates give the verdict instead."""
+    checks: list[Judgement]
+    """The test of each thing that the fit stated."""
     rows: int
+    labels: LabelsName
+    """How the rows came to have their labels."""
     source: RateSource | None = None
     tp: int | float | None = None
     fp: int | float | None = None
@@ -63,6 +62,8 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tpr: Estimate | None = None
     fpr: Estimate | None = None
     precision: Estimate | None = None
+    bounds: dict[str, Bounds] = {}
+    """The least and the greatest value of each rate that missing labels leave unknown."""
     gini: float | None = None
     ks: float | None = None
     psi: Stability | None = None
@@ -74,16 +75,24 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     incidents: int | None = None
     incidents_caught: Estimate | None = None
     delay: Estimate | None = None
+    time_in_alarm: Estimate | None = None
     rates_checked: bool = False
     """Whether there were enough labels to test the rates against those that the fit stated."""
     only_flags_reviewed: bool = False
-    """Whether labels are mostly on flagged rows, so that no rate of a class can be known."""
+    """Whether labels are mostly on flagged rows, so that no rate of a class can be estimated."""
     undecided: int | float | None = None
+    unscored: float = 0
+    """The rows that lack their marker. They are in no rate."""
     cap: LimitTest | None = None
     """The test in ``limits`` that has the lowest p-value."""
     limits: list[LimitTest] = []
     flagged: Flagging
-    by: dict[str, dict[str, Breakdown]] = {}
+    measures: list[str]
+    """The measures by which subgroups and periods are compared. The objective is for the first."""
+    by: dict[str, dict[str, Subgroup]] = {}
+    disparities: dict[str, list[Disparity]] = {}
+    """For each column of ``by``: its weakest level in each of the ``measures``."""
+    periods: list[Period] = []
     against: Against | None = None
     drift: list[ColumnDrift]
     reading: Reading
@@ -92,95 +101,75 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def evaluate_table(runner: Runner, model: SavedModel, request: Request, options: EvaluateOptions) -> Evaluation:
     """Score every row, and check the model's limits, its stated rates and its columns against them."""
-    observation = _observe_rows(runner, model, request, options)
-    measured = measure(observation)
-    outcomes = [check(measured) for check in CHECKS]
-    return _evaluation(measured, outcomes)
-
-
-def _observe_rows(runner: Runner, model: SavedModel, request: Request, options: EvaluateOptions) -> Observation:
-    """Score the chosen rows, and refuse a table that cannot be evaluated."""
-    runner, request = chosen_rows(runner, model, request)
-    table, counting = runner.table, counting_of(model.objective.restored())
-    comparator = None if options.against is None else Comparator.of(options.against, table)
-    if request.target is None:
-        _refuse_renamed_target(table, model)
-    request = counting.for_new_rows(request, model)
-
-    by = table.lookup.resolve_all(options.by, " for --by")
-    observed, reading = observe(runner, model, request, counting.plan_type, by=by, other=comparator)
-    if options.require:
-        refuse_fitted_rows(model, observed, reading, "They flatter it, so --require takes rows that it has never seen.")
-    observed = observed.with_dependence(runner)
-    if not observed.counts.any():
-        raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")
-
-    limits = Limits(model, observed)
-    if model.calendar is not None:
-        reader = replace(observed.reader, calendar=model.calendar)
-        read_record = partial(scored_record, runner, model, reader, observed.labels)
-        limits = AlarmLimits(model, observed, read_record, reader.plan.series)
-    return Observation(
-        model=model,
-        table=table,
-        observed=observed,
-        reading=reading,
-        limits=limits,
-        requirements=options.require,
-        comparator=comparator,
-    )
-
-
-def _evaluation(measured: Measurements, outcomes: list[Outcome]) -> Evaluation:
-    """Lay out the measurements and the checks' findings as the fields of the JSON."""
-    model, observed, total, assessment = measured.model, measured.observed, measured.total, measured.assessment
-    findings = [finding for outcome in outcomes for finding in outcome.findings]
-    remedies = dict.fromkeys(outcome.remedy for outcome in outcomes if outcome.remedy)
-
-    counts: dict[str, Any] = structs.asdict(total) | {"source": measured.source}
-    if assessment is not None:  # Its intervals are adjusted for dependent rows.
-        counts |= {"tpr": assessment.tpr, "fpr": assessment.fpr}
+    survey = survey_table(runner, model, request, options)
+    findings = check_table(survey)
+    verdict, whole = verdict_of(findings), survey.whole
+    failed_periods = [each.facts["period"] for each in of_severity(findings, "failure") if each.code == "in-period"]
+    limit_tests = [judgement.test for judgement in whole.of_limits if judgement.test is not None]
     return Evaluation(
-        passed=all(outcome.verdict != "broken" for outcome in outcomes),
+        verdict=verdict,
+        passed=verdict != "broken",
         failures=of_severity(findings, "failure"),
-        remedies=[Finding(remedy, severity="hint") for remedy in remedies],
+        doubts=of_severity(findings, "doubt"),
+        remedies=advice_on(findings, [*(survey.periods[name] for name in failed_periods[:1]), whole]),
         notes=[finding for finding in findings if finding.code == COLUMN_CHANGED],
-        reading=measured.reading.with_findings([finding for finding in findings if finding.code != COLUMN_CHANGED]),
-        rows=measured.reading.rows,
-        undecided=total.undecided if model.decision.may_abstain or total.undecided else None,
-        precision=measured.precision,
-        flagged=measured.flagged,
-        assessment=assessment,
-        amount_caught=assessment.amount_caught if assessment else None,
-        rates_checked=measured.rates_checked,
-        only_flags_reviewed=measured.labelling.is_selective,
-        cap=min(measured.limit_tests, key=lambda test: test.p_value, default=None),
-        limits=measured.limit_tests,
-        by=measured.subgroups(),
-        against=measured.against,
-        drift=measured.drift,
-        psi=stability_of(model, model.reference, observed) if model.reference and measured.drift else None,
-        **{name: counts[name] for name in measured.labelling.reported},
-        **(ranking_of(observed, model.decision) if assessment else {}),
-        **(structs.asdict(measured.alarms) if measured.alarms else {}),
+        checks=whole.judgements,
+        cap=min(limit_tests, key=lambda test: test.p_value, default=None),
+        limits=limit_tests,
+        reading=survey.reading.with_findings([finding for finding in findings if finding.code != COLUMN_CHANGED]),
+        against=survey.against,
+        **_figures(survey),
+        **_parts(survey),
     )
 
 
-def _refuse_renamed_target(table: Table, model: SavedModel) -> None:
-    """Refuse a table that may hold the labels under a new name. It would otherwise be checked for drift alone."""
-    if model.record is None or model.target is None:
-        return
-    known = Names([*(column.name for column in model.record.reading.columns), "prediction"], "The model")
-    new = [name for name in table.names if known.get(name) is None]
-    if not new or table.lookup.get(model.target) is not None:
-        return
+def _figures(survey: Survey) -> dict[str, Any]:
+    """The fields that hold the whole table's counts and rates."""
+    whole, observed, assessment = survey.whole, survey.observed, survey.assessment
+    model, total, flagged = whole.model, whole.total, whole.portion.estimate(SHARE_FLAGGED)
+    assert flagged is not None
+    counts: dict[str, Any] = structs.asdict(total) | {"source": survey.source}
+    if assessment is not None:
+        counts |= {"tpr": assessment.tpr, "fpr": assessment.fpr}
 
-    own = set(map(label_key, model.labels.texts))
-    for batch in islice(table.batches(ColumnQuery(tuple(new), frozenset(new))), 1):
-        for name in new:
-            values = set(Levels.of_labels(batch[name]).keys)
-            if len(values) == 2 or (values & own and (model.labels.rest or values <= own)):
-                raise InputError(
-                    f"{table.name} has no column {model.target!r}, and its new column {name!r} may hold the labels. "
-                    "Name them with --target; or, to check drift alone, pass --target none."
-                )
+    is_selective = not whole.has_random_labels and total.tp + total.fp > 0
+    labelled_flags = (total.tp + total.fp) / max(total.flagged, 1e-300)
+    labelled_others = (total.tn + total.fn) / max(total.rows - total.flagged, 1e-300)
+    return {
+        "rows": survey.reading.rows,
+        "labels": whole.labelling.name,
+        "undecided": total.undecided if model.decision.may_abstain or total.undecided else None,
+        "precision": whole.estimate(PRECISION) if survey.reading.target is not None else None,
+        "unscored": whole.portion.totals.unscored or 0,
+        "bounds": whole.bounds,
+        "flagged": flagging_of(model, flagged, total.rows, whole.prevalence),
+        "assessment": assessment,
+        "amount_caught": assessment.amount_caught if assessment else None,
+        "rates_checked": whole.rates_checked,
+        "only_flags_reviewed": is_selective
+        and labelled_flags > labelled_others
+        and whole.estimate(PRECISION) is not None,
+        "drift": whole.drift,
+        "psi": stability_of(model, model.reference, observed) if model.reference and whole.drift else None,
+        **{name: counts[name] for name in whole.labelling.reported},
+        **(ranking_of(observed, model.decision) if assessment else {}),
+        **(structs.asdict(whole.alarms) if whole.alarms else {}),
+    }
+
+
+def _parts(survey: Survey) -> dict[str, Any]:
+    """The fields that hold the subgroups, with the model's own segments among them, and the periods."""
+    whole, segments = survey.whole, survey.whole.objective.segments
+    columns: dict[str, dict[str, Measurements]] = dict(survey.subgroups)
+    if segments is not None and segments.column not in columns:
+        portions = {level: whole.portion.of_segment(segment) for segment, level in enumerate(segments.levels)}
+        columns[segments.column] = {level: whole.within(portion) for level, portion in portions.items()}
+
+    measures = measures_of(whole.model, has_amounts=whole.portion.sample.amounts is not None)
+    has_labels = whole.labelling.name != "none"
+    return {
+        "measures": measures,
+        "by": {name: {level: subgroup_of(part) for level, part in levels.items()} for name, levels in columns.items()},
+        "disparities": {name: disparities_of(levels, measures) for name, levels in columns.items()},
+        "periods": [period_of(name, period, awaits_labels=has_labels) for name, period in survey.periods.items()],
+    }

@@ -182,8 +182,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     train, sample = rule.scores.reference()
     negatives, positives = (round(kish_size(train.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
     frame = take(facts.frame, train.places)
-    calibrating, fitted_rows = rule.scores.for_calibration, rule.scores.fitted_rows
-    calibration = Calibration.learn(calibrating) if calibrating is not None and calibrating.totals.all() else None
+    calibration, fitted_rows = _calibration(rule, table.request), rule.scores.fitted_rows
 
     encoding, train_cases = facts.encoding, replace(train, weights=sample.frequencies)
     if rule.scores.learnt:
@@ -229,6 +228,13 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     if rereads:
         refuse_unsound(runner, table, rule, model)
     return with_counted_lines(runner, model, table.reader)
+
+
+def _calibration(rule: FittedRule, request: Request) -> Calibration | None:
+    if request.risk is not None:
+        return Calibration.identity()
+    rows = rule.scores.for_calibration
+    return Calibration.learn(rows) if rows is not None and rows.totals.all() else None
 
 
 def _with_deciles(reference: DriftBaseline, facts: FitFacts) -> DriftBaseline:

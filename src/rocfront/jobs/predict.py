@@ -41,7 +41,7 @@ class Predictor:
         if self.prevalence is not None and not self.probability:
             raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
         if self.probability:
-            self.model.calibrated()
+            self.model.calibrated(self.prevalence)
         for name, count in (("--explain", self.explain), ("--reasons", self.reasons)):
             if count is not None and whole(name, count) and self.model.reference is None:
                 raise InputError(

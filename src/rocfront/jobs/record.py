@@ -1,6 +1,7 @@
 """How a fit went: the record that is saved with its model."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -63,7 +64,12 @@ def _assessment(rule: FittedRule, calibration: Calibration | None) -> Assessment
     assessment, rows = assess(rule.performance, rule.objective, prevalence), rule.scores.for_calibration
     if calibration is None or rows is None:
         return assessment
-    return structs.replace(assessment, calibration=check_calibration(calibration, rows, prevalence))
+
+    # Another model's probabilities are judged on the table as it is, and ours where they are meant to be used.
+    rows = rows.at_prevalence(rule.scores.examples.prevalence if calibration.is_identity else prevalence)
+    issued = replace(rows, scores=calibration.probability(rows.scores, prevalence))
+    check = check_calibration(issued, issued, None if calibration.is_identity else prevalence)
+    return structs.replace(assessment, calibration=check)
 
 
 def _times_chosen(facts: FitFacts) -> dict[str, int]:

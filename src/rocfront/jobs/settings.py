@@ -167,6 +167,8 @@ def _guarantee(objective: Objective, request: Request, defaults: list[str]) -> G
 def _given_score(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:
     """``--score`` is a recipe that returns its column."""
     _refuse_idle_options(request, (*_OF_A_CLASSIFIER, "columns", "log", "special"), "--score fits nothing")
+    if request.risk is not None and (request.low_is_positive or request.normal_only):
+        raise InputError("--risk is the probability of the positive label. For any other column, use --score.")
     if request.guarantee == CrossValidated.name:
         raise InputError("--score fits nothing, so there is nothing to cross-validate. Leave --guarantee out.")
 

@@ -72,7 +72,17 @@ class NetBenefit(Struct, frozen=True):
     everybody: list[float]
 
 
-class CalibrationCheck(Struct, frozen=True):
+class Forecast(Struct, frozen=True):
+    """The positives that the probabilities of some rows lead one to expect, and those that there were."""
+
+    rows: float
+    expected: float
+    observed: float
+    brier: float
+    """The mean squared difference between a probability and a label of 0 or 1 (Brier, 1950)."""
+
+
+class CalibrationCheck(Struct, frozen=True, omit_defaults=True):
     """The labels against the model's probabilities. A slope of 1 and an intercept of 0 are perfect."""
 
     slope: Estimate
@@ -81,6 +91,17 @@ class CalibrationCheck(Struct, frozen=True):
     """The intercept of that regression when its slope is held at 1."""
     predicted: list[float]
     observed: list[Estimate]
+    """With ``predicted``: the share of positives and the mean probability in each decile. Format 3 ends here."""
+    prevalence: float | None = None
+    """The prevalence at which the probabilities were issued; or None for another model's."""
+    brier: float | None = None
+    expected_positives: float | None = None
+    observed_positives: float | None = None
+    observed_over_expected: Estimate | None = None
+    deciles: list[Forecast] = []
+    """From the lowest probabilities. A small sample has fewer than ten."""
+    adjusted: "CalibrationCheck | None" = None
+    """In an evaluation: the same for probabilities at these rows' own prevalence."""
 
 
 class Breakdown(Struct, frozen=True, kw_only=True):
@@ -111,6 +132,8 @@ class AlarmRates(Struct, frozen=True, kw_only=True):
     """The share of incidents in which a row was flagged; None if there were no incidents."""
     delay: Estimate | None
     """The median seconds from an incident's first row to its first flag, among those that were caught."""
+    time_in_alarm: Estimate | None = None
+    """The share of normal running in which the readings were flagged. Formats 1 to 3 lack it."""
 
 
 class Assessment(Struct, frozen=True, kw_only=True):

@@ -14,14 +14,21 @@ from rocfront.core.scores.additive import Additive
 from rocfront.core.splitting.rows import Sample
 
 
-class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True, omit_defaults=True):
     """The log-likelihood ratio as a function of the score: linear between ``scores``, and constant beyond them."""
 
     scores: Floats
     log_ratios: Floats
+    is_identity: bool = False
+    """Whether the score is a probability already, which is issued as it stands. The curve is then not used."""
 
     def __post_init__(self) -> None:
         check_shapes((self.scores, (max(self.scores.size, 1),)), (self.log_ratios, self.scores.shape))
+
+    @classmethod
+    def identity(cls) -> "Calibration":
+        """The calibration of another model's probabilities, which leaves them alone."""
+        return cls(np.zeros(1), np.zeros(1), is_identity=True)
 
     @classmethod
     def learn(cls, rows: ScoredCases) -> "Calibration":
@@ -45,4 +52,6 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def probability(self, scores: Floats, prevalence: float) -> Floats:
         """The probability that a row with each score is positive, at the given prevalence."""
+        if self.is_identity:
+            return scores
         return special.expit(np.interp(scores, self.scores, self.log_ratios) + special.logit(prevalence))

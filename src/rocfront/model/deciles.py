@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from rocfront.core.ground.arrays import SLACK, Floats, check_shapes
+from rocfront.core.ground.arrays import SLACK, Floats, Ints, check_shapes
 from rocfront.core.ground.quantiles import distinct_values
 from rocfront.core.ground.wording import roundest
 
@@ -36,5 +36,8 @@ class Deciles(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def counts(self, values: Floats, weights: Floats) -> Floats:
         """The total weight of the values in each bin."""
-        bins = np.where(np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values))
-        return np.bincount(bins, weights, len(self.shares)).astype(float)
+        return np.bincount(self.bins(values), weights, len(self.shares)).astype(float)
+
+    def bins(self, values: Floats) -> Ints:
+        """The bin of each value."""
+        return np.where(np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values))

@@ -231,8 +231,17 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
         needs_values = any(column.needs_value for column in self.encoding.columns)
         return self.decision.may_abstain or needs_values or self.encoding.is_strict
 
-    def calibrated(self) -> Calibration:
-        """The map from its risks to probabilities. A model that has none says why."""
+    @property
+    def risk_column(self) -> str | None:
+        """The column of another model's probabilities, if that is the score."""
+        return self.score_columns[0] if self.calibration is not None and self.calibration.is_identity else None
+
+    def calibrated(self, prevalence: float | None = None) -> Calibration:
+        """The map from its risks to probabilities, which may be wanted at a ``prevalence``. If none, it says why."""
+        if self.risk_column is not None and prevalence is not None:
+            raise InputError(
+                f"The probabilities in {self.risk_column!r} are never recalibrated. Leave --prevalence out."
+            )
         if self.normal_only:
             raise InputError("A rule of --normal-only has met no positive row, and so has no --probability.")
         if self.edited:

@@ -4,6 +4,7 @@ A change of prevalence (label shift) moves every useful column, and is no fault.
 mixture of the two training classes, at the one prevalence that fits all the columns best.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +34,12 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
     """The share with a level never seen, or a number outside the training range."""
     shift: float
     """The Kolmogorov-Smirnov distance from training; for levels, the total variation distance."""
+    has_moved: bool
+    """Whether there is a problem, or a smaller shift that is still beyond chance. It may explain a broken rule."""
     problem: Finding | None
 
 
-def apparent_prevalence(reference: DriftBaseline, histograms: list[Floats]) -> float:
+def apparent_prevalence(reference: DriftBaseline, histograms: Sequence[Floats]) -> float:
     """Estimate the prevalence without labels, as the mixture of the classes' histograms nearest in L1 distance."""
     grid, misfit = np.linspace(0, 1, 201), np.zeros(201)
     for known, counts in zip(reference.columns, histograms, strict=True):
@@ -63,7 +66,7 @@ class _Expectation:
 def drift_of(
     model: SavedModel,
     reference: DriftBaseline,
-    histograms: list[Floats],
+    histograms: Sequence[Floats],
     prevalence: float | None,
     effective_share: float,
 ) -> tuple[float, list[ColumnDrift]]:
@@ -128,6 +131,7 @@ def _drift(
         expected_missing=float(expected[MISSING_BIN]),
         unseen=float(seen[STRANGE]),
         shift=shift,
+        has_moved=bool(problem is not None or shift > max(noise, _LEAST_CHANGE["shift"] / 2)),
         problem=problem,
     )
 

@@ -1,142 +1,224 @@
-"""Everything that is measured on new rows. The checks judge these figures, and an evaluation reports them."""
+"""Everything that is measured on some new rows. The checks judge these figures, and an evaluation reports them."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 from msgspec import structs
 
-from rocfront.core.deciding.limit import LimitTest
-from rocfront.core.learning.validation import Performance, RateSource
-from rocfront.core.measuring.intervals import Estimate, share_among
-from rocfront.core.measuring.rate import PRECISION, RATES, SHARE_FLAGGED
-from rocfront.dataset.comparator import Comparator
-from rocfront.dataset.observed import Observed, reused_share
-from rocfront.diagnostics.assessment import assess, breakdown
-from rocfront.diagnostics.calibration import check_calibration
-from rocfront.model.assessment import AlarmRates, Assessment, Breakdown
-from rocfront.model.reading import Reading
+from rocfront.alarms.rates import alarm_rates
+from rocfront.alarms.timeline import Timeline
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
+from rocfront.core.measuring.intervals import Estimate
+from rocfront.core.measuring.rate import AMOUNT_CAUGHT, FALSE_ALARMS, FPR, NPV, PRECISION, RATES, TPR, Rate
+from rocfront.diagnostics.assessment import breakdown
+from rocfront.model.assessment import AlarmRates, Breakdown
 from rocfront.model.saved_model import SavedModel
-from rocfront.monitoring.against import Against, compare_with
-from rocfront.monitoring.decay import Flagging, flagging_of, stated_rates
+from rocfront.monitoring import alarm_health, decay
 from rocfront.monitoring.drift import ColumnDrift, drift_of
-from rocfront.monitoring.limits import Limits
-from rocfront.monitoring.requirements import Requirement
-from rocfront.monitoring.reviews import Labelling, Needs, labelling_of
-from rocfront.tables.table import Table
+from rocfront.monitoring.judgement import Judgement
+from rocfront.monitoring.limits import judge_alarms, judge_limit, shared_significance
+from rocfront.monitoring.portion import Portion
+from rocfront.monitoring.requirements import Figure, Requirement
+from rocfront.monitoring.reviews import Bounds, Labelling, Needs
+from rocfront.monitoring.stability import score_psi
 
-# If the model was fitted on more than this share of the rows, their rates are reported as training rates.
-_MOST_REUSED = 0.3
 # With this many labelled rows of each class, the rates decide whether a drifted column has done harm.
 _LEAST_TO_JUDGE = 10
+# With more machines than this, they are only tested together.
+_MOST_MACHINES_TESTED = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Observation:
-    """A model's decisions on a table of new rows, and what they are to be held to."""
+class Measurements:
+    """A rule's figures on one portion of the new rows. Each is worked out when it is first asked for."""
 
     model: SavedModel
-    table: Table
-    observed: Observed
-    reading: Reading
-    limits: Limits
-    requirements: tuple[Requirement, ...]
-    comparator: Comparator | None
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Measurements(Observation):
-    """An observation with its figures, which is what a check is given. Any that the labels cannot show is None."""
-
+    objective: Objective
+    """What is to be tested: in each segment if the rows show their segments, and otherwise in all the rows."""
     labelling: Labelling
-    source: RateSource
-    total: Breakdown
-    precision: Estimate | None
-    flagged: Flagging
-    assessment: Assessment | None
-    rates_checked: bool
-    limit_tests: list[LimitTest]
-    alarms: AlarmRates | None
-    drift: list[ColumnDrift]
-    against: Against | None
+    requirements: tuple[Requirement, ...]
+    machines: Mapping[int, str]
+    """For an alarm: the words that name each series, such as " in pump 'A'", by its key."""
+    unfamiliar: Collection[str]
+    """The columns that have left rows of the table undecided."""
 
-    def values(self) -> dict[str, float | None]:
-        """The value of each measure that a requirement may name, if these rows show it."""
-        counts = self.observed.counts.sum(axis=0)
-        shares = [rate for rate in RATES.values() if rate.measure == "rows" and self.labelling.can_measure(rate)]
-        values = {rate.name: rate.of(counts) for rate in shares}
+    def within(self, part: Portion) -> "Measurements":
+        """The same rule, measured on some of these rows."""
+        return replace(self, labelling=self.labelling.within(part))
 
-        estimates: dict[str, Estimate | None] = {}
-        if self.assessment is not None:
-            estimates |= {"auc": self.assessment.auc, "amount_caught": self.assessment.amount_caught}
-        if self.alarms is not None:
-            estimates["false_alarms_per_day"] = self.alarms.false_alarms_per_day
-            estimates["incidents_caught"] = self.alarms.incidents_caught
-            if self.alarms.incidents == 0:  # None was missed.
-                values["incidents_caught"] = 1.0
-        return values | {name: estimate.value for name, estimate in estimates.items() if estimate}
+    @property
+    def portion(self) -> Portion:
+        """The rows that are measured."""
+        return self.labelling.portion
 
-    def subgroups(self) -> dict[str, dict[str, Breakdown]]:
-        """The counts and rates in each level of the ``--by`` columns, and in each of the model's segments."""
-        counts = {column.name: column.by_level() for column in self.observed.by}
-        segmentation = self.observed.reader.segmentation
-        if segmentation is not None:
-            counts.setdefault(segmentation.name, dict(zip(segmentation.levels, self.observed.counts, strict=False)))
-        return {
-            name: {level: self.labelling.known_part(self.limits.subgroup(table)) for level, table in levels.items()}
-            for name, levels in counts.items()
-        }
+    @property
+    def has_random_labels(self) -> bool:
+        """Whether there are labels, and they can show every rate."""
+        return Needs.RANDOM_LABELS in self.labelling.provides
 
+    # The figures.
 
-def measure(seen: Observation) -> Measurements:
-    """Decide what the labels can show, and then measure all that they can."""
-    model, observed = seen.model, seen.observed
-    labelling = labelling_of(observed, model.decision)
-    design_effect = seen.limits.design_effect
-    total = breakdown(observed.counts.sum(axis=0), design_effect)
-    source: RateSource = "training" if reused_share(model, observed, seen.reading) > _MOST_REUSED else "held-out"
+    @cached_property
+    def total(self) -> Breakdown:
+        """The counts, with the tpr and the fpr if the labels can show them."""
+        total = breakdown(self.portion.counts, self.portion.design_effect)
+        return total if self.has_random_labels else structs.replace(total, tpr=None, fpr=None)
 
-    prevalence, assessment, rates_checked = None, None, False
-    if Needs.RANDOM_LABELS in labelling.provides:
-        negatives, positives = observed.verdicts.sum(axis=1).tolist()
-        if negatives + positives > total.rows / 2:
-            prevalence = positives / (negatives + positives)
-        if observed.has_both_classes:
-            assessment = _assessment(observed, model, source, positives / (negatives + positives))
-        rates_checked = min(negatives, positives) >= _LEAST_TO_JUDGE and bool(model.normal_only or stated_rates(model))
+    def estimate(self, rate: Rate) -> Estimate | None:
+        """Any rate's estimate, if these rows can give one."""
+        if rate == FALSE_ALARMS:
+            return self.alarms.false_alarms_per_day if self.alarms else None
+        if not self.labelling.can_measure(rate):
+            return None
+        return self.portion.amount_caught if rate == AMOUNT_CAUGHT else self.portion.estimate(rate)
 
-    drift: list[ColumnDrift] = []
-    if Needs.ALL_ROWS in labelling.provides and model.reference is not None:
-        prevalence, drift = drift_of(
-            model, model.reference, observed.histograms, prevalence, observed.effective_share()
-        )
+    @cached_property
+    def bounds(self) -> dict[str, Bounds]:
+        """The bounds of those of the usual rates that cannot be estimated."""
+        return {rate.name: found for rate in (TPR, FPR, PRECISION, NPV) if (found := self.labelling.bounds(rate))}
 
-    precision, reviewed = None, total.tp + total.fp
-    if reviewed and seen.reading.target is not None:
-        precision = share_among(total.tp / reviewed, reviewed / design_effect(PRECISION))
+    @property
+    def auc(self) -> Estimate | None:
+        """The area under the ROC curve."""
+        return self.portion.auc if self.has_random_labels else None
 
-    limit_tests, alarms = seen.limits.test(labelling) if labelling.can_test(seen.limits.objective) else ([], None)
-    flagged = share_among(total.flagged / total.rows, total.rows / design_effect(SHARE_FLAGGED))
-    return Measurements(
-        **vars(seen),
-        labelling=labelling,
-        source=source,
-        total=total,
-        precision=precision,
-        flagged=flagging_of(model, flagged, prevalence),
-        assessment=assessment,
-        rates_checked=rates_checked,
-        limit_tests=limit_tests,
-        alarms=alarms,
-        drift=drift,
-        against=compare_with(seen.comparator, observed, model.decision, labelling) if seen.comparator else None,
-    )
+    @property
+    def gini(self) -> float | None:
+        """Twice the AUC, less 1."""
+        return None if self.auc is None else 2 * self.auc.value - 1
 
+    @cached_property
+    def psi(self) -> float | None:
+        """The population stability index of the score."""
+        return score_psi(self.model, self.portion.totals) if Needs.ALL_ROWS in self.labelling.provides else None
 
-def _assessment(observed: Observed, model: SavedModel, source: RateSource, prevalence: float) -> Assessment:
-    objective, labelled = model.full_objective(), observed.labelled()
-    rows = observed.scored(labelled)
-    performance = Performance.counted(source, model.decision, rows, observed.verdicts, observed.money)
-    assessment = assess(performance, objective, objective.stated_prevalence or prevalence)
-    if model.calibration is None:
-        return assessment
-    calibration = check_calibration(model.calibration, observed.risks(labelled), assessment.prevalence)
-    return structs.replace(assessment, calibration=calibration)
+    @cached_property
+    def alarms(self) -> AlarmRates | None:
+        """What the rule's alarm did. Without random labels, no missed incident is known."""
+        if self.portion.readings is None:
+            return None
+        watched, at_worst = self.labelling.watched(self.portion.readings)
+        rates = alarm_rates(watched) if at_worst is None else None
+        if rates is None or self.has_random_labels:
+            return rates
+        return structs.replace(rates, incidents=None, incidents_caught=None, delay=None, time_in_alarm=None)
+
+    def figure(self, measure: str) -> Figure | None:
+        """What these rows show of a measure that a requirement may name, if anything."""
+        by_class = self.portion.counts[:UNLABELLED].sum(axis=1)
+        if measure in ("auc", "gini"):
+            value = self.gini if measure == "gini" or self.auc is None else self.auc.value
+            return None if value is None else Figure(value, value, by_class.min())
+        if measure == "psi":
+            # A PSI of ten bins is about 9 / rows by chance, so it takes ten times the rows that a rate does.
+            rows = self.portion.counts.sum() * self.portion.effective_share
+            return None if self.psi is None else Figure(self.psi, self.psi, rows / 10)
+        if measure == "incidents_caught":
+            if self.alarms is None or self.alarms.incidents is None:
+                return None
+            # An incident is scarce, and weighs as four rows do. If there was none, then none was missed.
+            return Figure.of(self.alarms.incidents_caught or Estimate(1.0, 0.0, 1.0), 4 * self.alarms.incidents)
+
+        if measure == "time_in_alarm":
+            standing = self.alarms.time_in_alarm if self.alarms else None
+            return None if standing is None else Figure.of(standing, by_class[NEGATIVE])
+
+        rate = RATES[measure]
+        estimate, bounds = self.estimate(rate), self.labelling.bounds(rate)
+        if bounds is not None:
+            return Figure(bounds.low, bounds.high, by_class.sum())
+        return None if estimate is None else Figure.of(estimate, self.portion.counted(rate))
+
+    # The columns.
+
+    @cached_property
+    def _prevalence_and_drift(self) -> tuple[float | None, list[ColumnDrift]]:
+        portion, reference, prevalence = self.portion, self.model.reference, None
+        by_label = portion.counts.sum(axis=1)
+        if self.has_random_labels and 2 * by_label[UNLABELLED] < by_label.sum():
+            prevalence = float(by_label[POSITIVE] / by_label[:UNLABELLED].sum())
+        if Needs.ALL_ROWS not in self.labelling.provides or reference is None or not portion.totals.histograms:
+            return prevalence, []
+        return drift_of(self.model, reference, portion.totals.histograms, prevalence, portion.effective_share)
+
+    @property
+    def prevalence(self) -> float | None:
+        """The share of positives: by the labels if most rows have one, and otherwise as the columns suggest."""
+        return self._prevalence_and_drift[0]
+
+    @property
+    def drift(self) -> list[ColumnDrift]:
+        """How each column differs from training."""
+        return self._prevalence_and_drift[1]
+
+    @property
+    def rates_checked(self) -> bool:
+        """Whether there are enough labels to test the rates against those that the fit stated."""
+        has_enough = self.portion.counts[:UNLABELLED].sum(axis=1).min() >= _LEAST_TO_JUDGE
+        return bool(self.has_random_labels and has_enough and (self.model.normal_only or decay.stated_rates(self.model)))
+
+    # The tests of what the fit stated.
+
+    @cached_property
+    def _segments(self) -> dict[str, Labelling]:
+        places = enumerate(self.objective.places())
+        return {place: self.labelling.within(self.portion.of_segment(segment)) for segment, place in places}
+
+    @cached_property
+    def _machines(self) -> dict[str, Timeline]:
+        readings = self.portion.readings
+        if readings is None or not 1 < len(self.machines) <= _MOST_MACHINES_TESTED:
+            return {}
+        keys = np.array(list(self.machines), np.uint64)
+        starts, ends = (np.searchsorted(readings.series, keys, side) for side in ("left", "right"))
+        runs = zip(self.machines.values(), starts, ends, strict=True)
+        return dict(sorted((place, readings[np.arange(start, end)]) for place, start, end in runs if start < end))
+
+    @cached_property
+    def of_limits(self) -> list[Judgement]:
+        """The test of each limit in each segment, and of a limit on alarms in each machine too."""
+        limits, parts = self.objective.limits, self._segments or {"": self.labelling}
+        if self.portion.readings is None:
+            each = shared_significance(len(limits) * len(parts))
+            found = [judge_limit(limit, part, place, each) for limit in limits for place, part in parts.items()]
+            return list(filter(None, found))
+
+        records = {place: (part, part.portion.readings) for place, part in parts.items() if part.portion.readings}
+        records |= {place: (self.labelling, readings) for place, readings in self._machines.items()}
+        each = shared_significance(len(records))
+        return list(filter(None, (judge_alarms(limits[0], *record, place, each) for place, record in records.items())))
+
+    @cached_property
+    def of_stated_rates(self) -> list[Judgement]:
+        """The tests of the rates and the money that the fit stated, in all the rows and in each segment."""
+        found = [stated.judge_rows(rate, self.labelling) for rate, stated in decay.stated_rates(self.model).items()]
+        levels = self.objective.segments.levels if self.objective.segments else ()
+        for level, (place, part) in zip(levels, self._segments.items(), strict=True):
+            each = decay.SIGNIFICANCE / 2 / len(levels)
+            in_segment = decay.stated_in_segment(self.model, level, place)
+            found += [stated.judge_rows(rate, part, each) for rate, stated in in_segment.items()]
+        return list(filter(None, found))
+
+    @cached_property
+    def of_alarm_health(self) -> list[Judgement]:
+        """The tests of an alarm's incidents, its time in alarm and its sensors."""
+        readings, stated = self.portion.readings, self.model.alarm_rates
+        if readings is None:
+            return []
+        records = {"": readings} | self._machines
+        # Only random labels show what normal running is. Other labels can still show that incidents were missed.
+        normal = stated if self.has_random_labels else None
+        found = alarm_health.judge_incidents(stated, readings, self._machines)
+        found = [each for each in found if self.has_random_labels or each.verdict == "broken"]
+        for place, own in records.items():
+            found += alarm_health.judge_time_in_alarm(normal, own, place, len(records))
+        return found + alarm_health.judge_frozen(self._machines)
+
+    @property
+    def judgements(self) -> list[Judgement]:
+        """Every test of what the fit stated."""
+        limits = [structs.replace(judgement, is_a_limit=True) for judgement in self.of_limits]
+        return [*limits, *self.of_stated_rates, *self.of_alarm_health]

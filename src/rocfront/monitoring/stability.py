@@ -12,6 +12,7 @@ from rocfront.core.ground.arrays import Floats
 from rocfront.core.measuring.cases import UNLABELLED
 from rocfront.core.measuring.roc import Roc
 from rocfront.dataset.observed import Observed
+from rocfront.dataset.totals import Totals
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.saved_model import SavedModel
 
@@ -53,17 +54,21 @@ def psi(counts: Floats, expected: Floats, trained: float) -> float:
 def stability_of(model: SavedModel, reference: DriftBaseline, observed: Observed) -> Stability:
     """The PSI of the score and of each column. Numbers are binned by training decile, and the rest as for drift."""
     trained, columns = sum(reference.rows), {}
-    for name, known, counts in zip(model.score_columns, reference.columns, observed.histograms, strict=True):
+    for name, known, counts in zip(model.score_columns, reference.columns, observed.totals.histograms, strict=True):
         expected = known.shares_at(model.prevalence) if known.table_shares is None else known.table_shares
         if known.deciles is not None:
             counts, expected = observed.by_decile[name], known.deciles.shares
         columns[name] = psi(counts, expected, trained)
 
-    deciles = reference.score_deciles
-    if deciles is None or model.edited or not observed.has_scores:
-        return Stability(None, columns)
-    rows = observed.as_the_table()
-    return Stability(psi(deciles.counts(rows.scores, rows.frequencies), deciles.shares, trained), columns)
+    return Stability(score_psi(model, observed.totals), columns)
+
+
+def score_psi(model: SavedModel, totals: Totals) -> float | None:
+    """The PSI of the scores of some rows, if they have any and the model stores its deciles."""
+    reference, counts = model.reference, totals.score_deciles
+    if reference is None or reference.score_deciles is None or not counts.any():
+        return None
+    return psi(counts, reference.score_deciles.shares, sum(reference.rows))
 
 
 def ranking_of(observed: Observed, decision: Decision) -> dict[str, Any]:

@@ -68,6 +68,9 @@ class ColumnOptions:
     amount: A[str | None, d.column("The money at stake in a row. Catch the most of it.")] = None
     per: A[str | None, d.column("Keep the cap, floor or budget in every level of this column.")] = None
     score: A[str | None, d.column("Fit nothing: find the cut-off of this marker or score.")] = None
+    risk: A[str | None, d.column("As --score, for another model's probabilities. They are judged as they stand.")] = (
+        None
+    )
     time: A[str | None, d.column("Dates or numbers. Folds run forward, and the latest rows certify.")] = None
     time_format: A[str | None, d.word("FORMAT", "If its dates are ambiguous: dmy, mdy, ymd, or such as %d%m%y.")] = None
     group: A[str | None, d.column("Rows with one value here stay together. Default: detected. Or none.")] = None
@@ -157,6 +160,8 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
         for keyword in ("target", "group"):
             if isinstance(parsed.get(keyword), str) and parsed[keyword] == NONE:
                 parsed[keyword] = NONE
+        if "risk" in parsed and parsed.setdefault("score", parsed["risk"]) != parsed["risk"]:
+            raise InputError("--risk and --score each name the column to cut. Give only one of them.")
         return cls(**parsed).renamed(lambda keyword, column: name_of(column))
 
     def renamed(self, name_of: Callable[[str, Any], str]) -> Self:

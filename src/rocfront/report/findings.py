@@ -218,6 +218,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "drift-unchecked": "This model was saved from an estimator, without its training rows' shape, "
     "so drift is not checked.",
     "segments-unchecked": "{table} has no column {column!r}, so the limit is tested on all rows together.",
+    "no-period": "{count:count row} had no time, and so are in no period.",
     "not-compared": "{count:count row} had no {name!r}, and played no part in the comparison.",
     "comparator-fitted-here": "These rows are what {name} was fitted on, which flatters it in the comparison.",
     # How a column has drifted.
@@ -228,26 +229,59 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "new-words": "few known words in {share:.0%} of rows",
     "shifted": "its values have shifted: {share:.0%} of rows lie elsewhere than in training",
     "stopped-varying": "it has stopped varying: {share:.1%} of rows differ, against {expected:.1%} in training",
-    # An evaluation's failures, and what to do about them.
-    "limit-broken": "The limit {limit} is broken: {errors:,} of {rows:,} rows count against it "
-    "({share:rate}, p = {p_value:.2g}).",
-    "too-many-alarms": "The limit {limit} is broken: {errors:,} rang in {days:,.1f} days ({per_day:.3g} a day, "
+    # An evaluation's failures and doubts.
+    "limit-broken": "The limit {limit} is broken: {name} is {value:rate} ({errors:,} of {rows:,} rows count against "
+    "it, p = {p_value:.2g}).",
+    "limit-unclear": "The limit {limit} is not met in these rows, where {name} is {value:rate}; but {rows:,} {noun} "
+    "are too few to be sure that it is broken. About {needed:,.0f} {unit} would tell.",
+    "limit-broken-at-best": "The limit {limit} is broken whatever the missing labels are: {name} lies between "
+    "{low:rate} and {high:rate}.",
+    "limit-bounded": "The limit {limit} cannot be confirmed, since the labelled rows are no random sample: {name} lies "
+    "between {low:rate} and {high:rate}.",
+    "limit-untested": "The limit {limit} cannot be tested, since every one of these rows is flagged.",
+    "too-many-alarms": "The limit {limit} is broken: {errors:,} were raised in {days:,.1f} days ({per_day:.3g} a day, "
     "p = {p_value:.2g}).",
-    "rate-fell": "The rule does clearly worse than was stated: its {name} is {value:rate}, where {stated:rate} was "
-    "expected, and at least {low:rate}.",
+    "alarms-unclear": "The limit {limit} is not met in this record, which has {per_day:.3g} a day; but {days:,.1f} "
+    "days are too few to be sure that it is broken. About {needed:,.0f} days would tell.",
+    "alarms-bounded": "The limit {limit} cannot be confirmed, since some alarms have no label: between {low:.3g} and "
+    "{high:.3g} a day were false.",
+    "rate-fell": "The rule does clearly worse than was stated: its {name}{place} is {value:rate}, where {stated:rate} "
+    "was expected.",
+    "rate-unclear": "The rule's {name}{place} is {value:rate}, where {stated:rate} was stated; but that may be chance. "
+    "About {needed:,.0f} {unit} would tell.",
+    "rate-fell-at-best": "The rule does clearly worse than was stated, whatever the missing labels are: its "
+    "{name}{place} is at most {high:rate}, where {stated:rate} was expected.",
+    "rate-bounded": "The stated {name}{place} of {stated:rate} cannot be confirmed, since the labelled rows are no "
+    "random sample: it lies between {low:rate} and {high:rate}.",
     "auc-collapsed": "The rule has stopped working: its AUC is {value:.2f}, where {stated:.2f} was stated.",
+    "stuck-on": "The alarm{place} is stuck on: it stands for {value:rate} of the time outside known incidents.",
+    "long-in-alarm": "The alarm{place} stands for {value:rate} of normal running, where {stated:rate} was expected.",
+    "frozen": "The score{place} never changes, as if its sensors were frozen.",
     "column-changed": "The column {column!r} has drifted: {problem:finding}.",
     "column-failed": "The column {column!r} has failed: {problem:finding}.",
-    "rate-not-met": "The requirement {requirement} is not met: {measure} is {value:rate}.",
-    "number-not-met": "The requirement {requirement} is not met: {measure} is {value:.3f}.",
+    "rate-not-met": "The requirement {requirement} is not met{place}: {measure} is {value:rate}.",
+    "number-not-met": "The requirement {requirement} is not met{place}: {measure} is {value:.3f}.",
+    "not-met-at-worst": "The requirement {requirement} is not met{place}: the labelled rows are no random sample, so "
+    "{measure} is only known to lie between {low:rate} and {high:rate}.",
     "not-measured": "The requirement {requirement} is not met: these rows give no {measure}.",
-    "give-what-it-takes": "Most measures take labelled rows of both classes, a precision takes flags, and the money "
-    "caught takes --amount.",
-    "certify-again": "Set the threshold again on recent labelled rows, with the certify command.",
+    "in-period": "In {period}: {finding:finding}",
+    "no-labels-yet": "No row has a label yet, so no error rate was tested.",
+    # What to do about them.
+    "columns-moved": "The likeliest cause is a change in {columns:list}. Check the units and the source of the data "
+    "first; what follows applies only if the change is real.",
+    "prevalence-moved": "The likeliest cause is that {value:rate} of the rows are now positive, where the limit was "
+    "set for {stated:rate}.",
+    "label-the-rest": "Wait for the other labels, or label a random sample of all the rows; or, if a blank means a "
+    "negative, pass --unlabelled negative.",
+    "mend-columns": "Mend the changed columns at their source, or fit again if the change is real.",
+    "check-sensors": "Check the sensors. If the readings are true, normal running has changed, so fit again.",
     "fit-again": "Check that the columns and labels mean what they did, and then fit again on recent rows.",
-    "mend-columns": "Mend the failed columns at their source, or fit again if the change is real.",
+    "fit-a-better-score": "No threshold changes how well the score ranks. Fit again, with recent rows or more columns.",
+    "certify-again": "Set the threshold again on recent labelled rows, with the certify command.",
     "move-threshold": "Set another threshold with the certify command; or, if none meets every requirement, "
     "fit a better score.",
+    "give-what-it-takes": "Most measures take labelled rows of both classes, a precision takes flags, and the money "
+    "caught takes --amount.",
 }
 """By code: a function of the facts, or a template. Templates may use the formats of ``_Formatter``."""
 

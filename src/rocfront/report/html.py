@@ -21,11 +21,13 @@ from rocfront.model.assessment import Assessment
 from rocfront.model.formula import Term, formula_of
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
-from rocfront.report import new_rows, phrases, plots, text
+from rocfront.monitoring.subgroups import Subgroup
+from rocfront.report import comparator, new_rows, parts_of_rows, phrases, plots, text
 from rocfront.report.alarms import promise_of
 from rocfront.report.figures import inline
 from rocfront.report.findings import words
 from rocfront.report.methods import methods_paragraph
+from rocfront.report.period_plots import period_drawings
 
 # This keeps a report under 1 MB however wide the table is.
 _MOST_ROWS = 300
@@ -47,6 +49,9 @@ def _templates() -> jinja2.Environment:
     environment.globals.update(
         methods_paragraph=methods_paragraph,
         new_rows=new_rows,
+        comparator=comparator,
+        parts_of_rows=parts_of_rows,
+        fewest_rows=MIN_ROWS_TO_DISCLOSE,
         phrases=phrases,
         plural=plural,
         text=text,
@@ -75,12 +80,22 @@ def model_html(model: SavedModel) -> str:
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
     """The HTML report of a model's evaluation on new rows. Like a model file, it discloses no individual row."""
     by = {
-        column: {level: part for level, part in levels.items() if part.rows >= MIN_ROWS_TO_DISCLOSE}
+        column: {level: part for level, part in levels.items() if _may_be_shown(part)}
         for column, levels in evaluation.by.items()
     }
-    evaluation = structs.replace(evaluation, by=by, reading=evaluation.reading.discreet(named=model.labels.texts))
-    context = _context(model, evaluation.assessment)
-    return _templates().get_template("evaluation.html").render(context, evaluation=evaluation)
+    periods = list(filter(_may_be_shown, evaluation.periods))
+    hidden = {f"Levels of {column}": len(levels) - len(by[column]) for column, levels in evaluation.by.items()}
+    hidden["Periods"] = len(evaluation.periods) - len(periods)
+    reading = evaluation.reading.discreet(named=model.labels.texts)
+    shown = structs.replace(evaluation, by=by, periods=periods, reading=reading)
+
+    charts = {title: inline(draw, 3.0) for title, draw in period_drawings(model, shown).items()}
+    context = _context(model, evaluation.assessment) | {"hidden": hidden, "period_charts": charts}
+    return _templates().get_template("evaluation.html").render(context, evaluation=shown)
+
+
+def _may_be_shown(part: Subgroup) -> bool:
+    return part.rows + part.unscored >= MIN_ROWS_TO_DISCLOSE
 
 
 def comparison_html(comparison: Comparison) -> str:

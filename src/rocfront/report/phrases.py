@@ -12,19 +12,28 @@ from rocfront.columns.kinds import COLUMN_KINDS
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import duration, percent, plural, rate
 from rocfront.core.measuring.intervals import Estimate
+from rocfront.core.measuring.rate import FALSE_ALARMS
 from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.diagnostics.assessment import table_caps
 from rocfront.jobs.evaluate import Evaluation
-from rocfront.model.assessment import AlarmRates, Breakdown, Trace
+from rocfront.model.assessment import AlarmRates, Breakdown, CalibrationCheck, Trace
 from rocfront.model.card import evidence_of, lines_of
 from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
+from rocfront.monitoring.reviews import Bounds
 from rocfront.report.findings import words
 
 # If the width of an odds ratio's interval, in logarithms, is outside this range, it is restated per 10, 100, ... units.
 _READABLE = (0.01, 10)
+MEASURE_TITLES = {
+    "amount_caught": "money caught",
+    "false_alarms_per_day": "false alarms a day",
+    "incidents_caught": "incidents caught",
+    "time_in_alarm": "time in alarm",
+}
+"""The measures whose names in the JSON are not fit to be shown."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,16 @@ def interval(estimate: Estimate | None, style: str = "") -> str:
         return "n/a"
     value, low, high = (format(x, style) if style else rate(x) for x in (estimate.value, estimate.low, estimate.high))
     return f"{value} ({low} to {high})"
+
+
+def written(measure: str, value: float | None) -> str:
+    """The value of a measure: a number of alarms a day, or else a rate."""
+    return f"{value:.2f}" if measure == FALSE_ALARMS.name and value is not None else rate(value)
+
+
+def bounds(known: Bounds) -> str:
+    """The two bounds of a rate, joined by "and"."""
+    return f"{rate(known.low)} and {rate(known.high)}"
 
 
 def points(difference: Estimate) -> str:
@@ -77,7 +96,46 @@ def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tupl
     if rates.incidents_caught is not None:
         delay = "" if rates.delay is None else f", after a median of {duration(rates.delay.value)}"
         facts.append(("Incidents", f"{interval(rates.incidents_caught)} of {rates.incidents:,} caught{delay}"))
+    if rates.time_in_alarm is not None:
+        facts.append(("In alarm", f"{interval(rates.time_in_alarm)} of normal running"))
     return facts
+
+
+def calibration_facts(check: CalibrationCheck | None) -> list[tuple[str, str]]:
+    """Headed lines on the probabilities as they were issued, and as they would be at the rows' own prevalence."""
+    if check is None or check.brier is None:
+        return []
+
+    def line(own: CalibrationCheck) -> str:
+        return f"slope {interval(own.slope, '.2f')}, intercept {interval(own.intercept, 'z.2f')}, Brier {own.brier:.4f}"
+
+    issued = "as they stand" if check.prevalence is None else f"as issued, at a prevalence of {rate(check.prevalence)}"
+    counts = f"{check.observed_positives:,.0f} positives, where {check.expected_positives:,.1f} were expected"
+    facts = [("Calibration", f"of the probabilities {issued}: {line(check)}; {counts}")]
+    if check.adjusted is not None:
+        facts.append(
+            (
+                "",
+                f"adjusted to these rows, at a prevalence of {rate(check.adjusted.prevalence)}: {line(check.adjusted)}",
+            )
+        )
+    return facts
+
+
+def calibration_grid(check: CalibrationCheck | None) -> Grid:
+    """A table of the positives that were expected and observed in each decile of probability, from the highest."""
+    rows = [
+        [
+            str(place),
+            f"{each.rows:,.0f}",
+            rate(each.expected / each.rows),
+            f"{each.expected:,.1f}",
+            f"{each.observed:,.0f}",
+            f"{each.brier:.4f}",
+        ]
+        for place, each in enumerate(reversed(check.deciles if check else []), 1)
+    ]
+    return Grid(["Decile of probability", "rows", "mean", "expected", "observed", "Brier"], rows, (1, 2, 3, 4, 5))
 
 
 def curve_grid(model: SavedModel) -> Grid | None:
@@ -172,11 +230,7 @@ def breakdown_grids(by: Mapping[str, Mapping[str, Breakdown]]) -> list[Grid]:
             [level, f"{part.rows:,.10g}", rate(part.flagged / part.rows), interval(part.fpr), interval(part.tpr)]
             for level, part in shown.items()
         ]
-        header = [f"By {column}", "rows", "flagged", "fpr", "tpr"]
-        if any(part.limit for part in shown.values()):
-            header.append("limit")
-            rows = [[*row, part.limit or ""] for row, part in zip(rows, shown.values(), strict=True)]
-        grids.append(Grid(header, rows, (1, 2, 3, 4)))
+        grids.append(Grid([f"By {column}", "rows", "flagged", "fpr", "tpr"], rows, (1, 2, 3, 4)))
     return grids
 
 

@@ -48,7 +48,8 @@ def drawings(model: SavedModel, known: Assessment) -> dict[str, Callable[..., Ax
     return found
 
 
-def _style(ax: Axes, x_label: str, y_label: str, *, x_is_share: bool = True) -> Axes:
+def style(ax: Axes, x_label: str, y_label: str, *, x_is_share: bool = True) -> Axes:
+    """Label the axes, and give them the look that every plot shares."""
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     ax.yaxis.set_major_formatter(_PERCENT)
     if x_is_share:
@@ -68,7 +69,7 @@ def add_legend(ax: Axes, where: Any = None) -> Axes:
 
 
 def _rates_axes(ax: Axes, widest: float = 1.0) -> Axes:
-    _style(ax, "False positive rate", "True positive rate")
+    style(ax, "False positive rate", "True positive rate")
     ax.set(xlim=(-0.01 * widest, 1.01 * widest), ylim=(-0.01, 1.01))
     ax.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     return ax
@@ -165,7 +166,7 @@ def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
         ax.set_xlim(0, min(4 * limit.bound, 1))
     ax.set_ylim(-0.01, 1.01)
     gained = "Share of positives caught" if limit.rate.wrong_verdict == FLAGGED else "Share of negatives cleared"
-    return add_legend(_style(ax, limit.rate.title[0].upper() + limit.rate.title[1:], gained), "best")
+    return add_legend(style(ax, limit.rate.title[0].upper() + limit.rate.title[1:], gained), "best")
 
 
 def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
@@ -184,7 +185,7 @@ def plot_predictive_values(ax: Axes, known: Assessment) -> Axes:
         ax.plot(known.here.prevalence, dot, "o", color=colour, **_DOT)
     # The two curves cross the whole plot, so the legend gets a strip above them.
     ax.set(xscale="log", ylim=(-0.01, 1.22), yticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
-    return add_legend(_style(ax, "Prevalence", f"Predictive value, {known.source}"), "upper left")
+    return add_legend(style(ax, "Prevalence", f"Predictive value, {known.source}"), "upper left")
 
 
 def plot_scores(ax: Axes, model: SavedModel, known: Assessment, segment: int | None = None) -> Axes:
@@ -212,7 +213,7 @@ def plot_scores(ax: Axes, model: SavedModel, known: Assessment, segment: int | N
     if cut.width:
         lower = origin - direction * cut.width
         ax.axvspan(lower, origin, color=GREY, alpha=0.25, linewidth=0, label=f"Undecided, to {lower:.4g}")
-    add_legend(_style(ax, f"{name}, {known.scores_source}", "Share of the class", x_is_share=False), "best")
+    add_legend(style(ax, f"{name}, {known.scores_source}", "Share of the class", x_is_share=False), "best")
     ax.xaxis.label.set_parse_math(False)
     return ax
 
@@ -256,7 +257,7 @@ def plot_precision_recall(ax: Axes, model: SavedModel, known: Assessment, curve:
             ax.axhline(limit.bound, label=f"Target: precision at least {percent(limit.bound)}", **_LIMIT)
     ax.plot(known.tpr.value, np.array(known.here.positive, float), "o", color=ORANGE, label="The rule", **_DOT)
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
-    return add_legend(_style(ax, "Recall (true positive rate)", f"Precision, {known.scores_source}"), "best")
+    return add_legend(style(ax, "Recall (true positive rate)", f"Precision, {known.scores_source}"), "best")
 
 
 def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
@@ -265,7 +266,7 @@ def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
     ax.plot(benefit.risk, benefit.everybody, color=GREEN, linewidth=1.2, label="Flag everybody")
     ax.axhline(0, color=INK, linewidth=1.2, label="Flag nobody")
     ax.set(xlim=(0, benefit.risk[-1]), ylim=(-0.2 * known.prevalence, 1.05 * known.prevalence))
-    _style(ax, "The risk at which a flag is worth its cost", "Net benefit, as a share of rows")
+    style(ax, "The risk at which a flag is worth its cost", "Net benefit, as a share of rows")
     return add_legend(ax, "upper right")
 
 
@@ -278,7 +279,7 @@ def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
     ax.vlines(check.predicted, lows, highs, color=BLUE, linewidth=1)
     ax.plot(check.predicted, observed, "o-", color=BLUE, linewidth=1.5, markersize=5)
     ax.set(xlim=(-0.01 * top, top), ylim=(-0.01 * top, top))
-    return _style(ax, "The model's probability", "Share that was positive")
+    return style(ax, "The model's probability", "Share that was positive")
 
 
 def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
@@ -288,7 +289,7 @@ def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
         by_bar = ax.get_yaxis_transform()
         for place, name in enumerate(shape.terms):
             ax.text(0.02, place, name[:32], transform=by_bar, va="center", size="small", parse_math=False)
-        _style(ax, "", "", x_is_share=False).set(yticks=[], ylim=(len(bars) - 0.5, -0.5))
+        style(ax, "", "", x_is_share=False).set(yticks=[], ylim=(len(bars) - 0.5, -0.5))
         ax.axvline(0, color=GREY, linewidth=1)
         return ax
 
@@ -301,7 +302,7 @@ def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
     if shape.if_missing is not None:
         ax.axhline(shape.if_missing, label="a gap", **_LIMIT)
         add_legend(ax, "best")
-    _style(ax, "", title, x_is_share=False).yaxis.set_major_formatter(ScalarFormatter())
+    style(ax, "", title, x_is_share=False).yaxis.set_major_formatter(ScalarFormatter())
     ax.set_xlim(shape.edges[0], shape.edges[-1])
     ax.xaxis.set_major_locator(MaxNLocator(4))
     return ax

@@ -10,7 +10,7 @@ from rocfront.core.scores.points import Points
 from rocfront.core.textbook.learners.pareto import Pareto
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
-from rocfront.report.phrases import Grid, interval, money_facts
+from rocfront.report.phrases import Grid, calibration_facts, interval, money_facts
 
 _OF_LITTLE_USE = {
     "flags-most": "The rule keeps this limit only by flagging most rows of both classes, and so is of little use.",
@@ -218,6 +218,8 @@ class Promise:
         if known is not None:
             facts += money_facts(known.amount_caught, known.source)
             facts.append(("AUC", f"{interval(known.auc, '.3f')}, {known.scores_source}"))
+            # Our own probabilities were fitted to these rows, so only another model's are tested by them.
+            facts += calibration_facts(known.calibration if self.model.risk_column else None)
         if isinstance(form, Points) and form.anchor is not None:
             odds = f"{form.anchor.points:g} points mean {form.anchor.odds:g} negatives to a positive"
             doubling = f"{form.anchor.pdo:g} more double that"

@@ -15,7 +15,7 @@ from rocfront.jobs.plan import Plan, StudySize
 from rocfront.model.formula import formula_of
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
-from rocfront.report import marker_study, new_rows, phrases
+from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, phrases
 from rocfront.report.alarms import promise_of
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
@@ -171,7 +171,7 @@ def reading_text(reading: Reading) -> str:
     return _page(_table_facts(reading), _grid(Grid(["Column", "kind", "missing", "why"], rows, (2,))))
 
 
-def evaluation_text(evaluation: Evaluation) -> str:
+def evaluation_text(model: SavedModel, evaluation: Evaluation) -> str:
     """What ``rocfront evaluate`` prints: the verdict, the rates, any subgroups, and the drift."""
     reading = evaluation.reading
     drift = new_rows.drift_grid(evaluation, 8)
@@ -179,10 +179,13 @@ def evaluation_text(evaluation: Evaluation) -> str:
     rest = f"\n  ... and {plural(others, 'more column')} with less drift" if others else ""
     return _page(
         _prose(" ".join([new_rows.verdict(evaluation), *map(words, evaluation.remedies)])),
-        _prose(" ".join(new_rows.conclusions(evaluation))),
+        _prose(" ".join(new_rows.conclusions(model, evaluation))),
         _facts([*new_rows.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
-        *map(_grid, phrases.breakdown_grids(evaluation.by)),
+        _grid(comparator.deployed_grid(evaluation.against)),
+        _grid(parts_of_rows.period_grid(evaluation)),
+        *map(_grid, parts_of_rows.subgroup_grids(model, evaluation)),
         _grid(new_rows.deciles_grid(evaluation)),
+        _grid(phrases.calibration_grid(evaluation.assessment.calibration if evaluation.assessment else None)),
         _grid(drift) + rest,
     )
 

@@ -49,11 +49,11 @@ class Calendar:
         return cls(name, spelling)
 
     @classmethod
-    def for_durations(cls, name: str, column: Any) -> "Calendar":
+    def for_durations(cls, name: str, column: Any, purpose: str = "Alarms are counted by the day") -> "Calendar":
         """Detect how times are written, as ``learn`` does, but require that the intervals between them are known."""
         if cls.learn(name, column).spelling is None:
             raise InputError(
-                f"Alarms are counted by the day, and the cells of {name!r} are no times: they have no date. Write them "
+                f"{purpose}, and the cells of {name!r} are no times: they have no date. Write them "
                 "as 2024-03-31 14:05; or give --time-format milliseconds, seconds, minutes, hours or days."
             )
         spelling, *others = likely_readings(column, [UNAMBIGUOUS, *ORDERS])
@@ -74,10 +74,11 @@ class Calendar:
         """The number of seconds in one unit of a bare number, or 1 if the unit is not known."""
         return UNITS.get(self.spelling or "", 1.0)
 
-    def times(self, column: Any) -> Floats:
-        """Read a column as times: seconds since 1970 for dates, and NaN for a missing value."""
+    def times(self, column: Any, *, local: bool = False) -> Floats:
+        """Read a column as times: seconds since 1970 for dates, in UTC unless ``local``; and NaN for a missing one."""
         if self.spelling is not None and self.has_dates:
-            times = Clock.read(column, self.spelling).utc
+            clock = Clock.read(column, self.spelling)
+            times = clock.seconds if local else clock.utc
             unread = np.isnan(times) & flags(column.is_valid())
         else:
             times, stray = as_floats(column, dressed=False)

@@ -120,12 +120,26 @@ class Limit:
         errors, rows, tolerance = self._tally(counts)
         return bool(errors <= tolerance * SLACK * rows)
 
+    def value(self, counts: Floats) -> float:
+        """The limited rate in ``counts[label, verdict]``, at the limit's own prevalence if it has one."""
+        if self.prevalence is not None:
+            totals = counts[:UNLABELLED].sum(axis=1, keepdims=True)
+            counts = counts[:UNLABELLED] / totals * [[1 - self.prevalence], [self.prevalence]]
+        return self.rate.of(counts) or 0.0
+
+    def for_traffic(self, counts: Floats) -> "Limit":
+        """The limit to test on new rows. If most have no label, they are the very traffic that a budget is for."""
+        counted = counts * self.rate.counted[: len(counts)]
+        is_traffic = counted[UNLABELLED:].sum() > counted[:UNLABELLED].sum()
+        return replace(self, prevalence=None) if is_traffic else self
+
+    def excess_z(self, counts: Floats, tau: float) -> float:
+        """By how many standard errors some rows, whose design effect is ``tau``, lie beyond the limit."""
+        errors, rows, tolerance = self._tally(counts)
+        return float((errors - tolerance * rows) / np.sqrt(tau * rows * tolerance * (1 - tolerance)))
+
     def test(self, counts: Floats, significance: float, place: str = "", tau: float = 1.0) -> list[LimitTest]:
         """Test whether rows with the design effect ``tau`` show the limit to be broken, if it counts any of them."""
-        counted = counts * self.rate.counted[: len(counts)]
-        if self.prevalence is not None and counted[UNLABELLED:].sum() > counted[:UNLABELLED].sum():
-            # Where most rows have no label, they are the very traffic that a budget is for.
-            return replace(self, prevalence=None).test(counts, significance, place, tau)
         weighted_errors, weighted_rows, tolerance = self._tally(counts)
         errors, rows = round(weighted_errors), round(weighted_rows)
         if not rows:

@@ -14,7 +14,7 @@ from rocfront.core.deciding.cheapest import cheapest_threshold
 from rocfront.core.deciding.decision import Cut, Decision
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Exact, Guarantee
-from rocfront.core.deciding.limit import SIGNIFICANCE, Limit, LimitTest
+from rocfront.core.deciding.limit import Limit, LimitTest
 from rocfront.core.deciding.loss import NEIGHBOURS, Cost, Loss, WorseError
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
 from rocfront.core.ground.arrays import Floats
@@ -219,29 +219,17 @@ class Objective:
         counts = rows.counts(decision.verdicts(rows.scores, rows.segments), levels)
         return all(limit.is_met(table) for limit in self.limits for table in self._tables(counts).values())
 
-    def tests(
-        self, counts: Floats, decision: Decision, sample: ScoredCases | None, significance: float = SIGNIFICANCE
-    ) -> list[LimitTest]:
-        """Test every limit on some rows, given their ``Cases.counts``. The tests share the significance.
-
-        Unless the rows are independent, a ``sample`` of them that has their total weight gives the design effects.
-        """
-        tables, tests = self._tables(counts), []
-        each = significance / max(len(self.limits) * len(tables), 1)
-        for limit in self.limits:
-            for segment, (place, table) in enumerate(tables.items()):
-                tau = 1.0
-                if sample is not None:
-                    rows = sample if self.segments is None else sample.of_segment(segment)
-                    tau = limit.rate.design_effect(rows, decision.verdicts(rows.scores, rows.segments))
-                tests += limit.test(table, each, place, tau)
-        return tests
-
     def clearly_broken(self, decision: Decision, rows: ScoredCases, significance: float = _CLEARLY) -> list[LimitTest]:
-        """The tests of any limits that ``decision`` breaks on ``rows`` by more than chance explains."""
+        """The tests of any limits that ``decision`` breaks on ``rows`` beyond chance. They share the significance."""
         rows = rows.as_weighted_sample()
-        counts = rows.counts(decision.verdicts(rows.scores, rows.segments), len(self.places()))
-        return [test for test in self.tests(counts, decision, rows, significance) if test.broken]
+        tables = self._tables(rows.counts(decision.verdicts(rows.scores, rows.segments), len(self.places())))
+        each, tests = significance / max(len(self.limits) * len(tables), 1), []
+        for segment, (place, table) in enumerate(tables.items()):
+            own = rows if self.segments is None else rows.of_segment(segment)
+            verdicts = decision.verdicts(own.scores, own.segments)
+            for limit in self.limits:
+                tests += limit.test(table, each, place, limit.rate.design_effect(own, verdicts))
+        return [test for test in tests if test.broken]
 
     def quotas(self, guarantee: Guarantee) -> list[Quota]:
         """The held-out rows that certifying takes: a quota for each test."""

@@ -5,8 +5,11 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct, structs
 
-Severity: TypeAlias = Literal["note", "hint", "warning", "failure"]
-"""A note says what was done, and needs no action. A hint suggests an option. A failure makes ``evaluate`` fail."""
+Severity: TypeAlias = Literal["note", "hint", "warning", "doubt", "failure"]
+"""A note says what was done, and needs no action. A hint suggests an option.
+
+A failure makes the verdict of ``evaluate`` "broken", and a doubt makes it "unclear".
+"""
 
 
 class Finding(Struct, frozen=True, forbid_unknown_fields=True):

@@ -62,7 +62,7 @@ class Performance:
         counts = decision.counts(rows) if counts is None else counts
         margins = replace(rows, scores=decision.margins(rows.scores, rows.segments))
         fpr, tpr = (flagged_share(counts[code], margins.of_class(code)) for code in (0, 1))
-        return cls(source, margins, counts, fpr, tpr, amount_caught=_amount_caught(margins, money))
+        return cls(source, margins, counts, fpr, tpr, amount_caught=amount_caught(margins, money))
 
     def corrected(self, choice: Resampled) -> "Performance":
         """Take off the rates the optimism of a threshold that these very rows chose."""
@@ -103,7 +103,7 @@ def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
     return share_among(float(verdicts[FLAGGED] / count), rows)
 
 
-def _amount_caught(margins: ScoredCases, money: Floats | None) -> Estimate | None:
+def amount_caught(margins: ScoredCases, money: Floats | None) -> Estimate | None:
     """The share of the money caught. Its interval comes from the rows, and its value from any ``money``."""
     if margins.amounts is None:
         return None

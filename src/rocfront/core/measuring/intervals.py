@@ -180,6 +180,17 @@ def _newcombe(area: float, negatives: float, positives: float) -> tuple[float, f
     return float(plausible[0]), float(plausible[-1])
 
 
+def difference(first: Estimate, second: Estimate, z: float = Z) -> Estimate:
+    """``first - second`` for independent estimates, whose margins add in quadrature (Newcombe, 1998).
+
+    The interval reaches ``z`` standard errors to each side.
+    """
+    value = first.value - second.value
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
+    return Estimate(value, value - below * z / Z, value + above * z / Z)
+
+
 def normal_interval(value: float, error: float) -> Estimate:
     """The 95% interval ``value ± 1.96 error``, where ``error`` is the standard error."""
     return Estimate(float(value), float(value - Z * error), float(value + Z * error))

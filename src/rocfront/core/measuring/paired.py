@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from rocfront.core.ground.arrays import SLACK, Floats
+from rocfront.core.ground.arrays import SLACK, Bools, Floats
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, Z, normal_interval
 from rocfront.core.measuring.roc import Roc
@@ -34,17 +34,25 @@ def placements(rows: ScoredCases) -> Floats:
     return np.where(rows.codes == POSITIVE, of_positives[step], of_negatives[step])
 
 
-def tpr_difference(rows: ScoredCases, other: Floats, fpr: float) -> Estimate:
-    """The tpr of ``rows`` minus that of ``other``, both at ``fpr``, with a Poisson bootstrap's normal interval."""
+def tpr_difference(
+    rows: ScoredCases, other: Floats, spent: float, worth: Floats | None = None, costs: Bools | None = None
+) -> Estimate:
+    """The tpr of ``rows`` minus that of ``other``, with a Poisson bootstrap's normal interval.
+
+    Each score flags the share ``spent`` of the rows that ``costs`` marks, which by default are the negatives. With a
+    ``worth`` for each row, such as its amount, the tpr is a share of the positives' worth.
+    """
     rankings = [np.unique(-scores, return_inverse=True)[1] for scores in (rows.scores, other)]
     is_positive = rows.codes == POSITIVE
+    gains = is_positive * (1.0 if worth is None else worth)
+    is_costly = ~is_positive if costs is None else costs
 
     def difference(weights: Floats) -> float:
         reached = []
         for ranks in rankings:
-            fp = np.append(0.0, np.cumsum(np.bincount(ranks, weights * ~is_positive)))
-            tp = np.append(0.0, np.cumsum(np.bincount(ranks, weights * is_positive)))
-            reached.append(tp[np.searchsorted(fp, fpr * SLACK * fp[-1], "right") - 1] / max(tp[-1], 1e-300))
+            cost = np.append(0.0, np.cumsum(np.bincount(ranks, weights * is_costly)))
+            gain = np.append(0.0, np.cumsum(np.bincount(ranks, weights * gains)))
+            reached.append(gain[np.searchsorted(cost, spent * SLACK * cost[-1], "right") - 1] / max(gain[-1], 1e-300))
         return float(reached[0] - reached[1])
 
     generator, cluster = np.random.default_rng(0), rows.sampling.blocks()
@@ -57,6 +65,16 @@ def tpr_difference(rows: ScoredCases, other: Floats, fpr: float) -> Estimate:
     resampled = [difference(resampled_weights()) for _ in range(_RESAMPLES)]
     value, margin = difference(rows.frequencies), Z * float(np.std(resampled, ddof=1))
     return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
+
+
+def paired_share_difference(first: Bools, second: Bools) -> Estimate:
+    """The share of some cases that are in ``first`` minus that in ``second``, by Bonett and Price's (2012) interval."""
+    count = len(first) + 2
+    only_first = (np.count_nonzero(first & ~second) + 1) / count
+    only_second = (np.count_nonzero(second & ~first) + 1) / count
+    error = math.sqrt((only_first + only_second - (only_first - only_second) ** 2) / count)
+    adjusted = normal_interval(only_first - only_second, error)
+    return Estimate(float(first.mean() - second.mean()), max(adjusted.low, -1.0), min(adjusted.high, 1.0))
 
 
 def two_sided_p(difference: Estimate) -> float:

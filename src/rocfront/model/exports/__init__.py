@@ -28,6 +28,8 @@ def exported(
     if prevalence is not None and not probability:
         raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
     if boolean("probability", probability):
+        if model.risk_column is not None:
+            raise InputError(f"The probability is the column {model.risk_column!r} itself. Leave --probability out.")
         options["probability"] = model.calibrated().log_odds(prevalence or model.prevalence)
     given = {name: value for name, value in options.items() if value is not None}
     foreign = [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]

@@ -1,0 +1,54 @@
+"""The three verdicts, and the result of testing one thing that a fit stated."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from rocfront.core.deciding.limit import LimitTest
+from rocfront.core.ground.findings import Finding
+
+Verdict: TypeAlias = Literal["kept", "unclear", "broken"]
+
+
+class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The test of one limit or stated rate, in all of some rows or in one segment or machine."""
+
+    claim: str
+    """What was stated, and of which rows, such as "fpr <= 5% in region 'north'"."""
+    is_a_limit: bool = False
+    verdict: Verdict
+    value: float | None = None
+    """What the rows show, if they can."""
+    p_value: float | None = None
+    """The chance of so bad a value, or of a worse one, if the claim were true."""
+    finding: Finding | None = None
+    """Why the verdict is not "kept"."""
+    test: LimitTest | None = None
+
+    @classmethod
+    def of(
+        cls,
+        claim: str,
+        finding: Finding | None,
+        value: float | None = None,
+        p_value: float | None = None,
+        test: LimitTest | None = None,
+    ) -> "Judgement":
+        """The judgement whose verdict is that of its finding."""
+        verdict = verdict_of(filter(None, [finding]))
+        return cls(claim=claim, verdict=verdict, value=value, p_value=p_value, finding=finding, test=test)
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    """Any failure gives "broken", and otherwise any doubt gives "unclear"."""
+    severities = {finding.severity for finding in findings}
+    if "failure" in severities:
+        return "broken"
+    return "unclear" if "doubt" in severities else "kept"
+
+
+def enough_to_tell(have: float, z: float, z_wanted: float) -> float:
+    """About how much evidence it takes for a difference of ``z`` standard errors in what we ``have`` to be clear."""
+    growth = max((z_wanted / max(z, 0.01)) ** 2, 1.5)
+    return float(f"{have * growth:.2g}")
