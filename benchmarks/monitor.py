@@ -6,6 +6,7 @@ Whether a rule is badly broken is decided on a large sample, and its verdicts ar
 import time
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -73,8 +74,6 @@ BREAKAGES = {
     "emptied column": edited(a=np.nan),
     "more positives": lambda *sizes: draw(*sizes, prevalence=0.5),
     "fewer positives": lambda *sizes: draw(*sizes, prevalence=0.05),
-    "negatives look positive": lambda *sizes: draw(*sizes, disguise=(0.12, 0.0)),
-    "positives look negative": lambda *sizes: draw(*sizes, disguise=(0.0, 0.42)),
     "one bad region": one_bad_region,
 }
 
@@ -93,6 +92,23 @@ def harm(model, options, rows):
     worth = positive * (rows.amount.to_numpy() if "amount" in options else 1.0)
     stated = model.assessment.amount_caught if "amount" in options else model.assessment.tpr
     return excess, worth[flagged].sum() / worth.sum() / stated.value
+
+
+def is_badly_broken(model, options, rows):
+    excess, catch = harm(model, options, rows)
+    return excess >= 2 or catch <= 2 / 3
+
+
+def bad_breakages(kind, model, options, seed):
+    """Those that break this rule badly. A class is disguised only just enough to do so, which is the hardest case."""
+    found = {
+        name: each for name, each in BREAKAGES.items() if is_badly_broken(model, options, each(kind, TRUE_ROWS, seed))
+    }
+    for name, which in (("negatives look positive", [1, 0]), ("positives look negative", [0, 1])):
+        ways = (partial(draw, disguise=share * np.array(which)) for share in np.arange(0.06, 0.6, 0.02))
+        if least := next((way for way in ways if is_badly_broken(model, options, way(kind, TRUE_ROWS, seed))), None):
+            found[name] = least
+    return found
 
 
 def late(rows):
@@ -119,10 +135,7 @@ def verdicts_on_rows(kind, objective, fit):
             months = with_bad_last_month(kind, draw(kind, size, next(seeds)), next(seeds))
             found.append(("sound, by month", size, model.evaluate(months, time="day").verdict))
 
-    for name, broken in BREAKAGES.items():
-        excess, catch = harm(model, options, broken(kind, TRUE_ROWS, next(seeds)))
-        if excess < 2 and catch > 2 / 3:
-            continue
+    for name, broken in bad_breakages(kind, model, options, next(seeds)).items():
         for size in (300, 2000) * BATCHES:
             rows = broken(kind, size, next(seeds))
             found.append((name, size, model.evaluate(rows).verdict))

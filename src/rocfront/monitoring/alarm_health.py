@@ -47,7 +47,8 @@ def judge_incidents(stated: AlarmRates | None, whole: Timeline, machines: Mappin
         references = (known, known + in_all - own)
         each = SIGNIFICANCE / 2 / len(machines)
         tests = [judgement for reference in references for judgement in judged(own, reference, place, each)]
-        judgements += sorted(tests, key=lambda judgement: judgement.p_value or 0.0)[:1]
+        if tests:
+            judgements.append(min(tests, key=lambda judgement: judgement.p_value or 0.0).as_one_of(len(machines)))
     return judgements
 
 

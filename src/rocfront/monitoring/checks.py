@@ -25,9 +25,6 @@ from rocfront.monitoring.survey import Survey
 COLUMN_CHANGED = "column-changed"
 """The code of the note on a column that has drifted, where the rates give the verdict instead."""
 
-# One period has few rows, and so is often a little over a limit. Its doubt is the whole's only below this p-value.
-_SUSPICIOUS = 0.1
-
 
 @dataclass(frozen=True)
 class Check:
@@ -117,7 +114,7 @@ def _latest_period(survey: Survey) -> list[Finding]:
     findings = []
     for name in latest_periods(survey) if len(survey.periods) > 1 else ():
         period = survey.periods[name]
-        suspicious = _findings(each for each in period.judgements if (each.p_value or 1.0) < _SUSPICIOUS)
+        suspicious = _findings(each.as_one_of(1) for each in period.judgements)
         for finding in of_severity(check_period(period), "failure") or of_severity(suspicious, "doubt"):
             findings.append(structs.replace(finding, code="in-period", facts={"period": name, "finding": finding}))
     return findings

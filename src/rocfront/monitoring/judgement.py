@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rocfront.core.deciding.limit import LimitTest
 from rocfront.core.ground.findings import Finding
 
 Verdict: TypeAlias = Literal["kept", "unclear", "broken"]
+
+# One period or one machine is often a little worse than the whole, by chance. Its doubt counts below this p-value.
+_SUSPICIOUS = 0.25
 
 
 class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -23,7 +26,7 @@ class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
     p_value: float | None = None
     """The chance of so bad a value, or of a worse one, if the claim were true."""
     finding: Finding | None = None
-    """Why the verdict is not "kept"."""
+    """What makes an evaluation fail, or leaves it in doubt."""
     test: LimitTest | None = None
 
     @classmethod
@@ -38,6 +41,11 @@ class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The judgement whose verdict is that of its finding."""
         verdict = verdict_of(filter(None, [finding]))
         return cls(claim=claim, verdict=verdict, value=value, p_value=p_value, finding=finding, test=test)
+
+    def as_one_of(self, parts: int) -> "Judgement":
+        """The judgement of one among so many parts of the rows, without a doubt that chance would often raise."""
+        is_suspicious = self.p_value is not None and parts * self.p_value < _SUSPICIOUS
+        return self if self.verdict != "unclear" or is_suspicious else structs.replace(self, finding=None)
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

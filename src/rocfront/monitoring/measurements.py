@@ -158,7 +158,9 @@ class Measurements:
     def rates_checked(self) -> bool:
         """Whether there are enough labels to test the rates against those that the fit stated."""
         has_enough = self.portion.counts[:UNLABELLED].sum(axis=1).min() >= _LEAST_TO_JUDGE
-        return bool(self.has_random_labels and has_enough and (self.model.normal_only or decay.stated_rates(self.model)))
+        return bool(
+            self.has_random_labels and has_enough and (self.model.normal_only or decay.stated_rates(self.model))
+        )
 
     # The tests of what the fit stated.
 
@@ -187,9 +189,11 @@ class Measurements:
             return list(filter(None, found))
 
         records = {place: (part, part.portion.readings) for place, part in parts.items() if part.portion.readings}
-        records |= {place: (self.labelling, readings) for place, readings in self._machines.items()}
-        each = shared_significance(len(records))
-        return list(filter(None, (judge_alarms(limits[0], *record, place, each) for place, record in records.items())))
+        each, machines = shared_significance(len(records) + len(self._machines)), self._machines
+        found = [judge_alarms(limits[0], *record, place, each) for place, record in records.items()]
+        # The limit is on the machines together, so one of them may be a little over it.
+        alone = [judge_alarms(limits[0], self.labelling, own, place, each) for place, own in machines.items()]
+        return [*filter(None, found), *(judgement.as_one_of(len(machines)) for judgement in filter(None, alone))]
 
     @cached_property
     def of_stated_rates(self) -> list[Judgement]:

@@ -34,11 +34,11 @@ def verdict(evaluation: Evaluation) -> str:
     if evaluation.verdict == "unclear":
         return " ".join(["Unclear.", *_first_few(evaluation.doubts), *unknown])
 
-    limits = [check.claim for check in evaluation.checks if check.is_a_limit]
+    limits = [check.claim for check in evaluation.checks if check.is_a_limit and check.verdict == "kept"]
     checks = [f"the limit {limits[0]} is kept"] if limits else []
-    if len(limits) > 1:
+    if len(limits) > 1 and all(check.verdict == "kept" for check in evaluation.checks if check.is_a_limit):
         checks = [f"all {len(limits)} tests of the limits are kept"]
-    if len(evaluation.checks) > len(limits) and evaluation.labels != "none":
+    if not all(check.is_a_limit for check in evaluation.checks) and evaluation.labels != "none":
         checks.append("the rule does about as well as was stated")
     if evaluation.drift and not evaluation.notes:
         checks.append("no column that matters has failed")
