@@ -51,6 +51,13 @@ def test_the_deciles_add_up_to_the_whole(model):
     assert sum(each.expected for each in check.deciles) == pytest.approx(model.probability(NEW).sum())
 
 
+def test_rows_with_one_probability_are_in_one_decile_whatever_their_class(model):
+    risks = np.round(model.probability(NEW), 1).clip(0.03, 0.97) / 3
+    deciles = model.evaluate(NEW.assign(theirs=risks), risk="theirs").assessment.calibration.deciles
+    ends = np.cumsum([each.rows for each in deciles])
+    assert set(ends) <= set(np.cumsum(np.unique(risks, return_counts=True)[1]))
+
+
 def test_probabilities_that_are_too_high_are_said_to_be(model):
     assert "probabilities are too high" in " ".join(model.evaluate(NEW).summary().split())
 

@@ -15,6 +15,7 @@ from rocfront.model.assessment import CalibrationCheck, Forecast
 
 _BINS = 10
 _LEAST_IN_A_BIN = 20
+_ROUNDING = 1e-7
 
 
 def check_calibration(rows: ScoredCases, sample: ScoredCases, prevalence: float | None) -> CalibrationCheck | None:
@@ -24,7 +25,7 @@ def check_calibration(rows: ScoredCases, sample: ScoredCases, prevalence: float 
     ``sample`` of the true ones, with the same total weight, gives the design effect.
     """
     log_odds, weights = log_odds_of(rows.scores), rows.frequencies
-    if np.ptp(log_odds) < 1e-9:
+    if np.ptp(log_odds) < _ROUNDING:
         return None
 
     line = LogisticProblem(log_odds[:, None], rows.codes, weights)
@@ -64,7 +65,9 @@ def with_prior_moved(rows: ScoredCases, issued_at: float, prevalence: float) -> 
 def _deciles_of(rows: ScoredCases) -> Ints:
     """Number each row's tenth of the weight, or a larger share in a small sample. Ties stay together."""
     count = np.clip(rows.frequencies.sum() // _LEAST_IN_A_BIN, 2, _BINS)
-    value = np.unique(rows.scores, return_inverse=True)[1]
+    # A histogram has a mean for each class, and those of one probability differ by rounding.
+    distinct, value = np.unique(log_odds_of(rows.scores), return_inverse=True)
+    value = np.cumsum(np.diff(distinct, prepend=distinct[0]) > _ROUNDING)[value]
     mass: Floats = np.bincount(value, rows.frequencies).astype(float)
     middles = (np.cumsum(mass) - mass / 2) / mass.sum()
     return np.unique(np.floor(count * middles), return_inverse=True)[1][value]
