@@ -20,6 +20,7 @@ ON_PUBLIC_DATA = [
     "unusual",
     "guarantee",
     "sentences",
+    "choose",
     "readable",
     "doubles",
     "wild",

@@ -1,8 +1,9 @@
 """Another library's classifier as a recipe and a score. Its input is sliced by rows, and never converted."""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -122,6 +123,8 @@ class ForeignRecipe(Recipe):
     """The labels to fit to. By default they are the class codes 0 and 1."""
     groups: Array | None = None
     positive: int = 1
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Keywords for the estimator's ``fit``. Any that has an entry for each of the ``labels`` is cut to the rows."""
 
     def train(self, task: Task) -> CrossFitted:
         """Fit a clone of the estimator to all the training rows, and another in each fold for out-of-fold scores."""
@@ -142,8 +145,14 @@ class ForeignRecipe(Recipe):
         labels = rows.codes if self.labels is None else self.labels[rows.places]
         keyword = None if self.groups is None else _groups_keyword(estimator)
         groups = {} if keyword is None else {keyword: part_of(self.groups, rows.places)}
-        estimator.fit(rows.encoded(rows), labels, **groups)
+        params = {name: self._of_rows(value, rows.places) for name, value in self.params.items()}
+        estimator.fit(rows.encoded(rows), labels, **groups, **params)
         return ForeignScore(estimator, self.positive)
+
+    def _of_rows(self, value: Any, places: Ints) -> Any:
+        is_an_array = isinstance(value, list) or bool(getattr(value, "shape", ()))
+        has_every_row = is_an_array and self.labels is not None and len(value) == len(self.labels)
+        return np.asarray(value)[places] if has_every_row else value
 
 
 def entrant(method: Any) -> Recipe:

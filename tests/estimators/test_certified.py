@@ -25,7 +25,8 @@ from tests.helpers import gaussian_rates, gaussian_rows, random_moments
         for inner in (rf.ParetoClassifier(), LogisticRegression())
     ],
     expected_failed_checks=lambda _: {
-        "check_classifiers_classes": "A cap is refused where neither label, 'one' or 'two', is plainly the positive."
+        "check_classifiers_classes": "A cap is refused where neither label, 'one' or 'two', is plainly the positive.",
+        "check_classifiers_train": "Under a cap, predict does not pick the likelier class, as with a tuned threshold.",
     },
 )
 def test_scikit_learns_checks(estimator, check):

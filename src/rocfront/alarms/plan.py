@@ -22,7 +22,7 @@ class AlarmPlan(TablePlan):
     def series(self) -> str | None:
         """The column whose levels each raise their own alarm: that of the machines, or else that of the segments."""
         machines = self._given_or_guessed("group")
-        return machines or (self.request.per if self.request.group is None else None)
+        return machines or (next(iter(self.request.per), None) if self.request.group is None else None)
 
     @property
     def groups_copies(self) -> bool:

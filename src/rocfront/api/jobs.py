@@ -9,7 +9,7 @@ from msgspec import structs
 
 from rocfront.api.arguments import given_to, python_call, requested, with_keywords_of
 from rocfront.api.model import Model
-from rocfront.api.results import Comparison, Inspection, Markers
+from rocfront.api.results import Comparison, Inspection, Markers, Plan
 from rocfront.core.ground.errors import InputError, rate_of
 from rocfront.core.learning.recipe import Recipe
 from rocfront.jobs.compare import compare_table
@@ -17,10 +17,11 @@ from rocfront.jobs.fit import fit_table
 from rocfront.jobs.inspect import inspect_table, typed_table
 from rocfront.jobs.markers import markers_of_table
 from rocfront.jobs.opening import opened
+from rocfront.jobs.plan import planned_for
 from rocfront.jobs.settings import Settings
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.options.declaration import switch
-from rocfront.options.request import DaskOptions, Request
+from rocfront.options.request import DaskOptions, Request, Share
 from rocfront.report.findings import warn
 from rocfront.tables.table import Table
 
@@ -147,6 +148,52 @@ def markers(
             study = markers_of_table(runner, request, floor)
     warn(study.reading.warnings)
     return Markers(study)
+
+
+def plan(
+    *,
+    max_fpr: Share = None,
+    min_tpr: Share = None,
+    min_specificity: Share = None,
+    min_sensitivity: Share = None,
+    min_precision: Share = None,
+    min_ppv: Share = None,
+    min_npv: Share = None,
+    max_flagged: Share = None,
+    prevalence: Share = None,
+    max_alarms: str | None = None,
+    hold_off: Any = None,
+    segments: int | None = None,
+    own_thresholds: bool = False,
+    guarantee: str = "exact",
+    confidence: Share = None,
+    width: Share = None,
+) -> Plan:
+    """Count the rows that a guarantee takes, or a study, as ``rocfront plan`` does.
+
+    Parameters
+    ----------
+    max_fpr, min_tpr, min_specificity, min_sensitivity, min_precision, min_ppv, min_npv, max_flagged
+        The limits, each as a share such as 0.05 or "5%", as for ``rf.fit``. Several may be given together.
+    prevalence
+        The share of positives at which a budget, a precision or an NPV is to hold.
+    max_alarms, hold_off
+        A limit on false alarms, such as "2/day", and the time within which flags are one alarm.
+    segments, own_thresholds
+        How many levels the limit is to hold in, and whether each has a threshold of its own.
+    guarantee, confidence
+        "exact", "cross-validated" or "average"; and the chance that the limit holds, by default 95%.
+    width
+        Size a study whose intervals are this wide, if the sensitivity and specificity are as given.
+
+    Examples
+    --------
+    >>> rf.plan(max_fpr=0.01).parts[0].rows
+    299
+    """
+    keywords = {name: value for name, value in locals().items() if name not in ("segments", "width")}
+    with python_call():
+        return Plan(planned_for(Request.of(keywords), segments, width))
 
 
 def inspect(

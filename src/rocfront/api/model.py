@@ -4,22 +4,27 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
+import pyarrow as pa
 
 from rocfront.api.arguments import given_to, names, python_call, read_options, requested
-from rocfront.api.results import Evaluation, Reportable, draw
+from rocfront.api.frames import like
+from rocfront.api.results import Evaluation, Menu, Reportable, draw
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats
-from rocfront.core.ground.errors import InputError, rate_of
+from rocfront.core.ground.errors import InputError, boolean, rate_of
 from rocfront.core.ground.pickling import FORMAT_VERSION, public
 from rocfront.core.learning.selection import Selection
+from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED
 from rocfront.dataset.scoring import open_for, scoring_findings
 from rocfront.dataset.tally import Tally
 from rocfront.jobs.certify import certify_table
+from rocfront.jobs.choose import choose_model
 from rocfront.jobs.evaluate import evaluate_table
+from rocfront.jobs.menu import menu_of
 from rocfront.jobs.opening import opened_for
 from rocfront.jobs.predict import Predictor
 from rocfront.jobs.short_path import ScoredRecord, ShortPath
@@ -30,11 +35,21 @@ from rocfront.model.file import model_bytes, read_model, restored_model, to_plai
 from rocfront.model.output import check_outputs, write_together
 from rocfront.model.saved_model import Label, SavedModel
 from rocfront.monitoring.requirements import Requirement
-from rocfront.options.request import FileOptions, ObjectiveOptions
+from rocfront.options.request import (
+    ChoiceOptions,
+    FileOptions,
+    LimitOptions,
+    ObjectiveOptions,
+    Request,
+    Share,
+    refuse_unknown,
+)
 from rocfront.options.spelling import as_items
 from rocfront.report import pages, text
 from rocfront.report.findings import warn
 from rocfront.report.summary import decision_summary, model_summary
+
+_AS_A_WORD: Any = object()
 
 
 @public
@@ -115,11 +130,56 @@ class Model(Reportable):
             return np.array([one.margin])
         return self._columns(Predictor(self._saved.filling(fill)), data, reading)["score"]
 
-    def predict(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
-        """The label of each row; "undecided" in a grey zone, and where there is no score."""
+    def predict(self, data: Any, *, fill: bool = False, undecided: Any = _AS_A_WORD, **reading: Any) -> Array:
+        """The label of each row. In a grey zone, and where there is no score, it is "undecided".
+
+        That word makes the array one of objects. To keep the labels' own type, give another value for ``undecided``,
+        such as -1.
+        """
         if one := self._one(data, reading):
-            return self._labels(np.array([self._saved.answers[one.verdict]]))
-        return self._labels(self._columns(Predictor(self._saved.filling(fill)), data, reading)["prediction"])
+            return self._labels(np.array([self._saved.answers[one.verdict]]), undecided)
+        return self._labels(self._columns(Predictor(self._saved.filling(fill)), data, reading)["prediction"], undecided)
+
+    def predict_frame(
+        self,
+        data: Any,
+        probability: bool = False,
+        reasons: int = 0,
+        *,
+        prevalence: float | None = None,
+        fill: bool = False,
+        **reading: Any,
+    ) -> Any:
+        """The columns of ``rocfront predict`` as a data frame.
+
+        Parameters
+        ----------
+        data
+            The rows. A pandas, polars or Arrow frame gives one of its own kind, and anything else gives pandas.
+        probability, prevalence
+            Add the probability of the positive label, at the model's prevalence or at another.
+        reasons
+            Add so many of the columns that push each row towards the positive label.
+
+        Returns
+        -------
+        frame
+            With the index of ``data``. Its ``prediction`` has the labels' type, and is missing for an undecided row.
+
+        Examples
+        --------
+        >>> loans.join(model.predict_frame(loans, probability=True, reasons=2))
+        """
+        saved = self._saved.filling(fill)
+        with python_call():
+            share = None if prevalence is None else rate_of("prevalence", prevalence)
+            raises = saved.calendar is not None
+            predictor = Predictor(saved, (), boolean("probability", probability), share, None, reasons or None, raises)
+        columns = self._columns(predictor, data, reading)
+        is_negative, is_positive = (columns["prediction"] == answer for answer in saved.answers[:2])
+        places = pa.array(is_positive.astype(np.int8), mask=~(is_negative | is_positive))
+        table = {name: pa.array(cells, from_pandas=True) for name, cells in columns.items()}
+        return like(data, pa.table(table | {"prediction": pa.array([self.negative, self.positive]).take(places)}))
 
     def _one(self, data: Any, reading: Mapping[str, Any]) -> ScoredRecord | None:
         """One plain record, by the short path. Anything else, or anything odd in it, is read as a table."""
@@ -130,15 +190,16 @@ class Model(Reportable):
             self._short_path = ShortPath.of(self._saved)
         return self._short_path.scored(record)
 
-    def _labels(self, answers: Array) -> Array:
-        negative, positive, undecided = self._saved.answers
-        labels = np.array([self.negative, self.positive])[(answers == positive).astype(int)]
-        abstained = (answers != positive) & (answers != negative)
-        if not (abstained.any() or self._saved.decision.may_abstain):
-            return labels
-        labels = labels.astype(object)
-        labels[abstained] = undecided
-        return labels
+    def _labels(self, answers: Array, undecided: Any) -> Array:
+        negative, positive, word = self._saved.answers
+        verdicts = np.select([answers == negative, answers == positive], [CLEARED, FLAGGED], UNDECIDED)
+        labels = [self.negative, self.positive]
+        if undecided is _AS_A_WORD and not ((verdicts == UNDECIDED).any() or self._saved.decision.may_abstain):
+            return np.array(labels)[verdicts]
+        if undecided is _AS_A_WORD:
+            return np.array([*labels, word], object)[verdicts]
+        mixes_words_and_others = isinstance(undecided, str) != isinstance(self.positive, str)
+        return np.array([*labels, undecided], object if mixes_words_and_others else None)[verdicts]
 
     def points(self, data: Any, *, fill: bool = False, **reading: Any) -> Floats:
         """On a lender's scale: each row's total of points, which is higher for a safer row."""
@@ -280,11 +341,93 @@ class Model(Reportable):
         warn(evaluation.reading.warnings)
         return Evaluation(self._saved, evaluation)
 
+    def frontier(self, *, guarantee: str | None = None, confidence: Share = None, own_thresholds: bool = False) -> Menu:
+        """The menu of caps on false alarms, with what to expect of each, as ``rocfront choose MODEL`` prints it.
+
+        Its figures owe nothing to the scores of the holdout rows, so a cap that is picked from it is still proved.
+        ``guarantee``, ``confidence`` and ``own_thresholds`` are as for ``choose``.
+
+        Examples
+        --------
+        >>> model.frontier().to_frame()[["max_fpr", "provable", "tpr", "precision"]]
+        """
+        keywords = {"guarantee": guarantee, "confidence": confidence, "own_thresholds": own_thresholds}
+        with python_call():
+            return Menu(menu_of(self._saved, Request.of(keywords)))
+
+    def choose(
+        self,
+        objective: Objective | None = None,
+        *,
+        max_fpr: Share = None,
+        min_tpr: Share = None,
+        min_specificity: Share = None,
+        min_sensitivity: Share = None,
+        min_precision: Share = None,
+        min_ppv: Share = None,
+        min_npv: Share = None,
+        max_flagged: Share = None,
+        prevalence: Share = None,
+        cost_fp: float | None = None,
+        cost_fn: float | None = None,
+        minimax: bool = False,
+        youden: bool = False,
+        f_beta: float | None = None,
+        guarantee: str | None = None,
+        confidence: Share = None,
+        own_thresholds: bool = False,
+        **unknown: Never,
+    ) -> "Model":
+        """The same score with another threshold, from the evidence that the model keeps. It needs no table.
+
+        Parameters
+        ----------
+        objective
+            An objective such as ``MaxFPR(0.02)``, in place of its keywords.
+        max_fpr, min_tpr, min_specificity, min_sensitivity, min_precision, min_ppv, min_npv, max_flagged
+            The limits, each as a share such as 0.05 or "5%", as for ``rf.fit``. Several may be given together.
+        prevalence
+            The share of positives at which a budget, a precision or an NPV is to hold.
+        cost_fp, cost_fn, minimax, youden, f_beta
+            An objective without a limit, as for ``rf.fit``.
+        guarantee, confidence
+            "exact", "average", "cross-validated" or "none"; and the chance that a limit holds. By default, the fit's.
+        own_thresholds
+            For a model that was fitted with ``per``: give each segment a threshold of its own.
+
+        Returns
+        -------
+        Model
+            With the new threshold, its certificate and its rates. It keeps the evidence, so it can choose again.
+
+        Examples
+        --------
+        >>> model = rf.fit("mail.csv", target="label", frontier=True)
+        >>> model.choose(max_fpr=0.02).save("chosen.json")
+        """
+        keywords = {name: value for name, value in locals().items() if name not in ("self", "unknown")}
+        refuse_unknown(unknown, ChoiceOptions, LimitOptions)
+        with python_call():
+            saved = choose_model(self._saved, Request.of(keywords | unknown))
+        warn(saved.record.current_warnings if saved.record and saved is not self._saved else ())
+        return Model(saved)
+
     def certify(
         self,
         data: Any,
         y: Any = None,
         *,
+        max_fpr: Share = None,
+        min_tpr: Share = None,
+        min_specificity: Share = None,
+        min_sensitivity: Share = None,
+        min_precision: Share = None,
+        min_ppv: Share = None,
+        min_npv: Share = None,
+        max_flagged: Share = None,
+        prevalence: Share = None,
+        max_alarms: str | None = None,
+        hold_off: Any = None,
         objective: Objective | None = None,
         confidence: float | None = None,
         target: str | None = None,
@@ -295,7 +438,7 @@ class Model(Reportable):
         weight: str | None = None,
         weight_kind: str | None = None,
         guarantee: str | None = None,
-        per: str | None = None,
+        per: str | Iterable[str] | None = None,
         own_thresholds: bool = False,
         time: str | None = None,
         independent: bool = False,
@@ -305,7 +448,33 @@ class Model(Reportable):
     ) -> "Model":
         """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does.
 
-        The limit is ``objective``, or a keyword such as ``max_fpr``; by default the model's own.
+        Parameters
+        ----------
+        data, y
+            Rows that the model has never seen. Their labels are ``y``, or the column ``target``.
+        max_fpr, min_tpr, min_specificity, min_sensitivity, min_precision, min_ppv, min_npv, max_flagged
+            The limits, each as a share such as 0.05 or "5%", as for ``rf.fit``. Several may be given together.
+        prevalence
+            The share of positives at which a budget, a precision or an NPV is to hold.
+        max_alarms, hold_off
+            A limit on false alarms, such as "2/day", and the time within which flags are one alarm.
+        objective
+            An objective such as ``MaxFPR(0.02)``, in place of its keywords. By default the limit is the model's own.
+        guarantee, confidence
+            "exact" or "average"; and the chance that the limit holds.
+        target, positive, negative, where, group, weight, weight_kind, per, own_thresholds, time, independent, seed
+            As for ``rf.fit``. They default to the model's own.
+        card
+            The exported scorecard, with its points edited.
+
+        Returns
+        -------
+        Model
+            With the new threshold, its certificate and its rates on these rows.
+
+        Examples
+        --------
+        >>> model.certify("site2.csv", max_fpr=0.02).save("site2.json")
         """
         keywords = given_to(locals(), "self", "data", "y", "card", groups=(FileOptions, ObjectiveOptions))
         with python_call():

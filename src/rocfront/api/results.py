@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from rocfront.api.arguments import axes, python_call
-from rocfront.core.ground.errors import InputError
+from rocfront.api.frames import frame_of
+from rocfront.core.ground.errors import InputError, one_of
 from rocfront.jobs.compare import Comparison as ComparisonData
 from rocfront.jobs.evaluate import Evaluation as EvaluationData
 from rocfront.jobs.markers import MarkerStudy
+from rocfront.jobs.menu import Menu as MenuData
+from rocfront.jobs.plan import Plan as PlanData
+from rocfront.jobs.plan import StudySize
 from rocfront.model.assessment import Assessment
 from rocfront.model.file import to_plain
 from rocfront.model.output import check_outputs, write_together
@@ -74,6 +78,10 @@ class Inspection(Summary):
         """The table's format, classes and columns, as ``rocfront inspect`` prints them."""
         return text.reading_text(self._data)
 
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each column."""
+        return frame_of(self.to_dict()["columns"])
+
 
 class Evaluation(Reportable):
     """A model on new rows: ``verdict``, ``passed``, ``failures``, ``doubts``, ``tp``, ``fp``, ``tn``, ``fn``, ``tpr``,
@@ -86,6 +94,23 @@ class Evaluation(Reportable):
     def summary(self) -> str:
         """The verdict, the rates and the drift, as ``rocfront evaluate`` prints them."""
         return text.evaluation_text(self._model, self._data)
+
+    def to_frame(self, table: str | None = None) -> Any:
+        """One table as a pandas frame: "periods", "by", "deciles", "drift" or "checks".
+
+        By default it is the periods if there are any, or else the subgroups, or else one row of the totals.
+        """
+        found = self.to_dict()
+        by = [
+            {"column": name, "level": level} | part
+            for name, own in found.get("by", {}).items()
+            for level, part in own.items()
+        ]
+        tables = {"periods": [{"period": each["period"]} | each for each in found.get("periods", [])], "by": by}
+        if table is None:
+            return frame_of(tables["periods"] or by or [found])
+        tables |= {name: found.get(name) or [] for name in ("deciles", "drift", "checks")}
+        return frame_of(tables[one_of("table", table, tables)])
 
     def _page(self) -> bytes:
         return pages.evaluation_page(self._model, self._data)
@@ -103,6 +128,34 @@ class Evaluation(Reportable):
         return draw(ax, kind, self._model, self._data.assessment)
 
 
+class Menu(Summary):
+    """A model's caps: ``points``, with ``max_fpr``, ``provable``, ``tpr``, ``fpr``, ``precision``, ``flagged``."""
+
+    _data: MenuData
+
+    def summary(self) -> str:
+        """The menu as ``rocfront choose`` prints it."""
+        return text.menu_text(self._data)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each cap."""
+        return frame_of(self.to_dict()["points"])
+
+
+class Plan(Summary):
+    """The rows that a guarantee or a study takes: ``parts``, each with its ``rows``, and ``rows_in_all``."""
+
+    _data: PlanData | StudySize
+
+    def summary(self) -> str:
+        """The plan as ``rocfront plan`` prints it."""
+        return text.planned_text(self._data)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each test, or for each class of a study."""
+        return frame_of(self.to_dict()["parts"])
+
+
 class Comparison(Reportable):
     """Methods on the same splits. Each of ``methods`` has a ``name``, ``tpr``, ``auc``, ``curve`` and ``points``."""
 
@@ -111,6 +164,10 @@ class Comparison(Reportable):
     def summary(self) -> str:
         """The methods ranked by true positive rate, as ``rocfront compare`` prints them."""
         return text.comparison_text(self._data)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each method."""
+        return frame_of(self.to_dict()["methods"])
 
     def _page(self) -> bytes:
         return pages.comparison_page(self._data)
@@ -130,6 +187,10 @@ class Markers(Summary):
     def summary(self) -> str:
         """The tables that ``rocfront markers`` prints."""
         return text.markers_text(self._data)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each marker."""
+        return frame_of({"marker": name} | result for name, result in self.to_dict()["markers"].items())
 
     def plot(self, ax: Any = None, *, zoom: bool = False) -> Any:
         """Overlay the best eight curves on matplotlib axes, and return the axes."""

@@ -27,7 +27,10 @@ from rocfront.core.splitting.splitters import NothingToFit
 from rocfront.diagnostics.rule import check_rule
 from rocfront.infer.dependence import with_dependence
 from rocfront.infer.positive_label import default_positive
+from rocfront.options.declaration import options_of
 from rocfront.options.guarantees import proving
+from rocfront.options.objectives import stated_objective
+from rocfront.options.request import RateLimitOptions, Request, Share
 from rocfront.options.spelling import for_arrays, respelt_errors
 from rocfront.report.findings import warn
 
@@ -68,6 +71,15 @@ def certify(
     y: ArrayLike | Objective | None = None,
     objective: Objective | None = None,
     *,
+    max_fpr: Share = None,
+    min_tpr: Share = None,
+    min_specificity: Share = None,
+    min_sensitivity: Share = None,
+    min_precision: Share = None,
+    min_ppv: Share = None,
+    min_npv: Share = None,
+    max_flagged: Share = None,
+    prevalence: Share = None,
     confidence: float = 0.95,
     pos_label: Any = None,
     guarantee: str = "exact",
@@ -76,16 +88,41 @@ def certify(
 ) -> Certificate:
     """A threshold at which a limit, by default ``MaxFPR(0.05)``, holds with the stated confidence.
 
-    Flag rows with ``score > certificate.threshold``. The scores must be of rows that played no part in
-    making the score. If neighbours among them are alike the limit is only estimated, unless they are ``independent``.
-    Without ``y`` they are all rows that the limit is about, and the objective may come second.
-    ``guarantee`` may be "average". ``seed`` chooses the rows that plan the test of a precision or an NPV.
+    Parameters
+    ----------
+    scores
+        Of rows that played no part in making the score. They are higher for the positive label.
+    y, pos_label
+        The labels, and the one to flag. Without ``y`` all the rows are those that the limit is about.
+    objective
+        An objective such as ``MaxFPR(0.02)``, in place of its keywords. Without ``y`` it may come second.
+    max_fpr, min_tpr, min_specificity, min_sensitivity, min_precision, min_ppv, min_npv, max_flagged
+        The limits, each as a share such as 0.05 or "5%", as for ``rf.fit``. Several may be given together.
+    prevalence
+        The share of positives at which a budget, a precision or an NPV is to hold.
+    guarantee, confidence
+        "exact" or "average"; and the chance that the limit holds.
+    seed
+        Chooses the rows that plan the test of a precision or an NPV.
+    independent
+        Take the rows as independent. Otherwise the limit is only estimated if neighbouring scores are alike.
+
+    Returns
+    -------
+    Certificate
+        Flag the rows with ``score > certificate.threshold``.
+
+    Examples
+    --------
+    >>> rf.certify(booster.predict_proba(X_new)[:, 1], y_new, max_fpr=0.02).threshold
     """
+    limits = {name: value for name, value in locals().items() if name in options_of(RateLimitOptions)}
     if isinstance(y, Objective):
         if objective is not None:
             raise InputError(f"{y} and {objective} are two objectives. Give only one.")
         y, objective = None, y
-    objective = certifiable(objective)
+    with python_call():
+        objective = certifiable(stated_objective(Request.of(limits | {"objective": objective})))
     values = _vector(scores)
     refuse_two_orders(scores, y)
     codes = _codes(y, len(values), pos_label, objective)
@@ -125,7 +162,7 @@ def _codes(y: ArrayLike | None, n_rows: int, pos_label: Any, objective: Objectiv
         return _positives(y, n_rows, pos_label)[0].astype(np.uint8)
     if pos_label is not None:
         raise InputError("pos_label names a label of y, and there is no y.")
-    if objective.limits_predictive_value or not objective.takes_one_threshold:
+    if objective.limits_predictive_value or not objective.has_lone_limit:
         raise InputError(f"Certifying {objective.promise()} takes the labels. Give y.")
     return np.full(n_rows, objective.only_class or 0, np.uint8)
 

@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from rocfront._version import __version__
-from rocfront.cli import certify, compare, demo, evaluate, export, fit, inspect, markers, plan, predict
+from rocfront.cli import certify, choose, compare, demo, evaluate, export, fit, inspect, markers, plan, predict
 from rocfront.cli.options import with_groups_expanded
 from rocfront.core.ground.errors import InputError, RocfrontWarning
 
@@ -24,6 +24,7 @@ COMMANDS: list[Callable[..., None]] = [
     inspect.inspect,
     markers.markers,
     fit.fit,
+    choose.choose,
     predict.predict,
     evaluate.evaluate,
     certify.certify,

@@ -9,7 +9,7 @@ import numpy as np
 from rocfront.columns.amount import MOST_AMOUNT
 from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Bools, Floats, Ints
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import Keys, group_keys, row_keys
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
@@ -39,16 +39,18 @@ class CaseReader:
     """The code of a row whose label is missing. A user may declare that such a row is a negative."""
 
     @classmethod
-    def learn(cls, plan: TablePlan, columns: Mapping[str, Any]) -> "CaseReader":
-        """Find the segments, and how the times are written, in a sample's Arrow columns."""
+    def learn(cls, plan: TablePlan, columns: Mapping[str, Any], codes: Array) -> "CaseReader":
+        """Find the segments, and how the times are written, in a sample's Arrow columns and its labels."""
         per, time = plan.request.per, plan.request.time
-        segmentation = None if per is None else Segmentation.learn(per, Levels.of(columns[per]))
+        segmentation = Segmentation.learn(per, columns, codes) if per else None
         return cls(plan, segmentation, None if time is None else plan.calendar_of(time, columns[time]))
 
     def in_segments(self, objective: Objective, *, own_thresholds: bool) -> Objective:
         """Apply the objective to each of the segments that were found, if there are any."""
-        levels = self.segmentation.levels if self.segmentation else ()
-        return in_segments(objective, self.plan.request.per, levels, own_thresholds=own_thresholds)
+        found = self.segmentation
+        if found is None:
+            return objective
+        return in_segments(objective, found.as_segments(own_thresholds=own_thresholds))
 
     def fields(self, columns: Any) -> dict[str, Any]:
         """Read the weights, segments and times from Arrow columns, as keyword arguments of ``Cases``."""
@@ -56,7 +58,7 @@ class CaseReader:
         if self.plan.request.weight is not None:
             found["weights"] = as_floats(columns[self.plan.request.weight])[0] / self.mean_weight
         if self.segmentation is not None:
-            found["segments"] = self.segmentation.segments(Levels.of(columns[self.segmentation.name]))
+            found["segments"] = self.segmentation.segments(columns)
         if self.calendar is not None:
             found["times"] = self.calendar.times(columns[self.calendar.name])
         return found
@@ -93,7 +95,7 @@ class CaseReader:
         if request.risk is not None:
             probabilities_in(request.risk, batch)
 
-        kept = {name: batch[name] for name in (request.weight, request.per, request.time) if name is not None}
+        kept = {name: batch[name] for name in (request.weight, *request.per, request.time) if name is not None}
         return cases, Drawn(batch.places, keys, units, kept)
 
     def _keys(self, batch: Batch) -> tuple[Keys, Keys]:
@@ -161,9 +163,9 @@ def probabilities_in(name: str, batch: Batch) -> Floats:
 def label_codes(labels: Labels, column: Any) -> Ints:
     """The code of each label in a target column. One that is neither of the two is refused."""
     negative, positive = labels.texts
-    found = Levels.of_labels(column, set(NOT_KNOWN) - set(map(label_key, labels.texts)))
+    found = Levels.of_labels(column, set(NOT_KNOWN) - set(map(label_key, [negative, *labels.positive_texts])))
     if labels.rest:
-        return found.mapped({label_key(positive): POSITIVE}, NEGATIVE, UNLABELLED)
+        return found.mapped(dict.fromkeys(map(label_key, labels.positive_texts), POSITIVE), NEGATIVE, UNLABELLED)
     codes = found.mapped({label_key(positive): POSITIVE, label_key(negative): NEGATIVE}, -1, UNLABELLED)
     if (codes < 0).any():
         stranger = found.spellings[found.codes[np.argmin(codes)]]

@@ -45,7 +45,7 @@ class Comparator:
             )
         request = ColumnQuery((self.name,))
         if self.model is not None:
-            request = self.model.encoding.request(list(filter(None, [self.model.segment_column])))
+            request = self.model.encoding.request([part.name for part in self.model.threshold_parts])
         own = model.encoding.request()
         if self.model is None and self.name in own.text:
             raise InputError(f"--against takes a column of numbers, and {self.name!r} holds levels.")

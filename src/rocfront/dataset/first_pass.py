@@ -102,7 +102,8 @@ class FirstReader:
 
     def _strata(self, labels: Levels) -> tuple[Ints, list[str]]:
         if self.plan.positive is not None:
-            return labels.mapped({label_key(self.plan.positive): 1}, 0, -1), ["", label_key(self.plan.positive)]
+            is_positive = dict.fromkeys(map(label_key, self.plan.positives), 1)
+            return labels.mapped(is_positive, 0, -1), ["", label_key(self.plan.positive)]
         # More than two labels will be refused, so their rows need not be kept.
         return labels.codes, labels.keys if len(labels.keys) <= 2 else []
 

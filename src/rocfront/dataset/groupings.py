@@ -39,7 +39,12 @@ class Grouping:
     def for_column(cls, name: str, sample: Mapping[str, Any], weights: Floats, model: SavedModel) -> "Grouping":
         """Bands if a ``sample`` shows the column to be a measurement with many values, and otherwise its levels."""
         levels = cls(name, tuple(model.na))
-        read_as_levels = {model.series, model.group, model.per and model.per.name, *model.encoding.request().text}
+        read_as_levels = {
+            model.series,
+            model.group,
+            *(model.per.names if model.per else ()),
+            *model.encoding.request().text,
+        }
         if name in read_as_levels or not len(weights):
             return levels
 

@@ -226,7 +226,7 @@ def chosen_rows(runner: Runner, model: SavedModel, request: Request) -> tuple[Ru
             raise InputError("--negative takes a column of labels, and a model that was fitted to both classes.")
         return runner, request
 
-    positive, target = model.labels.texts[1], runner.table.lookup.resolve(target)
+    positive, target = model.labels.positive_texts, runner.table.lookup.resolve(target)
     if request.negative:
         labelled = Request(target=target, positive=positive, negative=request.negative)
         return narrowed(runner, TablePlan(labelled))[0], request
@@ -248,13 +248,11 @@ def observe(
     request, findings = _with_roles_of(model, request, table)
     plan = plan_type.of(request, table)
     model = structs.replace(model, labels=_labels(runner, model, plan))
-    if plan.request.per in model.score_columns:
-        raise InputError(
-            f"The score uses {plan.request.per!r}, so it cannot be the column for --per. Fit again with --per."
-        )
+    for name in set(plan.request.per).intersection(model.score_columns):
+        raise InputError(f"The score uses {name!r}, so it cannot be the column for --per. Fit again with --per.")
     segmentation = model.per if segment_columns(model, table) else None
     if segmentation is not None:
-        plan = replace(plan, request=replace(plan.request, per=segmentation.name))
+        plan = replace(plan, request=replace(plan.request, per=segmentation.names))
     size = max(min(_SCORES_KEPT, _CELLS_KEPT // len(model.score_columns)), _LEAST_KEPT, least_rows)
 
     def one_pass(plan: TablePlan, kept: list[str]) -> Observed:
@@ -302,7 +300,7 @@ def _labels(runner: Runner, model: SavedModel, plan: TablePlan) -> Labels:
     if target is None or not model.normal_only:
         return model.labels
 
-    return labels_of_new_rows(counted_labels(runner, target), target, plan.positive)
+    return labels_of_new_rows(counted_labels(runner, target), target, plan.positives)
 
 
 def _with_roles_of(model: SavedModel, request: Request, table: Table) -> tuple[Request, list[Finding]]:

@@ -144,7 +144,7 @@ def _with_labels(plan: TablePlan, counts: dict[str, int], objective: Objective) 
     # A given score or a monotone constraint has a direction, so then it matters which label is the positive one.
     symmetric = objective.is_symmetric and request.score is None and not request.monotone
     guessed_target = "target" in plan.guesses
-    labels, guess = two_classes(counts, plan.target, plan.positive, guessed_target=guessed_target, symmetric=symmetric)
+    labels, guess = two_classes(counts, plan.target, plan.positives, guessed_target=guessed_target, symmetric=symmetric)
     if request.negative and labels.rest:
         labels = labels.against(request.negative)
     return replace(plan.guessing(guess), labels=labels)
@@ -170,7 +170,7 @@ def _first_pass(
     if plan.target is not None or request.normal_only:
         extra += plan.cluster_candidates(table, set(table.names) - set(features))
     keeps_unlabelled = objective is not None and objective.counts_unlabelled
-    no_labels = set(NOT_KNOWN) - {label_key(plan.positive or "")}
+    no_labels = set(NOT_KNOWN) - set(map(label_key, plan.positives))
     verbatim: tuple[str, ...] = ()
     while True:
         kept = [*extra, *(f"={name}" for name in verbatim)]
@@ -210,7 +210,7 @@ def _column_records(table: Table, plan: TablePlan, tally: Tally, labels: int) ->
     reasons |= dict.fromkeys(plan.fixed_columns(table), "one value, by --where")
     reasons |= dict.fromkeys(request.ignore, "by --ignore")
     reasons |= {plan.group or plan.series: "the groups", request.weight: "the weights"}
-    reasons |= {request.per: "the segments", request.time: THE_TIMES}
+    reasons |= dict.fromkeys(request.per, "the segments") | {request.time: THE_TIMES}
 
     records = []
     for name in table.names:
@@ -246,13 +246,13 @@ def _unmatched(table: Table, plan: TablePlan, columns: list[ColumnRecord]) -> li
     """Report rows that lack a score, an amount, a time or a segment; and columns that only a later file has."""
     request, findings = plan.request, []
     for column in columns:
-        if column.missing and column.name in (request.score, request.amount, request.time, request.per):
+        if column.missing and column.name in (request.score, request.amount, request.time, *request.per):
             facts = {"column": column.name, "count": column.missing}
             findings.append(
-                Finding("no-segment", facts) if column.name == request.per else Finding("rows-left-out", facts, "note")
+                Finding("no-segment", facts) if column.name in request.per else Finding("rows-left-out", facts, "note")
             )
 
-        if column.missing and column.name == plan.series != request.per:
+        if column.missing and column.name == plan.series and column.name not in request.per:
             findings.append(Finding("no-series", {"column": column.name, "count": column.missing}, "note"))
     for source in table.sources[1:]:
         extra = [name for name in source.names if table.lookup.get(name) is None]

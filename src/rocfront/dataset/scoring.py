@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from rocfront.columns.encoding import Frame
+from rocfront.columns.segmentation import Segmentation
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
-from rocfront.core.measuring.cases import UNDECIDED
+from rocfront.core.measuring.cases import NEGATIVE, UNDECIDED
 from rocfront.dataset.cases import probabilities_in, refuse_bad_amounts
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.tally import Tally
 from rocfront.model.saved_model import SavedModel
-from rocfront.tables.levels import Levels
 from rocfront.tables.names import unnamed
+from rocfront.tables.numbers import flags
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.source import Source
 from rocfront.tables.table import Batch, Table, open_table
@@ -87,9 +88,9 @@ class Scored:
         tally, segments = Tally.of_new_rows(batch, model.encoding, frame), None
         tally.undecided = int(unfamiliar.sum())
         tally.unfamiliar.update({name: int(rows.sum()) for name, rows in by_column.items()})
-        if model.per is not None and model.per.name in batch.chunk.columns:
-            segments = model.per.segments(Levels.of(batch[model.per.name]))
-            tally.findings += _check_segments(model.per.name, batch[model.per.name], segments)
+        if model.per is not None and set(model.per.names) <= batch.chunk.columns.keys():
+            segments = model.per.segments(batch)
+            tally.findings += _check_segments(model.per, batch, segments)
 
         verdicts = np.where(unscored, UNDECIDED, model.decision.verdicts(scores, segments))
         margins = model.decision.margins(scores, segments)
@@ -107,13 +108,15 @@ class Scored:
         return np.where(np.isnan(self.scores), np.nan, model.form.risk(self.features))
 
 
-def _check_segments(name: str, written: Any, segments: Ints) -> list[Finding]:
+def _check_segments(per: Segmentation, batch: Batch, segments: Ints) -> list[Finding]:
     is_new = segments < 0
+    if any(code == NEGATIVE for _, code in per.lacking):  # It tells kinds of positive apart, so most rows have none.
+        is_new &= flags(batch[per.names[0]].is_valid())
     if not is_new.any():
         return []
 
-    example = (written[int(is_new.argmax())].as_py() or "")[:40]
-    return [Finding("unseen-segment", {"per": name, "count": int(is_new.sum()), "example": example})]
+    example = " / ".join((batch[name][int(is_new.argmax())].as_py() or "")[:40] for name in per.names)
+    return [Finding("unseen-segment", {"per": per.name, "count": int(is_new.sum()), "example": example})]
 
 
 def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:
@@ -123,7 +126,6 @@ def scoring_findings(model: SavedModel, tally: Tally) -> list[Finding]:
 
 
 def segment_columns(model: SavedModel, table: Table) -> list[str]:
-    """The column of segments, if the decision needs it or the table has it."""
-    if model.per is None or not (model.decision.by_segment or table.lookup.get(model.per.name) is not None):
-        return []
-    return [model.per.name]
+    """The columns of the segments, if the decision needs them or the table has them."""
+    names = model.per.names if model.per else []
+    return names if model.decision.by_segment or all(table.lookup.get(name) is not None for name in names) else []

@@ -29,7 +29,7 @@ def narrowed(runner: Runner, plan: TablePlan) -> tuple[Runner, TablePlan]:
         raise InputError("--negative names a label. Name the column of labels with --target.")
     labels = list(counted_labels(runner, target))
     plan = plan.guessing(positive_beside(request.negative, request.positive, labels, target))
-    return of_labels(runner, target, request.negative, cast(str, plan.positive)), plan
+    return of_labels(runner, target, request.negative, plan.positives), plan
 
 
 def meeting_conditions(runner: Runner, plan: TablePlan) -> Runner:
@@ -40,11 +40,12 @@ def meeting_conditions(runner: Runner, plan: TablePlan) -> Runner:
     return _only(runner, where)
 
 
-def of_labels(runner: Runner, target: str, negatives: Sequence[str], positive: str) -> Runner:
+def of_labels(runner: Runner, target: str, negatives: Sequence[str], positives: Sequence[str]) -> Runner:
     """A runner over the rows that have one of these labels, or none."""
-    if label_key(positive) in map(label_key, negatives):
-        raise InputError(f"The label {positive!r} is the positive one, and is given to --negative too. Leave it out.")
-    return _only(runner, [Condition(target, "=", (*negatives, positive, ""), chooses_labels=True)])
+    for label in positives:
+        if label_key(label) in map(label_key, negatives):
+            raise InputError(f"The label {label!r} is the positive one, and is given to --negative too. Leave it out.")
+    return _only(runner, [Condition(target, "=", (*negatives, *positives, ""), chooses_labels=True)])
 
 
 def counted_labels(runner: Runner, target: str) -> dict[str, int]:

@@ -70,7 +70,7 @@ class TrainingTable:
         unlabelled = [read.strata[NO_LABEL]] if NO_LABEL in read.strata else []
 
         drawn, examples = sampled_examples([*strata, *unlabelled], grouped=plan.group is not None)
-        reader = CaseReader.learn(plan, drawn.columns).scaled_to(strata)
+        reader = CaseReader.learn(plan, drawn.columns, examples.codes).scaled_to(strata)
         examples = reader.completed(examples, drawn.columns)
         rows = sum(stratum.rows for stratum in strata)
         are_all_here = np.count_nonzero(examples.in_sample) == rows + sum(stratum.rows for stratum in unlabelled)

@@ -66,8 +66,8 @@ def _deciles_of(rows: ScoredCases) -> Ints:
     """Number each row's tenth of the weight, or a larger share in a small sample. Ties stay together."""
     count = np.clip(rows.frequencies.sum() // _LEAST_IN_A_BIN, 2, _BINS)
     # A histogram has a mean for each class, and those of one probability differ by rounding.
-    distinct, value = np.unique(log_odds_of(rows.scores), return_inverse=True)
-    value = np.cumsum(np.diff(distinct, prepend=distinct[0]) > _ROUNDING)[value]
+    distinct, place = np.unique(log_odds_of(rows.scores), return_inverse=True)
+    value = np.cumsum(np.diff(distinct, prepend=distinct[0]) > _ROUNDING, dtype=np.intp)[place]
     mass: Floats = np.bincount(value, rows.frequencies).astype(float)
     middles = (np.cumsum(mass) - mass / 2) / mass.sum()
     return np.unique(np.floor(count * middles), return_inverse=True)[1][value]

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.fit_rule import FittedRule
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, POSITIVE
 from rocfront.core.measuring.rate import TPR
 from rocfront.core.splitting.examples import Examples
@@ -16,29 +19,38 @@ from rocfront.diagnostics.money import check_concentration
 _NEARLY_ALL = 0.8
 
 
-def check_usefulness(rule: FittedRule) -> list[Finding]:
-    """Whether the rule, as it will be saved, runs backwards, gives nearly all one answer, or is at chance."""
-    performance = rule.performance
-    if performance is None:
-        return []
+OF_THE_DECISION = (
+    *("reversed", "idle", "idle-under-limit", "flags-most", "too-few-independent", "score-at-chance"),
+    *("threshold-at-chance", "if-levels-are-new"),
+)
+"""The codes of the findings that are true of one threshold, and may not be of another."""
 
+
+def check_usefulness(rule: FittedRule) -> list[Finding]:
+    """Whether the rule, as it will be saved, is of any use."""
+    if rule.performance is None:
+        return []
+    return usefulness(rule.performance, rule.objective, rule.decision.counts(rule.scores.all_rows))
+
+
+def usefulness(performance: Performance, objective: Objective, counts: Floats) -> list[Finding]:
+    """Whether a rule with these ``counts`` runs backwards, gives nearly all rows one answer, or is at chance."""
     auc = performance.auc
     area = {"auc": auc.value, "low": auc.low, "high": auc.high, "source": performance.source}
     # A rule for money passes over small amounts on purpose, so it is judged by the money.
-    for_money = performance.amount_caught if rule.objective.loss.counts_money else None
+    for_money = performance.amount_caught if objective.loss.counts_money else None
     caught = for_money or performance.tpr
     if auc.high < 0.5 and performance.source != "cross-validated" and for_money is None:
         return [Finding("reversed", area)]
 
-    counts = rule.decision.counts(rule.scores.all_rows)
-    idle = "idle-under-limit" if rule.objective.limits else "idle"
+    idle = "idle-under-limit" if objective.limits else "idle"
     if not counts[POSITIVE, FLAGGED]:
         return [Finding(idle, {"verb": "flags", "label": "positive"})]
     if not counts[NEGATIVE, CLEARED]:
         return [Finding(idle, {"verb": "clears", "label": "negative"})]
 
     # Flagging rows at random keeps a floor on tpr with an fpr as high as the floor. A rule should clearly do better.
-    floors = [limit.bound for limit in rule.objective.limits if limit.rate == TPR]
+    floors = [limit.bound for limit in objective.limits if limit.rate == TPR]
     if floors and performance.fpr.value >= 0.5 and performance.fpr.high >= min(floors[0], _NEARLY_ALL):
         return [Finding("flags-most", {"floor": floors[0], "fpr": performance.fpr.value})]
 

@@ -23,7 +23,8 @@ from rocfront.core.splitting.reservoir import sample_size, sampled_matrix
 from rocfront.core.splitting.splitters import RandomSplitter
 from rocfront.dataset.features import TableFeatures
 from rocfront.diagnostics.rule import check_rule
-from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
+from rocfront.estimators.base import all_or_nothing, seed_from
+from rocfront.estimators.calibrated import CalibratedClassifier
 from rocfront.estimators.identifiers import (
     ends_of_numberings,
     given_or_handed_on,
@@ -40,7 +41,7 @@ from rocfront.options.recipes import basis_names, recipe_for
 
 
 @public
-class AutoClassifier(Classifier):
+class AutoClassifier(CalibratedClassifier):
     """Cross-validates several methods on the objective itself, and averages the best.
 
     The threshold comes from out-of-fold scores. For a limit with a proof, wrap it in ``CertifiedClassifier``.
@@ -138,6 +139,7 @@ class AutoClassifier(Classifier):
         if features is not None:
             self._scorer = EncodedScore(features.learnt(rule.task.train).encoding, rule.score.form)
         self.selection_ = rule.selection
+        self._calibrate(rule)
         self._warn(rule.score.findings)
         return rule
 

@@ -24,7 +24,7 @@ from rocfront.core.deciding.named import Minimax, certifiable, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
-from rocfront.core.ground.arrays import Array, Bools, refuse_two_orders
+from rocfront.core.ground.arrays import Array, Bools, Floats, as_weights, refuse_two_orders
 from rocfront.core.ground.errors import InputError, boolean, proportion
 from rocfront.core.ground.pickling import public
 from rocfront.core.ground.wording import listed
@@ -35,6 +35,7 @@ from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Spli
 from rocfront.diagnostics.rule import check_rule
 from rocfront.estimators.auto import AutoClassifier
 from rocfront.estimators.base import Classifier, all_or_nothing, seed_from
+from rocfront.estimators.calibrated import CalibratedClassifier
 from rocfront.estimators.identifiers import (
     deciding_columns,
     ends_of_numberings,
@@ -51,7 +52,7 @@ from rocfront.options.guarantees import GUARANTEES, guarantee_of
 
 
 @public
-class CertifiedClassifier(MetaEstimatorMixin, Classifier):
+class CertifiedClassifier(MetaEstimatorMixin, CalibratedClassifier):
     """Sets any classifier's threshold so that a limit, such as a cap on fpr, holds with stated confidence.
 
     Parameters
@@ -109,11 +110,13 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         return tags
 
     @all_or_nothing
-    def fit(self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+    def fit(self, /, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None, **params: Any) -> Self:
         """Fit and certify. Rows with the same value in ``groups`` stay together, and the limit is then estimated.
 
         By default those are a data frame's repeated people, and copies of a row. ``groups="none"`` overrules that.
         If the estimator would decide by the numbers of those people, or by record numbers, it is given zeros for them.
+        ``params`` go to the estimator's own ``fit``, and any that has an entry for each row is cut to the rows that it
+        is fitted on. So a ``sample_weight`` shapes the score, and the limit still counts every row once.
         """
         limit, guarantee = self._stated_objective(), self._checked_guarantee()
         self._forget()
@@ -122,12 +125,17 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         self._set_classes(self._classes(distinct(labels)), partial(rows_with, labels, None))
 
         inner, self._hidden_columns = self._inner(limit), ()
+        if params and isinstance(inner, FrozenEstimator | AutoClassifier):
+            raise InputError(f"A {type(inner).__name__} takes no fit parameter, and was given {listed(list(params))}.")
+        weights = as_weights(params.get("sample_weight"), len(labels))
+        if weights is not None and len(distinct(labels[weights > 0])) < 2:
+            raise InputError("sample_weight leaves only one class to fit.")
         try:
             if isinstance(inner, AutoClassifier) and inner.objective == limit:
                 rule = self._fit_auto(inner, X, labels, groups, guarantee)
                 certificate = rule.certificate and rule.certificate.for_margins()
             else:
-                rule = self._fit_any(inner, X, labels, groups, guarantee)
+                rule = self._fit_any(inner, X, labels, groups, guarantee, params=params)
                 certificate = rule.certificate
         except TooFewToCertifyError as error:
             ways_out = 'Loosen the limit, lower confidence, add rows, or pass guarantee="none".'
@@ -139,6 +147,7 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
                 setattr(self, name, getattr(self.estimator_, name))
 
         self.certificate_ = certificate
+        self._calibrate(rule)
         self._warn(check_rule(rule))
         return self
 
@@ -171,14 +180,23 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
         return rule
 
     def _fit_any(
-        self, inner: Any, X: Any, labels: Array, groups: ArrayLike | None, guarantee: Guarantee | None
+        self,
+        inner: Any,
+        X: Any,
+        labels: Array,
+        groups: ArrayLike | None,
+        guarantee: Guarantee | None,
+        *,
+        params: dict[str, Any],
     ) -> FittedRule:
         seed = seed_from(self.random_state)
         codes = codes_of(labels, self.classes_) ^ (1 - self._positive)
         copies = not isinstance(groups, str)
         groups, their_column = groups_of(X, groups, codes)
 
-        recipe: Recipe = ForeignRecipe(inner, labels, None if groups is None else np.asarray(groups), self._positive)
+        recipe: Recipe = ForeignRecipe(
+            inner, labels, None if groups is None else np.asarray(groups), self._positive, params
+        )
         splitter: Splitter = RandomSplitter(self.holdout)
         if isinstance(inner, FrozenEstimator):
             recipe, splitter = Given(ForeignScore(inner, self._positive)), NothingToFit()
@@ -280,6 +298,16 @@ class CertifiedClassifier(MetaEstimatorMixin, Classifier):
             return score, Decision.at(threshold)
         sign = 1.0 if inner._positive == self._positive else -1.0
         return inner._scorer.scaled(sign), Decision.at(threshold + sign * inner._decision.cut.upper)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The estimator's own probability of each of ``classes_``; or, if it has none, one calibrated out of fold.
+
+        ``predict`` keeps the limit, and so need not pick the likelier class.
+        """
+        self._rows(X)
+        if hasattr(self.estimator_, "predict_proba"):
+            return np.asarray(self.estimator_.predict_proba(with_zeros(X, self._hidden_columns)))
+        return super().predict_proba(X)
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -57,7 +57,11 @@ def in_order(
 
     is_series_in_time = is_series and examples.times is not None
     clocks = [] if is_series_in_time else _clocks(examples, dates)
-    times = _wandering_times(examples, given, clocks, prevalence=prevalence) if clocks else None
+    times = _wandering_times(examples, clocks, _ranks_by_class(examples, given)) if clocks else None
+    if times is None and clocks:
+        labelled = np.flatnonzero(examples.in_sample & (examples.codes != UNLABELLED))
+        of_labels = _wandering_times(examples, clocks, [(labelled, examples.codes[labelled].astype(float))])
+        examples, times = replace(examples, labels_wander=of_labels is not None), of_labels if prevalence else None
     if times is None and not is_series:
         return examples
 
@@ -119,21 +123,19 @@ def _sequence(examples: Examples) -> Ints:
     return np.arange(len(examples)) if examples.times is None else np.argsort(examples.times, kind="stable")
 
 
-def _wandering_times(
-    examples: Examples, given: Scorer | None, clocks: list[Floats], *, prevalence: bool
-) -> Floats | None:
-    """The first of the ``clocks`` over which a class's scores wander; or the labels, if the ``prevalence`` matters."""
+def _ranks_by_class(examples: Examples, given: Scorer | None) -> list[tuple[Ints, Floats]]:
+    """For each class, the indices of its sampled rows and the ranks of their scores."""
     rows = np.flatnonzero(examples.in_sample)
     some = examples[rows]
     scores = _terms(some, _cells(some), given).sum(axis=1)
-    classes = [np.flatnonzero(some.codes == code) for code in np.unique(some.codes)]
-    tested = [(members, midranks(scores[members])) for members in classes]
-    if prevalence:
-        labelled = np.flatnonzero(some.codes != UNLABELLED)
-        tested.append((labelled, some.codes[labelled].astype(float)))
+    classes = [some.codes == code for code in np.unique(some.codes)]
+    return [(rows[members], midranks(scores[members])) for members in classes]
 
+
+def _wandering_times(examples: Examples, clocks: list[Floats], tested: list[tuple[Ints, Floats]]) -> Floats | None:
+    """The first of the ``clocks`` over which any of the ``tested`` values wander. Each comes with its rows."""
     for times in clocks:
-        if any(wanders(values, times[rows[members]], some.units[members]) for members, values in tested):
+        if any(wanders(values, times[rows], examples.units[rows]) for rows, values in tested):
             return times
     return None
 

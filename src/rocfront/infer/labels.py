@@ -30,12 +30,12 @@ def merged_spellings(spellings: Counter[str]) -> dict[str, int]:
 
 
 def two_classes(
-    counts: dict[str, int], target: str, positive: str | None, *, guessed_target: bool, symmetric: bool
+    counts: dict[str, int], target: str, positives: Sequence[str], *, guessed_target: bool, symmetric: bool
 ) -> tuple[Labels, Guess | None]:
-    """Choose the two classes from the labels' counts. More than two labels need ``positive`` to be named."""
+    """Choose the two classes from the labels' counts. More than two labels need ``positives`` to be named."""
     names = list(counts)
     many = f"over {MOST_LABELS:,}" if len(names) > MOST_LABELS else len(names)
-    matches = [name for name in names if positive is not None and label_key(name) == label_key(positive)]
+    matches = [name for name in names if label_key(name) in map(label_key, positives)]
     if guessed_target and len(names) != 2 and not matches:
         values = f"one class, {names[0]!r}" if len(names) == 1 else f"{many} values"
         raise InputError(
@@ -44,13 +44,18 @@ def two_classes(
     if len(names) < 2:
         found = f"one class, {names[0]!r}" if names else "no labels"
         raise InputError(f"The target {target!r} has {found}. Two are needed to tell apart.{_IF_NORMAL}")
-    if positive is not None and not matches:
-        raise InputError(f"--positive {positive!r} is not a label of {target!r}. {nearest(positive, names, 'labels')}")
-    if positive is None and len(names) > 2:
+    _refuse_strangers("--positive", positives, names, target)
+    if len(matches) == len(names):
+        raise InputError(f"Every label of {target!r} is given to --positive. Leave out those of the negatives.")
+    if not positives and len(names) > 2:
         raise InputError(
             f"The target {target!r} has {many} labels: {listed(names)}. "
             "Set one against the rest with --positive, or name another --target."
         )
+
+    if len(positives) > 1:
+        others, together = [name for name in names if name not in matches], " or ".join(positives)
+        return Labels(others[0] if len(others) == 1 else f"not {together}", together, True, matches), None
 
     guess = None if matches else Guess("positive", *default_positive(counts, symmetric=symmetric))
     positive = matches[0] if guess is None else guess.value
@@ -59,12 +64,17 @@ def two_classes(
     return Labels(next(name for name in names if name != positive), positive), guess
 
 
-def positive_beside(negatives: Sequence[str], positive: str | None, labels: list[str], target: str) -> Guess | None:
-    """If ``--positive`` was left out, take the one label that is not among the ``negatives``."""
-    for option, label in [*(("--negative", label) for label in negatives), ("--positive", positive)]:
-        if label is not None and label_key(label) not in map(label_key, labels):
+def _refuse_strangers(option: str, given: Sequence[str], labels: list[str], target: str) -> None:
+    for label in given:
+        if label_key(label) not in map(label_key, labels):
             raise InputError(f"{option} {label!r} is not a label of {target!r}. {nearest(label, labels, 'labels')}")
-    if positive is not None:
+
+
+def positive_beside(negatives: Sequence[str], positives: Sequence[str], labels: list[str], target: str) -> Guess | None:
+    """If ``--positive`` was left out, take the one label that is not among the ``negatives``."""
+    _refuse_strangers("--negative", negatives, labels, target)
+    _refuse_strangers("--positive", positives, labels, target)
+    if positives:
         return None
 
     others = [label for label in labels if label_key(label) not in map(label_key, negatives)]
@@ -73,15 +83,16 @@ def positive_beside(negatives: Sequence[str], positive: str | None, labels: list
     return Guess("positive", others[0])
 
 
-def labels_of_new_rows(counts: dict[str, int], target: str, positive: str | None) -> Labels:
+def labels_of_new_rows(counts: dict[str, int], target: str, positives: Sequence[str]) -> Labels:
     """Choose the classes of new rows for a rule that was fitted without labels. The rows may be of one class."""
-    if set(map(label_key, counts)) <= set(NORMAL_OR_UNUSUAL.texts) and positive is None:
+    if set(map(label_key, counts)) <= set(NORMAL_OR_UNUSUAL.texts) and not positives:
         return NORMAL_OR_UNUSUAL
     if len(counts) != 1:
-        return two_classes(counts, target, positive, guessed_target=False, symmetric=False)[0]
+        return two_classes(counts, target, positives, guessed_target=False, symmetric=False)[0]
     (label,) = counts
-    if positive is not None:
-        return Labels(f"not {positive}", positive, rest=True)
+    if positives:
+        together = " or ".join(positives)
+        return Labels(f"not {together}", together, True, list(positives) if len(positives) > 1 else [])
     if not is_known_negative(label):
         raise InputError(f"Every row's {target!r} is {label!r}. Name the label of unusual rows with --positive.")
     return Labels(label, NORMAL_OR_UNUSUAL.positive)

@@ -1,6 +1,6 @@
 """What has been inferred about a table, with the reason for each guess and the option that overrides it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -74,8 +74,14 @@ class TablePlan:
 
     @property
     def positive(self) -> str | None:
-        """The label to flag, once it is known."""
-        return self._given_or_guessed("positive")
+        """The name of the class to flag, once it is known."""
+        return " or ".join(self.positives) or None
+
+    @property
+    def positives(self) -> Sequence[str]:
+        """Each label to flag."""
+        guess = self.guesses.get("positive")
+        return self.request.positive if guess is None else (guess.value,)
 
     @property
     def group(self) -> str | None:
@@ -91,8 +97,8 @@ class TablePlan:
     def reserved(self) -> list[str]:
         """The columns that are read but are not features: the target, clusters, weights, segments and times."""
         request = self.request
-        series = None if self.series == request.per else self.series
-        names = (self.target, self.group, series, request.weight, request.per, request.time)
+        segments = [name for name in request.per if name not in (self.series, self.target)]
+        names = (self.target, self.group, self.series, request.weight, *segments, request.time)
         return [name for name in names if name is not None]
 
     @property
@@ -100,7 +106,7 @@ class TablePlan:
         """The reserved columns that are read as text, even if they hold numbers."""
         request = self.request
         dates = request.time if request.time_format not in (None, *UNITS) else None
-        return [name for name in (self.target, self.group, self.series, request.per, dates) if name is not None]
+        return [name for name in (self.target, self.group, self.series, *request.per, dates) if name is not None]
 
     @property
     def groups_copies(self) -> bool:

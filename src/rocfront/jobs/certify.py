@@ -17,13 +17,14 @@ from rocfront.core.ground.wording import listed, plural
 from rocfront.core.measuring.cases import UNDECIDED, UNLABELLED
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.reservoir import SAMPLE_ROWS, occurrences
-from rocfront.core.splitting.splitters import N_FOLDS
+from rocfront.core.splitting.splitters import N_FOLDS, NothingToFit
 from rocfront.dataset.cards import edited_points, with_counted_lines
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.observed import Observed, chosen_rows, observe
 from rocfront.dataset.runner import Runner
 from rocfront.diagnostics.assessment import assess
 from rocfront.diagnostics.rule import check_rule
+from rocfront.jobs.keeping import kept_evidence
 from rocfront.jobs.record import breakdowns
 from rocfront.jobs.refusals import refuse_fitted_rows, refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.model.calibration import Calibration
@@ -36,7 +37,7 @@ from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.monitoring.portion import Portion
 from rocfront.monitoring.reviews import Labelling, is_a_queue, labelling_of
 from rocfront.options.guarantees import as_requested, proving
-from rocfront.options.objectives import in_segments, stated_objective
+from rocfront.options.objectives import refuse_unfit_segments, stated_objective
 from rocfront.options.request import NONE, Request
 from rocfront.tables.numbers import flags
 from rocfront.tables.table import Table
@@ -56,7 +57,7 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
         model = with_points(model, edited_points(model, card))
     guarantee, counting = _guarantee(model, named, request), counting_of(named)
     request = counting.for_new_rows(_with_defaults_of(model, request, named, runner.table), model)
-    in_segments(named, request.per, (), own_thresholds=request.own_thresholds)
+    refuse_unfit_segments(named, has_segments=bool(request.per), own_thresholds=request.own_thresholds)
     refuse_undecided_label(model.labels, named)
 
     # The old segments have no say in the new decision.
@@ -65,7 +66,7 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
     observed, reading = observe(runner, unsegmented, request, counting.plan_type, least_rows)
     if named.counts_unlabelled and _labelling(observed, model.decision).name in _BIASED:
         # A budget needs no labels, and these would give false rates.
-        request = replace(request, target=NONE, positive=None, negative=())
+        request = replace(request, target=NONE, positive=(), negative=())
         observed, reading = observe(runner, unsegmented, request, counting.plan_type, least_rows)
     _refuse_unfit(runner.table.name, model, named, observed, reading)
 
@@ -100,6 +101,7 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
         certificate=rule.certificate.for_margins(),
         calibration=_calibration(model, observed),
         decision=rule.decision,
+        evidence=kept_evidence(rule, reader, NothingToFit(), dropped=reading.dropped),
         record=_record(model, rule, reader, reading, prevalence),
     )
     return with_counted_lines(runner, certified, observed.reader) if model.edited else certified, reading
@@ -107,9 +109,9 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
 
 def _with_defaults_of(model: SavedModel, request: Request, objective: Objective, table: Table) -> Request:
     """Take the segments and the times from the model, unless the request names others."""
-    if request.per is None and model.per is not None and not objective.limits_predictive_value:
+    if not request.per and model.per is not None and not objective.limits_predictive_value:
         own_thresholds = request.own_thresholds or bool(model.decision.by_segment)
-        request = replace(request, per=model.per.name, own_thresholds=own_thresholds)
+        request = replace(request, per=tuple(model.per.names), own_thresholds=own_thresholds)
     if request.time is None and model.time is not None and table.lookup.get(model.time) is not None:
         request = replace(request, time=model.time)
     if request.time is not None and request.time == model.time:
@@ -242,7 +244,7 @@ def _counted(observed: Observed, objective: Objective) -> tuple[Examples, CaseRe
 
     rows = np.flatnonzero(is_counted)
     columns = drawn[rows].columns
-    reader = CaseReader.learn(plan, columns).scaled_to(observed.strata)
+    reader = CaseReader.learn(plan, columns, examples.codes[rows]).scaled_to(observed.strata)
     kinds = UNLABELLED + objective.counts_unlabelled
     totals, key_limits = examples.table_totals[:kinds], examples.key_limits[:kinds]
     counted = replace(examples[rows], table_totals=totals, key_limits=key_limits, **reader.fields(columns))

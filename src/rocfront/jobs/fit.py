@@ -15,6 +15,7 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.keys import kish_size
 from rocfront.core.ground.threads import one_blas_thread
+from rocfront.core.ground.wording import listed
 from rocfront.core.learning.by_amount import by_rows
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.scorecard import Scorecard
@@ -30,6 +31,7 @@ from rocfront.diagnostics.checks import check_fit
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.infer.outliers import with_familiar_values
 from rocfront.infer.plan import TablePlan
+from rocfront.jobs.keeping import kept_evidence
 from rocfront.jobs.record import fit_record
 from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.jobs.self_check import refuse_unsound
@@ -163,7 +165,7 @@ def _refuse_tiny_segments(table: TrainingTable, least: int) -> None:
     segments = table.examples.segments
     if table.complete and segments is not None and np.bincount(segments[segments >= 0]).min() < least:
         raise InputError(
-            f"A level of {table.request.per!r} has under {least} rows, and the model would name it. "
+            f"A level of {listed(table.request.per)} has under {least} rows, and the model would name it. "
             "Merge it with another, or lower --min-level-rows."
         )
 
@@ -223,6 +225,7 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
         calibration=calibration,
         reference=_with_deciles(reference, facts),
         fingerprints=Fingerprints.of(facts.encoding.transform(frame), fitted_rows) if fitted_rows else None,
+        evidence=kept_evidence(rule, table.reader, splitter, dropped=table.reading.dropped),
         record=fit_record(facts, settings, findings, calibration, baselines=baselines),
     )
     if rereads:

@@ -8,14 +8,15 @@ from msgspec import Struct
 from rocfront.alarms.counting import counting_of
 from rocfront.columns.segmentation import MOST_SEGMENTS
 from rocfront.core.deciding.guarantees import Guarantee
-from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.objective import Objective, Segments
 from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import SLACK
-from rocfront.core.ground.errors import InputError, whole
+from rocfront.core.ground.errors import InputError, one_of, rate_of, whole
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
 from rocfront.core.measuring.intervals import rows_for_width
-from rocfront.options.guarantees import require_provable
-from rocfront.options.objectives import in_segments
+from rocfront.options.guarantees import guarantee_of, require_provable
+from rocfront.options.objectives import in_segments, objective_of
+from rocfront.options.request import LimitOptions, Request
 from rocfront.tables import limits
 
 # A narrower interval takes billions of rows, where the beta quantiles of older SciPy fail.
@@ -69,7 +70,7 @@ def plan_rows(
     if segments is not None:
         count = whole("--segments", segments)
         limits.check(count, MOST_SEGMENTS, "There are {} segments", "Merge them.")
-        in_each = in_segments(objective, "segment", [""] * count, own_thresholds=own_thresholds)
+        in_each = in_segments(objective, Segments("segment", ("",) * count, own_thresholds))
         first = [quota for quota in counting.objective(in_each).quotas(guarantee) if quota.segment == 0]
         quotas = [replace(quota, noun=f"{quota.noun} in each of {count} segments") for quota in first]
     prevalence = objective.stated_prevalence or prevalence
@@ -135,3 +136,27 @@ def study_size(objective: Objective, width: float, confidence: float, prevalence
             share = prevalence if limit.rate.only_class == POSITIVE else 1 - prevalence
             in_all = max(in_all, math.ceil(parts[-1].rows / share / SLACK))
     return StudySize(width, confidence, prevalence, parts, in_all or None)
+
+
+def planned_for(request: Request, segments: int | None, width: str | float | None) -> Plan | StudySize:
+    """The rows that a request's limit takes; or, given a ``width``, those of a study."""
+    # A limit on one class holds at any prevalence. There it only says how many rows hold enough of that class.
+    limits, prevalence, own_thresholds = request.values_of(LimitOptions), request.prevalence, request.own_thresholds
+    objective = objective_of(**limits | {"prevalence": None})
+    if objective is not None and any(limit.rate.only_class is None for limit in objective.limits):
+        objective = objective_of(**limits)
+    name = one_of("--guarantee", request.guarantee or "exact", ("exact", "cross-validated", "average"))
+    sureness = guarantee_of(name, request.confidence)
+    if width is not None and objective is None:
+        raise InputError("--width takes the rates that you expect, as --min-sensitivity or --min-specificity.")
+    if objective is None or not objective.limits or sureness is None:
+        raise InputError(
+            "A plan is for a limit. Give --max-fpr, --min-tpr, --min-precision, --min-npv, --max-flagged "
+            "or --max-alarms."
+        )
+    share = None if prevalence is None else rate_of("--prevalence", prevalence)
+    if width is not None:
+        if segments is not None or own_thresholds or sureness.confidence is None:
+            raise InputError("--width sizes a study, and takes no --segments, --own-thresholds or --guarantee average.")
+        return study_size(objective, rate_of("--width", width), sureness.confidence, share)
+    return plan_rows(objective, sureness, segments, share, own_thresholds=own_thresholds)

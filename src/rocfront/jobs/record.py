@@ -34,11 +34,12 @@ def fit_record(
     has_rivals = not table.request.normal_only and rule.scores.fitted.risks is None
     is_estimated = rule.certificate is not None and rule.certificate.tau is not None
     defaults = [default for default in settings.defaults if not (is_estimated and default.startswith("guarantee"))]
+    positives = table.plan.positives if table.request.negative else settings.request.positive
     return FitRecord(
         reading=reading,
         version=__version__,
         seed=table.request.seed,
-        options=settings.request.as_saved() | ({"positive": table.plan.positive} if table.request.negative else {}),
+        options=replace(settings.request, positive=positives).as_saved(),
         fitted_rows=rule.scores.fitted_rows,
         defaults=reading.defaults + defaults,
         notes=reading.notes + of_severity(findings, "note") + _sampling_notes(table, rule),
@@ -102,7 +103,7 @@ def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
 
 def breakdowns(rule: FittedRule, reader: CaseReader) -> dict[str, dict[str, Breakdown]]:
     """The decisions by segment and by period, on rows that were scored by a fit that never saw them."""
-    if reader.segmentation is None and reader.calendar is None:
+    if rule.objective.is_open or (reader.segmentation is None and reader.calendar is None):
         return {}
 
     found, rows = {}, rule.scores.out_of_sample

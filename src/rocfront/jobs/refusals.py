@@ -33,7 +33,7 @@ def with_ways_out(
         raise InputError(f"{error.fact} {way_out}") from None
     except TooFewToCertifyError as error:
         ways = ways_to_loosen(objective)
-        if plan.request.per is not None:
+        if plan.request.per:
             ways.append("merge small segments")
         has_confidence = guarantee is not None and guarantee.confidence is not None
         ways += ["lower --confidence", "add rows"] if has_confidence else ["add rows"]
@@ -75,7 +75,7 @@ def refuse_repeats(reading: Reading) -> None:
 
 def refuse_undecided_label(labels: Labels, objective: Objective) -> None:
     """Refuse a label named "undecided" under a grey zone, whose third answer has that name."""
-    if len(objective.limits) > 1 and UNDECIDED_LABEL in map(level_key, labels.texts):
+    if objective.is_grey_zone and UNDECIDED_LABEL in map(level_key, labels.texts):
         raise InputError(f"A grey zone's third answer is {UNDECIDED_LABEL!r}, which is also a label here. Rename it.")
 
 

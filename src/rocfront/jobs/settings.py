@@ -21,7 +21,7 @@ from rocfront.core.scores.points import PointsScale
 from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Splitter, TimeSplitter
 from rocfront.dataset.counting import Counting
 from rocfront.options.guarantees import as_requested, guarantee_of, require_provable
-from rocfront.options.objectives import in_segments, stated_objective
+from rocfront.options.objectives import refuse_unfit_segments, stated_objective
 from rocfront.options.recipes import recipe_for, require_monotone, with_settings
 from rocfront.options.request import Request
 from rocfront.options.spelling import flag
@@ -59,9 +59,10 @@ class Settings:
         if objective is None:
             objective = MaxFPR(_USUAL_CAP) if request.normal_only else MinCost()
             defaults.append(f"objective {objective.describe()}")
-        if not (isinstance(objective, Objective) and (objective.limits or objective.cut_off is not None)):
+        is_for_tables = isinstance(objective, Objective) and (objective.is_open or objective.cut_off is not None)
+        if not (is_for_tables or (isinstance(objective, Objective) and objective.limits)):
             objective = checked_objective(objective, margins=request.method == "pareto")
-        in_segments(objective, request.per, (), own_thresholds=request.own_thresholds)
+        refuse_unfit_segments(objective, has_segments=bool(request.per), own_thresholds=request.own_thresholds)
         counting_of(objective).refuse_unfit(request)
         if request.low_is_positive and request.score is None:
             raise InputError("--low-is-positive says which way a given score runs. Name its column with --score.")
@@ -111,7 +112,7 @@ class Settings:
     def needs_moments_alone(self) -> bool:
         """Whether the rule owes nothing to the sample that is kept in memory."""
         by_moments = isinstance(self.full_recipe, Single) and self.full_recipe.needs_moments_alone
-        by_its_model = self.guarantee is None and self.objective.takes_one_threshold and self.request.per is None
+        by_its_model = self.guarantee is None and self.objective.takes_one_threshold and not self.request.per
         return by_moments and by_its_model and self.request.max_columns is None
 
 
@@ -119,7 +120,7 @@ def _refuse_unfit_roles(objective: Objective | None, request: Request) -> None:
     """Refuse ``--normal-only`` or ``--amount`` with an objective or an option that it cannot serve."""
     if request.normal_only:
         for name in ("target", "positive", "amount", "weight"):
-            if request.column(name) is not None:
+            if request.column(name) not in (None, ()):
                 raise InputError(
                     f"--normal-only takes every row as one normal row, and no {flag(name)}. Leave one out."
                 )
@@ -152,7 +153,7 @@ def _refuse_idle_options(request: Request, names: Sequence[str], reason: str) ->
 def _guarantee(objective: Objective, request: Request, defaults: list[str]) -> Guarantee | None:
     name = request.guarantee
     if name is None:
-        name = "exact" if objective.limits else "none"
+        name = "exact" if objective.limits or objective.is_open else "none"
         defaults.append(f"guarantee {name}")
     guarantee = guarantee_of(name, request.confidence)
     if guarantee is None:

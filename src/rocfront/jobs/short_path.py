@@ -7,6 +7,7 @@ new level, and the record is then read as a table. So it has no error, warning o
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow as pa
 from rocfront.columns.column import Cells
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.columns.plain_cells import as_written
+from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.decision import Cut
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, UNDECIDED
@@ -64,7 +66,7 @@ class ShortPath:
     joint: Callable[[Mapping[str, Any]], list[float]] | None
     indicators: list[int]
     """The features that mark missing values, if a row that has them all gets no score."""
-    cuts: dict[str, Cut]
+    cuts: dict[tuple[str, ...], Cut]
     """By the spelling of each segment, if they have their own."""
 
     @classmethod
@@ -76,11 +78,12 @@ class ShortPath:
         }
         joint = encoding.python_joint(lambda name: missing_spellings(name, model.na))
         indicators = encoding.missing_indicators() if encoding.needs_a_value else []
-        levels = model.per.levels if model.per else []
-        cuts = dict(zip(levels, model.decision.by_segment or [model.decision.cut] * len(levels), strict=True))
+        cuts: dict[tuple[str, ...], Cut] = {}
         if model.per is not None:
-            by_key = {level_key(level): cut for level, cut in cuts.items()}
-            cuts |= {text: by_key[level_key(text)] for text in model.per.variants if level_key(text) in by_key}
+            by_segment = model.decision.by_segment or [model.decision.cut] * len(model.per.levels)
+            for places, cut in zip(model.per.places, by_segment, strict=True):
+                spellings = (_spellings(part, place) for part, place in zip(model.per.parts, places, strict=True))
+                cuts |= dict.fromkeys(product(*spellings), cut)
         return cls(model, encoders, joint.bound() if joint else None, indicators, cuts)
 
     def scored(self, record: Mapping[str, Any]) -> ScoredRecord | None:
@@ -109,6 +112,11 @@ class ShortPath:
 
     def _cut(self, record: Mapping[str, Any]) -> Cut | None:
         per, decision = self.model.per, self.model.decision
-        if per is None or not (decision.by_segment or per.name in record):
+        if per is None or not (decision.by_segment or set(per.names) <= record.keys()):
             return decision.cut
-        return self.cuts.get(str(record.get(per.name)))
+        return self.cuts.get(tuple(str(record.get(name)) for name in per.names))
+
+
+def _spellings(column: Segmentation, place: int) -> list[str]:
+    level = column.levels[place]
+    return [level, *(text for text in column.variants if level_key(text) == level_key(level))]

@@ -56,6 +56,11 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     retired: dict[str, Any] = {}
     """Whatever an earlier release recorded and this one does not, as it was."""
 
+    @property
+    def current_warnings(self) -> list[Finding]:
+        """The warnings about the rows that set the present threshold."""
+        return (self.recertified or self).warnings
+
     def without_rates(self) -> "FitRecord":
         """A copy that keeps the data and the options, and drops every measurement. It is for an edited model."""
         measured = ("assessment", "alarm_rates", "model_rates", "model_curve", "selection", "card_counts")

@@ -21,6 +21,7 @@ from rocfront.core.scores.scorer import Form, Scale, Scorer
 from rocfront.model.assessment import AlarmRates, Assessment
 from rocfront.model.calibration import Calibration
 from rocfront.model.drift_baseline import DriftBaseline
+from rocfront.model.evidence import KeptEvidence
 from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.fit_record import FitRecord
 from rocfront.options.objectives import in_segments
@@ -31,19 +32,26 @@ Label: TypeAlias = str | bool | int | float
 UNDECIDED_LABEL = "undecided"
 
 
-class Labels(Struct, frozen=True, forbid_unknown_fields=True):
+class Labels(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The labels of the negative and the positive class."""
 
     negative: Label
     positive: Label
     rest: bool = False
     """Whether every label but the positive one is negative."""
+    positives: list[str] = []
+    """The labels that are positive, if there are several. ``positive`` is then the name of them all."""
 
     def against(self, negatives: Sequence[str]) -> "Labels":
         """The same positive label, for rows that have only that or one of the ``negatives``."""
         if list(map(label_key, negatives)) == [label_key(self.texts[0])]:
             return self
-        return Labels(" or ".join(negatives), self.positive, rest=True)
+        return structs.replace(self, negative=" or ".join(negatives), rest=True)
+
+    @property
+    def positive_texts(self) -> list[str]:
+        """Each label that is positive."""
+        return self.positives or [str(self.positive)]
 
     @property
     def texts(self) -> tuple[str, str]:
@@ -111,6 +119,8 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     calibration: Calibration | None = None
     reference: DriftBaseline | None = None
     fingerprints: Fingerprints | None = None
+    evidence: KeptEvidence | None = None
+    """The counts from which another threshold can be chosen."""
     record: FitRecord | None = None
     edited: bool = False
     """Whether its file failed the checksum, and it has not been certified since."""
@@ -165,7 +175,7 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     def as_edited(self) -> "SavedModel":
         """The same rule, without any guarantee, rate or probability: those were measured on another."""
         record = self.record.without_rates() if self.record else None
-        return structs.replace(self, edited=True, certificate=None, calibration=None, record=record)
+        return structs.replace(self, edited=True, certificate=None, calibration=None, evidence=None, record=record)
 
     def full_objective(self) -> Objective:
         """The objective, in every segment if there are segments, and by amount if there are amounts."""
@@ -174,7 +184,7 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
             objective = objective.by_amount()
         if self.per is None:
             return objective
-        return in_segments(objective, self.per.name, self.per.levels, own_thresholds=bool(self.decision.by_segment))
+        return in_segments(objective, self.per.as_segments(own_thresholds=bool(self.decision.by_segment)))
 
     def cuts(self) -> list[tuple[str | None, Cut]]:
         """Each cut with the name of its segment. The name is None if one cut serves every row."""
@@ -212,11 +222,16 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     @property
     def columns(self) -> list[str]:
         """The columns that a prediction needs: the score's, and the segments' if each has its own threshold."""
-        return [*self.score_columns, *filter(None, [self.segment_column])]
+        return [*self.score_columns, *(part.name for part in self.threshold_parts)]
+
+    @property
+    def threshold_parts(self) -> list[Segmentation]:
+        """Each column that a row's threshold depends on."""
+        return self.per.parts if self.per is not None and self.decision.by_segment else []
 
     @property
     def segment_column(self) -> str | None:
-        """The column of the segments, if each has its own threshold."""
+        """The name of the segments, if each has its own threshold."""
         return self.per.name if self.per is not None and self.decision.by_segment else None
 
     @property

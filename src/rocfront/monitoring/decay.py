@@ -104,7 +104,7 @@ def stated_rates(model: SavedModel) -> dict[Rate, Stated]:
         stated = {TPR: other} if certificate.other_rate == "tpr" else {TNR: other.complement()}
 
     limits = model.objective.restored().limits
-    if len(limits) == 1:  # It has its own test, and the objective optimises the other rate.
+    if limits and not model.objective.restored().is_grey_zone:  # The objective optimises the other rate.
         stated.pop(TNR if limits[0].rate.wrong_verdict == FLAGGED else TPR, None)
     return {rate: Stated(rate.short_name, estimate) for rate, estimate in stated.items()}
 
@@ -165,4 +165,4 @@ def _in_training(model: SavedModel, known: Assessment) -> float:
         return (known.tp + known.fn) / (known.tp + known.fn + known.fp + known.tn)
 
     counts = {label_key(label): rows for label, rows in model.record.reading.classes.items()}
-    return counts.get(label_key(model.labels.texts[1]), 0) / sum(counts.values())
+    return sum(counts.get(label_key(label), 0) for label in model.labels.positive_texts) / sum(counts.values())

@@ -80,9 +80,16 @@ def words(metavar: str, help: str) -> Option:
     return Option(metavar, f"{help} May be repeated.", list[str] | None, lambda _, v: tuple(map(str, as_items(v))))
 
 
-def column(help: str) -> Option:
-    """An option that names one column."""
-    return Option("COLUMN", help, columns="one")
+def column(help: str, *, repeats: bool = False) -> Option:
+    """An option that names one column. If it ``repeats``, several are parsed to a tuple."""
+    if not repeats:
+        return Option("COLUMN", help, columns="one")
+    return Option("COLUMN", f"{help} May be repeated.", list[str] | None, _one_or_several, "one")
+
+
+def _one_or_several(keyword: str, value: Any) -> Any:
+    names = tuple(dict.fromkeys(as_items(value)))
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 def several_columns(help: str) -> Option:

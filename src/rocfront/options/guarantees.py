@@ -31,7 +31,7 @@ def as_requested(guarantee: Guarantee, name: str | None) -> Guarantee:
 
 def require_provable(objective: Objective, guarantee: Guarantee) -> None:
     """Refuse a guarantee that the objective cannot have."""
-    if not objective.limits:
+    if not (objective.limits or objective.is_open):
         raise InputError(
             f"--guarantee {guarantee.name} is for a cap or a floor. Give --max-fpr, --min-tpr, --min-precision, "
             "--min-npv or --max-flagged, or leave it out."
@@ -47,3 +47,12 @@ def proving(objective: Objective, name: str, confidence: str | float | None) -> 
     assert guarantee is not None
     require_provable(objective, guarantee)
     return guarantee
+
+
+def as_asked(objective: Objective, guarantee: Guarantee | None) -> str:
+    """An objective and its guarantee in words that differ whenever the decision that they ask for may."""
+    if guarantee is None or not objective.limits:
+        return objective.describe()
+    return (
+        f"{objective.describe()}, {guarantee.describe()}, on {'holdout' if guarantee.holds_out else 'validation'} rows"
+    )

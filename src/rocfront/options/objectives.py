@@ -1,11 +1,10 @@
 """The objective that a user's keywords or flags state."""
 
 import re
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
+from rocfront.core.deciding.named import OBJECTIVES, JointLimits, NamedObjective
 from rocfront.core.deciding.objective import Objective, Segments
 from rocfront.core.ground.errors import InputError, boolean, rate_of
 from rocfront.core.ground.wording import SECONDS_A_DAY, UNITS_OF_TIME
@@ -42,7 +41,7 @@ def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> Name
 
     If they only change some parameters of the one ``like``, such as its rate, it keeps the others.
     """
-    for switch in ("minimax", "youden"):
+    for switch in ("minimax", "youden", "frontier"):
         if not boolean(switch, keywords.get(switch) or False):
             keywords.pop(switch, None)
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
@@ -55,8 +54,9 @@ def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> Name
         return like.built(like.parameters | {like.keywords[keyword]: value for keyword, value in standard.items()})
     if "hold_off" in given and "max_alarms" not in given:
         raise InputError("--hold-off joins flags into one alarm. Give the limit on those with --max-alarms.")
+    has_several_limits = len(standard.keys() - {"prevalence"}) > 1
     for kind in OBJECTIVES.values():
-        if is_once_each and standard.keys() <= kind.keywords.keys():
+        if is_once_each and standard.keys() <= kind.keywords.keys() and (has_several_limits or kind is not JointLimits):
             parameters = {
                 kind.keywords[keyword]: value for keyword, value in standard.items() if kind.keywords[keyword]
             }
@@ -65,7 +65,7 @@ def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> Name
     flags = [flag(keyword) for keyword in given if keyword not in ("prevalence", "hold_off")]
     if len(flags) == 1:
         raise InputError(
-            "--prevalence belongs to costs, a budget, a precision or an NPV, and to --youden and --cut-off. "
+            "--prevalence belongs to costs, a budget, a precision or an NPV, and to --youden, --f-beta and --cut-off. "
             f"{flags[0]} does not take it."
         )
     raise InputError(f"{' and '.join(flags)} are two objectives, and a rule can meet one. Give only one.")
@@ -111,27 +111,32 @@ def _length(text: str, unwritten_count: str = "") -> float | None:
     return float(count) * UNITS_OF_TIME[_SHORT_UNITS.get(found["unit"], found["unit"])]
 
 
-def in_segments(objective: Objective, column: str | None, levels: Sequence[str], *, own_thresholds: bool) -> Objective:
-    """The objective in every level of the column of ``--per``, if there is one."""
-    if column is None:
-        if boolean("own_thresholds", own_thresholds):
-            raise InputError("--own-thresholds gives each segment a threshold. Name the column of segments with --per.")
+def in_segments(objective: Objective, segments: Segments | None) -> Objective:
+    """The objective in every one of the segments of ``--per``, if there are any."""
+    if segments is None:
         return objective
-
-    if not objective.limits or objective.limits_predictive_value:
+    if not (objective.limits or objective.is_open) or objective.limits_predictive_value:
         raise InputError(
             f"--per keeps a cap, a floor or a budget in every segment, and the objective is {objective.describe()}. "
             "Give --max-fpr, --min-tpr or --max-flagged, or leave it out."
         )
-    if own_thresholds and len(objective.limits) > 1:
+    if segments.own_thresholds and objective.is_grey_zone:
         raise InputError(
             "A grey zone has one pair of thresholds for all segments. Leave out --own-thresholds, or fit each apart."
         )
-    return Objective(objective.loss, objective.limits, Segments(column, tuple(levels), own_thresholds))
+    return Objective(objective.loss, objective.limits, segments)
+
+
+def refuse_unfit_segments(objective: Objective, *, has_segments: bool, own_thresholds: bool) -> None:
+    """Refuse ``--per`` or ``--own-thresholds`` where it cannot apply, before any row is read."""
+    if own_thresholds and not has_segments:
+        raise InputError("--own-thresholds gives each segment a threshold. Name the column of segments with --per.")
+    in_segments(objective, Segments("", (), own_thresholds) if has_segments else None)
 
 
 def ways_to_loosen(objective: Objective) -> list[str]:
     """How to ask for less, such as "raise --max-fpr"."""
     verbs = {"max": "raise", "min": "lower"}
-    keywords = getattr(objective, "keywords", ())
+    stated = getattr(objective, "parameters", {})
+    keywords = [keyword for keyword, name in getattr(objective, "keywords", {}).items() if stated.get(name) is not None]
     return [f"{verbs[keyword[:3]]} {flag(keyword)}" for keyword in keywords if keyword[:3] in verbs]

@@ -10,6 +10,7 @@ from typing import Any, Self
 from rocfront.core.ground.errors import InputError
 from rocfront.options import declaration as d
 from rocfront.options.declaration import Option, options_of
+from rocfront.options.spelling import flag, in_place_of
 
 
 class NoColumn(str):
@@ -27,8 +28,8 @@ Share = str | float | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class LimitOptions:
-    """The options that state an objective with a limit in it."""
+class RateLimitOptions:
+    """The options that state a limit on a share of rows."""
 
     max_fpr: A[Share, Option("RATE", "Flag at most this share of negatives: 0.05 or 5%.")] = None
     min_tpr: A[Share, Option("RATE", "Catch at least this share of positives. With --max-fpr: a grey zone.")] = None
@@ -40,19 +41,49 @@ class LimitOptions:
     min_ppv: A[Share, Option("RATE", "The same as --min-precision.")] = None
     min_npv: A[Share, Option("RATE", "At least this share of cleared rows are right.")] = None
     max_flagged: A[Share, Option("RATE", "Flag at most this share of all rows.")] = None
-    max_alarms: A[str | None, Option("N/day", "At most so many false alarms. It takes --time.")] = None
-    hold_off: A[Any, Option("TIME", "A flag this soon after another raises no new alarm. Default: 30min.")] = None
     prevalence: A[Share, Option("RATE", "The share of positives in use: for costs, a budget, precision or NPV.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class ObjectiveOptions(LimitOptions):
-    """The options that state any objective."""
+class LimitOptions(RateLimitOptions):
+    """The options that state an objective with a limit in it."""
+
+    max_alarms: A[str | None, Option("N/day", "At most so many false alarms. It takes --time.")] = None
+    hold_off: A[Any, Option("TIME", "A flag this soon after another raises no new alarm. Default: 30min.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossOptions:
+    """The options that state an objective without a limit."""
 
     cost_fp: A[float | None, d.number("COST", "What a false positive costs. Default: 1.")] = None
     cost_fn: A[float | None, d.number("COST", "What a false negative costs. Default: 1.")] = None
     minimax: A[bool, d.switch("Make tpr and tnr equal, and as great as possible.")] = False
     youden: A[bool, d.switch("Make tpr + tnr as great as possible.")] = False
+    f_beta: A[float | None, d.number("BETA", "Make the F-score as great as possible: 1 for F1, 2 for F2.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProofOptions:
+    """The options that say how sure a limit is to be, and by how many thresholds it is kept."""
+
+    guarantee: A[
+        str | None, Option("KIND", "exact, cross-validated, average or none. Default: exact, if the rows allow.")
+    ] = None
+    confidence: A[Share, Option("LEVEL", "The chance that the limit holds. Default: 95%.")] = None
+    own_thresholds: A[bool, d.switch("Give each segment a threshold of its own.")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoiceOptions(ProofOptions, LossOptions, RateLimitOptions):
+    """The options that choose a point on a model's curve."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectiveOptions(LossOptions, LimitOptions):
+    """The options that state any objective."""
+
+    frontier: A[bool, d.switch("Give no limit yet, and hold out rows so that `choose` can prove any.")] = False
     cut_off: A[float | None, d.number("VALUE", "With --score: judge this cut-off. The value itself is flagged.")] = None
 
 
@@ -61,13 +92,13 @@ class ColumnOptions:
     """The options that choose rows, and say what columns are for."""
 
     target: A[str | None, d.column("The labels. Default: the last column, if it has two values.")] = None
-    positive: A[Any, d.word("LABEL", "The label to flag. Default: such as 1, yes or fraud; else the rarer.")] = None
+    positive: A[Any, d.words("LABEL", "The label to flag. Default: such as 1, yes or fraud; else the rarer.")] = ()
     negative: A[Any, d.words("LABEL", "Use only rows with this label or the positive one.")] = ()
     where: A[Sequence[str], d.words("TEST", "Use only rows such as site=north or 'age>=50'.")] = ()
     normal_only: A[bool, d.switch("No target: every row is normal. Flag unusual ones.")] = False
     amount: A[str | None, d.column("The money at stake in a row. Catch the most of it.")] = None
-    per: A[str | None, d.column("Keep the cap, floor or budget in every level of this column.")] = None
-    score: A[str | None, d.column("Fit nothing: find the cut-off of this marker or score.")] = None
+    per: A[Sequence[str], d.several_columns("Keep the cap, floor or budget in every level. Columns are crossed.")] = ()
+    score: A[Any, d.column("Find the cut-off of this marker or score. Several are combined.", repeats=True)] = None
     risk: A[str | None, d.column("As --score, for another model's probabilities. They are judged as they stand.")] = (
         None
     )
@@ -96,7 +127,7 @@ class ColumnOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RuleOptions:
+class RuleOptions(ProofOptions):
     """The options that say how the score is learnt, and how sure its limit is to be."""
 
     method: A[
@@ -105,12 +136,7 @@ class RuleOptions:
     basis: A[str | None, Option("NAME", "auto (default), linear, spline, scorecard, trees or kernel.")] = None
     rates: A[Any, Option("NAME", "For pareto: gaussian (default), chebyshev or t:DF.")] = None
     shrinkage: A[Share, Option("S", "Of correlations: auto (default), or 0 to 1.")] = None
-    guarantee: A[
-        str | None, Option("KIND", "exact, cross-validated, average or none. Default: exact, if the rows allow.")
-    ] = None
-    confidence: A[Share, Option("LEVEL", "The chance that the limit holds. Default: 95%.")] = None
     max_columns: A[int | None, d.count("K", "Find the best rule on at most K columns.")] = None
-    own_thresholds: A[bool, d.switch("Give each segment a threshold of its own.")] = False
     low_is_positive: A[bool, d.switch("With --score: flag the low values.")] = False
     independent: A[bool, d.switch("Take the rows as independent, even if neighbours look alike.")] = False
     min_level_rows: A[int | None, d.count("N", "The model spells no level of fewer rows. Default: 5.")] = None
@@ -160,6 +186,8 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
         for keyword in ("target", "group"):
             if isinstance(parsed.get(keyword), str) and parsed[keyword] == NONE:
                 parsed[keyword] = NONE
+        if isinstance(parsed.get("score"), tuple):
+            parsed = _with_scores_combined(parsed)
         if "risk" in parsed and parsed.setdefault("score", parsed["risk"]) != parsed["risk"]:
             raise InputError("--risk and --score each name the column to cut. Give only one of them.")
         return cls(**parsed).renamed(lambda keyword, column: name_of(column))
@@ -190,6 +218,7 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
         saved = {keyword: value for keyword, value in self.values_of(ColumnOptions).items() if value}
         saved |= {keyword: "none" for keyword in saved if self.declines(keyword)}
         saved |= {keyword: list(value.items()) for keyword, value in saved.items() if isinstance(value, Mapping)}
+        saved |= {keyword: saved[keyword][0] for keyword in ("positive", "per") if len(saved.get(keyword, ())) == 1}
         if self.special:
             saved["special"] = [(name, value) for name, values in self.special.items() for value in values]
         for keyword, value in self.values_of(RuleOptions).items():
@@ -205,8 +234,8 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
     @property
     def reserved(self) -> list[str]:
         """The columns that were named for a role, such as the target or the weights, and so are no features."""
-        roles = ("target", "group", "weight", "per", "time")
-        return [name for name in map(self.column, roles) if name is not None]
+        names = [*map(self.column, ("target", "group", "weight")), *self.per, self.time]
+        return [name for name in names if name is not None]
 
     @property
     def chosen(self) -> tuple[str, ...]:
@@ -248,9 +277,19 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
             raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")
 
 
+def _with_scores_combined(parsed: dict[str, Any]) -> dict[str, Any]:
+    """Several scores are the only columns of a rule that is learnt, and is monotone in each."""
+    for keyword in ("columns", "monotone", "risk", "normal_only", "cut_off"):
+        if parsed.get(keyword) not in (None, False, (), {}):
+            raise InputError(f"Several of --score are combined into one, which takes no {flag(keyword)}. Leave it out.")
+    rest = dict(parsed)
+    scores, direction = rest.pop("score"), -1 if rest.pop("low_is_positive", False) else 1
+    return rest | {"columns": scores, "monotone": dict.fromkeys(scores, direction)}
+
+
 def refuse_unknown(given: Mapping[str, Any], *groups: type) -> None:
     """Raise ``TypeError``, as Python would, for a keyword that none of these groups of options has."""
     unknown = [keyword for keyword in given if not any(keyword in options_of(group) for group in groups)]
     if unknown:
-        reading = ", ".join(options_of(FileOptions))
-        raise TypeError(f"Unexpected keyword argument {unknown[0]!r}. The options for reading are {reading}.")
+        known = [keyword for group in groups for keyword in options_of(group)]
+        raise TypeError(f"Unexpected keyword argument {unknown[0]!r}. {in_place_of(unknown[0], known)}")

@@ -1,13 +1,27 @@
 """A setting is a flag on the command line and a keyword in Python. Messages name the flag, and are respelt here."""
 
+import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from rocfront.core.ground.errors import InputError
 
 _FLAG = re.compile(r"(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)")
+
+_OTHERS_KEYWORDS = {
+    "random_state": "Use seed.",
+    "pos_label": "Use positive.",
+    "sample_weight": "Add the weights to the table, and name their column with weight.",
+    "groups": "Add the groups to the table, and name their column with group.",
+    "class_weight": "State what the errors cost with cost_fp and cost_fn, or give a limit such as max_fpr.",
+    "n_jobs": "Every core is used already. For several processes, use workers.",
+    "verbose": "Use progress.",
+    "label": "Use target.",
+    "features": "Use columns.",
+    "cat_features": "Use categorical.",
+}
 
 
 def flag(keyword: str) -> str:
@@ -45,3 +59,11 @@ def respelt_errors(respelt: Callable[[str], str]) -> Iterator[None]:
     except InputError as error:
         error.args = (respelt(str(error)),)
         raise
+
+
+def in_place_of(keyword: str, known: Sequence[str]) -> str:
+    """A sentence that offers ours for an unknown keyword: one that other libraries use, or one that is misspelt."""
+    if keyword in _OTHERS_KEYWORDS:
+        return _OTHERS_KEYWORDS[keyword]
+    close = difflib.get_close_matches(keyword, known, 1)
+    return f"Did you mean {close[0]!r}?" if close else "help() on this function lists its keywords."

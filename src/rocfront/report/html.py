@@ -17,6 +17,7 @@ from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
+from rocfront.jobs.menu import menu_if_open
 from rocfront.model.assessment import Assessment
 from rocfront.model.formula import Term, formula_of
 from rocfront.model.saved_model import SavedModel
@@ -26,6 +27,7 @@ from rocfront.report import comparator, new_rows, parts_of_rows, phrases, plots,
 from rocfront.report.alarms import promise_of
 from rocfront.report.figures import inline
 from rocfront.report.findings import words
+from rocfront.report.menu import how_to_choose, menu_grid, menu_words
 from rocfront.report.methods import methods_paragraph
 from rocfront.report.period_plots import period_drawings
 
@@ -74,7 +76,9 @@ def _unbroken(text: str) -> Markup:
 
 def model_html(model: SavedModel) -> str:
     """The HTML report of a fitted model."""
-    return _templates().get_template("model.html").render(_context(model, model.assessment))
+    menu = menu_if_open(model)
+    on_menu = menu and (menu_words(menu), menu_grid(menu), how_to_choose(menu))
+    return _templates().get_template("model.html").render(_context(model, model.assessment), menu=on_menu)
 
 
 def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:

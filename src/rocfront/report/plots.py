@@ -121,7 +121,7 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
     for (name, other), colour in zip(record.baselines.items() if record else (), (GREEN, PURPLE), strict=False):
         ax.plot(other.fpr, other.tpr, color=colour, linewidth=1.1, label=f"{name}, cross-validated")
 
-    _plot_limits(ax, promise_of(model).row_limits(), known.prevalence)
+    _plot_limits(ax, promise_of(model).row_limits(), known.prevalence, has_zone=model.objective.restored().is_grey_zone)
     has_zone = model.decision.may_abstain
     label = "Upper cut-off: flagged" if has_zone else f"The rule, {known.source}"
     ax.plot(known.fpr.value, known.tpr.value, "o", label=label, **_POINT)
@@ -137,9 +137,9 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
     return ax
 
 
-def _plot_limits(ax: Axes, limits: tuple[Limit, ...], prevalence: float) -> None:
+def _plot_limits(ax: Axes, limits: tuple[Limit, ...], prevalence: float, *, has_zone: bool) -> None:
     """Draw each limit on a share of rows, which is a straight line on the ROC curve's axes."""
-    whose = [", for the upper", ", for the lower"] if len(limits) > 1 else [""]
+    whose = [", for the upper", ", for the lower"] if has_zone else [""] * len(limits)
     for limit, own in zip(limits, whose, strict=False):
         on_fpr, on_fnr, constant = limit.boundary(prevalence)
         label = f"Limit{own}: {limit.promise().partition(' at a')[0]}"

@@ -1,5 +1,6 @@
 """A model's rule and its promise, in plain words."""
 
+from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.ground.wording import percent, rate
@@ -50,6 +51,10 @@ class Promise:
             return " ".join([promised, *self._idle(), *self._conditions(certificate), *self._unscored(), *doubts])
         if self.model.edited:
             return f"{self.rule()}. Its file was edited, so no rate is promised until it is certified again."
+        if self.objective.is_open:
+            return (
+                f"No limit has been chosen yet. {self._uncertified_headline().replace('Flag', 'Until one is, flag', 1)}"
+            )
         return self._uncertified_headline()
 
     def _uncertified_headline(self) -> str:
@@ -78,7 +83,7 @@ class Promise:
     def _idle(self) -> list[str]:
         """A warning for the headline, if the rule gives nearly every row the same answer, or is at chance."""
         record = self.model.record
-        findings = (record.recertified or record).warnings if record else []
+        findings = record.current_warnings if record else []
         answers = {"flags": "nobody", "clears": "everybody"}
         verbs = [finding.facts.get("verb") for finding in findings if finding.code in ("idle", "idle-under-limit")]
         flagged = [answers[verb] for verb in verbs if verb in answers]
@@ -112,7 +117,7 @@ class Promise:
         model, known = self.model, self.model.assessment
         text = self._claims()
         if model.per is not None:
-            text += f" in each of the {len(model.per.levels)} levels of {model.per.name}"
+            text += self._in_segments(model.per)
         if certificate.one_per_group:
             text += f", counting one row of each {model.group or 'group'}"
         if model.weight is not None:
@@ -121,6 +126,16 @@ class Promise:
         if known is not None and known.undecided is not None:
             text += f", leaving about {_about(known.undecided.share)} of rows undecided"
         return text
+
+    def _in_segments(self, per: Segmentation) -> str:
+        segments = per.as_segments(own_thresholds=False)
+        tested = [(len(segments.tested(limit)), limit.rate.noun) for limit in self.objective.limits]
+        count, noun = min(tested)
+        if count == len(per.levels):
+            return f" in each of the {count} levels of {per.name}"
+        if len(tested) > 1:
+            return f" in each level of {per.name} that has such rows"
+        return f" in each of the {count} levels of {per.name} that have {noun}"
 
     def _claims(self) -> str:
         return " and ".join(
@@ -233,7 +248,9 @@ class Promise:
         tests = [certificate] if self.model.per is not None else certificate.by_limit
         counts = " and ".join(f"{t.allowed_errors:,} of {t.rows:,} {kind} {t.limit.rate.noun}" for t in tests)
         opening = "The" if certificate.segment is None else f"In the strictest segment, {certificate.segment!r}, the"
-        subject = "thresholds leave at most" if len(tests) > 1 else "threshold leaves at most"
+        subject = (
+            "thresholds leave at most" if self.objective.is_grey_zone and len(tests) > 1 else "threshold leaves at most"
+        )
         assumption = certificate.assumption[0].lower() + certificate.assumption[1:]
         worth = (
             "" if certificate.tau is None else f" As {certificate.why_estimated}, {certificate.tau:.1f} count as one."
@@ -269,7 +286,7 @@ def _limit_row(certificate: Certificate) -> list[str]:
             bound += f" (expect {limited.measured(test.expected)})"
 
         if limited.only_class is None:
-            row[0] += f": {limited.name} {bound}"
+            row[0] += f"{', and' if ': ' in row[0] else ':'} {limited.name} {bound}"
         else:
             row[1 + limited.only_class] = bound if limited.event == Subset.FLAGGED else f"{bound} cleared"
     return row

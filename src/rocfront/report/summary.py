@@ -6,6 +6,7 @@ from msgspec import structs
 
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.points import Points
+from rocfront.jobs.menu import menu_if_open
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.alarms import promise_of
 from rocfront.report.findings import worded
@@ -48,6 +49,9 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
     if alarm_rates is not None:
         of_rows = structs.asdict(record["assessment"]) if record["assessment"] else {"source": "held-out"}
         record["assessment"] = of_rows | structs.asdict(alarm_rates)
+    menu = menu_if_open(model)
+    if menu is not None:
+        record["points"] = menu.points
     return {
         "promise": promise_of(model).headline(),
         "target": model.target,

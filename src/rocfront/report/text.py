@@ -11,11 +11,13 @@ from rocfront.core.scores.marker import Marker
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.jobs.markers import MarkerStudy
+from rocfront.jobs.menu import Menu, menu_if_open
 from rocfront.jobs.plan import Plan, StudySize
 from rocfront.model.formula import formula_of
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, phrases
+from rocfront.report import menu as menus
 from rocfront.report.alarms import promise_of
 from rocfront.report.findings import words
 from rocfront.report.phrases import Grid
@@ -73,6 +75,11 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         facts += phrases.column_facts(record.reading)
     facts.append(("Method", phrases.method_words(model)))
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
+    menu = menu_if_open(model)
+    if menu is not None and not verbose:
+        return _page(
+            "No limit has been chosen yet.", menu_text(menu), _facts([*promise.outcome_facts(), *facts]), hints
+        )
     if not verbose:
         answer, thresholds = _answer(promise), _grid(promise.thresholds_grid())
         odds = phrases.odds_grid(model)
@@ -85,6 +92,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     reason = f"{selection.loss or model.full_objective().describe_loss()} {selection.reason}" if selection else None
     return _page(
         _promise(model),
+        menu_text(menu) if menu else None,
         _rule(model),
         _prose(phrases.fills_words(model)),
         _grid(phrases.odds_grid(model)),
@@ -128,6 +136,16 @@ def _promise(model: SavedModel) -> str:
     promise = promise_of(model)
     proof = promise.certificate_words(model.certificate) if model.certificate else None
     return _page(_answer(promise), _prose(proof), _grid(promise.thresholds_grid()), *map(_grid, by))
+
+
+def menu_text(menu: Menu) -> str:
+    """What ``rocfront choose`` prints without an objective."""
+    return _page(_prose(menus.menu_words(menu)), _grid(menus.menu_grid(menu)), _prose(menus.how_to_choose(menu)))
+
+
+def chosen_text(model: SavedModel) -> str:
+    """What ``rocfront choose`` prints for an objective: the new promise."""
+    return _promise(model)
 
 
 def certified_text(model: SavedModel, reading: Reading) -> str:
@@ -234,7 +252,7 @@ def markers_text(study: MarkerStudy) -> str:
     return _page(_prose(marker_study.verdict(study)), *map(_grid, grids), _prose(marker_study.methods(study)), facts)
 
 
-def study_size_text(size: StudySize) -> str:
+def _study_size_text(size: StudySize) -> str:
     """What ``rocfront plan --width`` prints."""
     needs = " and ".join(f"{part.rows:,} {part.counted}" for part in size.parts)
     rates = " and ".join(f"{part.rate} of about {percent(part.expected)}" for part in size.parts)
@@ -247,8 +265,13 @@ def study_size_text(size: StudySize) -> str:
     return _prose(text)
 
 
-def plan_text(plan: Plan) -> str:
-    """What ``rocfront plan`` prints: the rows needed, and how many errors larger samples allow."""
+def planned_text(planned: Plan | StudySize) -> str:
+    """What ``rocfront plan`` prints."""
+    return _plan_text(planned) if isinstance(planned, Plan) else _study_size_text(planned)
+
+
+def _plan_text(plan: Plan) -> str:
+    """The rows needed, and how many errors larger samples allow."""
     sureness = "on average" if plan.confidence is None else f"at {percent(plan.confidence)} confidence"
     parts, share = plan.parts, plan.parts[0].share
     needs = " and ".join(f"{part.rows:,} held-out {part.counted}" for part in parts)

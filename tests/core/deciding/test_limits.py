@@ -9,6 +9,7 @@ import rocfront as rf
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.fixed_sequence import certify_from
 from rocfront.core.deciding.guarantees import Average, Exact
+from rocfront.core.deciding.objective import Segments
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.measuring.cases import ScoredCases
 from rocfront.options.objectives import in_segments
@@ -43,10 +44,10 @@ def test_a_precision_at_a_prevalence_bounds_both_rates(ratio, passes):
     scores, codes = np.repeat([1, 0, 1, 0], [2, 98, 80, 20]), np.repeat([0, 1], 100)
     limit = rf.MinPrecision(ratio / (1 + ratio), prevalence=0.5)
     if passes:
-        assert 0 <= certify_from(0.5, *limit.limits, evidence(scores, codes), Exact()).threshold < 1
+        assert 0 <= certify_from(0.5, *limit.limits, evidence(scores, codes), Exact().shared_by(2)).threshold < 1
     else:
         with pytest.raises(TooFewToCertifyError):
-            certify_from(0.5, *limit.limits, evidence(scores, codes), Exact())
+            certify_from(0.5, *limit.limits, evidence(scores, codes), Exact().shared_by(2))
 
 
 def test_an_npv_is_a_precision_in_a_mirror():
@@ -64,8 +65,8 @@ def test_the_rows_that_each_objective_takes():
     cap = rf.MaxFPR(0.05)
     assert least(rf.GreyZone(0.05, 0.95), Exact()) == [72, 72]
     assert [Exact().shared_by(2).allowed_errors(rows, 0.05) for rows in (100, 200)] == [0, 3]
-    assert least(in_segments(cap, "s", "abc", own_thresholds=False), Exact()) == [59] * 3
-    assert [least(in_segments(cap, "s", "a" * n, own_thresholds=True), Exact())[0] for n in (2, 4, 10)] == [72, 86, 103]
+    assert least(in_segments(cap, Segments("s", "abc")), Exact()) == [59] * 3
+    assert [least(in_segments(cap, Segments("s", "a" * n, True)), Exact())[0] for n in (2, 4, 10)] == [72, 86, 103]
     assert least(cap, Average()) == [19]
     assert [Average().allowed_errors(n, 0.05) for n in (18, 19, 38, 39, 999)] == [-1, 0, 0, 1, 49]
 
@@ -134,7 +135,7 @@ def test_a_cap_holds_in_every_segment_at_once(own, rows):
     # With one threshold, only the segment that scores highest can break.
     shifts = np.array([0, 1, 2, 3])
     segments = np.repeat(np.arange(4), rows)
-    limit = in_segments(rf.MaxFPR(0.05), "s", "abcd", own_thresholds=own)
+    limit = in_segments(rf.MaxFPR(0.05), Segments("s", "abcd", own))
 
     def is_broken(rng):
         scores = rng.random(4 * rows) + shifts[segments]

@@ -43,7 +43,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
     """For a limit on alarms: the time that the rows watched. ``allowed_errors`` and ``tau`` are then of alarms."""
     segment: str | None = None
     parts: "list[Certificate]" = []
-    """For a grey zone or segments: the limits that hold together. The fields above are the deciding one's."""
+    """For several limits or segments: the limits that hold together. The fields above are the deciding one's."""
     doubts: list[str] = []
     """In a certificate of format 2: signs that its assumption was false. Such rows are adjusted for, or refused."""
     dependence: Dependence | None = None
@@ -76,7 +76,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
 
     @property
     def by_limit(self) -> "list[Certificate]":
-        """For each limit, the test that decided its threshold. Only a grey zone has two."""
+        """For each limit, the test that decided its threshold. The first is this one."""
         return [self, *(part for part in self.parts if part.rate != self.rate)]
 
     @property

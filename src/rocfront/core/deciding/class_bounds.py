@@ -57,8 +57,8 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     return Certificate.of(
         limit,
         guarantee,
-        rows=len(rows),
-        allowed_errors=flagged,
+        rows=round(roc.fp[-1] + roc.tp[-1]),
+        allowed_errors=round(roc.fp[last] + roc.tp[last]),
         expected=float(shares @ [roc.fpr[last], roc.tpr[last]]),
         assumption="The rows are independent, and future ones of each class are like them.",
         threshold=evidence.threshold_above(float(np.sort(rows.scores)[-1 - flagged])),

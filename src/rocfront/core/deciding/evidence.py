@@ -1,11 +1,12 @@
 """The evidence from which a decision is chosen, and where among its scores a threshold can safely stand."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import ROUNDING, Floats
 from rocfront.core.ground.wording import roundest
 from rocfront.core.measuring.cases import FLAGGED, ScoredCases
@@ -33,6 +34,15 @@ class Evidence:
     readings: "Mapping[str, Evidence]" = field(default_factory=dict)
     """The evidence under any other readings of the table, in each of which the limits must hold as well. The keys say
     when each applies, such as "on all the rows"."""
+    mixed: ScoredCases | None = None
+    """The rows for a test that counts both classes, if ``rows`` have more than their true share of one."""
+    adjusted: Callable[[Quota], Quota] = field(default=lambda quota: quota, kw_only=True)
+    """Adjusts a test for a design effect that was measured earlier, if the rows are mere counts and cannot show it."""
+
+    def for_quotas(self, quotas: list[Quota]) -> "tuple[list[Quota], Evidence]":
+        """The quotas of one proof as they are to be tested, and the evidence whose ``rows`` they count."""
+        rows = self.mixed if self.mixed is not None and quotas[0].is_mixed else self.rows
+        return list(map(self.adjusted, quotas)), replace(self, rows=rows)
 
     def mirrored(self) -> "Evidence":
         """Swap the classes and negate the scores."""

@@ -16,13 +16,13 @@ from msgspec import structs
 
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.evidence import Evidence
-from rocfront.core.deciding.guarantees import Estimated, Guarantee
+from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError, adjusted_together
-from rocfront.core.ground.arrays import SLACK, Bools, Floats
+from rocfront.core.ground.arrays import SLACK, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.wording import percent
-from rocfront.core.measuring.cases import FLAGGED, ScoredCases
+from rocfront.core.measuring.cases import FLAGGED, UNLABELLED, ScoredCases
 from rocfront.core.measuring.intervals import lower_bound
 from rocfront.core.measuring.rate import FPR, TPR
 from rocfront.core.measuring.roc import Roc
@@ -50,30 +50,61 @@ def quotas(limit: Limit, guarantee: Guarantee) -> list[Quota]:
     ]
 
 
-def certify(limit: Limit, evidence: Evidence, guarantee: Guarantee) -> Certificate:
+def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     """Choose a start on the validation rows, and test from it on the holdout rows."""
-    rows = evidence.rows.per_row() if limit.prevalence is None else evidence.rows.per_row_of_class()
-    adjusted = adjusted_together(quotas(limit, guarantee), rows) if len(rows) else guarantee
-    if isinstance(adjusted, Estimated):
-        guarantee = replace(adjusted, asked=guarantee)
+    limit, (guarantee, oriented) = quotas[0].limit, _as_for_a_precision(quotas, evidence)
+    certificate = certify_from(_start(limit, oriented.validation), limit, oriented, guarantee)
+    if limit.rate.wrong_verdict == FLAGGED:
+        return certificate
+    return structs.replace(certificate, threshold=evidence.unmirrored(certificate.threshold))
+
+
+def require_proved_at(threshold: float, quotas: list[Quota], evidence: Evidence) -> None:
+    """Refuse a threshold that another limit has pushed beyond the start, unless a second sequence reaches it."""
+    limit, (guarantee, oriented) = quotas[0].limit, _as_for_a_precision(quotas, evidence)
+    rows, start = oriented.rows, _start(limit, oriented.validation)
+    end = threshold if limit.rate.wrong_verdict == FLAGGED else -threshold
+    if end <= start:
+        return
+
+    roc = Roc.of(rows.scores, rows.codes, rows.weights)
+    last, first = np.searchsorted(_flags(rows, roc), [np.count_nonzero(rows.scores > cut) for cut in (end, start)])
+    if not _passes(limit, roc.fp[last:], roc.tp[last:], guarantee)[: first - last + 1].all():
+        raise TooFewToCertifyError(
+            f"The other limits leave too few held-out {limit.rate.noun} to prove {limit.promise()} "
+            f"{guarantee.describe().rstrip(',')}: {roc.tp[last]:,.0f} of {roc.fp[last] + roc.tp[last]:,.0f} were right."
+        )
+
+
+def threshold_within(quotas: list[Quota], rows: ScoredCases) -> float:
+    """The loosest threshold that keeps the limit on ``rows`` themselves. It proves nothing."""
+    limit, roc = quotas[0].limit, rows[rows.codes != UNLABELLED].roc()
+    kept = roc.thresholds[limit.holds(roc.fpr, roc.fnr, roc.prevalence)]
+    return float(kept.min() if limit.rate.wrong_verdict == FLAGGED else kept.max())
+
+
+def _as_for_a_precision(quotas: list[Quota], evidence: Evidence) -> tuple[Guarantee, Evidence]:
+    """Each test's guarantee, adjusted for the labelled rows; and the evidence of those rows, mirrored for an NPV."""
+    limit, rows = quotas[0].limit, evidence.rows[evidence.rows.codes != UNLABELLED]
+    rows = rows.per_row() if limit.prevalence is None else rows.per_row_of_class()
+    for quota in quotas:
+        if not quota.members(rows).any():
+            raise quota.lacking(0)
 
     evidence = replace(evidence, rows=rows)
-    if limit.rate.wrong_verdict == FLAGGED:
-        return certify_from(_start(limit, evidence.validation), limit, evidence, guarantee)
+    return adjusted_together(quotas, rows), evidence if limit.rate.wrong_verdict == FLAGGED else evidence.mirrored()
 
-    mirrored = evidence.mirrored()
-    certificate = certify_from(_start(limit, mirrored.validation), limit, mirrored, guarantee)
-    return structs.replace(certificate, threshold=evidence.unmirrored(certificate.threshold))
+
+def _flags(rows: ScoredCases, roc: Roc) -> Ints:
+    """How many of the rows each of their curve's thresholds flags, whatever their weights."""
+    return len(rows) - np.searchsorted(np.sort(rows.scores), roc.thresholds, side="right")
 
 
 def certify_from(start: float, limit: Limit, evidence: Evidence, guarantee: Guarantee) -> Certificate:
     """Test ``start``, then each lower threshold, and keep the last before a failure."""
     rows = evidence.rows
-    if not len(rows):
-        raise quotas(limit, guarantee)[0].lacking(0)
-
     roc = Roc.of(rows.scores, rows.codes, rows.weights)
-    flags = len(rows) - np.searchsorted(np.sort(rows.scores), roc.thresholds, side="right")
+    flags = _flags(rows, roc)
     first = int(np.searchsorted(flags, np.count_nonzero(rows.scores > start)))
     passed = _passes(limit, roc.fp[first:], roc.tp[first:], guarantee)
     if not passed[0]:
@@ -131,7 +162,7 @@ def _passes(limit: Limit, fp: Floats, tp: Floats, guarantee: Guarantee) -> Bools
     if limit.prevalence is None:
         return guarantee.passes(fp, fp + tp, limit.tolerance)
 
-    confidence = guarantee.shared_by(2).confidence or 0.0
+    confidence = guarantee.confidence or 0.0
     fp, tp = fp / guarantee.tau, tp / guarantee.tau
     least_tpr = lower_bound(tp, tp[-1], confidence)
     most_fpr = 1 - lower_bound(fp[-1] - fp, fp[-1], confidence)
@@ -159,7 +190,7 @@ def _outlook(limit: Limit, evidence: Evidence, guarantee: Guarantee) -> str:
     since a limit that is chosen by them is no longer proved by them.
     """
     seen = evidence.validation
-    if len(seen) < len(evidence.rows) / 2:
+    if seen.frequencies.sum() < evidence.rows.frequencies.sum() / 2:
         seen = seen.followed_by(evidence.rows)
     if not seen.totals.all():
         return ""

@@ -51,6 +51,10 @@ class Guarantee:
         """The guarantee that each of ``tests`` independent tests must give, for all together to give this one."""
         return self
 
+    def divided_among(self, tests: int) -> "Guarantee":
+        """The same for tests that may count the same rows."""
+        return self
+
     def out_of_fold(self) -> "Guarantee":
         """The guarantee that applies this test to the validation rows, and holds no row out."""
         raise NotImplementedError
@@ -100,6 +104,12 @@ class Exact(Guarantee):
     def shared_by(self, tests: int) -> "Exact":
         """Šidák's correction: each test has the confidence ``confidence ** (1 / tests)``."""
         return replace(self, confidence=self.confidence ** (1 / tests), whole=self.whole or self.confidence)
+
+    def divided_among(self, tests: int) -> "Exact":
+        """Bonferroni's correction: the tests share the chance of a failure equally."""
+        if tests == 1:
+            return self
+        return replace(self, confidence=1 - (1 - self.confidence) / tests, whole=self.whole or self.confidence)
 
     def out_of_fold(self) -> "CrossValidated":
         """The cross-validated guarantee with this confidence."""

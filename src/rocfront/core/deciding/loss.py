@@ -204,6 +204,61 @@ class WorseError(Loss):
 
 
 @dataclass(frozen=True)
+class AnyPoint(WorseError):
+    """The loss before any limit is chosen. The score is fitted for the middle of its curve, and is cut there."""
+
+    per_amount: bool = False
+    is_symmetric = False
+
+    @property
+    def counts_money(self) -> bool:
+        """Whether the score is to rank rows by the money at stake."""
+        return self.per_amount
+
+    def by_amount(self) -> Loss:
+        """The same, for a score that ranks by the money at stake."""
+        return replace(self, per_amount=True)
+
+    def describe(self) -> str:
+        """The goal in words."""
+        return "the whole curve, with a limit still to be chosen"
+
+
+@dataclass(frozen=True)
+class FScoreShortfall(Loss):
+    """1 less the F-score, in which recall counts ``beta`` times as much as precision (van Rijsbergen, 1979)."""
+
+    beta: float
+    prevalence: float | None = None
+
+    title = "1 less the F-score"
+
+    def weights(self, prevalence: float) -> tuple[float, float]:
+        """The costs whose best threshold is the F-score's, if the best F-score is a half (Lipton and others, 2014)."""
+        share, break_even = self.prevalence or prevalence, 0.5 / (1 + self.beta**2)
+        return break_even * (1 - share), (1 - break_even) * share
+
+    def __call__(self, fpr: Floats, fnr: Floats, prevalence: float) -> Floats:
+        """The weighted errors, as a share of those errors and the weighted true positives."""
+        share = self.prevalence or prevalence
+        errors = self.beta**2 * share * fnr + (1 - share) * fpr
+        return errors / (errors + (1 + self.beta**2) * share * (1 - fnr))
+
+    def at_prevalence(self, prevalence: float) -> Loss:
+        """The same F-score at ``prevalence``, unless a prevalence is already stated."""
+        return replace(self, prevalence=self.prevalence or prevalence)
+
+    def neighbours(self) -> list[Loss]:
+        """F-scores that weigh a miss from half to twice as much as this one does."""
+        return [replace(self, beta=self.beta * tilt) for tilt in np.sqrt(NEIGHBOURS)]
+
+    def describe(self) -> str:
+        """Such as "greatest F2 score"."""
+        stated = "" if self.prevalence is None else f", at a prevalence of {percent(self.prevalence)}"
+        return f"greatest F{self.beta:g} score{stated}"
+
+
+@dataclass(frozen=True)
 class ShareUndecided(Loss):
     """The share of rows between two thresholds."""
 

@@ -5,9 +5,11 @@ from typing import Any, ClassVar, Self
 
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import (
+    AnyPoint,
     BalancedError,
     BestRate,
     Cost,
+    FScoreShortfall,
     Loss,
     MarginRatio,
     MostIncidents,
@@ -17,9 +19,12 @@ from rocfront.core.deciding.loss import (
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion, real
 from rocfront.core.ground.pickling import public
+from rocfront.core.measuring.cases import FLAGGED
 from rocfront.core.measuring.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
 
 _MOST_ALARMS_A_DAY = 1440
+_MOST_BETA = 1000
+_LIMITED = {"max_fpr": FPR, "max_flagged": SHARE_FLAGGED, "min_precision": PRECISION, "min_tpr": TPR, "min_npv": NPV}
 
 
 class NamedObjective(Objective):
@@ -144,6 +149,71 @@ class GreyZone(NamedObjective):
 
 
 @public
+class JointLimits(NamedObjective):
+    """Two or more limits that one threshold must keep together, such as a cap on fpr and a review budget.
+
+    The rule has the greatest true positive rate; or the least false positive rate, if every limit is on misses.
+    ``prevalence`` is that at which a budget, a precision or an NPV is to hold. None means the sample's.
+    """
+
+    keywords: ClassVar = {name: name for name in (*_LIMITED, "prevalence")}
+
+    def __init__(
+        self,
+        max_fpr: float | None = None,
+        max_flagged: float | None = None,
+        min_precision: float | None = None,
+        min_tpr: float | None = None,
+        min_npv: float | None = None,
+        prevalence: float | None = None,
+    ) -> None:
+        given = zip(_LIMITED, (max_fpr, max_flagged, min_precision, min_tpr, min_npv), strict=True)
+        bounds = {name: None if bound is None else proportion(name, bound) for name, bound in given}
+        prevalence = _checked_prevalence(prevalence)
+        limits = [
+            Limit(rate, bound, prevalence if rate.only_class is None else None)
+            for name, rate in _LIMITED.items()
+            if (bound := bounds[name]) is not None
+        ]
+        if len(limits) < 2:
+            raise InputError("JointLimits takes two limits or more. For one, use its own class, such as MaxFPR.")
+        if max_fpr is not None and min_tpr is not None:
+            raise InputError(
+                "A cap on fpr with a floor on tpr is a grey zone, which takes no other limit or prevalence."
+            )
+        loss = BestRate(TPR if limits[0].rate.wrong_verdict == FLAGGED else FPR)
+        super().__init__(loss, *limits, **bounds, prevalence=prevalence)
+
+
+@public
+class MaxFScore(NamedObjective):
+    """The greatest F-score, in which recall counts ``beta`` times as much as precision.
+
+    ``prevalence`` is the share of positives where the rule will be used. None means the sample's.
+    """
+
+    keywords: ClassVar = {"f_beta": "beta", "prevalence": "prevalence"}
+
+    def __init__(self, beta: float = 1.0, prevalence: float | None = None) -> None:
+        beta, prevalence = above("The beta of an F-score", beta), _checked_prevalence(prevalence)
+        if not 1 / _MOST_BETA <= beta <= _MOST_BETA:
+            raise InputError(
+                f"The beta of an F-score lies between {1 / _MOST_BETA:g} and {_MOST_BETA:g}; got {beta:g}."
+            )
+        super().__init__(FScoreShortfall(beta, prevalence), beta=beta, prevalence=prevalence)
+
+
+@public
+class WholeCurve(NamedObjective):
+    """No limit yet: rows of both classes are held out, so that any limit can be chosen and proved later."""
+
+    keywords: ClassVar = {"frontier": ""}
+
+    def __init__(self) -> None:
+        super().__init__(AnyPoint())
+
+
+@public
 class MinCost(NamedObjective):
     """The least expected cost, where a false positive costs ``fp`` and a false negative ``fn``.
 
@@ -225,6 +295,9 @@ OBJECTIVES: dict[str, type[NamedObjective]] = {
         GreyZone,
         Youden,
         CutOff,
+        MaxFScore,
+        WholeCurve,
+        JointLimits,
         Tradeoff,
     )
 }
@@ -250,6 +323,8 @@ def checked_objective(objective: object, *, margins: bool = False) -> Objective:
     _refuse_alarms(objective)
     if objective.cut_off is not None:
         raise InputError("A cut-off belongs to one column of a table. Use rf.fit, with score.")
+    if objective.is_open:
+        raise InputError("Only a Model keeps the evidence from which a limit is chosen later. Use rf.fit.")
     if not (margins and isinstance(objective.loss, MarginRatio)):
         objective.weights(0.5)
     return objective

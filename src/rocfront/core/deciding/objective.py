@@ -1,8 +1,6 @@
 """The objective: a loss, some limits, and the segments that they hold in. It turns scores into a decision."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Protocol, cast
 
 import numpy as np
@@ -15,16 +13,20 @@ from rocfront.core.deciding.decision import Cut, Decision
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Exact, Guarantee
 from rocfront.core.deciding.limit import Limit, LimitTest
-from rocfront.core.deciding.loss import NEIGHBOURS, Cost, Loss, WorseError
+from rocfront.core.deciding.loss import NEIGHBOURS, AnyPoint, Cost, Loss, ShareUndecided, WorseError
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import UnattainableError
 from rocfront.core.ground.wording import percent
 from rocfront.core.measuring.cases import CLEARED, FLAGGED, NEGATIVE, UNLABELLED, ScoredCases
-from rocfront.core.measuring.rate import RATES, SHARE_FLAGGED
+from rocfront.core.measuring.rate import FPR, RATES, SHARE_FLAGGED, TPR
 
 # Chance breaks a limit this clearly, on the rows that the rule was made from, in about one fit in a thousand.
 _CLEARLY = 0.001
+_ALL_ALIKE = "The rows are independent, and future ones are like them."
+# Before a limit is chosen, rows are held out as for a cap of 5%; and also a quarter of all rows, or enough positives
+# for a floor of 90%. Most limits are caps, and every positive that is held out is one fewer to learn from.
+_RESERVES = {Limit(FPR, 0.05): None, Limit(TPR, 0.9): 0.25, Limit(SHARE_FLAGGED, 0.5): 0.25}
 
 
 class Proof(Protocol):
@@ -51,12 +53,19 @@ class Segments:
     column: str
     levels: tuple[str, ...]
     own_thresholds: bool = False
+    lacking: frozenset[tuple[int, int]] = frozenset()
+    """Pairs of a segment and a class of which it has no row. A limit on that class says nothing of that segment."""
+
+    def tested(self, limit: Limit) -> list[int]:
+        """The segments in which a limit has rows to count."""
+        every = range(len(self.levels))
+        return [segment for segment in every if (segment, limit.rate.only_class) not in self.lacking] or list(every)
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The least ``loss`` that keeps the ``limits``. Two limits make a grey zone: the first places its upper
-    threshold, and the second its lower one."""
+    """The least ``loss`` that keeps the ``limits``. One threshold keeps them all, except in a grey zone: there the
+    first limit places its upper threshold, and the second its lower one."""
 
     loss: Loss
     limits: tuple[Limit, ...] = ()
@@ -66,17 +75,37 @@ class Objective:
     """A marker's threshold, in its own units, if that is given and not chosen."""
 
     def __post_init__(self) -> None:
-        if len(self.limits) > 1 and [limit.rate.wrong_verdict for limit in self.limits] != [FLAGGED, CLEARED]:
-            raise ValueError("Two limits are one on flagged rows, and then one on cleared rows.")
-        if self.limits_predictive_value and not self.takes_one_threshold:
-            raise ValueError("A limit on a predictive value stands alone, with no other limit and no segments.")
+        if self.is_grey_zone and [limit.rate.wrong_verdict for limit in self.limits] != [FLAGGED, CLEARED]:
+            raise ValueError("A grey zone has one limit on flagged rows, and then one on cleared rows.")
+        if self.limits_predictive_value and (self.is_grey_zone or self.segments is not None):
+            raise ValueError("A limit on a predictive value takes one threshold, and no segments.")
 
     # What kind of problem it is.
 
     @property
+    def is_grey_zone(self) -> bool:
+        """Whether it has two thresholds, between which rows are undecided."""
+        return isinstance(self.loss, ShareUndecided)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its limit is still to be chosen, so that rows are held out for any."""
+        return isinstance(self.loss, AnyPoint)
+
+    @property
     def takes_one_threshold(self) -> bool:
         """Whether it is met at one point of the pooled rows' curve."""
-        return len(self.limits) < 2 and self.segments is None
+        return not self.is_grey_zone and (self.segments is None or not self.limits)
+
+    @property
+    def has_lone_limit(self) -> bool:
+        """Whether it is one limit, on the pooled rows."""
+        return len(self.limits) == 1 and self.segments is None
+
+    @property
+    def plans_on_validation(self) -> bool:
+        """Whether a test or a choice is planned on the validation rows, which must then owe nothing to the holdout."""
+        return self.is_open or self.limits_predictive_value
 
     @property
     def is_cost(self) -> bool:
@@ -91,7 +120,8 @@ class Objective:
     @property
     def counts_unlabelled(self) -> bool:
         """Whether a limit is on all rows, with a label or without, as a budget is."""
-        return any(limit.rate.counted[UNLABELLED].any() and limit.rests_on_prevalence for limit in self.limits)
+        budgets = (limit for limit in self.limits if limit.rate.counted[UNLABELLED].any())
+        return self.is_open or any(limit.rests_on_prevalence for limit in budgets)
 
     @property
     def hold_off(self) -> float | None:
@@ -106,7 +136,7 @@ class Objective:
     @property
     def only_class(self) -> int | None:
         """The one class whose rows certify, if it is just a cap on fpr or a floor on tpr."""
-        return self.limits[0].rate.only_class if self.limits and self.takes_one_threshold else None
+        return self.limits[0].rate.only_class if self.has_lone_limit else None
 
     @property
     def constraint(self) -> tuple[float, float, float] | None:
@@ -129,8 +159,8 @@ class Objective:
 
     @property
     def rests_on_prevalence(self) -> bool:
-        """Whether a limit holds only where positives are as common as in the table."""
-        return any(limit.rests_on_prevalence for limit in self.limits)
+        """Whether a limit, or one that may be chosen later, holds only at the table's prevalence."""
+        return self.is_open or any(limit.rests_on_prevalence for limit in self.limits)
 
     # On a curve.
 
@@ -147,8 +177,11 @@ class Objective:
 
     def require_attainable(self, fpr: Floats, fnr: Floats, prevalence: float) -> None:
         """Refuse a curve that reaches a predictive value only by giving no row that verdict."""
-        if not self.limits_predictive_value or self.loss_at(fpr, fnr, prevalence).min() < 1:
+        least_loss = self.loss_at(fpr, fnr, prevalence).min()
+        if least_loss < 1 or (np.isfinite(least_loss) and not self.limits_predictive_value):
             return
+        if len(self.limits) > 1:
+            raise UnattainableError(f"No threshold gives {self.promise()}. Ask for less.")
 
         (limit,) = self.limits
         least_wrong = float(limit.rate.error_share(fpr, fnr, limit.prevalence or prevalence).min())
@@ -159,10 +192,11 @@ class Objective:
 
     def for_training(self, prevalence: float) -> "Objective":
         """The one point of the curve to fit a score for, on rows drawn class by class from a table with this
-        prevalence. A grey zone needs both ends of the curve, so its score is fitted for the middle."""
-        if len(self.limits) > 1:
+        prevalence. A grey zone needs both ends of the curve, so its score is fitted for the middle. Of several limits
+        on one threshold, the first serves."""
+        if self.is_grey_zone:
             return Objective(WorseError())
-        limits = tuple(limit.for_training(prevalence) for limit in self.limits)
+        limits = tuple(limit.for_training(prevalence) for limit in self.limits[:1])
         return Objective(self.loss.at_prevalence(prevalence), limits)
 
     def by_amount(self) -> "Objective":
@@ -195,8 +229,8 @@ class Objective:
 
         # A curve takes both classes, and has no place for a row without a label.
         has_a_curve = rows.totals.all() and (rows.codes != UNLABELLED).all()
-        if self.takes_one_threshold and has_a_curve:
-            return Decision.at(rows.roc().threshold(self))
+        if not self.limits or (self.takes_one_threshold and has_a_curve):
+            return Decision.at(rows[rows.codes != UNLABELLED].roc().threshold(self))
         return self.within_limits(rows)
 
     def within_limits(self, rows: ScoredCases) -> Decision:
@@ -205,10 +239,14 @@ class Objective:
             [self.proof_of(limit).threshold_within(quotas, rows) for quotas in self._quotas_of(limit, Exact())]
             for limit in self.limits
         ]
+        if self._crosses(thresholds):
+            raise UnattainableError(f"No threshold gives {self.promise()}. Ask for less.")
         return self._decision(thresholds, rows.scores)
 
     def proof_of(self, limit: Limit) -> Proof:
         """The module that sets the threshold of a limit. A new kind of bound is chosen here."""
+        if limit.rate.is_predictive:
+            return fixed_sequence
         if limit.rate == SHARE_FLAGGED and limit.prevalence is not None:
             return class_bounds
         return order_statistic
@@ -233,26 +271,39 @@ class Objective:
 
     def quotas(self, guarantee: Guarantee) -> list[Quota]:
         """The held-out rows that certifying takes: a quota for each test."""
-        return [quota for limit in self.limits for own in self._quotas_of(limit, guarantee) for quota in own]
+        if not self.is_open:
+            return [quota for limit in self.limits for own in self._quotas_of(limit, guarantee) for quota in own]
+        reserves = ((own, share) for limit, share in _RESERVES.items() for own in self._quotas_of(limit, guarantee))
+        return [replace(quota, share=share, is_a_reserve=True) for (quota,), share in reserves]
 
     def certify(self, evidence: Evidence, guarantee: Guarantee) -> tuple[Decision, Certificate]:
         """The loosest decision that the evidence shows to keep every limit, and the record of that test."""
-        if self.limits_predictive_value:
-            prove = partial(fixed_sequence.certify, self.limits[0], guarantee=guarantee)
-            certificate = _under_every_reading(prove, evidence)
-            return Decision.at(certificate.threshold), certificate
-
         proofs = [
             [
-                _under_every_reading(partial(self.proof_of(limit).certify, quotas), evidence)
+                _under_every_reading(self.proof_of(limit), quotas, evidence)
                 for quotas in self._quotas_of(limit, guarantee)
             ]
             for limit in self.limits
         ]
-        decision = self._decision([[proof.threshold for proof in own] for own in proofs], evidence.known)
-        each = guarantee.shared_by(len(self.limits))
-        parts = [self._over_segments(own, each) for own in proofs]
-        return decision, parts[0] if len(parts) == 1 else grey_zone_certificate(parts, decision.cut, guarantee)
+        thresholds = [[proof.threshold for proof in own] for own in proofs]
+        if self._crosses(thresholds):
+            raise TooFewToCertifyError(
+                f"The rows cannot prove {self.promise()} with one threshold {guarantee.describe().rstrip(',')}."
+            )
+        decision = self._decision(thresholds, evidence.known)
+        for limit in filter(self._may_be_pushed, self.limits):
+            for reading in (evidence, *evidence.readings.values()):
+                (quotas,) = self._quotas_of(limit, guarantee)
+                fixed_sequence.require_proved_at(decision.cut.upper, *reading.for_quotas(quotas))
+
+        each = self._share_of_a_limit(guarantee)
+        parts = [self._over_segments(limit, own, each) for limit, own in zip(self.limits, proofs, strict=True)]
+        if self.is_grey_zone:
+            return decision, grey_zone_certificate(parts, decision.cut, guarantee)
+        if len(parts) == 1:
+            return decision, parts[0]
+        parts = [structs.replace(part, threshold=decision.cut.upper) for part in parts]
+        return decision, together(parts[0], parts, guarantee, assumption=_ALL_ALIKE)
 
     def places(self) -> list[str]:
         """Each segment in words."""
@@ -264,35 +315,70 @@ class Objective:
         """The counts that each limit must hold in, by their place."""
         return dict(zip(self.places(), counts, strict=False)) or {"": counts.sum(axis=0)}
 
+    def _may_be_pushed(self, limit: Limit) -> bool:
+        """Whether another limit may set the threshold beyond the start of a predictive value's test."""
+        others = [other for other in self.limits if other != limit]
+        if limit.rate.wrong_verdict == FLAGGED:
+            others = [other for other in others if other.rate.wrong_verdict == FLAGGED]
+        return limit.rate.is_predictive and bool(others)
+
+    def _share_of_a_limit(self, guarantee: Guarantee) -> Guarantee:
+        """The guarantee that each limit's test must give, for them all to hold together.
+
+        Limits that only improve as the threshold moves one way count as one, for the reason that ``Segments`` gives.
+        """
+        if self.is_grey_zone:
+            return guarantee.shared_by(2)
+        directions = {limit.rate.wrong_verdict for limit in self.limits if not limit.rate.is_predictive}
+        sequences = sum(1 + self._may_be_pushed(limit) for limit in self.limits if limit.rate.is_predictive)
+        return guarantee.divided_among(max(len(directions) + sequences, 1))
+
     def _quotas_of(self, limit: Limit, guarantee: Guarantee) -> list[list[Quota]]:
-        """For each segment, the quotas of one limit."""
-        if limit.rate.is_predictive:
-            return [fixed_sequence.quotas(limit, guarantee)]
-        each = guarantee.shared_by(len(self.limits))
+        """For each segment that is tested, the quotas of one limit."""
+        each = self._share_of_a_limit(guarantee)
         if self.segments is None:
             return [self.proof_of(limit).quotas(limit, each)]
+        tested, places = self.segments.tested(limit), self.places()
         if self.segments.own_thresholds:
-            each = each.shared_by(len(self.segments.levels))
+            each = each.shared_by(len(tested))
         quotas = self.proof_of(limit).quotas(limit, each)
-        places = enumerate(self.places())
-        return [[replace(quota, segment=segment, place=place) for quota in quotas] for segment, place in places]
+        return [[replace(quota, segment=segment, place=places[segment]) for quota in quotas] for segment in tested]
+
+    def _ranges(self, thresholds: list[list[float]]) -> list[dict[int, float]]:
+        """From each limit's threshold in each tested segment: the strictest by wrong verdict, for each cut in turn.
+
+        The last cut is the shared one, which also serves a segment that no limit tests.
+        """
+        has_own = self.segments is not None and self.segments.own_thresholds
+        ranges: list[dict[int, float]] = [{} for _ in range(len(self.places()) * has_own + 1)]
+        for limit, own in zip(self.limits, thresholds, strict=True):
+            side, stricter = limit.rate.wrong_verdict, max if limit.rate.wrong_verdict == FLAGGED else min
+            tested = self.segments.tested(limit) if self.segments is not None and has_own else []
+            for cut, threshold in [*zip(tested, own, strict=False), (-1, stricter(own))]:
+                ranges[cut][side] = stricter(ranges[cut].get(side, threshold), threshold)
+        return [own or ranges[-1] for own in ranges]
+
+    def _crosses(self, thresholds: list[list[float]]) -> bool:
+        """Whether a cap takes a higher threshold than a floor allows, where one threshold must keep both."""
+        *own, shared = self._ranges(thresholds)
+        sides = [each for each in own or [shared] if len(each) == 2]
+        return not self.is_grey_zone and any(each[FLAGGED] > each[CLEARED] for each in sides)
 
     def _decision(self, thresholds: list[list[float]], known: Floats) -> Decision:
-        """The decision made from ``thresholds[limit][segment]``."""
-        pairs = zip(self.limits, thresholds, strict=True)
-        strictest = [own[limit.rate.strictest(own)] for limit, own in pairs]
-        if self.segments is None or not self.segments.own_thresholds:
-            return Decision(Cut.between(known, *strictest))
-        by_segment = [Cut.between(known, *own) for own in zip(*thresholds, strict=True)]
-        return Decision(Cut.between(known, *strictest), by_segment)
+        """The decision made from each limit's threshold in each tested segment. It flags all that a cap allows."""
+        if self.is_grey_zone:
+            cuts = [Cut.between(known, each[FLAGGED], each[CLEARED]) for each in self._ranges(thresholds)]
+        else:
+            cuts = [Cut(each[FLAGGED] if FLAGGED in each else each[CLEARED]) for each in self._ranges(thresholds)]
+        return Decision(cuts[-1], cuts[:-1])
 
-    def _over_segments(self, proofs: list[Certificate], guarantee: Guarantee) -> Certificate:
+    def _over_segments(self, limit: Limit, proofs: list[Certificate], guarantee: Guarantee) -> Certificate:
         """One limit's certificate: the strictest segment's, with every segment's as a part."""
         if self.segments is None:
             return structs.replace(proofs[0], confidence=guarantee.confidence)
 
-        pairs = zip(proofs, self.segments.levels, strict=True)
-        parts = [structs.replace(proof, segment=level) for proof, level in pairs]
+        pairs = zip(proofs, self.segments.tested(limit), strict=True)
+        parts = [structs.replace(proof, segment=self.segments.levels[segment]) for proof, segment in pairs]
         deciding = parts[RATES[parts[0].rate].strictest([part.threshold for part in parts])]
         return together(deciding, parts, guarantee)
 
@@ -316,15 +402,15 @@ class Objective:
         return f"The loss is {self.for_training(0.5).loss.title}, averaged over objectives near the stated one."
 
 
-def _under_every_reading(prove: Callable[[Evidence], Certificate], evidence: Evidence) -> Certificate:
+def _under_every_reading(proof: Proof, quotas: list[Quota], evidence: Evidence) -> Certificate:
     """Prove a limit under each reading of the table, and keep the strictest threshold.
 
     The limit is then broken under a reading only if that reading's test has failed, so each has the full confidence.
     """
-    certificates = [prove(evidence)]
+    certificates = [proof.certify(*evidence.for_quotas(quotas))]
     for when, reading in evidence.readings.items():
         try:
-            certificates.append(prove(reading))
+            certificates.append(proof.certify(*reading.for_quotas(quotas)))
         except TooFewToCertifyError as error:
             raise TooFewToCertifyError(f"The limit must also hold {when}. {error.fact}") from None
 

@@ -28,9 +28,10 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     counted = evidence.rows[quotas[0].members(evidence.rows)].per_row()
     quota = quotas[0].adjusted(counted)
     rate, guarantee = quota.rate, quota.guarantee
-    allowed = guarantee.allowed_errors(len(counted), quota.tolerance)
+    rows = round(counted.frequencies.sum())
+    allowed = guarantee.allowed_errors(rows, quota.tolerance)
     if allowed < 0:
-        raise quota.lacking(len(counted))
+        raise quota.lacking(rows)
 
     at_risk = _at_risk(rate, counted)
     threshold = _threshold(rate, at_risk, allowed, evidence)
@@ -39,9 +40,9 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     return Certificate.of(
         quota.limit,
         guarantee,
-        rows=len(counted),
+        rows=rows,
         allowed_errors=allowed,
-        expected=rate.from_error((errors + guarantee.tau) / (len(counted) + guarantee.tau)),
+        expected=rate.from_error((errors + guarantee.tau) / (rows + guarantee.tau)),
         assumption=f"The {rate.noun} are independent, and future ones are like them.",
         threshold=threshold,
     )

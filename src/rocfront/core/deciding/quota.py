@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rocfront.core.deciding.design_effects import DesignEffects
 from rocfront.core.deciding.guarantees import Estimated, Guarantee
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.errors import InputError, TooFewRowsError, proportion, whole
-from rocfront.core.measuring.cases import FLAGGED, Cases, ScoredCases
+from rocfront.core.measuring.cases import Cases, ScoredCases
 from rocfront.core.measuring.rate import Rate
 
 LEAST_TO_FIT = 2
@@ -49,6 +50,13 @@ class Quota:
     """The share to hold out, for a test that counts only some of its rows. None means the guarantee's best size."""
     rows_a_unit: int = 1
     """How many of the test's rows make one of ``noun``, as seconds make a day."""
+    is_a_reserve: bool = False
+    """Whether the rows are held out for a limit that may be chosen later, so that having too few is no fault."""
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the test counts rows of both classes, which must then have their true shares."""
+        return self.rate.only_class is None
 
     @property
     def least(self) -> int:
@@ -79,18 +87,29 @@ class Quota:
         The effect is that of the errors at the threshold where the rows just reach the limit. So it does not depend on
         the threshold that is being tested, and can be estimated even if that leaves no error.
         """
-        sampling = rows.sampling
-        if sampling.dependence is None:
+        return self.adjusted_by(DesignEffects.of(self.rate, rows, self._shares_at_the_limit))
+
+    def adjusted_by(self, effects: DesignEffects | None) -> "Quota":
+        """Adjust the test for design effects that are already measured, if there are any."""
+        if effects is None:
             return self
-        if sampling.is_clustered and sampling.cluster_count < LEAST_CLUSTERS:
+        if effects.clusters is not None and effects.clusters < LEAST_CLUSTERS:
             raise TooFewToCertifyError(
                 f"Bounding {self.limit.promise()} on rows in groups takes {LEAST_CLUSTERS} groups with {self.noun}"
-                f"{self.place}; there are {sampling.cluster_count}."
+                f"{self.place}; there are {effects.clusters}."
             )
+        tau = effects.greatest_at(self._shares_at_the_limit)
+        return replace(self, guarantee=Estimated(asked=self.guarantee, tau=tau, dependence=effects.dependence))
 
+    @property
+    def _shares_at_the_limit(self) -> list[float]:
         odds = np.multiply(_ODDS_RATIOS, self.tolerance / (1 - self.tolerance))
-        tau = max(_design_effect_at(share, self.rate, rows) for share in odds / (1 + odds))
-        return replace(self, guarantee=Estimated(asked=self.guarantee, tau=tau, dependence=sampling.dependence))
+        return list(odds / (1 + odds))
+
+    def is_wanted(self, rows: int) -> bool:
+        """Whether to hold out some of so many rows. A reserve is not kept if that would starve the fit."""
+        needed = self.least + LEAST_TO_FIT if self.share is None else 2 * self.least
+        return not self.is_a_reserve or rows >= needed
 
     def holdout_size(self, rows: int, asked: float | None = None, *, most_share: float = 1.0) -> int:
         """How many of ``rows`` to hold out. ``asked`` is a number of rows or a share, and is taken as it is."""
@@ -126,28 +145,13 @@ class Quota:
         return TooFewToCertifyError(fact + self._within_reach(rows - LEAST_TO_FIT if more else rows))
 
     def _within_reach(self, rows: int) -> str:
-        """The strictest error rate, in whole per cent, that so many rows could certify."""
+        """The strictest error rate, as a round figure, that so many rows could certify."""
         if rows >= self.least or self.share is not None:
             return ""
-        for points in range(1, 51):
-            if self.guarantee.passes(0, rows, points / 100):
-                return f" So many could certify {self.limit.tolerating(points / 100).promise()} at best."
+        for thousandths in (1, 2, 5, *range(10, 501, 10)):
+            if self.guarantee.passes(0, rows, thousandths / 1000):
+                return f" So many could certify {self.limit.tolerating(thousandths / 1000).promise()} at best."
         return ""
-
-
-def _design_effect_at(share: float, rate: Rate, rows: ScoredCases) -> float:
-    """The design effect of a rate's errors, at the threshold where this share of the counted rows are errors."""
-    scores = rows.scores if rate.wrong_verdict == FLAGGED else -rows.scores
-    can_err = rate.errors[rows.codes, rate.wrong_verdict]
-    falling = np.argsort(-scores)
-    errors = np.cumsum((rows.frequencies * can_err)[falling])
-    counted = np.cumsum(rows.frequencies[falling])
-    within = np.flatnonzero(errors <= share * (counted if rate.is_predictive else counted[-1]))
-
-    first_beyond = min(within.max(initial=-1) + 1, len(rows) - 1)
-    has_verdict = scores >= scores[falling[first_beyond]]
-    is_counted = has_verdict if rate.is_predictive else np.ones(len(rows), bool)
-    return rows[is_counted].sampling.design_effect((can_err & has_verdict)[is_counted], for_limit=True)
 
 
 def adjusted_together(quotas: list[Quota], rows: ScoredCases) -> Guarantee:

@@ -76,6 +76,12 @@ class FinalScores:
         return self.examples.scored(self.held)[self.split.holdout]
 
     @cached_property
+    def judges(self) -> ScoredCases:
+        """The held-out rows that no test counts, and whose groups no test counts."""
+        units = self.examples.units
+        return self.holdout[~np.isin(units[self.split.holdout], units[self.split.counted])]
+
+    @cached_property
     def all_rows(self) -> ScoredCases:
         """Every row that the final score was applied to, once."""
         if np.isin(self.split.train, self.split.holdout).all():

@@ -8,8 +8,9 @@ from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
-from rocfront.core.deciding.loss import BalancedError
+from rocfront.core.deciding.loss import BalancedError, FScoreShortfall
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.fitting.design import Design
 from rocfront.core.fitting.final_scores import FinalScores
 from rocfront.core.fitting.steps import choose_decision, count_evidence, learn_score
 from rocfront.core.ground.threads import one_blas_thread
@@ -24,12 +25,6 @@ from rocfront.core.splitting.splitters import Split, Splitter, countable_rows
 # A sample keeps this many times the fewest rows that a guarantee could do with.
 _AMPLE = 3
 _AMPLE_FOR_FOLDS = 0.6
-_ASSUMPTIONS = {
-    "series": "Future rows are like these, and no more alike than these show. Nothing proves that.",
-    "clusters": "The groups are independent, and future ones are like them, also in their sizes.",
-    "weights": "The rows are independent, and with their weights they stand for the future ones.",
-}
-_IN_TIME = "Future rows are like the latest ones, and those are independent. Nothing proves that for rows in time."
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +38,8 @@ class FittedRule:
     certificate: Certificate | None
     performance: Performance | None
     """The estimated rates, or None if the rows were all of one class."""
+    guarantee: Guarantee | None = None
+    """The guarantee for which the rows were split."""
 
     @classmethod
     def assessed(
@@ -55,7 +52,7 @@ class FittedRule:
         splitter: Splitter,
     ) -> "FittedRule":
         """Estimate a decision's rates, and add the one that is not limited to its certificate."""
-        performance = _performance(scores, decision, splitter)
+        performance = _unspoilt(scores, decision) if objective.is_open else _performance(scores, decision, splitter)
         if performance is not None and performance.source == "training" and not scores.learnt:
             performance = _of_a_given_score(performance, scores.fitted.score, objective)
 
@@ -104,16 +101,20 @@ def fit_rule(
 
     split = _split(examples, recipe, objective, guarantee, splitter)
     scores = learn_score(examples, split, recipe, objective, splitter, least_cv_rows)
-    evidence = count_evidence(scores, objective, guarantee)
+    tested = guarantee if objective.limits else None
+    evidence = count_evidence(scores, objective, tested)
     suggested = scores.fitted.score.suggested
-    if guarantee is None and suggested is not None and objective.takes_one_threshold and not len(scores.unlabelled):
+    is_one_point = objective.takes_one_threshold and len(objective.limits) < 2
+    if tested is None and suggested is not None and is_one_point and not len(scores.unlabelled):
         decision, certificate = Decision.at(suggested), None  # The method's own model places the threshold.
     else:
-        decision, certificate = choose_decision(evidence, objective, guarantee, smoothed=recipe.learns)
+        decision, certificate = choose_decision(evidence, objective, tested, smoothed=recipe.learns)
 
     if certificate is not None and guarantee is not None:
-        certificate = _with_assumption(certificate, examples, guarantee)
-    return FittedRule.assessed(objective, scores, evidence, decision, certificate, splitter)
+        certificate = Design.of(examples, guarantee).assumed_by(certificate, guarantee)
+    return replace(
+        FittedRule.assessed(objective, scores, evidence, decision, certificate, splitter), guarantee=guarantee
+    )
 
 
 def _split(
@@ -133,8 +134,20 @@ def _split(
 
 
 def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) -> Performance | None:
-    if (splitter.judges_on_holdout or scores.split.judges) and scores.holdout.totals.all():
+    if judges_on_holdout(scores, splitter):
         return Performance.counted("held-out", decision, scores.holdout)
+    return _unspoilt(scores, decision)
+
+
+def judges_on_holdout(scores: FinalScores, splitter: Splitter) -> bool:
+    """Whether the rates that are stated for a rule are measured on its holdout rows."""
+    return bool((splitter.judges_on_holdout or scores.split.judges) and scores.holdout.totals.all())
+
+
+def _unspoilt(scores: FinalScores, decision: Decision) -> Performance | None:
+    """The performance on rows that no limit's test counts. A limit may be chosen in the light of it."""
+    if scores.split.judges and scores.judges.totals.all():
+        return Performance.counted("held-out", decision, scores.judges)
     if scores.validation is not None and scores.validation.rows.totals.all():
         return scores.validation.performance(decision)
     if scores.train.totals.all():
@@ -143,25 +156,9 @@ def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) ->
 
 
 def _of_a_given_score(performance: Performance, score: FittedScore, objective: Objective) -> Performance:
-    """Every row is new to a given score, and to a given cut-off. But Youden's cut-off is the best on these rows."""
+    """Every row is new to a given score, and to a given cut-off. But one like Youden's is the best on these rows."""
     if score.suggested is not None:
         return replace(performance, source="held-out")
-    if isinstance(objective.loss, BalancedError):
+    if isinstance(objective.loss, BalancedError | FScoreShortfall):
         return performance.corrected(resampled_cut(performance.rows.roc(), objective, performance.effective_sizes))
     return performance
-
-
-def _with_assumption(certificate: Certificate, examples: Examples, guarantee: Guarantee) -> Certificate:
-    """State what the promise rests on, given how the rows were sampled."""
-    assumption = certificate.assumption
-    if certificate.dependence is not None:
-        assumption = _ASSUMPTIONS[certificate.dependence]
-    elif examples.times is not None:
-        assumption = _IN_TIME
-    if not guarantee.holds_out and examples.order is None:
-        assumption = f"{assumption.removesuffix('.')}; and the final fit behaves as the folds' fits did."
-
-    one_per_group = examples.proves_one_per_group(guarantee)
-    if one_per_group:
-        assumption += " The proof is for one random row of each group. On all rows the limit is only estimated."
-    return structs.replace(certificate, assumption=assumption, one_per_group=one_per_group)

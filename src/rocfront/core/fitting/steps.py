@@ -46,7 +46,7 @@ def learn_score(
         cv_rows, folds = splitter.folds(train.thinned(most))
         cv_size = len(cv_rows)
         # Holdout scores help to put the folds' scores on the final scale, unless those must plan the holdout's test.
-        if folds and split.holdout.size and not objective.limits_predictive_value:
+        if folds and split.holdout.size and not objective.plans_on_validation:
             cv_rows = cv_rows.followed_by(examples[split.holdout].thinned(most))
         # The holdout rows may be of one class, and must not change what counts as the table's prevalence.
         task = Task(objective.for_training(examples.prevalence), train, split.exclusion, cv_rows, folds, cv_size)
@@ -70,16 +70,17 @@ def count_evidence(scores: FinalScores, objective: Objective, guarantee: Guarant
     evidence = _counted(scores, objective, guarantee)
     if scores.learnt:
         train = scores.as_the_table(scores.train)
-        evidence = replace(evidence, in_sample=Evidence(train, train, scores.known))
+        in_sample = Evidence(train.as_weighted_sample(), train[train.codes != UNLABELLED], scores.known)
+        evidence = replace(evidence, in_sample=in_sample)
     if guarantee is None:
         return evidence
 
     readings, examples = {}, scores.examples
     if examples.proves_one_per_group(guarantee):
         is_counted = ~np.isnan(scores.held) & examples.is_countable
-        if objective.limits_predictive_value:
+        if objective.plans_on_validation:
             is_counted[scores.split.train] = False
-        readings["on all the rows"] = replace(evidence, rows=_weighted_holdout(scores)[is_counted])
+        readings["on all the rows"] = replace(evidence, rows=_weighted_holdout(scores)[is_counted], mixed=None)
     if scores.with_new_levels is not None:
         columns = listed(examples.source.maybe_new_levels(scores.task.train))
         readings[f"if the levels of {columns} are all new"] = _counted(scores.with_new_levels, objective, guarantee)
@@ -102,16 +103,18 @@ def _counted(scores: FinalScores, objective: Objective, guarantee: Guarantee | N
     is_weighted = examples.has_design_effect(objective, guarantee)
     if guarantee.holds_out:
         held = _weighted_holdout(scores) if is_weighted else replace(examples.scored(scores.held), weights=None)
-        return Evidence(held[scores.split.counted], planning, known, scores.fitted.score.scorer.exact)
+        split, exact = scores.split, scores.fitted.score.scorer.exact
+        mixed = None if split.mixed is None else held[split.mixed]
+        return Evidence(held[split.counted], planning, known, exact, mixed=mixed)
 
     folds = scores.validation
     if folds is None:
         raise TooFewRowsError(f"Cross-validation takes {N_FOLDS} {examples.unit_name} of each class. Add some.")
     if is_weighted:
         return Evidence(scores.as_the_table(folds.rows), planning, known)
-    countable = countable_rows(folds.validation.followed_by(scores.unlabelled), objective, guarantee)
-    rows = replace(folds.rows.followed_by(scores.unlabelled_scores)[countable], weights=None)
-    return Evidence(rows, planning, known)
+    countable, of_both = countable_rows(folds.validation.followed_by(scores.unlabelled), objective, guarantee)
+    rows = replace(folds.rows.followed_by(scores.unlabelled_scores), weights=None)
+    return Evidence(rows[countable], planning, known, mixed=None if of_both is None else rows[of_both])
 
 
 def _weighted_holdout(scores: FinalScores) -> ScoredCases:
@@ -140,7 +143,4 @@ def choose_decision(
     if guarantee.holds_out and not objective.clearly_broken(decision, train.rows):
         return decision, certificate
 
-    on_train = replace(train, rows=train.rows.as_weighted_sample())
-    return objective.certify(
-        replace(evidence, readings={**evidence.readings, "on the train rows": on_train}), guarantee
-    )
+    return objective.certify(replace(evidence, readings={**evidence.readings, "on the train rows": train}), guarantee)

@@ -13,7 +13,7 @@ from msgspec import structs
 from scipy import special
 
 from rocfront.core.deciding.limit import Limit
-from rocfront.core.deciding.loss import BestRate, Cost
+from rocfront.core.deciding.loss import AnyPoint, BestRate, Cost
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.learning.learners.learner import FittedScore
@@ -82,6 +82,8 @@ def by_rows(objective: Objective, cases: Cases) -> Objective:
     """The objective that ``objective`` would be if every positive had the mean amount."""
     if not objective.loss.counts_money:
         return objective
+    if isinstance(objective.loss, AnyPoint):
+        return Objective(AnyPoint())
     if not isinstance(objective.loss, Cost):
         return Objective(BestRate(TPR), objective.limits)
     mean_amount = float(cases.by_amount().totals[POSITIVE] / cases.totals[POSITIVE])

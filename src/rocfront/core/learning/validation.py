@@ -71,6 +71,19 @@ class Performance:
         tpr = less_optimism(self.tpr.value, choice.tpr_optimism, positives)
         return replace(self, source="optimism-corrected", fpr=fpr, tpr=tpr)
 
+    def for_the_final_fit(self, seen: "Performance", folds: int) -> "Performance":
+        """Widen cross-validated intervals for the final fit, whose performance on its own train rows is ``seen``."""
+        negatives, positives = self.rows.of_class(NEGATIVE), self.rows.of_class(POSITIVE)
+
+        def widened(caught: Estimate, own: ScoredCases, when_seen: Estimate) -> Estimate:
+            return with_room(_slipped(caught, own, negatives), when_seen.value, folds)
+
+        money = self.amount_caught
+        if money is not None and seen.amount_caught is not None:
+            money = widened(money, positives.by_amount(), seen.amount_caught)
+        fpr, tpr = _slipped(self.fpr, negatives, positives), widened(self.tpr, positives, seen.tpr)
+        return replace(self, fpr=fpr, tpr=tpr, amount_caught=money)
+
     @cached_property
     def auc(self) -> Estimate:
         """The AUC with its 95% interval, widened for dependent rows and for out-of-fold scores."""
@@ -82,16 +95,20 @@ class Performance:
     @cached_property
     def effective_sizes(self) -> tuple[float, float]:
         """Each class's effective sample size: how many independent rows would tell as much."""
-        rows = self.rows
-        if rows.are_independent:
-            return float(rows.totals[NEGATIVE]), float(rows.totals[POSITIVE])
+        return effective_sizes(self.rows)
 
-        # A row matters by how it ranks among the other class. How it ranks within its own class does not.
-        values = placements(rows)
-        negatives, positives = (
-            rows.of_class(code).sampling.effective_size(values[rows.codes == code]) for code in (NEGATIVE, POSITIVE)
-        )
-        return negatives, positives
+
+def effective_sizes(rows: ScoredCases) -> tuple[float, float]:
+    """How many independent negatives, and how many positives, would tell as much about the ranking as ``rows`` do."""
+    if rows.are_independent:
+        return float(rows.totals[NEGATIVE]), float(rows.totals[POSITIVE])
+
+    # A row matters by how it ranks among the other class. How it ranks within its own class does not.
+    values = placements(rows)
+    negatives, positives = (
+        rows.of_class(code).sampling.effective_size(values[rows.codes == code]) for code in (NEGATIVE, POSITIVE)
+    )
+    return negatives, positives
 
 
 def flagged_share(verdicts: Floats, margins: ScoredCases) -> Estimate:
@@ -169,18 +186,7 @@ class Validation:
         money = None if self.cv_rows.amounts is None else self._shares(decision, ScoredCases.by_amount)
         plain = Performance.counted("cross-validated", decision, self.rows, counts, money)
         seen = Performance.counted("training", decision, self.in_sample)
-        negatives, positives = plain.rows.of_class(0), plain.rows.of_class(1)
-
-        def widened(caught: Estimate, own: ScoredCases, when_seen: Estimate) -> Estimate:
-            gain = (when_seen.value - caught.value) / (2 * len(self.folds))
-            return _with_room(_slipped(caught, own, negatives), gain)
-
-        fpr, tpr = _slipped(plain.fpr, negatives, positives), widened(plain.tpr, positives, seen.tpr)
-        if plain.amount_caught is not None and seen.amount_caught is not None:
-            plain = replace(
-                plain, amount_caught=widened(plain.amount_caught, positives.by_amount(), seen.amount_caught)
-            )
-        return replace(plain, fpr=fpr, tpr=tpr, headroom=self._headroom())
+        return replace(plain.for_the_final_fit(seen, len(self.folds)), headroom=self._headroom())
 
     def _shares(self, decision: Decision, measured: Callable[[ScoredCases], ScoredCases]) -> Floats:
         """Each class's share with each verdict, with that correction. ``measured`` gives the rows their weights."""
@@ -189,13 +195,17 @@ class Validation:
             counts = decision.counts(measured(rows))
             return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
 
+        return np.maximum(self.corrected(shares_of), 0)
+
+    def corrected(self, shares_of: Callable[[ScoredCases], Floats]) -> Floats:
+        """Some shares of the validation rows, plus how the final fit's differ from the folds' on their train rows."""
         shares = shares_of(self.rows)
         for fold, scores in zip(self.folds, self.carried, strict=True):
             train = self.cv_rows[fold.train]
             saved = shares_of(train.scored(self.final[fold.train]))
             folds_own = shares_of(train.scored(scores[fold.train]))
             shares += (saved - folds_own) / len(self.folds)
-        return np.maximum(shares, 0)
+        return shares
 
     def _headroom(self) -> float:
         """Estimate the AUC that the final fit gains from the rows that each fold lacked.
@@ -223,8 +233,9 @@ def carried_over(scores: Floats, reference: Floats, target: Floats, weights: Flo
     return np.interp(scores, levels, images) + slope * beyond
 
 
-def _with_room(estimate: Estimate, headroom: float) -> Estimate:
+def with_room(estimate: Estimate, when_seen: float, folds: int) -> Estimate:
     """Raise an interval's top by what the final fit may gain from the rows that each fold lacked."""
+    headroom = (when_seen - estimate.value) / (2 * folds)
     reach = math.hypot(estimate.high - estimate.value, max(headroom, 0.0))
     return Estimate(estimate.value, estimate.low, min(estimate.value + reach, 1.0))
 

@@ -174,6 +174,8 @@ class Examples(Cases):
     """The share of rows that were found to be copies of others, and were put in their groups."""
     share_traits: bool = False
     """Whether the groups were found from a measurement that each person has on all of their rows."""
+    labels_wander: bool = False
+    """Whether the share of positives changes between the periods of a column of dates, beyond chance."""
 
     @classmethod
     def of(cls, source: FeatureSource, codes: Array, seed: int, groups: Keys | None = None) -> "Examples":

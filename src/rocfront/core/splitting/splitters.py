@@ -8,7 +8,7 @@ import numpy as np
 
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.deciding.quota import LEAST_TO_FIT, TooFewToCertifyError
+from rocfront.core.deciding.quota import LEAST_TO_FIT, Quota, TooFewToCertifyError
 from rocfront.core.ground.arrays import Floats, Ints, part_of
 from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
@@ -36,15 +36,17 @@ class Split:
     """How to recognise the holdout rows in a later pass over the table."""
     judges: bool = False
     """Whether the holdout rows give the rates that are stated, whatever the splitter."""
+    mixed: Ints | None = None
+    """Those of the counted rows that are a random sample of both classes together, if any test takes one."""
 
     def with_judges(self, examples: Examples) -> "Split":
-        """Also hold out a tenth of each class, on which to measure the rates that are stated."""
+        """Also hold out a tenth of each class that no test counts, on which to measure the rates that are stated."""
         judged = []
         for code in (NEGATIVE, POSITIVE):
             units = np.unique(examples.units[examples.in_sample & (examples.codes == code)])
-            judged.append(units[: round(_JUDGING_SHARE * len(units))])
+            judged.append(np.setdiff1d(units, self.exclusion.units)[: round(_JUDGING_SHARE * len(units))])
         exclusion = Exclusion(np.unique(np.concatenate([self.exclusion.units, *judged])))
-        return replace(split_off(examples, self.counted, exclusion, "held-out rows"), judges=True)
+        return replace(split_off(examples, self.counted, exclusion, "held-out rows"), judges=True, mixed=self.mixed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +82,24 @@ class Splitter:
         return examples, []
 
 
-def countable_rows(examples: Examples, objective: Objective, guarantee: Guarantee) -> Ints:
-    """The indices of every row that a limit's test could count. Too few are refused."""
+def countable_rows(examples: Examples, objective: Objective, guarantee: Guarantee) -> tuple[Ints, Ints | None]:
+    """The indices of every row that a limit's test could count, and of those for a mixed test. Too few are refused."""
     pools = examples.pools(objective, guarantee)
     for quota, pool in pools:
-        if len(pool) < quota.least_to_try:
+        if len(pool) < quota.least_to_try and not quota.is_a_reserve:
             raise quota.lacking(len(pool))
-    return np.unique(np.concatenate([pool for _, pool in pools]))
+    return _joined(pools)
+
+
+def _joined(chosen: list[tuple[Quota, Ints]]) -> tuple[Ints, Ints | None]:
+    """The rows that were chosen for any quota; and those chosen for a mixed one, if there is such a quota."""
+    mixed = [rows for quota, rows in chosen if quota.is_mixed]
+    every = np.unique(np.concatenate([np.empty(0, np.intp), *(rows for _, rows in chosen)]))
+    return every, np.unique(np.concatenate(mixed)) if mixed else None
+
+
+def _wanted_pools(examples: Examples, objective: Objective, guarantee: Guarantee) -> list[tuple[Quota, Ints]]:
+    return [(quota, pool) for quota, pool in examples.pools(objective, guarantee) if quota.is_wanted(len(pool))]
 
 
 def split_off(examples: Examples, counted: Ints, exclusion: Exclusion, what: str) -> Split:
@@ -113,12 +126,17 @@ class RandomSplitter(Splitter):
 
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """For each quota, hold out a random sample of the units that could fill it."""
-        chosen = []
-        for quota, pool in examples.pools(objective, guarantee):
-            size = quota.holdout_size(len(pool), self.holdout)
-            chosen.append(pool[lowest(examples.units[pool], size)])
-        counted = np.sort(np.concatenate(chosen))
-        return split_off(examples, counted, Exclusion(examples.units[counted]), f"held-out {examples.unit_name}")
+        pools, units = _wanted_pools(examples, objective, guarantee), examples.units
+        chosen = [
+            (quota, pool[lowest(units[pool], quota.holdout_size(len(pool), self.holdout))]) for quota, pool in pools
+        ]
+        if len({quota.is_mixed for quota, _ in pools}) > 1 and examples.sampling.is_clustered:
+            # A group has rows of both classes. Holding out more groups for one class would bias the other's test.
+            last = max(units[rows].max() for _, rows in chosen)
+            chosen = [(quota, pool[units[pool] <= last]) for quota, pool in pools]
+        counted, mixed = _joined(chosen)
+        split = split_off(examples, counted, Exclusion(units[counted]), f"held-out {examples.unit_name}")
+        return replace(split, mixed=mixed)
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
         """Stratified folds. Autocorrelated rows stay together in runs.
@@ -163,15 +181,15 @@ class TimeSplitter(Splitter):
     def hold_out(self, examples: Examples, objective: Objective, guarantee: Guarantee) -> Split:
         """Hold out every row from the latest time that fills all the quotas."""
         times = _times(examples)
-        pools = examples.pools(objective, guarantee)
+        pools = _wanted_pools(examples, objective, guarantee)
         since = math.inf
         for quota, pool in pools:
             size = quota.holdout_size(len(pool), most_share=_LATEST_SHARE)
             since = min(since, float(np.sort(times[pool])[-size]))
 
-        candidates = np.unique(np.concatenate([pool for _, pool in pools]))
-        counted = candidates[times[candidates] >= since]
-        return split_off(examples, counted, Exclusion(examples.units[counted], since), "latest rows")
+        counted, mixed = _joined([(quota, pool[times[pool] >= since]) for quota, pool in pools])
+        split = split_off(examples, counted, Exclusion(examples.units[counted], since), "latest rows")
+        return replace(split, mixed=mixed)
 
     def folds(self, examples: Examples) -> tuple[Examples, list[Fold]]:
         """Expanding-window folds: each period is tested by a fit to the earlier rows of other groups."""
@@ -206,8 +224,9 @@ class NothingToFit(Splitter):
         """Certify on every eligible row, but for a random fifth if the objective plans its test on validation rows."""
         sampled = np.flatnonzero(examples.in_sample)
         is_validation = np.zeros(len(examples), bool)
-        if objective.limits_predictive_value:
+        if objective.plans_on_validation:
             is_validation = scramble(examples.units, 1) < _VALIDATION_SHARE * LAST_KEY
         rest = np.flatnonzero(~is_validation)
-        counted = rest[countable_rows(examples[rest], objective, guarantee)]
-        return Split(sampled[is_validation[sampled]], counted, sampled)
+        counted, mixed = countable_rows(examples[rest], objective, guarantee)
+        train = sampled[is_validation[sampled]]
+        return Split(train, rest[counted], sampled, mixed=None if mixed is None else rest[mixed])

@@ -25,9 +25,7 @@ def to_onnx(model: SavedModel, probability: Additive | None = None) -> Export:
     """A graph with an input of shape ``[N, 1]`` for each column. ``probability`` maps a risk to log-odds."""
     if model.calendar is not None:
         raise InputError("An alarm remembers the last flag, and ONNX has no memory. Use --format python or sql.")
-    columns = list(model.encoding.columns)
-    if model.per is not None and model.decision.by_segment:
-        columns.append(model.per.as_column)
+    columns = [*model.encoding.columns, *(part.as_column for part in model.threshold_parts)]
     taken = [
         "score",
         "prediction",
@@ -102,9 +100,10 @@ def _decided(graph: Graph, model: SavedModel, score: Tensor, cells: Mapping[str,
     negative, positive, undecided = (np.array([answer]) for answer in model.answers)
     threshold: Tensor | float = float(model.decision.cut.upper)
     if model.per is not None and model.decision.by_segment:
-        # A segment's slot is its place less 1, and any other row takes the last cut.
-        slots = model.per.as_column.onnx_slots(graph, cells[model.per.name], (), missing=-2, new=-2)
-        threshold = graph.lines([[float(cut.upper)] for cut in model.decision.cuts], graph("Add", slots, 1))
+        # A level's slot is its place less 1. Any other row has the place -1, and so takes the last cut.
+        slots = [part.as_column.onnx_slots(graph, cells[part.name], (), missing=-2, new=-2) for part in model.per.parts]
+        uppers = np.array([cut.upper for cut in model.decision.cuts], float)
+        threshold = graph.lines(uppers[model.per.lookup][..., None], graph("Add", graph.beside(slots), 1))
     margin = graph("Sub", score, threshold)
     unflagged = graph("Where", graph("LessOrEqual", margin, -float(model.decision.cut.width)), negative, undecided)
     return {"score": margin, "prediction": graph("Where", graph("Greater", margin, 0.0), positive, unflagged)}

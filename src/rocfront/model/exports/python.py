@@ -46,9 +46,8 @@ def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
         },
         "JOINT": model.encoding.python_joint(lambda name: missing_spellings(name, model.na)),
         "MISSING_INDICATORS": model.encoding.missing_indicators() if model.encoding.needs_a_value else [],
-        "SEGMENTS": {"name": model.per.name, "slots": model.per.slots()}
-        if model.per and model.decision.by_segment
-        else {},
+        "SEGMENTS": {part.name: part.slots() for part in model.threshold_parts},
+        "PLACES": {each: at for at, each in enumerate(model.per.places)} if model.per and model.threshold_parts else {},
         "CUTS": [(cut.upper, cut.width) for cut in model.decision.cuts],
         "RULE": model.form.python(),
     }

@@ -15,7 +15,10 @@ JOINT: Any = None
 """A function from the row to the features that several columns give together, if there are any."""
 MISSING_INDICATORS: list[int] = []
 """The places of the indicators of missing values, if a row that sets them all gets no score."""
-SEGMENTS: dict[str, Any] = {}
+SEGMENTS: dict[str, dict[str, int]] = {}
+"""For each column that the threshold depends on, the number of each of its levels."""
+PLACES: dict[tuple[int, ...], int] = {}
+"""For each combination of those numbers, its place in ``CUTS``."""
 CUTS: list[tuple[float, float]] = []
 """Each segment's threshold and the width of its grey zone; and last, those of any other row."""
 RULE: Any = None
@@ -71,9 +74,8 @@ def predict(row: dict[str, Any]) -> str:
 
 def segment(row: dict[str, Any]) -> int:
     """The place in ``CUTS`` of the row's threshold."""
-    if not SEGMENTS:
-        return -1
-    return int(SEGMENTS["slots"].get(cell_key(cell_of(row, SEGMENTS["name"])), -1))
+    levels = tuple(numbers.get(cell_key(cell_of(row, name)), -1) for name, numbers in SEGMENTS.items())
+    return PLACES.get(levels, -1)
 
 
 class Alarm:

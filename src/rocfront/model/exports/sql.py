@@ -82,11 +82,12 @@ def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[st
         missing = [features[place].value for place in model.encoding.missing_indicators()]
         unfamiliar.append(f"{sql.added(missing)} = {len(missing)}")
 
-    in_segment = []
-    if model.per is not None and model.decision.by_segment:
-        segments = model.per.as_column
+    is_level = []
+    for segments in (part.as_column for part in model.threshold_parts):
         cleaned[segments.name] = segments.sql_cleaned(model.sql_cell(segments.name), ())
-        in_segment = [condition for _, condition in sorted(segments.sql_conditions(sql.field(segments.name)).items())]
+        is_level.append([each for _, each in sorted(segments.sql_conditions(sql.field(segments.name)).items())])
+    combinations = model.per.places if model.per and is_level else []
+    in_segment = [" AND ".join(own[at] for own, at in zip(is_level, each, strict=True)) for each in combinations]
 
     def by_cut(values: Iterable[float]) -> str:
         *own, otherwise = map(sql.double, values)

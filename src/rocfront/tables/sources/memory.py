@@ -199,6 +199,9 @@ class MemorySource(TypedSource):
             data = record_columns(data, "The table")
         if isinstance(data, Mapping):
             return cls._of_values(map(str, data), data.values(), "The table", options)
+        polars = sys.modules.get("polars")
+        if polars and isinstance(data, polars.LazyFrame):
+            data = data.collect()
         if hasattr(data, "to_arrow") or hasattr(data, "__arrow_c_stream__"):
             try:
                 table = pa.table(data.to_arrow() if hasattr(data, "to_arrow") else data)

@@ -1,0 +1,212 @@
+"""The menu of a model's caps, with what to expect of the rule that ``choose`` would give for each.
+
+A proof on the holdout rows holds only if their scores played no part in choosing the limit. So the menu is made from
+the validation rows and the number of holdout rows, by simulating the thresholds that so many rows could give.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from rocfront.core.deciding.guarantees import Guarantee
+from rocfront.core.deciding.named import MaxFPR
+from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
+from rocfront.core.ground.arrays import SLACK, Floats, Ints
+from rocfront.core.learning.validation import RateSource, with_room
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
+from rocfront.core.measuring.intervals import Estimate
+from rocfront.core.measuring.rate import FPR
+from rocfront.core.splitting.splitters import N_FOLDS
+from rocfront.jobs.choose import Chooser
+from rocfront.model.evidence import Sample
+from rocfront.model.saved_model import SavedModel
+from rocfront.options.request import Request
+
+CAPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
+_DRAWS = 1000
+
+
+class MenuPoint(Struct, frozen=True, kw_only=True):
+    """What to expect of the rule for one cap, with 95% intervals. A model of normal rows has only its fpr."""
+
+    max_fpr: float
+    provable: bool
+    """Whether there are rows enough for the guarantee. If not, the estimates are those of a rule without one."""
+    fpr: Estimate
+    tpr: Estimate | None = None
+    precision: Estimate | None = None
+    flagged: Estimate | None = None
+    """The share of the labelled rows that are flagged."""
+    amount_caught: Estimate | None = None
+
+
+class Menu(Struct, frozen=True, kw_only=True):
+    """A model's trade-off as a list of caps."""
+
+    points: list[MenuPoint]
+    guarantee: str
+    """The kind of guarantee that a provable cap gets: "exact", "average", "cross-validated", "estimated" or "none"."""
+    confidence: float | None
+    negatives: int
+    """How many negatives its test counts."""
+    source: RateSource
+    prevalence: float | None
+    """The share of positives at which the precision and the share flagged are given."""
+    per: str | None
+
+
+def menu_of(model: SavedModel, request: Request) -> Menu:
+    """The usual caps and the model's own, under the guarantee that the request names or else the model's."""
+    chooser = Chooser.of(model)
+    guarantee = chooser.guarantee(MaxFPR(CAPS[0]), request.guarantee, request.confidence)
+    own = [limit.bound for limit in model.objective.restored().limits if limit.rate == FPR]
+    prevalence = model.prevalence if chooser.prevalence else None
+    outlook = _Outlook(chooser, prevalence, np.random.default_rng(0))
+    objectives = (chooser.in_full(MaxFPR(cap), own_thresholds=request.own_thresholds) for cap in sorted({*CAPS, *own}))
+
+    sample, name = Sample(), "none"
+    if guarantee is not None:
+        sample = chooser.samples(guarantee).get("", sample)
+        name = "estimated" if any(key.startswith(FPR.name) for key in sample.effects) else guarantee.name
+    return Menu(
+        points=[outlook.point(objective, guarantee) for objective in objectives],
+        guarantee=name,
+        confidence=guarantee.confidence if guarantee else None,
+        negatives=round(chooser.kept.table(sample.by_class or sample.mixed)[:, NEGATIVE].sum()),
+        source=chooser.kept.validation.source,
+        prevalence=prevalence,
+        per=chooser.kept.per.name if chooser.kept.per else None,
+    )
+
+
+def menu_if_open(model: SavedModel) -> Menu | None:
+    """The menu of a model whose limit is still to be chosen."""
+    return menu_of(model, Request()) if model.evidence is not None and model.objective.restored().is_open else None
+
+
+@dataclass(eq=False)
+class _Outlook:
+    """Simulates a cap's threshold, as the index of an edge for each draw and segment, and the rates that follow."""
+
+    chooser: Chooser
+    prevalence: float | None
+    generator: np.random.Generator
+
+    def __post_init__(self) -> None:
+        kept = self.chooser.kept
+        self.above = _above(kept.table(kept.validation.counts)[:, :UNLABELLED])
+        self.money = _above(kept.table(kept.validation.money, 1)) if kept.validation.money else None
+        self.seen = _above(kept.table(kept.train.counts)) if kept.train else None
+        self.negatives = {
+            when: _above(kept.table(sample.by_class or sample.mixed)[:, NEGATIVE])
+            for when, sample in kept.out_of_fold.items()
+        } | {"": self.above[:, NEGATIVE]}
+
+    def point(self, objective: Objective, guarantee: Guarantee | None) -> MenuPoint:
+        """The menu's line for one cap."""
+        with suppress(TooFewToCertifyError):
+            if guarantee is not None and guarantee.holds_out:
+                return self._estimated(objective, self._simulated(objective, guarantee), provable=True)
+            if guarantee is not None:
+                return self._estimated(objective, self._decided(objective, guarantee), provable=True)
+        return self._estimated(objective, self._decided(objective, None), provable=False)
+
+    def _decided(self, objective: Objective, guarantee: Guarantee | None) -> Ints:
+        """The edges of a threshold that the validation rows themselves set."""
+        kept = self.chooser.kept
+        if guarantee is None:
+            decision = kept.decision_on_edges(objective.within_limits(self.chooser.validation))
+        else:
+            decision, _ = self.chooser.decided(objective, guarantee, objective)
+        edges = np.searchsorted(kept.edges, [cut.upper for cut in decision.cuts])
+        return np.broadcast_to(edges, (_DRAWS, len(self.above)))
+
+    def _simulated(self, objective: Objective, guarantee: Guarantee) -> Ints:
+        """The edges of thresholds that a holdout of this size could set, under the strictest reading."""
+        readings = self.chooser.kept.holdout or {"": Sample()}
+        sizes = {
+            when: self.chooser.kept.table(each.by_class or each.mixed).sum(axis=2) for when, each in readings.items()
+        }
+        edges = np.full((_DRAWS, len(self.above)), -1)
+        for quota in objective.quotas(guarantee):
+            segment, chance = quota.segment or 0, {}
+            for when, sample in readings.items():
+                rows = round(sizes[when][segment, NEGATIVE])
+                chance[when] = self._true_rates(sample.adjusted(quota), rows)
+            # The readings have the same holdout rows, so a lucky draw is lucky in them all.
+            for when, rates in chance.items():
+                above = self.negatives.get(when, self.negatives[""])[segment]
+                above = above if above[0] else self.negatives[""].sum(axis=0)
+                edges[:, segment] = np.maximum(edges[:, segment], np.searchsorted(-above, -rates * above[0]))
+            self.generator.shuffle(edges[:, segment])
+
+        strictest = edges.max(axis=1, keepdims=True)
+        has_own = objective.segments is not None and objective.segments.own_thresholds
+        return np.where((edges >= 0) & has_own, edges, strictest)
+
+    def _true_rates(self, quota: Quota, rows: int) -> Floats:
+        """Rising draws of the fpr at the order statistic that a test takes, which has a beta distribution."""
+        allowed, tau = quota.guarantee.allowed_errors(rows, quota.tolerance), quota.guarantee.tau
+        if allowed < 0:
+            raise quota.lacking(rows)
+        return np.sort(self.generator.beta(allowed / tau + 1, (rows - allowed) / tau, _DRAWS))
+
+    def _estimated(self, objective: Objective, edges: Ints, *, provable: bool) -> MenuPoint:
+        """The rates at some simulated edges. Their intervals add the sampling error of the validation rows."""
+        measured, cap = self.chooser.kept.validation, objective.limits[0].bound
+        fpr = _share_above(self.above[:, NEGATIVE], edges)
+        true_fpr = self._blurred(fpr, measured.effective[NEGATIVE])
+        if self.prevalence is None:
+            return MenuPoint(max_fpr=cap, provable=provable, fpr=_summary(fpr, true_fpr))
+
+        # A threshold with the same true fpr would lie a little elsewhere among other validation rows.
+        pooled = self.above[:, NEGATIVE].sum(axis=0)
+        moved = np.searchsorted(-pooled, -true_fpr * pooled[0]) - np.searchsorted(-pooled, -fpr * pooled[0] * SLACK)
+        slipped = (edges + moved[:, None]).clip(0, len(pooled) - 1)
+        tpr = _share_above(self.above[:, POSITIVE], edges)
+        true_tpr = self._blurred(_share_above(self.above[:, POSITIVE], slipped), measured.effective[POSITIVE])
+        if np.ptp(edges, axis=0).any():  # The holdout rows decide the fpr, whatever the validation rows show.
+            true_fpr = fpr
+
+        caught, money = _summary(tpr, true_tpr), None
+        if self.seen is not None and measured.source == "cross-validated":
+            caught = with_room(caught, float(_share_above(self.seen[:, POSITIVE], edges).mean()), N_FOLDS)
+        if self.money is not None:
+            drawn = self._blurred(_share_above(self.money[:, 0], slipped), measured.effective_for_money)
+            money = _summary(_share_above(self.money[:, 0], edges), drawn)
+
+        right, true_right = self.prevalence * tpr, self.prevalence * true_tpr
+        flags, true_flags = right + (1 - self.prevalence) * fpr, true_right + (1 - self.prevalence) * true_fpr
+        precision = _summary(right.mean() / flags.mean(), true_right / true_flags) if flags.any() else None
+        return MenuPoint(
+            max_fpr=cap,
+            provable=provable,
+            fpr=_summary(fpr, true_fpr),
+            tpr=caught,
+            precision=precision,
+            flagged=_summary(flags, true_flags),
+            amount_caught=money,
+        )
+
+    def _blurred(self, shares: Floats, rows: float) -> Floats:
+        """Draws of the true shares that so many rows leave possible, by Jeffreys's prior."""
+        return self.generator.beta(shares * rows + 0.5, (1 - shares).clip(0) * rows + 0.5)
+
+
+def _above(counts: Floats) -> Floats:
+    """For each edge, the sum of the counts in the bins above it."""
+    running = np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
+    return np.concatenate([running, np.zeros((*counts.shape[:-1], 1))], axis=-1)
+
+
+def _share_above(above: Floats, edges: Ints) -> Floats:
+    """For each draw of an edge in each segment, the share of all the rows that are above their own."""
+    return above[np.arange(len(above)), edges].sum(axis=1) / above[:, 0].sum()
+
+
+def _summary(expected: Floats, draws: Floats) -> Estimate:
+    value, (low, high) = float(np.mean(expected)), np.quantile(draws, [0.025, 0.975]).tolist()
+    return Estimate(value, min(low, value), max(high, value))
