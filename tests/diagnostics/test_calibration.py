@@ -75,3 +75,10 @@ def test_another_models_risks_are_judged_as_they_stand(model):
 def test_a_risk_that_is_no_probability_is_refused(model):
     with pytest.raises(rf.InputError, match="'age'"):
         model.evaluate(NEW, risk="age")
+
+
+def test_probabilities_keep_the_prevalence_where_both_tails_of_the_score_are_positives():
+    rng = np.random.default_rng(0)
+    label = rng.random(6000) < 0.4
+    table = pd.DataFrame({"marker": rng.normal(0.5 * label, 1 + 2 * label), "label": label})
+    assert rf.fit(table, score="marker", max_fpr=0.05).probability(table).mean() == pytest.approx(0.4, abs=0.03)

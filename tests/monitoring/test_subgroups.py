@@ -119,3 +119,7 @@ def test_money_is_broken_down_by_level():
 @pytest.mark.parametrize(("requirement", "passed"), [("gini>=0.5", True), ("gini>=0.95", False), ("psi<=0.1", True)])
 def test_gini_and_psi_can_be_required(requirement, passed, model):
     assert model.evaluate(NEW, require=requirement).passed == passed
+
+
+def test_the_bands_of_one_of_the_scores_own_columns_are_not_held_to_a_psi(model):
+    assert model.evaluate(NEW, by="income", require="psi<=0.25").passed

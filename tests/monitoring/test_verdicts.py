@@ -112,3 +112,60 @@ def test_a_comparison_is_in_money_when_the_objective_is():
     assert against.gain.difference.low > 0
     assert against.deployed.tpr < against.rival_deployed.tpr
     assert "better" in evaluation.summary().lower()
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "opened"}])
+def test_a_rule_that_breaks_half_way_through_a_dated_table_does_not_excuse_itself_as_dependence(options, model):
+    day = np.random.default_rng(0).integers(0, 180, len(NEW))
+    rows = NEW.assign(
+        opened=np.datetime64("2025-01-01") + day, income=NEW.income / np.where((day > 60) & (day < 140), 2, 1)
+    )
+    evaluation = model.evaluate(rows, **options)
+    assert evaluation.cap.broken
+    assert evaluation.fpr.low > 0.1
+
+
+def test_an_alarm_that_turns_noisy_half_way_does_not_excuse_itself_as_bursts(alarm):
+    later = sensors(30, seed=1, machines=3)
+    assert alarm.evaluate(later.assign(heat=later.heat + 1.5 * (later.taken > "2025-01-22"))).cap.p_value < 0.01
+
+
+def test_one_sensor_that_freezes_late_in_one_machine_fails_without_labels(alarm):
+    later = sensors(20, seed=1, machines=3).drop(columns="fault")
+    later.loc[(later.machine == "M1") & (later.taken > "2025-01-17"), "heat"] = 60.0
+    (failure,) = alarm.evaluate(later).failures
+    assert "'heat' in machine 'M1'" in failure
+
+
+def test_a_machine_that_has_gone_silent_is_named(alarm):
+    later = sensors(20, seed=1, machines=3)
+    with pytest.warns(rf.RocfrontWarning, match="no reading in machine 'M2'"):
+        alarm.evaluate(later[(later.machine != "M2") | (later.taken < "2025-01-08")])
+
+
+def test_a_few_labels_do_not_excuse_a_dead_column(model):
+    flagged = model.predict(NEW.assign(income=40_000)) == "bad"
+    is_bad = (NEW.status == "bad").to_numpy()
+    labelled = [
+        *np.flatnonzero(is_bad & flagged)[:5],
+        *np.flatnonzero(is_bad & ~flagged)[:6],
+        *np.flatnonzero(~is_bad)[:25],
+    ]
+    rows = NEW.assign(income=40_000, status=NEW.status.where(np.isin(np.arange(len(NEW)), labelled)))
+    assert "'income'" in " ".join(model.evaluate(rows).failures)
+
+
+def test_a_cap_is_not_passed_on_rows_without_a_negative(model):
+    assert model.evaluate(NEW[NEW.status == "bad"]).verdict == "unclear"
+
+
+def test_swapped_labels_are_named_before_any_column(model):
+    swapped = NEW.assign(status=NEW.status.map({"bad": "good", "good": "bad"}))
+    assert "labels are swapped" in model.evaluate(swapped).remedies[0]
+
+
+def test_the_headline_says_how_many_positives_have_no_score():
+    model, new = rf.fit(loans(2000), score="debt", max_fpr=0.2), NEW[:1000]
+    is_bad = new.status == "bad"
+    lacking = f"{(is_bad & new.debt.isna()).sum()} of the {is_bad.sum()} positives have no score"
+    assert lacking in " ".join(model.evaluate(new).summary().split())

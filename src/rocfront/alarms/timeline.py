@@ -14,6 +14,7 @@ from rocfront.core.ground.keys import Keys
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
+from rocfront.core.measuring.sampling import without_breaks
 
 # A step is a break if it is over twice the usual one, and this many interquartile ranges above the upper quartile.
 _FENCE = 4
@@ -109,7 +110,10 @@ class Timeline(ScoredCases):
             period = quantile_bins(self.times, count)
             expected = np.bincount(period, self.seconds) * alarms.sum() / self.seconds.sum()
             seen, expected = np.bincount(period, alarms)[expected > 0], expected[expected > 0]
-            ratios.append(float(np.sum((seen - expected) ** 2 / expected)) / max(len(seen) - 1, 1))
+            ratio = float(np.sum((seen - expected) ** 2 / expected)) / max(len(seen) - 1, 1)
+            if self.usual_tau is not None:
+                ratio = min(ratio, without_breaks((seen - expected) / np.sqrt(expected), 1.0, self.usual_tau))
+            ratios.append(ratio)
         return max(ratios)
 
     def with_delays(self) -> "Timeline":

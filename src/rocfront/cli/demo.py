@@ -38,7 +38,7 @@ def demo(
     from rocfront.report.text import comparison_text, model_text
 
     out.mkdir(parents=True, exist_ok=True)
-    data, request = out / "ionosphere.csv", Request(target="Class", positive="bad", max_fpr=0.05)
+    data, request = out / "ionosphere.csv", Request(target="Class", positive=("bad",), max_fpr=0.05)
     if not force and data.is_file() and data.read_bytes() not in (b"", ionosphere_path().read_bytes()):
         raise InputError(f"{data} exists, and is not the demo's. Choose another folder, or pass --force to replace it.")
     check_outputs({"model": out / "model.json", "report": out / "report.html"}, force=force)

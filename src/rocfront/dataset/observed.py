@@ -175,12 +175,12 @@ class Observed:
         places = drawn.places[examples.places]
         return with_table_order(examples, Marker.of(), runner, places, unread, prevalence=prevalence)
 
-    def with_dependence(self, runner: Runner) -> "Observed":
+    def with_dependence(self, runner: Runner, usual_tau: float) -> "Observed":
         """Look for duplicates and autocorrelation in the whole sample, so that tests and intervals adjust for them."""
         if self.sample is None:
             return self
         drawn, examples = self.sample
-        return replace(self, sample=(drawn, self.dependent(runner, examples)))
+        return replace(self, sample=(drawn, replace(self.dependent(runner, examples), usual_tau=usual_tau)))
 
     @property
     def examples(self) -> Examples:

@@ -19,8 +19,8 @@ class Totals:
     """The rows by ``[segment, label, verdict]``. One that lacks its marker is in no rate, as in training."""
     money: Floats
     """The same table, whose line of positives has their amounts, if rows have any."""
-    unscored: float = 0.0
-    """The rows that lack their marker."""
+    unscored: Floats = field(default_factory=lambda: np.zeros(3))
+    """The rows that lack their marker, by label."""
     score_deciles: Floats = field(default_factory=lambda: np.zeros(0))
     """The rows that have a score, by the training deciles of the score, if the model has those."""
     histograms: tuple[Floats, ...] = ()
@@ -43,7 +43,7 @@ class Totals:
         counts, money = (
             counted(cells, 9 * tables, each).reshape(-1, tables, 3, 3) for each in (weights, weights * amounts)
         )
-        unscored = np.bincount(level, cases.frequencies - weights, levels)
+        unscored = counted(cases.codes.astype(np.intp), 3, cases.frequencies - weights)
 
         reference, by_decile, histograms = model.reference, np.zeros((levels, 0)), []
         if reference is not None and reference.score_deciles is not None and not model.edited:
@@ -59,7 +59,7 @@ class Totals:
             cls(
                 counts[each],
                 money[each],
-                float(unscored[each]),
+                unscored[each],
                 by_decile[each],
                 tuple(histogram[each] for histogram in histograms),
             )
@@ -99,4 +99,4 @@ class Totals:
     @property
     def rows(self) -> float:
         """All the rows, with a score or without."""
-        return float(self.counts.sum()) + self.unscored
+        return float(self.counts.sum() + self.unscored.sum())

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from rocfront.core.deciding.decision import Decision
-from rocfront.core.deciding.limit import Limit
+from rocfront.core.deciding.limit import SIGNIFICANCE, Limit
 from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Floats
@@ -41,8 +41,6 @@ Standing: TypeAlias = Literal["kept", "over", "clearly over"]
 """Whether some rows keep the limits. They are "over" if their errors are, which for a floor is a rate under it."""
 
 _PERIODS = 6
-# A subgroup is "clearly over" a limit at this significance level.
-_CLEARLY = 0.05
 _CURVE_POINTS = 200
 # A block of tied scores keeps both its corners in a stored curve if its width times its height is over this.
 _LEAST_DIAGONAL = 1e-4
@@ -215,7 +213,7 @@ def _segment_scores(rows: ScoredCases, segments: int) -> list[Histogram | None]:
 def standing(stated: Sequence[Limit], counts: Floats, design_effect: DesignEffect) -> Standing | None:
     """Whether the rows in ``counts[label, verdict]`` keep the limits, or None if no limit counts any of them."""
     limits = [limit.for_traffic(counts) for limit in stated]
-    tests = [test for limit in limits for test in limit.test(counts, _CLEARLY, "", design_effect(limit.rate))]
+    tests = [test for limit in limits for test in limit.test(counts, SIGNIFICANCE, "", design_effect(limit.rate))]
     if not tests:
         return None
     if any(test.broken for test in tests):

@@ -113,7 +113,8 @@ class Chooser:
     @property
     def prevalence(self) -> float:
         """The table's share of positives."""
-        return float(self.validation.totals[POSITIVE] / self.validation.totals.sum())
+        totals = self.kept.table(self.judges.counts).sum(axis=(0, 2))[:UNLABELLED]
+        return float(totals[POSITIVE] / totals.sum())
 
     def in_full(self, named: Objective, *, own_thresholds: bool = False) -> Objective:
         """An objective by the model's amounts, and with its limits in each of the model's segments."""
@@ -172,7 +173,7 @@ class Chooser:
         if guarantee is not None:
             return self.kept.restored(self.samples(guarantee))
         # Every row is new to a given score, so they all choose its threshold.
-        measured = self.judges if self.kept.train is None else self.kept.validation
+        measured = self.judges if self.kept.train is None or self.kept.spares_menu_rows else self.kept.validation
         return replace(self.kept.restored({}), rows=self.kept.rows_of(measured.counts, measured.money))
 
     def _on_edges(self, certificate: Certificate) -> Certificate:

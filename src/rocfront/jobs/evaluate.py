@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from rocfront.core.deciding.limit import LimitTest
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.learning.validation import RateSource
+from rocfront.core.measuring.cases import POSITIVE
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.measuring.rate import PRECISION, SHARE_FLAGGED
 from rocfront.dataset.runner import Runner
@@ -83,6 +84,7 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     undecided: int | float | None = None
     unscored: float = 0
     """The rows that lack their marker. They are in no rate."""
+    unscored_positives: float = 0
     cap: LimitTest | None = None
     """The test in ``limits`` that has the lowest p-value."""
     limits: list[LimitTest] = []
@@ -140,7 +142,8 @@ def _figures(survey: Survey) -> dict[str, Any]:
         "labels": whole.labelling.name,
         "undecided": total.undecided if model.decision.may_abstain or total.undecided else None,
         "precision": whole.estimate(PRECISION) if survey.reading.target is not None else None,
-        "unscored": whole.portion.totals.unscored or 0,
+        "unscored": float(whole.portion.totals.unscored.sum()) or 0,
+        "unscored_positives": float(whole.portion.totals.unscored[POSITIVE]) or 0,
         "bounds": whole.bounds,
         "flagged": flagging_of(model, flagged, total.rows, whole.prevalence),
         "assessment": assessment,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 from msgspec import structs
@@ -13,12 +14,14 @@ from rocfront.core.deciding.guarantees import Exact, Guarantee
 from rocfront.core.deciding.loss import AnyPoint
 from rocfront.core.deciding.named import MaxFlagged, MaxFPR, MinTPR
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.deciding.quota import LEAST_CLUSTERS
 from rocfront.core.fitting.design import Design
 from rocfront.core.fitting.final_scores import FinalScores
 from rocfront.core.fitting.fit_rule import FittedRule, judges_on_holdout
 from rocfront.core.fitting.steps import count_evidence
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import TooFewRowsError
+from rocfront.core.ground.keys import LAST_KEY, scramble
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
 from rocfront.core.learning.validation import RateSource, Validation, amount_caught, effective_sizes
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
@@ -30,10 +33,13 @@ from rocfront.diagnostics.bins import Bins
 from rocfront.model.evidence import FirstChoice, KeptEvidence, Measured, Sample, effects_key, written
 from rocfront.options.guarantees import as_asked
 
+Chooses: TypeAlias = Callable[[ScoredCases], Bools]
+
 # The shares of errors at which design effects are measured: from 0.1% to 80%.
 _SHARES = special.expit(np.linspace(-7, 1.4, 8)).round(4).tolist()
 # For each kind of test, an objective whose rows it would count. Their limits are so loose that any few rows will do.
 _LOOSE = {FPR: MaxFPR(0.5), TPR: MinTPR(0.5), SHARE_FLAGGED: MaxFlagged(0.5)}
+_PERIODS = 21
 _NO_ROWS = ScoredCases(np.empty(0, np.intp), scores=np.empty(0))
 
 
@@ -57,18 +63,22 @@ def kept_evidence(rule: FittedRule, reader: CaseReader, splitter: Splitter, *, d
     if validation is None:
         return None
 
-    is_judged = judges_on_holdout(scores, splitter)
+    judges = _measured("held-out", scores, scores.holdout, bins) if judges_on_holdout(scores, splitter) else None
     is_out_of_fold = not guarantee.holds_out if rule.guarantee else not examples.are_independent
+    for_menu = _menu_rows(scores) if is_out_of_fold and validation.source == "cross-validated" else None
+    if for_menu is not None:
+        judges = validation
+        validation = _measured("cross-validated", scores, scores.out_of_fold, bins, scores.validation, among=for_menu)
     asked = reader.plan.request.guarantee
     return KeptEvidence(
         edges=bins.edges.tolist(),
         per=reader.segmentation,
         own_thresholds=reader.plan.request.own_thresholds,
         validation=validation,
-        judges=_measured("held-out", scores, scores.holdout, bins) if is_judged else None,
+        judges=judges,
         train=_measured("training", scores, scores.train, bins) if scores.learnt else None,
         holdout=_samples(scores, guarantee, bins) if scores.split.counted.size else {},
-        out_of_fold=_samples(scores, Exact().out_of_fold(), bins) if scores.learnt else {},
+        out_of_fold=_samples(scores, Exact().out_of_fold(), bins, for_menu) if scores.learnt else {},
         counts_every_row=rule.objective.counts_unlabelled or not dropped,
         has_steady_prevalence=examples.order is not None or not examples.labels_wander,
         design=Design.of(examples, guarantee),
@@ -87,6 +97,26 @@ def _with_validation_rows(scores: FinalScores, objective: Objective, guarantee: 
     return replace(scores, split=split, train=examples.scored(values)[split.train], held=values)
 
 
+def _menu_rows(scores: FinalScores) -> Chooses | None:
+    """Choose some clusters or periods to give the menu, so that the others can bound a limit that is picked from it.
+
+    None means that the rows are independent, or that too few clusters would be left.
+    """
+    rows, size = scores.out_of_fold, len(scores.examples)
+
+    def chosen(some: ScoredCases) -> Bools:
+        if some.order is not None:
+            return some.order * _PERIODS // size % 3 == 1
+        assert some.groups is not None
+        return scramble(some.groups, 1) < LAST_KEY / 3
+
+    if rows.are_independent or rows.sampling.cluster_count < 3 * LEAST_CLUSTERS:
+        return None
+    is_chosen = chosen(rows)
+    have_every_class = all(rows[part].totals[scores.examples.classes].all() for part in (is_chosen, ~is_chosen))
+    return chosen if have_every_class else None
+
+
 def _validation(scores: FinalScores, bins: Bins) -> Measured | None:
     if scores.split.judges and scores.judges.totals.all():
         return _measured("held-out", scores, scores.judges, bins)
@@ -96,16 +126,27 @@ def _validation(scores: FinalScores, bins: Bins) -> Measured | None:
     return _measured("held-out", scores, scores.train, bins) if has_every_class else None
 
 
+def _every_row(rows: ScoredCases) -> Bools:
+    return np.ones(len(rows), bool)
+
+
 def _measured(
-    source: RateSource, scores: FinalScores, rows: ScoredCases, bins: Bins, folds: Validation | None = None
+    source: RateSource,
+    scores: FinalScores,
+    rows: ScoredCases,
+    bins: Bins,
+    folds: Validation | None = None,
+    *,
+    among: Chooses = _every_row,
 ) -> Measured:
     """Count some labelled rows, at the table's prevalence. The ``folds`` correct the counts for the final fit."""
+    rows = rows[among(rows)]
     as_the_table = scores.as_the_table(rows).per_row()
 
     def counted(weighed: Callable[[ScoredCases], ScoredCases]) -> Floats:
         counts = bins.counts(weighed(as_the_table))
         if folds is not None:
-            shares = _rising(folds.corrected(lambda own: _shares(bins.counts(weighed(own)))))
+            shares = _rising(folds.corrected(lambda own: _shares(bins.counts(weighed(own[among(own)])))))
             counts[:, :UNLABELLED] = (shares * counts.sum(axis=(0, 2), keepdims=True))[:, :UNLABELLED]
         return counts
 
@@ -174,7 +215,7 @@ def _effective_for_money(rows: ScoredCases) -> float:
     return round((Z / (half.high - half.low)) ** 2, 1)
 
 
-def _samples(scores: FinalScores, guarantee: Guarantee, bins: Bins) -> dict[str, Sample]:
+def _samples(scores: FinalScores, guarantee: Guarantee, bins: Bins, but: Chooses | None = None) -> dict[str, Sample]:
     """For each reading of the table, the counts that each kind of test would take under ``guarantee``."""
     by_reading: dict[str, dict[Rate, ScoredCases]] = {}
     for rate, loose in _LOOSE.items():
@@ -185,6 +226,7 @@ def _samples(scores: FinalScores, guarantee: Guarantee, bins: Bins) -> dict[str,
             (quota,) = loose.quotas(guarantee)
             for when, reading in {"": evidence, **evidence.readings}.items():
                 rows = reading.for_quotas([quota])[1].rows
+                rows = rows if but is None else rows[~but(rows)]
                 by_reading.setdefault(when, {})[rate] = rows[quota.members(rows)]
     return {when: _sample(tested, bins) for when, tested in by_reading.items()}
 

@@ -14,7 +14,7 @@ from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import MaxFPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
-from rocfront.core.ground.arrays import SLACK, Floats, Ints
+from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.learning.validation import RateSource, with_room
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
 from rocfront.core.measuring.intervals import Estimate
@@ -27,6 +27,9 @@ from rocfront.options.request import Request
 
 CAPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 _DRAWS = 1000
+_TINY = 1e-3
+# The folds' fits are not the final one, so an out-of-fold row counts as this much of one that the final fit scored.
+_OUT_OF_FOLD_WORTH = 0.6
 
 
 class MenuPoint(Struct, frozen=True, kw_only=True):
@@ -98,6 +101,8 @@ class _Outlook:
     def __post_init__(self) -> None:
         kept = self.chooser.kept
         self.above = _above(kept.table(kept.validation.counts)[:, :UNLABELLED])
+        is_out_of_fold = kept.validation.source == "cross-validated"
+        self.sizes = np.multiply(kept.validation.effective, _OUT_OF_FOLD_WORTH if is_out_of_fold else 1.0)
         self.money = _above(kept.table(kept.validation.money, 1)) if kept.validation.money else None
         self.seen = _above(kept.table(kept.train.counts)) if kept.train else None
         self.negatives = {
@@ -108,7 +113,7 @@ class _Outlook:
     def point(self, objective: Objective, guarantee: Guarantee | None) -> MenuPoint:
         """The menu's line for one cap."""
         with suppress(TooFewToCertifyError):
-            if guarantee is not None and guarantee.holds_out:
+            if guarantee is not None and (guarantee.holds_out or self.chooser.kept.spares_menu_rows):
                 return self._estimated(objective, self._simulated(objective, guarantee), provable=True)
             if guarantee is not None:
                 return self._estimated(objective, self._decided(objective, guarantee), provable=True)
@@ -122,30 +127,33 @@ class _Outlook:
         else:
             decision, _ = self.chooser.decided(objective, guarantee, objective)
         edges = np.searchsorted(kept.edges, [cut.upper for cut in decision.cuts])
-        return np.broadcast_to(edges, (_DRAWS, len(self.above)))
+        return np.broadcast_to(edges, (2, _DRAWS, len(self.above)))
 
     def _simulated(self, objective: Objective, guarantee: Guarantee) -> Ints:
-        """The edges of thresholds that a holdout of this size could set, under the strictest reading."""
-        readings = self.chooser.kept.holdout or {"": Sample()}
-        sizes = {
-            when: self.chooser.kept.table(each.by_class or each.mixed).sum(axis=2) for when, each in readings.items()
-        }
-        edges = np.full((_DRAWS, len(self.above)), -1)
-        for quota in objective.quotas(guarantee):
-            segment, chance = quota.segment or 0, {}
-            for when, sample in readings.items():
-                rows = round(sizes[when][segment, NEGATIVE])
-                chance[when] = self._true_rates(sample.adjusted(quota), rows)
-            # The readings have the same holdout rows, so a lucky draw is lucky in them all.
-            for when, rates in chance.items():
-                above = self.negatives.get(when, self.negatives[""])[segment]
-                above = above if above[0] else self.negatives[""].sum(axis=0)
-                edges[:, segment] = np.maximum(edges[:, segment], np.searchsorted(-above, -rates * above[0]))
-            self.generator.shuffle(edges[:, segment])
+        """The edges of thresholds that a holdout of this size could set, under the strictest reading.
 
-        strictest = edges.max(axis=1, keepdims=True)
+        The first half takes the validation rows' rates as true. The second adds their sampling error.
+        """
+        kept = self.chooser.kept
+        readings = self.chooser.samples(guarantee) or {"": Sample()}
+        sizes = {
+            when: kept.table(each.by_class or each.mixed)[:, NEGATIVE].sum(axis=1) for when, each in readings.items()
+        }
+        edges = np.full((2, _DRAWS, len(self.above)), -1)
+        for quota in objective.quotas(guarantee):
+            segment = quota.segment or 0
+            # The readings have the same holdout rows, so a draw that is lucky in one is lucky in them all.
+            luck = self.generator.permutation(_DRAWS)
+            share = self.negatives[""][segment, 0] / self.negatives[""][:, 0].sum()
+            for when, sample in readings.items():
+                rates = self._true_rates(sample.adjusted(quota), round(sizes[when][segment]))[luck]
+                as_seen = np.array([rates, self._blurred(rates, share * self.sizes[NEGATIVE])])
+                above = self.negatives.get(when, self.negatives[""])
+                above = above[segment] if above[segment, 0] else above.sum(axis=0)
+                edges[..., segment] = np.maximum(edges[..., segment], np.searchsorted(-above, -as_seen * above[0]))
+
         has_own = objective.segments is not None and objective.segments.own_thresholds
-        return np.where((edges >= 0) & has_own, edges, strictest)
+        return np.where((edges >= 0) & has_own, edges, edges.max(axis=2, keepdims=True))
 
     def _true_rates(self, quota: Quota, rows: int) -> Floats:
         """Rising draws of the fpr at the order statistic that a test takes, which has a beta distribution."""
@@ -154,23 +162,17 @@ class _Outlook:
             raise quota.lacking(rows)
         return np.sort(self.generator.beta(allowed / tau + 1, (rows - allowed) / tau, _DRAWS))
 
-    def _estimated(self, objective: Objective, edges: Ints, *, provable: bool) -> MenuPoint:
+    def _estimated(self, objective: Objective, both: Ints, *, provable: bool) -> MenuPoint:
         """The rates at some simulated edges. Their intervals add the sampling error of the validation rows."""
-        measured, cap = self.chooser.kept.validation, objective.limits[0].bound
+        measured, cap, (edges, slipped) = self.chooser.kept.validation, objective.limits[0].bound, both
         fpr = _share_above(self.above[:, NEGATIVE], edges)
-        true_fpr = self._blurred(fpr, measured.effective[NEGATIVE])
+        # A holdout decides the fpr, whatever the validation rows show.
+        true_fpr = fpr if np.ptp(edges, axis=0).any() else self._blurred(fpr, self.sizes[NEGATIVE])
         if self.prevalence is None:
             return MenuPoint(max_fpr=cap, provable=provable, fpr=_summary(fpr, true_fpr))
 
-        # A threshold with the same true fpr would lie a little elsewhere among other validation rows.
-        pooled = self.above[:, NEGATIVE].sum(axis=0)
-        moved = np.searchsorted(-pooled, -true_fpr * pooled[0]) - np.searchsorted(-pooled, -fpr * pooled[0] * SLACK)
-        slipped = (edges + moved[:, None]).clip(0, len(pooled) - 1)
         tpr = _share_above(self.above[:, POSITIVE], edges)
-        true_tpr = self._blurred(_share_above(self.above[:, POSITIVE], slipped), measured.effective[POSITIVE])
-        if np.ptp(edges, axis=0).any():  # The holdout rows decide the fpr, whatever the validation rows show.
-            true_fpr = fpr
-
+        true_tpr = self._blurred(_share_above(self.above[:, POSITIVE], slipped), self.sizes[POSITIVE])
         caught, money = _summary(tpr, true_tpr), None
         if self.seen is not None and measured.source == "cross-validated":
             caught = with_room(caught, float(_share_above(self.seen[:, POSITIVE], edges).mean()), N_FOLDS)
@@ -180,7 +182,7 @@ class _Outlook:
 
         right, true_right = self.prevalence * tpr, self.prevalence * true_tpr
         flags, true_flags = right + (1 - self.prevalence) * fpr, true_right + (1 - self.prevalence) * true_fpr
-        precision = _summary(right.mean() / flags.mean(), true_right / true_flags) if flags.any() else None
+        precision = _summary(right.mean() / flags.mean(), true_right / true_flags.clip(1e-300)) if flags.any() else None
         return MenuPoint(
             max_fpr=cap,
             provable=provable,
@@ -192,8 +194,10 @@ class _Outlook:
         )
 
     def _blurred(self, shares: Floats, rows: float) -> Floats:
-        """Draws of the true shares that so many rows leave possible, by Jeffreys's prior."""
-        return self.generator.beta(shares * rows + 0.5, (1 - shares).clip(0) * rows + 0.5)
+        """Draws of the true shares that so many rows leave possible: from the two ends' betas of the exact interval."""
+        is_upper = np.arange(_DRAWS) % 2
+        hits, misses = shares * rows + is_upper, (1 - shares).clip(0) * rows + 1 - is_upper
+        return self.generator.beta(hits.clip(_TINY), misses.clip(_TINY))
 
 
 def _above(counts: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -23,14 +24,17 @@ from rocfront.dataset.subgroups import LevelTotals, count_levels
 from rocfront.jobs.refusals import refuse_fitted_rows
 from rocfront.model.saved_model import SavedModel
 from rocfront.monitoring.against import compare_with
+from rocfront.monitoring.decay import usual_design_effect
 from rocfront.monitoring.measurements import Measurements
 from rocfront.monitoring.portion import Portion, rows_by_level
 from rocfront.monitoring.requirements import Requirement
 from rocfront.monitoring.reviews import labelling_of
+from rocfront.monitoring.sensors import sensors_of
 from rocfront.monitoring.survey import Survey
 from rocfront.options.request import Request
 from rocfront.tables.levels import Levels
 from rocfront.tables.names import Names, label_key
+from rocfront.tables.numbers import as_floats
 from rocfront.tables.table import Batch, ColumnQuery, Table
 
 
@@ -63,7 +67,7 @@ def survey_table(runner: Runner, model: SavedModel, request: Request, options: E
     observed, reading = observe(runner, model, counting.for_new_rows(request, model), counting.plan_type, watch=watch)
     if options.require:
         refuse_fitted_rows(model, observed, reading, "They flatter it, so --require takes rows that it has never seen.")
-    observed = observed.with_dependence(runner)
+    observed = observed.with_dependence(runner, usual_design_effect(model))
     if not observed.counts.any():
         raise InputError(f"No row of {table.name} has both a score and a weight, so there is nothing to check.")
 
@@ -140,13 +144,14 @@ def _watch(table: Table, model: SavedModel, options: EvaluateOptions, shown: tup
 def _record(
     runner: Runner, model: SavedModel, observed: Observed, counted: list[LevelTotals], other: Comparator | None
 ) -> TimedRows | None:
-    """For an alarm: every reading, with its level in each grouping, and lastly with any other score."""
+    """For an alarm: every reading, with its level in each grouping, its main sensors, and lastly any other score."""
     if model.calendar is None:
         return None
     extras: list[tuple[ColumnQuery, Callable[[Batch], Array]]] = []
     for each in counted:
         name = each.grouping.name
         extras.append((ColumnQuery((name,), verbatim=(name,)), each.numbers))
+    extras += [(ColumnQuery((name,)), partial(_numbers_in, name)) for name in sensors_of(model)]
     if other is not None:
         extras.append((other.request(model), other.scores))
 
@@ -155,13 +160,21 @@ def _record(
     return scored_record(runner, model, replace(observed.reader, calendar=calendar), observed.labels, extras)
 
 
+def _numbers_in(name: str, batch: Batch) -> Floats:
+    return as_floats(batch[name])[0]
+
+
 def _measurements(
     model: SavedModel, observed: Observed, portion: Portion, record: TimedRows | None, options: EvaluateOptions
 ) -> Measurements:
     objective = model.full_objective() if observed.reader.segmentation else model.objective.restored()
-    machines = {}
+    machines, sensors = {}, {}
     if record is not None:
-        portion = replace(portion, readings=with_margins(record.rows, model.decision, objective.hold_off or 0.0))
+        readings = with_margins(record.rows, model.decision, objective.hold_off or 0.0)
+        usual_dispersion = model.certificate.tau if model.certificate else None
+        portion = replace(portion, readings=replace(readings, usual_tau=usual_dispersion or 1.0))
+        first = len(options.by) + (options.time is not None or options.every is not None)
+        sensors = dict(zip(sensors_of(model), record.extras[first:], strict=False))
         machines = {key: f" in {observed.reader.plan.series} {name!r}" for key, name in record.names.items()}
     return Measurements(
         model=model,
@@ -170,6 +183,7 @@ def _measurements(
         labelling=labelling_of(portion, may_be_a_queue=record is None),
         requirements=options.require,
         machines=machines,
+        sensors=sensors,
         unfamiliar=observed.tally.unfamiliar,
     )
 
@@ -190,6 +204,9 @@ def _parts(
     parts = {}
     for key, rows, record in zip(keys, sampled, records, strict=True):
         portion = Portion(whole.model.decision, counted.totals[key], sample[rows], record)
+        # A level of one of the score's own columns is bound to score otherwise than all the training rows did.
+        if counted.grouping.name in whole.model.score_columns and not counted.grouping.watches_columns:
+            portion = replace(portion, totals=replace(portion.totals, score_deciles=np.zeros(0)))
         parts[counted.spellings[key]] = whole.within(portion)
     return parts
 

@@ -117,7 +117,7 @@ class Breakdown(Struct, frozen=True, kw_only=True):
     tpr: Estimate | None
     fpr: Estimate | None
     limit: Literal["kept", "over", "clearly over"] | None = None
-    """In an evaluation: whether these rows keep the model's limits. "clearly over" is by a one-sided test at 5%."""
+    """In an evaluation: whether these rows keep the model's limits. "clearly over" is by a one-sided test at 1%."""
 
 
 class AlarmRates(Struct, frozen=True, kw_only=True):

@@ -13,6 +13,8 @@ from rocfront.core.measuring.cases import ScoredCases
 from rocfront.core.scores.additive import Additive
 from rocfront.core.splitting.rows import Sample
 
+_TINY = 1e-12
+
 
 class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True, omit_defaults=True):
     """The log-likelihood ratio as a function of the score: linear between ``scores``, and constant beyond them."""
@@ -41,10 +43,15 @@ class Calibration(Struct, frozen=True, eq=False, forbid_unknown_fields=True, omi
         ramps = SplineBasis(pieces=int(np.clip(math.sqrt(sample.counts.min()) / 4, 1, 10))).learn(balanced)
         log_odds = ramps.pull_back(Logistic(0.05, standardize=False).estimate(ramps.apply(sample)).log_odds)
         knots = ramps.knots[0]
-        values = log_odds(knots[:, None]) - special.logit(sample.prevalence)
-        # A higher score must never mean a lower probability.
-        rising = (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
-        return cls(knots, rising)
+        values = log_odds(knots[:, None])
+        if (np.diff(values) < 0).any():  # A higher score must never mean a lower probability.
+            from scipy.optimize import isotonic_regression  # Slow to import, and every command imports this module.
+
+            scores, place = np.unique(rows.scores, return_inverse=True)
+            mass = np.bincount(place, sample.frequencies) + _TINY
+            pooled = isotonic_regression(special.expit(log_odds(scores[:, None])), weights=mass).x
+            values = special.logit(np.interp(knots, scores, pooled).clip(_TINY, 1 - _TINY))
+        return cls(knots, values - special.logit(sample.prevalence))
 
     def log_odds(self, prevalence: float) -> Additive:
         """The log-odds of being positive at the given prevalence, as a curve of the score. Exports take this form."""

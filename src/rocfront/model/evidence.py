@@ -78,7 +78,7 @@ class KeptEvidence(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_f
     per: Segmentation | None = None
     own_thresholds: bool = False
     validation: Measured
-    """Rows that no test on the holdout counts. They give the menu, and plan the test of a predictive value."""
+    """Rows that no test counts by default. They give the menu, and plan the test of a predictive value."""
     judges: Measured | None = None
     """The rows that give a chosen rule's rates, if the validation rows do not."""
     train: Measured | None = None
@@ -101,6 +101,11 @@ class KeptEvidence(Struct, frozen=True, kw_only=True, eq=False, forbid_unknown_f
     def __post_init__(self) -> None:
         if len(self.edges) < 2 or not (np.diff(self.edges) > 0).all():
             raise ValueError("the evidence's edges must rise")
+
+    @property
+    def spares_menu_rows(self) -> bool:
+        """Whether the ``out_of_fold`` samples leave out the rows that give the menu. The judges are then them all."""
+        return self.judges is not None and self.judges.source == "cross-validated"
 
     @property
     def middles(self) -> Floats:

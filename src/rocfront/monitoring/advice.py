@@ -33,7 +33,9 @@ def advice_on(findings: list[Finding], suspects: list[Measurements]) -> list[Fin
 
     has_failed = any(each.code not in _NO_FAULT_OF_THE_RULE for each in of_severity(found, "failure"))
     causes = (
-        [cause for rows in suspects for cause in _moved_columns(rows) or _new_prevalence(rows)] if has_failed else []
+        [cause for rows in suspects for cause in _swapped_labels(rows) or _moved_columns(rows) or _new_prevalence(rows)]
+        if has_failed
+        else []
     )
     if causes and causes[0].code == "columns-moved":
         hints = [code for code in hints if code != "mend-columns"]
@@ -43,6 +45,12 @@ def advice_on(findings: list[Finding], suspects: list[Measurements]) -> list[Fin
 def _subject(finding: Finding) -> str:
     measure = finding.facts.get("measure")
     return measure if finding.code == "number-not-met" and measure in (*OF_THE_RANKING, "psi") else finding.code
+
+
+def _swapped_labels(measured: Measurements) -> list[Finding]:
+    """Drift is judged at the labels' prevalence, so swapped labels make every column seem to move."""
+    is_reversed = measured.auc is not None and measured.auc.high < 0.5
+    return [Finding("labels-swapped", severity="hint")] if is_reversed else []
 
 
 def _moved_columns(measured: Measurements) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""What can be wrong with an alarm that keeps its limit: it misses incidents, it is stuck on, or its sensors are frozen.
+"""What can be wrong with an alarm that keeps its limit: it misses incidents, or it is stuck on.
 
 Each is tested in the whole record and in each machine's, since one bad machine among many hardly moves the whole.
 """
@@ -21,10 +21,9 @@ from rocfront.monitoring.judgement import Judgement
 # No fit lets its alarm stand for more than a fifth of normal running. So this much is never as it was stated.
 _MOST_OF_THE_TIME = 0.5
 # The lengths of alarms have a long tail, so a rise must be large as well as significant.
-_LEAST_GROWTH, _LEAST_RISE, _SIGNIFICANCE_OF_A_RISE = 2, 0.05, 0.001
+_LEAST_GROWTH, _LEAST_RISE, _SIGNIFICANCE_OF_A_RISE = 2, 0.02, 0.001
 # A few readings may all lie in one ordinary alarm, or in one quiet spell.
 _FEWEST_READINGS = 200
-_LIVELY_SHARE = 0.5
 
 
 def judge_incidents(stated: AlarmRates | None, whole: Timeline, machines: Mapping[str, Timeline]) -> list[Judgement]:
@@ -83,14 +82,3 @@ def judge_time_in_alarm(stated: AlarmRates | None, readings: Timeline, place: st
 
 def _share_flagged(readings: Timeline) -> float:
     return float(readings.spans[readings.scores > 0].sum() / max(readings.spans.sum(), 1e-300))
-
-
-def judge_frozen(machines: Mapping[str, Timeline]) -> list[Judgement]:
-    """Fail each machine whose score never changes, where another's changes at most readings. It needs no labels."""
-    changing = {
-        place: float(np.mean(readings.scores[1:] != readings.scores[:-1]))
-        for place, readings in machines.items()
-        if len(readings) >= _FEWEST_READINGS
-    }
-    frozen = [place for place, changes in changing.items() if not changes and max(changing.values()) > _LIVELY_SHARE]
-    return [Judgement.of(f"live sensors{place}", Finding("frozen", {"place": place}, "failure")) for place in frozen]

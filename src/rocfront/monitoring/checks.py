@@ -20,6 +20,7 @@ from rocfront.monitoring.decay import check_auc
 from rocfront.monitoring.judgement import Judgement
 from rocfront.monitoring.measurements import Measurements
 from rocfront.monitoring.reviews import Needs
+from rocfront.monitoring.sensors import check_silent
 from rocfront.monitoring.survey import Survey
 
 COLUMN_CHANGED = "column-changed"
@@ -61,13 +62,14 @@ def _collapsed_ranking(measured: Measurements) -> list[Finding]:
 
 
 def _drifted_columns(measured: Measurements) -> list[Finding]:
-    """Fail for each column that matters and has drifted. If the rates were checked they decide, and it is a note."""
+    """Fail for each column that matters and has drifted. If the rates show no harm, or fail, it is a note."""
     findings = []
+    is_settled = measured.rates_checked and not any(each.may_hide_harm for each in measured.judgements)
     for column in measured.drift:
         if column.problem is None or not column.matters:
             continue
         facts = {"column": column.name, "problem": column.problem}
-        if measured.rates_checked and not _leaves_rows_unscored(measured, column.name, column.problem):
+        if is_settled and not _leaves_rows_unscored(measured, column.name, column.problem):
             findings.append(Finding(COLUMN_CHANGED, facts, "note"))
         else:
             findings.append(Finding("column-failed", facts, "failure"))
@@ -172,6 +174,7 @@ TABLE_CHECKS: list[Callable[[Survey], list[Finding]]] = [
     _unchecked,
     _dependent_rows,
     _rows_left_out,
+    lambda survey: check_silent(survey.whole.by_machine),
     lambda survey: list(survey.whole.labelling.warnings),
     _concentrated_amounts,
 ]

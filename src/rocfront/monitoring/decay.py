@@ -118,6 +118,17 @@ def stated_in_segment(model: SavedModel, level: str, place: str) -> dict[Rate, S
     return {rate: Stated(rate.name, estimate, place) for rate in stated_rates(model) if (estimate := own.get(rate))}
 
 
+def usual_design_effect(model: SavedModel) -> float:
+    """How many of the fit's rows counted as one, as the widths of its stated intervals show."""
+    known, effects = model.assessment, [1.0]
+    if model.certificate is not None and model.certificate.days is None:
+        effects.append(model.certificate.tau or 1.0)
+    for stated, rows in [(known.tpr, known.tp + known.fn), (known.fpr, known.fp + known.tn)] if known else ():
+        plain = share_among(stated.value, max(rows, 1.0))
+        effects.append(((stated.high - stated.low) / (plain.high - plain.low)) ** 2)
+    return max(effects)
+
+
 def check_auc(found: Estimate | None, model: SavedModel) -> list[Finding]:
     """Fail if the AUC could be 0.5 and has clearly lost over half of its stated lead over 0.5. A heuristic."""
     stated = model.assessment

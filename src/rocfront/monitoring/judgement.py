@@ -12,6 +12,7 @@ Verdict: TypeAlias = Literal["kept", "unclear", "broken"]
 
 # One period or one machine is often a little worse than the whole, by chance. Its doubt counts below this p-value.
 _SUSPICIOUS = 0.25
+_NEAR_MISS = 0.1
 
 
 class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -41,6 +42,12 @@ class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The judgement whose verdict is that of its finding."""
         verdict = verdict_of(filter(None, [finding]))
         return cls(claim=claim, verdict=verdict, value=value, p_value=p_value, finding=finding, test=test)
+
+    @property
+    def may_hide_harm(self) -> bool:
+        """Whether it leaves a serious doubt. A sound rule is often just over its limit by chance."""
+        is_a_near_miss = self.is_a_limit and self.p_value is not None and self.p_value >= _NEAR_MISS
+        return self.verdict == "unclear" and self.finding is not None and not is_a_near_miss
 
     def as_one_of(self, parts: int) -> "Judgement":
         """The judgement of one among so many parts of the rows, without a doubt that chance would often raise."""

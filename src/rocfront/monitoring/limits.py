@@ -45,6 +45,12 @@ def judge_limit(limit: Limit, labelling: Labelling, place: str, significance: fl
     return Judgement.of(test.limit, finding, value, test.p_value, test)
 
 
+def untested(limit: Limit) -> Judgement:
+    """The judgement of a limit that counts none of some labelled rows."""
+    claim = limit.promise()
+    return Judgement.of(claim, Finding("nothing-to-count", {"limit": claim, "noun": limit.rate.noun}, "doubt"))
+
+
 def _judge_by_bounds(limit: Limit, labelling: Labelling, place: str, significance: float) -> Judgement | None:
     """A limit is broken if it clearly fails at the better bound, and kept if it holds at the worse one."""
     claim, extremes, bounds = limit.promise() + place, labelling.extremes(limit.rate), labelling.bounds(limit.rate)
@@ -80,6 +86,8 @@ def judge_alarms(
         finding = Finding("alarms-unclear", facts | {"needed": needed}, "doubt")
     elif at_worst is not None and (most := at_worst.false_alarms(0.0).sum() / at_worst.days) > limit.bound * SLACK:
         finding = Finding("alarms-bounded", {"limit": test.limit, "low": per_day, "high": float(most)}, "doubt")
+    if at_worst is not None and not test.broken:  # The count is a mere bound, and is not to be shown as a test.
+        return Judgement.of(test.limit, finding)
     return Judgement.of(test.limit, finding, per_day, test.p_value, test)
 
 

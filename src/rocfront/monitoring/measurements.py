@@ -10,6 +10,7 @@ from msgspec import structs
 from rocfront.alarms.rates import alarm_rates
 from rocfront.alarms.timeline import Timeline
 from rocfront.core.deciding.objective import Objective
+from rocfront.core.ground.arrays import Floats
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.measuring.rate import AMOUNT_CAUGHT, FALSE_ALARMS, FPR, NPV, PRECISION, RATES, TPR, Rate
@@ -19,10 +20,11 @@ from rocfront.model.saved_model import SavedModel
 from rocfront.monitoring import alarm_health, decay
 from rocfront.monitoring.drift import ColumnDrift, drift_of
 from rocfront.monitoring.judgement import Judgement
-from rocfront.monitoring.limits import judge_alarms, judge_limit, shared_significance
+from rocfront.monitoring.limits import judge_alarms, judge_limit, shared_significance, untested
 from rocfront.monitoring.portion import Portion
 from rocfront.monitoring.requirements import Figure, Requirement
 from rocfront.monitoring.reviews import Bounds, Labelling, Needs
+from rocfront.monitoring.sensors import judge_frozen
 from rocfront.monitoring.stability import score_psi
 
 # With this many labelled rows of each class, the rates decide whether a drifted column has done harm.
@@ -42,6 +44,8 @@ class Measurements:
     requirements: tuple[Requirement, ...]
     machines: Mapping[int, str]
     """For an alarm: the words that name each series, such as " in pump 'A'", by its key."""
+    sensors: Mapping[str, Floats]
+    """For an alarm: every reading of each main column, in the table's order."""
     unfamiliar: Collection[str]
     """The columns that have left rows of the table undecided."""
 
@@ -170,7 +174,8 @@ class Measurements:
         return {place: self.labelling.within(self.portion.of_segment(segment)) for segment, place in places}
 
     @cached_property
-    def _machines(self) -> dict[str, Timeline]:
+    def by_machine(self) -> dict[str, Timeline]:
+        """For an alarm on several machines: each one's readings, by the words that name it."""
         readings = self.portion.readings
         if readings is None or not 1 < len(self.machines) <= _MOST_MACHINES_TESTED:
             return {}
@@ -186,10 +191,12 @@ class Measurements:
         if self.portion.readings is None:
             each = shared_significance(len(limits) * len(parts))
             found = [judge_limit(limit, part, place, each) for limit in limits for place, part in parts.items()]
+            if self.has_random_labels and not self._segments:
+                found = [each or untested(limit) for each, limit in zip(found, limits, strict=True)]
             return list(filter(None, found))
 
         records = {place: (part, part.portion.readings) for place, part in parts.items() if part.portion.readings}
-        each, machines = shared_significance(len(records) + len(self._machines)), self._machines
+        each, machines = shared_significance(len(records) + len(self.by_machine)), self.by_machine
         found = [judge_alarms(limits[0], *record, place, each) for place, record in records.items()]
         # The limit is on the machines together, so one of them may be a little over it.
         alone = [judge_alarms(limits[0], self.labelling, own, place, each) for place, own in machines.items()]
@@ -212,14 +219,14 @@ class Measurements:
         readings, stated = self.portion.readings, self.model.alarm_rates
         if readings is None:
             return []
-        records = {"": readings} | self._machines
+        records = {"": readings} | self.by_machine
         # Only random labels show what normal running is. Other labels can still show that incidents were missed.
         normal = stated if self.has_random_labels else None
-        found = alarm_health.judge_incidents(stated, readings, self._machines)
+        found = alarm_health.judge_incidents(stated, readings, self.by_machine)
         found = [each for each in found if self.has_random_labels or each.verdict == "broken"]
         for place, own in records.items():
             found += alarm_health.judge_time_in_alarm(normal, own, place, len(records))
-        return found + alarm_health.judge_frozen(self._machines)
+        return found + judge_frozen(self.sensors, self.by_machine or {"": readings})
 
     @property
     def judgements(self) -> list[Judgement]:

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 from scipy import special
 
+from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.measuring.cases import CLEARED
 from rocfront.core.measuring.intervals import Estimate, difference
@@ -19,8 +20,6 @@ from rocfront.monitoring.limits import judge_alarms
 from rocfront.monitoring.measurements import Measurements
 from rocfront.monitoring.requirements import ENOUGH_ROWS, FEWEST_ROWS
 from rocfront.monitoring.reviews import Bounds, LabelsName
-
-_CLEARLY = 0.05
 
 
 class Subgroup(Breakdown, frozen=True, kw_only=True):
@@ -82,7 +81,7 @@ def _fields(measured: Measurements) -> dict[str, Any]:
     return structs.asdict(measured.total) | {
         "limit": _standing(measured),
         "labels": measured.labelling.name,
-        "unscored": measured.portion.totals.unscored,
+        "unscored": float(measured.portion.totals.unscored.sum()),
         "share_flagged": measured.portion.estimate(SHARE_FLAGGED),
         "precision": measured.estimate(PRECISION),
         "npv": measured.estimate(NPV),
@@ -101,7 +100,7 @@ def _standing(measured: Measurements) -> Standing | None:
         measurable = [limit for limit in limits if measured.labelling.can_measure(limit.rate)]
         return standing(measurable, portion.counts, portion.design_effect)
 
-    judgement = judge_alarms(limits[0], measured.labelling, portion.readings, "", _CLEARLY)
+    judgement = judge_alarms(limits[0], measured.labelling, portion.readings, "", SIGNIFICANCE)
     standings: dict[Verdict, Standing] = {"kept": "kept", "unclear": "over", "broken": "clearly over"}
     return standings[judgement.verdict] if judgement and measured.alarms else None
 

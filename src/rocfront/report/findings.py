@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from rocfront.core.ground.errors import RocfrontWarning
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.wording import listed, plural, rate
+from rocfront.core.ground.wording import listed, p_words, plural, rate
 from rocfront.options.spelling import pythonic
 
 _REVERSE = "Name the other label with --positive, or reverse the score."
@@ -231,7 +231,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "stopped-varying": "it has stopped varying: {share:.1%} of rows differ, against {expected:.1%} in training",
     # An evaluation's failures and doubts.
     "limit-broken": "The limit {limit} is broken: {name} is {value:rate} ({errors:,} of {rows:,} rows count against "
-    "it, p = {p_value:.2g}).",
+    "it, {p_value:p}).",
     "limit-unclear": "The limit {limit} is not met in these rows, where {name} is {value:rate}; but {rows:,} {noun} "
     "are too few to be sure that it is broken. About {needed:,.0f} {unit} would tell.",
     "limit-broken-at-best": "The limit {limit} is broken whatever the missing labels are: {name} lies between "
@@ -240,7 +240,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "between {low:rate} and {high:rate}.",
     "limit-untested": "The limit {limit} cannot be tested, since every one of these rows is flagged.",
     "too-many-alarms": "The limit {limit} is broken: {errors:,} were raised in {days:,.1f} days ({per_day:.3g} a day, "
-    "p = {p_value:.2g}).",
+    "{p_value:p}).",
     "alarms-unclear": "The limit {limit} is not met in this record, which has {per_day:.3g} a day; but {days:,.1f} "
     "days are too few to be sure that it is broken. About {needed:,.0f} days would tell.",
     "alarms-bounded": "The limit {limit} cannot be confirmed, since some alarms have no label: between {low:.3g} and "
@@ -256,7 +256,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "auc-collapsed": "The rule has stopped working: its AUC is {value:.2f}, where {stated:.2f} was stated.",
     "stuck-on": "The alarm{place} is stuck on: it stands for {value:rate} of the time outside known incidents.",
     "long-in-alarm": "The alarm{place} stands for {value:rate} of normal running, where {stated:rate} was expected.",
-    "frozen": "The score{place} never changes, as if its sensors were frozen.",
+    "frozen": "The last {count:,} readings of {columns:list}{place} are all the same, or all missing, as if a sensor "
+    "had frozen.",
+    "silent": "There has been no reading{place} for the last {days:,.1f} days of the record, so nothing watches it.",
+    "nothing-to-count": "The limit {limit} was not tested, since these rows have no {noun}.",
     "column-changed": "The column {column!r} has drifted: {problem:finding}.",
     "column-failed": "The column {column!r} has failed: {problem:finding}.",
     "rate-not-met": "The requirement {requirement} is not met{place}: {measure} is {value:rate}.",
@@ -267,8 +270,9 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "in-period": "In {period}: {finding:finding}",
     "no-labels-yet": "No row has a label yet, so no error rate was tested.",
     # What to do about them.
-    "columns-moved": "The likeliest cause is a change in {columns:list}. Check the units and the source of the data "
-    "first; what follows applies only if the change is real.",
+    "columns-moved": "The likeliest cause is a change in {columns:list}. First check the units and the source of "
+    "the data. Change the rule only if the change is real.",
+    "labels-swapped": "The score now runs the wrong way, so the likeliest cause is that the two labels are swapped.",
     "prevalence-moved": "The likeliest cause is that {value:rate} of the rows are now positive, where the limit was "
     "set for {stated:rate}.",
     "label-the-rest": "Wait for the other labels, or label a random sample of all the rows; or, if a blank means a "
@@ -287,7 +291,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
 
 
 class _Formatter(string.Formatter):
-    """Adds formats: ``count NOUN``, ``list [MOST]``, ``first``, ``features``, ``rate``, ``shell`` and ``finding``."""
+    """Adds the formats "count NOUN", "list [MOST]", "first", "features", "rate", "p", "shell" and "finding"."""
 
     def format_field(self, value: Any, format_spec: str) -> str:
         formats: dict[str, Callable[..., str]] = {
@@ -296,6 +300,7 @@ class _Formatter(string.Formatter):
             "first": _first,
             "features": _features,
             "rate": rate,
+            "p": p_words,
             "shell": shlex.quote,
             "finding": words,
         }

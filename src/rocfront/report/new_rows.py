@@ -2,7 +2,7 @@
 
 from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding
-from rocfront.core.ground.wording import percent, plural, rate
+from rocfront.core.ground.wording import p_words, percent, plural, rate
 from rocfront.core.measuring.rate import FALSE_ALARMS
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.saved_model import SavedModel
@@ -29,6 +29,10 @@ _ONLY_FLAGS = "It is the flagged rows that were reviewed and labelled, so fpr an
 def verdict(evaluation: Evaluation) -> str:
     """An evaluation's verdict in words. A scheduled job may read only the first: Passed, Unclear or FAILED."""
     unknown = [_ONLY_FLAGS] if evaluation.only_flags_reviewed else []
+    if evaluation.unscored_positives:
+        positives = evaluation.unscored_positives + (evaluation.tp or 0) + (evaluation.fn or 0)
+        lacking = f"{evaluation.unscored_positives:,.0f} of the {positives:,.0f} positives"
+        unknown.append(f"But {lacking} have no score, so they were not flagged and are in no rate.")
     if evaluation.verdict == "broken":
         return " ".join(["FAILED.", *_first_few(evaluation.failures), *unknown])
     if evaluation.verdict == "unclear":
@@ -76,7 +80,9 @@ def conclusions(model: SavedModel, evaluation: Evaluation) -> list[str]:
 def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     """Headed lines on an evaluation: counts, rates, limits, the share flagged, calibration and any comparator."""
     counts = {name: getattr(evaluation, name) for name in ("tp", "fp", "tn", "fn")}
-    facts = [("Counts", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count is not None))]
+    facts = [
+        ("Counts", ", ".join(f"{name} {round(count, 1):,}" for name, count in counts.items() if count is not None))
+    ]
     rates = {"tpr": evaluation.tpr, "fpr": evaluation.fpr, "Precision": evaluation.precision}
     facts += [(name, f"{interval(estimate)}, {evaluation.source}") for name, estimate in rates.items() if estimate]
     facts += [
@@ -88,12 +94,12 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         facts.append(("Ranking", f"AUC {auc}; Gini {evaluation.gini:.3f}; KS {evaluation.ks:.3f}"))
     facts += money_facts(evaluation.amount_caught, evaluation.source) + alarm_facts(evaluation, evaluation.source)
     if evaluation.undecided is not None:
-        facts.append(("Undecided", f"{evaluation.undecided:,} rows"))
+        facts.append(("Undecided", f"{round(evaluation.undecided, 1):,} rows"))
     together = ", for all limits together" if len(evaluation.limits) > 1 else ""
     for cap in sorted(evaluation.limits, key=lambda test: test.p_value)[:_MOST_TESTS_SHOWN]:
         state = "broken" if cap.broken else "not significantly broken"
         among = f"of {cap.rows:,} rows" if cap.days is None else f"in {cap.days:,.1f} days"
-        test = f"{cap.errors:,} {among} count against it, p = {cap.p_value:.2g}"
+        test = f"{cap.errors:,} {among} count against it, {p_words(cap.p_value)}"
         facts.append(("Limit", f"{cap.limit}: {test}; {state} at the {percent(SIGNIFICANCE)} level{together}"))
     stated = [check for check in evaluation.checks if not check.is_a_limit and check.value is not None]
     for check in sorted(stated, key=lambda check: check.p_value or 0.0)[:_MOST_TESTS_SHOWN]:
@@ -152,7 +158,7 @@ def deciles_grid(evaluation: Evaluation) -> Grid:
     """The gains table, starting from the riskiest decile."""
     rows = []
     for each in evaluation.deciles or ():
-        counts = [str(each.decile), f"{each.rows:,}", f"{each.positives:,}"]
+        counts = [str(each.decile), f"{each.rows:,.0f}", f"{each.positives:,.0f}"]
         rows.append([*counts, rate(each.positive_rate), f"{each.lift:.2f}", rate(each.tpr), rate(each.fpr)])
     return Grid(["Decile", "rows", "positives", "share", "lift", "tpr so far", "fpr so far"], rows, (1, 2, 3, 4, 5, 6))
 

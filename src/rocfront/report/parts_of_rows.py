@@ -35,7 +35,7 @@ def on_subgroups(model: SavedModel, evaluation: Evaluation) -> list[str]:
         # The objective's own measure is always named, and any other where the difference is clear.
         first, *_ = evaluation.measures
         shown = [each for each in evaluation.disparities[column] if each.measure == first or each.difference.low > 0]
-        named = [each for each in shown if {each.weakest, each.strongest} <= levels.keys()]
+        named = [each for each in shown if {each.weakest, each.strongest} <= levels.keys() and each.difference.value]
         sentences += [_on_weakest(column, levels, each) for each in named]
     return sentences
 

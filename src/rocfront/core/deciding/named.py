@@ -323,7 +323,7 @@ def checked_objective(objective: object, *, margins: bool = False) -> Objective:
     _refuse_alarms(objective)
     if objective.cut_off is not None:
         raise InputError("A cut-off belongs to one column of a table. Use rf.fit, with score.")
-    if objective.is_open:
+    if isinstance(objective, WholeCurve):
         raise InputError("Only a Model keeps the evidence from which a limit is chosen later. Use rf.fit.")
     if not (margins and isinstance(objective.loss, MarginRatio)):
         objective.weights(0.5)

@@ -24,9 +24,9 @@ from rocfront.core.measuring.rate import FPR, RATES, SHARE_FLAGGED, TPR
 # Chance breaks a limit this clearly, on the rows that the rule was made from, in about one fit in a thousand.
 _CLEARLY = 0.001
 _ALL_ALIKE = "The rows are independent, and future ones are like them."
-# Before a limit is chosen, rows are held out as for a cap of 5%; and also a quarter of all rows, or enough positives
+# Before a limit is chosen, rows are held out as for a cap of 5%; and also a fifth of all rows, or enough positives
 # for a floor of 90%. Most limits are caps, and every positive that is held out is one fewer to learn from.
-_RESERVES = {Limit(FPR, 0.05): None, Limit(TPR, 0.9): 0.25, Limit(SHARE_FLAGGED, 0.5): 0.25}
+_RESERVES = {Limit(FPR, 0.05): None, Limit(TPR, 0.9): 0.2, Limit(SHARE_FLAGGED, 0.5): 0.2}
 
 
 class Proof(Protocol):

@@ -108,7 +108,7 @@ class Quota:
 
     def is_wanted(self, rows: int) -> bool:
         """Whether to hold out some of so many rows. A reserve is not kept if that would starve the fit."""
-        needed = self.least + LEAST_TO_FIT if self.share is None else 2 * self.least
+        needed = self.least + LEAST_TO_FIT if self.share is None else 3 * self.least
         return not self.is_a_reserve or rows >= needed
 
     def holdout_size(self, rows: int, asked: float | None = None, *, most_share: float = 1.0) -> int:

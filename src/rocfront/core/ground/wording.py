@@ -52,3 +52,8 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     """Format the first ``most`` items in quotes, followed by how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(repr(item[:60]) for item in items[:most]) + more
+
+
+def p_words(p_value: float) -> str:
+    """A p-value, such as "p = 0.031". One that is too small to mean more than that is "p < 1e-15"."""
+    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"

@@ -36,6 +36,8 @@ class Cases:
     """Rows that share a key here, such as one machine's, share one alarm."""
     order: Ints | None = None
     """Each row's place in a series, if the rows are autocorrelated."""
+    usual_tau: float | None = None
+    """For rows that are being monitored: the design effect when the rule was fitted."""
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -75,7 +77,7 @@ class Cases:
     @property
     def sampling(self) -> Sampling:
         """How the rows were sampled. Every bound and interval asks this what the rows are worth."""
-        return Sampling(self.frequencies, self.groups, self.order)
+        return Sampling(self.frequencies, self.groups, self.order, self.usual_tau)
 
     @property
     def are_independent(self) -> bool:

@@ -30,6 +30,9 @@ _ROWS_A_DEGREE = 6
 # the largest size, erring at this many times the rate. With log-normal sizes that rise with the score, it brought the
 # share of broken limits from 10% to 5% in simulation. It changes nothing where the clusters are of one size.
 _RATE_OF_AN_UNSEEN_CLUSTER = 3
+# Leaving out the largest 2 of 19 squared normal steps takes about a third off their mean.
+_MOST_BREAKS, _TRIMMING = 2, 1.5
+_ROOM_TO_GROW = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class Sampling:
     """Rows that share a key here, such as one patient's, are not independent."""
     order: Ints | None = None
     """Each row's place in a series, if the rows are autocorrelated."""
+    usual_tau: float | None = None
+    """For rows that are being monitored: the design effect when the rule was fitted. See ``without_breaks``."""
 
     @property
     def is_independent(self) -> bool:
@@ -133,7 +138,26 @@ class Sampling:
         size = self._kish_size / autocorrelation_time((self.weights * residuals)[np.argsort(order)])
         if not for_limit:  # A limit takes the worst of several estimates, which already covers their error.
             size *= (Z / _student_quantile(max(size / _ROWS_A_DEGREE, 2))) ** 2
-        return min(size, self._among_clusters(residuals, self.blocks()))
+        size = min(size, self._among_clusters(residuals, self.blocks()))
+        if self.usual_tau is None:
+            return size
+
+        row_variance = float(self.weights @ residuals**2 / self.weights.sum())
+        period_sums = np.bincount(self.blocks(), self.weights * residuals).astype(float)
+        if_independent = row_variance * float(self.weights @ self.weights) / len(period_sums)
+        return max(size, self._kish_size / without_breaks(period_sums, if_independent, self.usual_tau))
+
+
+def without_breaks(period_sums: Floats, if_independent: float, usual: float) -> float:
+    """The greatest design effect that may excuse a monitored series, from the sums of its residuals in equal periods.
+
+    A rule that breaks half way makes its rows look dependent, and would so excuse itself. But a lasting change moves
+    few of the steps between periods, where dependence moves them all. So the variance is taken from all but the two
+    largest steps, after von Neumann (1941). That, or the ``usual`` effect, is allowed some room to grow.
+    """
+    steps = np.sort(np.diff(period_sums) ** 2)[:-_MOST_BREAKS]
+    variance = _TRIMMING * float(steps.mean()) / 2 if steps.size else 0.0
+    return _ROOM_TO_GROW * max(variance / max(if_independent, 1e-300), usual, 1.0)
 
 
 def _student_quantile(degrees: float) -> float:
