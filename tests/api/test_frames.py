@@ -74,6 +74,7 @@ def test_results_that_are_tables_give_frames(capped):
     [
         lambda **options: rf.AutoClassifier(rf.MaxFPR(0.05), basis="linear", **options),
         lambda **options: rf.CertifiedClassifier(LinearSVC(), **options),
+        lambda **options: rf.CertifiedClassifier(LogisticRegression(), **options),
         lambda **options: rf.CertifiedClassifier(rf.AutoClassifier(basis="linear"), **options),
     ],
 )
@@ -85,10 +86,17 @@ def test_predict_proba_is_calibrated_and_follows_the_order_of_the_classes(make, 
         assert probabilities[likely, 1].mean() == pytest.approx(y[3000:][likely].mean(), abs=0.04)
 
 
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_holding_out_one_class_does_not_shift_the_probabilities(pos_label):
+    X, y = gaussian_rows(n=4000)
+    fitted = rf.CertifiedClassifier(LogisticRegression(), pos_label=pos_label).fit(X, y)
+    assert fitted.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.01)
+
+
 def test_fit_parameters_reach_the_estimator_cut_to_its_rows():
     X, y = gaussian_rows(n=1000, apart=8)
     plain, weighted = (
-        rf.CertifiedClassifier(LogisticRegression()).fit(X, y, **params).predict_proba(X)[:, 1].mean()
+        rf.CertifiedClassifier(LogisticRegression()).fit(X, y, **params).estimator_.predict_proba(X)[:, 1].mean()
         for params in ({}, {"sample_weight": pd.Series(np.where(y, 20.0, 1.0))})
     )
     assert weighted > plain + 0.02

@@ -236,3 +236,46 @@ def test_the_commands_give_what_python_gives():
     run("choose model.json --max-fpr 2% --out chosen.json --report chosen.html")
     assert rf.load("chosen.json").certificate == model.choose(max_fpr=0.02).certificate
     assert run("evaluate chosen.json --json", write(NEW[:3000], "new.csv")).json["passed"]
+
+
+def test_the_menu_covers_the_true_tpr_at_a_cap_that_is_stricter_than_its_own_rows_can_show():
+    covered = []
+    for seed in range(25):
+        fitted = rf.fit(markers(6000, seed), score="marker", frontier=True)
+        line = fitted.frontier().points[0]
+        at_0, at_1 = fitted.choose(max_fpr=line.max_fpr).decision_function({"marker": [0.0, 1.0]})
+        covered.append(line.tpr.low <= stats.norm.sf(at_0 / (at_0 - at_1) - 1.5) <= line.tpr.high)
+    assert sum(covered) >= 22
+
+
+def test_a_frontier_on_too_few_positives_is_refused():
+    table = markers(2000, 0).assign(label=lambda rows: rows.index < 2)
+    with pytest.raises(rf.InputError, match="too few rows to measure a whole curve"):
+        rf.fit(table.assign(marker=table.marker + 3 * table.label), columns=["marker"], frontier=True)
+
+
+def test_a_refusal_offers_only_ways_that_can_work(model):
+    model.save("m.json")
+    message = refusal("choose m.json --max-fpr 0.01%")
+    assert "--frontier" not in message
+    assert "cross-validated" not in message
+    assert "--guarantee none" in message
+
+
+def test_a_prevalence_alone_is_no_objective(model):
+    with pytest.raises(rf.InputError, match="no objective"):
+        model.choose(prevalence=0.01)
+
+
+def test_leaving_the_segments_is_said_and_a_grey_zone_shares_its_thresholds():
+    table = markers(4000, 0).assign(site=lambda rows: np.where(rows.index % 2, "north", "south"))
+    fitted = rf.fit(table, score="marker", frontier=True, per="site", own_thresholds=True)
+    assert any("promises nothing for each level" in each for each in fitted.choose(f_beta=2).to_dict()["warnings"])
+    assert "undecided" in fitted.choose(max_fpr=0.05, min_tpr=0.95).predict(table)
+
+
+def test_one_of_several_scores_may_fall_with_the_risk():
+    table = markers(4000, 0).assign(low=lambda rows: np.random.default_rng(1).normal(-1.5 * rows.label))
+    fitted = rf.fit(table, target="label", score=["marker", "low"], monotone={"low": "down"}, max_fpr=0.05)
+    flagged = fitted.predict(table)
+    assert flagged[table.label].mean() > 0.6  # One marker alone catches 44%, and the best sum 68%.

@@ -50,7 +50,7 @@ def test_a_direction_holds_for_every_row_and_its_cost_is_said(basis):
     a, b = np.meshgrid(np.linspace(-5, 5, 101), np.linspace(-4, 4, 17))
     scores = model.decision_function({"a": a.ravel(), "b": b.ravel()}).reshape(a.shape)
     assert np.diff(scores, axis=1).min() >= -1e-12 and np.ptp(scores) > 0
-    assert "disagree with --monotone for 'a'" in warnings_of(model)
+    assert "disagree with the direction of 'a'" in warnings_of(model)
     assert not rf.fit(contrary(), basis="spline", monotone={"b": "up"}).to_dict()["warnings"]
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.fitting.fit_rule import FittedRule, fit_rule, rows_to_keep
+from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
+from rocfront.core.fitting.validation_size import rows_to_keep
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.recipe import Given, Recipe
 from rocfront.core.scores.linear import Linear

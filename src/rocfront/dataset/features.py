@@ -18,8 +18,9 @@ from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.keys import Keys
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.weights import effective_weights
+from rocfront.core.measuring.cases import ScoredCases
 from rocfront.core.splitting.cross_fitting import CrossFitting
-from rocfront.core.splitting.examples import Examples, Exclusion, FeatureSource
+from rocfront.core.splitting.examples import Examples, Exclusion, ExtraHoldout, FeatureSource, Scoring
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample, Sampled
 from rocfront.dataset.streamed import Stream, StreamedRows
@@ -220,6 +221,11 @@ class TableFeatures(FeatureSource):
         """A larger sample from one pass over the table: the rows not ``left_out`` whose keys are within the limits."""
         streamed = self._streamed(train, sample, left_out)
         return sample if streamed is None else streamed.gathered(key_limits)
+
+    def scored_extra(self, train: Examples, extra: ExtraHoldout, scorer: Scoring) -> tuple[ScoredCases, Keys] | None:
+        """The rows of an ``extra`` holdout, from one pass over the table, in the encoding of ``train``."""
+        fit = self.learnt(train)
+        return None if self.stream is None else self.stream.scored(fit.encoding, fit.frame, extra, scorer)
 
     def _streamed(self, train: Examples, sample: Sample, left_out: Exclusion) -> StreamedRows | None:
         """The table's rows as a stream; or None if there is none, or if it would bypass the out-of-fold features."""

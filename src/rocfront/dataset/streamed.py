@@ -12,9 +12,9 @@ import pyarrow as pa
 from rocfront.columns.encoding import Encoding, Frame, take
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import Keys, content_keys, lowest, scramble
-from rocfront.core.measuring.cases import UNLABELLED
+from rocfront.core.measuring.cases import UNLABELLED, ScoredCases
 from rocfront.core.measuring.moments import ClassMoments
-from rocfront.core.splitting.examples import Examples, Exclusion
+from rocfront.core.splitting.examples import Examples, Exclusion, ExtraHoldout, Scoring
 from rocfront.core.splitting.rows import Result, Rows, Sample
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.reading import query_for
@@ -59,6 +59,33 @@ class Stream:
     """Each class's moments of the unencoded columns, if the first pass could take them."""
     probes: Probes
 
+    def gather(
+        self,
+        encoding: Encoding,
+        frame: Frame,
+        job: Callable[[Batch], "_Found"],
+        combine: Callable[[Result, Result], Result],
+        title: str,
+    ) -> Result:
+        """Read the table again, and combine what ``job`` finds in each batch. Raise ``ChangedError`` if rows moved.
+
+        ``frame`` has the sampled rows, as ``encoding`` parses them.
+        """
+        query = query_for(self.runner.table, self.reader.plan, encoding.names, encoding.request().text)
+        found = self.runner.fold(query, job, partial(_combine, combine), title)
+        probes = encoding.transform(take(frame, self.probes.places))
+        if found.checksum != self.probes.checksum(self.probes.keys, probes):
+            raise ChangedError(f"{self.runner.table.name} changed while it was read. Run this again on a stable copy.")
+        return found.results[0]
+
+    def scored(
+        self, encoding: Encoding, frame: Frame, extra: ExtraHoldout, scorer: Scoring
+    ) -> tuple[ScoredCases, Keys]:
+        """Score the rows of an extra holdout in one pass. Return them with their keys."""
+        job = _ExtraScorer(self.reader, self.labels, self.probes, encoding, extra, scorer)
+        rows, keys = zip(*self.gather(encoding, frame, job, operator.add, "Scoring the holdout"), strict=True)
+        return ScoredCases.followed_by(*rows), np.concatenate(keys)
+
 
 @dataclass(frozen=True, eq=False)
 class _Found:
@@ -87,12 +114,36 @@ class _Encoder:
 
         checksum = self.probes.checksum(keyed.keys, X)
         rows = Sample(np.clip(X, *self.fences, out=X), cases.codes, cases.weights)
-        used = (cases.codes != UNLABELLED) & self.reader.usable(batch) & ~self.left_out.covers(keyed.units, cases.times)
+        used = (cases.codes != UNLABELLED) & self.reader.usable(batch) & ~self.left_out.covers(keyed.units, cases)
         if self.key_limits is not None:
             used &= keyed.keys <= self.key_limits.take(cases.codes, mode="clip")
         if not used.all():
             rows = rows[used]
         return _Found([function(rows)] if len(rows) else [], checksum)
+
+
+@dataclass(frozen=True, eq=False)
+class _ExtraScorer:
+    """What a worker needs to score a batch's rows of an extra holdout."""
+
+    reader: CaseReader
+    labels: Labels
+    probes: Probes
+    encoding: Encoding
+    extra: ExtraHoldout
+    scorer: Scoring
+
+    def __call__(self, batch: Batch) -> _Found:
+        cases, keyed = self.reader.read(batch, self.reader.codes(batch, self.labels))
+        frame = self.encoding.parse(batch)
+        probed = np.flatnonzero(keyed.keys <= self.probes.keys.max())
+        checksum = self.probes.checksum(keyed.keys[probed], self.encoding.transform(take(frame, probed)))
+
+        rows = np.flatnonzero(self.extra.covers(keyed.keys, cases.codes) & self.reader.usable(batch))
+        frame = take(frame, rows)
+        scores = self.scorer(self.encoding.transform(frame))
+        scored = replace(cases[rows], amounts=self.encoding.amounts(frame)).scored(scores)
+        return _Found([[(scored, keyed.keys[rows])]], checksum)
 
 
 def _combine(combine: Callable[[Result, Result], Result], left: _Found, right: _Found) -> _Found:
@@ -114,9 +165,7 @@ class StreamedRows(Rows):
         super().__init__()
         low, high = sample.X.min(axis=0), sample.X.max(axis=0)
         reach = np.where(high > low, FAR * (high - low), np.inf)
-        self._stream, self._sample = stream, sample
-        probes = stream.probes
-        self._checksum = probes.checksum(probes.keys, encoding.transform(take(frame, probes.places)))
+        self._stream, self._frame, self._sample = stream, frame, sample
         self._encoder = _Encoder(
             stream.reader, stream.labels, stream.probes, encoding, left_out, (low - reach, high + reach)
         )
@@ -128,16 +177,8 @@ class StreamedRows(Rows):
     def _pass(
         self, encoder: _Encoder, function: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
-        stream, encoding = self._stream, encoder.encoding
-        request = query_for(stream.runner.table, stream.reader.plan, encoding.names, encoding.request().text)
         job = partial(encoder, function)
-        found = stream.runner.fold(request, job, partial(_combine, combine), "Fitting to every row")
-
-        if found.checksum != self._checksum:
-            raise ChangedError(
-                f"{stream.runner.table.name} changed while it was read. Run this again on a stable copy."
-            )
-        return found.results[0]
+        return self._stream.gather(encoder.encoding, self._frame, job, combine, "Fitting to every row")
 
     def gathered(self, key_limits: Keys) -> Sample:
         """Read into memory the rows whose keys are within their class's limit."""

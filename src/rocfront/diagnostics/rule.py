@@ -21,7 +21,7 @@ _NEARLY_ALL = 0.8
 
 OF_THE_DECISION = (
     *("reversed", "idle", "idle-under-limit", "flags-most", "too-few-independent", "score-at-chance"),
-    *("threshold-at-chance", "if-levels-are-new"),
+    *("threshold-at-chance", "if-levels-are-new", "segments-dropped"),
 )
 """The codes of the findings that are true of one threshold, and may not be of another."""
 

@@ -13,7 +13,8 @@ from scipy import sparse
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import checked_objective
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.fitting.fit_rule import FittedRule, fit_rule, rows_to_keep
+from rocfront.core.fitting.fit_rule import FittedRule, fit_rule
+from rocfront.core.fitting.validation_size import rows_to_keep
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError, one_of, whole
 from rocfront.core.ground.pickling import public

@@ -300,12 +300,13 @@ class CertifiedClassifier(MetaEstimatorMixin, CalibratedClassifier):
         return inner._scorer.scaled(sign), Decision.at(threshold + sign * inner._decision.cut.upper)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The estimator's own probability of each of ``classes_``; or, if it has none, one calibrated out of fold.
+        """The probability of each of ``classes_``, calibrated out of fold; or a frozen estimator's own.
 
+        An estimator that is fitted here never sees the holdout, so its own are for another mix of the classes.
         ``predict`` keeps the limit, and so need not pick the likelier class.
         """
         self._rows(X)
-        if hasattr(self.estimator_, "predict_proba"):
+        if isinstance(self.estimator_, FrozenEstimator) and hasattr(self.estimator_, "predict_proba"):
             return np.asarray(self.estimator_.predict_proba(with_zeros(X, self._hidden_columns)))
         return super().predict_proba(X)
 

@@ -13,7 +13,8 @@ from rocfront.core.deciding.guarantees import CrossValidated
 from rocfront.core.deciding.named import Minimax
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
-from rocfront.core.fitting.fit_rule import fit_rule, rows_to_keep
+from rocfront.core.fitting.fit_rule import fit_rule
+from rocfront.core.fitting.validation_size import rows_to_keep
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.errors import InputError, RocfrontWarning, TooFewRowsError, UnattainableError
 from rocfront.core.ground.keys import Keys

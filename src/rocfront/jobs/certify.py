@@ -13,6 +13,7 @@ from rocfront.core.deciding.named import certifiable
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import listed, plural
 from rocfront.core.measuring.cases import UNDECIDED, UNLABELLED
 from rocfront.core.splitting.examples import Examples
@@ -81,6 +82,8 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
 
     warnings = [finding for finding in reading.warnings if finding.code != "edited"]  # Its promise is now new.
     reading = structs.replace(reading, warnings=warnings).with_findings(check_rule(rule) + counting.findings(rule))
+    if model.per is not None and not request.per:
+        reading = reading.with_findings([Finding("segments-dropped", {"column": model.per.name})])
     is_new_prevalence = (named.rests_on_prevalence or model.normal_only) and observed.has_both_classes
     prevalence = named.stated_prevalence or (examples.prevalence if is_new_prevalence else model.prevalence)
     certified = structs.replace(
@@ -165,7 +168,7 @@ def _objective(model: SavedModel, asked: Objective | None) -> Objective:
     if asked is None:
         if not own.limits:
             raise InputError(
-                f"The model's objective is {own.describe()}, which is no limit. Give --max-fpr or --min-tpr."
+                f"The model's objective is {own.describe()}, which is no limit. Give one, such as --max-fpr 5%."
             )
         return own
 

@@ -1,5 +1,6 @@
 """Another point on a model's curve: the same score with a new decision, from the evidence that the model keeps."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -31,7 +32,7 @@ from rocfront.model.fit_record import FitRecord
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.options.guarantees import as_asked, guarantee_of, require_provable
 from rocfront.options.objectives import in_segments, refuse_unfit_segments, stated_objective, ways_to_loosen
-from rocfront.options.request import Request
+from rocfront.options.request import ObjectiveOptions, Request
 
 _OF_ALARMS = "Alarms are counted in time, and a model keeps no times. Use `rocfront certify` with a record of readings."
 _TO_CERTIFY = "Set its threshold on labelled rows with `rocfront certify`, or fit it again with --frontier."
@@ -43,6 +44,9 @@ def choose_model(model: SavedModel, request: Request) -> SavedModel:
     named = stated_objective(request, model.objective.restored())
     if named is None or getattr(named, "is_open", False):
         raise InputError("Give the objective to choose by, such as --max-fpr 2%.")
+    stated = [keyword for keyword, value in request.values_of(ObjectiveOptions).items() if value]
+    if stated == ["prevalence"] and not named.limits:
+        raise InputError("--prevalence alone is no objective. Add one, such as --min-precision 50% or --cost-fn 5.")
     _refuse_unfit(model, chooser.kept, named if getattr(named, "limits", ()) else checked_objective(named))
 
     objective = chooser.in_full(named, own_thresholds=request.own_thresholds)
@@ -125,9 +129,10 @@ class Chooser:
         if named.limits_predictive_value:
             raise InputError(
                 f"The model's rows were held out segment by segment, which cannot prove {named.promise()}. "
-                "Use `rocfront certify`, or fit again without --per."
+                "For that limit on all the segments together, use `rocfront certify`, or fit again without --per."
             )
-        return in_segments(objective, per.as_segments(own_thresholds=own_thresholds or self.kept.own_thresholds))
+        own_thresholds = own_thresholds or (self.kept.own_thresholds and not named.is_grey_zone)
+        return in_segments(objective, per.as_segments(own_thresholds=own_thresholds))
 
     def guarantee(self, objective: Objective, name: str | None, confidence: str | float | None) -> Guarantee | None:
         """The guarantee that is asked for, or else the fit's own."""
@@ -163,7 +168,7 @@ class Chooser:
         try:
             decision, certificate = choose_decision(self._evidence(guarantee), objective, guarantee)
         except TooFewToCertifyError as error:
-            raise TooFewToCertifyError(error.fact, self._ways_out(named, guarantee)) from None
+            raise TooFewToCertifyError(error.fact, self._ways_out(objective, guarantee, named)) from None
 
         if certificate is not None and guarantee is not None:
             certificate = kept.design.assumed_by(self._on_edges(certificate), guarantee)
@@ -172,19 +177,33 @@ class Chooser:
     def _evidence(self, guarantee: Guarantee | None) -> Evidence:
         if guarantee is not None:
             return self.kept.restored(self.samples(guarantee))
-        # Every row is new to a given score, so they all choose its threshold.
-        measured = self.judges if self.kept.train is None or self.kept.spares_menu_rows else self.kept.validation
+        measured = self.without_a_guarantee
         return replace(self.kept.restored({}), rows=self.kept.rows_of(measured.counts, measured.money))
+
+    @property
+    def without_a_guarantee(self) -> Measured:
+        """The counts that set a threshold that is not to be proved. Every row is new to a given score, so all do."""
+        return self.judges if self.kept.train is None or self.kept.spares_menu_rows else self.kept.validation
 
     def _on_edges(self, certificate: Certificate) -> Certificate:
         parts = list(map(self._on_edges, certificate.parts))
         return structs.replace(certificate, threshold=self.kept.on_edges(certificate.threshold), parts=parts)
 
-    def _ways_out(self, named: Objective, guarantee: Guarantee | None) -> str:
+    def _ways_out(self, objective: Objective, guarantee: Guarantee | None, named: Objective) -> str:
+        is_held_out = guarantee is not None and guarantee.holds_out
+        if is_held_out and self.kept.prefers_out_of_fold:
+            return "The fit held out none of its dependent or weighted rows. Leave --guarantee out, for an estimate."
+
         ways = [*ways_to_loosen(named), "lower --confidence"]
-        if self.kept.train is not None and guarantee is not None and guarantee.holds_out:
-            ways += ["fit with --frontier, which holds out both classes", "settle for --guarantee cross-validated"]
-        return f"{', '.join(ways).capitalize()}, or fit with this limit itself."
+        if objective.segments is not None:
+            ways.append("merge small segments")
+        if is_held_out and guarantee is not None and self.kept.train is not None:
+            if not self.kept.holdout.get("", Sample()).mixed:
+                ways.append("fit with --frontier, which holds out both classes")
+            with suppress(InputError):
+                choose_decision(self._evidence(guarantee.out_of_fold()), objective, guarantee.out_of_fold())
+                ways.append("settle for --guarantee cross-validated")
+        return f"{', '.join(ways).capitalize()}, fit on more rows, or pass --guarantee none."
 
     @property
     def judges(self) -> Measured:
@@ -255,6 +274,9 @@ def _record(
             auc = old.auc if is_the_same_ranking else assessment.auc
             calibration = old.calibration if prevalence == model.prevalence else None
             assessment = structs.replace(assessment, auc=auc, calibration=calibration)
+
+    if chooser.kept.per is not None and objective.segments is None:
+        warnings.append(Finding("segments-dropped", {"column": chooser.kept.per.name}))
 
     def still_true(findings: list[Finding]) -> list[Finding]:
         return [finding for finding in findings if finding.code not in OF_THE_DECISION]

@@ -4,17 +4,17 @@ A proof on the holdout rows holds only if their scores played no part in choosin
 the validation rows and the number of holdout rows, by simulating the thresholds that so many rows could give.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
 
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.named import MaxFPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import Quota, TooFewToCertifyError
-from rocfront.core.ground.arrays import Floats, Ints
+from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.learning.validation import RateSource, with_room
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
 from rocfront.core.measuring.intervals import Estimate
@@ -59,6 +59,8 @@ class Menu(Struct, frozen=True, kw_only=True):
     prevalence: float | None
     """The share of positives at which the precision and the share flagged are given."""
     per: str | None
+    why_not: str | None
+    """Why the loosest cap that is not provable is not, if there is one."""
 
 
 def menu_of(model: SavedModel, request: Request) -> Menu:
@@ -82,12 +84,20 @@ def menu_of(model: SavedModel, request: Request) -> Menu:
         source=chooser.kept.validation.source,
         prevalence=prevalence,
         per=chooser.kept.per.name if chooser.kept.per else None,
+        why_not=outlook.why_not,
     )
 
 
 def menu_if_open(model: SavedModel) -> Menu | None:
     """The menu of a model whose limit is still to be chosen."""
     return menu_of(model, Request()) if model.evidence is not None and model.objective.restored().is_open else None
+
+
+class _AsCounted(Guarantee):
+    """The test of a rule without a guarantee: the rows' own rate is within the cap."""
+
+    def passes(self, errors: ArrayLike, rows: ArrayLike, cap: float) -> Bools:
+        return np.less_equal(errors, np.multiply(cap, rows))
 
 
 @dataclass(eq=False)
@@ -105,19 +115,35 @@ class _Outlook:
         self.sizes = np.multiply(kept.validation.effective, _OUT_OF_FOLD_WORTH if is_out_of_fold else 1.0)
         self.money = _above(kept.table(kept.validation.money, 1)) if kept.validation.money else None
         self.seen = _above(kept.table(kept.train.counts)) if kept.train else None
-        self.negatives = {
+        negatives = {
             when: _above(kept.table(sample.by_class or sample.mixed)[:, NEGATIVE])
             for when, sample in kept.out_of_fold.items()
         } | {"": self.above[:, NEGATIVE]}
+        self.negatives = {
+            when: _between_rows(above, self.above.sum(axis=1), kept.validation.rows[NEGATIVE])
+            for when, above in negatives.items()
+        }
+        self.why_not: str | None = None
 
     def point(self, objective: Objective, guarantee: Guarantee | None) -> MenuPoint:
         """The menu's line for one cap."""
-        with suppress(TooFewToCertifyError):
-            if guarantee is not None and (guarantee.holds_out or self.chooser.kept.spares_menu_rows):
-                return self._estimated(objective, self._simulated(objective, guarantee), provable=True)
-            if guarantee is not None:
-                return self._estimated(objective, self._decided(objective, guarantee), provable=True)
-        return self._estimated(objective, self._decided(objective, None), provable=False)
+        if guarantee is not None:
+            try:
+                return self._estimated(objective, self._proved(objective, guarantee), provable=True)
+            except TooFewToCertifyError as error:
+                self.why_not = error.fact
+        return self._estimated(objective, self._unproved(objective), provable=False)
+
+    def _proved(self, objective: Objective, guarantee: Guarantee) -> Ints:
+        if guarantee.holds_out or self.chooser.kept.spares_menu_rows:
+            return self._simulated(objective, guarantee, self.chooser.samples(guarantee) or {"": Sample()})
+        return self._decided(objective, guarantee)
+
+    def _unproved(self, objective: Objective) -> Ints:
+        deciding = self.chooser.without_a_guarantee
+        if deciding is self.chooser.kept.validation:
+            return self._decided(objective, None)
+        return self._simulated(objective, _AsCounted(), {"": Sample(deciding.counts)})
 
     def _decided(self, objective: Objective, guarantee: Guarantee | None) -> Ints:
         """The edges of a threshold that the validation rows themselves set."""
@@ -129,13 +155,12 @@ class _Outlook:
         edges = np.searchsorted(kept.edges, [cut.upper for cut in decision.cuts])
         return np.broadcast_to(edges, (2, _DRAWS, len(self.above)))
 
-    def _simulated(self, objective: Objective, guarantee: Guarantee) -> Ints:
+    def _simulated(self, objective: Objective, guarantee: Guarantee, readings: dict[str, Sample]) -> Ints:
         """The edges of thresholds that a holdout of this size could set, under the strictest reading.
 
         The first half takes the validation rows' rates as true. The second adds their sampling error.
         """
         kept = self.chooser.kept
-        readings = self.chooser.samples(guarantee) or {"": Sample()}
         sizes = {
             when: kept.table(each.by_class or each.mixed)[:, NEGATIVE].sum(axis=1) for when, each in readings.items()
         }
@@ -165,9 +190,11 @@ class _Outlook:
     def _estimated(self, objective: Objective, both: Ints, *, provable: bool) -> MenuPoint:
         """The rates at some simulated edges. Their intervals add the sampling error of the validation rows."""
         measured, cap, (edges, slipped) = self.chooser.kept.validation, objective.limits[0].bound, both
-        fpr = _share_above(self.above[:, NEGATIVE], edges)
-        # A holdout decides the fpr, whatever the validation rows show.
-        true_fpr = fpr if np.ptp(edges, axis=0).any() else self._blurred(fpr, self.sizes[NEGATIVE])
+        if np.ptp(edges, axis=0).any():  # A holdout decides the fpr, whatever the validation rows show.
+            fpr = true_fpr = _share_above(self.negatives[""], edges)
+        else:
+            fpr = _share_above(self.above[:, NEGATIVE], edges)
+            true_fpr = self._blurred(fpr, self.sizes[NEGATIVE])
         if self.prevalence is None:
             return MenuPoint(max_fpr=cap, provable=provable, fpr=_summary(fpr, true_fpr))
 
@@ -204,6 +231,24 @@ def _above(counts: Floats) -> Floats:
     """For each edge, the sum of the counts in the bins above it."""
     running = np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
     return np.concatenate([running, np.zeros((*counts.shape[:-1], 1))], axis=-1)
+
+
+def _between_rows(negatives: Floats, everyone: Floats, rows: float) -> Floats:
+    """The counts of ``negatives`` above each edge, made to rise steadily from one of their ``rows`` to the next.
+
+    The kth highest of n rows has an expected fpr of k / (n + 1). Plain counts would put an fpr of 0 just above the
+    highest negative, and so promise its tpr at any cap, however small. ``everyone`` counts the rows of both classes.
+    """
+    one_row = negatives[:, 0].sum() / max(rows, 1)
+    smooth = np.zeros_like(negatives)
+    for segment, (above, all_above) in enumerate(zip(negatives, everyone, strict=True)):
+        _, first, run, lengths = np.unique(above, return_index=True, return_inverse=True, return_counts=True)
+        most, least = all_above[first][run], all_above[first + lengths - 1][run]
+        passed = np.divide(all_above - least, most - least, out=np.full(len(above), 0.5), where=most > least)
+        passed[0], passed[-1] = 1, 0
+        falling = np.minimum.accumulate(above + one_row * passed)
+        smooth[segment] = falling * above[0] / falling[0]
+    return smooth
 
 
 def _share_above(above: Floats, edges: Ints) -> Floats:

@@ -88,7 +88,7 @@ def _sampling_notes(table: TrainingTable, rule: FittedRule) -> list[Finding]:
     task, sampled = rule.task, {}
     if not table.complete and rule.scores.fitted_rows:
         sampled["rule" if rule.scores.fitted_rows <= task.train.totals.sum() else "encoding"] = len(task.train)
-        if len(task.train) < (rule.scores.sampled_rows or 0) < table.rows - len(rule.scores.split.holdout):
+        if len(task.train) < (rule.scores.sampled_rows or 0) < table.rows - len(rule.scores.holdout):
             sampled = {"rule": rule.scores.fitted_rows}
     elif not table.complete:
         sampled["threshold"] = int(np.count_nonzero(table.examples.in_sample))

@@ -278,13 +278,13 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
 
 
 def _with_scores_combined(parsed: dict[str, Any]) -> dict[str, Any]:
-    """Several scores are the only columns of a rule that is learnt, and is monotone in each."""
-    for keyword in ("columns", "monotone", "risk", "normal_only", "cut_off"):
+    """Several scores are the only columns of a rule that is learnt, and is monotone in each, by default rising."""
+    for keyword in ("columns", "risk", "normal_only", "cut_off"):
         if parsed.get(keyword) not in (None, False, (), {}):
             raise InputError(f"Several of --score are combined into one, which takes no {flag(keyword)}. Leave it out.")
     rest = dict(parsed)
     scores, direction = rest.pop("score"), -1 if rest.pop("low_is_positive", False) else 1
-    return rest | {"columns": scores, "monotone": dict.fromkeys(scores, direction)}
+    return rest | {"columns": scores, "monotone": dict.fromkeys(scores, direction) | dict(rest.get("monotone") or {})}
 
 
 def refuse_unknown(given: Mapping[str, Any], *groups: type) -> None:

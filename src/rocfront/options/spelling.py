@@ -63,7 +63,7 @@ def respelt_errors(respelt: Callable[[str], str]) -> Iterator[None]:
 
 def in_place_of(keyword: str, known: Sequence[str]) -> str:
     """A sentence that offers ours for an unknown keyword: one that other libraries use, or one that is misspelt."""
-    if keyword in _OTHERS_KEYWORDS:
+    if keyword in _OTHERS_KEYWORDS and "seed" in known:  # These are the keywords of a fit.
         return _OTHERS_KEYWORDS[keyword]
     close = difflib.get_close_matches(keyword, known, 1)
     return f"Did you mean {close[0]!r}?" if close else "help() on this function lists its keywords."

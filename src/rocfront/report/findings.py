@@ -136,6 +136,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "rows-left-out": "{count:count row} had no {column!r}, and played no part.",
     "no-segment": "{count:count row} had no {column!r}. Such rows are in no segment, and so outside the promise. "
     "Give them a level to bring them in.",
+    "segments-dropped": "The new rule is about all the rows together, and promises nothing for each level of "
+    "{column!r}. Only a cap, a floor or a budget can hold in every level.",
     "weights-are-no-counts": "--weight counts rows, and {column!r} looks like amounts or survey weights. The fit "
     "treats each line as that many rows; the rates shown are shares of the total weight, with intervals for the lines "
     "that there are. To make errors cost unequally, use --cost-fp and --cost-fn.",
@@ -184,8 +186,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "{baseline:.2f}. Leave --method out, to let cross-validation choose.",
     "few-columns-behind": "So few columns cost much: the rule's AUC is {auc:.2f}, where logistic regression on every "
     "column has {baseline:.2f}. Raise --max-columns, if you can.",
-    "against-direction": "The rows disagree with --monotone for {columns:list}. Keeping the direction costs about "
-    "{cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
+    "against-direction": "The rows disagree with the direction of {columns:list}, which --monotone sets. Keeping it "
+    "costs about {cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
     "query-too-large": "The query has {size:,} {what}, and {engine} documents a limit of {limit:,}. It may be refused. "
     "Fit a smaller rule, with --basis spline or --max-columns; or use --format onnx or python.",
     "export-unit": lambda column, unit: (

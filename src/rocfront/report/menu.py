@@ -46,6 +46,8 @@ def menu_words(menu: Menu) -> str:
         sentences.append(f"A provable cap is {sureness}.")
     if not all(point.provable for point in menu.points):
         sentences.append("For a cap that is not provable, the figures are those of --guarantee none.")
+    if menu.why_not and menu.negatives and not any(point.provable for point in menu.points):
+        sentences.append(menu.why_not)
     if not menu.negatives and menu.guarantee != "none":
         sentences.append("No negative was held out: fit with --frontier, or settle for --guarantee cross-validated.")
     return " ".join(sentences)
@@ -55,6 +57,6 @@ def how_to_choose(menu: Menu) -> str:
     """The command that takes one line of the menu."""
     caps = [point.max_fpr for point in menu.points if point.provable] or [point.max_fpr for point in menu.points]
     cap = percent(min(caps, key=lambda cap: abs(cap - 0.05)))
-    return (
-        f"To take one: rocfront choose MODEL --max-fpr {cap} --out NEW. It also takes a floor, a precision or a budget."
-    )
+    is_refused = menu.guarantee != "none" and not any(point.provable for point in menu.points)
+    flags = f"--max-fpr {cap} --guarantee none" if is_refused else f"--max-fpr {cap}"
+    return f"To take one: rocfront choose MODEL {flags} --out NEW. It also takes a floor, a precision or a budget."

@@ -3,6 +3,7 @@
 from rocfront.core.ground.wording import plural
 from rocfront.core.learning.selection import Candidate
 from rocfront.core.scores.points import Points
+from rocfront.core.splitting.splitters import N_FOLDS
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.alarms import promise_of
@@ -131,6 +132,9 @@ def _validation(model: SavedModel, record: FitRecord) -> str:
         return _SOURCES[known.source]
 
     folds = "cross-validation forward in time" if model.time else "five-fold cross-validation"
+    fitted = record.selection and record.selection.folds
+    if not model.time and fitted and fitted < N_FOLDS:
+        folds += f", stopped after {fitted} of the folds since those held enough rows"
     search = ", the search for predictors" if record.times_chosen else ""
     text = f"Performance was estimated by {folds}, with the encoding{search} and the fit repeated in each fold."
     return text + (" The choice among candidates was made once, from all the folds." if record.selection else "")

@@ -135,6 +135,8 @@ class Promise:
             return f" in each of the {count} levels of {per.name}"
         if len(tested) > 1:
             return f" in each level of {per.name} that has such rows"
+        if count == 1:
+            return f" in the one level of {per.name} that has {noun}"
         return f" in each of the {count} levels of {per.name} that have {noun}"
 
     def _claims(self) -> str:

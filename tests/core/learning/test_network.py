@@ -1,19 +1,18 @@
 """The stack's network, and the screening of wide tables."""
 
 from contextlib import closing
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
-from scipy import optimize
-from sklearn.metrics import roc_auc_score
+from scipy import optimize, special
+from sklearn.metrics import log_loss, roc_auc_score
 
 import rocfront as rf
 from rocfront.core.learning import recipe
-from rocfront.core.learning.stacking.lbfgs import descend
-from rocfront.core.learning.stacking.network import _Training
+from rocfront.core.learning.stacking.adamw import AveragedAdamW
+from rocfront.core.learning.stacking.network import _UNITS, _gradient, _log_odds, _Training
 from rocfront.core.learning.stacking.stack import Stack
 from rocfront.core.scores.scorer import Form
 from rocfront.core.splitting.rows import Sample
@@ -34,17 +33,20 @@ def weights_of(model):
     return {candidate.basis: candidate.weight for candidate in model.selection.candidates}
 
 
-def test_lbfgs_finds_the_bottom_of_rosenbrocks_valley_and_stays():
-    steps = descend(lambda x: (optimize.rosen(x), optimize.rosen_der(x)), np.full(5, 0.3))
-    assert next(islice(steps, 300, None)) == pytest.approx(np.ones(5), abs=1e-5)
+def test_averaging_finds_the_minimum_through_noisy_gradients():
+    rng, minimum = np.random.default_rng(0), np.linspace(-2, 2, 200)
+    optimiser = AveragedAdamW(np.zeros(200), learning_rate=0.1, weight_decay=0)
+    for _ in range(1000):
+        optimiser.step(optimiser.latest - minimum + rng.normal(size=200))
+    assert np.std(optimiser.average - minimum) < min(0.1, np.std(optimiser.latest - minimum) / 2)
 
 
 def test_the_gradient_is_that_of_the_loss():
     rng = np.random.default_rng(0)
-    training = _Training(Sample(rng.normal(size=(50, 2)), rng.integers(0, 2, 50), rng.uniform(1, 3, 50)), 0)
-    theta = rng.normal(size=len(training._ridges)) / 3
-    numerical = optimize.approx_fprime(theta, lambda at: training._loss_and_gradient(at)[0], 1e-7)
-    assert training._loss_and_gradient(theta)[1] == pytest.approx(numerical, abs=1e-3)
+    design, codes = rng.normal(size=(50, 3)), rng.integers(0, 2, 50)
+    theta = rng.normal(size=4 * _UNITS + 1) / 3
+    numerical = optimize.approx_fprime(theta, lambda at: log_loss(codes, special.expit(_log_odds(at, design))), 1e-7)
+    assert _gradient(theta, design, codes) == pytest.approx(numerical, abs=1e-5)
 
 
 @pytest.mark.slow
@@ -68,7 +70,8 @@ def test_the_network_finds_what_trees_step_around_and_exports_it():
 def test_its_effects_are_those_of_scoring_again():
     table = saddle(200)
     X = table.iloc[:, :6].to_numpy()
-    network, columns = _Training(Sample(X, table.label.to_numpy(int)), 0).after(10), [slice(0, 2), slice(2, 6)]
+    training = _Training(Sample(X, table.label.to_numpy(int)), 0)
+    network, columns = training.network(training.advance(10)), [slice(0, 2), slice(2, 6)]
     assert network.effects(X, X.mean(axis=0), columns) == pytest.approx(
         Form.effects(network, X, X.mean(axis=0), columns)
     )

@@ -20,6 +20,9 @@ LEAST_CLUSTERS = 15
 # Errors at a strict limit fall in so few clusters that their design effect is often too low. That at twice the odds is
 # steadier, so the greater of the two is used.
 _ODDS_RATIOS = (1, 2)
+# With this many errors allowed, a test at 95% confidence leaves under 2% of the allowance unused.
+_AMPLE_ERRORS = 10_000
+_MOST_ROWS = 400_000
 
 
 class TooFewToCertifyError(TooFewRowsError):
@@ -67,6 +70,12 @@ class Quota:
     def least_to_try(self) -> int:
         """The fewest rows worth testing: ``least``, or 1 for a predictive value, whose refusal needs scores."""
         return 1 if self.rate.is_predictive else self.least
+
+    @property
+    def ample(self) -> float:
+        """How many rows are worth counting where rows are plentiful."""
+        is_known_in_advance = self.share is None
+        return min(_AMPLE_ERRORS / self.tolerance, _MOST_ROWS) if is_known_in_advance else _MOST_ROWS
 
     def in_units(self, rows: float) -> float:
         """Some of the test's rows as a number of ``noun``, rounded up to two decimal places."""

@@ -31,6 +31,10 @@ class FinalScores:
     held: Floats
     """For each of the examples, its score if it is held out or has no label."""
     validation: Validation | None
+    extra: ScoredCases | None = None
+    """The rows of the split's extra holdout, if it has one."""
+    extra_mixed: ScoredCases | None = None
+    """Those of them that are a random sample of every kind of row together."""
 
     @classmethod
     def of(cls, examples: Examples, split: Split, task: Task, fitted: CrossFitted, *, learnt: bool) -> "FinalScores":
@@ -46,7 +50,18 @@ class FinalScores:
 
         validation = Validation.of(task, fitted.fold_scores, final) if fitted.fold_scores else None
         sampled_rows = None if fitted.sample is None else round(fitted.sample.counts.sum())
-        return cls(examples, split, task, fitted, learnt, sampled_rows, train, held, validation)
+        return cls(examples, split, task, fitted, learnt, sampled_rows, train, held, validation)._with_extra()
+
+    def _with_extra(self) -> "FinalScores":
+        extra = self.split.exclusion.extra
+        if extra is None:
+            return self
+        found = self.examples.source.scored_extra(self.task.train, extra, self.fitted.score.scorer)
+        if found is None:
+            return self
+        rows, keys = found
+        floor_of_all = extra.floors[: len(self.examples.table_totals)].max()
+        return replace(self, extra=rows, extra_mixed=rows[keys > floor_of_all])
 
     @cached_property
     def with_new_levels(self) -> "FinalScores | None":
@@ -68,18 +83,19 @@ class FinalScores:
         if validation is not None:
             carried = [scores + final - validation.final for scores in validation.carried]
             validation = replace(validation, final=final, carried=carried)
-        return replace(self, train=in_sample, held=held, validation=validation)
+        return replace(self, train=in_sample, held=held, validation=validation, extra=None, extra_mixed=None)
 
     @cached_property
     def holdout(self) -> ScoredCases:
         """The held-out rows."""
-        return self.examples.scored(self.held)[self.split.holdout]
+        sampled = self.examples.scored(self.held)[self.split.holdout]
+        return sampled if self.extra is None else sampled.followed_by(self.extra[self.extra.codes != UNLABELLED])
 
     @cached_property
     def judges(self) -> ScoredCases:
         """The held-out rows that no test counts, and whose groups no test counts."""
-        units = self.examples.units
-        return self.holdout[~np.isin(units[self.split.holdout], units[self.split.counted])]
+        units, holdout = self.examples.units, self.split.holdout
+        return self.examples.scored(self.held)[holdout[~np.isin(units[holdout], units[self.split.counted])]]
 
     @cached_property
     def all_rows(self) -> ScoredCases:

@@ -13,6 +13,7 @@ from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.design import Design
 from rocfront.core.fitting.final_scores import FinalScores
 from rocfront.core.fitting.steps import choose_decision, count_evidence, learn_score
+from rocfront.core.ground.errors import TooFewRowsError
 from rocfront.core.ground.threads import one_blas_thread
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.recipe import Recipe, Task
@@ -22,8 +23,6 @@ from rocfront.core.measuring.bootstrap import resampled_cut
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import Split, Splitter, countable_rows
 
-# A sample keeps this many times the fewest rows that a guarantee could do with.
-_AMPLE = 3
 _AMPLE_FOR_FOLDS = 0.6
 
 
@@ -82,13 +81,6 @@ class FittedRule:
         return self.scores.task
 
 
-def rows_to_keep(objective: Objective, guarantee: Guarantee | None) -> int:
-    """How many rows of each class a sample must keep, if there are that many, for the guarantee to be had."""
-    if guarantee is None:
-        return 0
-    return _AMPLE * sum(quota.least for quota in objective.quotas(guarantee))
-
-
 @one_blas_thread
 def fit_rule(
     examples: Examples, recipe: Recipe, objective: Objective, guarantee: Guarantee | None, splitter: Splitter
@@ -97,10 +89,12 @@ def fit_rule(
     may_cross_validate = recipe.learns and (examples.order is not None or not splitter.must_hold_out)
     if guarantee is not None and may_cross_validate and examples.has_design_effect(objective, guarantee):
         guarantee = guarantee.out_of_fold()  # No proof is to be had, and such rows are worth too little to spare any.
-    least_cv_rows = 0 if guarantee is None or guarantee.holds_out else 2 * rows_to_keep(objective, guarantee)
 
     split = _split(examples, recipe, objective, guarantee, splitter)
-    scores = learn_score(examples, split, recipe, objective, splitter, least_cv_rows)
+    scores = learn_score(examples, split, recipe, objective, splitter, guarantee)
+    can_be_measured = scores.validation is not None or not recipe.learns
+    if objective.is_open and not (can_be_measured and scores.out_of_fold.totals[examples.classes].all()):
+        raise TooFewRowsError("The rarer class has too few rows to measure a whole curve. Add rows, or give one limit.")
     tested = guarantee if objective.limits else None
     evidence = count_evidence(scores, objective, tested)
     suggested = scores.fitted.score.suggested
@@ -130,7 +124,13 @@ def _split(
     # A final fit to many more rows than the folds have is better than they show, so holdout rows measure it.
     is_plain = not splitter.judges_on_holdout and examples.order is None
     outgrows_folds = recipe.gains_from_rows and examples.fewest_units() > _AMPLE_FOR_FOLDS * recipe.most_rows
-    return split.with_judges(examples) if is_plain and outgrows_folds else split
+    if is_plain and outgrows_folds:
+        split = split.with_judges(examples)
+
+    is_a_simple_sample = examples.are_independent and examples.weights is None and examples.times is None
+    if guarantee is not None and guarantee.holds_out and is_a_simple_sample and not splitter.must_hold_out:
+        split = split.with_extra(examples, objective.quotas(guarantee))
+    return split
 
 
 def _performance(scores: FinalScores, decision: Decision, splitter: Splitter) -> Performance | None:

@@ -13,6 +13,7 @@ from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Guarantee
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.fitting.final_scores import FinalScores
+from rocfront.core.fitting.validation_size import enough_folds, rows_to_keep
 from rocfront.core.ground.arrays import SLACK
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 from rocfront.core.ground.wording import listed
@@ -36,14 +37,23 @@ class ReversedScoreError(InputError):
 
 
 def learn_score(
-    examples: Examples, split: Split, recipe: Recipe, objective: Objective, splitter: Splitter, least_cv_rows: int = 0
+    examples: Examples,
+    split: Split,
+    recipe: Recipe,
+    objective: Objective,
+    splitter: Splitter,
+    guarantee: Guarantee | None = None,
 ) -> FinalScores:
     """Fit a score to the train rows and to each of their folds, and apply it to every set of rows."""
     train = examples[split.train]
     task = Task(objective, train, split.exclusion, train, [], len(train))
     if recipe.learns:
-        most = max(min(recipe.most_rows, _MOST_CV_ROWS), least_cv_rows)
+        most = min(recipe.most_rows, _MOST_CV_ROWS)
+        if guarantee is not None and not guarantee.holds_out:
+            most = max(most, 2 * rows_to_keep(objective, guarantee))
         cv_rows, folds = splitter.folds(train.thinned(most))
+        if recipe.spares_folds:
+            folds = enough_folds(cv_rows, folds, objective, guarantee)
         cv_size = len(cv_rows)
         # Holdout scores help to put the folds' scores on the final scale, unless those must plan the holdout's test.
         if folds and split.holdout.size and not objective.plans_on_validation:
@@ -104,8 +114,9 @@ def _counted(scores: FinalScores, objective: Objective, guarantee: Guarantee | N
     if guarantee.holds_out:
         held = _weighted_holdout(scores) if is_weighted else replace(examples.scored(scores.held), weights=None)
         split, exact = scores.split, scores.fitted.score.scorer.exact
-        mixed = None if split.mixed is None else held[split.mixed]
-        return Evidence(held[split.counted], planning, known, exact, mixed=mixed)
+        counted = _with_extra(held[split.counted], scores.extra)
+        mixed = None if split.mixed is None else _with_extra(held[split.mixed], scores.extra_mixed)
+        return Evidence(counted, planning, known, exact, mixed=mixed)
 
     folds = scores.validation
     if folds is None:
@@ -115,6 +126,10 @@ def _counted(scores: FinalScores, objective: Objective, guarantee: Guarantee | N
     countable, of_both = countable_rows(folds.validation.followed_by(scores.unlabelled), objective, guarantee)
     rows = replace(folds.rows.followed_by(scores.unlabelled_scores), weights=None)
     return Evidence(rows[countable], planning, known, mixed=None if of_both is None else rows[of_both])
+
+
+def _with_extra(rows: ScoredCases, extra: ScoredCases | None) -> ScoredCases:
+    return rows if extra is None else rows.followed_by(extra)
 
 
 def _weighted_holdout(scores: FinalScores) -> ScoredCases:

@@ -24,18 +24,18 @@ from rocfront.core.learning.selection import Selection
 from rocfront.core.learning.weights import effective_rows, effective_scales, has_sampling_weights, scaled
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, ScoredCases
 from rocfront.core.scores.scorer import Scorer
-from rocfront.core.splitting.examples import Examples, Exclusion
+from rocfront.core.splitting.examples import Examples, Exclusion, Scoring
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
 from rocfront.core.splitting.splitters import Fold
 
 Result = TypeVar("Result")
-Scoring = Callable[[Array], Floats]
 
 # With fewer rows, threads would spend longer waiting for the interpreter than computing.
 _ROWS_FOR_THREADS = 1000
 _MOST_LARGE_ROWS, _MOST_LARGE_CELLS = 600_000, 5_500_000
 _WORTH_A_PASS = 1.3
+_MOST_CELLS_KEPT = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,9 +161,20 @@ class Task:
 
     def fold_rows(self, fold: Fold) -> tuple[Sample, Array]:
         """A fold's training rows, and the features of all of ``cv_rows`` in its encoding."""
+        if fold in self._kept_rows:
+            return self._kept_rows[fold]
+
         train = self.cv_rows[fold.train]
         X = self.cv_rows.encoded(self.learnt_from(fold))
-        return self._scaled(Sample(X[fold.train], train.codes, train.weights)), X
+        found = self._scaled(Sample(X[fold.train], train.codes, train.weights)), X
+        if X.size * len(self.folds) <= _MOST_CELLS_KEPT:
+            self._kept_rows[fold] = found
+        return found
+
+    @cached_property
+    def _kept_rows(self) -> dict[Fold, tuple[Sample, Array]]:
+        """The memo of ``fold_rows``, which each member of a stack asks for."""
+        return {}
 
     def each_fold(self, function: Callable[[Fold], Result], *, slow: bool = False) -> list[Result]:
         """``function(fold)`` for each fold, on threads if it is ``slow`` or the rows are many."""
@@ -212,6 +223,8 @@ class Recipe:
     """Whether the score is learnt from the rows. If it is not, every row can serve as holdout."""
     gains_from_rows: ClassVar[bool] = False
     """Whether its score is still much improved by rows beyond those that cross-validation uses."""
+    spares_folds: ClassVar[bool] = False
+    """Whether it is so slow that it is fitted in only as many folds as give enough validation rows."""
 
     @property
     def most_rows(self) -> int:

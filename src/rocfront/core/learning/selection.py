@@ -40,6 +40,8 @@ class Selection(msgspec.Struct, frozen=True):
     best: list[str] = []
     loss: str = ""
     """What the candidates' loss is, if it is not the objective's own."""
+    folds: int | None = None
+    """How many folds were fitted, if fewer than all of them may have been enough."""
 
     @classmethod
     def of(cls, candidates: list[Candidate], reason: str, rows: int, curves: Sequence[Roc]) -> "Selection":

@@ -22,7 +22,7 @@ from rocfront.core.measuring.intervals import Estimate, auc_interval, share, sha
 from rocfront.core.measuring.paired import placements
 from rocfront.core.measuring.rate import AMOUNT_CAUGHT
 from rocfront.core.splitting.examples import Examples
-from rocfront.core.splitting.splitters import Fold
+from rocfront.core.splitting.splitters import N_FOLDS, Fold
 
 RateSource: TypeAlias = Literal["training", "cross-validated", "held-out", "optimism-corrected"]
 
@@ -186,7 +186,7 @@ class Validation:
         money = None if self.cv_rows.amounts is None else self._shares(decision, ScoredCases.by_amount)
         plain = Performance.counted("cross-validated", decision, self.rows, counts, money)
         seen = Performance.counted("training", decision, self.in_sample)
-        return replace(plain.for_the_final_fit(seen, len(self.folds)), headroom=self._headroom())
+        return replace(plain.for_the_final_fit(seen, N_FOLDS), headroom=self._headroom())
 
     def _shares(self, decision: Decision, measured: Callable[[ScoredCases], ScoredCases]) -> Floats:
         """Each class's share with each verdict, with that correction. ``measured`` gives the rows their weights."""
@@ -214,7 +214,7 @@ class Validation:
         inversely proportional to its rows.
         """
         shortfall = (self.in_sample.roc().auc - self.rows.roc().auc) / 2
-        return max(shortfall, 0.0) / len(self.folds)
+        return max(shortfall, 0.0) / N_FOLDS
 
 
 def carried_over(scores: Floats, reference: Floats, target: Floats, weights: Floats | None = None) -> Floats:

@@ -1,5 +1,6 @@
 """The labelled rows from which a rule is made, with all that bears on how they may be split."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,32 +13,50 @@ from rocfront.core.deciding.quota import Quota
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.keys import LAST_KEY, Keys, one_per_cluster, row_keys, stratified
 from rocfront.core.ground.quantiles import quantile_bins
-from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases, ScoredCases
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
+
+Scoring = Callable[[Array], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class ExtraHoldout:
+    """Holdout rows of a large table that are not in its sample. The sample has the lowest keys, and these the highest.
+
+    They are only ever scored, so there can be many more of them than memory could hold as features.
+    """
+
+    floors: Keys
+    """For negatives, positives and rows without a label: the key above which a row is held out."""
+
+    def covers(self, keys: Keys, codes: Array) -> Bools:
+        """A mask of the rows that are held out."""
+        return keys > self.floors[codes]
 
 
 @dataclass(frozen=True, eq=False)
 class Exclusion:
-    """The rows that a fit must not see: those of some units, and those from some time on."""
+    """The rows that a fit must not see: those of some units, those from some time on, and any extra holdout."""
 
     units: Keys = field(default_factory=lambda: np.empty(0, np.uint64))
     since: float | None = None
+    extra: ExtraHoldout | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.units.size) or self.since is not None
+        return bool(self.units.size) or self.since is not None or self.extra is not None
 
     @cached_property
     def _sorted(self) -> Keys:
         return np.sort(self.units)
 
-    def covers(self, units: Keys, times: Floats | None) -> Bools:
-        """A mask of the rows that are excluded, given each row's unit and time."""
-        covered = np.zeros(len(units), bool)
+    def covers(self, units: Keys, cases: Cases) -> Bools:
+        """A mask of the ``cases`` that are excluded, given each one's unit."""
+        covered = np.zeros(len(units), bool) if self.extra is None else self.extra.covers(units, cases.codes)
         if self.units.size:  # np.isin would sort all the keys again for each batch.
-            covered = self._sorted.take(np.searchsorted(self._sorted, units), mode="clip") == units
-        if self.since is not None and times is not None:
-            covered |= times >= self.since
+            covered |= self._sorted.take(np.searchsorted(self._sorted, units), mode="clip") == units
+        if self.since is not None and cases.times is not None:
+            covered |= cases.times >= self.since
         return covered
 
 
@@ -88,6 +107,10 @@ class FeatureSource:
     def more_rows(self, train: "Examples", sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
         """Read into memory those of ``every_row`` whose keys are within their class's limit."""
         return sample
+
+    def scored_extra(self, train: "Examples", extra: ExtraHoldout, scorer: Scoring) -> tuple[ScoredCases, Keys] | None:
+        """The rows of an ``extra`` holdout with their scores, and their keys; or None if they cannot be read."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)

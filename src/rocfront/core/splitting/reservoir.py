@@ -11,9 +11,9 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.keys import LAST_KEY, Keys
-from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, Cases, ScoredCases
 from rocfront.core.measuring.moments import Moments
-from rocfront.core.splitting.examples import Examples, Exclusion, FeatureSource, Matrix
+from rocfront.core.splitting.examples import Examples, Exclusion, ExtraHoldout, FeatureSource, Matrix, Scoring
 from rocfront.core.splitting.rows import Rows, Sample, Sampled
 
 SAMPLE_ROWS = 40_000
@@ -230,9 +230,13 @@ class _SampledMatrix(Matrix):
     def every_row(self, train: Examples, sample: Sample, left_out: Exclusion) -> Rows:
         everyone = Sample(self.X, self.codes)
         if left_out:
-            everyone = everyone[~left_out.covers(self.units, None)]
+            everyone = everyone[~left_out.covers(self.units, Cases(self.codes))]
         return Sampled(everyone, sample)
 
     def more_rows(self, train: Examples, sample: Sample, left_out: Exclusion, key_limits: Keys) -> Sample:
-        rows = (self.keys <= key_limits[self.codes]) & ~left_out.covers(self.units, None)
+        rows = (self.keys <= key_limits[self.codes]) & ~left_out.covers(self.units, Cases(self.codes))
         return Sample(self.X[rows], self.codes[rows])
+
+    def scored_extra(self, train: Examples, extra: ExtraHoldout, scorer: Scoring) -> tuple[ScoredCases, Keys]:
+        rows = extra.covers(self.keys, self.codes)
+        return ScoredCases(self.codes[rows], scores=scorer(self.X[rows])), self.keys[rows]

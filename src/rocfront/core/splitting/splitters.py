@@ -13,7 +13,7 @@ from rocfront.core.ground.arrays import Floats, Ints, part_of
 from rocfront.core.ground.keys import LAST_KEY, folds, lowest, scramble
 from rocfront.core.ground.quantiles import quantile_bins
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
-from rocfront.core.splitting.examples import Examples, Exclusion, runs_of
+from rocfront.core.splitting.examples import Examples, Exclusion, ExtraHoldout, runs_of
 
 N_FOLDS = 5
 # With time, the rows held out are the freshest, which the fit can least spare.
@@ -21,6 +21,8 @@ _LATEST_SHARE = 0.3
 # Of scores that were not fitted here, the share that plans a test instead of taking it.
 _VALIDATION_SHARE = 0.2
 _JUDGING_SHARE = 0.1
+# The rest of a large table's rows are left to the fit.
+_MOST_EXTRA_SHARE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,25 @@ class Split:
             judged.append(np.setdiff1d(units, self.exclusion.units)[: round(_JUDGING_SHARE * len(units))])
         exclusion = Exclusion(np.unique(np.concatenate([self.exclusion.units, *judged])))
         return replace(split_off(examples, self.counted, exclusion, "held-out rows"), judges=True, mixed=self.mixed)
+
+    def with_extra(self, examples: Examples, quotas: list[Quota]) -> "Split":
+        """Also hold out some of the rows that a large table has beyond its sample, for the tests to count."""
+        totals = np.array(examples.table_totals)
+        unsampled = 1 - np.array(examples.key_limits, float) / LAST_KEY
+        shares = np.zeros(UNLABELLED + 1)
+        for quota in quotas:
+            only_class = quota.rate.only_class
+            kinds = list(range(len(totals))) if only_class is None else [only_class]
+            is_of_any_kind = np.isin(examples.codes, kinds)
+            members = totals[kinds].sum() * quota.members(examples)[is_of_any_kind].mean()
+            share = min(quota.ample / max(members, 1), _MOST_EXTRA_SHARE, unsampled[kinds].min())
+            shares[kinds] = np.maximum(shares[kinds], share)
+        if not shares.any():
+            return self
+
+        floors = np.array([LAST_KEY - int(share * LAST_KEY) for share in shares], np.uint64)
+        floors[: len(totals)] = np.maximum(floors[: len(totals)], np.array(examples.key_limits, np.uint64))
+        return replace(self, exclusion=replace(self.exclusion, extra=ExtraHoldout(floors)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +125,7 @@ def _wanted_pools(examples: Examples, objective: Objective, guarantee: Guarantee
 
 def split_off(examples: Examples, counted: Ints, exclusion: Exclusion, what: str) -> Split:
     """Hold out the rows that ``exclusion`` covers, and train on the rest. ``what`` names the former in a refusal."""
-    covered = exclusion.covers(examples.units, examples.times)
+    covered = exclusion.covers(examples.units, examples)
     train = np.flatnonzero(~covered & examples.in_sample)
     if np.bincount(examples.codes[train], minlength=2)[examples.classes].min() < LEAST_TO_FIT:
         raise TooFewToCertifyError(f"The {what} hold nearly every row of one class, which leaves too few to fit.")

@@ -11,11 +11,12 @@ from rocfront.core.deciding.named import MaxFPR, MinTPR
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Floats, Ints, robust_spread
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.recipe import CrossFitted, Scoring, Task
+from rocfront.core.learning.recipe import CrossFitted, Task
 from rocfront.core.learning.selection import ONE_COLUMN
 from rocfront.core.learning.stacking.member import Member, Validated
 from rocfront.core.measuring.roc import Roc
 from rocfront.core.scores.linear import Linear
+from rocfront.core.splitting.examples import Scoring
 from rocfront.core.splitting.feature_layout import FeatureLayout
 from rocfront.core.splitting.rows import Rows, Sample
 

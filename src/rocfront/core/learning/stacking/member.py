@@ -22,6 +22,8 @@ class Validated:
     """The scores of the task's ``validation`` rows, each by a fit that never saw it."""
     refit: Callable[[Rows], CrossFitted]
     """Makes the final fit to the rows that it is given."""
+    fold_scores: list[Floats] | None = None
+    """Each fold's log-odds of all the task's ``cv_rows``, if other members may start from them."""
 
 
 class Member:
@@ -34,6 +36,8 @@ class Member:
     """Whether it would gain from more rows than the usual sample."""
     joins: ClassVar[bool] = True
     """Whether it may be combined with other members. If not, it is the whole rule or is left out."""
+    is_slow: ClassVar[bool] = False
+    """Whether it is only worth fitting once there is some sign that a linear rule is not enough."""
 
     @property
     def gain_to_replace(self) -> float | None:
@@ -51,6 +55,10 @@ class Member:
     def suits(self, task: Task) -> bool:
         """Whether the member applies to the task, and can keep its constraints."""
         return True
+
+    def improved(self, task: Task, fold_scores: list[Floats]) -> Floats | None:
+        """The validation rows' log-odds after a quick try at improving on each fold's, if the member can make one."""
+        return None
 
     def validate(self, task: Task) -> Validated:
         """Fit the member in each of the task's folds."""
@@ -70,6 +78,11 @@ class LogisticMember(Member):
     def basis(self) -> str:  # type: ignore[override]
         """The name of the basis."""
         return self.single.basis.name
+
+    @property
+    def is_slow(self) -> bool:  # type: ignore[override]
+        """Whether the basis makes several features of each column."""
+        return self.single.features_per_column > 1
 
     @property
     def gain_to_replace(self) -> float:
@@ -107,4 +120,4 @@ class LogisticMember(Member):
                 rows = Sampled(rows, task.cv_sample)
             return CrossFitted(tuned.fit(rows, task.objective, task.layout), fold_scores)
 
-        return Validated(task.out_of_fold(fold_scores), refit)
+        return Validated(task.out_of_fold(fold_scores), refit, fold_scores)

@@ -1,42 +1,49 @@
-"""A small neural network, as a member of a stack. It fits smooth interactions, which trees approximate by steps."""
+"""A small neural network, as a member of a stack. It fits smooth interactions, which trees approximate by steps.
+
+The constants were chosen by out-of-fold log-loss and time on public tables. The results change little near them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from scipy import special
 
 from rocfront.core.ground.arrays import CONSTANT, Array, Floats
-from rocfront.core.ground.threads import thread_map
+from rocfront.core.ground.quantiles import quantile_knots
 from rocfront.core.learning.learners.learner import FittedScore
-from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.recipe import CrossFitted, Task
-from rocfront.core.learning.stacking.lbfgs import descend
+from rocfront.core.learning.stacking.adamw import AveragedAdamW
 from rocfront.core.learning.stacking.member import Member, Validated
+from rocfront.core.learning.stacking.stopping import stopped_early
 from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.network import Network
 from rocfront.core.splitting.rows import Rows, Sample
-from rocfront.core.splitting.splitters import Fold
 
 _UNITS = 64
-_RIDGE = 2.0
-_BIAS_RIDGE = 0.1
+_PIECES = 8
 # Inputs are clipped at this many standard deviations.
 _CLIP = 5.0
-_FIRST_STEPS, _STEPS_PER_CHECK, _MOST_STEPS = 80, 40, 240
-# The share of the folds' log-loss that more steps must gain.
-_LEAST_GAIN = 0.005
-_ROWS_FOR_MORE_STEPS = 5000
+_BATCH = 256
+_LEARNING_RATE = 0.02
+_WEIGHT_DECAY = 0.02
+# The precision of a normal prior on each parameter. It counts for less as the rows grow.
+_RIDGE = 1.5
+_ROWS_FOR_NORMAL_SCORES = 5000
+# The folds' loss is checked after this many passes over the rows, but within these numbers of steps.
+_EPOCHS_PER_CHECK, _FEWEST_STEPS_PER_CHECK, _MOST_STEPS_PER_CHECK = 8, 25, 100
+_MOST_CHECKS = 30
+# Training stops after this many checks in a row that gain less than this share of the loss.
+_PATIENCE, _LEAST_GAIN = 2, 0.002
 _ROWS_FOR_SCALES = 20_000
-_ROWS_PER_BLOCK = 4096
 
 
-def _input_curves(X: Array, weights: Floats) -> tuple[list[int], Additive]:
+def _input_curves(X: Array, weights: Floats, *, with_normal_scores: bool) -> tuple[list[int], Additive]:
     """The network's inputs: each number's clipped z-score and its absolute value, and each indicator, scaled.
 
-    The absolute values let a single unit tell the centre of a cloud of points from its edge.
+    The absolute values let a single unit tell the centre of a cloud of points from its edge. A normal score, which is
+    the normal quantile of a value's rank, spreads out the bulk of a skewed column.
     """
     shifted = X - X[0]
     offsets = weights @ shifted / weights.sum()
@@ -50,76 +57,90 @@ def _input_curves(X: Array, weights: Floats) -> tuple[list[int], Additive]:
             ends = np.array([low[j], high[j]], float)
             scale = np.sqrt(spreads[j] * (high[j] - low[j]) / 2)
             curves.append((j, ends, np.clip((ends - means[j]) / scale, -_CLIP, _CLIP)))
-        else:
-            z = np.array([-_CLIP, 0, _CLIP])
-            knots = means[j] + spreads[j] * z
-            usual_distance = np.abs(X[:, j] - means[j]).mean() / spreads[j]
-            curves += [(j, knots[::2], z[::2]), (j, knots, np.abs(z) - usual_distance)]
+            continue
+
+        column, z = np.ascontiguousarray(X[:, j]), np.array([-_CLIP, 0, _CLIP])
+        knots = means[j] + spreads[j] * z
+        usual_distance = np.abs(column - means[j]).mean() / spreads[j]
+        curves += [(j, knots[::2], z[::2]), (j, knots, np.abs(z) - usual_distance)]
+        if with_normal_scores:
+            curves.append((j, *_normal_scores(column, weights)))
 
     inputs, all_knots, values = zip(*(curves or [(0, np.zeros(1), np.zeros(1))]), strict=True)
     return list(inputs), Additive(0.0, list(all_knots), list(values))
 
 
-class _Training:
-    """The state of a network's training, which minimises the penalised log-loss in single precision."""
+def _normal_scores(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Knots at some quantiles of a column, and the normal quantile of each knot's midrank."""
+    knots = quantile_knots(column, weights, _PIECES)
+    doubled_ranks = np.array([weights @ (column < knot) + weights @ (column <= knot) for knot in knots])
+    return knots, special.ndtri((doubled_ranks + 1) / (2 * weights.sum() + 2))
 
-    def __init__(self, rows: Sample, seed: int) -> None:
+
+def _parts(theta: Array) -> tuple[Array, Array, Array]:
+    """The hidden weights, whose last line is the biases; the output weights; and the intercept. All are views."""
+    return theta[: -_UNITS - 1].reshape(-1, _UNITS), theta[-_UNITS - 1 : -1], theta[-1:]
+
+
+def _log_odds(theta: Array, design: Array) -> Array:
+    hidden, outputs, intercept = _parts(theta)
+    return np.maximum(design @ hidden, 0) @ outputs + intercept
+
+
+def _gradient(theta: Array, design: Array, codes: Array) -> Array:
+    """The gradient of the mean log-loss of some rows, by backpropagation."""
+    hidden, outputs, intercept = _parts(theta)
+    units = design @ hidden
+    is_on = (units > 0).astype(theta.dtype)
+    units *= is_on
+    errors = (special.expit(units @ outputs + intercept) - codes) / len(codes)
+
+    to_hidden = ((design.T * errors) @ is_on) * outputs
+    return np.concatenate([to_hidden.ravel(), errors @ units, errors.sum(keepdims=True)])
+
+
+class _Training:
+    """The state of a network's training, which minimises the log-loss of random batches in single precision."""
+
+    def __init__(self, rows: Sample, seed: int, *, with_normal_scores: bool = False) -> None:
         self._width = rows.X.shape[1]
         subsample = rows[:: len(rows) // _ROWS_FOR_SCALES + 1]
-        self._inputs, self._curves = _input_curves(subsample.X.astype(np.float64), subsample.frequencies)
-        self._blocks = [
-            (self._design(block.X), block.codes.astype(np.float32), block.frequencies.astype(np.float32))
-            for block in rows.blocks(_ROWS_PER_BLOCK)
-        ]
+        X = subsample.X.astype(np.float64)
+        self._inputs, self._curves = _input_curves(X, subsample.frequencies, with_normal_scores=with_normal_scores)
+        self._design, self._codes = self.design(rows.X), rows.codes.astype(np.float32)
+        self._chances = None if rows.weights is None else rows.weights / rows.weights.sum()
+        self._ridge = _RIDGE / float(rows.counts.sum())
 
-        fan_in, generator = len(self._inputs) + 1, np.random.default_rng(seed)
-        hidden = generator.normal(size=fan_in * _UNITS) * np.sqrt(2 / (fan_in + _UNITS))
-        outputs = generator.normal(size=_UNITS) / np.sqrt(_UNITS)
+        fan_in, self._generator = len(self._inputs) + 1, np.random.default_rng(seed)
+        hidden = self._generator.normal(size=fan_in * _UNITS) * np.sqrt(2 / (fan_in + _UNITS))
+        outputs = self._generator.normal(size=_UNITS) / np.sqrt(_UNITS)
         start = np.concatenate([hidden, outputs, [special.logit(rows.prevalence)]])
+        self._optimiser = AveragedAdamW(start.astype(np.float32), _LEARNING_RATE, _WEIGHT_DECAY)
 
-        self._ridges = np.full(len(start), _RIDGE, np.float32)
-        self._ridges[hidden.size - _UNITS : hidden.size] = _BIAS_RIDGE
-        self._ridges[-1] = 0
-        self._descent = descend(self._loss_and_gradient, start.astype(np.float32))
-
-    def _design(self, X: Array) -> Array:
+    def design(self, X: Array) -> Array:
+        """The inputs that the network makes of some rows, followed by a column of ones."""
         design = np.ones((len(X), len(self._inputs) + 1), np.float32)
-        design[:, :-1] = self._curves.terms(X[:, self._inputs])
+        for start in range(0, len(X), _ROWS_FOR_SCALES):
+            block = slice(start, start + _ROWS_FOR_SCALES)
+            design[block, :-1] = self._curves.terms(X[block, self._inputs])
         return design
 
-    @staticmethod
-    def _parts(theta: Array) -> tuple[Array, Array, Array]:
-        """The hidden weights, whose last line is the biases; the output weights; and the intercept. All are views."""
-        return theta[: -_UNITS - 1].reshape(-1, _UNITS), theta[-_UNITS - 1 : -1], theta[-1:]
+    def advance(self, steps: int) -> Array:
+        """Take more steps, each on rows that are drawn in proportion to their weights. Return the parameters."""
+        for batch in self._generator.choice(len(self._codes), (steps, _BATCH), p=self._chances):
+            theta, design = self._optimiser.latest, self._design.take(batch, axis=0)
+            self._optimiser.step(_gradient(theta, design, self._codes[batch]) + self._ridge * theta)
+        return self._optimiser.average.copy()
 
-    def _loss_and_gradient(self, theta: Array) -> tuple[float, Array]:
-        gradient = self._ridges * theta
-        loss = float(gradient @ theta) / 2
-        hidden, outputs, intercept = self._parts(theta)
-        to_hidden, to_outputs, to_intercept = self._parts(gradient)
-        for design, codes, weights in self._blocks:
-            units = design @ hidden
-            is_on = (units > 0).astype(np.float32)
-            units *= is_on
-            log_odds = units @ outputs + intercept
-            loss += float(weights @ (np.logaddexp(0, log_odds) - codes * log_odds))
-
-            errors = weights * (special.expit(log_odds) - codes)
-            to_hidden += ((design.T * errors) @ is_on) * outputs
-            to_outputs += errors @ units
-            to_intercept += errors.sum()
-        return loss, gradient
-
-    def after(self, steps: int) -> Network:
-        """Take ``steps`` more L-BFGS steps, and return the network that they reach."""
-        *_, theta = islice(self._descent, steps)
-        hidden, outputs, intercept = self._parts(theta.astype(np.float64))
+    def network(self, theta: Array) -> Network:
+        """The network that has the parameters ``theta``."""
+        hidden, outputs, intercept = _parts(theta.astype(np.float64))
         return Network(float(intercept[0]), self._width, self._inputs, self._curves, hidden[:-1], hidden[-1], outputs)
 
 
 @dataclass(frozen=True)
 class NetworkMember(Member):
-    """A network with one hidden layer of ReLUs, fitted by L-BFGS and stopped early on the folds' log-loss."""
+    """A network with one hidden layer of ReLUs, fitted by AdamW and stopped early on the folds' log-loss."""
 
     seed: int
 
@@ -136,29 +157,29 @@ class NetworkMember(Member):
 
     def validate(self, task: Task) -> Validated:
         """Train a network in each fold, and choose the number of steps."""
-
-        def started(fold: Fold) -> tuple[_Training, Array]:
+        trainings, designs = [], []
+        for fold in task.folds:
             rows, X = task.fold_rows(fold)
-            return _Training(rows, self.seed), X[fold.test]
+            trainings.append(self._started(task, rows))
+            designs.append(trainings[-1].design(X[fold.test]))
 
-        trainings, validation_X = zip(*thread_map(started, task.folds), strict=True)
+        stride = int(np.clip(_EPOCHS_PER_CHECK * task.cv_size / _BATCH, _FEWEST_STEPS_PER_CHECK, _MOST_STEPS_PER_CHECK))
 
-        def advanced(steps: int) -> tuple[list[Network], Floats, float]:
-            networks = list(thread_map(lambda training: training.after(steps), trainings))
-            scores = np.concatenate([network(X) for network, X in zip(networks, validation_X, strict=True)])
-            losses = log_losses(scores, task.validation.codes)
-            return networks, scores, float(np.average(losses, weights=task.validation.weights))
+        def advanced() -> tuple[list[Array], Floats]:
+            thetas = [training.advance(stride) for training in trainings]
+            return thetas, np.concatenate(list(map(_log_odds, thetas, designs)), dtype=np.float64)
 
-        steps = _FIRST_STEPS
-        networks, scores, loss = advanced(steps)
-        while steps < _MOST_STEPS and len(task.validation) >= _ROWS_FOR_MORE_STEPS:
-            new_networks, new_scores, new_loss = advanced(_STEPS_PER_CHECK)
-            if new_loss > (1 - _LEAST_GAIN) * loss:
-                break
-            steps += _STEPS_PER_CHECK
-            networks, scores, loss = new_networks, new_scores, new_loss
-        return Validated(scores, partial(self._refit, task, networks, steps))
+        best = stopped_early(advanced, task.validation, _MOST_CHECKS, _PATIENCE, _LEAST_GAIN)
+        networks = list(map(_Training.network, trainings, best.state))
+        return Validated(best.scores, partial(self._refit, task, networks, best.checks * stride))
+
+    def _started(self, task: Task, rows: Sample) -> _Training:
+        """On a small table, the normal scores would be more inputs than the rows can teach it to use."""
+        return _Training(rows, self.seed, with_normal_scores=task.cv_size >= _ROWS_FOR_NORMAL_SCORES)
 
     def _refit(self, task: Task, networks: Sequence[Network], steps: int, rows: Rows) -> CrossFitted:
         fold_scores = [network(task.fold_rows(fold)[1]) for network, fold in zip(networks, task.folds, strict=True)]
-        return CrossFitted(FittedScore(_Training(rows.sample, self.seed).after(steps)), fold_scores)
+        # More rows can take more steps before they are overfitted.
+        growth = (len(rows.sample) / len(task.folds[-1].train)) ** 0.5
+        training = self._started(task, rows.sample)
+        return CrossFitted(FittedScore(training.network(training.advance(round(growth * steps)))), fold_scores)

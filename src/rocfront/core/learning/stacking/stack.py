@@ -13,13 +13,14 @@ from msgspec import structs
 
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.threads import thread_map
 from rocfront.core.learning.learners.learner import FittedScore
 from rocfront.core.learning.learners.logistic import log_losses
 from rocfront.core.learning.learners.penalised import LogisticProblem, Penalty
 from rocfront.core.learning.platt import platt
 from rocfront.core.learning.recipe import CrossFitted, Recipe, Task
 from rocfront.core.learning.selection import Candidate, Selection
-from rocfront.core.learning.stacking.member import Member
+from rocfront.core.learning.stacking.member import Member, Validated
 from rocfront.core.learning.stacking.screening import validated
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.measuring.roc import Roc
@@ -34,6 +35,10 @@ _PULL = 3.0
 _LEAST_GAIN = 0.0025
 # The weight that a required member gets where the fit would give its basis none.
 _LEAST_WEIGHT = 0.05
+# A member with less than this share of the weights is dropped.
+_LEAST_SHARE = 0.04
+# The slow members are skipped if, on this many validation rows, quick tries gain less than this share of a line's loss.
+_ROWS_TO_TRUST_A_LINE, _SIGN_OF_A_GAIN = 1000, 0.001
 _RUNS = 20
 # On few rows no gain is significant, so a member that cannot be combined must also be within this AUC of the best.
 _MOST_LAG = 0.05
@@ -92,6 +97,7 @@ class Stack(Recipe):
 
     selects = True
     gains_from_rows = True
+    spares_folds = True
     most_rows = 20_000
 
     def train(self, task: Task) -> CrossFitted:
@@ -100,19 +106,19 @@ class Stack(Recipe):
             return self.fallback.train(task)
 
         task = task.with_effective_weights()
-        members = [member for member in self.members if member.suits(task)]
-        validations = validated(members, task)
+        members, validations = self._validated(task)
         out_of_fold = np.array([each.out_of_fold for each in validations])
         curves = [task.validation.scored(scores).roc() for scores in out_of_fold]
         kept, reason = self._choose(members, out_of_fold, curves, task.validation)
+        kept = self._worth_refitting(kept, members, out_of_fold, task.validation)
 
         # Only a rule that stands alone can be fitted by passes over a large table.
         rows = task.rows if len(kept) == 1 else task.large_sample
-        fitted = [
-            validations[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample)
-            for place in kept
-        ]
 
+        def refitted(place: int) -> CrossFitted:
+            return validations[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample)
+
+        fitted = list(thread_map(refitted, kept))
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
         mix = _Mix.of(out_of_fold[kept], task.validation, required)
         form = replace(mix, intercept=mix.intercept - task.prior_shift).form([each.score.form for each in fitted])
@@ -129,11 +135,37 @@ class Stack(Recipe):
         shares = np.zeros(len(members))
         shares[kept] = mix.weights / mix.weights.sum()
         candidates = [_candidate(*each, task.validation) for each in zip(members, out_of_fold, shares, strict=True)]
-        selection = structs.replace(Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS)
+        selection = structs.replace(
+            Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS, folds=len(task.folds)
+        )
         sample = None
         if len(kept) > 1:  # The record counts the rows that were fitted, and not what their sampling weights are worth.
             sample = rows if task.scales is None else Sample(rows.sample.X, rows.sample.codes)
         return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, sample=sample)
+
+    def _validated(self, task: Task) -> tuple[list[Member], list[Validated]]:
+        """The members that are worth fitting, and their validations. Where a line is plainly enough, fewer are."""
+        members = [member for member in self.members if member.suits(task)]
+        quick = [member for member in members if not member.is_slow]
+        slow = [member for member in members if member.is_slow]
+        found = dict(zip(map(id, quick), validated(quick, task), strict=True))
+        combinable = [found[id(member)] for member in quick if member.joins]
+        if self.required is None and _a_line_is_enough(combinable, slow, task):
+            return quick, list(found.values())
+
+        found |= zip(map(id, slow), validated(slow, task), strict=True)
+        return members, [found[id(member)] for member in members]
+
+    def _worth_refitting(self, kept: list[int], members: list[Member], scores: Floats, rows: Examples) -> list[int]:
+        """Those of the ``kept`` members whose share of the mix repays the time to refit and to apply them."""
+        if len(kept) == 1:
+            return kept
+        required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
+        weights = _Mix.of(scores[kept], rows, required).weights
+        is_worth_it = weights >= _LEAST_SHARE * weights.sum()
+        if required:
+            is_worth_it[max(required, key=weights.__getitem__)] = True
+        return [place for place, stays in zip(kept, is_worth_it, strict=True) if stays]
 
     def _choose(
         self, members: list[Member], scores: Floats, curves: list[Roc], rows: Examples
@@ -162,6 +194,26 @@ class Stack(Recipe):
             if not any(is_clear_gain(gain, rows, simple[basis]) for gain in gains):
                 return choices[step], f"No fuller rule clearly beat the {basis} member, so that is the rule."
         return combinable, f"The stack clearly beat each simpler rule. {weighed}"
+
+
+def _a_line_is_enough(quick: list[Validated], slow: list[Member], task: Task) -> bool:
+    """Whether the linear member, which is the first, gains nothing from the other quick ones or a try of the slow."""
+    rows = task.validation
+    if not quick or quick[0].fold_scores is None or len(rows) < _ROWS_TO_TRUST_A_LINE:
+        return False
+    if not all(member.is_affordable(task) for member in slow if member.is_flexible):
+        return False
+
+    def loss(lines: list[Floats]) -> float:
+        return float(np.average(_mixed_losses(np.array(lines), rows), weights=rows.weights))
+
+    lines = [each.out_of_fold for each in quick]
+    to_beat = (1 - _SIGN_OF_A_GAIN) * loss(lines[:1])
+    if loss(lines) < to_beat:
+        return False
+    tries = [member.improved(task, quick[0].fold_scores) for member in slow]
+    lines += [scores for scores in tries if scores is not None]
+    return len(lines) > 1 and loss(lines) >= to_beat
 
 
 def is_clear_gain(gains: Floats, rows: Examples, errors: float) -> bool:
