@@ -108,7 +108,8 @@ class _Training:
         X = subsample.X.astype(np.float64)
         self._inputs, self._curves = _input_curves(X, subsample.frequencies, with_normal_scores=with_normal_scores)
         self._design, self._codes = self.design(rows.X), rows.codes.astype(np.float32)
-        self._chances = None if rows.weights is None else rows.weights / rows.weights.sum()
+        weights = rows.frequencies
+        self._chances = weights / weights.sum() if np.ptp(weights) > CONSTANT * weights.max() else None
         self._ridge = _RIDGE / float(rows.counts.sum())
 
         fan_in, self._generator = len(self._inputs) + 1, np.random.default_rng(seed)

@@ -112,11 +112,12 @@ class Stack(Recipe):
         kept, reason = self._choose(members, out_of_fold, curves, task.validation)
         kept = self._worth_refitting(kept, members, out_of_fold, task.validation)
 
-        # Only a rule that stands alone can be fitted by passes over a large table.
-        rows = task.rows if len(kept) == 1 else task.large_sample
+        # Only a linear or spline rule that stands alone can be fitted by passes over a large table.
+        is_fitted_by_passes = len(kept) == 1 and not members[kept[0]].is_flexible
+        rows = task.rows if is_fitted_by_passes else task.large_sample
 
         def refitted(place: int) -> CrossFitted:
-            return validations[place].refit(rows if len(kept) == 1 or members[place].is_flexible else task.sample)
+            return validations[place].refit(rows if is_fitted_by_passes or members[place].is_flexible else task.sample)
 
         fitted = list(thread_map(refitted, kept))
         required = [line for line, place in enumerate(kept) if members[place].basis == self.required]
@@ -139,7 +140,7 @@ class Stack(Recipe):
             Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS, folds=len(task.folds)
         )
         sample = None
-        if len(kept) > 1:  # The record counts the rows that were fitted, and not what their sampling weights are worth.
+        if not is_fitted_by_passes:  # The record counts the rows that were fitted, and not what their sampling weights are worth.
             sample = rows if task.scales is None else Sample(rows.sample.X, rows.sample.codes)
         return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, sample=sample)
 
