@@ -44,7 +44,7 @@ SENTENCES = {
 @pytest.mark.parametrize("flags", SENTENCES)
 @pytest.mark.slow
 def test_an_objective_holds_on_new_rows_without_waste_in_every_output(flags):
-    run(f"fit {flags} --out m.json", write(sited(4000), "train.csv"))
+    run(f"fit {flags} --out m.json", write(sited(4000, seed=2), "train.csv"))
     model, fresh = rf.load("m.json"), sited(20_000, seed=1)
     said = run("predict m.json", write(fresh)).table.prediction
     assert 0 <= SENTENCES[flags](fresh.status == "bad", said, fresh) < 0.3

@@ -28,6 +28,8 @@ from rocfront.options.request import Request
 CAPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 _DRAWS = 1000
 _TINY = 1e-3
+# So few draws cannot place an interval's end more finely.
+_DECIMALS = 5
 # The folds' fits are not the final one, so an out-of-fold row counts as this much of one that the final fit scored.
 _OUT_OF_FOLD_WORTH = 0.6
 
@@ -257,5 +259,6 @@ def _share_above(above: Floats, edges: Ints) -> Floats:
 
 
 def _summary(expected: Floats, draws: Floats) -> Estimate:
-    value, (low, high) = float(np.mean(expected)), np.quantile(draws, [0.025, 0.975]).tolist()
+    value = float(np.mean(expected))
+    low, high = np.quantile(draws, [0.025, 0.975]).round(_DECIMALS).tolist()
     return Estimate(value, min(low, value), max(high, value))
