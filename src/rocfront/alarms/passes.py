@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from rocfront.alarms.timeline import first_flags
 from rocfront.core.ground.arrays import Array, Floats, Ints
-from rocfront.core.ground.keys import Keys, group_keys
+from rocfront.core.ground.keys import Keys
 from rocfront.core.measuring.cases import FLAGGED, UNLABELLED, Cases, ScoredCases
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, segment_columns
 from rocfront.model.saved_model import Labels, SavedModel
 from rocfront.tables import limits
-from rocfront.tables.levels import Levels
+from rocfront.tables.levels import Levels, group_keys
 from rocfront.tables.table import Batch, ColumnQuery
 
-_NO_SERIES = group_keys([""], 0)[0]
+_NO_SERIES = group_keys(pa.array([""]), 0)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,7 @@ def series_of(batch: Batch, name: str | None) -> tuple[Keys, dict[int, str]]:
     if name is None:
         return np.zeros(len(batch), np.uint64), {}
     levels = Levels.of(batch[name])
-    keys = group_keys([*levels.keys, ""], 0)
+    keys = group_keys(pa.array([*levels.spellings, ""]), 0)
     return keys[levels.codes], dict(zip(keys.tolist(), [*levels.spellings, ""], strict=True))
 
 

@@ -1,5 +1,6 @@
 """A column of free text: a logistic score of its words and pairs of words, and its length."""
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from rocfront.columns.many_levels import DECIMALS
 from rocfront.columns.plain_cells import is_missing
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints, places_in
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.keys import LAST_KEY, group_keys
+from rocfront.core.ground.keys import LAST_KEY, scramble
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.learning.sparse_logistic import Sparse, cross_fitted_logistic, sparse_rows
@@ -68,8 +69,10 @@ class TextColumn(Column, Struct, frozen=True, dict=True, tag_field="kind", tag="
         return cells.lengths == 0
 
     def as_numbers(self, cells: Texts) -> Array:
-        """A hash of each text's words, from 0 to 1."""
-        hashes = np.append(np.uint64(0), np.cumsum(group_keys(cells.keys, 0)[cells.words]))
+        """A hash of each text's words, from 0 to 1. Saved models know their training rows by it."""
+        digests = b"".join(hashlib.blake2b(word.encode(), digest_size=8).digest() for word in cells.keys)
+        word_hashes = scramble(np.frombuffer(digests, "<u8"), 0)
+        hashes = np.append(np.uint64(0), np.cumsum(word_hashes[cells.words]))
         return np.diff(hashes[cells.starts]) / LAST_KEY
 
     @cached_property

@@ -11,7 +11,7 @@ from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.keys import Keys, group_keys, row_keys
+from rocfront.core.ground.keys import Keys, row_keys
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED, Cases
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.reservoir import Stratum
@@ -20,7 +20,7 @@ from rocfront.infer.plan import TablePlan
 from rocfront.model.saved_model import Labels
 from rocfront.options.objectives import in_segments
 from rocfront.tables.calendar import Calendar
-from rocfront.tables.levels import Levels
+from rocfront.tables.levels import Levels, group_keys
 from rocfront.tables.names import NOT_KNOWN, label_key
 from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.table import Batch
@@ -105,9 +105,8 @@ class CaseReader:
         if self.plan.group is None:
             return own, own
 
-        groups = Levels.of(batch[self.plan.group])
-        shared = group_keys([*groups.keys, ""], seed)[groups.codes]
-        return own, np.where(groups.codes < 0, own, shared)
+        names = batch[self.plan.group]
+        return own, np.where(flags(names.is_valid()), group_keys(names, seed), own)
 
     def usable(self, batch: Batch) -> Bools:
         """Which rows have a time, an amount and a score, where there are such columns."""

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.keys import Keys, group_keys
+from rocfront.core.ground.keys import Keys
 from rocfront.infer.positive_label import default_positive
 from rocfront.options.spelling import for_arrays, respelt_errors
-from rocfront.tables.names import level_key
+from rocfront.tables.levels import group_keys
 
 
 def distinct(y: Array) -> Array:
@@ -69,4 +70,4 @@ def unit_keys(groups: ArrayLike | None, n_rows: int, seed: int) -> Keys | None:
     if names.shape != (n_rows,) or (names != names).any():
         raise InputError(f"groups must name a group for each of the {n_rows} rows, with none missing.")
     distinct_names, place = np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)
-    return group_keys([level_key(str(name)) for name in distinct_names.tolist()], seed)[place]
+    return group_keys(pa.array(map(str, distinct_names.tolist()), pa.string()), seed)[place]

@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.core.ground.keys import Keys, text_keys
 from rocfront.tables.names import cased_key, label_key, level_key
+
+# Of a name like this, ``level_key`` only lowers the case: printable ASCII, singly spaced, with no full stop.
+_PLAIN_NAME = r"^[!-\-/-~]+(?: [!-\-/-~]+)*$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,23 @@ class Levels:
     def mapped(self, table: Mapping[str, int], otherwise: int, missing: int) -> Ints:
         """Look up each row's key in ``table``, giving ``otherwise`` if it is absent and ``missing`` for a null cell."""
         return np.array([*(table.get(key, otherwise) for key in self.keys), missing])[self.codes]
+
+
+def group_keys(names: Any, seed: int) -> Keys:
+    """A seeded key for each name in an Arrow column. The spellings of one level share a key, and a null is "".
+
+    Unlike ``Levels``, this does no work in Python for each name, since a table may have millions of them.
+    """
+    coded = names.cast(pa.string()).fill_null("").dictionary_encode()
+    is_unusual = pc.invert(pc.match_substring_regex(coded.dictionary, _PLAIN_NAME))
+    respelt = pa.array(map(level_key, coded.dictionary.filter(is_unusual).to_pylist()), pa.string())
+    levels = pc.replace_with_mask(pc.ascii_lower(coded.dictionary), is_unusual, respelt)
+    if not len(levels):
+        return np.empty(0, np.uint64)
+
+    _, offsets, data = levels.buffers()
+    keys = text_keys(np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int32, len(levels) + 1), seed)
+    return keys[coded.indices.to_numpy()]
 
 
 def value_codes(column: Any) -> Ints:

@@ -216,6 +216,8 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
 
     A number with a bound or a unit stays text, with the number in it written plainly.
     """
+    if matches(cells, r"^\d{4}-\d\d-\d\d").sum() == len(cells) - cells.null_count > 0:  # Dates need no closer look.
+        return cells, False
     if matches(cells, _ABBREVIATED_MONEY).any():
         return typed(pc.replace_substring_regex(cells, _ABBREVIATED_MONEY, r"\1"), style)[0], True
     if not matches(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]").any():

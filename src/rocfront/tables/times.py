@@ -119,7 +119,11 @@ class Clock:
     @classmethod
     def read(cls, column: Any, spelling: str) -> "Clock":
         """Parse Arrow cells by ``patterns_of(spelling)``."""
-        cells = pc.utf8_lower(column.cast(pa.string()))
+        written = column.cast(pa.string())
+        if "%" not in spelling and (standard := cls._in_iso_8601(written)) is not None:
+            return standard
+
+        cells = pc.utf8_lower(written)
         clock = cls(np.full(len(cells), np.nan), np.zeros(len(cells)), np.zeros(len(cells), bool))
         unread = np.flatnonzero(flags(cells.is_valid()))
         for pattern in patterns_of(spelling):
@@ -133,6 +137,18 @@ class Clock:
                 clock.is_timed[rows] = flags(pc.not_equal(found.filter(matched).field("hour"), ""))
             unread = unread[np.isnan(clock.seconds[unread])]
         return clock
+
+    @classmethod
+    def _in_iso_8601(cls, cells: Any) -> "Clock | None":
+        """Cells that are all in the standard form, with no zone, as Arrow parses them: far faster than any pattern."""
+        try:
+            microseconds = cells.cast(pa.timestamp("us")).cast(pa.int64()).fill_null(0).to_numpy()
+        except pa.ArrowInvalid:
+            return None
+
+        minutes, rest = np.divmod(microseconds, 60_000_000)
+        seconds = np.where(flags(cells.is_valid()), 60 * minutes + rest / 1e6, np.nan)
+        return cls(seconds, np.zeros(len(cells)), flags(pc.greater(pc.binary_length(cells), len("2024-03-31"))))
 
     @property
     def utc(self) -> Floats:
@@ -163,7 +179,8 @@ def _seconds(parts: Any) -> tuple[Floats, Floats]:
         return flags(pc.equal(parts.field("half"), half)) if "half" in names else np.zeros(len(parts), bool)
 
     year, day = number("year", 0), number("day", 1)
-    year = np.where(year < 100, year + np.where(year < FIRST_YEAR_OF_1900S, 2000, 1900), year)
+    is_short = flags(pc.less_equal(pc.binary_length(parts.field("year")), 2))
+    year = np.where(is_short, year + np.where(year < FIRST_YEAR_OF_1900S, 2000, 1900), year)
     month = number("month", 1) + 3 * (number("quarter", 1) - 1)
     months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
     first_day = months.astype("datetime64[D]").astype(float)

@@ -161,7 +161,7 @@ def time_in(text: str, patterns: list[str], needs_time: bool = False, utc: bool 
         number = {name: MONTHS.index(value) + 1 if value in MONTHS else float(value) for name, value in written.items()}
 
         year, hour = int(number["year"]), number.get("hour", 0)
-        year += 0 if year >= 100 else 2000 if year < FIRST_YEAR_OF_1900S else 1900
+        year += 0 if len(written["year"]) > 2 else 2000 if year < FIRST_YEAR_OF_1900S else 1900
         month = int(number.get("month", 1) + 3 * (number.get("quarter", 1) - 1))
         minute, second = number.get("minute", 0), number.get("second", 0)
         if minute >= 60 or second >= 61 or 3600 * hour + 60 * minute + second > SECONDS_A_DAY:

@@ -1,7 +1,5 @@
 """Reproducible sampling and folds, by a seeded hash of each row's position or group."""
 
-import hashlib
-from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
@@ -50,10 +48,15 @@ def stratified(codes: Array, keys: Keys, most: int) -> Ints:
     return np.sort(np.concatenate([rows[lowest(keys[rows], n)] for rows, n in zip(members, quotas, strict=True)]))
 
 
-def group_keys(names: Iterable[str], seed: int) -> Keys:
-    """A random-looking key for each group, from its name."""
-    digests = b"".join(hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
-    return scramble(np.frombuffer(digests, "<u8"), seed)
+def text_keys(data: Array, offsets: Array, seed: int) -> Keys:
+    """A random-looking key for each of some texts, whose bytes lie in ``data`` from one offset to the next.
+
+    It is a tabulation hash (Zobrist, 1970): the sum of a random number for each byte in its place.
+    """
+    places = np.arange(offsets[0], offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    terms = scramble(256 * places + data[offsets[0] : offsets[-1]], 0)
+    running = np.append(np.uint64(0), np.cumsum(terms))
+    return scramble(np.diff(running[offsets - offsets[0]]), seed)
 
 
 def one_per_cluster(keys: Keys, units: Keys) -> Ints:

@@ -1,6 +1,7 @@
 """Rates are optimistic on the rows that chose the threshold. The bootstrap estimates by how much."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,12 +37,11 @@ def resampled_cut(roc: Roc, objective: CurveObjective, sizes: tuple[float, float
     cuts = np.arange(len(roc.fp)) if len(roc.fp) <= _MOST_STEPS else np.unique(spaced)
     fpr, tpr = roc.fpr[cuts], roc.tpr[cuts]
 
-    generator = np.random.default_rng(0)
-    new_fpr, new_tpr = (_redrawn(rates, size, generator) for rates, size in zip((fpr, tpr), sizes, strict=True))
+    new_fpr, new_tpr = _redrawn(fpr, sizes[0], seed=1), _redrawn(tpr, sizes[1], seed=2)
     losses = objective.loss_at(new_fpr, 1 - new_tpr, roc.prevalence)
     # A resample lacks some rows, so several cuts tie. Neither end of the tie is to be favoured.
     is_best = losses <= losses.min(axis=1, keepdims=True) * SLACK
-    best = np.argmax(is_best * generator.uniform(1, 2, losses.shape), axis=1)
+    best = np.argmax(is_best * _lots()[:, : len(cuts)], axis=1)
 
     draws = np.arange(_RESAMPLES)
     low, high = np.quantile(roc.thresholds[cuts][best], [0.025, 0.975], method="nearest")
@@ -57,8 +57,25 @@ def less_optimism(counted: float, optimism: float, rows: float) -> Estimate:
     return share_among(min(max(counted - optimism, 0.0), 1.0), rows)
 
 
-def _redrawn(rates: Floats, size: float, generator: np.random.Generator) -> Floats:
+def _redrawn(rates: Floats, size: float, seed: int) -> Floats:
     """Resample one class many times, and give the share of each resample that is above each threshold."""
     rows = max(round(size), 1)
+    ranks = np.rint(rates * rows).astype(int)
+    if rows <= _MOST_STEPS and np.allclose(ranks, rates * rows):  # The rows weigh alike, so only their number matters.
+        return _resampled_ranks(rows, seed)[:, ranks]
+
     steps = np.diff(rates, prepend=0.0)
-    return generator.multinomial(rows, steps / steps.sum(), _RESAMPLES).cumsum(axis=1) / rows
+    return np.random.default_rng(seed).multinomial(rows, steps / steps.sum(), _RESAMPLES).cumsum(axis=1) / rows
+
+
+@lru_cache(maxsize=4)
+def _resampled_ranks(rows: int, seed: int) -> Floats:
+    """The share of each resample that comes from the first k rows, for k from 0. A table's markers all use the same."""
+    counts = np.random.default_rng(seed).multinomial(rows, np.full(rows, 1 / rows), _RESAMPLES)
+    return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0))) / rows
+
+
+@lru_cache(maxsize=1)
+def _lots() -> Floats:
+    """A random number for each resample and cut, which breaks ties."""
+    return np.random.default_rng(0).uniform(1, 2, (_RESAMPLES, _MOST_STEPS))

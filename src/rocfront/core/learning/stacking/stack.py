@@ -139,8 +139,9 @@ class Stack(Recipe):
         selection = structs.replace(
             Selection.of(candidates, reason, task.cv_size, curves), loss=_LOSS, folds=len(task.folds)
         )
+        # The record counts the rows that were fitted, and not what their sampling weights are worth.
         sample = None
-        if not is_fitted_by_passes:  # The record counts the rows that were fitted, and not what their sampling weights are worth.
+        if not is_fitted_by_passes:
             sample = rows if task.scales is None else Sample(rows.sample.X, rows.sample.codes)
         return CrossFitted(FittedScore(form, findings=self.findings), fold_scores, selection, sample=sample)
 
