@@ -14,9 +14,9 @@ import rocfront as rf
 from benchmarks.data import BUSINESS_TABLES, TEN_SETS, load_table, split, text_columns, tpr_at
 from benchmarks.timing import table
 
-SPLITS, LARGE_SPLITS, TUNED_SPLITS = 5, 2, 2
+SPLITS, LARGE_SPLITS, TUNED_SPLITS = 5, 3, 2
 SETTINGS_TRIED = 20
-LARGE_SETS = ["adult", "claims_fraud", "magic", "taiwan_default"]
+LARGE_SETS = ["adult", "ai4i", "claims_fraud", "magic", "mammography", "taiwan_default"]
 
 
 def catboost(X, y, **settings):
@@ -111,6 +111,8 @@ def main(data):
     everything = TEN_SETS + BUSINESS_TABLES
     groups = {"the ten sets": TEN_SETS, "the business tables": BUSINESS_TABLES, "all": everything}
     show("Up to 3,000 rows", measured(data, everything, SPLITS, 3000, METHODS), groups, METHODS)
-    show("Up to 20,000 rows", measured(data, LARGE_SETS, LARGE_SPLITS, 20_000, METHODS), {"all": LARGE_SETS}, METHODS)
+    show(
+        "7,000 to 35,000 rows", measured(data, LARGE_SETS, LARGE_SPLITS, 35_000, METHODS), {"all": LARGE_SETS}, METHODS
+    )
     tuned = {"rocfront auto": stack, "tuned CatBoost": tuned_catboost}
     show("Up to 3,000 rows", measured(data, everything, TUNED_SPLITS, 3000, tuned), groups, tuned)

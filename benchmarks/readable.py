@@ -19,7 +19,7 @@ OTHER_NUMERIC_SETS = ["banknote", "breast_cancer_wisconsin", "ai4i", "taiwan_def
 
 
 def cards(data, name, seed):
-    """For ours and then the peer's: tpr, lines, and CPU seconds. For ours, also the points that double the odds."""
+    """For ours and then the peer's: tpr, lines, and CPU seconds. For ours, also the odds' scale, and thinner bands."""
     warnings.simplefilter("ignore")
     X, y, X_test, y_test = split(*load_table(data, name), seed)
     rf.fit(X[:300], y[:300], basis="scorecard")  # The first fit also imports.
@@ -29,6 +29,11 @@ def cards(data, name, seed):
     points = ours.decision_function(X_test, fill=True)
     doubling = np.log(2) * 20 / LogisticRegression(C=1e6).fit(points[:, None] / 20, y_test).coef_[0, 0]
     results = [tpr_at(y_test, points, 0.05), ours.export("scorecard").count("\n") - 1, seconds, doubling]
+    thin = rf.fit(X, y, basis="scorecard", max_fpr=0.05, guarantee="none", min_band=0.02)
+    results += [
+        tpr_at(y_test, thin.decision_function(X_test, fill=True), 0.05),
+        thin.export("scorecard").count("\n") - 1,
+    ]
 
     plain = dict.fromkeys(text_columns(X), object)
     start = time.process_time()
@@ -72,8 +77,19 @@ def means(function, data, names, splits):
 def main(data):
     found = means(cards, data, BUSINESS_TABLES, SPLITS)
     rows = zip([*BUSINESS_TABLES, "**mean**"], [*found, found.mean(axis=0)], strict=True)
-    styles = (".1%", ".0f", ".2f", ".1f", ".1%", ".0f", ".2f")
-    header = ["Scorecard", "tpr", "lines", "CPU s", "20 points are", "optbinning: tpr", "lines", "CPU s"]
+    styles = (".1%", ".0f", ".2f", ".1f", ".1%", ".0f", ".1%", ".0f", ".2f")
+    header = [
+        "Scorecard",
+        "tpr",
+        "lines",
+        "CPU s",
+        "20 points are",
+        "2% bands: tpr",
+        "lines",
+        "optbinning: tpr",
+        "lines",
+        "CPU s",
+    ]
     table(header, [[name, *map(format, row, styles)] for name, row in rows])
 
     rows = []

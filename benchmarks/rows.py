@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from benchmarks.data import tpr_at
 from benchmarks.files import run
@@ -14,6 +14,7 @@ from benchmarks.timing import table
 
 SIZES = (20_000, 200_000, 2_000_000)
 COLUMNS = 20
+FITS = 20
 
 
 def drawn(rows, seed):
@@ -72,6 +73,20 @@ def one_size(rows):
         return [f"{rows:,}", *json.loads(Path(folder, "cells").read_text()), *costs]
 
 
+def allowance_used(cap, seed):
+    """The true fpr of a linear rule for a million normal rows, as a share of its cap."""
+    import rocfront as rf
+
+    rng = np.random.default_rng(seed)
+    labels = rng.random(1_000_000) < 0.2
+    model = rf.fit(rng.normal(size=(len(labels), 3)) + labels[:, None], labels, max_fpr=cap, basis="linear", seed=seed)
+    at_zero, *others = model.decision_function(np.vstack([np.zeros(3), np.eye(3)]))
+    return stats.norm.cdf(at_zero / np.linalg.norm(np.subtract(others, at_zero))) / cap
+
+
 def main():
     header = ["Rows", "tpr: rocfront", "LightGBM", "The truth", "Stated tpr", "Met", "Cost: rocfront", "LightGBM"]
     table(header, map(one_size, SIZES))
+    used = {f"{cap:.1%}": [allowance_used(cap, seed) for seed in range(FITS)] for cap in (0.05, 0.001)}
+    lines = [[cap, f"{np.mean(shares):.1%}", f"{sum(np.greater(shares, 1))} of {FITS}"] for cap, shares in used.items()]
+    table(["Cap on fpr", "Allowance used", "Cap broken"], lines)

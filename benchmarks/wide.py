@@ -21,11 +21,16 @@ def drawn(rows, columns):
     return X, y
 
 
+def scores_of(model, X):
+    return model.predict(X, raw_score=True) if isinstance(model, LGBMClassifier) else model.decision_function(X)
+
+
 def one_shape(rows, columns):
     X, y = drawn(rows + 2000, columns)
     train = X[:rows], y[:rows]
     fits = {
         "LogisticRegressionCV": lambda: LogisticRegressionCV().fit(*train),
+        "LightGBM": lambda: LGBMClassifier(verbosity=-1).fit(*train),
         "AutoClassifier": lambda: rf.AutoClassifier(rf.MaxFPR(0.05)).fit(*train),
         "rf.fit": lambda: rf.fit(*train, max_fpr=0.05, guarantee="none"),
         "rf.fit, linear": lambda: rf.fit(*train, max_fpr=0.05, guarantee="none", basis="linear"),
@@ -33,7 +38,7 @@ def one_shape(rows, columns):
     peer = peer_time(fits["LogisticRegressionCV"], 1)
     for name, fit in fits.items():
         seconds = peer if name == "LogisticRegressionCV" else best_time(fit, 1)
-        area = roc_auc_score(y[rows:], fit().decision_function(X[rows:]))
+        area = roc_auc_score(y[rows:], scores_of(fit(), X[rows:]))
         yield [f"{rows:,} x {columns:,}", name, f"{seconds:.1f} s", f"{seconds / peer:.1f}x", f"{area:.3f}"]
 
 
