@@ -42,19 +42,17 @@ def _is_search(estimator: Any) -> bool:
     return hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
 
 
-def _groups_keyword(estimator: Any) -> str | None:
-    """The keyword by which ``fit`` takes groups, if it does. With metadata routing, it is asked for them."""
-    if get_config()["enable_metadata_routing"]:
-        last = decider(estimator)
-        if hasattr(last, "set_fit_request") and has_fit_parameter(last, "groups"):
-            last.set_fit_request(groups=True)
-        return "groups" if get_routing_for_object(estimator).consumes("fit", ["groups"]) else None
+def _groups_keywords(estimator: Any) -> list[str]:
+    """The keywords by which ``fit`` takes groups, one for each step that does. With metadata routing, each is asked."""
+    steps = [(name, step) for name, step in getattr(estimator, "steps", ()) if hasattr(step, "fit")]
+    of_steps = [f"{name}__{keyword}" for name, step in steps for keyword in _groups_keywords(step)]
+    takes_them = has_fit_parameter(estimator, "groups")
+    if not get_config()["enable_metadata_routing"]:
+        return ["groups"] if takes_them or _is_search(estimator) else of_steps
 
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        keyword = _groups_keyword(last)
-        return None if keyword is None else f"{name}__{keyword}"
-    return "groups" if _is_search(estimator) or has_fit_parameter(estimator, "groups") else None
+    if takes_them and hasattr(estimator, "set_fit_request"):
+        estimator.set_fit_request(groups=True)
+    return ["groups"] if get_routing_for_object(estimator).consumes("fit", ["groups"]) else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +141,8 @@ class ForeignRecipe(Recipe):
     def _fitted(self, rows: Examples) -> ForeignScore:
         estimator = clone(self.estimator, safe=False)
         labels = rows.codes if self.labels is None else self.labels[rows.places]
-        keyword = None if self.groups is None else _groups_keyword(estimator)
-        groups = {} if keyword is None else {keyword: part_of(self.groups, rows.places)}
+        keywords = [] if self.groups is None else _groups_keywords(estimator)
+        groups = dict.fromkeys(keywords, part_of(self.groups, rows.places))
         params = {name: self._of_rows(value, rows.places) for name, value in self.params.items()}
         estimator.fit(rows.encoded(rows), labels, **groups, **params)
         return ForeignScore(estimator, self.positive)

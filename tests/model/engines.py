@@ -8,12 +8,13 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import duckdb
 import psycopg
 import pymysql
+import pytest
 
 from tests.helpers import installed
 
@@ -27,6 +28,8 @@ def quoted(name):
 def query(connection, table, sql, name="data"):
     if isinstance(connection, pymysql.Connection):
         return _query_mariadb(connection, table, sql, name)
+    if hasattr(connection, "createDataFrame"):
+        return _query_spark(connection, table, sql, name)
 
     def literal(cell):
         text = cell if isinstance(cell, str) else repr(cell)
@@ -38,6 +41,14 @@ def query(connection, table, sql, name="data"):
     values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
     connection.execute(f"INSERT INTO {quoted(name)} VALUES {values}")
     return connection.execute(sql).fetchall()
+
+
+def _query_spark(connection, table, sql, name):
+    """From a file, since Spark works out a query on rows in memory without compiling it."""
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_parquet(Path(folder, "rows.parquet"), index=False, coerce_timestamps="us")
+        connection.read.parquet(folder).createOrReplaceTempView(name)
+        return [tuple(row) for row in connection.sql(sql).collect()]
 
 
 def _query_mariadb(connection, table, sql, name):
@@ -111,6 +122,21 @@ def mariadb():
                 yield lambda: pymysql.connect(unix_socket=str(path), user="root", database="test")
             finally:
                 server.kill()
+
+
+@contextmanager
+def spark():
+    """A local Spark with its default memory, on loopback and with no web page."""
+    session = pytest.importorskip("pyspark.sql").SparkSession
+    installed(shutil.which("java"), "Java")
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
+        settings = {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1", "ui.enabled": "false"}
+        settings |= {"sql.warehouse.dir": folder, "local.dir": folder, "ui.showConsoleProgress": "false"}
+        builder = session.builder.master("local[1]").config(map={f"spark.{key}": v for key, v in settings.items()})
+        with builder.getOrCreate() as connection:
+            yield lambda: nullcontext(connection)
 
 
 DIALECTS = {sqlite: "sqlite", duck: "duckdb", postgresql: "postgres", mariadb: "mysql"}

@@ -1,7 +1,6 @@
-"""Over random tables and options, every export gives ``predict``'s label on every row, and its score to 1e-6."""
+"""What particular exports and engines make of particular rules. test_agreement.py compares them all at once."""
 
 import re
-from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -11,123 +10,11 @@ from sqlglot import exp
 
 import rocfront as rf
 from rocfront.model.exports import dialects
-from rocfront.tables.names import level_key
 from tests.helpers import assert_exports_agree, fitted, loans, onnx_answers, refusal, run, sensors, write
 from tests.model import engines
+from tests.model.random_rules import ODD_NAME, WORDS, as_stored, assert_agrees, in_database, random_rule, random_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
-
-WORDS = ["o'clock", "back\\slash", "ends\\", 'say "no"', "Café", "cafe", "50%_", "`tick`", "[x]; --", "a\\'b"]
-ODD_NAME = "the \"debt\" `[of]` 'it'"
-OBJECTIVES = [{"max_fpr": 0.1}, {"max_fpr": 0.1, "min_tpr": 0.9}, {"max_flagged": 0.2}, {"cost_fn": 3}]
-BASES = ["linear", "spline", "scorecard", "trees"]
-OTHERS = [
-    {},
-    {"amount": "amount"},
-    {"per": "site", "own_thresholds": True},
-    {"log": "amount", "na": "-1"},
-    {"keep_case": "word"},
-]
-
-
-@pytest.fixture(scope="module")
-def databases():
-    with ExitStack() as stack:
-        yield {dialect: stack.enter_context(engine()) for engine, dialect in engines.DIALECTS.items()}
-
-
-def random_table(seed, n=900):
-    rng = np.random.default_rng(seed)
-    word, shop, card = rng.integers(len(WORDS), size=n), rng.integers(70, size=n), rng.integers(65, size=n)
-    when = pd.Timestamp("2023-12-01") + pd.to_timedelta(rng.integers(120 * 1440, size=n), "min")
-    table = pd.DataFrame(
-        {
-            ODD_NAME: rng.normal(size=n),
-            "score": np.where(rng.random(n) < 0.05, -999, rng.integers(300, 850, n)),
-            "amount": rng.lognormal(3, 1, n).round(2),
-            "flag": rng.random(n) < 0.3,
-            "word": np.take(WORDS, word).astype(object),
-            "shop": [f"S{each}" for each in shop],
-            "card": [f"c-{each}" for each in card],
-            "when": when.astype(str),
-            "site": rng.choice(["north", "South's"], n),
-        }
-    )
-    risk = table[ODD_NAME] + (table.score < 500) + table.flag + word % 3 + shop % 2 + card % 2 + 3 * (when.hour < 6)
-    table["label"] = np.where(rng.logistic(size=n) + 5 < risk + 2 * (when.day_of_week == 6), "won't\\pay", "ok")
-    for name, variant in {
-        "word": 'say  "no".',
-        "shop": "\N{FULLWIDTH LATIN CAPITAL LETTER S}7",
-        "site": "north.",
-    }.items():
-        table.loc[table.index[table[name].map(level_key) == level_key(variant)][::3], name] = variant
-    for name in rng.choice([ODD_NAME, "amount", "word", "shop", "when"], 2, replace=False):
-        table.loc[rng.random(n) < 0.05, name] = None
-    table.loc[0, ODD_NAME] = 1e6
-    return table
-
-
-def with_surprises(table):
-    new = table[:120].copy()
-    new.loc[1::9, "word"], new.loc[2::9, "word"], new.loc[3::9, "shop"] = "astronaut", " O'CLOCK ", "never seen"
-    new.loc[4::9, "site"], new.loc[5::9, "amount"], new.loc[6::19, ODD_NAME] = "east", 0.0, -1e7
-    for place, name in enumerate([ODD_NAME, "amount", "word", "shop", "when", "site"]):
-        new.loc[7 + place :: 23, name] = None
-    new.loc[20, "when"], new.loc[21, "when"] = "2024-02-29T23:59:59", "9999-12-31 00:00:00"
-    return new.drop(columns="label")
-
-
-def random_rule(seed):
-    """The seeds go through every basis and every other option in turn."""
-    options = {"basis": BASES[seed % 4], **OTHERS[seed % 5]}
-    options |= OBJECTIVES[0 if "per" in options else np.random.default_rng(seed).integers(4)]
-    if options["basis"] == "scorecard":
-        options = {name: value for name, value in options.items() if name not in ("amount", "log")}
-    table = random_table(seed)
-    return fitted(table, positive="won't\\pay", **options), with_surprises(table)
-
-
-def assert_agrees(found, expected, name):
-    scores, labels, *probabilities = found
-    assert list(labels) == [str(label) for label in expected[1]], name
-    for own, wanted in zip([scores, *probabilities], [expected[0], *expected[2:]], strict=True):
-        assert np.array(own, float) == pytest.approx(wanted, rel=1e-9, abs=1e-6, nan_ok=True), name
-
-
-def in_database(connect, table, sql):
-    with connect() as connection:
-        return list(zip(*engines.query(connection, table, sql), strict=True))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(20))
-def test_every_export_and_the_short_path_give_predicts_answers(seed, databases):
-    model, table = random_rule(seed)
-    options = {"fill": seed % 3 == 2}
-    expected = [method(table, **options) for method in (model.decision_function, model.predict, model.probability)]
-    assert len(set(expected[1])) >= 2
-
-    for dialect, connect in databases.items():
-        sql = model.export("sql", dialect=dialect, probability=True, **options)
-        assert_agrees(in_database(connect, table, sql), expected, dialect)
-    assert_agrees(onnx_answers(model.export("onnx", probability=True, **options), table).values(), expected, "onnx")
-
-    module, rows = {}, table.astype(object).where(table.notna(), None).to_dict("records")
-    exec(model.export("python", probability=True, **options), module)
-    assert_agrees(
-        [
-            map(module[name], rows) if name == "predict" else list(map(module[name], rows))
-            for name in ("score", "predict", "probability")
-        ],
-        expected,
-        "python",
-    )
-    methods = model.decision_function, model.predict, model.probability
-    assert_agrees(
-        [[method(row, **options)[0] for row in rows[:45]] for method in methods],
-        [each[:45] for each in expected],
-        "one",
-    )
 
 
 @pytest.mark.parametrize(
@@ -246,7 +133,7 @@ def test_what_onnx_cannot_express_is_refused_by_name():
 
 def test_one_record_takes_the_short_path_and_gets_the_tables_reasons(monkeypatch):
     model, table = random_rule(3)
-    table = random_table(3).dropna()[1:30]
+    table = as_stored(random_table(3), "UTC").dropna()[1:30]
     expected = pd.DataFrame(model.reasons(table, 3))
     monkeypatch.setattr("rocfront.api.model.open_for", None)
     found = pd.concat([pd.DataFrame(model.reasons(row, 3)) for row in table.to_dict("records")], ignore_index=True)
@@ -258,3 +145,45 @@ def test_an_odd_record_is_warned_of_as_in_a_table(capped):
     with pytest.warns(rf.RocfrontWarning) as warned:
         assert rf.load(capped).predict(record).tolist() == ["undecided"]
     assert any("astronaut" in str(warning.message) for warning in warned)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"cut_off": 0.7}, {"max_fpr": 0.1, "min_tpr": 0.9}, {"low_is_positive": True}])
+def test_one_cut_off_is_a_short_query_that_agrees(options, databases):
+    rng = np.random.default_rng(0)
+    risk = rng.random(600).round(1)
+    table = pd.DataFrame({"risk": risk, "label": (rng.random(600) < risk) ^ ("low_is_positive" in options)})
+    model, new = (
+        fitted(table, score="risk", **options),
+        pd.DataFrame({"risk": [*np.arange(11) / 10, None]}, dtype=float),
+    )
+    expected = model.decision_function(new), model.predict(new)
+    assert len(model.export("sql")) < 500
+    for dialect, connect in databases.items():
+        assert_agrees(in_database(connect, new, model.export("sql", dialect=dialect)), expected, dialect)
+
+    as_text = new.astype(str).astype(object).replace("nan", "NA").fillna("")
+    assert_agrees(in_database(databases["sqlite"], as_text, model.export("sql")), expected, "text")
+    for dialect in ("postgres", "duckdb"):
+        with databases[dialect]() as connection:
+            engines.query(connection, new, "SELECT 1")
+            connection.execute("ALTER TABLE data ALTER risk TYPE REAL")
+            connection.execute("UPDATE data SET risk = COALESCE(risk, 'NaN')")
+            assert_agrees(zip(*connection.execute(model.export("sql")).fetchall(), strict=True), expected, "real")
+
+
+def test_a_schema_may_be_in_a_database(capped):
+    assert 'FROM "db"."public"."a.b" AS t' in run("export --format sql --schema db.public --table a.b", capped).out
+
+
+def test_warehouses_get_arrays_and_doubles_as_their_manuals_ask():
+    table = loans(300).assign(pair=np.random.default_rng(0).normal(size=(300, 2)).tolist())
+    model = fitted(table, target="status", basis="linear")
+    assert set(re.findall(r"\w+\(t.`pair`", model.export("sql", dialect="bigquery"))) == {"TO_JSON_STRING(t.`pair`"}
+
+    marker = fitted(table, target="status", score="debt").export("sql", dialect="snowflake")
+    assert 'TO_DOUBLE(TO_VARIANT(t."debt"))' in marker and "VARCHAR" not in marker
+
+
+def test_a_name_that_spark_would_take_for_a_variable_is_refused(capped):
+    assert "${id}" in refusal("export --format sql --dialect spark --keep", "${id}", capped)

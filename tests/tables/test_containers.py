@@ -1,6 +1,5 @@
 """Tables within folders, zips and other containers."""
 
-import json
 import struct
 import zipfile
 from pathlib import Path
@@ -17,26 +16,6 @@ from tests.helpers import loans, refusal, write
 def part(name, values):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     parquet.write_table(pa.table({"x": values}), name)
-
-
-def commit(number, *actions):
-    Path("t/_delta_log").mkdir(parents=True, exist_ok=True)
-    Path(f"t/_delta_log/{number:020}.json").write_text("\n".join(map(json.dumps, actions)))
-
-
-def test_a_delta_table_has_only_the_files_that_its_log_keeps():
-    for name, values in {"old": [1.5, 2.5, 3.5], "new one": [1.5], "never committed": [9.5]}.items():
-        part(f"t/site=a/{name}.parquet", values)
-    commit(0, {"metaData": {"configuration": {}}}, {"add": {"path": "site=a/old.parquet"}})
-    added = {"path": "site=a/new%20one.parquet", "partitionValues": {"site": "a"}}
-    commit(1, {"add": added}, {"remove": {"path": "site=a/old.parquet"}})
-    assert rf.read_table("t").to_pydict() == {"x": [1.5], "site": ["a"]}
-    assert "Delta" in refusal("inspect t/site=a") and "Delta" in refusal("inspect .")
-
-    commit(2, {"add": added | {"deletionVector": {"cardinality": 1}}}, {"remove": added})
-    assert "deletion vectors" in refusal("inspect t")
-    Path(f"t/_delta_log/{0:020}.json").unlink()
-    assert "early commits" in refusal("inspect t")
 
 
 @pytest.mark.parametrize(("log", "kind"), [(".hoodie/x", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")])

@@ -495,6 +495,7 @@ class Model(Reportable):
         probability: bool = False,
         prevalence: float | None = None,
         fill: bool = False,
+        iso_dates: bool = False,
     ) -> Any:
         """The rule as "sql" or "python" source, the CSV of a "scorecard", or the bytes of an "onnx" model."""
         with python_call():
@@ -505,6 +506,7 @@ class Model(Reportable):
                 table=table,
                 schema=schema,
                 keep=tuple(map(str, as_items(keep))) or None,
+                iso_dates=iso_dates or None,
                 probability=probability,
                 prevalence=None if prevalence is None else rate_of("prevalence", prevalence),
             )

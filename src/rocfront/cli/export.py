@@ -17,10 +17,15 @@ def export(
         option("--dialect", "NAME", "For sql: sqlite, duckdb, postgres, mysql, bigquery, snowflake, spark or tsql."),
     ] = None,
     table: Annotated[str | None, option("--table", "NAME", "For sql: the table to score. Default: data.")] = None,
-    schema: Annotated[str | None, option("--schema", "NAME", "For sql: the table's schema.")] = None,
+    schema: Annotated[
+        str | None, option("--schema", "NAME", "For sql: the table's schema, or database.schema.")
+    ] = None,
     keep: Annotated[
         list[str] | None, option("--keep", "COLUMN", "For sql: also select a column. May be repeated.")
     ] = None,
+    iso_dates: Annotated[
+        bool, option("--iso-dates", None, "For sql and onnx: dates will be typed or ISO, though training's were not.")
+    ] = False,
     probability: o.Probability = False,
     prevalence: o.ProbabilityAt = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
@@ -45,6 +50,7 @@ def export(
     o.warn([Finding("edited")] if saved.edited else [])
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
     of_sql: dict[str, Any] = {"dialect": dialect, "table": table, "schema": schema, "keep": keep}
+    of_sql["iso_dates"] = iso_dates or None
     found = exported(saved.filling(fill), language, probability=probability, prevalence=share, **of_sql)
     o.warn(found.findings)
     code = found.content.encode() if isinstance(found.content, str) else found.content

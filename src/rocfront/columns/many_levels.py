@@ -200,7 +200,7 @@ class ManyLevelsColumn(
     def _sql_fields(self) -> list[str]:
         return [f"rocfront: {name}" for name in (f"slot of {self.name}", *self.features)]
 
-    def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
+    def sql_steps(self, cleaned: str, na: Sequence[str]) -> list[sql.Step]:
         """A table of each spelling of a level or of a missing value, with its slot and its features."""
         cells = [(str(slot), *map(sql.double, features)) for slot, features in enumerate(self._table.T)]
         lines = [(sql.string(form), *cells[slot]) for form, slot in self._forms(na).items()]
@@ -222,7 +222,7 @@ class ManyLevelsColumn(
         return [f"{self.sql_slot()} = {self.n_slots - 1}"] if self.required else []
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """The fields that ``sql_lookups`` found, or else the features of an unknown level."""
+        """The fields that ``sql_steps`` found, or else the features of an unknown level."""
         pairs = zip(self._sql_fields()[1:], self._table[:, len(self.levels)], strict=True)
         return [SqlFeature(f"COALESCE({sql.field(name)}, {sql.double(other)})") for name, other in pairs]
 

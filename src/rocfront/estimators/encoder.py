@@ -1,5 +1,6 @@
 """The commands' column encoding, as a scikit-learn transformer."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -27,6 +28,7 @@ from rocfront.jobs.inspect import inspect_columns
 from rocfront.options.request import Request
 from rocfront.report.findings import warn
 from rocfront.tables.levels import Levels
+from rocfront.tables.names import unnamed
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.memory import arrow_column
 from rocfront.tables.table import open_table
@@ -148,9 +150,25 @@ class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
         return np.concatenate(parts)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Names such as "age", "age is missing" and "job = clerk"."""
+        """Names such as "age", "age is missing" and "job = clerk". ``input_features`` names an array's columns."""
         check_is_fitted(self)
-        return np.array(self._encoding.features, dtype=object)
+        if input_features is None:
+            return np.array(self._encoding.features, dtype=object)
+
+        given, known = list(map(str, input_features)), getattr(self, "feature_names_in_", None)
+        if len(given) != self.n_features_in_:
+            raise InputError(
+                f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                f"got {len(given)}."
+            )
+        if known is not None and given != list(known):
+            raise InputError("input_features is not equal to feature_names_in_. Leave it out.")
+        new_names = {} if known is not None else {unnamed(place): name for place, name in enumerate(given)}
+        column = re.compile(r"(?<!= )\bcolumn_\d+\b")  # After an equals sign, such a word is a level.
+        renamed = (
+            column.sub(lambda found: new_names.get(found[0], found[0]), name) for name in self._encoding.features
+        )
+        return np.array(list(renamed), dtype=object)
 
     @staticmethod
     def _table_like(X: Any) -> Any:

@@ -30,6 +30,9 @@ _LARGEST_CODE = 10**9
 _CLEAR_Z = 5.0
 _MOST_SHARE_FORETOLD = 0.3
 _FARTHEST_REACH = 1000
+_YEARS = (1800, 2100)
+# Frequencies in a random order have a roughness of about their variance.
+_MOST_ROUGHNESS = 0.2
 
 
 def reconsidered(column: Column, cells: Cells, written: Any, training: CrossFitting) -> Recognition | None:
@@ -57,7 +60,8 @@ def _as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) 
         return Recognition(column_of_levels(name, written), "codes: spellings of one number differ in outcome")
 
     present = CrossFitting(training.cases[is_present], training.fold[is_present]).by_lines()
-    if _are_small_and_whole(numbers[is_present]) and _order_means_nothing(places[is_present], present):
+    may_be_codes = _are_small_and_whole(numbers[is_present]) and not _are_plainly_quantities(numbers[is_present])
+    if may_be_codes and _order_means_nothing(places[is_present], present):
         return Recognition(column_of_levels(name, written), "codes: each value has its own outcome, unlike the next")
     return None
 
@@ -79,6 +83,23 @@ def _spellings_matter(levels: Ints, written: Any, training: CrossFitting) -> boo
 
 def _are_small_and_whole(numbers: Floats) -> bool:
     return bool(numbers.size and (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < _LARGEST_CODE)
+
+
+def _are_plainly_quantities(numbers: Floats) -> bool:
+    """Whether whole numbers are years, or rise and fall smoothly in frequency, as counts and measurements do.
+
+    The frequency of a code has nothing to do with the next one's. This asks nothing of the labels, since the risk may
+    jump from one value of a quantity to the next, and a new value must still be scored like those near it.
+    """
+    values, counts = np.unique(numbers, return_counts=True)
+    if _YEARS[0] <= values[0] and values[-1] <= _YEARS[1]:
+        return True
+    if len(values) < _FEWEST_VALUES:
+        return False
+
+    roots = np.sqrt(counts)  # Chance alone gives each a variance of 1/4.
+    roughness = np.mean(np.diff(roots, 2) ** 2) / 6
+    return bool(max(roughness, 1 / 4) < _MOST_ROUGHNESS * roots.var(ddof=1))
 
 
 def _order_means_nothing(places: Ints, training: CrossFitting) -> bool:

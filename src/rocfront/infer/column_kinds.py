@@ -125,7 +125,19 @@ def kinds_of(
     if plan.group is not None and plan.group in sample:
         guessed = {name: kind for name, kind in kinds.items() if name not in request.as_features}
         kinds |= without_aliases(guessed, sample, value_codes(sample[plan.group]))
-    return _overruled(kinds, table, request, sample)
+    return _with_dates_as_written(_overruled(kinds, table, request, sample), table, sample)
+
+
+def _with_dates_as_written(
+    kinds: dict[str, Recognition], table: Table, sample: Mapping[str, Any]
+) -> dict[str, Recognition]:
+    source = table.sources[0]
+    zones = {name: getattr(kind, "tz", None) for name, kind in zip(source.names, source.types, strict=False)}
+    return kinds | {
+        name: Recognition(kind.column.as_written(sample[name], zones.get(name)), kind.why)
+        for name, kind in kinds.items()
+        if isinstance(kind.column, DateColumn)
+    }
 
 
 def _overruled(

@@ -13,6 +13,7 @@ from rocfront.infer.names import (
     may_name_clusters,
     names_a_serial,
     names_an_amount,
+    names_an_event,
     names_an_id,
     names_an_index,
     names_codes,
@@ -22,6 +23,8 @@ from rocfront.infer.names import (
 
 # A spreadsheet's count of days reached this in 1927. Dates written as 20240131, or in seconds, are greater still.
 _LEAST_DATE = 10_000
+# That count in 1990 and in 2040.
+_RECENT_SERIAL_DATES = (32_874, 51_136)
 # More distinct numbers than this are a measurement; as few may be codes.
 FEW_VALUES = 12
 # With this many, a column may be an identifier.
@@ -162,3 +165,10 @@ def are_compact_dates(numbers: Floats) -> bool:
         return False
     month, day = np.divmod(numbers % 10_000, 100)
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (day == day.round())).all())
+
+
+def are_serial_dates(name: str, numbers: Floats) -> bool:
+    """Whether numbers are a spreadsheet's counts of days: they all fall in recent years, and are named for an event."""
+    first, last = _RECENT_SERIAL_DATES
+    is_recent = first <= numbers.min() and numbers.max() <= last
+    return bool(is_recent and names_an_event(name) and len(np.unique(numbers)) > FEW_VALUES)

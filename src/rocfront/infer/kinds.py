@@ -28,6 +28,7 @@ from rocfront.infer.identifiers import (
     ROW_NUMBERS,
     are_compact_dates,
     are_named_codes,
+    are_serial_dates,
     only_rise_or_fall,
     why_no_category,
     why_no_measurement,
@@ -38,7 +39,7 @@ from rocfront.tables.lists import holds_many_numbers, is_number_list, number_lis
 from rocfront.tables.names import unnamed
 from rocfront.tables.numbers import as_floats, bounds_and_units
 from rocfront.tables.sparse_rows import as_csr, is_sparse_rows
-from rocfront.tables.times import likely_readings, look_like_dates
+from rocfront.tables.times import SERIAL, likely_readings, look_like_dates
 
 MOST_FEW_LEVELS = 60
 """A column with up to this many levels is one-hot encoded. One with more is target encoded."""
@@ -81,11 +82,13 @@ def recognise_lists(name: str, written: Any, row_numbers: Ints) -> Recognition |
 
 
 def recognise_dates(name: str, written: Any, row_numbers: Ints) -> Recognition | None:
-    """Recognise text that is mostly dates, and numbers of the form 20240331."""
+    """Recognise text that is mostly dates, and numbers such as 20240331 or a spreadsheet's 45382."""
     cells = written.drop_null()
     if not len(cells) or holds_many_numbers(cells.type):
         return None
     if pa.types.is_floating(cells.type):
+        if are_serial_dates(name, cells.to_numpy()):
+            return Recognition(DateColumn.of(name, SERIAL), "a spreadsheet's dates, by its name and values")
         return Recognition(DateColumn.of(name, "ymd"), "dates") if are_compact_dates(cells.to_numpy()) else None
     if look_like_dates(cells[:: len(cells) // _CELLS_FOR_DATES + 1]).mean() <= _LEAST_SHARE_OF_DATES:
         return None

@@ -38,6 +38,7 @@ _INDEX = re.compile(
     r"|(row|record|serial|case).?(names?|num(ber)?|no|nr)|no\.?|nr\.?|#)$"
 )
 _DATE = re.compile(r"((^|[\W_])(?i:date|datetime|timestamp)|[a-z](Date|Timestamp))(?![a-z])")
+_EVENT = re.compile(r"([^e]ed| on| at)$")
 
 
 def _words(name: str) -> str:
@@ -88,3 +89,8 @@ def names_an_amount(name: str) -> bool:
 def names_dates(name: str) -> bool:
     """Whether a column is named for dates. A total "to date" is not."""
     return _DATE.search(name) is not None and " to date" not in _words(name)
+
+
+def names_an_event(name: str) -> bool:
+    """Whether a column is named for when something happened, as opened and paid_on are."""
+    return names_dates(name) or (_EVENT.search(_words(name)) is not None and not names_an_amount(name))

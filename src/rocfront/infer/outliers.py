@@ -29,7 +29,7 @@ _FEW_BESIDE_OUTLIERS = 3
 _MOST_OTHER_SENTINELS = 3
 # Beyond this share of the rows, far values are a second mode.
 _MOST_OUTLIERS = 0.02
-_SPIKE = 5
+_SPIKE, _NEGATIVE_SPIKE = 5, 2
 _SIGNED_NINES = np.isin(np.abs(_SIGNED_SENTINELS), _NINES)
 # In ranges. One new row cannot show a spike, so 999 is taken for one when it is this far beyond every other value.
 _NINES_APART = 0.5
@@ -49,10 +49,10 @@ class FarValues:
     @classmethod
     def among(cls, values: Floats, rows: Floats) -> "FarValues":
         """Find them among a column's distinct ``values``, in rising order, given the ``rows`` that have each."""
-        if len(values) < 3 or _are_plainly_usual(values):
+        if len(values) < 3 or (_are_plainly_usual(values) and not _are_negative_codes(values, rows).any()):
             return cls()
 
-        is_far = _are_sentinels(values, rows)
+        is_far = _are_sentinels(values, rows) | _are_negative_codes(values, rows)
         others = np.flatnonzero(~is_far)
         above = _count_far_above(values[others], rows[others])
         below = _count_far_above(-values[others[::-1]], rows[others[::-1]])
@@ -185,6 +185,7 @@ def _are_sentinels(values: Floats, rows: Floats) -> Bools:
         return np.zeros(len(values), bool)
 
     is_special = looks_so & _are_out_of_place(values, others[0], others[-1])
+    is_special &= ~((values > 0) & (values < 10) & (rows == rows.max()))  # That is the top of a short scale.
     shares_below = np.append(0, np.cumsum(their_rows)) / their_rows.sum()
     for place in np.flatnonzero(np.isin(np.abs(values), _NINES)):
         rank = int(np.searchsorted(others, values[place]))
@@ -192,6 +193,15 @@ def _are_sentinels(values: Floats, rows: Floats) -> Bools:
         is_in_a_tail = not 0.05 < shares_below[rank] < 0.95
         is_special[place] |= is_in_a_tail and rows[place] >= _SPIKE * neighbours.max()
     return is_special
+
+
+def _are_negative_codes(values: Floats, rows: Floats) -> Bools:
+    """Which values are such as -1, -2 and -3, beside a quantity from 0 whose own first values are clearly rarer."""
+    is_negative, count = values < 0, int(np.searchsorted(values, 0))
+    are_small = 0 < count < len(values) - FEW_VALUES and values[0] > -10 and not (values[:count] % 1).any()
+    # The quantity's least value is passed over, since 0 is often common too.
+    stand_out = are_small and rows[:count].mean() >= _NEGATIVE_SPIKE * rows[count + 1 : count + 6].max()
+    return is_negative & (stand_out and rows[:count].min() >= MIN_ROWS_TO_DISCLOSE)
 
 
 def _count_far_above(values: Floats, rows: Floats) -> int:

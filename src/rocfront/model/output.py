@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import IO
 
 from rocfront.core.ground.errors import InputError
+from rocfront.tables.sources.packing import naming_a_full_folder
 
 _SIGNATURES = {
     "model": rb'"format":\s*"rocfront-model"',
@@ -60,7 +61,18 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | st
             raise InputError(f"Two outputs are both named {path}. Give each its own name.")
         if not force:
             _refuse_to_lose(path, kind)
+        _refuse_a_closed_folder(path)
         seen.add(path.resolve())
+
+
+def _refuse_a_closed_folder(path: Path) -> None:
+    """Try to make a file where ``whole_file`` will, since permissions alone do not tell whether that can be done."""
+    if path.exists() and not path.is_file():
+        return
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: no file can be made in its folder ({error.strerror}).") from None
 
 
 def _refuse_to_lose(path: Path, kind: str) -> None:
@@ -138,6 +150,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
 def whole_standard_output() -> Iterator[IO[bytes]]:
     """Buffer standard output, on disk once it is large, so that nothing is printed if an error comes late."""
     with tempfile.SpooledTemporaryFile(2**22) as held:
-        yield held
-        held.seek(0)
+        with naming_a_full_folder():
+            yield held
+            held.seek(0)
         shutil.copyfileobj(held, sys.stdout.buffer)

@@ -190,6 +190,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "costs about {cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
     "query-too-large": "The query has {size:,} {what}, and {engine} documents a limit of {limit:,}. It may be refused. "
     "Fit a smaller rule, with --basis spline or --max-columns; or use --format onnx or python.",
+    "export-zone": "The rule reads {column!r} by the clocks of {zone}, and this engine gives a typed time in its "
+    "session's zone. Set that to {zone}.",
     "export-unit": lambda column, unit: (
         f"In training {column!r} was written with {unit!r}. An export takes plain numbers"
         + (", such as 0.34 for 34%." if unit == "%" else ", so take that off first.")

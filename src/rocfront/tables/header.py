@@ -207,17 +207,17 @@ class _Grid:
 
     def _is_units(self, i: int) -> bool:
         """Whether row ``i`` lists units. A row of data with a stray word would still have its levels, or its id."""
-        new_share = self._share_of_new_words(i)
+        new_share = self._share_of_new_words(i, self.sure_words[i])  # A dash says that there is no unit.
         if new_share is not None:
             return new_share == 1
         if self.misplaced[i] > 1 or any(map(_MARKED_AS_UNITS.fullmatch, self.cells[i])):
             return True
         return self.used > 1 and not (self.sure_words[i] & ~self.numeric).any()
 
-    def _share_of_new_words(self, i: int) -> float | None:
+    def _share_of_new_words(self, i: int, among: Bools | bool = True) -> float | None:
         """The share of row ``i``'s words in categorical columns that never recur below; None if it has none there."""
         is_new = []
-        for j in np.flatnonzero(self.words[i] & ~self.numeric):
+        for j in np.flatnonzero(self.words[i] & ~self.numeric & among):
             below = list(self.cells[i + 1 :, j][self.words[i + 1 :, j]])
             if len(set(below)) < 0.7 * len(below):
                 is_new.append(self.cells[i, j] not in below)

@@ -21,6 +21,8 @@ MOST_SPARSE_COLUMNS = 200_000
 MOST_LINE_BYTES = 16 * 2**20
 MOST_UNPACKED_BYTES = 2**30
 MOST_SHEET_CELLS = 50_000_000
+# The cells that records leave empty take no room in their file, and do in a table.
+MOST_ABSENT_FIELDS = 30_000_000
 
 
 def check(size: int, limit: int, what: str, way_out: str) -> None:

@@ -35,7 +35,11 @@ PERCENT = "%"
 SUFFIXES = ("", "k", "m", "b")
 ABBREVIATED = "K, M or B"
 """The unit of a column such as 850K and 1.2M."""
-DURATION = r"^(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
+DURATION = (
+    r"^(?:(?P<days>-?\d+) days?,? \+?)?(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?:(?P<half>[aApP])\.?[mM]\.?)?$"
+)
+"""A duration, as Python and pandas write it, or a time of day. Either is read as seconds."""
 _ABBREVIATED_MONEY = rf"^(?:{_CURRENCY}) ?([\d.,]+ ?[kKmMbB])$"
 _CELLS_TO_KNOW_NUMBERS = 300
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
@@ -222,9 +226,10 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
         return typed(pc.replace_substring_regex(cells, _ABBREVIATED_MONEY, r"\1"), style)[0], True
     if not matches(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]").any():
         return _typed(cells, style)
-    parts = pc.extract_regex(cells, DURATION)
-    if parts.null_count < len(cells):
-        return _typed(_in_seconds(cells, parts), NumberStyle("."))[0], True
+    is_duration = _are_durations(cells)
+    if is_duration.any():
+        seconds = pc.replace_with_mask(cells, pa.array(is_duration), _in_seconds(cells.filter(is_duration)))
+        return _typed(seconds, NumberStyle("."))[0], True
 
     measured = pc.extract_regex(cells, _AS_WRITTEN)
     is_measurement = flags(measured.is_valid()) & matches(cells, "^[<>≤≥]|[a-zA-Zµμ°Ω]")
@@ -243,11 +248,23 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     return rewritten, not rewritten.equals(cells)
 
 
-def _in_seconds(cells: Any, parts: Any) -> Any:
-    """The cells, with each that has the ``parts`` of a ``DURATION`` written as its seconds."""
-    hours, minutes, seconds = (field.cast(pa.float64()).to_numpy() for field in parts.drop_null().flatten())
-    totals = pa.array(3600 * hours + 60 * minutes + seconds).cast(pa.string())
-    return pc.replace_with_mask(cells, parts.is_valid(), totals)
+def _are_durations(cells: Any) -> Bools:
+    """Which cells are durations or times of day. Among other forms, 1:40 may be a ratio, or minutes."""
+    is_duration, is_pair = matches(cells, DURATION), matches(cells, r"^\d+:\d+$")
+    is_time_of_day = matches(cells, r"^([01]?\d|2[0-4]):[0-5]\d$")
+    has_seconds = matches(cells, r":\d\d:[\d.]+$")
+    are_plainly_times = (is_pair == is_time_of_day).all() and not has_seconds.any()
+    return is_duration if are_plainly_times else is_duration & ~is_pair
+
+
+def _in_seconds(durations: Any) -> Any:
+    """The seconds of each ``DURATION``, as text."""
+    *numbers, half = pc.extract_regex(durations, DURATION).flatten()
+    days, hours, minutes, seconds = (
+        pc.if_else(pc.equal(field, ""), "0", field).cast(pa.float64()).to_numpy() for field in numbers
+    )
+    hours = np.where(matches(half, "."), hours % 12 + 12 * matches(half, "[pP]"), hours)
+    return pa.array(3600 * (24 * days + hours) + 60 * minutes + seconds).cast(pa.string())
 
 
 def _typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:

@@ -24,12 +24,12 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _CLOCK = (
     r"(?:(?:t|:|,? +(?:at )?)(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))?(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<utc>z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
 )
 _COMPACT = (
     r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
     r"(?:[t ]?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d(?:\.\d+)?)?"
-    r"z?(?:(?P<zone_hours>[+-]\d\d)(?P<zone_minutes>\d\d)?)?)?$"
+    r"(?P<utc>z)?(?:(?P<zone_hours>[+-]\d\d)(?P<zone_minutes>\d\d)?)?)?$"
 )
 ORDERS = {
     "mdy": rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}",
@@ -39,6 +39,12 @@ ORDERS = {
 """The ways to read 03/04/05."""
 UNAMBIGUOUS = "iso"
 """The spelling that reads none of those, but only such as 2005-04-03 and 3 April 2005."""
+SERIAL = "serial"
+"""The spelling that also reads a spreadsheet's count of days, such as 45382."""
+SERIAL_OF_1970 = 25569
+ISO_8601 = r"\d{4}-\d\d(-\d\d([ t]\d\d:\d\d[\d:.]* ?(z|utc|[+-]\d\d:?(\d\d)?)?)?)?"
+COMPACT_DATE = r"\d{8}(\.0)?"
+"""With ``ISO_8601``: the dates, in lower case, that SQL and ONNX can read."""
 _FIELDS = {
     "%Y": r"(?P<year>\d{4})",
     "%y": r"(?P<year>\d\d?)",
@@ -85,6 +91,8 @@ def look_like_dates(cells: Any) -> Bools:
 
 def patterns_of(spelling: str) -> list[str]:
     """The regular expressions that read lower-case dates, in one of the ``ORDERS`` or by a format such as %d%m%y."""
+    if spelling == SERIAL:
+        return [r"^(?P<serial>\d{5}(?:\.\d+)?)$", *patterns_of(UNAMBIGUOUS)]
     if spelling in ORDERS or spelling == UNAMBIGUOUS:
         dates = filter(None, (_DATES[0], ORDERS.get(spelling), *_DATES[1:]))
         return [f"^{_WEEKDAY}{date}{_CLOCK}$" for date in dates] + [_COMPACT]
@@ -115,6 +123,8 @@ class Clock:
     """How many seconds that clock is ahead of UTC."""
     is_timed: Bools
     """Whether a time of day was written."""
+    is_zoned: Bools
+    """Whether an offset from UTC was written."""
 
     @classmethod
     def read(cls, column: Any, spelling: str) -> "Clock":
@@ -124,7 +134,7 @@ class Clock:
             return standard
 
         cells = pc.utf8_lower(written)
-        clock = cls(np.full(len(cells), np.nan), np.zeros(len(cells)), np.zeros(len(cells), bool))
+        clock = cls(np.full(len(cells), np.nan), np.zeros(len(cells)), *np.zeros((2, len(cells)), bool))
         unread = np.flatnonzero(flags(cells.is_valid()))
         for pattern in patterns_of(spelling):
             if not unread.size:
@@ -132,9 +142,10 @@ class Clock:
             found = pc.extract_regex(cells.take(unread), pattern)
             matched = flags(found.is_valid())
             rows = unread[matched]
-            clock.seconds[rows], clock.ahead[rows] = _seconds(found.filter(matched))
-            if "<hour>" in pattern:
-                clock.is_timed[rows] = flags(pc.not_equal(found.filter(matched).field("hour"), ""))
+            parts = found.filter(matched)
+            clock.seconds[rows], clock.ahead[rows] = _seconds(parts)
+            clock.is_timed[rows] = _is_written(parts, "hour") | _is_written(parts, "serial")
+            clock.is_zoned[rows] = _is_written(parts, "utc") | _is_written(parts, "zone_hours")
             unread = unread[np.isnan(clock.seconds[unread])]
         return clock
 
@@ -148,7 +159,8 @@ class Clock:
 
         minutes, rest = np.divmod(microseconds, 60_000_000)
         seconds = np.where(flags(cells.is_valid()), 60 * minutes + rest / 1e6, np.nan)
-        return cls(seconds, np.zeros(len(cells)), flags(pc.greater(pc.binary_length(cells), len("2024-03-31"))))
+        is_timed = flags(pc.greater(pc.binary_length(cells), len("2024-03-31")))
+        return cls(seconds, np.zeros(len(cells)), is_timed, np.zeros(len(cells), bool))
 
     @property
     def utc(self) -> Floats:
@@ -161,6 +173,13 @@ class Clock:
         days = np.unique(self.seconds[~np.isnan(self.seconds)] // SECONDS_A_DAY).astype("int64").astype("datetime64[D]")
         days_of_month = np.unique(days - days.astype("datetime64[M]"))
         return len(days_of_month) >= _SHORTEST_MONTH > len(np.unique(days.astype("datetime64[Y]")))
+
+
+def _is_written(parts: Any, name: str) -> Bools:
+    """Which of the dates that a pattern has split into fields have the field ``name``."""
+    if parts.type.get_field_index(name) < 0:
+        return np.zeros(len(parts), bool)
+    return flags(pc.not_equal(parts.field(name), ""))
 
 
 def _seconds(parts: Any) -> tuple[Floats, Floats]:
@@ -177,6 +196,9 @@ def _seconds(parts: Any) -> tuple[Floats, Floats]:
 
     def is_half(half: str) -> Bools:
         return flags(pc.equal(parts.field("half"), half)) if "half" in names else np.zeros(len(parts), bool)
+
+    if "serial" in names:
+        return np.round(SECONDS_A_DAY * (number("serial", 0) - SERIAL_OF_1970)), np.zeros(len(parts))
 
     year, day = number("year", 0), number("day", 1)
     is_short = flags(pc.less_equal(pc.binary_length(parts.field("year")), 2))

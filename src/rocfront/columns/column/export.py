@@ -25,8 +25,8 @@ class Exported(Encoded):
         """The SQL that parses ``cell``. It is computed once for each row."""
         raise NotImplementedError
 
-    def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
-        """The tables in which the ``cleaned`` cell is looked up."""
+    def sql_steps(self, cleaned: str, na: Sequence[str]) -> list[sql.Step]:
+        """The values that are worked out from the ``cleaned`` cell, and the tables in which it is looked up."""
         return []
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:

@@ -19,7 +19,8 @@ class DateDescription(DateEncoding, frozen=True):
 
     def remarks(self) -> dict[str, str]:
         """Name the column with the parts that are used."""
-        return {"date-parts": f"{' and '.join(part.name for part in self.parts)} of {self.name}"}
+        parts, zone = " and ".join(part.name for part in self.parts), f" in {self.zone}" if self.zone else ""
+        return {"date-parts": f"{parts} of {self.name}{zone}"}
 
     def spelt(self, cells: Floats) -> Any:
         """The parts that are used, such as "hour 23, Sunday"."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from rocfront.columns.column import Column, Learnt
@@ -15,15 +17,17 @@ from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import Cases
 from rocfront.core.splitting.cross_fitting import N_INNER_FOLDS, CrossFitting, LevelRisks
-from rocfront.tables.times import MONTHS, Clock
+from rocfront.tables.numbers import matches
+from rocfront.tables.times import COMPACT_DATE, ISO_8601, MONTHS, Clock
+from rocfront.tables.zones import zone_named, zone_of
 
 _NO_USE = "dates, whose hour, weekday and month do not help"
 
 _LEAST_CYCLES = 1.95
 # Chance reaches this for about one part in 300.
 _CLEAR_Z = 3.3
-THURSDAY = 3
-# Other years, such as 9999 and 1900, stand for "never". So does the first second of 1970.
+_THURSDAY = 3
+# Other years, such as 9999 and 1900, stand for "never". So does the first minute of 1970.
 YEARS = (1901, 2098)
 
 
@@ -45,7 +49,7 @@ _CYCLES = {
         ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
         1,
         7,
-        lambda seconds: seconds // SECONDS_A_DAY + THURSDAY,
+        lambda seconds: seconds // SECONDS_A_DAY + _THURSDAY,
     ),
     "month": _Cycle(
         [month.title() for month in MONTHS],
@@ -106,7 +110,7 @@ class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DateEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
-    """The features of each of ``parts``, by the clock in which each time was written."""
+    """The features of each of ``parts``, by the clocks of training's ``zone``."""
 
     name: str
     spelling: str
@@ -116,6 +120,10 @@ class DateEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     always_timed: bool = False
     """Whether every training date had a time of day. If the hour is used, a bare date is then a missing value."""
     required: bool = False
+    zone: str | None = None
+    """The zone to which a time with an offset is moved. With none, every time is taken as it was written."""
+    is_iso: bool = True
+    """Whether training's dates were all written in a way that SQL and ONNX can read."""
 
     is_quantity = False
 
@@ -128,12 +136,28 @@ class DateEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     def _needs_time(self) -> bool:
         return self.always_timed and self.parts[0].name == "hour"
 
+    def as_written(self, cells: Any, declared_zone: str | None) -> Self:
+        """A copy that knows how training's ``cells`` were written, and in which zone, unless their type declares it."""
+        texts = pc.utf8_lower(pc.unique(cells.drop_null()).cast(pa.string()))
+        clock = Clock.read(texts, self.spelling)
+        is_iso = matches(texts, f"^({ISO_8601}|{COMPACT_DATE})$")[~np.isnan(clock.seconds)].all()
+        return structs.replace(self, zone=declared_zone or zone_of(clock), is_iso=bool(is_iso))
+
+    @property
+    def _placeholders(self) -> list[int]:
+        """The minutes since 1970 that stand for "never": the first on the clock, and the first in UTC."""
+        return [0] if self.zone is None else sorted({0, zone_named(self.zone).offsets[0]})
+
     def parse(self, written: Any) -> Floats:
-        """Seconds since 1970, and NaN for whatever is no date."""
+        """Seconds since 1970 on the zone's clocks, and NaN for whatever is no date."""
         clock = Clock.read(written, self.spelling)
-        years = np.nan_to_num(clock.seconds).astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
-        is_real = (YEARS[0] <= years) & (years <= YEARS[1]) & (clock.seconds != 0)
-        return np.where(is_real & (clock.is_timed | (not self._needs_time)), clock.seconds, np.nan)
+        seconds = clock.seconds
+        if self.zone is not None:
+            seconds = np.where(clock.is_zoned, zone_named(self.zone).local(clock.utc), seconds)
+
+        years = np.nan_to_num(seconds).astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
+        is_real = (YEARS[0] <= years) & (years <= YEARS[1]) & ~np.isin(seconds // 60, self._placeholders)
+        return np.where(is_real & (clock.is_timed | (not self._needs_time)), seconds, np.nan)
 
     def as_numbers(self, cells: Floats) -> Array:
         """Zeros, so that dates never tell rows apart: a duplicate of a row may have a new timestamp."""

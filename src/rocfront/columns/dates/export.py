@@ -1,90 +1,126 @@
-"""A column of dates in the exports. SQL and ONNX read only ISO text."""
+"""A column of dates in the exports.
 
-import datetime
-import math
-import re
+SQL and ONNX read ISO text, and count its minutes from the start of ``day_number``. As in ``parse``, a date that does
+not exist is a missing value. Other text with digits may be a date that ``parse`` would read, and so gets no score.
+"""
+
 from collections.abc import Callable, Sequence
+from string import digits
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from rocfront.columns.column import lower_case
-from rocfront.columns.dates.encoding import THURSDAY, YEARS, DateEncoding, DatePart
-from rocfront.columns.plain_cells import is_missing
+from rocfront.columns.dates.encoding import YEARS, DateEncoding, DatePart
+from rocfront.columns.dates.plain import date_features
 from rocfront.core.ground import sql
 from rocfront.core.ground.graph import INT64, Graph, Tensor
 from rocfront.core.ground.plain_python import Call
-from rocfront.core.ground.wording import SECONDS_A_DAY
+from rocfront.core.ground.sql_times import IsoText
+from rocfront.core.ground.whole_numbers import MINUTES_A_DAY, Whole, day_number, month_of, weekday_of
 from rocfront.core.scores.scorer import SqlFeature
 from rocfront.tables.numbers import missing_words
-from rocfront.tables.times import FIRST_YEAR_OF_1900S, MONTHS, patterns_of
+from rocfront.tables.times import COMPACT_DATE, ISO_8601, patterns_of
+from rocfront.tables.zones import Zone, zone_named
 
-_REAL_YEAR = r"(190[1-9]|19[1-9]\d|20[0-8]\d|209[0-8])"
-_FIRST_SECOND = r"1970-01-01([ t]00:00(:00(\.0*)?)?(z|[+-][\d:]+)?)?"
-_ISO = r"\d{4}-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01])([ t]([01]\d|2[0-3]):[0-5]\d[\d:.]*(z|[+-][\d:]+)?)?)?"
+_START_OF_1970, _FIRST, _END = (MINUTES_A_DAY * day_number(year, 1, 1) for year in (1970, YEARS[0], YEARS[1] + 1))
+
+
+def _places(minutes: Whole) -> dict[str, Any]:
+    """The place of a time in each cycle."""
+    day = minutes // MINUTES_A_DAY
+    return {"hour": (minutes // 60 % 24).value, "weekday": weekday_of(day).value, "month": month_of(day).value}
 
 
 class DateExport(DateEncoding, frozen=True):
     """A date's features in SQL, in ONNX, in plain Python and for one record."""
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
-        """A date, a timestamp or ISO text as the integer 2024033123, whose last two digits are the hour; or NULL."""
-        text = f"TRIM(CAST({cell} AS TEXT))"
-        hour = f"CASE WHEN LENGTH({text}) > 10 THEN SUBSTR({text}, 12, 2) ELSE '00' END"
-        digits = sql.case(
-            [
-                (f"{text} LIKE '____-__-__%'", f"REPLACE(SUBSTR({text}, 1, 10), '-', '') || {hour}"),
-                (f"{text} LIKE '____-__'", f"REPLACE({text}, '-', '') || '0100'"),
-            ],
-            f"{text} || '00'",
-        )
-        has_a_month = f"SUBSTR({digits}, 5, 2) BETWEEN '01' AND '12'"
-        is_date = f"LENGTH({digits}) = 10 AND LTRIM({digits}, '0123456789') = '' AND {has_a_month}"
-        is_date += f" AND LOWER({text}) NOT LIKE '%m%'"  # A clock of twelve hours is not read.
+        """The cell as lower-case text, with 2024-03 and 20240331 written in full; or NULL for a missing value."""
+        text = sql.as_level(cell)
+        with_dashes = f"SUBSTR({text}, 1, 4) || '-' || SUBSTR({text}, 5, 2) || '-' || SUBSTR({text}, 7, 2)"
+        branches = [
+            (sql.among(text, missing_words(na)), "NULL"),
+            (f"{text} LIKE '____-__'", f"{text} || '-01'"),
+            (f"{text} LIKE '________' OR {text} LIKE '________.0'", with_dashes),
+        ]
+        return sql.case(branches, text)
 
-        is_real = f"SUBSTR({text}, 1, 4) BETWEEN '{YEARS[0]}' AND '{YEARS[1]}'"
-        is_real += f" AND {text} <> '1970-01-01' AND {text} NOT LIKE '1970-01-01_00:00:00%'"
-        if self._needs_time:
-            is_real += f" AND LENGTH({text}) > 10"
-        is_missing = sql.among(sql.as_level(cell), missing_words(na))
-        return sql.case(
-            [(is_date, sql.case([(is_real, f"CAST({digits} AS BIGINT)")], "NULL")), (is_missing, "NULL")], "-1"
-        )
+    def _sql_name(self, what: str) -> str:
+        return f"rocfront: {what} of {self.name}"
 
     def _sql_fields(self, part: DatePart) -> list[str]:
-        return [f"rocfront: {what}{part.name} of {self.name}" for what in ("", "risk of ")]
+        return [self._sql_name(part.name), self._sql_name(f"risk of {part.name}")]
 
-    def sql_lookups(self, cleaned: str, na: Sequence[str]) -> list[sql.Lookup]:
-        """For each part, a table of the features of its values."""
-        lookups = []
+    def sql_steps(self, cleaned: str, na: Sequence[str]) -> list[sql.Step]:
+        """The steps from the text to its minutes on the zone's clocks; and a table of each part's features."""
+        names = [self._sql_name(what) for what in ("text", "minutes", "local minutes")]
+        text, minutes, local = map(sql.field, names)
+        time = IsoText(text)
+
+        exists = [f"{(month_of(time.day) + 1).value} = {time.month.value}"]
+        exists += [f"{time.minute.value} < 60", f"{time.minute_of_day.value} <= {MINUTES_A_DAY}"]
+        exists += [f"LENGTH({text}) > 10"] if self._needs_time else []
+        counted = time.utc_minutes if self.zone else time.day * MINUTES_A_DAY + time.minute_of_day
+        steps: list[sql.Step] = [
+            sql.Computed({names[0]: sql.case([(IsoText(cleaned).is_readable, cleaned)], "NULL")}),
+            sql.Computed({names[1]: sql.case([(" AND ".join(exists), counted.value)], "NULL")}),
+        ]
+
+        moved = minutes
+        if self.zone is not None:
+            offset = sql.case([(f"{time.zone} = ''", "0")], _sql_offset(minutes, zone_named(self.zone)))
+            steps.append(sql.Computed({self._sql_name("moved minutes"): f"{minutes} + {offset}"}))
+            moved = sql.field(self._sql_name("moved minutes"))
+        placeholders = ", ".join(str(_START_OF_1970 + minute) for minute in self._placeholders)
+        is_real = f"{moved} BETWEEN {_FIRST} AND {_END - 1} AND {moved} NOT IN ({placeholders})"
+        steps.append(sql.Computed({names[2]: sql.case([(is_real, moved)], "NULL")}))
+
+        places = _places(Whole.in_sql(local))
         for part in self.parts:
-            place = sql.case([(f"{cleaned} > 0", _sql_places(cleaned)[part.name])], str(part.fill))
             lines = [(str(each), *map(sql.double, features)) for each, features in enumerate(part.table.T)]
-            lookups.append(sql.Lookup(place, self._sql_fields(part), lines))
-        return lookups
+            steps.append(sql.Lookup(f"COALESCE({places[part.name]}, {part.fill})", self._sql_fields(part), lines))
+        return steps
 
     def sql_unfamiliar(self, cleaned: str, na: Sequence[str]) -> list[str]:
-        """The condition that the text is no date that SQL can read, or is missing where a date is required."""
-        return [f"COALESCE({cleaned}, {-self.required}) < 0"]
+        """The condition that a required date is missing, or that the text has digits and could not be read."""
+        if self.required:
+            return [f"{sql.field(self._sql_name('local minutes'))} IS NULL"]
+        has_digits = " OR ".join(f"{cleaned} LIKE '%{digit}%'" for digit in digits)
+        return [f"{sql.field(self._sql_name('text'))} IS NULL AND ({has_digits})"]
 
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
-        """The fields that ``sql_lookups`` found."""
+        """The fields that ``sql_steps`` found."""
         return [SqlFeature(sql.field(name)) for part in self.parts for name in self._sql_fields(part)]
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
-        """The features of ISO text. Any other text gives NaN, unless it is a missing value."""
-        is_date = graph("RegexFullMatch", cells, pattern=_ISO)
-        is_real = graph("RegexFullMatch", cells, pattern=_REAL_YEAR + (r".{6}[ t].*" if self._needs_time else ".*"))
-        is_real = graph("And", is_real, graph("Not", graph("RegexFullMatch", cells, pattern=_FIRST_SECOND)))
-        places = _onnx_places(graph, graph("Where", is_date, cells, np.array(["2001-01-01"])))
-        is_known = graph("And", is_date, is_real)
+        """The features of ISO text, or NaN where the row is to have no score."""
+        is_iso, is_compact = (graph("RegexFullMatch", cells, pattern=each) for each in (ISO_8601, COMPACT_DATE))
+        texts = graph("Where", is_iso, cells, np.array(["2001-01-01"]))
+        compact = _onnx_number(graph, graph("Where", is_compact, cells, np.array(["0"])), ".")
+        minutes, exists = _onnx_minutes(graph, texts, is_compact, compact)
+        if self.zone is not None:
+            minutes += _onnx_shift(graph, texts, minutes, zone_named(self.zone))
+
+        is_read = graph("Or", is_iso, is_compact)
+        conditions = [
+            is_read,
+            exists,
+            graph("GreaterOrEqual", minutes.value, _FIRST),
+            graph("Less", minutes.value, _END),
+        ]
+        conditions += [graph("Not", graph("Equal", minutes.value, _START_OF_1970 + at)) for at in self._placeholders]
+        conditions += [graph("RegexFullMatch", texts, pattern=".{11,}")] if self._needs_time else []
+        is_known = graph.all_of(conditions)
+
+        places = _places(minutes)
         features = graph.beside(
             [graph.lines(part.table.T, graph("Where", is_known, places[part.name], part.fill)) for part in self.parts]
         )
         is_missing = graph("Equal", graph.looked_up(cells, dict.fromkeys(missing_words(na), 1), 0), 1)
-        is_scored = is_known if self.required else graph("Or", is_date, is_missing)
-        return graph("Where", is_scored, features, np.nan)
+        is_no_date = graph("Or", is_missing, graph("RegexFullMatch", cells, pattern=r"\D*"))
+        return graph("Where", is_known if self.required else graph("Or", is_read, is_no_date), features, np.nan)
 
     def record_encoder(self, na: Sequence[str]) -> Callable[[Any], Sequence[float] | None]:
         """Encode text that is a date."""
@@ -93,85 +129,73 @@ class DateExport(DateEncoding, frozen=True):
 
     def python(self, na: Sequence[str]) -> Call:
         """A call of ``date_features`` with this column's parts."""
-        parts = [[part.name, part.cycle.first, part.risks, part.fill] for part in self.parts]
-        missing = lower_case(na)
+        zone = None if self.zone is None else list(zone_named(self.zone))
         return Call(
             date_features,
-            patterns=patterns_of(self.spelling),
-            needs_time=self._needs_time,
-            parts=parts,
+            reading={"patterns": patterns_of(self.spelling), "zone": zone, "needs_time": self._needs_time},
+            placeholders=self._placeholders,
+            parts=[[part.name, part.cycle.first, part.risks, part.fill] for part in self.parts],
             required=self.required,
-            na=missing,
+            na=lower_case(na),
         )
 
 
-def _sql_places(stamp: str) -> dict[str, str]:
-    """The place in each cycle of an integer written as 2024033123. The weekday is by Sakamoto's method."""
-    month, day = f"{sql.quotient(stamp, 10**4)} % 100", f"{sql.quotient(stamp, 100)} % 100"
-    year = f"({sql.quotient(stamp, 10**6)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"
-    offset = f"CAST(SUBSTR('032503514624', CAST({month} AS INTEGER), 1) AS INTEGER)"
-    leap_days = f"{sql.quotient(year, 4)} - {sql.quotient(year, 100)} + {sql.quotient(year, 400)}"
-    weekday = f"({year} + {leap_days} + {offset} + {day} + 6) % 7"
-    return {"hour": f"{stamp} % 100", "weekday": weekday, "month": f"{month} - 1"}
+def _sql_offset(utc: str, zone: Zone) -> str:
+    """A zone's offset at the minute ``utc``, by bisection."""
+    changes, offsets = zone
+    if not changes:
+        return str(offsets[0])
+    half = len(changes) // 2
+    before = _sql_offset(utc, Zone(changes[:half], offsets[: half + 1]))
+    after = _sql_offset(utc, Zone(changes[half + 1 :], offsets[half + 1 :]))
+    return sql.case([(f"{utc} < {_START_OF_1970 + changes[half]}", before)], after)
 
 
-def _onnx_places(graph: Graph, texts: Tensor) -> dict[str, Tensor]:
-    """The place of each ISO time in each cycle."""
+def _onnx_number(graph: Graph, texts: Tensor, ends: str) -> Whole:
+    """The digits, or else 0, with which each text begins. Any of the characters ``ends`` may follow them."""
+    for end in ends:
+        texts, _ = graph.cut(texts, end)
+    return Whole.in_onnx(graph, graph("Cast", graph("StringConcat", np.array(["0"]), texts), to=INT64))
+
+
+def _onnx_date_and_time(graph: Graph, texts: Tensor) -> tuple[Tensor, Tensor]:
     before_t, after_t = graph.cut(texts, "t")
     date, after_space = graph.cut(before_t, " ")
-    year, rest = graph.cut(graph("StringConcat", date, np.array(["-1"])), "-")  # A month alone is its first day.
-    month, rest = graph.cut(rest, "-")
-    day, _ = graph.cut(rest, "-")
-    clock = graph("StringConcat", after_t, after_space)
-    hour = graph.looked_up(graph.cut(clock, ":")[0], {f"{hour:02}": hour for hour in range(24)}, 0)
-
-    year, month, day = (graph("Cast", digits, to=INT64) for digits in (year, month, day))
-    months = graph("Add", graph("Mul", graph("Sub", year, YEARS[0]), 12), graph("Sub", month, 1))
-    firsts = np.arange(f"{YEARS[0]}-01", f"{YEARS[1] + 1}-01", dtype="datetime64[M]").astype("datetime64[D]")
-    first_day = graph.lines(firsts.astype(np.int64)[:, None], graph("Mod", months, len(firsts)))
-    weekday = graph("Mod", graph("Add", graph("Add", first_day, day), THURSDAY - 1), 7)
-    return {"hour": hour, "weekday": weekday, "month": graph("Sub", month, 1)}
+    return date, graph("StringConcat", after_space, after_t)
 
 
-def date_features(
-    cell: Any, patterns: list[str], needs_time: bool, parts: list[Any], required: bool, na: list[Any]
-) -> list[float]:
-    """The number and the risk of each part of one cell's time."""
-    time = None if is_missing(cell, na) else time_in(str(cell), patterns, needs_time)
-    if time and (time == datetime.datetime(1970, 1, 1) or not YEARS[0] <= time.year <= YEARS[1]):
-        time = None
-    if time is None and required:
-        return [math.nan]
+def _onnx_minutes(graph: Graph, texts: Tensor, is_compact: Tensor, compact: Whole) -> tuple[Whole, Tensor]:
+    """The minutes of ISO ``texts``, or of the ``compact`` dates that stand in for some; and whether each exists."""
+    date, time = _onnx_date_and_time(graph, texts)
+    _, from_month = graph.cut(graph("StringConcat", date, np.array(["-1"])), "-")  # A month alone is its first day.
+    _, from_day = graph.cut(from_month, "-")
+    pairs = [(compact // 10_000, date), (compact // 100 % 100, from_month), (compact % 100, from_day)]
+    year, month, day_of_month = (
+        Whole.in_onnx(graph, graph("Where", is_compact, number.value, _onnx_number(graph, text, "-").value))
+        for number, text in pairs
+    )
+    day = day_number(year, month, day_of_month)
 
-    places = {"hour": time.hour, "weekday": time.weekday(), "month": time.month - 1} if time else {}
-    features = []
-    for name, first, risks, fill in parts:
-        place = places.get(name, fill)
-        features += [place + first, risks[place]]
-    return features
+    minute = _onnx_number(graph, graph.cut(time, ":")[1], ":. tzu+-")
+    minute_of_day = _onnx_number(graph, time, ":") * 60 + minute
+    exists = [graph("Equal", (month_of(day) + 1).value, month.value)]
+    exists += [graph("Less", minute.value, 60), graph("LessOrEqual", minute_of_day.value, MINUTES_A_DAY)]
+    return day * MINUTES_A_DAY + minute_of_day, graph.all_of(exists)
 
 
-def time_in(text: str, patterns: list[str], needs_time: bool = False, utc: bool = False) -> datetime.datetime | None:
-    """The time that the first matching pattern finds, as it was written or else converted to ``utc``."""
-    for found in filter(None, (re.match(pattern, text.strip().lower()) for pattern in patterns)):
-        written = {name: value for name, value in found.groupdict().items() if value}
-        if needs_time and "hour" not in written:
-            return None
-        half = written.pop("half", "")
-        number = {name: MONTHS.index(value) + 1 if value in MONTHS else float(value) for name, value in written.items()}
+def _onnx_shift(graph: Graph, texts: Tensor, minutes: Whole, zone: Zone) -> Whole:
+    """The minutes that move each time from its own offset to the zone's; or 0 if it has none."""
+    _, time = _onnx_date_and_time(graph, texts)
+    offset = graph("StringConcat", graph.cut(time, "+")[1], graph.cut(time, "-")[1])
+    leading, trailing = (_onnx_number(graph, each, ": t+-") for each in (offset, graph.cut(offset, ":")[1]))
+    is_joined = graph("RegexFullMatch", offset, pattern=r"\d{4}.*")
+    size = graph("Where", is_joined, (leading // 100 * 60 + leading % 100).value, (leading * 60 + trailing).value)
+    ahead = Whole.in_onnx(
+        graph, graph("Where", graph("RegexFullMatch", time, pattern=".*-.*"), graph("Neg", size), size)
+    )
 
-        year, hour = int(number["year"]), number.get("hour", 0)
-        year += 0 if len(written["year"]) > 2 else 2000 if year < FIRST_YEAR_OF_1900S else 1900
-        month = int(number.get("month", 1) + 3 * (number.get("quarter", 1) - 1))
-        minute, second = number.get("minute", 0), number.get("second", 0)
-        if minute >= 60 or second >= 61 or 3600 * hour + 60 * minute + second > SECONDS_A_DAY:
-            continue
-        try:
-            day = datetime.datetime(year, month, int(number.get("day", 1)))
-        except ValueError:
-            continue
-        hour = hour % 12 + 12 * (half == "pm") if half else hour
-        if utc and "zone_hours" in number:
-            hour -= number["zone_hours"] + math.copysign(number.get("zone_minutes", 0), number["zone_hours"]) / 60
-        return day + datetime.timedelta(weeks=number.get("week", 1) - 1, hours=hour, minutes=minute, seconds=second)
-    return None
+    changes = np.array([-_START_OF_1970, *zone.changes]) + _START_OF_1970
+    is_past = graph("Cast", graph("GreaterOrEqual", (minutes - ahead).value, changes), to=INT64)
+    local = graph.lines(np.array([0, *zone.offsets])[:, None], graph("ReduceSum", is_past, [1]))
+    is_zoned = graph("RegexFullMatch", time, pattern=".*[zu+-].*")
+    return Whole.in_onnx(graph, graph("Where", is_zoned, graph("Sub", local, ahead.value), 0))

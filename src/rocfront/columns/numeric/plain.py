@@ -43,7 +43,9 @@ def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
     if hasattr(cell, "total_seconds"):
         cell = cell.total_seconds()
     if duration := re.match(DURATION, str(cell).strip()):
-        cell = 3600 * int(duration["hours"]) + 60 * int(duration["minutes"]) + float(duration["seconds"])
+        days, hours, minutes, seconds = map(float, duration.groups("0")[:4])
+        hours = hours % 12 + 12 * (duration["half"] in "pP") if duration["half"] else hours
+        cell = 3600 * (24 * days + hours) + 60 * minutes + seconds
     measurement = re.match(PLAIN_MEASUREMENT, cell.strip()) if isinstance(cell, str) else None
     if measurement and column["unit"] == ABBREVIATED and unit_key(measurement["unit"] or "") in SUFFIXES:
         cell = float(measurement["number"]) * 1000 ** SUFFIXES.index(unit_key(measurement["unit"] or ""))
@@ -54,7 +56,8 @@ def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
         raise ValueError(f"{name!r} must be a bare number, in the unit that it had in training; got {cell!r}")
 
     try:
-        value = float(measurement["number"] if measurement else cell)
+        is_single = getattr(cell, "dtype", None) == "float32"  # Its text is the decimal that it stands for.
+        value = float(measurement["number"] if measurement else str(cell) if is_single else cell)
     except ValueError:
         if column["required"]:
             return None

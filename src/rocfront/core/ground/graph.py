@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import Any, NewType
 
 import numpy as np
@@ -51,6 +52,10 @@ class Graph:
     def beside(self, tensors: Sequence[Tensor]) -> Tensor:
         """Concatenate tables of the same rows side by side."""
         return tensors[0] if len(tensors) == 1 else self("Concat", *tensors, axis=1)
+
+    def all_of(self, conditions: Sequence[Tensor]) -> Tensor:
+        """Whether every one of the conditions holds."""
+        return reduce(partial(self, "And"), conditions)
 
     def columns(self, table: Tensor, places: ArrayLike) -> Tensor:
         """Select some columns of a table."""

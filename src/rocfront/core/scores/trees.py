@@ -153,7 +153,12 @@ def _ensemble(trees: list[Tree]) -> dict[str, Any]:
     firsts, counts = np.concatenate([tree.spans() for tree in trees], axis=1)
     firsts += np.repeat(roots + np.arange(len(trees)), [len(tree.feature) for tree in trees])
     lefts = np.concatenate([tree.left_leaves for tree in trees])
-    splits, leaves = np.arange(len(lefts)), np.concatenate([tree.leaves for tree in trees])
+    splits = np.arange(len(lefts))
+
+    # onnxruntime 1.21 to 1.23 take a split whose two sides have one number for a leaf, though one side is a split and
+    # the other a leaf (its issue 24679). So the leaves are numbered after the splits, behind as many unused ones.
+    leaves = np.concatenate([np.zeros(len(splits)), *(tree.leaves for tree in trees)])
+    firsts += len(splits)
     ends_left, ends_right = lefts == 1, counts - lefts == 1
     lists = {
         "tree_roots": roots,

@@ -34,7 +34,7 @@ def exported(
     given = {name: value for name, value in options.items() if value is not None}
     foreign = [name for name in given if name not in inspect.signature(FORMATS[language]).parameters]
     if foreign:
-        raise InputError(f"--{foreign[0]} does not apply to --format {language}. Leave it out.")
+        raise InputError(f"--{foreign[0].replace('_', '-')} does not apply to --format {language}. Leave it out.")
     export = FORMATS[language](model, **given)
     of_columns = [finding for column in model.encoding.columns for finding in column.check_export()]
     return export if language == "scorecard" else Export(export.content, [*export.findings, *of_columns])

@@ -12,7 +12,7 @@ from rocfront.core.ground.arrays import Array
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.graph import Graph, Node, Tensor
 from rocfront.core.scores.additive import Additive
-from rocfront.model.exports.export import Export
+from rocfront.model.exports.export import Export, checked_dates
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import missing_spellings
 
@@ -21,10 +21,11 @@ _OF_ML = ("LabelEncoder", "TreeEnsemble")
 _IR_VERSION = 10
 
 
-def to_onnx(model: SavedModel, probability: Additive | None = None) -> Export:
+def to_onnx(model: SavedModel, probability: Additive | None = None, *, iso_dates: bool = False) -> Export:
     """A graph with an input of shape ``[N, 1]`` for each column. ``probability`` maps a risk to log-odds."""
     if model.calendar is not None:
         raise InputError("An alarm remembers the last flag, and ONNX has no memory. Use --format python or sql.")
+    checked_dates(model, iso_dates=iso_dates)
     columns = [*model.encoding.columns, *(part.as_column for part in model.threshold_parts)]
     taken = [
         "score",

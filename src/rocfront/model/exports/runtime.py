@@ -1,10 +1,9 @@
 """The functions at the top of a Python export. Their source is copied into it, beside the model's own constants."""
 
-import datetime
 import math
 from typing import Any
 
-from rocfront.columns.dates.export import time_in
+from rocfront.columns.dates.plain import seconds_of
 from rocfront.columns.plain_cells import cell_key, cell_of, is_missing
 
 ANSWERS: list[str] = []
@@ -107,7 +106,7 @@ def seconds_in(cell: Any) -> float | None:
         return None
     if not ALARM["patterns"]:
         return float(float(cell) * ALARM["unit"])
-    time = time_in(str(cell), ALARM["patterns"], utc=True)
-    if time is None:
+    seconds = seconds_of(str(cell), ALARM["patterns"], zone=([], [0]))
+    if seconds is None:
         raise ValueError(f"{ALARM['time']!r} must be a time, such as 2024-03-31 14:05; got {cell!r}")
-    return (time - datetime.datetime(1970, 1, 1)).total_seconds()
+    return seconds

@@ -1,15 +1,19 @@
 """One SELECT, made in the SQL that SQLite, DuckDB and PostgreSQL share: clean the columns, score them, and decide."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from rocfront._version import __version__
+from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError, one_of
+from rocfront.core.ground.findings import Finding
 from rocfront.core.scores.additive import Additive
+from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Form, NoSqlError, SqlFeature
 from rocfront.model.exports import alarm_sql
 from rocfront.model.exports.dialects import BYTES, COLUMNS, DIALECTS, PORTABLE, STEPS
-from rocfront.model.exports.export import Export
+from rocfront.model.exports.export import Export, checked_dates
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import missing_spellings
 
@@ -25,12 +29,61 @@ def to_sql(
     keep: Sequence[str] = (),
     dialect: str | None = None,
     probability: Additive | None = None,
+    *,
+    iso_dates: bool = False,
 ) -> Export:
     """A query that gives each row of ``table`` its ``score`` and ``prediction``, beside the columns to ``keep``.
 
     ``probability`` maps a risk to log-odds. Without a ``dialect``, the query runs in SQLite, DuckDB and PostgreSQL.
     """
     engines = PORTABLE if dialect is None else [DIALECTS[one_of("--dialect", dialect, DIALECTS)]]
+    zoned = [column for column in checked_dates(model, iso_dates=iso_dates) if column.zone]
+    source = ".".join(map(sql.identifier, [*(schema.split(".") if schema else ()), table]))
+    if probability is None and _is_one_cut_off(model) and not engines[0].takes_words_for_zero:
+        query, sizes = _one_cut_off(model, source, keep), {COLUMNS: 1 + len(keep), STEPS: 1}
+    else:
+        query, sizes = _in_steps(model, source, keep, probability)
+
+    header = f"-- Written by rocfront {__version__}. A row is positive where its score is above 0."
+    lists = {model.heading(column.name) for column in model.encoding.columns if column.takes_lists}
+    text = f"{header}\n{engines[0].written(query, lists)}\n"
+    findings = [finding for engine in engines for finding in engine.check(sizes | {BYTES: len(text.encode())})]
+    if engines[0].hides_offsets:
+        findings += [Finding("export-zone", {"column": column.name, "zone": column.zone}) for column in zoned]
+    return Export(text, findings)
+
+
+def _is_one_cut_off(model: SavedModel) -> bool:
+    """Whether the whole rule is that one column of plain numbers is above a value, or below it."""
+    (column, *others), form = model.encoding.columns, model.form
+    is_marker = type(column) is NumericColumn and column.keeps_gaps and column.is_verbatim and not column.unit
+    is_as_it_stands = isinstance(form, Linear) and not form.intercept and abs(form.coef[0]) == 1
+    has_more = others or model.threshold_parts or model.calendar or missing_spellings(column.name, model.na)
+    return is_marker and is_as_it_stands and not has_more
+
+
+def _one_cut_off(model: SavedModel, source: str, keep: Sequence[str]) -> str:
+    cell, cut = model.sql_cell(model.encoding.names[0]), model.decision.cut
+    # In SQLite a word is greater than any number, and elsewhere NaN is. By way of text, a REAL keeps its decimals.
+    is_a_number = f"{cell} < CAST(1e308 AS DOUBLE PRECISION)"
+    value = f"CAST(CAST({cell} AS TEXT) AS DOUBLE PRECISION)"
+    is_rising = cast("Linear", model.form).coef[0] > 0
+    margin = f"{value} - {sql.double(cut.upper)}" if is_rising else f"{sql.double(-cut.upper)} - {value}"
+
+    kept = {f"kept: {name}": model.sql_cell(name) for name in keep}
+    scored = _select({"score": sql.case([(is_a_number, margin)], "NULL"), **kept}, source)
+    decided = {"score": sql.field("score"), "prediction": _prediction(model, sql.double(0.0 - cut.width))}
+    return f"WITH rocfront_scored AS (\n{scored}\n)\n{_select(_with_kept(decided, keep), 'rocfront_scored')}"
+
+
+def _with_kept(decided: dict[str, str], keep: Sequence[str]) -> dict[str, str]:
+    return decided | {f"kept_{name}" if name.lower() in decided else name: sql.field(f"kept: {name}") for name in keep}
+
+
+def _in_steps(
+    model: SavedModel, source: str, keep: Sequence[str], probability: Additive | None
+) -> tuple[str, dict[str, int]]:
+    """The query of any rule, and its sizes."""
     kept = {f"kept: {name}": name for name in keep}
     carried = {alias: model.sql_cell(name) for alias, name in kept.items()} | alarm_sql.cleaned(model)
     carried[_PLACE] = "ROW_NUMBER() OVER ()"
@@ -41,28 +94,23 @@ def to_sql(
         scored[_POINTS] = f"-{sql.field(_SCORE)}"
     scored |= {alias: sql.field(alias) for alias in carried}
 
-    decided = {"score": sql.field("score"), "prediction": _prediction(model)}
+    decided = {"score": sql.field("score"), "prediction": _prediction(model, sql.field(_CLEARING))}
     if model.form.shows_points:
         decided["points"] = sql.case([(f"{sql.field('score')} IS NOT NULL", sql.field(_POINTS))], "NULL")
     if model.calendar is not None:
         decided["alarm"] = alarm_sql.raised(model, sql.field("score"), sql.field(_PLACE))
     if probability is not None:
         decided["probability"] = _probability(probability)
-    decided |= {f"kept_{name}" if name.lower() in decided else name: sql.field(alias) for alias, name in kept.items()}
+    decided = _with_kept(decided, keep)
 
-    source = ".".join(sql.identifier(name) for name in (schema, table) if name)
     tables, last = [_kept("rocfront_cleaned", _select(cleaned | carried, source))], "rocfront_cleaned"
     for number, step in enumerate(steps, 1):
         name = f"rocfront_step_{number}"
         tables, last = [*tables, *_tables(step, name, last)], name
     tables.append(_kept("rocfront_scored", _select(scored, last)))
     query = f"WITH {', '.join(tables)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {sql.field(_PLACE)}"
-
-    header = f"-- Written by rocfront {__version__}. A row is positive where its score is above 0."
-    text = f"{header}\n{engines[0].written(query)}\n"
     columns = len(cleaned | carried) + sum(len(step.fields) for step in steps)
-    sizes = {BYTES: len(text.encode()), COLUMNS: columns, STEPS: len(tables)}
-    return Export(text, [finding for engine in engines for finding in engine.check(sizes)])
+    return query, {COLUMNS: columns, STEPS: len(tables)}
 
 
 def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[str, str]]:
@@ -72,7 +120,7 @@ def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[st
     for column in model.encoding.columns:
         na = missing_spellings(column.name, model.na)
         cleaned[column.name] = column.sql_cleaned(model.sql_cell(column.name), na)
-        steps += column.sql_lookups(sql.field(column.name), na)
+        steps += column.sql_steps(sql.field(column.name), na)
         features += column.sql_features(sql.field(column.name), na)
         unfamiliar += column.sql_unfamiliar(sql.field(column.name), na)
     joint_steps, joint_features = model.encoding.sql_joint()
@@ -137,12 +185,12 @@ def _select(columns: dict[str, str], source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source} AS t"
 
 
-def _prediction(model: SavedModel) -> str:
+def _prediction(model: SavedModel, clearing: str) -> str:
     negative, positive, undecided = map(sql.string, model.answers)
     flagged = (f"{sql.field('score')} > 0", positive)
     if not model.may_abstain:
         return sql.case([flagged], negative)
-    cleared = (f"{sql.field('score')} <= {sql.field(_CLEARING)}", negative)
+    cleared = (f"{sql.field('score')} <= {clearing}", negative)
     return sql.case([flagged, cleared], undecided)
 
 

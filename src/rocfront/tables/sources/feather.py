@@ -7,10 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from rocfront.core.ground.errors import InputError
 from rocfront.tables import limits
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.memory import MemorySource, unused_by_pandas
+from rocfront.tables.sources.memory import MemorySource, naming_damage, unused_by_pandas
 
 _WAY_OUT = "Save the table as Parquet, which has no such limit."
 
@@ -18,15 +17,12 @@ _WAY_OUT = "Save the table as Parquet, which has no such limit."
 def _read(batches_of: Callable[[Any], Any], path: Path, name: str, options: ReadOptions) -> MemorySource:
     options.refuse(f"{name}, which is Feather", "delimiter", "encoding", "header", "sheet", "quotes")
     batches, size = [], 0
-    try:
-        with pa.OSFile(str(path)) as file:
-            reader = batches_of(file)
-            for batch in reader:
-                batches.append(batch)
-                size += batch.get_total_buffer_size()
-                limits.check(size, limits.MOST_UNPACKED_BYTES, f"{name} unpacks to {{}} bytes or more", _WAY_OUT)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{name} is cut off or damaged: {error}") from None
+    with naming_damage(name), pa.OSFile(str(path)) as file:
+        reader = batches_of(file)
+        for batch in reader:
+            batches.append(batch)
+            size += batch.get_total_buffer_size()
+            limits.check(size, limits.MOST_UNPACKED_BYTES, f"{name} unpacks to {{}} bytes or more", _WAY_OUT)
 
     source = MemorySource.of_arrow(pa.Table.from_batches(batches, reader.schema), name, options)
     source.path, source.details = path, ["Feather"]

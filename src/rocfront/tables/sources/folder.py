@@ -1,15 +1,14 @@
 """A folder of Parquet files as one table: which files are its parts, and what their folders' names say."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
 from urllib.parse import unquote
 
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.tables.options import ReadOptions
+from rocfront.tables.sources.delta import read_delta
 from rocfront.tables.sources.parquet import ParquetSource, Partitions
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -20,14 +19,13 @@ _LOGS = {"Delta": _DELTA_LOG, "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata
 
 def read_folder(folder: Path, options: ReadOptions) -> list[ParquetSource]:
     """Open each Parquet file in a folder, with a column for each level of Hive partition folders such as site=north."""
-    others: list[str] = []
     if (folder / _DELTA_LOG).is_dir():
-        parts = _delta_parts(folder)
-    else:
-        _refuse_a_partition_of_a_log(folder)
-        files = list(_files(folder))
-        parts = {path: _partitions(path.relative_to(folder)) for path in files if _is_a_part(path)}
-        others = [path.relative_to(folder).as_posix() for path in files if path not in parts]
+        return read_delta(folder, options)
+
+    _refuse_a_partition_of_a_log(folder)
+    files = list(_files(folder))
+    parts = {path: _partitions(path.relative_to(folder)) for path in files if _is_a_part(path)}
+    others = [path for path in files if path not in parts]
     if not parts:
         raise InputError(f"{folder} is a folder without Parquet files. Name the files in it, as in {folder / '*.csv'}.")
 
@@ -71,43 +69,7 @@ def _refuse_a_partition_of_a_log(folder: Path) -> None:
 def _refuse_a_log(folder: Path) -> None:
     for kind, pattern in _LOGS.items():
         if any(folder.glob(pattern)):
-            _refuse(folder, kind, "whose files may hold deleted rows")
-
-
-def _refuse(folder: Path, kind: str, trouble: str) -> NoReturn:
-    raise InputError(
-        f"{folder} is a table in the {kind} format, {trouble}. "
-        f"Read it with a library for {kind}, and pass those rows or save them as Parquet."
-    )
-
-
-def _delta_parts(folder: Path) -> dict[Path, Partitions]:
-    """The files that a Delta table's log has added and not removed."""
-    commits = sorted(path for path in (folder / _DELTA_LOG).glob("*.json") if path.stem.isdecimal())
-    if not commits or [int(path.stem) for path in commits] != list(range(len(commits))):
-        _refuse(folder, "Delta", "whose log lacks its early commits")
-
-    live: dict[str, Any] = {}
-    try:
-        for commit in commits:
-            actions = [json.loads(line) for line in commit.read_bytes().splitlines() if line.strip()]
-            _apply(actions, live, folder)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        _refuse(folder, "Delta", "whose log is damaged")
-
-    if any(added.get("deletionVector") for added in live.values()):
-        _refuse(folder, "Delta", "with deletion vectors")
-    if not live:
-        raise InputError(f"{folder} is a Delta table with no rows.")
-    return {folder / unquote(path): live[path].get("partitionValues", {}) for path in sorted(live)}
-
-
-def _apply(actions: list[Any], live: dict[str, Any], folder: Path) -> None:
-    """Apply one Delta commit to the ``live`` files. Removals come first, as it may remove a file and add it again."""
-    for action in actions:
-        settings = action.get("metaData", {}).get("configuration") or {}
-        if settings.get("delta.columnMapping.mode", "none") != "none":
-            _refuse(folder, "Delta", "with mapped column names")
-        if "remove" in action:
-            live.pop(action["remove"]["path"], None)
-    live.update({action["add"]["path"]: action["add"] for action in actions if "add" in action})
+            raise InputError(
+                f"{folder} is a table in the {kind} format, whose files may hold deleted rows. "
+                f"Read it with a library for {kind}, and pass those rows or save them as Parquet."
+            )

@@ -2,8 +2,10 @@
 
 import hashlib
 import math
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral, Real
@@ -32,10 +34,14 @@ from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.nesting import is_missing, leaves_of, record_columns
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
 from rocfront.tables.sparse_rows import as_csr, as_sparse_rows, is_sparse_matrix, is_sparse_rows
+from rocfront.tables.zones import fixed_offset
 
 CELLS_PER_CHUNK = 500_000
 FIRST_ROWS = 1000
 _ROWS_FOR_THREADS = 50_000
+# Any decimal of six digits survives single precision, and most of seven do. The shorter is preferred.
+_DIGITS_OF_FLOAT32 = (7, 6)
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 _IN_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -88,6 +94,19 @@ class TypedSource(Source):
         return max(CELLS_PER_CHUNK // max(self.numbers_per_row, 1), 256)
 
 
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
+    """Report Arrow's errors as damage to a file, but for a lack of memory and what the operating system reports."""
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        if re.search("bad_alloc|alloc of size", str(error)):  # Parquet's reader passes these on as its own.
+            raise MemoryError(str(error)) from None
+        raise InputError(f"{name} is cut off or damaged: {str(error).strip()}") from None
+
+
 def unused_by_pandas(schema: Any) -> dict[str, str]:
     """The index and period columns that pandas's metadata marks in a file, each with why it is not a feature."""
     index = (schema.pandas_metadata or {}).get("index_columns", ())
@@ -120,6 +139,8 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
     if pa.types.is_duration(kind) and not raw_durations and not want.verbatim:
         seconds = pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), _IN_A_SECOND[kind.unit])
         return _floats_or_text(seconds, want)
+    if pa.types.is_float32(kind) and not as_text:
+        return _as_decimals(column)
     if pa.types.is_decimal(kind):  # Arrow's own cast does not round to the nearest float.
         column = column.cast(pa.string())
     if (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and not as_text:
@@ -134,10 +155,40 @@ def _floats_or_text(column: Any, want: Wanted, *, raw_durations: bool = True) ->
         return _floats_or_text(_seconds(column), want)
     if pa.types.is_nested(kind):
         return as_json(column)
+    if getattr(kind, "tz", None):
+        return _with_offsets(column, want.name)
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Raw bytes hold nothing to use.
         return pa.nulls(len(column), pa.string())
+
+
+def _as_decimals(column: Any) -> Any:
+    """Single-precision numbers as the short decimals that they stand for: 0.7, and not 0.699999988."""
+    stored = column.to_numpy(zero_copy_only=False)
+    widened = values = stored.astype(np.float64)
+    with np.errstate(all="ignore"):
+        magnitudes = np.floor(np.log10(np.abs(widened)))
+        for digits in _DIGITS_OF_FLOAT32:
+            scales = _POWERS_OF_TEN.take((digits - 1 - magnitudes).astype(np.intp), mode="clip")
+            rounded = np.rint(widened * scales) / scales
+            values = np.where(rounded.astype(np.float32) == stored, rounded, values)
+    return pa.array(values, from_pandas=True)
+
+
+def _with_offsets(times: Any, name: str) -> Any:
+    """Write the times of a zone as its clocks show them, each with its offset from UTC."""
+    zone, unit = times.type.tz, times.type.unit
+    offset = fixed_offset(zone)
+    if offset:  # Older releases of Arrow take these for the names of places.
+        local = pc.add(times.cast(pa.timestamp(unit)), pa.scalar(60 * offset, pa.duration("s")))
+        return pc.binary_join_element_wise(local.cast(pa.string()), zone, "")
+    try:
+        return times.cast(pa.string())
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"The column {name!r} is in the time zone {zone!r}, which cannot be found here. Convert it to UTC. {error}"
+        ) from None
 
 
 def _bands(column: Any, closed: str) -> Any:

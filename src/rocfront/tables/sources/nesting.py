@@ -1,7 +1,10 @@
 """Nested records and Arrow structures as flat columns, with dotted names such as ``address.city``."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -42,24 +45,38 @@ def _leaves(field: Any, name: str, place: int, path: tuple[int, ...]) -> Iterato
 
 def record_columns(records: Iterable[Any], source: str) -> dict[str, list[Any]]:
     """The values of each field of some records, by its dotted name, with None where a record lacks it."""
-    columns: dict[str, list[Any]] = {}
-    count = 0
+    rows_of, values_of = defaultdict[str, "array[int]"](partial(array, "q")), defaultdict[str, list[Any]](list)
+    count = filled = 0
     for record in records:
         if not isinstance(record, Mapping):
             raise InputError(f"{source}, row {count + 1:,} is no record of named fields: {record!r:.40}.")
-        for name, value in flat_record(record).items():
-            values = columns.setdefault(name, [])
-            if len(values) < count:
-                values += [None] * (count - len(values))
-            values.append(value)
-        count += 1
-        if len(columns) > limits.MOST_COLUMNS:
-            limits.check(len(columns), limits.MOST_COLUMNS, f"{source} has {{}} fields or more", "Leave some out.")
+        fields = flat_record(record)
+        for name, value in fields.items():
+            rows_of[name].append(count)
+            values_of[name].append(value)
+        count, filled = count + 1, filled + len(fields)
+        if len(rows_of) > limits.MOST_COLUMNS or count * len(rows_of) - filled > limits.MOST_ABSENT_FIELDS:
+            _refuse_so_many(len(rows_of), count * len(rows_of) - filled, source)
 
     # A record that is null in some rows has left a column of its own, with nothing in it.
-    parents = {name[:end] for name in columns for end, letter in enumerate(name) if letter == "."}
-    hollow = {name for name in parents & columns.keys() if all(map(is_missing, columns[name]))}
-    return {name: values + [None] * (count - len(values)) for name, values in columns.items() if name not in hollow}
+    parents = {name[:end] for name in values_of for end, letter in enumerate(name) if letter == "."}
+    hollow = {name for name in parents & values_of.keys() if all(map(is_missing, values_of[name]))}
+    return {name: _spread(values, rows_of[name], count) for name, values in values_of.items() if name not in hollow}
+
+
+def _refuse_so_many(fields: int, absent: int, source: str) -> None:
+    limits.check(fields, limits.MOST_COLUMNS, f"{source} has {{}} fields or more", "Leave some out.")
+    what = f"The records of {source} have {fields:,} different fields or more, which would leave {{}} cells empty"
+    limits.check(absent, limits.MOST_ABSENT_FIELDS, what, "Where a key is itself a value, such as an id, make it one.")
+
+
+def _spread(values: list[Any], rows: Sequence[int], count: int) -> list[Any]:
+    if len(values) == count:
+        return values
+    column = [None] * count
+    for row, value in zip(rows, values, strict=True):
+        column[row] = value
+    return column
 
 
 def flat_record(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:

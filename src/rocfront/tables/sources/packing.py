@@ -1,6 +1,7 @@
 """Compressed files and zip archives, and temporary copies of streams that can be read only once."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -64,11 +65,25 @@ def spooled(stream: IO[bytes], scratch: ExitStack, most: int = sys.maxsize) -> P
     """Copy a stream of at most ``most`` bytes to a temporary file, which ``scratch`` removes."""
     path = Path(scratch.enter_context(tempfile.TemporaryDirectory(prefix="rocfront-"))) / "table"
     scratch.callback(_close_readers, path)
-    with path.open("wb") as copy:
+    with naming_a_full_folder(), path.open("wb") as copy:
         for block in iter(partial(stream.read, 2**20), b""):
             copy.write(block)
             limits.check(copy.tell(), most, "The file unpacks to over {} bytes", "Unpack it first.")
     return path
+
+
+@contextmanager
+def naming_a_full_folder() -> Iterator[None]:
+    """Around the writing of a temporary file: if there is no room for it, say where, and not what was being read."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(
+            f"The temporary folder {tempfile.gettempdir()} has no room for a working copy ({error.strerror}). "
+            "Make room there, or name another folder in the environment variable TMPDIR."
+        ) from None
 
 
 def _close_readers(path: Path) -> None:

@@ -11,10 +11,9 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from rocfront.core.ground.errors import InputError
 from rocfront.tables.digests import Digests
 from rocfront.tables.options import ReadOptions
-from rocfront.tables.sources.memory import FIRST_ROWS, TypedSource, unused_by_pandas
+from rocfront.tables.sources.memory import FIRST_ROWS, TypedSource, naming_damage, unused_by_pandas
 from rocfront.tables.sources.nesting import leaves_of
 from rocfront.tables.sources.source import Chunk, Span, Wanted
 
@@ -23,9 +22,14 @@ Partitions = dict[str, str | None]
 
 
 class ParquetSource(TypedSource):
-    """One Parquet file, with a constant column for each partition folder that it lies in."""
+    """One Parquet file, with a constant column for each partition folder that it lies in.
 
-    def __init__(self, path: Path, name: str, options: ReadOptions, partitions: Partitions | None = None) -> None:
+    If it is part of a table with the Arrow schema ``whole``, the columns of that which it lacks are missing throughout.
+    """
+
+    def __init__(
+        self, path: Path, name: str, options: ReadOptions, partitions: Partitions | None = None, whole: Any = ()
+    ) -> None:
         options.refuse(f"{name}, which is Parquet", "delimiter", "encoding", "header", "sheet", "quotes")
         self.name, self.path, self.options, self.details = name, path.absolute(), options, ["Parquet"]
         with self._open() as file:
@@ -36,7 +40,9 @@ class ParquetSource(TypedSource):
         self._leaves = leaves_of(schema)
         names, types = [leaf.name for leaf in self._leaves], [leaf.type for leaf in self._leaves]
         added = {column: value for column, value in (partitions or {}).items() if column not in names}
-        self._constants = list(added.values())
+        lacking = [leaf for leaf in leaves_of(whole) if leaf.name not in (*names, *added)]
+        self._constants = [*[None] * len(lacking), *added.values()]
+        names, types = names + [leaf.name for leaf in lacking], types + [leaf.type for leaf in lacking]
         self._set_names([*names, *added], [*types, *[pa.string()] * len(added)])
         self.partitions = self.names[len(names) :]
         self.unused = {**self.unused, **unused_by_pandas(schema)}
@@ -48,12 +54,9 @@ class ParquetSource(TypedSource):
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        try:
-            # Without these two settings, memory grows with the size of a row group.
-            with parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
-                yield file
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{self.name} is cut off or damaged: {str(error).strip()}") from None
+        # Without these two settings, memory grows with the size of a row group.
+        with naming_damage(self.name), parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
+            yield file
 
     def spans(self) -> list[Span]:
         """One span for each row group."""
@@ -93,7 +96,7 @@ class ParquetSource(TypedSource):
 
     def _cells(self, batch: Any, place: int, *, by_name: bool) -> Any:
         if place >= len(self._leaves):
-            return pa.repeat(pa.scalar(self._constants[place - len(self._leaves)], pa.string()), batch.num_rows)
+            return pa.repeat(pa.scalar(self._constants[place - len(self._leaves)], self.types[place]), batch.num_rows)
         leaf = self._leaves[place]
         return leaf.cells(batch.column(self._stored[leaf.place] if by_name else leaf.place))
 

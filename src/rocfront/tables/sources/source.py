@@ -1,5 +1,6 @@
 """What every source offers: column names, and chunks of rows that can be parsed side by side."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -62,7 +63,7 @@ class Chunk:
     maybe_identifiers: set[str] = field(default_factory=set)
     """The columns that may be identifiers, as they have leading or trailing zeros: 0117, or 250.10 beside 250.1."""
     codes: set[str] = field(default_factory=set)
-    """The columns whose leading zeros surely matter, as in 0117 beside 117."""
+    """The columns that surely hold codes, as 0117 beside 117 is one, and 1,4 among ticked choices."""
     respelt: set[str] = field(default_factory=set)
     """Columns in which some text was read as a number, and lost its spelling."""
     signs: dict[str, set[str]] = field(default_factory=dict)
@@ -245,9 +246,11 @@ class Source:
             chunk.dressed.add(name)
 
         spellings = set(some.to_pylist())
-        padded = some.filter(pc.match_substring_regex(some, r"^0\d+$")).to_pylist()
-        has_leading_zeros = any(len(code) > 3 or code.lstrip("0") in spellings for code in padded)
-        if any(len(code) > 2 and code.lstrip("0") in spellings for code in padded):
+        padded = some.filter(pc.match_substring_regex(some, r"^0\d+(\.\d+)?$")).to_pylist()
+        bare = {_without_last_zeros(code) for code in spellings if not code.startswith("0")}
+        twins = [code for code in padded if _without_last_zeros(code).lstrip("0") in bare]
+        has_leading_zeros = bool(twins) or any(code.isdecimal() and len(code) > 3 for code in padded)
+        if any(len(code.partition(".")[0]) > 2 for code in twins):
             chunk.codes.add(name)
         if has_leading_zeros:
             chunk.findings.append(Finding("leading-zeros", {"column": name}, "note"))
@@ -256,10 +259,27 @@ class Source:
 
         has_commas = matches(some, r"^\d{1,2},\d{1,2}$").any()
         if has_commas and not self.options.decimal and self._uses_points():
-            chunk.findings.append(Finding("lone-decimal-comma", {"column": name}, "note"))
+            if _are_ticked_choices(spellings):
+                chunk.codes.add(name)
+            else:
+                chunk.findings.append(Finding("lone-decimal-comma", {"column": name}, "note"))
 
     def _uses_points(self) -> bool:
         return any(style.mark == "." for style in self.styles) or any(map(pa.types.is_floating, self.types))
+
+
+def _without_last_zeros(number: str) -> str:
+    return number.rstrip("0").removesuffix(".") if "." in number else number
+
+
+def _are_ticked_choices(spellings: set[str]) -> bool:
+    """Whether cells such as 1,4 list choices: the numbers rise, and most choices also come first in some cell."""
+    if not all(re.fullmatch(r"[1-9]\d?(,[1-9]\d?)*", cell) for cell in spellings):
+        return False
+    lists = [list(map(int, cell.split(","))) for cell in spellings]
+    firsts, others = {each[0] for each in lists}, {choice for each in lists for choice in each[1:]}
+    are_halves = others == {5}
+    return all(each == sorted(set(each)) for each in lists) and len(others - firsts) <= 1 and not are_halves
 
 
 def _with_na(want: Wanted, written: Any, levels: Any, na: Sequence[str]) -> Any:

@@ -82,7 +82,7 @@ class TextFile:
                 break
             data += block
             controls = len(block) - len(block.translate(None, _CONTROLS))
-            if b"\0" in block or 50 * controls > len(block):
+            if 50 * controls > len(block):
                 raise InputError(
                     f"{name} is a binary file of a kind that rocfront does not read. If it is text, pass --encoding."
                 )

@@ -52,7 +52,8 @@ _TRYING = {"learning_rate": 0.15, "num_leaves": 8, "feature_fraction_bynode": 1.
 _ROUNDS_TO_TRY = 20
 # From this many rows, shorter steps rank measurably better, and fewer folds leave the time for them.
 _ROWS_FOR_SHORT_STEPS, _SHORT_STEP = 5000, 0.62
-_MOST_CELLS_IN_DOUBLE = 3_000_000
+# A value is clipped at this many usual distances from its column's median, which is judged from so many rows.
+_MOST_DISTANCES, _ROWS_FOR_DISTANCES = 1e6, 1000
 _LEAST_PROBABILITY = 1e-15
 _ROUNDS_PER_CHECK = 10
 _MOST_CHECKS = 60
@@ -80,8 +81,10 @@ class _Binned:
     def __init__(self, rows: Sample, seed: int, start: Floats | None = None) -> None:
         # A column that is constant to rounding holds no signal, though a tree could cut it.
         X = np.asarray(rows.X, np.float64)
-        least, ranges = X.min(axis=0), np.ptp(X, axis=0)
-        self._varies = ranges > CONSTANT * np.abs(X[0])
+        self._bounds = _far_bounds(X[:: len(X) // _ROWS_FOR_DISTANCES + 1])
+        least, greatest = np.clip([X.min(axis=0), X.max(axis=0)], *self._bounds)
+        ranges = greatest - least
+        self._varies = ranges > CONSTANT * np.abs(np.clip(X[0], *self._bounds))
         self.is_binary = ((X == 0) | (X == 1)).all(axis=0)
 
         # LightGBM always has a bin's edge at 0. Unless a column starts there, where its 0 lies must not matter.
@@ -99,10 +102,20 @@ class _Binned:
         return self._dataset(X, label=np.zeros(len(X)), reference=self.dataset)
 
     def _dataset(self, X: Array, **fields: Any) -> Any:
-        """A large sample is copied in single precision, which is still far finer than the bins."""
-        shifted = np.zeros(X.shape, np.float32 if X.size > _MOST_CELLS_IN_DOUBLE else np.float64)
-        np.subtract(X, self.origin, out=shifted, where=self._varies, casting="same_kind")
+        shifted = np.clip(X, *self._bounds, dtype=np.float64)
+        shifted -= self.origin
+        shifted[:, ~self._varies] = 0
         return import_module("lightgbm").Dataset(shifted, params=self._settings, **fields).construct()
+
+
+def _far_bounds(X: Floats) -> tuple[Floats, Floats]:
+    """Bounds for each column that only wild values pass. Shifted by one of those, the others would all round alike."""
+    medians = np.median(X, axis=0)
+    distances = np.sort(np.abs(X - medians), axis=0)
+    ties = np.count_nonzero(distances == 0, axis=0)
+    usual = distances[np.minimum((ties + len(X)) // 2, len(X) - 1), np.arange(X.shape[1])]
+    reach = np.where(usual > 0, _MOST_DISTANCES * usual, np.inf)
+    return medians - reach, medians + reach
 
 
 def _quieten() -> None:
