@@ -145,7 +145,7 @@ class Outcome:
 
     @property
     def table(self):
-        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
+        return pd.read_csv(io.StringIO(self.out), engine="python")
 
 
 def run(*words, status=0, stdin=None):

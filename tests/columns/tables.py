@@ -40,7 +40,7 @@ def payments(n=2500, seed=0, days=60, start="2024-01-01"):
     rng = np.random.default_rng(seed)
     paid = pd.Timestamp(start) + pd.to_timedelta(rng.integers(0, days * 86_400, n), unit="s")
     x, is_night = rng.normal(size=n).round(3), (paid.hour >= 22) | (paid.hour < 4)
-    return labelled({"paid": paid.astype(str), "x": x}, 2.5 * is_night + 1.5 * (paid.weekday == 6) + x / 2 - 2, rng)
+    return labelled({"paid": paid.astype(str), "x": x}, 2.5 * is_night + 1.5 * (paid.day_of_week == 6) + x / 2 - 2, rng)
 
 
 def messages(n=1200, seed=0):

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import rocfront as rf
-from rocfront.columns.dates.export import time_in
+from rocfront.columns.dates.plain import seconds_of
 from rocfront.tables.times import Clock, patterns_of
 from tests.columns.tables import auc, labelled, payments
 from tests.helpers import assert_exports_agree, exported_answers, fitted, notes_of, refusal, run, write
@@ -99,7 +99,7 @@ def test_the_times_are_a_feature_too_unless_ignored():
 )
 def test_arrow_and_the_python_export_read_a_time_alike(cell, spelling, expected):
     seconds = Clock.read(pa.array([cell]), spelling).seconds[0]
-    assert time_in(cell, patterns_of(spelling)) == (expected and pd.Timestamp(expected))
+    assert seconds_of(cell, patterns_of(spelling), zone=None) == (expected and pd.Timestamp(expected).timestamp())
     assert np.isnan(seconds) if expected is None else seconds == pd.Timestamp(expected).timestamp()
 
 

@@ -140,7 +140,7 @@ def test_bands_written_as_bounds_stay_levels():
     ) == {"categorical", "target"}
 
 
-@pytest.mark.parametrize("cells", [["1,2", "2", "1,3"], ["0117", "0118", "0250"]])
+@pytest.mark.parametrize("cells", [["2,1", "2", "1,3"], ["0117", "0118", "0250"]])
 def test_codes_that_would_be_read_as_numbers_draw_a_note(cells):
     write(loans(300).assign(age=cells * 100))
     assert "--categorical" in said("data.csv") and not said("data.csv", categorical="age")

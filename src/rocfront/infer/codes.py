@@ -15,7 +15,7 @@ from rocfront.columns.many_levels import ManyLevelsColumn
 from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks
-from rocfront.infer.kinds import Recognition, column_of_levels
+from rocfront.infer.kinds import MOST_FEW_LEVELS, Recognition, column_of_levels
 from rocfront.tables.levels import value_codes
 
 KEPT_CASE = "words, whose case is kept since it bears on the label"
@@ -94,7 +94,8 @@ def _are_plainly_quantities(numbers: Floats) -> bool:
     values, counts = np.unique(numbers, return_counts=True)
     if _YEARS[0] <= values[0] and values[-1] <= _YEARS[1]:
         return True
-    if len(values) < _FEWEST_VALUES:
+    # Many values with unrelated risks are rather codes that were numbered by their frequency.
+    if not _FEWEST_VALUES <= len(values) <= MOST_FEW_LEVELS:
         return False
 
     roots = np.sqrt(counts)  # Chance alone gives each a variance of 1/4.
