@@ -13,7 +13,7 @@ import rocfront as rf
 from rocfront.core.learning.stacking.boosting import _Binned
 from rocfront.core.splitting.rows import Sample
 from rocfront.infer.outliers import special_values_among
-from tests.helpers import assert_exports_agree, fitted, notes_of, run, write
+from tests.helpers import assert_exports_agree, fitted, notes_of, onnx_answers, run, warnings_of, write
 
 
 def labelled(columns, log_odds, seed=0):
@@ -57,9 +57,75 @@ def test_durations_and_times_of_day_are_seconds(cells, seconds):
     assert list(map(module["score"], table.to_dict("records"))) == pytest.approx(model.decision_function(table))
 
 
-def test_titres_are_no_times_of_day():
-    titres = ["1:20", "1:40", "1:80", "1:160"]
-    assert rf.read_table(write(pd.DataFrame({"t": titres, "x": 1})))["t"].to_pylist() == titres
+def test_titres_are_levels_and_no_times_of_day():
+    titres = np.tile(["1:20", "1:40", "1:80", "1:160"], 50)
+    model = fitted(write(labelled({"titre": titres, "x": np.sin(np.arange(200) ** 2)}, 4 * (titres == "1:20") - 2)))
+    assert "titre is 1:20" in model.reasons({"titre": "1:20", "x": 0.0}, 1)["adverse_reason_1"]
+
+
+def test_a_time_of_day_is_read_alike_whatever_else_is_in_its_batch():
+    minutes = np.random.default_rng(0).integers(1440, size=600)
+    table = labelled({"t": [f"{minute // 60}:{minute % 60:02}" for minute in minutes]}, minutes / 200 - 3)
+    model, odd = fitted(table, basis="linear"), table.copy()
+    odd.loc[:2, "t"] = ["09:15:30", "99:99", "25:10"]
+    with pytest.warns(rf.RocfrontWarning):
+        assert model.decision_function(odd)[3:].tolist() == model.decision_function(table)[3:].tolist()
+    assert "write it as 0:14:35" in warnings_of(fitted(odd, basis="linear"))
+    with pytest.warns(rf.RocfrontWarning, match="numbers of seconds"):
+        model.export("sql")
+
+
+def test_durations_of_whole_days_are_read_from_their_own_csv():
+    days = np.random.default_rng(0).integers(1, 30, 400)
+    table = labelled({"waited": pd.to_timedelta(days, "D")}, days / 5 - 3)
+    model, module = fitted(table, basis="linear"), {}
+    exec(model.export("python"), module)
+    assert model.decision_function(write(table)) == pytest.approx(model.decision_function(table))
+    assert module["score"]({"waited": f"{days[0]} days"}) == pytest.approx(model.decision_function(table)[0])
+    with pytest.raises(rf.InputError, match="'day' in training"):
+        fitted("data.csv", basis="linear").predict(table)
+
+
+def test_an_edge_keeps_its_own_value_when_that_was_widened_from_single_precision():
+    values = np.arange(1, 11).repeat(60) / 10
+    table = labelled({"v": values}, 8 * values - 4)
+    widened = table.assign(v=values.astype(np.float32).astype(float))
+    for options in ({"score": "v", "cut_off": 0.7}, {"basis": "scorecard", "bands": {"v": [0.3, 0.7]}}):
+        model = fitted(table, **options)
+        assert model.decision_function(widened) == pytest.approx(model.decision_function(table), abs=1e-6)
+        assert model.predict(widened).tolist() == model.predict(table).tolist()
+        assert_exports_agree(model, widened[::30])
+        assert onnx_answers(model.export("onnx"), widened)["score"] == pytest.approx(model.decision_function(widened))
+
+
+def test_compact_dates_are_read_where_a_gap_has_made_them_fractions():
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(300, size=800), "D")
+    table = labelled(
+        {"d": days.strftime("%Y%m%d").astype(float).where(np.arange(800) > 0)}, 3 * (days.day_of_week > 4) - 1
+    )
+    model = fitted(write(table), basis="linear")
+    assert "weekday of d" in notes_of(model)
+    assert model.decision_function("data.csv") == pytest.approx(model.decision_function(table))
+
+
+@pytest.mark.parametrize("name", ["km_travelled", "units_produced", "pay_received", "financed"])
+def test_a_quantity_of_the_size_of_a_spreadsheets_dates_is_a_number(name):
+    values = np.random.default_rng(0).integers(35_000, 50_000, 300)
+    assert kinds(write(labelled({name: values, "x": np.sin(values)}, 0)))[name] == "numeric"
+
+
+def test_a_spreadsheets_date_that_few_rows_share_is_no_person():
+    rng = np.random.default_rng(0)
+    serials = rng.choice(44_000 + rng.permutation(1200)[:500], 1500)
+    table = labelled({"ordered": serials, "x": rng.normal(size=1500)}, 4 * (serials % 7 < 2) - 2)
+    assert "weekday of ordered" in notes_of(fitted(write(table), basis="linear"))
+
+
+def test_special_values_do_not_make_codes_of_a_skewed_quantity():
+    rng = np.random.default_rng(0)
+    months = np.where(rng.random(2000) < 0.15, -rng.integers(1, 4, 2000), rng.exponential(15, 2000).astype(int))
+    model = fitted(labelled({"months": months}, np.select([months == -1, months == -2], [1.5, -3], months / 90 - 1)))
+    assert "are codes" not in notes_of(model) and "months (-3, -2, -1)" in notes_of(model)
 
 
 def test_a_workbooks_durations_may_be_longer_than_a_day():
@@ -102,11 +168,12 @@ def test_a_date_that_few_rows_share_is_no_person(name, form):
     assert f"weekday of {name}" in notes_of(model)
 
 
-@pytest.mark.parametrize("quantity", ["pressure", "count", "year"])
+@pytest.mark.parametrize("quantity", ["pressure", "even pressure", "count", "year"])
 def test_a_quantity_stays_a_number_though_its_risk_jumps_about(quantity):
     rng = np.random.default_rng(0)
     drawn = {
         "pressure": rng.normal(130, 22, 4000).round(-1),
+        "even pressure": 10 * rng.integers(8, 19, 4000),
         "count": rng.poisson(4, 4000),
         "year": rng.integers(2000, 2020, 4000),
     }
@@ -115,11 +182,11 @@ def test_a_quantity_stays_a_number_though_its_risk_jumps_about(quantity):
     assert "are codes" not in notes_of(model)
 
 
-def test_small_negative_numbers_are_special_only_where_they_stand_out():
+def test_small_negative_numbers_are_special_only_beside_a_quantity_from_zero():
     rng = np.random.default_rng(0)
     months = np.where(rng.random(3000) < 0.2, -rng.integers(1, 4, 3000), rng.integers(0, 121, 3000)).astype(float)
     assert special_values_among(months) == [-3, -2, -1]
-    assert special_values_among(rng.integers(-3, 121, 3000).astype(float)) == []
+    assert special_values_among(rng.integers(-30, 121, 3000).astype(float)) == []
     assert special_values_among(np.maximum(rng.normal(6, 5, 3000).round(), -3)) == []
 
     table = labelled({"months": months}, np.select([months == -1, months == -2], [1, -2], months / 60 - 1))

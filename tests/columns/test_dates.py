@@ -28,7 +28,7 @@ def test_a_part_takes_two_of_its_cycles(days, expected):
 def test_a_season_is_learnt_and_every_engine_knows_every_day():
     rng = np.random.default_rng(0)
     day = pd.Timestamp("2019-01-01") + pd.to_timedelta(rng.integers(0, 1500, 3000), unit="D")
-    table = labelled({"day": day.astype(str)}, 2.0 * (day.month == 12) + 1.5 * (day.weekday == 2) - 2, rng)
+    table = labelled({"day": day.astype(str)}, 2.0 * (day.month == 12) + 1.5 * (day.day_of_week == 2) - 2, rng)
     model = rf.fit(table, **QUICK)
     assert features(model) == ["weekday of day", "month of day"]
     assert_exports_agree(

@@ -46,6 +46,13 @@ def test_times_on_the_clocks_of_many_places_stay_on_them():
     assert_exports_agree(model, table[::10])
 
 
+def test_a_few_cells_without_an_offset_do_not_lose_the_zone():
+    table = payments("America/Chicago")
+    as_text = table.assign(paid=["9999-12-31 00:00:00", "2023-05-05", *table.paid[2:].astype(str)])
+    model, in_utc = fitted(as_text, basis="linear"), table.assign(paid=table.paid.dt.tz_convert("UTC"))
+    assert model.decision_function(in_utc) == pytest.approx(model.decision_function(table))
+
+
 def test_a_zone_that_cannot_be_found_is_named():
     table = pa.table({"paid": pa.array([0, 1], pa.timestamp("s", "Mars/Olympus")), "x": [1, 2]})
     with pytest.raises(rf.InputError, match="'paid' is in the time zone 'Mars/Olympus'"):

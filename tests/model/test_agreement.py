@@ -92,6 +92,7 @@ def wavy(n):
     return pd.DataFrame(X).add_prefix("x").assign(label=rng.random(n) < special.expit(log_odds))
 
 
+@pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 def test_spark_gives_the_same_answers(capfd):
     lists = loans(300).assign(pair=np.random.default_rng(0).normal(size=(300, 2)).tolist())
     many_trees = fitted(wavy(5000), max_fpr=0.05)

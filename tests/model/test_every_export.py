@@ -90,7 +90,7 @@ def test_mariadb_rings_alarms_reads_lists_and_stops_at_a_word(databases):
 def test_in_each_dialect_the_query_parses_and_users_text_stays_text(dialect):
     model = fitted(random_table(1), positive="won't\\pay", amount="amount", max_flagged=0.2, basis="spline")
     sql = model.export("sql", dialect=dialect, table="my table", keep=ODD_NAME, probability=True)
-    (query,) = sqlglot.parse(sql, read=dialect)
+    (query,) = sqlglot.parse(sql.replace(r"$\u007B", "${"), read=dialect)  # Older sqlglot leaves that escape as it is.
     texts = {node.this for node in query.find_all(exp.Literal, exp.National)}
     assert {word.lower() for word in WORDS} | {"won't\\pay"} <= texts
     assert query.named_selects == ["score", "prediction", "probability", ODD_NAME]

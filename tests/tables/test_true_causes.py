@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from rocfront.tables import limits
-from tests.helpers import loans, refusal, run
+from tests.helpers import fitted, loans, refusal, run
 
 ROWS = "".join(f"{i / 7:.2f},{i % 11}.5,{'ab'[i % 3 % 2]},{i % 2}\n" for i in range(100))
 
@@ -40,6 +40,11 @@ def test_records_that_each_have_a_new_key_are_refused_in_little_memory():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert f"the limit is {limits.MOST_ABSENT_FIELDS:,}" in message and peak < 50e6
+
+
+def test_a_key_that_one_record_has_is_no_feature():
+    records = [{"x": row / 7, "label": row % 3 == 0, f"key {row}": 1} for row in range(200)]
+    assert fitted(records, target="label", basis="linear").columns == ["x"]
 
 
 @pytest.mark.parametrize("error", [pa.ArrowMemoryError("malloc of size 64 failed"), OSError("std::bad_alloc")])

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from rocfront.core.ground.arrays import Floats, Ints
 from rocfront.core.ground.keys import scramble
 from rocfront.infer.guess import Guess
-from rocfront.infer.identifiers import FEW_VALUES, MANY_VALUES, are_compact_dates
+from rocfront.infer.identifiers import FEW_VALUES, MANY_VALUES, are_compact_dates, are_serial_dates
 from rocfront.infer.identities import SMALL_CLUSTER, Likeness, are_sizes_planned, rows_to_compare, typical_size
 from rocfront.infer.names import may_name_clusters, names_things, surely_names_clusters
 from rocfront.tables.levels import value_codes
@@ -119,7 +119,7 @@ def cluster_of(
     if people:
         return Guess("group", _outermost(people).name, "it names people or accounts, and repeats")
 
-    unnamed = [name for name in names if not names_things(name) and may_identify(columns[name])]
+    unnamed = [name for name in names if not names_things(name) and may_identify(columns[name], name)]
     coded = (_candidate(name, columns[name]) for name in unnamed)
     candidates = [each for each in coded if each and each.repeats_widely]
     candidates.sort(key=lambda each: (each.is_arbitrary, each.evenness * each.filled), reverse=True)
@@ -134,7 +134,7 @@ def cluster_of(
     return Guess("group", chosen.name, "its values repeat, on rows that are alike")
 
 
-def may_identify(cells: Any) -> bool:
+def may_identify(cells: Any, name: str = "") -> bool:
     """Whether the first cells of an Arrow column are words or whole numbers, and not dates."""
     first = cells.drop_null()[:_CELLS_TO_GLANCE_AT]
     if not len(first) or holds_many_numbers(cells.type):
@@ -142,7 +142,9 @@ def may_identify(cells: Any) -> bool:
     if pa.types.is_string(cells.type) and look_like_dates(first).mean() > 0.5:
         return False
     numbers = _as_numbers(first)
-    return numbers is None or not ((numbers % 1 > 0).any() or are_compact_dates(numbers))
+    if numbers is None:
+        return True
+    return not ((numbers % 1 > 0).any() or are_compact_dates(numbers) or are_serial_dates(name, numbers))
 
 
 def value_numbers(column: Any) -> Ints:

@@ -16,6 +16,7 @@ from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.splitting.cross_fitting import CrossFitting, LevelRisks
 from rocfront.infer.kinds import MOST_FEW_LEVELS, Recognition, column_of_levels
+from rocfront.infer.outliers import special_values_among
 from rocfront.tables.levels import value_codes
 
 KEPT_CASE = "words, whose case is kept since it bears on the label"
@@ -59,9 +60,11 @@ def _as_codes(name: str, numbers: Floats, written: Any, training: CrossFitting) 
     if is_spelt and _spellings_matter(places, written, training):
         return Recognition(column_of_levels(name, written), "codes: spellings of one number differ in outcome")
 
-    present = CrossFitting(training.cases[is_present], training.fold[is_present]).by_lines()
-    may_be_codes = _are_small_and_whole(numbers[is_present]) and not _are_plainly_quantities(numbers[is_present])
-    if may_be_codes and _order_means_nothing(places[is_present], present):
+    # Special values have risks of their own, and say nothing of the others.
+    is_usual = is_present & ~np.isin(numbers, special_values_among(numbers))
+    usual = CrossFitting(training.cases[is_usual], training.fold[is_usual]).by_lines()
+    may_be_codes = _are_small_and_whole(numbers[is_usual]) and not _are_plainly_quantities(numbers[is_usual])
+    if may_be_codes and _order_means_nothing(np.unique(numbers[is_usual], return_inverse=True)[1], usual):
         return Recognition(column_of_levels(name, written), "codes: each value has its own outcome, unlike the next")
     return None
 
@@ -86,7 +89,7 @@ def _are_small_and_whole(numbers: Floats) -> bool:
 
 
 def _are_plainly_quantities(numbers: Floats) -> bool:
-    """Whether whole numbers are years, or rise and fall smoothly in frequency, as counts and measurements do.
+    """Whether whole numbers are years, are rounded to a step, or rise and fall smoothly in frequency, as counts do.
 
     The frequency of a code has nothing to do with the next one's. This asks nothing of the labels, since the risk may
     jump from one value of a quantity to the next, and a new value must still be scored like those near it.
@@ -97,6 +100,10 @@ def _are_plainly_quantities(numbers: Floats) -> bool:
     # Many values with unrelated risks are rather codes that were numbered by their frequency.
     if not _FEWEST_VALUES <= len(values) <= MOST_FEW_LEVELS:
         return False
+
+    steps = np.diff(values)
+    if steps[0] > 1 and (steps == steps[0]).all():
+        return True
 
     roots = np.sqrt(counts)  # Chance alone gives each a variance of 1/4.
     roughness = np.mean(np.diff(roots, 2) ** 2) / 6

@@ -15,7 +15,7 @@ from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
-from rocfront.infer.identifiers import NAMED_CODES, RECORD_NUMBERS
+from rocfront.infer.identifiers import NAMED_CODES, RECORD_NUMBERS, SERIAL_DATES
 from rocfront.infer.kinds import (
     Recognition,
     column_of_levels,
@@ -149,7 +149,7 @@ def _overruled(
         if name in kinds and name not in (*request.categorical, *request.text):
             kinds[name] = Recognition(None, why)
     for name in request.as_numbers & kinds.keys():
-        if kinds[name].why in (NAMED_CODES, RECORD_NUMBERS):
+        if kinds[name].why in (NAMED_CODES, RECORD_NUMBERS, SERIAL_DATES):
             kinds[name] = Recognition(NumericColumn(name), "numbers")
     for name in request.columns:
         if kinds[name].column is None and name != request.time and pa.types.is_floating(sample[name].type):

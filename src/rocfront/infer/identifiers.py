@@ -32,6 +32,7 @@ MANY_VALUES = 2 * FEW_VALUES + 1
 ROW_NUMBERS = "row numbers"
 RECORD_NUMBERS = "record numbers: too few are equal for a measurement"
 FREE_TEXT = "free text"
+SERIAL_DATES = "a spreadsheet's dates, by its name and values"
 NAMED_CODES = "codes, by its name and values"
 _LEAST_LONG_NUMBER = 10**8
 _ROWS_IF_RECURRING = 5
@@ -170,5 +171,5 @@ def are_compact_dates(numbers: Floats) -> bool:
 def are_serial_dates(name: str, numbers: Floats) -> bool:
     """Whether numbers are a spreadsheet's counts of days: they all fall in recent years, and are named for an event."""
     first, last = _RECENT_SERIAL_DATES
-    is_recent = first <= numbers.min() and numbers.max() <= last
-    return bool(is_recent and names_an_event(name) and len(np.unique(numbers)) > FEW_VALUES)
+    is_recent = names_an_event(name) and first <= numbers.min() and numbers.max() <= last
+    return bool(is_recent and len(np.unique(numbers)) > FEW_VALUES)

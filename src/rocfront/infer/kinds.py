@@ -26,6 +26,7 @@ from rocfront.infer.identifiers import (
     NAMED_CODES,
     RECORD_NUMBERS,
     ROW_NUMBERS,
+    SERIAL_DATES,
     are_compact_dates,
     are_named_codes,
     are_serial_dates,
@@ -88,7 +89,7 @@ def recognise_dates(name: str, written: Any, row_numbers: Ints) -> Recognition |
         return None
     if pa.types.is_floating(cells.type):
         if are_serial_dates(name, cells.to_numpy()):
-            return Recognition(DateColumn.of(name, SERIAL), "a spreadsheet's dates, by its name and values")
+            return Recognition(DateColumn.of(name, SERIAL), SERIAL_DATES)
         return Recognition(DateColumn.of(name, "ymd"), "dates") if are_compact_dates(cells.to_numpy()) else None
     if look_like_dates(cells[:: len(cells) // _CELLS_FOR_DATES + 1]).mean() <= _LEAST_SHARE_OF_DATES:
         return None
@@ -170,6 +171,8 @@ Amounts, ordered levels and free text are never guessed. Notes hold names, and a
 def _recognised(name: str, written: Any, row_numbers: Ints) -> Recognition:
     if written.null_count == len(written):
         return Recognition(None, "empty")
+    if len(written) > FEW_VALUES and written.null_count == len(written) - 1:
+        return Recognition(None, "empty in every row but one")
     opinions = (recognise(name, written, row_numbers) for recognise in RECOGNISERS)
     return next(filter(None, opinions), None) or recognised_as_words(name, written)
 

@@ -38,7 +38,10 @@ _INDEX = re.compile(
     r"|(row|record|serial|case).?(names?|num(ber)?|no|nr)|no\.?|nr\.?|#)$"
 )
 _DATE = re.compile(r"((^|[\W_])(?i:date|datetime|timestamp)|[a-z](Date|Timestamp))(?![a-z])")
-_EVENT = re.compile(r"([^e]ed| on| at)$")
+_EVENT = re.compile(
+    "^(opened|closed|created|updated|modified|ordered|shipped|delivered|joined|hired|started|ended|issued|registered|"
+    "admitted|discharged|submitted|approved|when|day)$|(ed|paid|due|sent|born) (on|at)$| (since|dt)$"
+)
 
 
 def _words(name: str) -> str:
@@ -92,5 +95,5 @@ def names_dates(name: str) -> bool:
 
 
 def names_an_event(name: str) -> bool:
-    """Whether a column is named for when something happened, as opened and paid_on are."""
-    return names_dates(name) or (_EVENT.search(_words(name)) is not None and not names_an_amount(name))
+    """Whether a column is named for when something happened, as opened and paid_on are, and km_travelled is not."""
+    return names_dates(name) or _EVENT.search(_words(name)) is not None

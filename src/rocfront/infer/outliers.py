@@ -29,7 +29,8 @@ _FEW_BESIDE_OUTLIERS = 3
 _MOST_OTHER_SENTINELS = 3
 # Beyond this share of the rows, far values are a second mode.
 _MOST_OUTLIERS = 0.02
-_SPIKE, _NEGATIVE_SPIKE = 5, 2
+_SPIKE = 5
+_MOST_NEGATIVE_CODES = 5
 _SIGNED_NINES = np.isin(np.abs(_SIGNED_SENTINELS), _NINES)
 # In ranges. One new row cannot show a spike, so 999 is taken for one when it is this far beyond every other value.
 _NINES_APART = 0.5
@@ -196,12 +197,14 @@ def _are_sentinels(values: Floats, rows: Floats) -> Bools:
 
 
 def _are_negative_codes(values: Floats, rows: Floats) -> Bools:
-    """Which values are such as -1, -2 and -3, beside a quantity from 0 whose own first values are clearly rarer."""
-    is_negative, count = values < 0, int(np.searchsorted(values, 0))
-    are_small = 0 < count < len(values) - FEW_VALUES and values[0] > -10 and not (values[:count] % 1).any()
-    # The quantity's least value is passed over, since 0 is often common too.
-    stand_out = are_small and rows[:count].mean() >= _NEGATIVE_SPIKE * rows[count + 1 : count + 6].max()
-    return is_negative & (stand_out and rows[:count].min() >= MIN_ROWS_TO_DISCLOSE)
+    """Which values are such as -1, -2 and -3, beside a quantity that runs from 0 to at least ten times as far.
+
+    If they are the quantity's own tail after all, little is lost, since an indicator can give each the score it earns.
+    """
+    count = int(np.searchsorted(values, 0))
+    are_few = 0 < count <= _MOST_NEGATIVE_CODES and count < len(values) - FEW_VALUES
+    are_small = are_few and -values[0] < min(10, values[-1] / 10) and not (values[:count] % 1).any()
+    return (values < 0) & (are_small and rows[:count].max() >= MIN_ROWS_TO_DISCLOSE)
 
 
 def _count_far_above(values: Floats, rows: Floats) -> int:

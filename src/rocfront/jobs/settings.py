@@ -9,6 +9,7 @@ from rocfront.core.deciding.named import MaxFPR, MinCost, checked_objective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, above, rate_of, real
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE
+from rocfront.core.ground.single_precision import as_if_single
 from rocfront.core.ground.wording import percent
 from rocfront.core.learning.by_amount import ByAmount
 from rocfront.core.learning.novelty import Novelty
@@ -209,7 +210,8 @@ def _at_cut_off(recipe: Recipe, cut_off: float, request: Request) -> Recipe:
     if not isinstance(recipe, Given):
         raise InputError("--cut-off is a value of one marker or score. Name its column with --score.")
 
-    score = -cut_off if request.low_is_positive else cut_off
+    given = -cut_off if request.low_is_positive else cut_off
+    score = min(given, as_if_single(given))
     return replace(recipe, threshold=score - max(_HAIR * abs(score), _LEAST_HAIR))
 
 

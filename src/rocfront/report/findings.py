@@ -93,6 +93,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "told from the rest. The rule was fitted to the first pass's sample alone. Persist the frame to use every row.",
     # A column's cells.
     "leading-zeros": "The column {column!r} has leading zeros, and is read as numbers. " + _IF_CODES,
+    "two-clock-forms": "The column {column!r} has cells such as 14:35 beside such as 1:02:10. The first is read as "
+    "hours and minutes. If it is minutes and seconds, write it as 0:14:35.",
     "lone-decimal-comma": "The column {column!r} has cells such as 1,2, read with a decimal comma though other "
     "columns have points. " + _IF_CODES,
     "bounds": "The column {column!r} has {count:count bound}, such as <0.01, each read as its value.",
@@ -190,6 +192,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "costs about {cost:.3f} of AUC ({auc:.3f} without it, cross-validated).",
     "query-too-large": "The query has {size:,} {what}, and {engine} documents a limit of {limit:,}. It may be refused. "
     "Fit a smaller rule, with --basis spline or --max-columns; or use --format onnx or python.",
+    "export-seconds": "In training {column!r} held durations or times of day. SQL and ONNX take those as numbers of "
+    "seconds, so convert them first.",
     "export-zone": "The rule reads {column!r} by the clocks of {zone}, and this engine gives a typed time in its "
     "session's zone. Set that to {zone}.",
     "export-unit": lambda column, unit: (

@@ -40,6 +40,10 @@ DURATION = (
     r" ?(?:(?P<half>[aApP])\.?[mM]\.?)?$"
 )
 """A duration, as Python and pandas write it, or a time of day. Either is read as seconds."""
+WHOLE_DAYS = r"^(-?\d+) days?$"
+"""How pandas writes durations that are all whole days. Anywhere else, this is a number with a unit."""
+AS_SECONDS = "h:mm:ss"
+"""Among a column's units, this says that some of its numbers were written as durations or times of day."""
 _ABBREVIATED_MONEY = rf"^(?:{_CURRENCY}) ?([\d.,]+ ?[kKmMbB])$"
 _CELLS_TO_KNOW_NUMBERS = 300
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
@@ -226,7 +230,7 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
         return typed(pc.replace_substring_regex(cells, _ABBREVIATED_MONEY, r"\1"), style)[0], True
     if not matches(cells, r"^[<>≤≥]|^[+-]?[\d.,]+\s*[^\d.,\s]").any():
         return _typed(cells, style)
-    is_duration = _are_durations(cells)
+    is_duration = matches(cells, DURATION)
     if is_duration.any():
         seconds = pc.replace_with_mask(cells, pa.array(is_duration), _in_seconds(cells.filter(is_duration)))
         return _typed(seconds, NumberStyle("."))[0], True
@@ -246,15 +250,6 @@ def typed(cells: Any, style: NumberStyle) -> tuple[Any, bool]:
     written = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(number, measured.field("unit"), " "))
     rewritten = pc.if_else(is_measurement, written, bare)
     return rewritten, not rewritten.equals(cells)
-
-
-def _are_durations(cells: Any) -> Bools:
-    """Which cells are durations or times of day. Among other forms, 1:40 may be a ratio, or minutes."""
-    is_duration, is_pair = matches(cells, DURATION), matches(cells, r"^\d+:\d+$")
-    is_time_of_day = matches(cells, r"^([01]?\d|2[0-4]):[0-5]\d$")
-    has_seconds = matches(cells, r":\d\d:[\d.]+$")
-    are_plainly_times = (is_pair == is_time_of_day).all() and not has_seconds.any()
-    return is_duration if are_plainly_times else is_duration & ~is_pair
 
 
 def _in_seconds(durations: Any) -> Any:
@@ -348,4 +343,5 @@ def written_signs(cells: Any) -> set[str]:
     shapes = pc.unique(pc.replace_substring_regex(pc.utf8_normalize(nonzero, "NFKC"), r"\d([\d.,' ]*\d)?", "1"))
     numbers = shapes.filter(Readings.of(shapes).numeric).to_pylist()
     signs = (re.search(f"{_CURRENCY}|%|$", number) for number in numbers)
-    return {_SAME_CURRENCY.get(sign[0], sign[0]) for sign in signs if sign}
+    durations = {AS_SECONDS} if matches(cells, DURATION).any() else set()
+    return {_SAME_CURRENCY.get(sign[0], sign[0]) for sign in signs if sign} | durations

@@ -29,7 +29,7 @@ _CLOCK = (
 _COMPACT = (
     r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
     r"(?:[t ]?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d(?:\.\d+)?)?"
-    r"(?P<utc>z)?(?:(?P<zone_hours>[+-]\d\d)(?P<zone_minutes>\d\d)?)?)?$"
+    r"(?P<utc>z)?(?:(?P<zone_hours>[+-]\d\d)(?P<zone_minutes>\d\d)?)?|\.0+)?$"
 )
 ORDERS = {
     "mdy": rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}",

@@ -76,18 +76,18 @@ def _offset_at(rules: zoneinfo.ZoneInfo, minute: int) -> int:
 
 
 def zone_of(clock: Clock) -> str | None:
-    """The name of a zone that has every offset as it was written, if each time has one. Otherwise None."""
-    is_read = clock.utc > 0
-    if not is_read.any() or not clock.is_zoned[is_read].all():
+    """The name of a zone that has every offset as it was written, if most of the times have one. Otherwise None."""
+    is_read = clock.is_zoned & (clock.utc > 0) & (clock.utc < 60 * _WEEKS_FROM_1970_TO_2099 * _MINUTES_A_WEEK)
+    if 2 * is_read.sum() <= np.count_nonzero(~np.isnan(clock.seconds)):
         return None
     instants, offsets = (clock.utc[is_read] // 60).astype(int), (clock.ahead[is_read] // 60).astype(int)
     if not np.ptp(offsets):
         hours, minutes = divmod(abs(int(offsets[0])), 60)
         return f"{'-' if offsets[0] < 0 else '+'}{hours:02}:{minutes:02}" if offsets[0] else "UTC"
 
-    some = np.flatnonzero(instants < _WEEKS_FROM_1970_TO_2099 * _MINUTES_A_WEEK)[:: len(offsets) // _TIMES_TO_MATCH + 1]
+    some = slice(None, None, len(offsets) // _TIMES_TO_MATCH + 1)
     written = list(zip(instants[some].tolist(), offsets[some].tolist(), strict=True))
-    later = int(instants[some].max(initial=0)) + _MINUTES_A_WEEK * np.arange(_WEEKS_TO_COMPARE)
+    later = int(instants.max()) + _MINUTES_A_WEEK * np.arange(_WEEKS_TO_COMPARE)
     by_future = defaultdict(list)
     for name in sorted(name for name in zoneinfo.available_timezones() if "/" in name):
         rules = zoneinfo.ZoneInfo(name)

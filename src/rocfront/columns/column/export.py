@@ -21,6 +21,19 @@ class Exported(Encoded):
         """Warnings for whoever feeds an export."""
         return []
 
+    def check_typed_export(self, *, iso_dates: bool) -> list[Finding]:
+        """Warnings for SQL and ONNX, which read fewer forms of cell. ``iso_dates`` says that dates will be ISO."""
+        return []
+
+    def check_session_zone(self) -> list[Finding]:
+        """Warnings for an engine that gives a typed time in its session's zone, with no offset."""
+        return []
+
+    @property
+    def is_bare_marker(self) -> bool:
+        """Whether its one feature is the cell's own number, with no unit and no fill."""
+        return False
+
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The SQL that parses ``cell``. It is computed once for each row."""
         raise NotImplementedError

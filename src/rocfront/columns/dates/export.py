@@ -15,6 +15,8 @@ from rocfront.columns.column import lower_case
 from rocfront.columns.dates.encoding import YEARS, DateEncoding, DatePart
 from rocfront.columns.dates.plain import date_features
 from rocfront.core.ground import sql
+from rocfront.core.ground.errors import InputError, boolean
+from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import INT64, Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.ground.sql_times import IsoText
@@ -35,6 +37,20 @@ def _places(minutes: Whole) -> dict[str, Any]:
 
 class DateExport(DateEncoding, frozen=True):
     """A date's features in SQL, in ONNX, in plain Python and for one record."""
+
+    def check_typed_export(self, *, iso_dates: bool) -> list[Finding]:
+        """Refuse dates that were not ISO, unless they will be: otherwise not even training's rows would get a score."""
+        if not (self.is_iso or boolean("iso_dates", iso_dates)):
+            raise InputError(
+                f"This export reads a date only if it is typed, or written as 2024-03-31 14:05, and those of "
+                f"{self.name!r} were written otherwise in training. Convert them where the rule will run, and pass "
+                "--iso-dates to say so; or use --format python, which reads them as they are."
+            )
+        return []
+
+    def check_session_zone(self) -> list[Finding]:
+        """Name the zone that the session must have."""
+        return [Finding("export-zone", {"column": self.name, "zone": self.zone})] if self.zone else []
 
     def sql_cleaned(self, cell: str, na: Sequence[str]) -> str:
         """The cell as lower-case text, with 2024-03 and 20240331 written in full; or NULL for a missing value."""
@@ -61,6 +77,7 @@ class DateExport(DateEncoding, frozen=True):
 
         exists = [f"{(month_of(time.day) + 1).value} = {time.month.value}"]
         exists += [f"{time.minute.value} < 60", f"{time.minute_of_day.value} <= {MINUTES_A_DAY}"]
+        exists += [f"{time.second} < 61"]
         exists += [f"LENGTH({text}) > 10"] if self._needs_time else []
         counted = time.utc_minutes if self.zone else time.day * MINUTES_A_DAY + time.minute_of_day
         steps: list[sql.Step] = [
@@ -180,6 +197,7 @@ def _onnx_minutes(graph: Graph, texts: Tensor, is_compact: Tensor, compact: Whol
     minute_of_day = _onnx_number(graph, time, ":") * 60 + minute
     exists = [graph("Equal", (month_of(day) + 1).value, month.value)]
     exists += [graph("Less", minute.value, 60), graph("LessOrEqual", minute_of_day.value, MINUTES_A_DAY)]
+    exists += [graph("Not", graph("RegexFullMatch", time, pattern=r"\d\d:\d\d:(6[1-9]|[7-9]\d).*"))]
     return day * MINUTES_A_DAY + minute_of_day, graph.all_of(exists)
 
 

@@ -15,7 +15,7 @@ def date_features(
     cell: Any, reading: dict[str, Any], placeholders: list[int], parts: list[Any], required: bool, na: list[Any]
 ) -> list[float]:
     """The number and the risk of each part of one cell's time. ``reading`` has the arguments of ``seconds_of``."""
-    seconds = None if is_missing(cell, na) else seconds_of(str(cell).removesuffix(".0"), **reading)
+    seconds = None if is_missing(cell, na) else seconds_of(str(cell), **reading)
     first, end = ((datetime.date(year, 1, 1) - datetime.date(1970, 1, 1)).days for year in (YEARS[0], YEARS[1] + 1))
     places = {}
     if seconds is not None and first <= seconds / SECONDS_A_DAY < end and seconds // 60 not in placeholders:

@@ -14,8 +14,19 @@ from rocfront.columns.operations import ON_ARRAYS, encoded_number
 from rocfront.core.ground.arrays import Bools, Floats, part_of
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.quantiles import distinct_values
+from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import Cases
-from rocfront.tables.numbers import ABBREVIATED, PERCENT, SUFFIXES, as_floats, flags, multipliers
+from rocfront.tables.numbers import (
+    ABBREVIATED,
+    AS_SECONDS,
+    PERCENT,
+    SUFFIXES,
+    WHOLE_DAYS,
+    as_floats,
+    flags,
+    matches,
+    multipliers,
+)
 
 Screen: TypeAlias = Callable[[Any, Floats, Floats], Any]
 """Gives a column its special values and clipping bounds, from its distinct values and the rows that have each."""
@@ -52,6 +63,8 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     """The least and the greatest value that is scored, apart from ``codes``. If it is empty, there is no such limit."""
     unfamiliar_codes: list[float] = []
     """Values within that range that are not scored either: sentinels, such as -9, that are unlike any in training."""
+    is_duration: bool = False
+    """Whether training's cells were durations or times of day, which are read as seconds."""
 
     is_text = False
     may_be_marker = True
@@ -65,6 +78,8 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
     def parse(self, written: Any) -> Floats:
         """The cells as floats. Yes and true are 1, no and false are 0, and any other word is NaN."""
         values = as_floats(written, booleans=True)[0]
+        if self.is_duration and not pa.types.is_floating(written.type):
+            values = np.where(matches(written, WHOLE_DAYS), SECONDS_A_DAY * values, values)
         if self.heeds_bounds and not pa.types.is_floating(written.type):
             above, below = (flags(pc.match_substring_regex(written, f"^{sign}[^=]")) for sign in "><")
             values = values + (1.0 * above - below) * PAST_A_BOUND * np.maximum(np.abs(values), PAST_A_BOUND)
@@ -72,6 +87,8 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
 
     def in_units(self, units: set[str]) -> Self:
         """Keep the one unit that was written. Two are refused, and so are percents among bare numbers."""
+        if AS_SECONDS in units:
+            return structs.replace(self.in_units(units - {AS_SECONDS}), is_duration=True)
         named = units - {""}
         if len(units) > 1 and units <= set(SUFFIXES) and ("k" in units or len(named) > 1):
             return structs.replace(self, unit=ABBREVIATED)
@@ -84,9 +101,13 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
 
     def check_units(self, units: set[str]) -> None:
         """Refuse other units than training's. A bare number is in that unit, unless it is percent: 34 is not 34%."""
+        if not self.unit or self.is_duration:  # Seconds are no other unit.
+            units = units - {AS_SECONDS}
         if self.unit is None:
             return
-        if self.unit == ABBREVIATED:
+        if self.is_duration:
+            others = units - {"", "day"}
+        elif self.unit == ABBREVIATED:
             others = units - set(SUFFIXES)
         elif self.unit:
             others = units - ({PERCENT} if self.unit == PERCENT else {self.unit, ""})

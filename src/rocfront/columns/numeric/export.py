@@ -31,6 +31,15 @@ class NumericExport(NumericEncoding, frozen=True):
         """Warn if training's cells had a unit, which a typed number lacks."""
         return [Finding("export-unit", {"column": self.name, "unit": self.unit})] if self.unit else []
 
+    def check_typed_export(self, *, iso_dates: bool) -> list[Finding]:
+        """Warn if training's cells were durations or times of day, which must be given as seconds."""
+        return [Finding("export-seconds", {"column": self.name})] if self.is_duration else []
+
+    @property
+    def is_bare_marker(self) -> bool:
+        """Whether it is a given score of plain numbers."""
+        return self.keeps_gaps and self.is_verbatim and not (self.unit or self.is_text or self.is_amount)
+
     @property
     def _takes_fractions(self) -> bool:
         """Whether an export, which meets typed numbers, can tell that a 34 was meant as 34%."""

@@ -6,7 +6,15 @@ from typing import Any
 
 from rocfront.columns.operations import Operations, encoded_number
 from rocfront.columns.plain_cells import cell_key, is_missing
-from rocfront.tables.numbers import ABBREVIATED, DURATION, MISSING_NUMBERS, PLAIN_MEASUREMENT, SUFFIXES, unit_key
+from rocfront.tables.numbers import (
+    ABBREVIATED,
+    DURATION,
+    MISSING_NUMBERS,
+    PLAIN_MEASUREMENT,
+    SUFFIXES,
+    WHOLE_DAYS,
+    unit_key,
+)
 
 MOST_FRACTION = 2.0
 """Above this, what should be a fraction was meant as a percent."""
@@ -46,6 +54,8 @@ def number_in(cell: Any, column: dict[str, Any], na: list[Any]) -> float | None:
         days, hours, minutes, seconds = map(float, duration.groups("0")[:4])
         hours = hours % 12 + 12 * (duration["half"] in "pP") if duration["half"] else hours
         cell = 3600 * (24 * days + hours) + 60 * minutes + seconds
+    if column["is_duration"] and (whole_days := re.match(WHOLE_DAYS, str(cell).strip())):
+        cell = 3600 * 24 * int(whole_days[1])
     measurement = re.match(PLAIN_MEASUREMENT, cell.strip()) if isinstance(cell, str) else None
     if measurement and column["unit"] == ABBREVIATED and unit_key(measurement["unit"] or "") in SUFFIXES:
         cell = float(measurement["number"]) * 1000 ** SUFFIXES.index(unit_key(measurement["unit"] or ""))

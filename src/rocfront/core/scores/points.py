@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from rocfront.core.ground.arrays import Array, Floats, Ints
 from rocfront.core.ground.graph import DOUBLE, Graph, Tensor
 from rocfront.core.ground.pickling import stored
 from rocfront.core.ground.plain_python import Call
+from rocfront.core.ground.single_precision import as_if_single
 from rocfront.core.scores.scorer import Form, Scale, Separable
 
 
@@ -30,7 +32,7 @@ class PointsScale(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @stored("points")
-class Points(Separable, frozen=True, tag="points"):
+class Points(Separable, frozen=True, dict=True, tag="points"):
     """A feature above ``edges[i - 1]`` and up to ``edges[i]`` gets ``points[i]``."""
 
     edges: list[list[float]]
@@ -51,6 +53,11 @@ class Points(Separable, frozen=True, tag="points"):
     def n_features(self) -> int:
         """The number of features, which have one list of bands each."""
         return len(self.edges)
+
+    @cached_property
+    def _tops(self) -> list[list[float]]:
+        """The edges that values are compared with. An edge's own value is in its band in single precision too."""
+        return [[max(edge, as_if_single(edge)) for edge in edges] for edges in self.edges]
 
     def terms(self, X: Array, first: int = 0) -> Floats:
         """The points of the band in which each value lies. The columns of ``X`` are the features from ``first`` on."""
@@ -97,7 +104,7 @@ class Points(Separable, frozen=True, tag="points"):
 
     def places(self, X: Array, first: int = 0) -> Ints:
         """The index of the band of each value in ``X``, whose columns are the features from ``first`` on."""
-        return np.array([np.searchsorted(self.edges[j], cells) for j, cells in enumerate(X.T, first)]).T
+        return np.array([np.searchsorted(self._tops[j], cells) for j, cells in enumerate(X.T, first)]).T
 
     def widened(self, features: Ints, width: int) -> Self:
         """Adapt the card to wider rows, by giving each other feature a single band of 0 points."""
@@ -118,21 +125,21 @@ class Points(Separable, frozen=True, tag="points"):
 
     def sql_term(self, feature: int, value: str) -> str:
         """A ``CASE`` expression with a branch for each band."""
-        *bounded, (_, _, top) = self.bands(feature)
-        branches = [(f"{value} <= {sql.double(high or 0.0)}", sql.double(points)) for _, high, points in bounded]
-        return sql.case(branches, sql.double(top))
+        *bounded, highest = map(sql.double, self.points[feature])
+        conditions = [f"{value} <= {sql.double(top)}" for top in self._tops[feature]]
+        return sql.case(zip(conditions, bounded, strict=True), highest)
 
     def onnx(self, graph: Graph, X: Tensor) -> Tensor:
         """The total in an ONNX graph: the first bands' points, plus a step for each edge that a row is above."""
         # One more edge, which no row is above, keeps the table from being empty.
         features = np.repeat([*range(self.n_features), 0], [*map(len, self.edges), 1])
-        edges, steps = np.concatenate([*self.edges, [np.inf]]), np.concatenate([*map(np.diff, self.points), [0]])
+        edges, steps = np.concatenate([*self._tops, [np.inf]]), np.concatenate([*map(np.diff, self.points), [0]])
         is_above = graph("Cast", graph("Greater", graph.columns(X, features), edges), to=DOUBLE)
         return graph.affine(is_above, steps, self.intercept + sum(points[0] for points in self.points))
 
     def python(self) -> Call:
         """A call of ``points_score`` with these bands."""
-        return Call(points_score, intercept=self.intercept, edges=self.edges, points=self.points)
+        return Call(points_score, intercept=self.intercept, edges=self._tops, points=self.points)
 
 
 def band_words(low: float | None, high: float | None) -> str:

@@ -12,7 +12,7 @@ from rocfront.core.ground.arrays import Array
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.graph import Graph, Node, Tensor
 from rocfront.core.scores.additive import Additive
-from rocfront.model.exports.export import Export, checked_dates
+from rocfront.model.exports.export import Export
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import missing_spellings
 
@@ -25,8 +25,8 @@ def to_onnx(model: SavedModel, probability: Additive | None = None, *, iso_dates
     """A graph with an input of shape ``[N, 1]`` for each column. ``probability`` maps a risk to log-odds."""
     if model.calendar is not None:
         raise InputError("An alarm remembers the last flag, and ONNX has no memory. Use --format python or sql.")
-    checked_dates(model, iso_dates=iso_dates)
     columns = [*model.encoding.columns, *(part.as_column for part in model.threshold_parts)]
+    findings = [finding for column in columns for finding in column.check_typed_export(iso_dates=iso_dates)]
     taken = [
         "score",
         "prediction",
@@ -51,7 +51,8 @@ def to_onnx(model: SavedModel, probability: Additive | None = None, *, iso_dates
     if probability is not None:
         odds_against = graph("Exp", graph("Neg", probability.onnx(graph, risk)))
         outputs["probability"] = graph("Add", graph("Reciprocal", graph("Add", odds_against, 1.0)), nothing)
-    return Export(_serialised(graph, {inputs[column.name]: column.is_text for column in columns}, outputs))
+    is_text = {inputs[column.name]: column.is_text for column in columns}
+    return Export(_serialised(graph, is_text, outputs), findings)
 
 
 def _input_name(heading: str, outputs: list[str]) -> str:

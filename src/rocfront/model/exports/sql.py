@@ -4,16 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import cast
 
 from rocfront._version import __version__
-from rocfront.columns.numeric import NumericColumn
 from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError, one_of
-from rocfront.core.ground.findings import Finding
 from rocfront.core.scores.additive import Additive
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.scorer import Form, NoSqlError, SqlFeature
 from rocfront.model.exports import alarm_sql
 from rocfront.model.exports.dialects import BYTES, COLUMNS, DIALECTS, PORTABLE, STEPS
-from rocfront.model.exports.export import Export, checked_dates
+from rocfront.model.exports.export import Export
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import missing_spellings
 
@@ -37,7 +35,8 @@ def to_sql(
     ``probability`` maps a risk to log-odds. Without a ``dialect``, the query runs in SQLite, DuckDB and PostgreSQL.
     """
     engines = PORTABLE if dialect is None else [DIALECTS[one_of("--dialect", dialect, DIALECTS)]]
-    zoned = [column for column in checked_dates(model, iso_dates=iso_dates) if column.zone]
+    columns = model.encoding.columns
+    findings = [finding for column in columns for finding in column.check_typed_export(iso_dates=iso_dates)]
     source = ".".join(map(sql.identifier, [*(schema.split(".") if schema else ()), table]))
     if probability is None and _is_one_cut_off(model) and not engines[0].takes_words_for_zero:
         query, sizes = _one_cut_off(model, source, keep), {COLUMNS: 1 + len(keep), STEPS: 1}
@@ -45,21 +44,20 @@ def to_sql(
         query, sizes = _in_steps(model, source, keep, probability)
 
     header = f"-- Written by rocfront {__version__}. A row is positive where its score is above 0."
-    lists = {model.heading(column.name) for column in model.encoding.columns if column.takes_lists}
+    lists = {model.heading(column.name) for column in columns if column.takes_lists}
     text = f"{header}\n{engines[0].written(query, lists)}\n"
-    findings = [finding for engine in engines for finding in engine.check(sizes | {BYTES: len(text.encode())})]
+    findings += [finding for engine in engines for finding in engine.check(sizes | {BYTES: len(text.encode())})]
     if engines[0].hides_offsets:
-        findings += [Finding("export-zone", {"column": column.name, "zone": column.zone}) for column in zoned]
+        findings += [finding for column in columns for finding in column.check_session_zone()]
     return Export(text, findings)
 
 
 def _is_one_cut_off(model: SavedModel) -> bool:
     """Whether the whole rule is that one column of plain numbers is above a value, or below it."""
     (column, *others), form = model.encoding.columns, model.form
-    is_marker = type(column) is NumericColumn and column.keeps_gaps and column.is_verbatim and not column.unit
     is_as_it_stands = isinstance(form, Linear) and not form.intercept and abs(form.coef[0]) == 1
     has_more = others or model.threshold_parts or model.calendar or missing_spellings(column.name, model.na)
-    return is_marker and is_as_it_stands and not has_more
+    return column.is_bare_marker and is_as_it_stands and not has_more
 
 
 def _one_cut_off(model: SavedModel, source: str, keep: Sequence[str]) -> str:

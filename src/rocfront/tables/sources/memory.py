@@ -30,6 +30,7 @@ from rocfront.tables.lists import (
     mean_numbers,
 )
 from rocfront.tables.names import distinct_names, unnamed
+from rocfront.tables.numbers import AS_SECONDS
 from rocfront.tables.options import ReadOptions
 from rocfront.tables.sources.nesting import is_missing, leaves_of, record_columns
 from rocfront.tables.sources.source import Chunk, Source, Span, Wanted
@@ -87,7 +88,10 @@ class TypedSource(Source):
     def _typed_chunk(self, wanted: Sequence[Wanted], columns: Sequence[Any], locate: Callable[[int], str]) -> Chunk:
         pairs = zip(wanted, columns, strict=True)
         plain = [_floats_or_text(column, want, raw_durations=self.options.raw_durations) for want, column in pairs]
-        return self._finish(wanted, plain, len(plain[0]), locate)
+        chunk = self._finish(wanted, plain, len(plain[0]), locate)
+        durations = [want for want, column in zip(wanted, columns, strict=True) if pa.types.is_duration(column.type)]
+        chunk.signs |= {want.name: {AS_SECONDS} for want in durations if not self.options.raw_durations}
+        return chunk
 
     @property
     def _rows_per_chunk(self) -> int:

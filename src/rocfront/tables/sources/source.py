@@ -257,6 +257,9 @@ class Source:
         if has_leading_zeros or differ_in_last_zeros(spellings):
             chunk.maybe_identifiers.add(name)
 
+        if matches(some, r"^\d+:\d\d$").any() and matches(some, r"^\d+:\d\d:[\d.]+$").any():
+            chunk.findings.append(Finding("two-clock-forms", {"column": name}))
+
         has_commas = matches(some, r"^\d{1,2},\d{1,2}$").any()
         if has_commas and not self.options.decimal and self._uses_points():
             if _are_ticked_choices(spellings):
