@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import rocfront as rf
 from tests.helpers import loans, refusal, run, write
 
 EDITS = {
@@ -56,3 +57,12 @@ def test_an_export_replaces_a_copy_of_itself(folder):
     command = ["export --format sql", folder / "m.json"]
     Path("score.sql").write_bytes(run(*command).out.encode())
     run(*command, "--out", "score.sql")
+
+
+def test_a_copied_model_is_replaced_unless_it_was_edited(capped):
+    Path("m.json").write_bytes(capped.read_bytes())
+    rf.load(capped).save("m.json")
+
+    Path("m.json").write_text(capped.read_text("utf-8").replace('"bad"', '"late"'), "utf-8")
+    with pytest.raises(rf.InputError, match="may have been edited"):
+        rf.load(capped).save("m.json")

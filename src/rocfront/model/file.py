@@ -62,6 +62,17 @@ def read_model(path: Path) -> SavedModel:
     return _decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), str(path))
 
 
+def is_as_written(path: Path) -> bool:
+    """Whether a model file's layout and its own checksum show it to be as rocfront wrote them."""
+    content = path.read_bytes()
+    try:
+        unread = msgspec.json.decode(content, type=_Unread)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return False
+    has_its_layout = content == msgspec.json.format(content, indent=1) + b"\n"
+    return has_its_layout and unread.checksum == _checksum(unread.model)
+
+
 def _decode(content: bytes, name: str) -> SavedModel:
     try:
         header = msgspec.json.decode(content, type=_Header)

@@ -4,7 +4,7 @@ An earlier output may be replaced only if it is exactly as it was written. A CSV
 every output is *sealed* in its modification time: the digits below a tenth of a second are a hash of its bytes. An edit
 breaks the seal, but for a chance of one in a million. So does a copy that drops the time, or a file system with coarse
 times, and such a file is kept too. Unlike an extended attribute, this works on Linux, macOS and Windows alike; and
-unlike a list of hashes, it leaves no other file behind.
+unlike a list of hashes, it leaves no other file behind. A model file has a checksum too, which survives a copy.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import IO
 
 from rocfront.core.ground.errors import InputError
+from rocfront.model.file import is_as_written
 from rocfront.tables.sources.packing import naming_a_full_folder
 
 _SIGNATURES = {
@@ -84,7 +85,8 @@ def _refuse_to_lose(path: Path, kind: str) -> None:
     way_out = "Choose another name, or pass --force to replace it."
     if not _is_of_kind(path, kind):
         raise InputError(f"{path} exists, and is no {kind} that rocfront wrote. {way_out}")
-    if path.stat().st_mtime_ns % _SEAL_NS != _seal_of(path):
+    is_sealed = path.stat().st_mtime_ns % _SEAL_NS == _seal_of(path)
+    if not (is_sealed or (kind == "model" and is_as_written(path))):
         raise InputError(f"{path} exists, and may have been edited since rocfront wrote it. {way_out}")
 
 
