@@ -19,7 +19,15 @@ ROWS = "".join(f"{i / 7:.2f},{i % 11}.5,{'ab'[i % 3 % 2]},{i % 2}\n" for i in ra
 
 @pytest.mark.parametrize(
     "units",
-    ["°C,m/s,-,-", "-,%,-,-", "-,-,-,-", "mg/dL,-,,", "\N{EN DASH},kg,\N{EN DASH},\N{EN DASH}", "[-],[-],[-],[-]"],
+    [
+        "°C,m/s,-,-",
+        "-,%,-,-",
+        "-,-,-,-",
+        "-,-,,",
+        "mg/dL,-,,",
+        "\N{EN DASH},kg,\N{EN DASH},\N{EN DASH}",
+        "[-],[-],[-],[-]",
+    ],
 )
 @pytest.mark.parametrize("rows", [ROWS, ROWS.replace(",b,", ",-,")], ids=["words", "a level that is a dash"])
 def test_a_row_of_units_with_dashes_is_skipped(units, rows):

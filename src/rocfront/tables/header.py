@@ -21,6 +21,7 @@ from rocfront.tables.options import FIRST_ROW, ReadOptions
 
 _MOST_TITLES = 50
 _MARKED_AS_UNITS = re.compile(r"[(\[].*[)\]]|(units?|einheit(en)?|unités?):?")
+_NO_UNITS = re.compile("[-\N{EN DASH}\N{EM DASH}]+")
 _SCALED_UNIT = re.compile(r"1[,.' ]?000 ?[^\d\s.,]+")
 
 
@@ -199,7 +200,9 @@ class _Grid:
         return bool(fits and not self.misplaced[i] and (self.numbers[i] & self.numeric).any())
 
     def is_more_header(self, i: int) -> bool:
-        """Whether row ``i`` continues the header: it has no number, and has units or words over numeric columns."""
+        """Whether row ``i`` continues the header: it has only dashes, or no number and words over numeric columns."""
+        if self.used > 1 and _NO_UNITS.fullmatch("".join(self.cells[i])):
+            return True
         has_numbers = any(not _SCALED_UNIT.fullmatch(cell) for cell in self.cells[i][self.numbers[i]])
         if has_numbers or not self.misplaced[i]:
             return False
