@@ -129,7 +129,7 @@ class Periods(Grouping):
         if self.every == "week":
             return np.busday_offset(days, 0, roll="backward", weekmask="Mon")
         months = days.astype("datetime64[M]")
-        return months if self.every == "month" else months - months.astype(np.int64) % 3
+        return months if self.every == "month" else months - (months.astype(np.int64) % 3).astype("timedelta64[M]")
 
     def _name(self, start: Any) -> str:
         if self.every != "quarter":

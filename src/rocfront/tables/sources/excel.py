@@ -4,7 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -117,7 +117,8 @@ def _sheet(path: Path, name: str, wanted: str | None) -> tuple[str, bool, list[l
         workbook = CalamineWorkbook.from_filelike(stream)
     shown = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     sheets = [_named(workbook.sheet_names, wanted, name)] if wanted else shown or workbook.sheet_names
-    tables = ((sheet, workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)) for sheet in sheets)
+    read = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+    tables = ((sheet, read(sheet).to_python(skip_empty_area=False)) for sheet in sheets)
     sheet, cells = max(tables, key=lambda table: sum(cell != "" for row in table[1] for cell in row))
     return sheet, len(sheets) > 1, cells
 

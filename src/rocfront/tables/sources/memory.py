@@ -312,7 +312,7 @@ def _lists_digest(cells: Any) -> bytes:
     digest = hashlib.sha256(pc.list_value_length(cells).fill_null(-1).to_numpy().tobytes())
     if is_sparse_rows(cells.type):
         rows = as_csr(cells)
-        digest.update(np.append(rows.indices, rows.shape[1]).astype(np.int64).tobytes())
+        digest.update(np.concatenate([rows.indices, [rows.shape[1]]], dtype=np.int64).tobytes())
         digest.update(rows.data.tobytes())
     else:
         digest.update(pc.list_flatten(cells).fill_null(math.nan).to_numpy().tobytes())
