@@ -116,16 +116,18 @@ def sensors(days=30, seed=0, correlation=0.8, machines=1, minutes=10, incidents_
     return table if machines > 1 else table.drop(columns="machine")
 
 
-def rung(table, flagged, hold_off="30min", group=None):
-    """Which rows ring, by a plain loop."""
-    last, rings = {}, np.zeros(len(table), int)
+def rung(table, flagged, hold_off="30min", group=None, on_delay="0s"):
+    """Which rows raise an alarm, by a plain loop."""
+    since, last, raises = {}, {}, np.zeros(len(table), int)
     times = pd.to_datetime(table["taken"], utc=True, format="mixed")
     for row in np.argsort(times.to_numpy(), kind="stable"):
-        if flagged[row]:
-            machine = table[group].iloc[row] if group else None
-            rings[row] = machine not in last or times.iloc[row] - last[machine] > pd.Timedelta(hold_off)
-            last[machine] = times.iloc[row]
-    return rings
+        machine, time = table[group].iloc[row] if group else None, times.iloc[row]
+        if not flagged[row]:
+            since.pop(machine, None)
+        elif time - since.setdefault(machine, time) >= pd.Timedelta(on_delay):
+            raises[row] = machine not in last or time - last[machine] > pd.Timedelta(hold_off)
+            last[machine] = time
+    return raises
 
 
 def write(table, name="data.csv"):

@@ -5,6 +5,7 @@ from scipy import stats
 import rocfront as rf
 from rocfront.alarms.counting import AlarmCounting
 from rocfront.alarms.timeline import Timeline
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import Exact
 from rocfront.core.measuring.cases import Cases
@@ -13,31 +14,41 @@ from rocfront.core.measuring.intervals import count_rate, median_interval, share
 HOUR, DAY = 3600.0, 86_400.0
 
 
-def timeline(times, scores=None, codes=None, series=None, hold_off=0.0):
+def timeline(times, scores=None, codes=None, series=None, hold_off=0.0, on_delay=0.0):
     codes = np.zeros(len(times), int) if codes is None else np.array(codes, int)
     cases = Cases(codes, times=np.array(times, float), series=None if series is None else np.array(series, np.uint64))
-    return Timeline.of(cases.scored(np.zeros(len(times)) if scores is None else np.array(scores, float)), hold_off)
+    rows = cases.scored(np.zeros(len(times)) if scores is None else np.array(scores, float))
+    return Timeline.of(rows, AlarmTiming(hold_off, on_delay))
 
 
 def certified(rows, per_day=2):
     return AlarmCounting().objective(rf.MaxAlarms(per_day)).certify(Evidence(rows, rows, rows.scores), Exact())[1]
 
 
-@pytest.mark.parametrize("hold_off", [0, 3, 40])
-def test_the_count_at_every_threshold_is_that_of_a_plain_loop(hold_off):
+@pytest.mark.parametrize(("hold_off", "on_delay"), [(0, 0), (3, 0), (40, 0), (0, 2), (10, 4)])
+def test_the_count_at_every_threshold_is_that_of_a_plain_loop(hold_off, on_delay):
     rng = np.random.default_rng(hold_off)
     times, series = rng.integers(0, 400, 300), rng.integers(0, 2, 300)
     scores, codes = rng.normal(size=300).round(1), (rng.random(300) < 0.1).astype(int)
 
     def by_loop(threshold):
-        last, count = {}, 0
-        for row in np.argsort(times, kind="stable"):
-            if scores[row] > threshold:
-                count += not codes[row] and times[row] - last.get(series[row], -np.inf) > hold_off
-                last[series[row]] = times[row]
+        count = 0
+        for machine in (0, 1):
+            since, last_active, is_counted_false = None, -np.inf, False
+            for row in [row for row in np.argsort(times, kind="stable") if series[row] == machine]:
+                since = None if scores[row] <= threshold else times[row] if since is None else since
+                if since is None or times[row] - since < on_delay:
+                    is_counted_false = False
+                    continue
+                if times[row] - last_active > hold_off:
+                    is_counted_false = not codes[row]
+                    count += is_counted_false
+                elif codes[row] and is_counted_false:  # It has stood until an incident.
+                    count, is_counted_false = count - 1, False
+                last_active = times[row]
         return count
 
-    rows = timeline(times, scores, codes, series, hold_off)
+    rows = timeline(times, scores, codes, series, hold_off, on_delay)
     thresholds, counts = rows.false_alarm_curve()
     assert counts.tolist() == list(map(by_loop, thresholds)) == [rows.false_alarms(t).sum() for t in thresholds]
 
@@ -69,6 +80,36 @@ def test_an_incident_is_a_run_in_one_series():
         series=[1, 1, 1, 1, 1, 1, 2, 2],
     )
     assert rows.delays().tolist() == [20, np.inf, 10]
+
+
+@pytest.mark.parametrize(
+    ("flags", "false_alarms", "delay"),
+    [
+        ("..xxxxxx..", 0, -3 * HOUR),  # It stands until the incident, as an early warning.
+        ("..x..xxx..", 1, np.inf),  # It has cleared, and holds off the alarm that the incident would raise.
+        ("x.....xx..", 1, HOUR),
+        ("......xxxx", 0, HOUR),
+    ],
+)
+def test_an_alarm_is_false_or_catches_an_incident_and_never_both(flags, false_alarms, delay):
+    scores = [1 if flag == "x" else -1 for flag in flags]
+    rows = timeline(HOUR * np.arange(10), scores, [0, 0, 0, 0, 0, 1, 1, 1, 0, 0], hold_off=4 * HOUR)
+    assert rows.false_alarms(0.0).sum() == false_alarms
+    assert rows.delays().tolist() == [delay]
+
+
+def test_the_time_in_incidents_is_no_normal_running():
+    assert timeline(HOUR * np.arange(240), codes=np.arange(240) % 24 < 8).days == pytest.approx(10 * 2 / 3)
+
+
+def test_a_burst_of_the_highest_scores_counts_for_fewer_alarms():
+    scores = np.random.default_rng(0).random(30 * 144)
+    scores[::36] += 10 + np.arange(120) * 47 % 120
+    scores[1005:1245:12] += 200
+    rows = timeline(600.0 * np.arange(len(scores)), scores, hold_off=1800)
+    certificate = certified(rows)
+    counts = (scores > certificate.threshold).reshape(12, -1).sum(axis=1)
+    assert certificate.tau + 1e-9 >= counts.var(ddof=1) / counts.mean() > 2
 
 
 def test_a_weekend_ends_an_incident():

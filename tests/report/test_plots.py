@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import rocfront as rf
@@ -87,3 +88,35 @@ def test_a_stack_says_which_way_each_column_moves_it():
         "kind": "highest for b, lowest for c",
     }.items():
         assert re.search(rf"{name} \d+% {trend}", text)
+
+
+def slides_frontier():
+    return rf.Frontier(rf.Moments([0, 0], [[2, 0.5], [0.5, 1]]), rf.Moments([2, 1], np.diag([0.5, 3.0])))
+
+
+def test_the_slides_figure_has_its_two_ends_and_the_crossing_of_a_ratio():
+    front, delta = slides_frontier(), np.array([2.0, 1.0])
+    _, a, b, of_ratio, crossing = rf.plot_frontier(front, Figure().subplots(), x="tnr", ratio=2).lines
+    # At each end one rate is a half, and the other is Phi of the Mahalanobis distance in its own class's covariance.
+    tnr, tpr = (
+        stats.norm.cdf(np.sqrt(delta @ np.linalg.solve(m.covariance, delta))) for m in (front.negative, front.positive)
+    )
+    assert np.ravel([a.get_xydata(), b.get_xydata()]) == pytest.approx([0.5, tpr, tnr, 0.5], abs=1e-6)
+    for alpha, beta in (of_ratio.get_xydata()[:200].T, crossing.get_xydata().T):
+        assert alpha == pytest.approx(stats.norm.cdf(2 * stats.norm.ppf(beta)))
+    assert front.is_achievable(alpha[0], beta[0])
+    assert not front.is_achievable(alpha[0], beta[0] + 1e-4)
+
+
+def test_fishers_figure_projects_the_means_on_his_direction():
+    means, covariance = np.array([[0.0, 0.0], [2.0, 1.0]]), np.array([[2, 1.1], [1.1, 1]])
+    fisher = rf.LinearDiscriminant.from_moments([rf.Moments(mean, covariance) for mean in means])
+    *_, direction, first, second, _ = rf.plot_boundary(fisher, ax=Figure().subplots()).lines
+    w, drawn = np.linalg.solve(covariance, means[1]), np.diff(direction.get_xydata(), axis=0)[0]
+    assert drawn / np.linalg.norm(drawn) == pytest.approx(w / np.linalg.norm(w))
+    assert [line.get_xydata()[1] @ w for line in (first, second)] == pytest.approx(means @ w)
+
+
+def test_a_classifier_without_moments_needs_its_rows():
+    with pytest.raises(rf.InputError, match="Give the rows"):
+        rf.plot_boundary(rf.LogisticClassifier().fit([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from rocfront.alarms.poisson import require_watched
 from rocfront.alarms.rates import alarm_rates, check_standing, with_margins
 from rocfront.alarms.timeline import Timeline
 from rocfront.columns.encoding import Encoding
+from rocfront.core.deciding.alarm_timing import AlarmTiming
+from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.evidence import Evidence
 from rocfront.core.deciding.guarantees import CrossValidated, Exact, Guarantee
+from rocfront.core.deciding.named import NamedObjective
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.deciding.quota import TooFewToCertifyError
 from rocfront.core.fitting.final_scores import FinalScores
@@ -25,7 +29,6 @@ from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError, TooFewRowsError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.recipe import Recipe
-from rocfront.core.measuring.cases import ScoredCases
 from rocfront.core.scores.scorer import Scorer
 from rocfront.core.splitting.examples import Examples, Exclusion
 from rocfront.core.splitting.splitters import Split, Splitter, TimeSplitter, split_off
@@ -43,7 +46,7 @@ from rocfront.tables.table import Batch
 _SHARES_HELD_OUT = (0.3, 0.4, 0.5)
 _AMPLE_ALARMS = 40
 _NO_ROWS = np.empty(0, np.intp)
-_NEEDS_TIMES = "--max-alarms counts alarms by the day. Name the column of times with --time."
+_NEEDS_TIMES = "Alarms are counted by the day. Name the column of times with --time."
 
 
 def counting_of(objective: Objective) -> Counting:
@@ -57,15 +60,20 @@ class AlarmCounting(Counting):
     plan_type = AlarmPlan
 
     def objective(self, stated: Objective) -> Objective:
-        """The objective, with the Poisson bound for its proof."""
-        return AlarmObjective(stated.loss, stated.limits, stated.segments)
+        """The objective, with the Poisson bound for the proof of its limit, if it has one."""
+        return AlarmObjective(stated.loss, stated.limits, stated.segments) if stated.limits else stated
+
+    def as_saved(self, stated: Objective, rule: FittedRule) -> Objective:
+        """The objective with the hold-off that was used, which by default depends on the readings."""
+        named = cast(NamedObjective, stated)
+        return named.built(named.parameters | {"hold_off_seconds": _readings(rule).timing.hold_off})
 
     def refuse_unfit(self, request: Request) -> None:
         """Refuse a fit without times, with weights, or with a cross-validated guarantee."""
         if request.time is None:
             raise InputError(_NEEDS_TIMES)
         if request.weight is not None:
-            raise InputError("--max-alarms takes each row as one reading, and no --weight. Leave one out.")
+            raise InputError("An alarm takes each row as one reading, and no --weight. Leave it out.")
         if request.guarantee == CrossValidated.name:
             raise InputError("Alarms are counted on the latest stretch, and not in folds. Leave --guarantee out.")
 
@@ -113,23 +121,33 @@ class AlarmCounting(Counting):
     ) -> FittedRule:
         """Set the threshold of a model's score on all of a new record."""
         objective = self.objective(objective)
-        record = scored_record(runner, model, reader, model.labels).rows
+        record = scored_record(runner, model, reader, model.labels)
         scores = learn_score(examples, _all_held_out(examples), SAME_SCORE, objective, TimeSplitter())
         return _decided(scores, record, objective, guarantee)
 
     def alarm_rates(self, rule: FittedRule) -> AlarmRates | None:
         """What the alarm did on the readings that set its threshold."""
-        return alarm_rates(with_margins(rule.evidence.rows, rule.decision, rule.objective.hold_off or 0.0))
+        readings = _readings(rule)
+        return alarm_rates(with_margins(readings.scored(readings.own_scores), rule.decision, readings.timing))
 
     def findings(self, rule: FittedRule) -> list[Finding]:
         """Warn if the alarm is on for much of the time."""
         return check_standing(rule)
 
 
-def _decided(scores: FinalScores, record: ScoredCases, objective: Objective, guarantee: Guarantee | None) -> FittedRule:
-    readings = Timeline.of(record, objective.hold_off or 0.0)
-    evidence = Evidence(readings, scores.out_of_fold, scores.known, scores.fitted.score.scorer.exact)
-    decision, certificate = choose_decision(evidence, objective, guarantee)
+def _readings(rule: FittedRule) -> Timeline:
+    return cast(Timeline, rule.evidence.rows)
+
+
+def _decided(scores: FinalScores, record: TimedRows, objective: Objective, guarantee: Guarantee | None) -> FittedRule:
+    assert objective.timing is not None
+    readings, score = record.timeline(objective.timing), scores.fitted.score
+    evidence = Evidence(readings, scores.out_of_fold, scores.known, score.scorer.exact)
+    if objective.cut_off is not None and score.suggested is not None:
+        _require_time(readings)
+        decision, certificate = Decision.at(score.suggested), None
+    else:
+        decision, certificate = choose_decision(evidence, objective, guarantee)
     return FittedRule.assessed(objective, scores, evidence, decision, certificate, TimeSplitter())
 
 
@@ -147,11 +165,10 @@ def _split_at(since: float, examples: Examples) -> Split:
 def _start_of_stretch(runner: Runner, table: TrainingTable, objective: Objective, guarantee: Guarantee | None) -> float:
     """Choose the time from which readings are held out. A record that is too short for the guarantee is refused."""
     needed = Encoding([column for column in table.features.columns.columns if column.needs_value])
-    watched = Timeline.of(_record(runner, table, needed, partial(_placeholders, table.reader), -math.inf), 0.0)
+    watched = _record(runner, table, needed, partial(_placeholders, table.reader), -math.inf).timeline(AlarmTiming(0))
     for quota in objective.quotas(guarantee) if guarantee else ():
         require_watched(quota, watched, max(_SHARES_HELD_OUT))
-    if not watched.days:
-        raise InputError("Every row of a series has one time, so no time was watched. Name another column with --time.")
+    _require_time(watched)
 
     least_days = min(watched[quota.members(watched)].days for quota in objective.quotas(Exact()))
     at_the_limit = objective.limits[0].bound * least_days
@@ -159,11 +176,16 @@ def _start_of_stretch(runner: Runner, table: TrainingTable, objective: Objective
     return float(np.quantile(watched.times, 1 - share, weights=watched.seconds, method="inverted_cdf"))
 
 
+def _require_time(readings: Timeline) -> None:
+    if not readings.days:
+        raise InputError("Every row of a series has one time, so no time was watched. Name another column with --time.")
+
+
 def _record(
     runner: Runner, table: TrainingTable, encoding: Encoding, score: Callable[[Batch], Floats], since: float
-) -> ScoredCases:
+) -> TimedRows:
     query = query_for(runner.table, table.plan, encoding.names, encoding.request().text)
-    return TimedRows.read(runner, table.reader, table.labels, query, score, since).rows
+    return TimedRows.read(runner, table.reader, table.labels, query, score, since)
 
 
 def _placeholders(reader: CaseReader, batch: Batch) -> Floats:

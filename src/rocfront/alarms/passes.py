@@ -8,8 +8,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from rocfront.alarms.timeline import first_flags
-from rocfront.core.ground.arrays import Array, Floats, Ints
+from rocfront.alarms.overlap import refuse_overlap
+from rocfront.alarms.rates import with_margins
+from rocfront.alarms.timeline import Timeline, raising
+from rocfront.core.deciding.alarm_timing import AlarmTiming
+from rocfront.core.deciding.decision import Decision
+from rocfront.core.ground.arrays import Array, Bools, Floats, Ints
 from rocfront.core.ground.keys import Keys
 from rocfront.core.measuring.cases import FLAGGED, UNLABELLED, Cases, ScoredCases
 from rocfront.dataset.cases import CaseReader
@@ -28,6 +32,8 @@ class TimedRows:
     """The rows of a table that have a time, with their scores; and the name of each series."""
 
     parts: list[ScoredCases]
+    files: list[int]
+    """The number of each part's file."""
     names: dict[int, str]
     extra_parts: list[Floats]
     """For each part, a matrix with a line of numbers for each of any ``extras`` that were asked for."""
@@ -66,18 +72,27 @@ class TimedRows:
         is_wanted = cases.times >= since
         scores = score(batch) if is_wanted.any() else np.empty(len(batch))
         more = np.array([extra(batch) for extra in extras], float).reshape(len(extras), len(batch))
-        return cls([cases.scored(scores)[is_wanted]], names, [more[:, is_wanted]])
+        return cls([cases.scored(scores)[is_wanted]], [batch.file], names, [more[:, is_wanted]])
 
     def _merged(self, later: "TimedRows") -> "TimedRows":
         parts = self.parts + later.parts
         way_out = "Use a shorter record, or one row for every few readings."
         limits.check(sum(map(len, parts)), limits.MOST_READINGS, "Alarms would be counted on {} rows or more", way_out)
-        return TimedRows(parts, later.names | self.names, self.extra_parts + later.extra_parts)
+        return TimedRows(
+            parts, self.files + later.files, later.names | self.names, self.extra_parts + later.extra_parts
+        )
 
     @property
     def rows(self) -> ScoredCases:
         """All the rows, in the order in which they were read."""
         return self.parts[0].followed_by(*self.parts[1:])
+
+    def timeline(self, timing: AlarmTiming, decision: Decision | None = None) -> Timeline:
+        """The rows in order. With a ``decision``, each score is less its threshold, so that rows above 0 are active."""
+        rows = self.rows
+        readings = Timeline.of(rows, timing) if decision is None else with_margins(rows, decision, timing)
+        refuse_overlap(readings, np.repeat(np.array(self.files, np.int32), list(map(len, self.parts))))
+        return readings
 
     @property
     def extras(self) -> Floats:
@@ -116,17 +131,19 @@ def _model_scores(model: SavedModel, batch: Batch) -> Floats:
 
 def alarm_rows(runner: Runner, model: SavedModel) -> Ints:
     """The places of the rows that raise a model's alarm. The rows may come in any order."""
-    calendar, hold_off = model.calendar, model.objective.restored().hold_off
-    assert calendar is not None and hold_off is not None
+    calendar, timing = model.calendar, model.objective.restored().timing
+    assert calendar is not None and timing is not None
 
-    def flagged(batch: Batch) -> tuple[Ints, Floats, Keys]:
-        rows = Scored.of(model, batch).verdicts == FLAGGED
-        return batch.places[rows], calendar.times(batch[calendar.name])[rows], series_of(batch, model.series)[0][rows]
+    def needed(batch: Batch) -> tuple[Ints, Bools, Floats, Keys]:
+        is_flagged = Scored.of(model, batch).verdicts == FLAGGED
+        times, (series, _) = calendar.times(batch[calendar.name]), series_of(batch, model.series)
+        rows = is_flagged | bool(timing.on_delay)  # A row that is not flagged matters only if it restarts a delay.
+        return batch.places[rows], is_flagged[rows], times[rows], series[rows]
 
     text = [*segment_columns(model, runner.table), *filter(None, [model.series])]
     request = model.encoding.request(text).with_columns_of(ColumnQuery((calendar.name,)))
-    found = list(runner.each(request, flagged, "Counting alarms"))
+    found = list(runner.each(request, needed, "Counting alarms"))
     if not found:
         return np.empty(0, np.intp)
-    places, times, series = map(np.concatenate, zip(*found, strict=True))
-    return places[first_flags(times, series, hold_off)]
+    places, is_flagged, times, series = map(np.concatenate, zip(*found, strict=True))
+    return places[raising(is_flagged, times, series, timing)]

@@ -1,7 +1,7 @@
 """Estimating a limit on false alarms a day, by a Poisson bound on a stretch of readings.
 
-The threshold falls from the top, and stops before the first count that fails. Each second watched is one trial of the
-guarantee's binomial test, which for so rare an event is Poisson's. Alarms that come in bursts count for fewer.
+The threshold falls from the top, and stops before the first count that fails. Each second of normal running is one
+trial of the guarantee's binomial test, which for so rare an event is Poisson's. Alarms in bursts count for fewer.
 """
 
 from typing import cast
@@ -53,14 +53,15 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     readings, limit = require_watched(quota, evidence.rows), quota.limit
     at_the_limit = limit.bound * readings.days
     many_alarms = readings.false_alarms(deciding_score(readings, _LOOSER * at_the_limit))
-    guarantee = Estimated(asked=quota.guarantee, tau=readings.dispersion(many_alarms))
 
-    def allowed(some: Timeline, excess: float = 1.0) -> int:
-        return max(guarantee.allowed_errors(round(some.seconds.sum()), quota.tolerance / excess), 0)
-
-    noisier, excess = _differences(readings, many_alarms, guarantee.tau)
-    in_all = allowed(readings, excess)
-    deciding = max([deciding_score(readings, in_all), *(deciding_score(own, allowed(own)) for own in noisier)])
+    # The highest scores may come in one burst, though the lower ones are spread evenly. So the dispersion is measured
+    # again at the threshold that it gives, until it grows no more.
+    tau, measured = 0.0, readings.dispersion(many_alarms)
+    while measured > tau:
+        tau = measured
+        guarantee = Estimated(asked=quota.guarantee, tau=tau)
+        in_all, deciding = _loosest(readings, many_alarms, guarantee, quota.tolerance)
+        measured = readings.dispersion(readings.false_alarms(deciding))
     return Certificate(
         guarantee=guarantee.name,
         rate=limit.rate.name,
@@ -76,6 +77,17 @@ def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:
     )
 
 
+def _loosest(readings: Timeline, many_alarms: Bools, guarantee: Estimated, per_second: float) -> tuple[int, float]:
+    """The most false alarms that pass the test, and the lowest score that they leave unflagged."""
+
+    def allowed(some: Timeline, excess: float = 1.0) -> int:
+        return max(guarantee.allowed_errors(round(some.seconds.sum()), per_second / excess), 0)
+
+    noisier, excess = _differences(readings, many_alarms, guarantee.tau)
+    in_all = allowed(readings, excess)
+    return in_all, max([deciding_score(readings, in_all), *(deciding_score(own, allowed(own)) for own in noisier)])
+
+
 def threshold_within(quotas: list[Quota], rows: ScoredCases) -> float:
     """The loosest threshold that keeps the limit on the readings themselves. It bounds nothing."""
     (quota,) = quotas
@@ -88,6 +100,8 @@ def threshold_within(quotas: list[Quota], rows: ScoredCases) -> float:
 def deciding_score(readings: Timeline, allowed: float) -> float:
     """The lowest score to leave unflagged. Past the greatest count, alarms only get fewer by running together."""
     scores, alarms = readings.false_alarm_curve()
+    if not scores.size:
+        raise TooFewRowsError("No run of normal readings is as long as the on-delay. Shorten --on-delay.")
     of_negatives = readings.scores[readings.codes == NEGATIVE]
     alarms = alarms[scores >= min(np.quantile(of_negatives, 1 - _MOST_FLAGGED, method="higher"), scores[0])]
     first_failure = int(np.argmax(np.append(alarms > allowed, True)))
@@ -95,7 +109,7 @@ def deciding_score(readings: Timeline, allowed: float) -> float:
 
 
 def _threshold_above(deciding: float, readings: Timeline, *, exact: bool) -> float:
-    known = readings.scores[np.isfinite(readings.scores)]
+    known = readings.own_scores[np.isfinite(readings.own_scores)]
     return Evidence(readings, readings, known, exact).threshold_above(deciding)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rocfront.alarms.timeline import Timeline
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding
@@ -16,13 +17,13 @@ from rocfront.model.assessment import AlarmRates
 _MUCH_OF_THE_TIME = 0.15
 
 
-def with_margins(rows: ScoredCases, decision: Decision, hold_off: float) -> Timeline:
-    """A timeline of the rows, with each score less its threshold, so that rows above 0 are flagged."""
-    return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), hold_off).with_delays()
+def with_margins(rows: ScoredCases, decision: Decision, timing: AlarmTiming) -> Timeline:
+    """A timeline of the rows, with each score less its threshold, so that rows above 0 are active."""
+    return Timeline.of(replace(rows, scores=decision.margins(rows.scores, rows.segments)), timing).with_delays()
 
 
 def alarm_rates(margins: Timeline) -> AlarmRates | None:
-    """The false alarms a day, the incidents caught and the delay, or None if no labelled time was watched.
+    """The false alarms a day, the incidents caught and the delay, or None if no normal running was watched.
 
     The interval of the false alarms is quasi-Poisson: the count and the time are divided by the overdispersion.
     """
@@ -44,7 +45,7 @@ def alarm_rates(margins: Timeline) -> AlarmRates | None:
 
 
 def time_in_alarm(margins: Timeline) -> Estimate | None:
-    """The share of some readings' time in which they were flagged, with an interval that allows for long alarms."""
+    """The share of some readings' time in which they were active, with an interval that allows for long alarms."""
     watched = margins.spans > 0
     if not watched.any():
         return None

@@ -135,6 +135,7 @@ def markers(
     min_specificity: float | str = 0.9,
     columns: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
+    order: Mapping[str, Sequence[str]] | None = None,
     group: str | None = None,
     independent: bool = False,
     **reading: Any,
@@ -163,6 +164,7 @@ def plan(
     prevalence: Share = None,
     max_alarms: str | None = None,
     hold_off: Any = None,
+    on_delay: Any = None,
     segments: int | None = None,
     own_thresholds: bool = False,
     guarantee: str = "exact",
@@ -177,8 +179,8 @@ def plan(
         The limits, each as a share such as 0.05 or "5%", as for ``rf.fit``. Several may be given together.
     prevalence
         The share of positives at which a budget, a precision or an NPV is to hold.
-    max_alarms, hold_off
-        A limit on false alarms, such as "2/day", and the time within which flags are one alarm.
+    max_alarms, hold_off, on_delay
+        A limit on false alarms, such as "2/day", and the timing of the alarm, as for ``rf.fit``.
     segments, own_thresholds
         How many levels the limit is to hold in, and whether each has a threshold of its own.
     guarantee, confidence

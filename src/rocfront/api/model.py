@@ -428,6 +428,7 @@ class Model(Reportable):
         prevalence: Share = None,
         max_alarms: str | None = None,
         hold_off: Any = None,
+        on_delay: Any = None,
         objective: Objective | None = None,
         confidence: float | None = None,
         target: str | None = None,
@@ -456,8 +457,9 @@ class Model(Reportable):
             The limits, each as a share such as 0.05 or "5%", as for ``rf.fit``. Several may be given together.
         prevalence
             The share of positives at which a budget, a precision or an NPV is to hold.
-        max_alarms, hold_off
-            A limit on false alarms, such as "2/day", and the time within which flags are one alarm.
+        max_alarms, hold_off, on_delay
+            A limit on false alarms, such as "2/day"; the time within which flags are one alarm; and the time for
+            which every reading must be flagged to raise one.
         objective
             An objective such as ``MaxFPR(0.02)``, in place of its keywords. By default the limit is the model's own.
         guarantee, confidence
@@ -496,6 +498,7 @@ class Model(Reportable):
         prevalence: float | None = None,
         fill: bool = False,
         iso_dates: bool = False,
+        reasons: int | None = None,
     ) -> Any:
         """The rule as "sql" or "python" source, the CSV of a "scorecard", or the bytes of an "onnx" model."""
         with python_call():
@@ -507,6 +510,7 @@ class Model(Reportable):
                 schema=schema,
                 keep=tuple(map(str, as_items(keep))) or None,
                 iso_dates=iso_dates or None,
+                reasons=reasons or None,
                 probability=probability,
                 prevalence=None if prevalence is None else rate_of("prevalence", prevalence),
             )

@@ -1,6 +1,8 @@
 """``rocfront evaluate``."""
 
-from typing import Annotated
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -35,6 +37,9 @@ def evaluate(
         str | None, option("--risk", "COLUMN", "Judge the calibration of these probabilities, and not the model's.")
     ] = None,
     report: o.Report = None,
+    plot: Annotated[
+        Path | None, option("--plot", "FILE", "Draw the figures, together and one to a file: .png, .svg or .pdf.")
+    ] = None,
     force: o.Force = False,
     json: o.Json = False,
     written: o.Format,
@@ -57,7 +62,7 @@ def evaluate(
     from rocfront.model.file import read_model
     from rocfront.model.output import check_outputs
     from rocfront.monitoring.requirements import Requirement
-    from rocfront.report.pages import evaluation_page
+    from rocfront.report.pages import evaluation_images, evaluation_page, format_of
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import evaluation_text
 
@@ -73,12 +78,18 @@ def evaluate(
         prevalence=prevalence,
         risk=risk,
     )
-    check_outputs({"report": report}, [model, *data, *filter(None, [against])], force=force)
+    inputs: list[Path | str] = [model, *data, *filter(None, [against])]
+    format_of(plot)
+    check_outputs({"report": report, "picture": plot}, inputs, force=force)
     saved = read_model(model)
     with showing_progress(), opened_for(saved, data, request) as runner:
         evaluation = evaluate_table(runner, saved, request, asked)
     o.warn(evaluation.reading.warnings)
-    o.write_all({report: lambda: evaluation_page(saved, evaluation)})
+    images = evaluation_images(saved, evaluation, plot) if plot else {}
+    for path in images:
+        check_outputs({"report": report, "picture": path}, inputs, force=force)
+    makers: dict[Path | None, Any] = {path: partial(images.get, path) for path in images}
+    o.write_all({report: lambda: evaluation_page(saved, evaluation), **makers})
     o.show(evaluation, evaluation_text(saved, evaluation), as_json=json)
     if not evaluation.passed:
         raise typer.Exit(1)

@@ -28,6 +28,9 @@ def export(
     ] = False,
     probability: o.Probability = False,
     prevalence: o.ProbabilityAt = None,
+    reasons: Annotated[
+        int | None, option("--reasons", "N", "For sql and python: add the N columns that push most towards a flag.")
+    ] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write here instead of to standard output.")] = None,
     fill: o.Fill = False,
     force: o.Force = False,
@@ -49,9 +52,10 @@ def export(
     saved = read_model(model)
     o.warn([Finding("edited")] if saved.edited else [])
     share = None if prevalence is None else rate_of("--prevalence", prevalence)
-    of_sql: dict[str, Any] = {"dialect": dialect, "table": table, "schema": schema, "keep": keep}
-    of_sql["iso_dates"] = iso_dates or None
-    found = exported(saved.filling(fill), language, probability=probability, prevalence=share, **of_sql)
+    options: dict[str, Any] = {"dialect": dialect, "table": table, "schema": schema, "keep": keep}
+    options["iso_dates"] = iso_dates or None
+    options["reasons"] = reasons
+    found = exported(saved.filling(fill), language, probability=probability, prevalence=share, **options)
     o.warn(found.findings)
     code = found.content.encode() if isinstance(found.content, str) else found.content
     if out is None and isinstance(found.content, bytes) and sys.stdout.isatty():

@@ -15,7 +15,7 @@ def markers(
         str, option("--min-specificity", "RATE", "The partial AUC is the area above this. Default: 90%.")
     ] = "90%",
     given: Annotated[
-        o.Given, o.flags("ignore", "group", "independent", columns="Only these markers. May be repeated.")
+        o.Given, o.flags("ignore", "order", "group", "independent", columns="Only these markers. May be repeated.")
     ],
     plot: o.Plot = None,
     force: o.Force = False,

@@ -47,12 +47,22 @@ def lines_by_band(column: str, card: Points, feature: int, indicators: int = 0) 
 
 
 def lines_by_points(
-    column: str, names: Sequence[str], card: Points, first: int, features: Floats, *, last_apart: bool = False
+    column: str,
+    names: Sequence[str],
+    card: Points,
+    first: int,
+    features: Floats,
+    *,
+    last_apart: bool = False,
+    bands: Ints | None = None,
 ) -> list[CardLine]:
-    """The lines for some named cases. Those with equal points share one, except the last if ``last_apart``."""
+    """The lines for some named cases. Those with equal points share one, or else those in each of the ``bands``.
+
+    With ``last_apart``, the last case has a line of its own.
+    """
     merged = defaultdict[tuple[bool, float], list[int]](list)
-    for case, term in enumerate(card.terms_of(first, features).tolist()):
-        merged[last_apart and case == len(names) - 1, term].append(case)
+    for case, key in enumerate((card.terms_of(first, features) if bands is None else bands).tolist()):
+        merged[last_apart and case == len(names) - 1, key].append(case)
     return [
         CardLine.of(column, "; ".join(names[case] for case in cases), card, first, features[:, cases])
         for _, cases in sorted(merged.items())

@@ -31,6 +31,13 @@ def as_written(cell: Any) -> str | None:
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 
+def cell_words(cell: Any, na: list[Any], has_na_level: bool) -> str | None:
+    """A cell as it was written, for a reason; or None for a missing value."""
+    if is_missing(cell, na) and not (cell == "NA" and has_na_level):
+        return None
+    return (as_written(cell) or "").strip()
+
+
 def level_slot(cell: Any, slots: dict[str, int], other: Any, missing: Any, cased: bool, na: list[Any]) -> Any:
     """The slot of a cell's level; or ``other`` for a level that has none, and ``missing`` for a missing value."""
     level = str(cell).strip() if cased else cell_key(cell)

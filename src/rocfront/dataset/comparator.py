@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.errors import InputError
 from rocfront.dataset.scoring import Scored
@@ -32,9 +33,9 @@ class Comparator:
         return cls(table.lookup.resolve(name, " for --against"))
 
     @property
-    def hold_off(self) -> float | None:
-        """The other model's hold-off, if it raises alarms."""
-        return self.model.objective.restored().hold_off if self.model else None
+    def timing(self) -> AlarmTiming | None:
+        """The other model's on-delay and hold-off, if it raises alarms."""
+        return self.model.objective.restored().timing if self.model else None
 
     def request(self, model: SavedModel) -> ColumnQuery:
         """The columns that the comparator needs. It must agree with ``model`` on their kinds and on the label."""

@@ -35,6 +35,10 @@ class Counting:
         """The objective as the pipeline takes it."""
         return stated
 
+    def as_saved(self, stated: Objective, rule: FittedRule) -> Objective:
+        """The objective as the model records it."""
+        return stated
+
     def refuse_unfit(self, request: Request) -> None:
         """Refuse options that cannot go with this way of counting."""
 

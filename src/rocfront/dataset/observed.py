@@ -77,7 +77,7 @@ class Watch:
             return probabilities_in(self.risk, batch)
         if model.calibration is None:
             return np.full(len(batch), np.nan)
-        return model.calibration.probability(scored.risks(model), self.prevalence or model.prevalence)
+        return model.calibration.probability(scored.risks(model), self.prevalence or model.issued_at)
 
 
 _DECISIONS_ALONE = Watch()
@@ -219,7 +219,9 @@ class Observed:
 
 def chosen_rows(runner: Runner, model: SavedModel, request: Request) -> tuple[Runner, Request]:
     """Keep the new rows that meet ``--where`` and ``--negative``. The negative labels default to the model's."""
-    runner = meeting_conditions(runner, TablePlan.of(replace(request, group=None), runner.table))
+    stated = model.record.options.get("order", ()) if model.record else ()
+    orders = {name: levels for name, levels in stated if runner.table.lookup.get(name) is not None}
+    runner = meeting_conditions(runner, TablePlan.of(replace(request, group=None, order=orders), runner.table))
     target = request.target or model.target or ""
     if request.declines("target") or runner.table.lookup.get(target) is None or model.normal_only:
         if request.negative:

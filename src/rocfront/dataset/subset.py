@@ -64,7 +64,10 @@ def _resolved(condition: Condition, plan: TablePlan, table: Table) -> Condition:
     column = table.lookup.resolve(condition.column, " for --where")
     is_dated = column == request.time and column in plan.as_text
     spelling = cast(str, request.time_format) if is_dated else UNAMBIGUOUS
-    return replace(condition, column=column, cased=column in request.keep_case, spelling=spelling)
+    order = tuple(request.order.get(column) or table.sources[0].ordered.get(column, ()))
+    return replace(
+        condition, column=column, cased=column in request.keep_case, spelling=spelling, order=order
+    ).checked()
 
 
 def _only(runner: Runner, where: list[Condition]) -> Runner:

@@ -1,5 +1,6 @@
 """A table after its first pass: a sample of its labelled rows, and the means to read the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -97,7 +98,7 @@ class TrainingTable:
             dict(request.monotone),
             min_level_rows,
             stream,
-            bands=dict(request.bands),
+            bands=_edges_of(columns, request),
             may_be_new=not_known_to_recur(columns.names, request),
         )
 
@@ -221,12 +222,13 @@ def _as_asked(encoding: Encoding, frame: Frame, request: Request) -> Encoding:
     columns = {column.name: column for column in encoding.columns}
     for name in request.monotone:
         if name not in columns or not columns[name].is_quantity or columns[name].numbers != 1:
-            what = f"holds {columns[name].kind} cells, which have no one order" if name in columns else "is not used"
+            what = (
+                f"holds {columns[name].kind} cells, which have no order without --order"
+                if name in columns
+                else "is not used"
+            )
             raise InputError(f"--monotone takes a numeric column of the rule, and {name!r} {what}.")
 
-    for name in request.bands:
-        if name not in columns or columns[name].is_text:
-            raise InputError(f"--bands takes a numeric column that the rule uses, and {name!r} is not one.")
     for name, values in request.special.items():
         if name not in columns:
             raise InputError(f"--special takes a numeric column that the rule uses, and {name!r} is not one.")
@@ -236,3 +238,18 @@ def _as_asked(encoding: Encoding, frame: Frame, request: Request) -> Encoding:
             raise InputError(f"--log takes a numeric column that the rule uses, and {name!r} is not one.")
         columns[name] = on_log_scale(columns[name], frame[name])
     return Encoding(sorted(columns.values(), key=lambda column: column.name != request.score))  # A marker comes first.
+
+
+def _edges_of(encoding: Encoding, request: Request) -> dict[str, Sequence[float]]:
+    """The edges of the bands that the user gave. Those of levels lie between their ranks."""
+    columns, edges = {column.name: column for column in encoding.columns}, {}
+    for name, bands in request.bands.items():
+        column = columns.get(name)
+        if column is None:
+            raise InputError(f"--bands takes a column that the rule uses, and {name!r} is not one.")
+        if name in request.level_bands:
+            bands = column.edges_between(bands)
+        elif column.is_text:
+            raise InputError(f"{name!r} is not a numeric column, so --bands takes its levels, as in '{name}=A|B,C|D'.")
+        edges[name] = bands
+    return edges

@@ -1,25 +1,30 @@
 """Every figure that is reported about a rule on labelled rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
+from msgspec import structs
 from scipy import special
 
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.limit import SIGNIFICANCE, Limit
 from rocfront.core.deciding.loss import Cost
 from rocfront.core.deciding.objective import Objective
-from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.arrays import ROUNDING, Floats
 from rocfront.core.ground.quantiles import MIN_ROWS_TO_DISCLOSE, quantile_bins
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.cases import FLAGGED, NEGATIVE, POSITIVE, UNDECIDED, ScoredCases
-from rocfront.core.measuring.intervals import Estimate, ratio_of_shares, share_among
+from rocfront.core.measuring.intervals import Estimate, delong_interval, ratio_of_shares, share_among
 from rocfront.core.measuring.rate import FPR, TPR, Rate
 from rocfront.core.measuring.roc import Roc
+from rocfront.core.scores.marker import Marker
+from rocfront.core.scores.scorer import Form
 from rocfront.model.assessment import (
     Assessment,
     Breakdown,
+    CalibrationCheck,
     Costs,
     Histogram,
     NetBenefit,
@@ -52,7 +57,7 @@ def _whole_if_possible(counts: Floats) -> list[int | float]:
     return [int(count) if count.is_integer() else count for count in counts.tolist()]
 
 
-def assess(performance: Performance, objective: Objective, prevalence: float) -> Assessment:
+def assess(performance: Performance, objective: Objective, prevalence: float, form: Form) -> Assessment:
     """A rule's counts, rates, curves and costs, with predictive values and costs taken at ``prevalence``."""
     (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = map(_whole_if_possible, performance.counts)
     negatives, positives = performance.counts.sum(axis=1)
@@ -83,7 +88,7 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
         tnr=tnr,
         positive_likelihood_ratio=likelihood_ratio(tpr.value, fpr.value, performance.effective_sizes),
         negative_likelihood_ratio=likelihood_ratio(fnr.value, tnr.value, performance.effective_sizes),
-        auc=performance.auc,
+        auc=marker_auc(performance) if isinstance(form, Marker) else performance.auc,
         curve=_banded(rows.roc(), performance.effective_sizes, objective),
         prevalence=prevalence,
         here=_predictive_values(tpr, fpr, tnr, fnr, np.array([prevalence])),
@@ -96,6 +101,23 @@ def assess(performance: Performance, objective: Objective, prevalence: float) ->
         amount_caught=performance.amount_caught,
         segment_scores=_segment_scores(rows, len(objective.places())),
     )
+
+
+def marker_auc(performance: Performance) -> Estimate:
+    """A single column's AUC. It has DeLong's symmetric interval, so that it can be set beside published ones."""
+    return delong_interval(performance.rows.roc(), performance.effective_sizes)
+
+
+def with_risks(assessment: Assessment, issued: ScoredCases, calibration: CalibrationCheck | None) -> Assessment:
+    """Add what depends on the probabilities, which are the scores of ``issued``: their calibration and net benefit."""
+    benefit = assessment.net_benefit
+    if benefit is not None:
+        rows, risks = issued.at_prevalence(assessment.prevalence), np.array(benefit.risk)
+        reached = np.searchsorted(risks * (1 - ROUNDING), rows.scores, "right")  # How many thresholds flag each row.
+        by_class = (np.bincount(reached, rows.frequencies * (rows.codes == code), len(risks) + 1) for code in (0, 1))
+        fp, tp = (np.cumsum(own[::-1])[::-1][1:] / rows.frequencies.sum() for own in by_class)
+        benefit = structs.replace(benefit, model=(tp - fp * risks / (1 - risks)).round(8).tolist())
+    return structs.replace(assessment, calibration=calibration, net_benefit=benefit)
 
 
 def likelihood_ratio(of_positives: float, of_negatives: float, effective_sizes: tuple[float, float]) -> Estimate | None:
@@ -113,7 +135,9 @@ def _precision_recall(roc: Roc) -> PrecisionRecall:
 
 def _net_benefit(tpr: float, fpr: float, prevalence: float) -> NetBenefit:
     """The decision curve of Vickers and Elkin (2006), for risk thresholds up to five times the prevalence."""
-    risk = np.linspace(0, min(5 * prevalence, 0.9), 46)[1:]
+    highest = min(5 * prevalence, 0.9)
+    step = 10.0 ** math.floor(math.log10(highest / 10))  # Round thresholds, such as each whole percent.
+    risk = step * np.arange(1, round(highest / step) + 1)
     harm = (1 - prevalence) * risk / (1 - risk)
     rule, everybody = prevalence * tpr - harm * fpr, prevalence - harm
     return NetBenefit(risk.round(8).tolist(), rule.round(8).tolist(), everybody.round(8).tolist())

@@ -1,4 +1,4 @@
-"""The odds ratios of an unpenalised logistic regression, with Wald intervals."""
+"""The equation and the odds ratios of an unpenalised logistic regression, with Wald intervals."""
 
 import math
 
@@ -10,10 +10,11 @@ from rocfront.core.ground.arrays import Floats
 from rocfront.core.ground.findings import Finding
 from rocfront.core.learning.learners.logistic import Logistic, standard_errors
 from rocfront.core.learning.recipe import Single, Task
-from rocfront.core.measuring.intervals import Estimate, Z, normal_interval
+from rocfront.core.measuring.intervals import Estimate, normal_interval
 from rocfront.core.scores.linear import Linear
 from rocfront.core.splitting.examples import clusters_of
 from rocfront.diagnostics.facts import FitFacts
+from rocfront.model.fit_record import INTERCEPT
 
 # Autocorrelated rows are cut into this many blocks, which serve as clusters.
 _BLOCKS = 40
@@ -43,19 +44,30 @@ def check_odds_ratios(facts: FitFacts) -> list[Finding]:
     return [Finding("no-odds-ratios", {"obstacle": obstacle}, "note")] if obstacle else []
 
 
-def odds_ratios(facts: FitFacts) -> dict[str, Estimate]:
-    """The odds ratio for one unit of each feature. Only a plain logistic regression has any."""
-    if not _is_plain_logistic(facts) or _obstacle(facts):
+def has_equation(facts: FitFacts) -> bool:
+    """Whether the score is the log-odds of a plain logistic regression, whose equation a paper could print."""
+    return _is_plain_logistic(facts) and not _obstacle(facts)
+
+
+def coefficients(facts: FitFacts, prevalence: float) -> dict[str, Estimate]:
+    """The equation of a plain logistic regression: the intercept at this prevalence, and each feature's coefficient."""
+    if not has_equation(facts):
         return {}
 
     task = facts.rule.task
     fitted = Logistic().remembered(task.rows)
-    errors = (standard_errors(fitted, task.rows) * _design_effects(fitted.log_odds, task))[1:]
-    ratios = {}
-    for name, coef, error in zip(facts.encoding.features, fitted.log_odds.coef, errors, strict=True):
-        if abs(coef) + Z * error < _MOST_LOG:
-            ratios[name] = Estimate(*map(math.exp, structs.astuple(normal_interval(coef, error))))
-    return ratios
+    errors = standard_errors(fitted, task.rows) * _design_effects(fitted.log_odds, task)
+    intercept = fitted.log_odds.intercept + special.logit(prevalence) - special.logit(task.rows.prevalence)
+    terms = zip([INTERCEPT, *facts.encoding.features], [intercept, *fitted.log_odds.coef], errors, strict=True)
+    return {name: normal_interval(value, error if np.isfinite(error) else 0.0) for name, value, error in terms}
+
+
+def odds_ratios(equation: dict[str, Estimate]) -> dict[str, Estimate]:
+    """The odds ratio for one unit of each feature, unless it has no interval or would overflow."""
+    ends = {
+        name: structs.astuple(each) for name, each in equation.items() if name != INTERCEPT and each.low < each.high
+    }
+    return {name: Estimate(*map(math.exp, own)) for name, own in ends.items() if max(map(abs, own)) < _MOST_LOG}
 
 
 def _design_effects(log_odds: Linear, task: Task) -> Floats | float:
@@ -74,5 +86,9 @@ def _design_effects(log_odds: Linear, task: Task) -> Floats | float:
     count = clusters.max() + 1
     gradients = np.zeros((count, design.shape[1]))
     np.add.at(gradients, clusters, design * (sample.frequencies * (sample.codes - risks))[:, None])
-    robust = np.square(gradients @ covariance).sum(axis=0) * count / max(count - 1, 1)
-    return np.sqrt(robust / np.maximum(np.diag(covariance), 1e-300))
+
+    # The first coefficient is that of centred features, and the intercept is that of the features as they stand.
+    contrasts = np.eye(design.shape[1])
+    contrasts[1:, 0] = -sample.X.mean(axis=0) / spreads
+    robust = np.square(gradients @ covariance @ contrasts).sum(axis=0) * count / max(count - 1, 1)
+    return np.sqrt(robust / np.maximum(np.diag(contrasts.T @ covariance @ contrasts), 1e-300))

@@ -264,6 +264,11 @@ class CertifiedClassifier(MetaEstimatorMixin, CalibratedClassifier):
             return present
         check_is_fitted(self.estimator.estimator)
         known = np.asarray(self.estimator.classes_)
+        if len(known) > 2:
+            raise InputError(
+                f"The frozen estimator knows {len(known)} classes, and a limit is on one score. Certify that of the "
+                "class to flag: rf.certify(estimator.predict_proba(X)[:, k], y == estimator.classes_[k], objective)."
+            )
         if not set(present.tolist()) <= set(known.tolist()):
             raise InputError(f"The estimator knows {known.tolist()}, but y has {present.tolist()}.")
         return present if self.guarantee == "none" else known

@@ -1,12 +1,14 @@
 """What each of a table's columns is: as the user says, or else as the file declares, or else as its cells show."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import structs
 
 from rocfront.columns.amount import AmountColumn
 from rocfront.columns.dates import DateColumn
@@ -15,6 +17,7 @@ from rocfront.columns.ordered import OrderedColumn
 from rocfront.columns.text import TextColumn
 from rocfront.core.ground.arrays import Ints
 from rocfront.core.ground.errors import InputError
+from rocfront.core.ground.wording import listed
 from rocfront.infer.identifiers import NAMED_CODES, RECORD_NUMBERS, SERIAL_DATES
 from rocfront.infer.kinds import (
     Recognition,
@@ -31,7 +34,7 @@ from rocfront.options.request import Request
 from rocfront.tables.calendar import UNITS
 from rocfront.tables.levels import Levels, value_codes
 from rocfront.tables.lists import holds_many_numbers
-from rocfront.tables.names import name_key
+from rocfront.tables.names import level_key, name_key
 from rocfront.tables.table import Table
 
 THE_TIMES = "the times"
@@ -62,6 +65,8 @@ def declared_kinds(table: Table, request: Request) -> dict[str, Judge]:
 
     judges |= {name: partial(_levels, name, "by --categorical") for name in request.categorical}
     judges |= {name: partial(_levels, name, "by --keep-case", cased=True) for name in request.keep_case}
+    for name in {*request.order, *request.level_bands} - {request.amount}:
+        judges[name] = partial(_listed_levels, name, request, source.ordered.get(name))
     judges |= {name: already(Recognition(TextColumn(name), "by --text")) for name in request.text}
     if request.time is not None and request.time_format is not None and request.time_format not in UNITS:
         judges[request.time] = already(Recognition(DateColumn.of(request.time, request.time_format), THE_TIMES))
@@ -72,6 +77,23 @@ def declared_kinds(table: Table, request: Request) -> dict[str, Judge]:
 
 def _levels(name: str, why: str, written: Any, *, cased: bool = False) -> Recognition:
     return Recognition(column_of_levels(name, written, cased=cased), why)
+
+
+def _listed_levels(name: str, request: Request, in_the_file: Sequence[str] | None, written: Any) -> Recognition:
+    """A column whose levels the user has listed, in an order or in bands. The list must have them all."""
+    option, rising = "--order", request.order.get(name)
+    if rising is None:
+        option, rising = "--bands", in_the_file or list(chain.from_iterable(request.level_bands[name]))
+    column = OrderedColumn.of(name, rising, is_score=name == request.score, is_stated=True)
+
+    cells, known = Levels.of(written), set(map(level_key, rising))
+    left_out = [spelling for key, spelling in zip(cells.keys, cells.spellings, strict=True) if key not in known]
+    if left_out:
+        raise InputError(f"{option} must list every level of {name!r}. Add {listed(left_out, 30)}.")
+    is_nominal = name not in request.order and not in_the_file
+    if is_nominal and name in request.monotone:
+        raise InputError(f"--monotone takes a column that has an order. Give that of {name!r} with --order.")
+    return Recognition(structs.replace(column, is_nominal=is_nominal), f"by {option}")
 
 
 def to_read_as_text(
@@ -154,7 +176,7 @@ def _overruled(
     for name in request.columns:
         if kinds[name].column is None and name != request.time and pa.types.is_floating(sample[name].type):
             kinds[name] = Recognition(NumericColumn(name), "by --columns")
-    if request.score is not None and request.score not in source.ordered:
+    if request.score is not None and request.score not in {*source.ordered, *request.order}:
         kinds[request.score] = Recognition(NumericColumn(request.score, keeps_gaps=True), "by --score")
     if request.amount is not None:
         # A marker's cut-off is in its own units.

@@ -38,7 +38,7 @@ class TablePlan:
     labels: Labels | None = None
     """The negative and the positive label. The first pass finds them."""
     score_is_ordered: bool = False
-    """Whether the file declares that the column of ``--score`` holds ordered levels."""
+    """Whether the file or the user declares that the column of ``--score`` holds ordered levels."""
 
     @classmethod
     def of(cls, request: Request, table: Table) -> Self:
@@ -50,7 +50,7 @@ class TablePlan:
                 lists[keyword] = lookup.resolve_all(getattr(request, keyword), f" for {flag(keyword)}")
         request = replace(request, **lists)
         request = request.renamed(lambda keyword, name: lookup.resolve(name, f" for {flag(keyword)}"))
-        plan = cls(request, score_is_ordered=request.score in table.sources[0].ordered)
+        plan = cls(request, score_is_ordered=request.score in {*table.sources[0].ordered, *request.order})
         request.refuse_two_roles(plan.reserved)
 
         if request.time_format is not None and request.time is None:

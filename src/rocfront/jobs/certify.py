@@ -99,7 +99,7 @@ def certify_table(runner: Runner, model: SavedModel, request: Request, card: Any
         time_format=plan.saved_time_format(reader.calendar) if request.time else model.time_format,
         series=plan.series,
         per=reader.segmentation,
-        objective=SavedObjective.of(named),
+        objective=SavedObjective.of(counting.as_saved(named, rule)),
         prevalence=prevalence,
         certificate=rule.certificate.for_margins(),
         calibration=_calibration(model, observed),
@@ -152,7 +152,7 @@ def _record(
         selection = structs.replace(selection, loss=selection.loss or model.objective.restored().describe_loss())
     return structs.replace(
         model.record,
-        assessment=assess(rule.performance, rule.objective, prevalence) if rule.performance else None,
+        assessment=assess(rule.performance, rule.objective, prevalence, model.form) if rule.performance else None,
         alarm_rates=counting_of(rule.objective).alarm_rates(rule),
         model_rates=None,
         selection=selection,

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec import structs
@@ -26,13 +26,20 @@ from rocfront.core.splitting.splitters import N_FOLDS
 from rocfront.diagnostics.assessment import assess, breakdown
 from rocfront.diagnostics.rule import OF_THE_DECISION, usefulness
 from rocfront.jobs.refusals import refuse_undecided_label
-from rocfront.model.assessment import Breakdown
+from rocfront.model.assessment import Assessment, Breakdown
 from rocfront.model.evidence import KeptEvidence, Measured, Sample
 from rocfront.model.fit_record import FitRecord
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.options.guarantees import as_asked, guarantee_of, require_provable
-from rocfront.options.objectives import in_segments, refuse_unfit_segments, stated_objective, ways_to_loosen
+from rocfront.options.objectives import (
+    in_segments,
+    in_terms_of,
+    refuse_unfit_segments,
+    stated_objective,
+    ways_to_loosen,
+)
 from rocfront.options.request import ObjectiveOptions, Request
+from rocfront.options.spelling import respelt_errors
 
 _OF_ALARMS = "Alarms are counted in time, and a model keeps no times. Use `rocfront certify` with a record of readings."
 _TO_CERTIFY = "Set its threshold on labelled rows with `rocfront certify`, or fit it again with --frontier."
@@ -51,7 +58,8 @@ def choose_model(model: SavedModel, request: Request) -> SavedModel:
 
     objective = chooser.in_full(named, own_thresholds=request.own_thresholds)
     guarantee = chooser.guarantee(named, request.guarantee, request.confidence)
-    decision, certificate = chooser.decided(objective, guarantee, named)
+    with respelt_errors(partial(in_terms_of, request)):
+        decision, certificate = chooser.decided(objective, guarantee, named)
     saved = SavedObjective.of(named)
     if (saved, decision) == (model.objective, model.decision) and chooser.is_first(objective, guarantee):
         return model
@@ -78,6 +86,8 @@ def _refuse_unfit(model: SavedModel, kept: KeptEvidence, objective: Objective) -
     refuse_undecided_label(model.labels, objective)
     if objective.counts_alarms:
         raise InputError(_OF_ALARMS)
+    if objective.risk is not None:
+        raise InputError("--cut-off fixes a threshold, where `choose` finds one. Give it to `rocfront fit`.")
     if model.normal_only and [limit.rate for limit in objective.limits] != [FPR]:
         raise InputError("Normal rows can show only false alarms. For a model of --normal-only, give --max-fpr.")
     if objective.counts_unlabelled and not kept.counts_every_row:
@@ -254,6 +264,14 @@ def _tidy(counts: Floats, measured: Measured) -> Floats:
     return np.diff(np.cumsum(counts, axis=1).round(0 if are_whole else 2), axis=1, prepend=0.0)
 
 
+def _with_risks_of(old: Assessment, new: Assessment) -> Assessment:
+    """Keep the calibration and the decision curve of the probabilities, which no threshold changes."""
+    benefit = new.net_benefit
+    if benefit is not None and old.net_benefit is not None and benefit.risk == old.net_benefit.risk:
+        benefit = structs.replace(benefit, model=old.net_benefit.model)
+    return structs.replace(new, calibration=old.calibration, net_benefit=benefit)
+
+
 def _record(
     model: SavedModel,
     chooser: Chooser,
@@ -267,13 +285,14 @@ def _record(
     assert record is not None
     assessment, warnings = None, []
     if performance is not None:
-        assessment = assess(performance, objective, prevalence)
+        assessment = assess(performance, objective, prevalence, model.form)
         warnings = usefulness(performance, objective, performance.counts)
         if old is not None:
             is_the_same_ranking = old.source == performance.source and not (decision.by_segment or model.segment_column)
             auc = old.auc if is_the_same_ranking else assessment.auc
-            calibration = old.calibration if prevalence == model.prevalence else None
-            assessment = structs.replace(assessment, auc=auc, calibration=calibration)
+            assessment = structs.replace(assessment, auc=auc)
+        if old is not None and prevalence == model.prevalence:
+            assessment = _with_risks_of(old, assessment)
 
     if chooser.kept.per is not None and objective.segments is None:
         warnings.append(Finding("segments-dropped", {"column": chooser.kept.per.name}))

@@ -31,7 +31,7 @@ from rocfront.diagnostics.rule import check_dependence
 from rocfront.infer.plan import TablePlan
 from rocfront.model.assessment import Trace
 from rocfront.model.reading import Reading
-from rocfront.options.recipes import recipe_for
+from rocfront.options.recipes import method_and_basis, recipe_for
 from rocfront.options.request import Request
 
 DEFAULT_METHODS = ("pareto", "kernel", "lda", "logistic")
@@ -139,7 +139,7 @@ def compare_table(
 def _recipe(method: str | Recipe, seed: int) -> Recipe:
     if isinstance(method, Recipe):
         return method
-    name, _, basis = ("pareto:kernel" if method == "kernel" else method).partition(":")
+    name, basis = method_and_basis(method)
     return recipe_for(name, basis or "linear", seed)
 
 

@@ -20,6 +20,7 @@ from rocfront.core.learning.by_amount import by_rows
 from rocfront.core.learning.column_search import ColumnSearch
 from rocfront.core.learning.scorecard import Scorecard
 from rocfront.core.measuring.cases import NEGATIVE, POSITIVE
+from rocfront.core.scores.points import Points
 from rocfront.core.splitting.examples import Examples
 from rocfront.core.splitting.splitters import Splitter
 from rocfront.dataset.cards import with_counted_lines
@@ -29,6 +30,7 @@ from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
 from rocfront.diagnostics.checks import check_fit
 from rocfront.diagnostics.facts import FitFacts
+from rocfront.diagnostics.odds_ratios import has_equation
 from rocfront.infer.outliers import with_familiar_values
 from rocfront.infer.plan import TablePlan
 from rocfront.jobs.keeping import kept_evidence
@@ -36,7 +38,7 @@ from rocfront.jobs.record import fit_record
 from rocfront.jobs.refusals import refuse_repeats, refuse_undecided_label, with_ways_out
 from rocfront.jobs.self_check import refuse_unsound
 from rocfront.jobs.settings import Settings
-from rocfront.model.calibration import Calibration
+from rocfront.model.calibration import Calibration, decision_at_risk
 from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.saved_model import SavedModel, SavedObjective
@@ -179,17 +181,23 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     basis = rule.selection.basis if rule.selection else settings.basis
     table = table.as_fitted(rule.task.train)
     facts = FitFacts(table, rule, settings.recipe, settings.splitter, basis)
+    prevalence = objective.stated_prevalence or table.examples.prevalence or _UNKNOWN_PREVALENCE
+    calibration = _calibration(facts, prevalence)
+    if objective.risk is not None:
+        decision = decision_at_risk(objective.risk, calibration, rule.score.form, prevalence)
+        rule = FittedRule.assessed(objective, rule.scores, rule.evidence, decision, None, splitter)
+        facts = replace(facts, rule=rule)
     findings = check_fit(facts) + settings.counting.findings(rule) + _new_level_rates(rule, splitter)
 
     train, sample = rule.scores.reference()
     negatives, positives = (round(kish_size(train.of_class(code).units)) for code in (NEGATIVE, POSITIVE))
     frame = take(facts.frame, train.places)
-    calibration, fitted_rows = _calibration(rule, table.request), rule.scores.fitted_rows
+    fitted_rows = rule.scores.fitted_rows
 
     encoding, train_cases = facts.encoding, replace(train, weights=sample.frequencies)
     if rule.scores.learnt:
         # An extreme reading is the very thing that an alarm, or a rule for normal rows, is there to flag.
-        flags_extremes = table.request.normal_only or settings.objective.hold_off is not None
+        flags_extremes = table.request.normal_only or settings.objective.counts_alarms
         bounded = None if flags_extremes else partial(with_familiar_values, measured=table.request.as_features)
         encoding = strict_encoding(encoding, rule.score.form, rule.decision, frame, train_cases, facts.frame, bounded)
 
@@ -210,10 +218,10 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
         per=table.reader.segmentation,
         labels=table.labels,
         negatives=list(request.negative),
-        objective=SavedObjective.of(settings.objective),
+        objective=SavedObjective.of(settings.counting.as_saved(settings.objective, rule)),
         method=settings.method,
         basis=basis,
-        prevalence=objective.stated_prevalence or table.examples.prevalence or _UNKNOWN_PREVALENCE,
+        prevalence=prevalence,
         certificate=rule.certificate.for_margins() if rule.certificate else None,
         na=list(source.options.na),
         decimal=source.options.decimal,
@@ -233,10 +241,16 @@ def _fitted(runner: Runner, table: TrainingTable, settings: Settings, *, baselin
     return with_counted_lines(runner, model, table.reader)
 
 
-def _calibration(rule: FittedRule, request: Request) -> Calibration | None:
-    if request.risk is not None:
+def _calibration(facts: FitFacts, prevalence: float) -> Calibration | None:
+    """A rule that states its own probabilities issues just those. Any other's are learnt from its validation rows."""
+    rule = facts.rule
+    form, rows = rule.score.form, rule.scores.for_calibration
+    if facts.table.request.risk is not None:
         return Calibration.identity()
-    rows = rule.scores.for_calibration
+    if has_equation(facts):
+        return Calibration.of_log_odds(rule.task.rows.prevalence, prevalence)
+    if isinstance(form, Points) and form.anchor is not None:
+        return Calibration.of_scale(form, form.anchor, prevalence)
     return Calibration.learn(rows) if rows is not None and rows.totals.all() else None
 
 

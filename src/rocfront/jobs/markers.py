@@ -9,18 +9,18 @@ from rocfront.columns.column import Column
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.deciding.named import MaxFPR, Youden
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.findings import Finding, Severity
 from rocfront.core.learning.validation import Performance
 from rocfront.core.measuring.bootstrap import resampled_cut
-from rocfront.core.measuring.cases import POSITIVE, ScoredCases
-from rocfront.core.measuring.intervals import Estimate, delong_interval
+from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, ScoredCases
+from rocfront.core.measuring.intervals import Estimate, partial_auc_interval
 from rocfront.core.measuring.paired import auc_difference, two_sided_p
 from rocfront.core.measuring.roc import Roc
 from rocfront.dataset.reading import SampleSize
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.subset import narrowed
 from rocfront.dataset.training_table import TrainingTable
-from rocfront.diagnostics.assessment import likelihood_ratio, trace
+from rocfront.diagnostics.assessment import likelihood_ratio, marker_auc, trace
 from rocfront.diagnostics.leaks import check_leaks
 from rocfront.diagnostics.rule import check_dependence
 from rocfront.infer.outliers import special_values_among
@@ -38,10 +38,12 @@ class MarkerResult(Struct, frozen=True, kw_only=True):
 
     rows: int
     positives: int
+    negatives: int
     low_is_positive: bool
     auc: Estimate
     partial_auc: float
     """The area where the specificity is at least the study's ``min_specificity``, not standardised."""
+    partial_auc_interval: Estimate
     youden: Estimate
     """The cut-off of greatest tpr + tnr, in the column's own units, with a bootstrap interval."""
     flagged_levels: list[str] | None
@@ -54,6 +56,8 @@ class MarkerResult(Struct, frozen=True, kw_only=True):
     curve: Trace
     auc_difference: Estimate | None = None
     """This AUC less the best marker's, on the rows that have both."""
+    paired_rows: int | None = None
+    """How many rows those are."""
     p_value: float | None = None
     """Of that difference, by DeLong's paired test."""
 
@@ -81,6 +85,8 @@ def markers_of_table(runner: Runner, request: Request, min_specificity: float) -
     scored, results, findings = {}, {}, []
     for column in table.features.columns.columns:
         if not column.may_be_marker:
+            severity: Severity = "warning" if column.name in table.request.columns else "note"
+            findings.append(Finding("words-no-marker", {"column": column.name}, severity))
             continue
         values = table.features.frame[column.name][examples.places]
         codes = special_values_among(values)
@@ -128,9 +134,11 @@ def _judged(column: Column, rows: ScoredCases, min_specificity: float) -> Marker
     return MarkerResult(
         rows=len(rows),
         positives=round(rows.totals[POSITIVE]),
+        negatives=round(rows.totals[NEGATIVE]),
         low_is_positive=direction < 0,
-        auc=delong_interval(roc, counted.effective_sizes),
+        auc=marker_auc(counted),
         partial_auc=roc.partial_auc(1 - min_specificity),
+        partial_auc_interval=partial_auc_interval(roc, 1 - min_specificity, counted.effective_sizes),
         youden=Estimate(float(cut_off), float(min(ends)), float(max(ends))),
         flagged_levels=column.levels_beyond(cut_off, direction),
         tpr=tpr,
@@ -146,4 +154,6 @@ def _paired(result: MarkerResult, rows: ScoredCases, best: ScoredCases) -> Marke
     if rows[both].totals.min() < 2:
         return result
     difference = auc_difference(rows[both], best.scores[both])
-    return structs.replace(result, auc_difference=difference, p_value=two_sided_p(difference))
+    return structs.replace(
+        result, auc_difference=difference, paired_rows=int(both.sum()), p_value=two_sided_p(difference)
+    )

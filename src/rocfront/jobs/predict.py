@@ -12,6 +12,7 @@ from rocfront.alarms.passes import alarm_rows
 from rocfront.columns.encoding import Encoding, Frame
 from rocfront.core.ground.arrays import Bools, Floats, Ints
 from rocfront.core.ground.errors import InputError, whole
+from rocfront.core.scores.parts import NO_EFFECT
 from rocfront.dataset.runner import Runner
 from rocfront.dataset.scoring import Scored, segment_columns
 from rocfront.dataset.tally import Tally
@@ -19,8 +20,6 @@ from rocfront.model.saved_model import SavedModel
 from rocfront.tables.table import Batch
 
 Result = TypeVar("Result")
-# An effect this small is rounding.
-_NO_EFFECT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ class Predictor:
 
     def __post_init__(self) -> None:
         if self.alarms and self.model.calendar is None:
-            raise InputError("This rule rings no alarms. Fit it with --max-alarms and --time.")
+            raise InputError("This rule raises no alarms. Fit it with --max-alarms and --time.")
         if self.prevalence is not None and not self.probability:
             raise InputError("--prevalence changes only the probability, never the label. Add --probability.")
         if self.probability:
@@ -92,7 +91,7 @@ class Predictor:
         if raises is not None:
             yield pa.array(raises.astype(float))
         if self.probability and model.calibration is not None:
-            probability = model.calibration.probability(scored.risks(model), self.prevalence or model.prevalence)
+            probability = model.calibration.probability(scored.risks(model), self.prevalence or model.issued_at)
             yield pa.array(probability, from_pandas=True)
         if self.explain or self.reasons:
             yield from self._explanations(scored.frame, scored.features, np.isnan(scored.scores))
@@ -108,7 +107,7 @@ class Predictor:
             yield pa.array(parts[rows, chosen], from_pandas=True)
 
         most_adverse = _greatest(parts, self._at_most_every_column(self.reasons))
-        yield from _phrases(encoding, frame, np.where(parts[rows, most_adverse] > _NO_EFFECT, most_adverse, -1))
+        yield from _phrases(encoding, frame, np.where(parts[rows, most_adverse] > NO_EFFECT, most_adverse, -1))
 
 
 def _greatest(values: Floats, count: int) -> Ints:

@@ -4,19 +4,18 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from rocfront._version import __version__
 from rocfront.core.fitting.fit_rule import FittedRule
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.dataset.cases import CaseReader
 from rocfront.dataset.training_table import TrainingTable
-from rocfront.diagnostics.assessment import assess, by_period, by_segment
+from rocfront.diagnostics.assessment import assess, by_period, by_segment, with_risks
 from rocfront.diagnostics.baselines import baseline_curves
 from rocfront.diagnostics.calibration import check_calibration
 from rocfront.diagnostics.facts import FitFacts
 from rocfront.diagnostics.frontier import model_curve, model_frontier, model_rates
-from rocfront.diagnostics.odds_ratios import odds_ratios
+from rocfront.diagnostics.odds_ratios import coefficients, odds_ratios
 from rocfront.jobs.settings import Settings
 from rocfront.model.assessment import Assessment, Breakdown
 from rocfront.model.calibration import Calibration
@@ -35,6 +34,7 @@ def fit_record(
     is_estimated = rule.certificate is not None and rule.certificate.tau is not None
     defaults = [default for default in settings.defaults if not (is_estimated and default.startswith("guarantee"))]
     positives = table.plan.positives if table.request.negative else settings.request.positive
+    equation = coefficients(facts, rule.objective.stated_prevalence or table.examples.prevalence)
     return FitRecord(
         reading=reading,
         version=__version__,
@@ -52,7 +52,8 @@ def fit_record(
         baselines=baseline_curves(rule.task) if baselines and has_rivals else {},
         selection=rule.selection,
         by=breakdowns(rule, table.reader),
-        odds_ratios=odds_ratios(facts),
+        coefficients=equation,
+        odds_ratios=odds_ratios(equation),
         times_chosen=_times_chosen(facts),
     )
 
@@ -62,7 +63,10 @@ def _assessment(rule: FittedRule, calibration: Calibration | None) -> Assessment
         return None
 
     prevalence = rule.objective.stated_prevalence or rule.scores.examples.prevalence
-    assessment, rows = assess(rule.performance, rule.objective, prevalence), rule.scores.for_calibration
+    assessment, rows = (
+        assess(rule.performance, rule.objective, prevalence, rule.score.form),
+        rule.scores.for_calibration,
+    )
     if calibration is None or rows is None:
         return assessment
 
@@ -70,7 +74,7 @@ def _assessment(rule: FittedRule, calibration: Calibration | None) -> Assessment
     rows = rows.at_prevalence(rule.scores.examples.prevalence if calibration.is_identity else prevalence)
     issued = replace(rows, scores=calibration.probability(rows.scores, prevalence))
     check = check_calibration(issued, issued, None if calibration.is_identity else prevalence)
-    return structs.replace(assessment, calibration=check)
+    return with_risks(assessment, issued, check)
 
 
 def _times_chosen(facts: FitFacts) -> dict[str, int]:

@@ -13,7 +13,7 @@ from rocfront.dataset.observed import Observed, fitted_files, reused_share
 from rocfront.infer.plan import TablePlan
 from rocfront.model.reading import FileRecord, Reading
 from rocfront.model.saved_model import UNDECIDED_LABEL, Labels, SavedModel
-from rocfront.options.objectives import ways_to_loosen
+from rocfront.options.objectives import in_terms_of, ways_to_loosen
 from rocfront.tables.names import level_key
 
 
@@ -45,7 +45,8 @@ def with_ways_out(
             ways.append("pass --guarantee none")
         advice = f"{', '.join(ways[:-1])}, or {ways[-1]}.".capitalize()
         on_dependence = "" if objective.counts_alarms else _on_dependence(plan, examples, guarantee)
-        raise TooFewToCertifyError(error.fact, advice + on_dependence) from None
+        fact, advice = (in_terms_of(plan.request, text) for text in (error.fact, advice))
+        raise TooFewToCertifyError(fact, advice + on_dependence) from None
 
 
 def _on_dependence(plan: TablePlan, examples: Examples, guarantee: Guarantee | None) -> str:

@@ -15,7 +15,7 @@ from rocfront.core.learning.by_amount import ByAmount
 from rocfront.core.learning.novelty import Novelty
 from rocfront.core.learning.recipe import Given, Recipe, Single
 from rocfront.core.learning.scorecard import Scorecard
-from rocfront.core.measuring.rate import FALSE_ALARMS, FPR
+from rocfront.core.measuring.rate import FPR
 from rocfront.core.scores.distance import Distance
 from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import PointsScale
@@ -23,7 +23,7 @@ from rocfront.core.splitting.splitters import NothingToFit, RandomSplitter, Spli
 from rocfront.dataset.counting import Counting
 from rocfront.options.guarantees import as_requested, guarantee_of, require_provable
 from rocfront.options.objectives import refuse_unfit_segments, stated_objective
-from rocfront.options.recipes import recipe_for, require_monotone, with_settings
+from rocfront.options.recipes import method_and_basis, recipe_for, require_monotone, with_settings
 from rocfront.options.request import Request
 from rocfront.options.spelling import flag
 
@@ -126,7 +126,7 @@ def _refuse_unfit_roles(objective: Objective | None, request: Request) -> None:
                     f"--normal-only takes every row as one normal row, and no {flag(name)}. Leave one out."
                 )
         limited = {limit.rate for limit in getattr(objective, "limits", ())}
-        if objective is not None and limited not in ({FPR}, {FALSE_ALARMS}):
+        if objective is not None and limited != {FPR} and not getattr(objective, "counts_alarms", False):
             raise InputError(
                 "Normal rows can show only false alarms. With --normal-only, give --max-fpr or --max-alarms."
             )
@@ -138,6 +138,8 @@ def _refuse_unfit_roles(objective: Objective | None, request: Request) -> None:
             "--amount needs to know what a flag may cost. Give a limit, such as --max-fpr or --max-flagged; "
             "or --cost-fp, in the amounts' own unit."
         )
+    if objective.risk is not None:
+        raise InputError("--amount ranks rows by their money too, so no --cut-off on the risk applies. Give --cost-fp.")
     if request.basis == "scorecard":
         raise InputError("A scorecard adds points, and --amount multiplies the odds. Use --basis linear or spline.")
     if request.monotone.get(request.amount) == -1:
@@ -221,14 +223,17 @@ def _distance(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:
 
 
 def _fitted_score(request: Request, defaults: list[str]) -> tuple[Recipe, str, str]:
+    method, named_basis = method_and_basis("auto" if request.method is None else str(request.method))
+    if named_basis is not None and request.basis not in (None, named_basis):
+        raise InputError(f"--method {request.method} has the {named_basis} basis. Leave --basis out.")
+    if request.method is None:
+        defaults.append("method auto")
 
-    method = "auto" if request.method is None else request.method
-    # The search for a few columns judges them by a linear rule.
-    usual = "auto" if method == "auto" and request.max_columns is None else "linear"
-    basis = usual if request.basis is None else request.basis
-    defaults += [
-        f"{name} {value}" for name, value in (("method", method), ("basis", basis)) if vars(request)[name] is None
-    ]
+    basis = named_basis if request.basis is None else request.basis
+    if basis is None:
+        # The search for a few columns judges them by a linear rule.
+        basis = "auto" if method == "auto" and request.max_columns is None else "linear"
+        defaults.append(f"basis {basis}")
 
     recipe = with_settings(recipe_for(method, basis, request.seed), method, request.rates, request.shrinkage)
     if request.monotone:

@@ -11,7 +11,6 @@ import numpy as np
 
 from rocfront.alarms.counting import counting_of
 from rocfront.alarms.passes import TimedRows, scored_record
-from rocfront.alarms.rates import with_margins
 from rocfront.alarms.timeline import Timeline
 from rocfront.core.ground.arrays import Array, Floats
 from rocfront.core.ground.errors import InputError, one_of, rate_of
@@ -169,8 +168,8 @@ def _measurements(
 ) -> Measurements:
     objective = model.full_objective() if observed.reader.segmentation else model.objective.restored()
     machines, sensors = {}, {}
-    if record is not None:
-        readings = with_margins(record.rows, model.decision, objective.hold_off or 0.0)
+    if record is not None and objective.timing is not None:
+        readings = record.timeline(objective.timing, model.decision)
         usual_dispersion = model.certificate.tau if model.certificate else None
         portion = replace(portion, readings=replace(readings, usual_tau=usual_dispersion or 1.0))
         first = len(options.by) + (options.time is not None or options.every is not None)

@@ -69,7 +69,10 @@ class NetBenefit(Struct, frozen=True):
 
     risk: list[float]
     rule: list[float]
+    """Of the saved rule, whose flags are the same at every risk."""
     everybody: list[float]
+    model: list[float] = []
+    """Of flagging the rows whose probability is at least each risk. It is empty if there are no probabilities."""
 
 
 class Forecast(Struct, frozen=True):
@@ -124,14 +127,15 @@ class AlarmRates(Struct, frozen=True, kw_only=True):
     """What an alarm did on a stretch of labelled readings. With several series, a day is one series' day."""
 
     days_watched: float
+    """The days of normal running. The time in incidents is not counted, since no false alarm can be raised then."""
     false_alarms: int
     false_alarms_per_day: Estimate
     incidents: int | None
     """The number of incidents. It is unknown, and None, if only flagged rows have labels."""
     incidents_caught: Estimate | None
-    """The share of incidents in which a row was flagged; None if there were no incidents."""
+    """The share of incidents in which an alarm was raised or standing; None if there were no incidents."""
     delay: Estimate | None
-    """The median seconds from an incident's first row to its first flag, among those that were caught."""
+    """The median seconds from an incident's first row to its alarm, among those caught. It may be negative."""
     time_in_alarm: Estimate | None = None
     """The share of normal running in which the readings were flagged. Formats 1 to 3 lack it."""
 

@@ -11,6 +11,9 @@ from rocfront.core.measuring.intervals import Estimate
 from rocfront.model.assessment import AlarmRates, Assessment, Breakdown, Trace
 from rocfront.model.reading import Reading
 
+INTERCEPT = "(intercept)"
+"""The name of the constant among a logistic regression's coefficients."""
+
 
 class CardCounts(Struct, frozen=True):
     """The negatives and the positives in a table, and on each line of a scorecard."""
@@ -51,6 +54,8 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     was_edited: bool = False
     """Whether the score was changed by hand before it was certified again."""
     card_counts: CardCounts | None = None
+    coefficients: dict[str, Estimate] = {}
+    """For plain logistic regression: the equation of the log-odds, whose probabilities are those that are issued."""
     odds_ratios: dict[str, Estimate] = {}
     """For plain logistic regression: the factor on the odds for one unit of each feature."""
     retired: dict[str, Any] = {}
@@ -64,5 +69,5 @@ class FitRecord(Struct, frozen=True, kw_only=True):
     def without_rates(self) -> "FitRecord":
         """A copy that keeps the data and the options, and drops every measurement. It is for an edited model."""
         measured = ("assessment", "alarm_rates", "model_rates", "model_curve", "selection", "card_counts")
-        blank = structs.replace(self, **dict.fromkeys(measured), baselines={}, by={}, odds_ratios={}, retired={})
-        return structs.replace(blank, warnings=self.reading.warnings)
+        blank = structs.replace(self, **dict.fromkeys(measured), baselines={}, by={}, retired={})
+        return structs.replace(blank, coefficients={}, odds_ratios={}, warnings=self.reading.warnings)

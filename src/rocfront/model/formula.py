@@ -12,6 +12,8 @@ from rocfront.model.card import card_of
 from rocfront.model.saved_model import SavedModel
 
 _LEAST_DIGITS = 5
+# Of a score in log-odds, over the rows of a table.
+_USUAL_SPREAD = 10.0
 _JOINT = "columns together"
 
 
@@ -69,7 +71,7 @@ def _digits(model: SavedModel, form: Separable) -> int:
     if model.reference is None or model.calibration is None or form.exact or isinstance(form, Points):
         return 12
     largest = max(abs(form.intercept), float(np.abs(form.terms(model.reference.typical[None])).max()))
-    spread = float(np.ptp(model.calibration.scores)) or 1.0
+    spread = min(float(np.ptp(model.calibration.scores)) or 1.0, _USUAL_SPREAD)
     lost = math.ceil(math.log10(max(largest / spread, 1.0)))
     return min(_LEAST_DIGITS + lost + (lost > 0), 17)
 

@@ -126,8 +126,9 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     """Whether its file failed the checksum, and it has not been certified since."""
 
     def __post_init__(self) -> None:
-        if self.full_objective().counts_alarms and None in (self.time, self.time_format):
-            raise ValueError("alarms need a column of times, and its format")
+        timing = self.full_objective().timing
+        if timing is not None and None in (self.time, self.time_format, timing.hold_off):
+            raise ValueError("alarms need a column of times, its format and a hold-off")
         if not self.encoding.columns or self.encoding.width != self.form.n_features:
             raise ValueError(
                 f"the columns give {self.encoding.width} features, and the score takes {self.form.n_features}"
@@ -250,6 +251,11 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
     def risk_column(self) -> str | None:
         """The column of another model's probabilities, if that is the score."""
         return self.score_columns[0] if self.calibration is not None and self.calibration.is_identity else None
+
+    @property
+    def issued_at(self) -> float:
+        """The prevalence at which probabilities are given, unless another is asked for."""
+        return (self.calibration.prevalence if self.calibration else None) or self.prevalence
 
     def calibrated(self, prevalence: float | None = None) -> Calibration:
         """The map from its risks to probabilities, which may be wanted at a ``prevalence``. If none, it says why."""

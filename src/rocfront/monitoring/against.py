@@ -78,9 +78,8 @@ def compare_with(comparator: Comparator, measured: Measurements, other: Floats, 
     low_is_positive = comparator.model is None and Roc.of(other, rows.codes, rows.weights).auc < 0.5
     sign = -1 if low_is_positive else 1
     other, rival_readings = sign * other, None
-    if record is not None:
-        hold_off = comparator.hold_off or measured.objective.hold_off or 0.0
-        rival_readings = Timeline.of(replace(record, scores=sign * record.scores), hold_off)
+    if record is not None and readings is not None:
+        rival_readings = Timeline.of(replace(record, scores=sign * record.scores), comparator.timing or readings.timing)
 
     deployed = _deployed(rows, readings)
     auc, tpr = auc_difference(rows, other), tpr_difference(rows, other, deployed.fpr)
@@ -142,6 +141,6 @@ def _in_incidents(readings: Timeline | None, rival: Timeline | None) -> Gain | N
     if readings is None or rival is None or not len(readings.delays()):
         return None
     threshold = deciding_score(rival, float(readings.false_alarms(0.0).sum()))
-    rival_delays = replace(rival, scores=rival.scores - threshold).delays()
+    rival_delays = rival.with_delays(threshold).delays()
     gain = paired_share_difference(np.isfinite(readings.delays()), np.isfinite(rival_delays))
     return Gain("incidents", "false alarms", gain)

@@ -69,7 +69,7 @@ def _judge_by_bounds(limit: Limit, labelling: Labelling, place: str, significanc
 def judge_alarms(
     limit: Limit, labelling: Labelling, readings: Timeline, place: str, significance: float
 ) -> Judgement | None:
-    """Test a limit on false alarms a day; or return None if no labelled time was watched."""
+    """Test a limit on false alarms a day; or return None if no normal running was watched."""
     at_best, at_worst = labelling.watched(readings)
     if not at_best.days:
         return None

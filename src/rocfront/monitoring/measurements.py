@@ -188,7 +188,7 @@ class Measurements:
     def of_limits(self) -> list[Judgement]:
         """The test of each limit in each segment, and of a limit on alarms in each machine too."""
         limits, parts = self.objective.limits, self._segments or {"": self.labelling}
-        if self.portion.readings is None:
+        if self.portion.readings is None or not limits:
             each = shared_significance(len(limits) * len(parts))
             found = [judge_limit(limit, part, place, each) for limit in limits for place, part in parts.items()]
             if self.has_random_labels and not self._segments:

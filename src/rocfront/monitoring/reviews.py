@@ -144,7 +144,7 @@ class ByVerdict(Labelling):
         reviewed = float(np.mean(raised != UNLABELLED)) if raised.size else 1.0
         if not reviewed:
             return Selective(self.portion).watched(readings)
-        return replace(readings, codes=codes, seconds=reviewed * readings.spans * (codes != UNLABELLED)), None
+        return replace(readings, codes=codes, seconds=reviewed * readings.spans * (codes == NEGATIVE)), None
 
 
 class Selective(ByVerdict):
@@ -158,7 +158,7 @@ class Selective(ByVerdict):
 
     def watched(self, readings: Timeline) -> tuple[Timeline, Timeline | None]:
         """At best no alarm on a blank is false, and at worst all are."""
-        at_best = replace(readings, seconds=readings.spans)
+        at_best = replace(readings, seconds=readings.spans * (readings.codes != POSITIVE))
         return at_best, replace(at_best, codes=np.where(readings.codes == UNLABELLED, NEGATIVE, readings.codes))
 
 

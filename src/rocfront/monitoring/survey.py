@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.learning.validation import Performance, RateSource
-from rocfront.core.measuring.cases import POSITIVE, UNLABELLED
+from rocfront.core.measuring.cases import POSITIVE, UNLABELLED, ScoredCases
 from rocfront.dataset.observed import PROBABILITY, Observed, Watch, reused_share
-from rocfront.diagnostics.assessment import assess
+from rocfront.diagnostics.assessment import assess, with_risks
 from rocfront.diagnostics.calibration import check_calibration, with_prior_moved
 from rocfront.model.assessment import Assessment, CalibrationCheck
 from rocfront.model.reading import Reading
@@ -54,22 +54,20 @@ class Survey:
         rows = observed.scored(observed.labelled())
         performance = Performance.counted(self.source, model.decision, rows, observed.verdicts, money)
         prevalence = float(observed.verdicts[POSITIVE].sum() / observed.verdicts.sum())
-        assessment = assess(performance, objective, self.watch.prevalence or objective.stated_prevalence or prevalence)
-        return structs.replace(assessment, calibration=self._calibration())
+        in_use = self.watch.prevalence or objective.stated_prevalence or prevalence
+        assessment = assess(performance, objective, in_use, model.form)
+        issued = observed.forecasts.as_rows(observed.reader.mean_weight)
+        return with_risks(assessment, issued, self._calibration(issued)) if issued.totals.all() else assessment
 
-    def _calibration(self) -> CalibrationCheck | None:
+    def _calibration(self, rows: ScoredCases) -> CalibrationCheck | None:
         """The probabilities just as they are issued; and beside them, ours as they would be at this prevalence."""
         model, observed = self.whole.model, self.observed
-        rows = observed.forecasts.as_rows(observed.reader.mean_weight)
-        if not rows.totals.all():
-            return None
-
         sample = replace(self.whole.portion.sample, scores=observed.sampled_cells()[PROBABILITY].to_numpy())
         sample = sample[(sample.codes != UNLABELLED) & ~np.isnan(sample.scores)]
         if self.watch.risk is not None or model.risk_column is not None:
             return check_calibration(rows, sample, None)
 
-        issued_at, own = self.watch.prevalence or model.prevalence, float(rows.totals[POSITIVE] / rows.totals.sum())
+        issued_at, own = self.watch.prevalence or model.issued_at, float(rows.totals[POSITIVE] / rows.totals.sum())
         check = check_calibration(rows, sample, issued_at)
         adjusted = check_calibration(
             with_prior_moved(rows, issued_at, own), with_prior_moved(sample, issued_at, own), own

@@ -3,15 +3,19 @@
 The command line imports this to print its help, so it imports nothing that is slow to load.
 """
 
+import csv
 import math
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from itertools import pairwise
-from typing import Any, Literal
+from itertools import chain, pairwise
+from typing import Any, Literal, TypeAlias
 
 from rocfront.core.ground.errors import InputError, boolean, one_of, whole
 from rocfront.options.spelling import as_items, flag
+
+LevelBands: TypeAlias = tuple[tuple[str, ...], ...]
+"""The levels in each of a column's bands."""
 
 DIRECTIONS = {"up": 1, "down": -1}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?")
@@ -58,6 +62,21 @@ def switch(help: str) -> Option:
 def number(metavar: str, help: str) -> Option:
     """An option that takes a real number."""
     return Option(metavar, help, float | None)
+
+
+def number_or_share(metavar: str, help: str) -> Option:
+    """An option that takes a real number, which may be written as a percentage."""
+    return Option(metavar, help, parse=_number_or_share)
+
+
+def _number_or_share(keyword: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    try:
+        return float(text[:-1] + "e-2") if text.endswith("%") else float(text)
+    except ValueError:
+        raise InputError(f"{flag(keyword)} takes a number, such as 37, or a risk, such as 20%; got {text!r}.") from None
 
 
 def count(metavar: str, help: str, least: int = 1) -> Option:
@@ -136,19 +155,62 @@ def special_values_of(special: Any) -> dict[Any, list[float]]:
     return found
 
 
-def edges_of(bands: Any) -> dict[Any, tuple[float, ...]]:
-    """Parse the edges of each column's bands on a scorecard."""
-    found: dict[Any, tuple[float, ...]] = {}
-    for name, setting in _settings(bands):
-        written = setting.split(",") if isinstance(setting, str) else as_items(setting)
-        try:
-            edges = tuple(map(float, written))
-        except (TypeError, ValueError):
-            edges = ()
-
-        are_rising = all(lower < upper for lower, upper in pairwise([-math.inf, *edges, math.inf]))
-        if name == "" or name in found or not edges or not are_rising:
-            given = _as_typed(name, ",".join(map(str, written)))
-            raise InputError(f"--bands takes each column once, with rising edges, as in age=25,40,60; got {given!r}.")
-        found[name] = edges
+def bands_of(bands: Any) -> dict[Any, tuple[float, ...] | LevelBands]:
+    """Parse each column's bands on a scorecard: the edges of a column of numbers, or the levels in each band."""
+    found: dict[Any, tuple[float, ...] | LevelBands] = {}
+    for name, setting in _lists(bands):
+        parsed = _edges(setting) if _are_numbers(setting) else _level_bands(setting)
+        if name == "" or name in found or not parsed:
+            raise InputError(
+                "--bands takes each column once: with rising edges, as in age=25,40,60; or with each level once, as in "
+                f"'home=own|mortgage,rent'. Got {_as_typed(name, ','.join(map(str, setting)))!r}."
+            )
+        found[name] = parsed
     return found
+
+
+def _edges(written: Sequence[Any]) -> tuple[float, ...]:
+    edges = tuple(map(float, written))
+    are_rising = all(lower < upper for lower, upper in pairwise([-math.inf, *edges, math.inf]))
+    return edges if are_rising else ()
+
+
+def _level_bands(written: Sequence[Any]) -> LevelBands:
+    members = (band.split("|") if isinstance(band, str) else as_items(band) for band in written)
+    bands = tuple(tuple(str(level).strip() for level in band) for band in members)
+    return bands if all(bands) and _are_distinct(list(chain.from_iterable(bands))) else ()
+
+
+def orders_of(order: Any) -> dict[Any, tuple[str, ...]]:
+    """Parse the levels of each ordered column, from the lowest."""
+    found: dict[Any, tuple[str, ...]] = {}
+    for name, setting in _lists(order):
+        levels = tuple(str(level).strip() for level in setting)
+        if name == "" or name in found or not _are_distinct(levels):
+            raise InputError(
+                "--order takes each column once, with each of its levels once, as in grade=low,mid,high; "
+                f"got {_as_typed(name, ','.join(levels))!r}."
+            )
+        found[name] = levels
+    return found
+
+
+def _lists(given: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Each column with its list. As text, that is a line of CSV, so an item that has a comma stands in quotes."""
+    # A level may hold an equals sign, as "<=1 year" does, so the name ends at the first.
+    settings = (
+        given.items() if isinstance(given, Mapping) else (str(each).partition("=")[::2] for each in as_items(given))
+    )
+    for name, setting in settings:
+        is_text = isinstance(setting, str)
+        yield name, tuple(next(csv.reader([setting], skipinitialspace=True))) if is_text else as_items(setting)
+
+
+def _are_numbers(items: Sequence[Any]) -> bool:
+    return all(
+        _NUMBER.fullmatch(str(item).strip()) or str(item).lower().lstrip("+-") in ("nan", "inf") for item in items
+    )
+
+
+def _are_distinct(levels: Sequence[str]) -> bool:
+    return len(levels) > 1 and all(levels) and len({level.lower() for level in levels}) == len(levels)

@@ -34,6 +34,12 @@ def recipe_for(method: str, basis: str, seed: int) -> Recipe:
     return Single(space, space.adapted(METHODS[method]))
 
 
+def method_and_basis(name: str) -> tuple[str, str | None]:
+    """Split a name as ``compare`` prints it, such as "logistic:spline" or "kernel", into a method and any basis."""
+    method, _, basis = ("pareto:kernel" if name == KernelBasis.name else name).partition(":")
+    return method, basis or None
+
+
 def basis_names() -> list[str]:
     """Every name that ``--basis`` accepts."""
     return list(dict.fromkeys([*BASES, *SEARCHES]))

@@ -49,7 +49,8 @@ class LimitOptions(RateLimitOptions):
     """The options that state an objective with a limit in it."""
 
     max_alarms: A[str | None, Option("N/day", "At most so many false alarms. It takes --time.")] = None
-    hold_off: A[Any, Option("TIME", "A flag this soon after another raises no new alarm. Default: 30min.")] = None
+    hold_off: A[Any, Option("TIME", "A flag this soon after another raises no new alarm. Usual: 30min.")] = None
+    on_delay: A[Any, Option("TIME", "Raise an alarm only when every reading for this long was flagged.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +85,10 @@ class ObjectiveOptions(LossOptions, LimitOptions):
     """The options that state any objective."""
 
     frontier: A[bool, d.switch("Give no limit yet, and hold out rows so that `choose` can prove any.")] = False
-    cut_off: A[float | None, d.number("VALUE", "With --score: judge this cut-off. The value itself is flagged.")] = None
+    cut_off: A[
+        float | None,
+        d.number_or_share("VALUE", "Flag a risk above this, such as 20%. With --score: this value or more."),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,9 +121,13 @@ class ColumnOptions:
     special: A[
         Mapping[Any, Any], d.per_column("VALUE", "A special value, which gets its own indicator.", d.special_values_of)
     ] = field(default_factory=dict)
-    bands: A[Mapping[Any, Any], d.per_column("EDGES", "A scorecard's edges, as in age=25,40.", d.edges_of)] = field(
-        default_factory=dict
+    order: A[Mapping[Any, Any], d.per_column("LEVELS", "Ordered levels, as in grade=low,mid,high.", d.orders_of)] = (
+        field(default_factory=dict)
     )
+    bands: A[
+        Mapping[Any, Any],
+        d.per_column("BANDS", "A scorecard's bands: age=25,40, or 'home=own|mortgage,rent'.", d.bands_of),
+    ] = field(default_factory=dict)
     categorical: A[Sequence[str], d.several_columns("Read a column as levels.")] = ()
     keep_case: A[Sequence[str], d.several_columns("Keep its levels AA and Aa apart.")] = ()
     text: A[Sequence[str], d.several_columns("Use the words of free text.")] = ()
@@ -251,9 +259,14 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
         return {*self.monotone, *self.special, *self.bands, *self.log, *filter(None, [self.score, self.amount])}
 
     @property
+    def level_bands(self) -> dict[str, d.LevelBands]:
+        """The bands that were given as levels, and not as edges."""
+        return {name: bands for name, bands in self.bands.items() if isinstance(bands[0], tuple)}
+
+    @property
     def as_features(self) -> set[str]:
         """The columns that some option treats as features."""
-        return {*self.categorical, *self.keep_case, *self.text, *self.chosen, *self.as_numbers}
+        return {*self.categorical, *self.keep_case, *self.text, *self.order, *self.chosen, *self.as_numbers}
 
     @property
     def named(self) -> list[str]:
@@ -272,6 +285,7 @@ class Request(FileOptions, RuleOptions, ColumnOptions, ObjectiveOptions):
         twice = [name for name, count in Counter([*reserved, *ignored, *features]).items() if count > 1]
         twice += [name for name in (*self.categorical, *self.text) if name in (*self.log, self.score)]
         twice += [name for name in self.text if name in levels]
+        twice += [name for name in (*self.text, *self.log, *self.special, *self.keep_case) if name in self.order]
         twice += [name for name in (*reserved, *self.ignore, *levels, *self.text, *self.special) if name == self.amount]
         if twice:
             raise InputError(f"The column {twice[0]!r} is given two roles. Name it in one option only.")

@@ -1,5 +1,6 @@
 """What summaries and reports say differently of a rule whose limit is on false alarms per unit of time."""
 
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.ground.wording import duration, plural
@@ -11,19 +12,19 @@ from rocfront.report.promise import Promise
 
 def promise_of(model: SavedModel) -> Promise:
     """The wording that suits a model. This is the one place where a report asks whether the rule raises alarms."""
-    hold_off = model.objective.restored().hold_off
-    return Promise(model) if hold_off is None else AlarmPromise(model, hold_off)
+    timing = model.objective.restored().timing
+    return Promise(model) if timing is None else AlarmPromise(model, timing)
 
 
 class AlarmPromise(Promise):
-    """The wording for a rule that raises an alarm at a flag, unless there was one in the last ``hold_off`` seconds."""
+    """The wording for a rule whose flags raise alarms."""
 
     test_name = "Poisson"
     charts_note = "These charts and the tables below count single readings, and not alarms or incidents."
 
-    def __init__(self, model: SavedModel, hold_off: float) -> None:
+    def __init__(self, model: SavedModel, timing: AlarmTiming) -> None:
         super().__init__(model)
-        self.hold_off = hold_off
+        self.timing = timing
         self.rates = model.alarm_rates
 
     def row_limits(self) -> tuple[Limit, ...]:
@@ -32,8 +33,12 @@ class AlarmPromise(Promise):
 
     def rule(self) -> str:
         """The instruction for flagging a row, and for when a flag raises an alarm."""
-        whose = "no row" if self.model.series is None else f"no row of its {self.model.series}"
-        return f"{super().rule()}, and ring if {whose} was flagged in the last {duration(self.hold_off)}"
+        of_series = "" if self.model.series is None else f" of its {self.model.series}"
+        hold_off = duration(self.timing.hold_off or 0.0)
+        if not self.timing.on_delay:
+            return f"{super().rule()}, and raise an alarm if no row{of_series} was flagged in the last {hold_off}"
+        lasting = f"every row{of_series} has been flagged for {duration(self.timing.on_delay)}"
+        return f"{super().rule()}, and raise an alarm when {lasting}, unless that was so in the last {hold_off} too"
 
     def outcome_facts(self) -> list[tuple[str, str]]:
         """The lines on single readings, followed by those on alarms and incidents."""
@@ -41,7 +46,9 @@ class AlarmPromise(Promise):
 
     def certificate_words(self, certificate: Certificate) -> str:
         """Sentences on how many false alarms the certificate's test allowed, and what it assumes."""
-        allowed = f"{plural(certificate.allowed_errors, 'false alarm')} in {certificate.days:,.1f} days watched"
+        allowed = (
+            f"{plural(certificate.allowed_errors, 'false alarm')} in {certificate.days:,.1f} days of normal running"
+        )
         where = "" if certificate.segment is None else f" in the strictest segment, {certificate.segment!r}"
         tau = certificate.tau or 1
         bursts = f" They come in bursts, so {tau:.1f} count as one." if tau > 1.05 else ""
@@ -51,7 +58,8 @@ class AlarmPromise(Promise):
         if self.rates is None:
             return super()._uncertified_headline()
         frequency = FALSE_ALARMS.measured(self.rates.false_alarms_per_day.value)
-        found = f"rang falsely at {frequency} on the latest stretch{self._for_each_series()}{self._incidents()}"
+        days = f"in {self.rates.days_watched:,.1f} days of normal running"
+        found = f"raised false alarms at {frequency}{self._for_each_series()} {days}{self._incidents()}"
         return f"{self.rule()}: this {found}. That is not a promise."
 
     def _claims(self) -> str:
@@ -80,4 +88,5 @@ class AlarmPromise(Promise):
         if rates is None or rates.incidents is None or rates.incidents_caught is None:
             return ""
         caught = round(rates.incidents_caught.value * rates.incidents)
-        return f", and caught {caught:,} of {plural(rates.incidents, 'held-out incident')}"
+        noun = "held-out incident" if self.objective.cut_off is None else "incident"
+        return f", and caught {caught:,} of {plural(rates.incidents, noun)}"

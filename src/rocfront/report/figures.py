@@ -1,9 +1,10 @@
 """Plots as files and as inline SVG."""
 
 import io
+import math
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 
 # The margins around an inline figure's axes, in inches.
 _LEFT, _BOTTOM, _RIGHT, _TOP = 0.75, 0.53, 0.2, 0.08
+_SIGNED = {"Creator": "Drawn by rocfront"}
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,17 @@ def side_by_side(title: str, draw: Callable[..., Axes], image_format: str = "png
     draw(whole)
     draw(close, zoom=True).set_ylabel("")
     figure.suptitle(title, parse_math=False)
-    figure.savefig(stream, format=image_format, dpi=110, metadata={"Creator": "Drawn by rocfront"})
+    figure.savefig(stream, format=image_format, dpi=110, metadata=_SIGNED)
+    return stream.getvalue()
+
+
+@_our_settings()
+def sheet(drawings: Sequence[Callable[[Axes], Axes]], image_format: str) -> bytes:
+    """An image file's bytes, with some plots two abreast, at a resolution that is fit for print."""
+    across = min(len(drawings), 2)
+    down = math.ceil(len(drawings) / across)
+    figure, stream = Figure(figsize=(5 * across, 4.2 * down), layout="constrained"), io.BytesIO()
+    for place, draw in enumerate(drawings, 1):
+        draw(figure.add_subplot(down, across, place))
+    figure.savefig(stream, format=image_format, dpi=300 // across, metadata=_SIGNED)
     return stream.getvalue()

@@ -126,7 +126,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "rare-labels": _rare_labels,
     "budget-counts-all": "The budget also counts the {count:count row} without a label.",
     "grouped": "Rows with the same {column} stay together, since {why}. It is no feature. --group none overrules that.",
-    "machines": "The column {column!r} tells the machines apart, so each rings its own alarm. It is no feature. "
+    "machines": "The column {column!r} tells the machines apart, so each raises its own alarm. It is no feature. "
     "--group none overrules that.",
     "no-series": "{count:count row} had no {column!r}, and played no part in the count of alarms.",
     "amounts-only-measured": "This objective counts rows alone, so the money caught is only measured. To catch the "
@@ -178,7 +178,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "score-at-chance": f"The score may be no better than chance: {_AREA}. It takes more rows, or other columns.",
     "threshold-at-chance": "At this threshold the rule is no better than chance: it flags {tpr:rate} of positives and "
     "{fpr:rate} of negatives. Ask for less.",
-    "standing-alarm": "The rule flags {share:.0%} of the normal readings, in long runs that each ring once. "
+    "standing-alarm": "The rule flags {share:.0%} of the normal readings, in long runs that each raise one alarm. "
     "Allow fewer alarms, or shorten --hold-off.",
     "too-few-to-validate": "A class has under {least} {units} to fit, too few to cross-validate. "
     "Training rates flatter a rule.",
@@ -204,6 +204,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "points-against-evidence": "The points of {columns:list} run against their own weights of evidence, since the "
     "other columns are allowed for. --monotone sets a direction.",
     "no-marker": "{column!r} is left out: it does not vary, or a class has under two values in it.",
+    "words-no-marker": "{column!r} is left out: it holds no numbers. If it has ordered levels, pass --order.",
     "marker-code": "In {column!r}, {code:.15g} is taken for a code, and its rows are left out of that marker.",
     # New rows.
     "words-in-new-rows": _words,

@@ -19,29 +19,34 @@ def verdict(study: MarkerStudy) -> str:
     return f"{text} It is clearly better than each other one." if others else text
 
 
+def grids(study: MarkerStudy) -> list[Grid]:
+    """The study's tables, in the order in which they are shown."""
+    return [ranking_grid(study), paired_grid(study), cut_off_grid(study), ratios_grid(study)]
+
+
 def ranking_grid(study: MarkerStudy) -> Grid:
-    """A table of each marker's AUC and partial AUC, and its paired test against the best marker."""
-    rows = [
-        [
-            name,
-            f"{each.rows:,}",
-            interval(each.auc, ".3f"),
-            f"{each.partial_auc:.4f}",
-            "" if each.auc_difference is None else interval(each.auc_difference, "+.3f"),
-            "" if each.p_value is None else p_words(each.p_value),
-        ]
-        for name, each in study.markers.items()
-    ]
-    header = ["Marker", "rows", "AUC (95% interval)", "partial AUC", "less the best's", "paired test"]
+    """A table of each marker's rows by class, its AUC and its partial AUC."""
+    rows = []
+    for name, each in study.markers.items():
+        counts = (f"{count:,}" for count in (each.rows, each.positives, each.negatives))
+        rows.append([name, *counts, interval(each.auc, ".3f"), interval(each.partial_auc_interval, ".4f")])
+    header = ["Marker", "rows", "positives", "negatives", "AUC (95% interval)", "partial AUC"]
     return Grid(header, rows, (1, 2, 3, 4, 5))
+
+
+def paired_grid(study: MarkerStudy) -> Grid:
+    """A table of each marker's paired test against the best one, on the rows that have both."""
+    rows = [
+        [name, f"{each.paired_rows:,}", interval(each.auc_difference, "+.3f"), p_words(each.p_value)]
+        for name, each in study.markers.items()
+        if each.p_value is not None
+    ]
+    return Grid([f"Against {study.best}", "rows with both", "difference in AUC", "paired test"], rows, (1, 2, 3))
 
 
 def cut_off_grid(study: MarkerStudy) -> Grid:
     """Each marker's cut-off, and its rates there."""
-    rows = [
-        [name, _flagged(each), interval(each.tpr, ".0%"), interval(each.tnr, ".0%")]
-        for name, each in study.markers.items()
-    ]
+    rows = [[name, _flagged(each), interval(each.tpr), interval(each.tnr)] for name, each in study.markers.items()]
     return Grid(["At Youden's cut-off", "flag a value", "sensitivity", "specificity"], rows, (2, 3))
 
 
@@ -58,7 +63,8 @@ def methods(study: MarkerStudy) -> str:
     """The note under the tables, which says how their figures were estimated."""
     return (
         f"Partial AUC is the area above {percent(study.min_specificity)} specificity, out of "
-        f"{1 - study.min_specificity:.4g}. AUC intervals and paired tests are DeLong's, with no allowance for testing "
+        f"{1 - study.min_specificity:.4g}. The intervals of both areas, and the paired tests, are DeLong's, "
+        "with no adjustment for testing "
         "several markers. A cut-off's interval is from 1,000 bootstrap samples, which also show how much choosing it "
         "flatters these rows: that optimism is taken off the rates. They are estimates, and no promise."
     )

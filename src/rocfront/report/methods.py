@@ -1,6 +1,6 @@
 """How a rule was made, as a paragraph that could go into a paper."""
 
-from rocfront.core.ground.wording import plural
+from rocfront.core.ground.wording import percent, plural
 from rocfront.core.learning.selection import Candidate
 from rocfront.core.scores.points import Points
 from rocfront.core.splitting.splitters import N_FOLDS
@@ -112,6 +112,8 @@ def _threshold(model: SavedModel) -> str:
     objective = model.full_objective()
     if objective.cut_off is not None:
         return f"The cut-off, {objective.cut_off:.15g}, was fixed beforehand."
+    if objective.risk is not None:
+        return f"The threshold, a predicted risk of {percent(objective.risk)}, was fixed beforehand."
 
     text = f"The threshold was set for this objective: {objective.describe()}."
     later = model.record.recertified if model.record else None

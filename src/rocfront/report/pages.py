@@ -13,6 +13,8 @@ from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment
 from rocfront.model.saved_model import SavedModel
 
+_EVALUATION_FIGURES = ["curve", "scores", "calibration", "benefit"]
+
 
 def model_page(model: SavedModel) -> bytes:
     """A fitted model's HTML report, as UTF-8."""
@@ -72,6 +74,26 @@ def markers_image(study: MarkerStudy, image_format: str) -> bytes:
 
     title = f'{study.reading.target}: "{study.positive}" against "{study.negative}"'
     return side_by_side(title, partial(plot_markers, study=study), image_format)
+
+
+def evaluation_images(model: SavedModel, evaluation: Evaluation, path: Path) -> dict[Path, bytes]:
+    """An evaluation's figures: all together at ``path``, and each in a file beside it, such as ``name-curve.png``."""
+    _load_matplotlib()
+    from rocfront.report.figures import sheet
+    from rocfront.report.period_plots import period_drawings
+    from rocfront.report.plots import drawings
+
+    available = drawings(model, evaluation.assessment) if evaluation.assessment else {}
+    chosen = {kind: available[kind] for kind in _EVALUATION_FIGURES if kind in available}
+    over_time = period_drawings(model, evaluation).values()
+    chosen |= dict(zip(["periods"], over_time, strict=False))
+    if not chosen:
+        raise InputError("--plot takes labelled rows of both classes, or periods by --time. These rows have neither.")
+
+    images = {path: sheet(list(chosen.values()), format_of(path))}
+    for kind, draw in chosen.items():
+        images[path.with_stem(f"{path.stem}-{kind}")] = sheet([draw], format_of(path))
+    return images
 
 
 def format_of(path: Path | None) -> str:

@@ -18,6 +18,7 @@ from rocfront.diagnostics.assessment import table_caps
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import AlarmRates, Breakdown, CalibrationCheck, Trace
 from rocfront.model.card import evidence_of, lines_of
+from rocfront.model.fit_record import INTERCEPT
 from rocfront.model.formula import fills_of, formula_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
@@ -27,6 +28,7 @@ from rocfront.report.findings import words
 
 # If the width of an odds ratio's interval, in logarithms, is outside this range, it is restated per 10, 100, ... units.
 _READABLE = (0.01, 10)
+_MOST_TERMS = 41
 MEASURE_TITLES = {
     "amount_caught": "money caught",
     "false_alarms_per_day": "false alarms a day",
@@ -91,14 +93,20 @@ def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tupl
     """Headed lines on the false alarms, the incidents caught and their delay."""
     if rates.false_alarms_per_day is None:
         return []
-    raised = f"{rates.false_alarms:,} false in {rates.days_watched:,.1f} days watched"
+    raised = f"{rates.false_alarms:,} false in {rates.days_watched:,.1f} days of normal running"
     facts = [("Alarms", f"{raised}: {interval(rates.false_alarms_per_day, '.2f')} a day, {source}")]
     if rates.incidents_caught is not None:
-        delay = "" if rates.delay is None else f", after a median of {duration(rates.delay.value)}"
+        delay = "" if rates.delay is None else _median_delay(rates.delay.value)
         facts.append(("Incidents", f"{interval(rates.incidents_caught)} of {rates.incidents:,} caught{delay}"))
     if rates.time_in_alarm is not None:
         facts.append(("In alarm", f"{interval(rates.time_in_alarm)} of normal running"))
     return facts
+
+
+def _median_delay(seconds: float) -> str:
+    if seconds < 0:
+        return f", by alarms that were raised a median of {duration(-seconds)} before them"
+    return f", after a median of {duration(seconds)}"
 
 
 def calibration_facts(check: CalibrationCheck | None) -> list[tuple[str, str]]:
@@ -283,6 +291,28 @@ def odds_grid(model: SavedModel) -> Grid | None:
             title = f"{name}, per {unit:,.12g}"
         rows.append([title, _ratio(Estimate(*(each**unit for each in structs.astuple(estimate))))])
     return Grid(["For one unit of", "odds ratio (95% interval)"], rows, (1,)) if rows else None
+
+
+def equation_facts(model: SavedModel) -> list[tuple[str, str]]:
+    """A headed line with a logistic regression's equation, from which anyone can work out a row's probability."""
+    terms = dict(model.record.coefficients) if model.record else {}
+    if not terms or len(terms) > _MOST_TERMS:
+        return []
+    intercept = terms.pop(INTERCEPT)
+    equation = f"z = {intercept.value:.6g}"
+    for name, coefficient in terms.items():
+        equation += f" {'-' if coefficient.value < 0 else '+'} {abs(coefficient.value):.6g} * {_bracketed(name)}"
+
+    note = f"The risk is 1 / (1 + exp(-z)). The intercept is {interval(intercept, '.3g')}, "
+    note += f"at a prevalence of {rate(model.issued_at)}."
+    fills = [f"{each.name} {each.marked_fill:.12g}" for each in model.encoding.columns if each.marked_fill is not None]
+    if fills:
+        note += f" A missing or special value counts as: {'; '.join(fills)}."
+    return [("Equation", equation), ("", note)]
+
+
+def _bracketed(feature: str) -> str:
+    return f"[{feature}]" if " " in feature else feature
 
 
 def _ratio(estimate: Estimate) -> str:

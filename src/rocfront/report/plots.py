@@ -101,7 +101,8 @@ def _zoom(ax: Axes, model: SavedModel, known: Assessment) -> None:
 
 def plot_curve(ax: Axes, fpr: ArrayLike, tpr: ArrayLike, label: str) -> Axes:
     """Draw one ROC curve, in the palette's next colour."""
-    ax.plot(fpr, tpr, color=_PALETTE[len(ax.lines) % len(_PALETTE)], linewidth=2, label=label)
+    earlier = sum(line.get_gid() == "curve" for line in ax.lines)
+    ax.plot(fpr, tpr, color=_PALETTE[earlier % len(_PALETTE)], linewidth=2, label=label, gid="curve")
     return add_legend(_rates_axes(ax), "lower right")
 
 
@@ -261,8 +262,10 @@ def plot_precision_recall(ax: Axes, model: SavedModel, known: Assessment, curve:
 
 
 def plot_net_benefit(ax: Axes, known: Assessment, benefit: NetBenefit) -> Axes:
-    """Draw the decision curve (Vickers and Elkin, 2006): the net benefit of the rule, and of flagging all or none."""
-    ax.plot(benefit.risk, benefit.rule, color=BLUE, linewidth=2, label="The rule")
+    """Draw the decision curve (Vickers and Elkin, 2006): of the model's risks, the rule, and flagging all or none."""
+    if benefit.model:
+        ax.plot(benefit.risk, benefit.model, color=BLUE, linewidth=2.2, label="Flag from this risk on")
+    ax.plot(benefit.risk, benefit.rule, color=ORANGE, linewidth=1.5, linestyle="--", label="The saved rule")
     ax.plot(benefit.risk, benefit.everybody, color=GREEN, linewidth=1.2, label="Flag everybody")
     ax.axhline(0, color=INK, linewidth=1.2, label="Flag nobody")
     ax.set(xlim=(0, benefit.risk[-1]), ylim=(-0.2 * known.prevalence, 1.05 * known.prevalence))

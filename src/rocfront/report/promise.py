@@ -10,6 +10,7 @@ from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points
 from rocfront.core.textbook.learners.pareto import Pareto
 from rocfront.model.assessment import Assessment
+from rocfront.model.one_column import column_cut_of
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.phrases import Grid, calibration_facts, interval, money_facts
 
@@ -102,12 +103,19 @@ class Promise:
         if self.objective.cut_off is not None:
             reaching = "at least" if scale.direction > 0 else "at most"
             return f"{flag} is {reaching} {self.objective.cut_off:.15g}"
+        if self.objective.risk is not None:
+            where = f"{scale.name} is {beyond} {scale.shown(cut.upper):.12g}"
+            risk = percent(self.objective.risk)
+            return f"Flag a row as {self.positive} when its risk is above {risk}, which is when {where}"
 
         levels = model.encoding.columns[0].levels_beyond(scale.shown(cut.upper), scale.direction)
         if levels and isinstance(model.form, Marker) and not cut.width:
             return f"{flag} is {' or '.join(levels)}"
 
         text = f"{flag} is {beyond} {scale.shown(cut.upper):.12g}"
+        if (on_column := column_cut_of(model)) is not None:
+            side, value = "above" if on_column.flags_above else "below", f"{on_column.value:.12g}"
+            return f"{text}, which is when {on_column.column} is {side} about {value}"
         if cut.lower is None or not cut.width:
             return text
         lower = format(scale.shown(cut.lower), ".6g" if scale.is_margin else ".12g")
@@ -141,9 +149,7 @@ class Promise:
 
     def _claims(self) -> str:
         return " and ".join(
-            limit.rate.claim.format(
-                bound=limit.rate.stated(limit.bound), negative=self.negative, positive=self.positive
-            )
+            limit.rate.claim.format(bound=limit.stated_bound, negative=self.negative, positive=self.positive)
             for limit in self.objective.limits
         )
 
@@ -240,7 +246,7 @@ class Promise:
         if isinstance(form, Points) and form.anchor is not None:
             odds = f"{form.anchor.points:g} points mean {form.anchor.odds:g} negatives to a positive"
             doubling = f"{form.anchor.pdo:g} more double that"
-            facts.append(("Scale", f"{odds}, and {doubling}, at a prevalence of {rate(self.model.prevalence)}"))
+            facts.append(("Scale", f"{odds}, and {doubling}, at a prevalence of {rate(self.model.issued_at)}"))
         return facts
 
     def certificate_words(self, certificate: Certificate) -> str:

@@ -85,7 +85,9 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         odds = phrases.odds_grid(model)
         if odds is not None and len(odds.rows) <= _MOST_ODDS:
             # Odds ratios are what a logistic regression is fitted for, and are worth a second screen.
-            return _page(answer, thresholds, _grid(odds), _facts(facts), hints, _MORE)
+            return _page(
+                answer, thresholds, _grid(odds), _facts(phrases.equation_facts(model)), _facts(facts), hints, _MORE
+            )
         return _one_screen(answer, _page(thresholds, _brief_rule(model)), _facts(facts), hints)
 
     selection = record.selection if record else None
@@ -96,6 +98,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         _rule(model),
         _prose(phrases.fills_words(model)),
         _grid(phrases.odds_grid(model)),
+        _facts(phrases.equation_facts(model)),
         _grid(phrases.curve_grid(model)),
         _grid(phrases.chosen_grid(model)),
         _grid(phrases.candidates_grid(model)),
@@ -248,7 +251,7 @@ def comparison_text(comparison: Comparison, *, brief: bool = False) -> str:
 def markers_text(study: MarkerStudy) -> str:
     """What ``rocfront markers`` prints."""
     facts = _table_facts(study.reading, study.positive)
-    grids = marker_study.ranking_grid(study), marker_study.cut_off_grid(study), marker_study.ratios_grid(study)
+    grids = marker_study.grids(study)
     return _page(_prose(marker_study.verdict(study)), *map(_grid, grids), _prose(marker_study.methods(study)), facts)
 
 

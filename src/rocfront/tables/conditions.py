@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from rocfront.core.ground.arrays import Bools, Floats
 from rocfront.core.ground.errors import InputError
-from rocfront.core.ground.wording import SECONDS_A_DAY
+from rocfront.core.ground.wording import SECONDS_A_DAY, listed
 from rocfront.tables.levels import Levels
-from rocfront.tables.names import cased_key, label_key, name_key
+from rocfront.tables.names import cased_key, label_key, level_key, name_key
 from rocfront.tables.numbers import as_floats, flags
 from rocfront.tables.times import UNAMBIGUOUS, Clock
 
@@ -36,6 +36,8 @@ class Condition:
     spelling: str = UNAMBIGUOUS
     """How the column writes its dates."""
     chooses_labels: bool = False
+    order: tuple[str, ...] = ()
+    """The column's levels from the lowest, if they are ordered."""
 
     @classmethod
     def of(cls, text: str) -> "Condition":
@@ -44,12 +46,22 @@ class Condition:
         if found is None:
             raise InputError(f"--where takes COLUMN=VALUE, or the same with !=, <, <=, > or >=; got {text!r}.")
 
-        condition = cls(found["column"].strip(), found["comparison"].replace("==", "="), (found["value"].strip(),))
-        if condition.is_ordered and np.isnan([condition._number, condition._time]).all():
+        return cls(found["column"].strip(), found["comparison"].replace("==", "="), (found["value"].strip(),))
+
+    def checked(self) -> "Condition":
+        """Refuse a comparison by size with something that has none."""
+        if self.is_ordered and self.order and level_key(self.values[0]) not in self._ranks:
+            raise InputError(f"--where {self}: that is none of its ordered levels, {listed(self.order, 30)}.")
+        if self.is_ordered and not self.order and np.isnan([self._number, self._time]).all():
             raise InputError(
-                f"--where {text!r} compares with neither a number, such as 2.5, nor a date, such as 2024-03-31."
+                f"--where {self} compares with neither a number, such as 2.5, nor a date, such as 2024-03-31. "
+                "For ordered levels, fit with --order."
             )
-        return condition
+        return self
+
+    @property
+    def _ranks(self) -> dict[str, int]:
+        return {level_key(level): rank for rank, level in enumerate(self.order, 1)}
 
     @property
     def is_ordered(self) -> bool:
@@ -75,7 +87,13 @@ class Condition:
         return is_among if self.comparison == "=" else ~is_among
 
     def _quantities(self, cells: Any) -> tuple[Floats, float]:
-        if not np.isnan(self._number):
+        is_unread: Bools | None
+        bound: float
+        if self.order:
+            ranks = Levels.of(cells).mapped(self._ranks, -1, 0)
+            bound, kind = self._ranks[level_key(self.values[0])], "ordered level"
+            values, is_unread = np.where(ranks > 0, ranks, np.nan), ranks < 0
+        elif not np.isnan(self._number):
             (values, is_unread), bound, kind = as_floats(cells), self._number, "number"
             with np.errstate(over="ignore"):  # A cell may be the bound in single precision.
                 values = np.where(values == float(np.float32(bound)), bound, values)
@@ -86,7 +104,9 @@ class Condition:
                 values -= values % SECONDS_A_DAY
 
         if is_unread is not None and is_unread.any():
-            way_out = "Compare dates with a whole date, in the --time-format of --time; and levels by = or !=."
+            way_out = (
+                "Compare dates with a whole date, in the --time-format of --time; and levels by = or !=, or by --order."
+            )
             cell = cells[int(is_unread.argmax())].as_py()
             raise InputError(f"--where {self}: the cell {cell!r} is no {kind}. {way_out}")
         return values, bound

@@ -50,3 +50,10 @@ def test_a_mixture_as_given_is_the_slides_kappa():
     assert mixture.cdf(1.3) == pytest.approx(0.9 * stats.norm.cdf(1.3) + 0.1 * stats.norm.cdf(1.3 / 3))
     assert mixture.ppf(mixture.cdf(1.3)) == pytest.approx(1.3) and "unit_variance=False" in repr(mixture)
     assert rf.ScaleMixture([1, 9], [0.9, 0.1]).cdf(1.3 / np.sqrt(1.8)) == pytest.approx(mixture.cdf(1.3))
+
+
+def test_scales_with_no_mean_may_stand_as_given():
+    # Inverse gamma scales of shape 1 give Student's t with 2 degrees of freedom.
+    mixture, u = rf.ScaleMixture(stats.invgamma(1), unit_variance=False), np.array([-3, 0.5, 20])
+    assert mixture.cdf(u) == pytest.approx(stats.t(2).cdf(u), rel=1e-8)
+    assert mixture.ppf(0.99) == pytest.approx(stats.t(2).ppf(0.99), rel=1e-6)

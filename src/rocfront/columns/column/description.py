@@ -1,5 +1,6 @@
 """How a column is put into words: in notes, reasons, the printed formula and scorecards."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 from rocfront.columns.card_lines import CardLine, lines_by_band
 from rocfront.columns.column.encoding import Cells, Encoded
 from rocfront.core.ground.arrays import Floats
+from rocfront.core.ground.errors import InputError
 from rocfront.core.scores.points import Points
 from rocfront.core.scores.scorer import Separable
 from rocfront.core.splitting.feature_layout import OnCard
@@ -37,9 +39,22 @@ class Described(Encoded):
         """The ordered levels above a cut-off, or below it for a ``direction`` of -1. Other kinds give None."""
         return None
 
+    def plain_value(self, feature: float) -> float | None:
+        """The plain number whose first feature has this value; or None if there is no one such number."""
+        return None
+
+    def edges_between(self, bands: Sequence[Sequence[str]]) -> list[float]:
+        """The values of its first feature at which some given bands of levels end."""
+        raise InputError(f"{self.name!r} has no levels to put in --bands.")
+
     @property
     def silent_fill(self) -> float | None:
         """The value imputed for a missing value, if no line of the printed formula states it; otherwise None."""
+        return None
+
+    @property
+    def marked_fill(self) -> float | None:
+        """The value that stands in for a missing or special one that an indicator marks, if there is any."""
         return None
 
     def formula_lines(self, form: Separable, first: int, digits: int) -> list[tuple[str, str]]:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from rocfront.columns.column.encoding import Encoded
+from rocfront.columns.plain_cells import cell_words
 from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.graph import Graph, Tensor
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.scorer import SqlFeature
+from rocfront.tables.numbers import missing_words
 
 
 class Exported(Encoded):
@@ -49,6 +51,15 @@ class Exported(Encoded):
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The SQL of each feature, given the name of the ``cleaned`` cell."""
         raise NotImplementedError
+
+    def sql_spelt(self, cleaned: str, written: str, na: Sequence[str]) -> str:
+        """The cell as text for a reason, or NULL if it is missing. By default that is the text as ``written``."""
+        missing = [word for word in missing_words(na) if not (self.has_na_level and word == "na")]
+        return sql.case([(sql.among(sql.as_level(written), missing), "NULL")], f"TRIM(CAST({written} AS TEXT))")
+
+    def python_spelt(self, na: Sequence[str]) -> Call:
+        """The function that the Python export calls for the same text, or None."""
+        return Call(cell_words, na=lower_case(na), has_na_level=self.has_na_level)
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
         """The features of a column of doubles or, if it ``is_text``, of trimmed text. An unfamiliar cell gives NaN."""

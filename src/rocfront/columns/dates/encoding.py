@@ -1,5 +1,6 @@
 """How dates are parsed and encoded: by the hour, the weekday and the month, where those help."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -103,7 +104,9 @@ class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
         turns, places = np.divmod(self.cycle.steps(np.floor(seconds).astype(np.int64)), count)
         by_turn = CrossFitting(cases, np.unique(turns, return_inverse=True)[1] % N_INNER_FOLDS).by_lines()
         known, out_of_fold = LevelRisks.cross_fitted(places, count, by_turn)
-        if by_turn.association_z(out_of_fold.log_odds) < _CLEAR_Z:
+        # The readings of one incident all fall on one weekday, and are one piece of evidence about it.
+        rows_as_one = 1.0 if cases.order is None else cases.sampling.design_effect(cases.codes.astype(float))
+        if by_turn.association_z(out_of_fold.log_odds) < _CLEAR_Z * math.sqrt(rows_as_one):
             return None
         fill = np.argmin(np.where(known.rows > 0, np.abs(known.log_odds), np.inf))
         return DatePart(self.name, known.log_odds.round(DECIMALS).tolist(), int(fill))

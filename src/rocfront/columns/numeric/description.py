@@ -1,5 +1,6 @@
 """A column of numbers in words: in notes, reasons, the printed formula and scorecards."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from rocfront.core.ground.arrays import Floats
 from rocfront.core.scores.points import Points
 from rocfront.core.splitting.feature_layout import OnCard
 from rocfront.tables.numbers import PERCENT
+
+_MOST_LOG = 700
 
 
 class NumericDescription(NumericEncoding, frozen=True):
@@ -31,10 +34,22 @@ class NumericDescription(NumericEncoding, frozen=True):
         ends = {"at least": self.low, "at most": self.high}
         return " and ".join(f"{side} {bound:.15g}" for side, bound in ends.items() if bound is not None)
 
+    def plain_value(self, feature: float) -> float | None:
+        """Undo any logarithm. A value beyond a bound is clipped, and one with a unit is no plain number."""
+        value = feature if self.log_floor is None else math.exp(min(feature, _MOST_LOG))
+        lower_bounds = [bound for bound in (self.low, self.log_floor) if bound is not None]
+        is_within = all(value > bound for bound in lower_bounds) and (self.high is None or value < self.high)
+        return value if is_within and not (self.unit or self.is_duration or self.is_text) else None
+
     @property
     def silent_fill(self) -> float | None:
         """The value that fills missing values, or None if the formula states it on a line of its own."""
         return None if self.indicator or self.required else self.fill
+
+    @property
+    def marked_fill(self) -> float | None:
+        """The fill, if the column has an indicator."""
+        return self.fill if self.indicator or self.codes else None
 
     def formula_notes(self, steps: list[str]) -> list[tuple[str, str]]:
         """The formula's lines for any bounds, and for what a special or missing value adds."""

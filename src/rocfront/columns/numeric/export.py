@@ -11,7 +11,7 @@ from msgspec import structs
 
 from rocfront.columns.column import lower_case
 from rocfront.columns.numeric.encoding import NumericEncoding
-from rocfront.columns.numeric.plain import MOST_FRACTION, is_far, number_features
+from rocfront.columns.numeric.plain import MOST_FRACTION, is_far, number_features, number_words
 from rocfront.columns.operations import IN_SQL, Operations, encoded_number, in_onnx
 from rocfront.core.ground import sql
 from rocfront.core.ground.findings import Finding
@@ -86,6 +86,17 @@ class NumericExport(NumericEncoding, frozen=True):
         """The SQL of the value and of the indicators."""
         value, *conditions = encoded_number(IN_SQL, cleaned, structs.asdict(self))
         return [SqlFeature(value), *map(SqlFeature.indicator, conditions)]
+
+    def sql_spelt(self, cleaned: str, written: str, na: Sequence[str]) -> str:
+        """The number as text. Some engines end a whole number with ".0", which is taken off."""
+        is_percent = self.unit == PERCENT
+        text = f"CAST({f'ROUND({cleaned} * 1e12) / 1e10' if is_percent else cleaned} AS TEXT)"
+        bare = sql.case([(f"{text} LIKE '%.0'", f"SUBSTR({text}, 1, LENGTH({text}) - 2)")], text)
+        return f"{bare} || '%'" if is_percent else bare
+
+    def python_spelt(self, na: Sequence[str]) -> Call:
+        """A call of ``number_words``, which reads a cell as ``number_features`` does."""
+        return Call(number_words, **NumericExport.python(self, na).arguments)
 
     def onnx_numbers(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
         """The cells as numbers, with NaN for a missing value and infinity for one that is refused."""

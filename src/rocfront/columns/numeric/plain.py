@@ -35,6 +35,16 @@ def number_features(cell: Any, column: dict[str, Any], na: list[Any]) -> list[fl
     return features
 
 
+def number_words(cell: Any, column: dict[str, Any], na: list[Any]) -> str | None:
+    """One cell's number as text, for a reason; or None for a missing value."""
+    number = number_in(cell, column, na)
+    if number is None:
+        return None
+    if column["unit"] == "%":
+        return str(round(100 * number, 10)).removesuffix(".0") + "%"
+    return str(number).removesuffix(".0")
+
+
 def is_far(number: float, column: dict[str, Any]) -> bool:
     """Whether a number is so unlike any in training that its row gets no score."""
     least, greatest = column["familiar_range"] or (-math.inf, math.inf)

@@ -1,18 +1,17 @@
 """Limits: a rate and a bound, such as fpr <= 5%."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from msgspec import Struct
 from scipy import special
 
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.ground.arrays import SLACK, Bools, Floats
-from rocfront.core.ground.wording import percent
+from rocfront.core.ground.wording import SECONDS_A_DAY, each, percent
 from rocfront.core.measuring.cases import UNLABELLED
 from rocfront.core.measuring.rate import Rate
 
-TIME_SLACK = 1e-5
-"""The seconds by which two times may differ through rounding alone, when a hold-off is applied."""
 SIGNIFICANCE = 0.01
 """A limit counts as broken on new rows when chance would give so many errors less often than this."""
 
@@ -37,8 +36,10 @@ class Limit:
     bound: float
     prevalence: float | None = None
     """The share of positives at which the limit is to hold. None means that of the rows at hand."""
-    hold_off: float | None = None
-    """For a limit on alarms: the seconds after a flag in which another flag raises no new alarm."""
+    timing: AlarmTiming | None = None
+    """For a limit on alarms: when a flag raises one."""
+    period: float = field(default=SECONDS_A_DAY, compare=False)
+    """For a limit on alarms, whose bound is always by the day: the seconds of the unit that the user gave it in."""
 
     def __post_init__(self) -> None:
         errors, verdict = self.rate.errors, self.rate.wrong_verdict
@@ -63,11 +64,16 @@ class Limit:
         """Whether the limit holds only where positives are as common as in the table."""
         return self.rate.only_class is None and self.prevalence is None and self.rate.measure != "time"
 
+    @property
+    def stated_bound(self) -> str:
+        """The bound as the user gave it, such as "5%" or "6 an hour (144 a day)"."""
+        if self.period == SECONDS_A_DAY:
+            return self.rate.stated(self.bound)
+        return f"{self.bound * self.period / SECONDS_A_DAY:.6g} {each(self.period)} ({round(self.bound, 3):g} a day)"
+
     def promise(self) -> str:
         """The limit as an inequality."""
-        inequality = (
-            f"{self.rate.short_name} {'<=' if self.rate.lower_is_better else '>='} {self.rate.stated(self.bound)}"
-        )
+        inequality = f"{self.rate.short_name} {'<=' if self.rate.lower_is_better else '>='} {self.stated_bound}"
         if self.prevalence is None:
             return inequality
         return f"{inequality} at a prevalence of {percent(self.prevalence)}"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.limit import Limit
 from rocfront.core.deciding.loss import (
     AnyPoint,
@@ -19,11 +20,13 @@ from rocfront.core.deciding.loss import (
 from rocfront.core.deciding.objective import Objective
 from rocfront.core.ground.errors import InputError, above, at_least_zero, proportion, real
 from rocfront.core.ground.pickling import public
+from rocfront.core.ground.wording import SECONDS_A_DAY, percent
 from rocfront.core.measuring.cases import FLAGGED
 from rocfront.core.measuring.rate import FALSE_ALARMS, FNR, FPR, NPV, PRECISION, SHARE_FLAGGED, TNR, TPR
 
 _MOST_ALARMS_A_DAY = 1440
 _MOST_BETA = 1000
+_TIMING_KEYWORDS = {"hold_off": "hold_off_seconds", "on_delay": "on_delay_seconds"}
 _LIMITED = {"max_fpr": FPR, "max_flagged": SHARE_FLAGGED, "min_precision": PRECISION, "min_tpr": TPR, "min_npv": NPV}
 
 
@@ -92,18 +95,32 @@ class MaxFlagged(NamedObjective):
 class MaxAlarms(NamedObjective):
     """The most incidents caught with at most ``per_day`` false alarms a day. It takes a table with times.
 
-    An alarm is a flagged row with no flagged row in the ``hold_off_seconds`` before it.
+    An alarm is raised when every reading for ``on_delay_seconds`` has been flagged, unless that was also so within the
+    last ``hold_off_seconds``. By default the hold-off is 30 minutes, or two steps if the readings are further apart.
+    ``period_seconds`` is only the unit in which summaries word the limit.
     """
 
-    keywords: ClassVar = {"max_alarms": "per_day", "hold_off": "hold_off_seconds"}
+    keywords: ClassVar = {"max_alarms": "per_day", **_TIMING_KEYWORDS, "alarm_period": "period_seconds"}
 
-    def __init__(self, per_day: float, hold_off_seconds: float = 1800.0) -> None:
-        per_day = above("The rate of MaxAlarms", per_day)
-        hold_off = at_least_zero("The hold-off of MaxAlarms", hold_off_seconds)
+    def __init__(
+        self,
+        per_day: float,
+        hold_off_seconds: float | None = None,
+        on_delay_seconds: float = 0.0,
+        period_seconds: float = SECONDS_A_DAY,
+    ) -> None:
+        per_day, period = above("The rate of MaxAlarms", per_day), above("period_seconds", period_seconds)
+        timing = _checked_timing(hold_off_seconds, on_delay_seconds)
         if per_day > _MOST_ALARMS_A_DAY:
-            raise InputError(f"{per_day:g} false alarms a day is over one a minute. Limit the share of rows instead.")
-        limit = Limit(FALSE_ALARMS, per_day, hold_off=hold_off)
-        super().__init__(MostIncidents(TPR), limit, per_day=per_day, hold_off_seconds=hold_off)
+            raise InputError("That is over one false alarm a minute. Limit the share of rows instead.")
+        super().__init__(
+            MostIncidents(TPR),
+            Limit(FALSE_ALARMS, per_day, timing=timing, period=period),
+            per_day=per_day,
+            hold_off_seconds=timing.hold_off,
+            on_delay_seconds=timing.on_delay,
+            period_seconds=period,
+        )
 
 
 @public
@@ -268,6 +285,38 @@ class CutOff(NamedObjective):
         return f"the given cut-off, {self.cut_off:.15g}"
 
 
+class RiskCutOff(NamedObjective):
+    """Flag the rows whose probability is above ``risk``. If the probabilities are right, that is the least cost."""
+
+    def __init__(self, risk: float, prevalence: float | None = None) -> None:
+        risk, prevalence = proportion("The risk", risk), _checked_prevalence(prevalence)
+        super().__init__(Cost(1.0, (1 - risk) / risk, prevalence), risk=risk, prevalence=prevalence)
+
+    def describe(self) -> str:
+        """The cut-off in words."""
+        return f"a risk above {percent(self.parameters['risk'])}"
+
+
+class SetPoint(NamedObjective):
+    """An existing alarm on one sensor, which is audited and not chosen. Its timing is that of ``MaxAlarms``."""
+
+    keywords: ClassVar = {"cut_off": "cut_off", **_TIMING_KEYWORDS}
+
+    def __init__(self, cut_off: float, hold_off_seconds: float | None = None, on_delay_seconds: float = 0.0) -> None:
+        timing = _checked_timing(hold_off_seconds, on_delay_seconds)
+        cut_off = real("The cut-off", cut_off)
+        super().__init__(Cost(), cut_off=cut_off, hold_off_seconds=timing.hold_off, on_delay_seconds=timing.on_delay)
+
+    @property
+    def timing(self) -> AlarmTiming:
+        """When a reading at or beyond the set point raises an alarm."""
+        return AlarmTiming(self.parameters["hold_off_seconds"], self.parameters["on_delay_seconds"])
+
+    def describe(self) -> str:
+        """The set point in words."""
+        return f"the given set point, {self.cut_off:.15g}"
+
+
 @public
 class Tradeoff(NamedObjective):
     """The Pareto rule whose negative margin is ``ratio`` times its positive one.
@@ -295,6 +344,8 @@ OBJECTIVES: dict[str, type[NamedObjective]] = {
         GreyZone,
         Youden,
         CutOff,
+        SetPoint,
+        RiskCutOff,
         MaxFScore,
         WholeCurve,
         JointLimits,
@@ -306,6 +357,11 @@ OBJECTIVES: dict[str, type[NamedObjective]] = {
 
 def _checked_prevalence(prevalence: float | None) -> float | None:
     return None if prevalence is None else proportion("prevalence", prevalence)
+
+
+def _checked_timing(hold_off: float | None, on_delay: float) -> AlarmTiming:
+    hold_off = None if hold_off is None else at_least_zero("The hold-off", hold_off)
+    return AlarmTiming(hold_off, at_least_zero("The on-delay", on_delay))
 
 
 def checked_objective(objective: object, *, margins: bool = False) -> Objective:

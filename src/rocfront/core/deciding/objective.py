@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from rocfront.core.deciding import class_bounds, fixed_sequence, order_statistic
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.certificate import Certificate, grey_zone_certificate, together
 from rocfront.core.deciding.cheapest import cheapest_threshold
 from rocfront.core.deciding.decision import Cut, Decision
@@ -73,6 +74,8 @@ class Objective:
 
     cut_off = cast(float | None, None)
     """A marker's threshold, in its own units, if that is given and not chosen."""
+    risk = cast(float | None, None)
+    """The probability above which a row is flagged, if that is given and not chosen."""
 
     def __post_init__(self) -> None:
         if self.is_grey_zone and [limit.rate.wrong_verdict for limit in self.limits] != [FLAGGED, CLEARED]:
@@ -124,14 +127,14 @@ class Objective:
         return self.is_open or any(limit.rests_on_prevalence for limit in budgets)
 
     @property
-    def hold_off(self) -> float | None:
-        """The seconds after a flag in which later flags raise no new alarm, if the limit is on alarms."""
-        return self.limits[0].hold_off if self.limits else None
+    def timing(self) -> AlarmTiming | None:
+        """When a flag raises an alarm, if the rule raises any."""
+        return self.limits[0].timing if self.limits else None
 
     @property
     def counts_alarms(self) -> bool:
-        """Whether the limit is on alarms a day, and not on a share of rows."""
-        return self.hold_off is not None
+        """Whether errors are counted as alarms a day, and not as a share of rows."""
+        return self.timing is not None
 
     @property
     def only_class(self) -> int | None:

@@ -16,6 +16,14 @@ def duration(seconds: float) -> str:
     return plural(int(count) if count == int(count) else count, unit)
 
 
+def each(seconds: float) -> str:
+    """The period of a rate, such as "an hour" or "every 8 hours"."""
+    units: dict[float, str] = {size: unit for unit, size in UNITS_OF_TIME.items()}
+    if seconds not in units:
+        return f"every {duration(seconds)}"
+    return "an hour" if units[seconds] == "hour" else f"a {units[seconds]}"
+
+
 def percent(share: float) -> str:
     """Format a rate that the user stated, with the digits that it was given: 5%, 0.25%."""
     return f"{100 * share:.6g}%"

@@ -40,6 +40,8 @@ class Ladder:
     """The least share of the rows between two steps that are used."""
     is_given: bool = False
     """Whether every step is to be shown, even if it is flat."""
+    is_nominal: bool = False
+    """Whether the order of the rungs means nothing, so that each step may go either way."""
 
     @property
     def steps(self) -> Bools:
@@ -65,7 +67,7 @@ class Ladder:
 
         The arguments come from an unconstrained fit: its ``rises``, and each row's two derivatives of the loss.
         """
-        if self.edges is None or self.signs.any():
+        if self.edges is None or self.signs.any() or self.is_nominal:
             return self
 
         # Each rung's own best height, by one Newton step, and its precision.
@@ -103,7 +105,8 @@ def ladders_of(rows: Sample, layout: FeatureLayout, shares: Floats, least: float
     ladders = []
     for column in layout.columns:
         features = np.arange(column.start, column.stop)
-        numbers, levels, apart = (features[uses[column] == use].tolist() for use in ("bands", "level", "apart"))
+        levels, apart = (features[uses[column] == use].tolist() for use in ("level", "apart"))
+        numbers = features[np.isin(uses[column], ("bands", "groups"))].tolist()
         is_banded = rows.X[:, apart].sum(axis=1) == 0
         is_banded |= not is_banded.any()
 
@@ -111,7 +114,12 @@ def ladders_of(rows: Sample, layout: FeatureLayout, shares: Floats, least: float
             given = layout.edges.get(feature)
             edges = _edges(rows[is_banded], feature, shares[is_banded], least) if given is None else np.array(given)
             ladder = _ladder([feature], np.searchsorted(edges, rows.X[:, feature]), len(edges), shares * is_banded)
-            ladder = replace(ladder, signs=np.full(len(edges), layout.signs[feature]), edges=edges)
+            ladder = replace(
+                ladder,
+                signs=np.full(len(edges), layout.signs[feature]),
+                edges=edges,
+                is_nominal=uses[feature] == "groups",
+            )
             ladders.append(replace(ladder, least=least) if given is None else replace(ladder, is_given=True))
         if levels:
             ladders.append(replace(_levels(rows, levels, shares * is_banded), least=least))

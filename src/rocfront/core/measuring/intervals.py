@@ -170,6 +170,27 @@ def delong_interval(roc: Roc, effective: tuple[float, float]) -> Estimate:
     return Estimate(plain.value, max(plain.low, 0.0), min(plain.high, 1.0))
 
 
+def partial_auc_interval(roc: Roc, max_fpr: float, effective: tuple[float, float]) -> Estimate:
+    """The partial AUC, with an interval on the logit scale of its share of ``max_fpr``.
+
+    The variance is DeLong's, with each row's placement counted only up to ``max_fpr`` (Dodd and Pepe, 2003).
+    """
+    area, (negatives, positives) = roc.partial_auc(max_fpr), effective
+    fpr, tpr = np.minimum(roc.fpr, max_fpr), np.minimum(roc.tpr, roc.height_at(max_fpr))
+    variance = 0.0
+    for shares, kept, other, size in ((np.diff(roc.tpr), tpr, fpr, positives), (np.diff(roc.fpr), fpr, tpr, negatives)):
+        within = np.divide(np.diff(kept), shares, out=np.zeros(len(shares)), where=shares > 0)
+        placements = within * (other[-1] - (other[1:] + other[:-1]) / 2)
+        variance += float(shares @ np.square(placements - shares @ placements)) / max(size - 1, 1)
+
+    mean_tpr = min(area / max_fpr, 1.0)
+    if not (0 < mean_tpr < 1 - 1e-12 and variance):
+        bounds = share_among(mean_tpr, min(positives, negatives * max_fpr))
+        return Estimate(area, max_fpr * bounds.low, max_fpr * bounds.high)
+    logit = normal_interval(special.logit(mean_tpr), math.sqrt(variance) / (area * (1 - mean_tpr)))
+    return Estimate(area, max_fpr * float(special.expit(logit.low)), max_fpr * float(special.expit(logit.high)))
+
+
 def _newcombe(area: float, negatives: float, positives: float) -> tuple[float, float]:
     true = np.union1d(special.expit(np.linspace(-14, 14, 2801)), [area])
     others = (negatives + positives) / 2 - 1

@@ -96,9 +96,7 @@ class Rate:
 
     def stated(self, value: float) -> str:
         """Format a bound with the digits that it was given, such as "5%" or "2 a day"."""
-        if self.measure != "time":
-            return percent(value)
-        return f"{value:.6g} a day" if value == round(value, 3) else f"{7 * value:.6g} a week"
+        return f"{value:.6g} a day" if self.measure == "time" else percent(value)
 
     def measured(self, value: float) -> str:
         """Format an estimate, such as "3.9%" or "1.52 a day"."""

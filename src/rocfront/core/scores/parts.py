@@ -7,6 +7,9 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Array, Floats
 
+NO_EFFECT = 1e-9
+"""A part that is no greater than this is rounding, and is no reason."""
+
 _MOST_BACKGROUND_ROWS = 16
 # A background value is the mean of at least this many cells, so that it discloses none of them.
 _LEAST_CELLS_A_VALUE = 5

@@ -8,9 +8,10 @@ import numpy as np
 
 from rocfront.core.ground.arrays import Ints
 
-OnCard: TypeAlias = Literal["bands", "level", "apart", "unused"]
-"""What a scorecard does with a feature: cuts it into bands; merges it with similar levels; gives it its own line, as
-for a missing or special value; or leaves it out, since another feature of its column says the same."""
+OnCard: TypeAlias = Literal["bands", "groups", "level", "apart", "unused"]
+"""What a scorecard does with a feature: cuts it into bands; cuts it into groups that have no order; merges it with
+similar levels; gives it its own line, as for a missing or special value; or leaves it out, since another feature of its
+column says the same."""
 
 
 @dataclass(frozen=True, eq=False)

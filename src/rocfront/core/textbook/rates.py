@@ -128,6 +128,8 @@ class ScaleMixture(Rates):
         if hasattr(scales, "ppf"):
             if weights is not None:
                 raise InputError("A mixing distribution has its own weights; leave weights out.")
+            if unit_variance and not np.isfinite(scales.mean()):
+                raise InputError("These scales have no finite mean to be divided by. Pass unit_variance=False.")
             scales, weights = _quadrature(scales)
         nodes = np.atleast_1d(finite("scales", scales))
         mass = np.ones_like(nodes) if weights is None else np.atleast_1d(finite("weights", weights))
@@ -177,8 +179,8 @@ def atoms_of(discrete: Any) -> Floats:
 
 def _quadrature(mixing: Any) -> tuple[Floats, Floats]:
     """Nodes and weights for a mixing distribution: its own atoms, or tanh-sinh quadrature over its quantiles."""
-    if not np.isfinite(mixing.mean()) or mixing.ppf(1e-15) < 0:
-        raise InputError("A mixing distribution must lie above 0 and have a finite mean.")
+    if not mixing.ppf(1e-15) >= 0:
+        raise InputError("A mixing distribution must lie above 0.")
     if hasattr(mixing, "pmf"):
         atoms = atoms_of(mixing)
         return atoms, mixing.pmf(atoms)

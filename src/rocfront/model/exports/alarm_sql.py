@@ -1,6 +1,6 @@
-"""An alarm in SQL: each flagged row looks back, by a window, at the last flagged row of its series."""
+"""An alarm in SQL: each row looks back, by windows, at the earlier rows of its series."""
 
-from rocfront.core.deciding.limit import TIME_SLACK
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.ground import sql
 from rocfront.core.ground.sql_times import IsoText
 from rocfront.model.saved_model import SavedModel
@@ -8,6 +8,7 @@ from rocfront.tables.numbers import missing_words
 from rocfront.tables.options import missing_spellings
 
 _SECONDS, _SERIES = "rocfront: seconds", "rocfront: series"
+_RUN, _ACTIVE = "rocfront: run", "rocfront: active"
 
 
 def cleaned(model: SavedModel) -> dict[str, str]:
@@ -27,9 +28,19 @@ def cleaned(model: SavedModel) -> dict[str, str]:
     return {_SECONDS: sql.case([(is_missing, "NULL")], seconds), _SERIES: series}
 
 
-def raised(model: SavedModel, margin: str, place: str) -> str:
-    """The SQL that is 1 where an alarm is raised: at a flagged row with no other within the hold-off before it."""
-    seconds, hold_off = sql.field(_SECONDS), model.objective.restored().hold_off or 0.0
-    is_flagged = sql.case([(f"{margin} > 0", "1")], "0")
-    last = f"LAG({seconds}) OVER (PARTITION BY {sql.field(_SERIES)}, {is_flagged} ORDER BY {seconds}, {place})"
-    return sql.case([(f"{seconds} - {last} <= {sql.double(hold_off + TIME_SLACK)}", "0")], is_flagged)
+def raised(timing: AlarmTiming, margin: str, place: str) -> tuple[list[sql.Computed], str]:
+    """Any steps that an on-delay takes, and then the SQL that is 1 where an alarm is raised."""
+    seconds, series = sql.field(_SECONDS), sql.field(_SERIES)
+    steps, is_active = [], sql.case([(f"{margin} > 0", "1")], "0")
+    if timing.on_delay:
+        # Each row that is not flagged starts a new run.
+        in_order = f"PARTITION BY {series} ORDER BY {seconds}, {place} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+        run = f"SUM(1 - {is_active}) OVER ({in_order})"
+        flagged_at = sql.case([(f"{margin} > 0", seconds)], "NULL")
+        began = f"MIN({flagged_at}) OVER (PARTITION BY {series}, {sql.field(_RUN)})"
+        has_lasted = f"{flagged_at} - {began} >= {sql.double(timing.shortest_run)}"
+        steps = [sql.Computed({_RUN: run}), sql.Computed({_ACTIVE: sql.case([(has_lasted, "1")], "0")})]
+        is_active = sql.field(_ACTIVE)
+
+    last = f"LAG({seconds}) OVER (PARTITION BY {series}, {is_active} ORDER BY {seconds}, {place})"
+    return steps, sql.case([(f"{seconds} - {last} <= {sql.double(timing.longest_held_off)}", "0")], is_active)

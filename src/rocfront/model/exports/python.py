@@ -10,11 +10,11 @@ from typing import Any
 
 from rocfront._version import __version__
 from rocfront.columns.column import lower_case
-from rocfront.core.deciding.limit import TIME_SLACK
 from rocfront.core.ground.plain_python import Call
 from rocfront.core.scores.additive import Additive
 from rocfront.model.exports import runtime
 from rocfront.model.exports.export import Export
+from rocfront.model.exports.reasons import Reasons
 from rocfront.model.file import to_plain
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.calendar import Calendar
@@ -37,7 +37,7 @@ from itertools import pairwise
 from typing import Any'''
 
 
-def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
+def to_python(model: SavedModel, probability: Additive | None = None, reasons: Reasons | None = None) -> Export:
     """The source of a module with ``score(row)`` and ``predict(row)``. ``probability`` maps a risk to log-odds."""
     constants: dict[str, Any] = {
         "ANSWERS": model.answers,
@@ -60,6 +60,9 @@ def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
     if probability is not None:
         constants["CALIBRATION"] = probability.python()
         _copy(runtime.probability, copied)
+    if reasons is not None:
+        constants |= _reasons(model, reasons)
+        _copy(runtime.reasons, copied)
     if model.calendar is not None:
         constants["ALARM"] = _alarm(model, model.calendar)
         _copy(runtime.Alarm, copied)
@@ -67,14 +70,25 @@ def to_python(model: SavedModel, probability: Additive | None = None) -> Export:
     return Export("\n\n\n".join([_HEADER, *copied.values(), "\n".join(assignments)]) + "\n")
 
 
+def _reasons(model: SavedModel, reasons: Reasons) -> dict[str, Any]:
+    parts, spelt = {}, {}
+    for each in reasons.candidates:
+        name = each.column.name
+        parts[name] = (each.features.start, each.features.stop, each.part_at_zero)
+        spelt[name] = each.column.python_spelt(missing_spellings(name, model.na))
+    return {"REASONS": reasons.headings, "PARTS": parts, "SPELT": spelt}
+
+
 def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:
-    patterns = []
+    timing, patterns = model.objective.restored().timing, []
+    assert timing is not None
     if calendar.spelling is not None and calendar.has_dates:
         patterns = list(dict.fromkeys(patterns_of(calendar.spelling) + patterns_of(UNAMBIGUOUS)))
     return {
         "time": calendar.name,
         "series": model.series,
-        "hold_off": (model.objective.restored().hold_off or 0.0) + TIME_SLACK,
+        "hold_off": timing.longest_held_off,
+        "on_delay": max(timing.shortest_run, 0.0),
         "unit": calendar.unit,
         "na": lower_case(missing_spellings(calendar.name, model.na)),
         "patterns": patterns,

@@ -5,6 +5,7 @@ from typing import Any
 
 from rocfront.columns.dates.plain import seconds_of
 from rocfront.columns.plain_cells import cell_key, cell_of, is_missing
+from rocfront.core.scores.parts import NO_EFFECT
 
 ANSWERS: list[str] = []
 """The negative label, the positive one, and the word for neither."""
@@ -23,8 +24,14 @@ CUTS: list[tuple[float, float]] = []
 RULE: Any = None
 CALIBRATION: Any = None
 """A function from a row's risk, in a list, to its log-odds."""
+REASONS: list[str] = []
+"""The names of the reasons that are given."""
+PARTS: dict[str, tuple[int, int, float]] = {}
+"""For each column: where its features start and stop, and its part in the score if they are all 0."""
+SPELT: dict[str, Any] = {}
+"""For each column, a function from its cell to the words for it."""
 ALARM: dict[str, Any] = {}
-"""The columns of times and of series, how the times are written, and the hold-off."""
+"""The columns of times and of series, how the times are written, the hold-off and the on-delay."""
 
 
 def features_of(row: dict[str, Any]) -> list[float] | None:
@@ -59,6 +66,20 @@ def probability(row: dict[str, Any]) -> float:
     return float(1 / (1 + math.exp(-CALIBRATION([risk(features)]))))
 
 
+def reasons(row: dict[str, Any]) -> dict[str, str | None]:
+    """The columns that push the row most towards a flag, as adverse_reason_1 and so on. None fills any spare place."""
+    features, parts = features_of(row), {}
+    if features is not None:
+        zeros = [0.0] * len(features)
+        at_zero = RULE(zeros)
+        for name, (start, stop, part_at_zero) in PARTS.items():
+            parts[name] = RULE([*zeros[:start], *features[start:stop], *zeros[stop:]]) - at_zero + part_at_zero
+
+    adverse = sorted((name for name in parts if parts[name] > NO_EFFECT), key=lambda name: -parts[name])
+    phrases = [f"{name} is {SPELT[name](cell_of(row, name)) or 'missing'}" for name in adverse]
+    return {heading: phrases[place] if place < len(phrases) else None for place, heading in enumerate(REASONS)}
+
+
 def predict(row: dict[str, Any]) -> str:
     """The row's label."""
     negative, positive, undecided = ANSWERS
@@ -78,25 +99,32 @@ def segment(row: dict[str, Any]) -> int:
 
 
 class Alarm:
-    """Feed it the readings in order of time. It keeps only the time of each series' last flag."""
+    """Feed it every reading, in order of time. It keeps only three times for each series."""
 
     def __init__(self) -> None:
         self.last_flags: dict[str, float] = {}
+        self.flagged_since: dict[str, float] = {}
+        self.last_active: dict[str, float] = {}
 
     def feed(self, row: dict[str, Any]) -> bool:
-        """Whether this reading raises an alarm: it is flagged, and none of its series was within the hold-off."""
-        seconds = seconds_in(cell_of(row, ALARM["time"]))
-        if not score(row) > 0:
-            return False
+        """Whether this reading raises an alarm: the flags have lasted for the on-delay, and it is not held off."""
+        seconds, is_flagged = seconds_in(cell_of(row, ALARM["time"])), score(row) > 0
         if seconds is None:
-            return True
+            return is_flagged and not ALARM["on_delay"]
         series = ""
         if ALARM["series"] and not is_missing(cell_of(row, ALARM["series"]), []):
             series = cell_key(cell_of(row, ALARM["series"]))
-        last = self.last_flags.get(series, -math.inf)
-        if seconds < last:
+        if not is_flagged:
+            self.flagged_since.pop(series, None)
+            return False
+
+        if seconds < self.last_flags.get(series, -math.inf):
             raise ValueError(f"{ALARM['time']!r} has gone back in time. Feed each series' readings in order")
         self.last_flags[series] = seconds
+        if seconds - self.flagged_since.setdefault(series, seconds) < ALARM["on_delay"]:
+            return False
+        last = self.last_active.get(series, -math.inf)
+        self.last_active[series] = seconds
         return bool(seconds - last > ALARM["hold_off"])
 
 

@@ -12,6 +12,7 @@ from rocfront.core.scores.scorer import Form, NoSqlError, SqlFeature
 from rocfront.model.exports import alarm_sql
 from rocfront.model.exports.dialects import BYTES, COLUMNS, DIALECTS, PORTABLE, STEPS
 from rocfront.model.exports.export import Export
+from rocfront.model.exports.reasons import Reasons
 from rocfront.model.saved_model import SavedModel
 from rocfront.tables.options import missing_spellings
 
@@ -29,6 +30,7 @@ def to_sql(
     probability: Additive | None = None,
     *,
     iso_dates: bool = False,
+    reasons: Reasons | None = None,
 ) -> Export:
     """A query that gives each row of ``table`` its ``score`` and ``prediction``, beside the columns to ``keep``.
 
@@ -38,10 +40,10 @@ def to_sql(
     columns = model.encoding.columns
     findings = [finding for column in columns for finding in column.check_typed_export(iso_dates=iso_dates)]
     source = ".".join(map(sql.identifier, [*(schema.split(".") if schema else ()), table]))
-    if probability is None and _is_one_cut_off(model) and not engines[0].takes_words_for_zero:
+    if probability is None and reasons is None and _is_one_cut_off(model) and not engines[0].takes_words_for_zero:
         query, sizes = _one_cut_off(model, source, keep), {COLUMNS: 1 + len(keep), STEPS: 1}
     else:
-        query, sizes = _in_steps(model, source, keep, probability)
+        query, sizes = _in_steps(model, source, keep, probability, reasons)
 
     header = f"-- Written by rocfront {__version__}. A row is positive where its score is above 0."
     lists = {model.heading(column.name) for column in columns if column.takes_lists}
@@ -79,13 +81,13 @@ def _with_kept(decided: dict[str, str], keep: Sequence[str]) -> dict[str, str]:
 
 
 def _in_steps(
-    model: SavedModel, source: str, keep: Sequence[str], probability: Additive | None
+    model: SavedModel, source: str, keep: Sequence[str], probability: Additive | None, reasons: Reasons | None
 ) -> tuple[str, dict[str, int]]:
     """The query of any rule, and its sizes."""
     kept = {f"kept: {name}": name for name in keep}
     carried = {alias: model.sql_cell(name) for alias, name in kept.items()} | alarm_sql.cleaned(model)
     carried[_PLACE] = "ROW_NUMBER() OVER ()"
-    cleaned, steps, scored = _scoring(model)
+    cleaned, steps, scored = _scoring(model, reasons)
     if probability is not None:
         scored[_RISK] = model.form.sql_risk(sql.field(_SCORE))
     if model.form.shows_points:
@@ -95,23 +97,25 @@ def _in_steps(
     decided = {"score": sql.field("score"), "prediction": _prediction(model, sql.field(_CLEARING))}
     if model.form.shows_points:
         decided["points"] = sql.case([(f"{sql.field('score')} IS NOT NULL", sql.field(_POINTS))], "NULL")
-    if model.calendar is not None:
-        decided["alarm"] = alarm_sql.raised(model, sql.field("score"), sql.field(_PLACE))
+    timing, later_steps = model.objective.restored().timing, list[sql.Computed]()
+    if timing is not None:
+        later_steps, decided["alarm"] = alarm_sql.raised(timing, sql.field("score"), sql.field(_PLACE))
     if probability is not None:
         decided["probability"] = _probability(probability)
+    for heading in reasons.headings if reasons else ():
+        decided[heading] = sql.case([(f"{sql.field('score')} IS NOT NULL", sql.field(heading))], "NULL")
     decided = _with_kept(decided, keep)
 
-    tables, last = [_kept("rocfront_cleaned", _select(cleaned | carried, source))], "rocfront_cleaned"
-    for number, step in enumerate(steps, 1):
-        name = f"rocfront_step_{number}"
-        tables, last = [*tables, *_tables(step, name, last)], name
+    tables = [_kept("rocfront_cleaned", _select(cleaned | carried, source))]
+    last = _add_steps(tables, steps, "rocfront_cleaned", "rocfront_step")
     tables.append(_kept("rocfront_scored", _select(scored, last)))
-    query = f"WITH {', '.join(tables)}\n{_select(decided, 'rocfront_scored')}\nORDER BY {sql.field(_PLACE)}"
+    last = _add_steps(tables, later_steps, "rocfront_scored", "rocfront_later")
+    query = f"WITH {', '.join(tables)}\n{_select(decided, last)}\nORDER BY {sql.field(_PLACE)}"
     columns = len(cleaned | carried) + sum(len(step.fields) for step in steps)
     return query, {COLUMNS: columns, STEPS: len(tables)}
 
 
-def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[str, str]]:
+def _scoring(model: SavedModel, reasons: Reasons | None) -> tuple[dict[str, str], list[sql.Step], dict[str, str]]:
     """The three stages of the query: the cleaned cells, the steps to the score, and the score less its threshold."""
     cleaned, features, unfamiliar = {}, [], []
     steps: list[sql.Step] = []
@@ -144,12 +148,25 @@ def _scoring(model: SavedModel) -> tuple[dict[str, str], list[sql.Step], dict[st
     scored = {"score": sql.case([(condition, "NULL") for condition in unfamiliar], margin)}
     if model.may_abstain:
         scored[_CLEARING] = by_cut(-cut.width for cut in cuts)
+    if reasons is not None:
+        cleaned |= reasons.sql_written()
+        steps += reasons.sql_steps(features)
+        scored |= reasons.sql_phrases()
     return cleaned, steps, scored
 
 
 def _kept(name: str, select: str) -> str:
     """A materialised step. SQLite and PostgreSQL would otherwise compute its values again wherever they are named."""
     return f"{name} AS MATERIALIZED (\n{select}\n)"
+
+
+def _add_steps(tables: list[str], steps: Sequence[sql.Step], source: str, prefix: str) -> str:
+    """Append the tables of some steps that start from ``source``, and return the name of the last."""
+    for number, step in enumerate(steps, 1):
+        name = f"{prefix}_{number}"
+        tables += _tables(step, name, source)
+        source = name
+    return source
 
 
 def _tables(step: sql.Step, name: str, source: str) -> list[str]:
