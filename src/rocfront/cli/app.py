@@ -18,6 +18,7 @@ from rocfront._version import __version__
 from rocfront.cli import certify, choose, compare, demo, evaluate, export, fit, inspect, markers, plan, predict
 from rocfront.cli.options import with_groups_expanded
 from rocfront.core.ground.errors import InputError, RocfrontWarning
+from rocfront.options.declaration import Section
 
 COMMANDS: list[Callable[..., None]] = [
     demo.demo,
@@ -32,6 +33,9 @@ COMMANDS: list[Callable[..., None]] = [
     export.export,
     plan.plan,
 ]
+
+# A list of up to this many arguments and options fits on one screen, and needs no headings.
+SHORT_LIST = 14
 
 app = typer.Typer(
     add_completion=False,
@@ -108,9 +112,23 @@ def _abandon_output() -> None:
 
 
 class _Command(TyperCommand):
-    """Refuses an option that takes one value and is given two, where the parser would keep the last."""
+    """A command with headings in its help, and a stricter parser."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """List the options under their headings. Typer does so itself only when it draws boxes with rich."""
+        parameters = self.get_params(ctx)
+        if len(parameters) <= SHORT_LIST:
+            super().format_options(ctx, formatter)
+            return
+
+        for heading in ("Arguments", *Section):
+            records = [each.get_help_record(ctx) for each in parameters if _heading_of(each) == heading]
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse an option that takes one value and is given two, where the parser would keep the last."""
         single = [each for each in self.params if isinstance(each, TyperOption) and not (each.multiple or each.is_flag)]
         collecting = copy.copy(self)
         collecting.params = [_repeatable(each) if each in single else each for each in self.params]
@@ -121,6 +139,12 @@ class _Command(TyperCommand):
             if len(values) > 1:
                 _fail(f"{option.opts[0]} is given twice, as {values[0]} and as {values[1]}. Give it once.")
         return super().parse_args(ctx, args)
+
+
+def _heading_of(parameter: Any) -> str:
+    if parameter.param_type_name == "argument":
+        return "Arguments"
+    return getattr(parameter, "rich_help_panel", None) or Section.OUTPUT  # Only --help has no section.
 
 
 def _repeatable(option: Any) -> Any:

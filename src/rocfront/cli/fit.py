@@ -5,6 +5,7 @@ from typing import Annotated
 
 from rocfront.cli import options as o
 from rocfront.cli.options import option
+from rocfront.options.declaration import Section
 from rocfront.options.request import ColumnOptions, DaskOptions, ObjectiveOptions, Request, RuleOptions
 from rocfront.tables.digests import Digests
 
@@ -12,12 +13,12 @@ from rocfront.tables.digests import Digests
 def fit(
     data: o.Data,
     *,
-    given: Annotated[o.Given, o.flags(ObjectiveOptions, ColumnOptions, RuleOptions)],
+    given: Annotated[o.Given, o.flags(ColumnOptions, ObjectiveOptions, RuleOptions)],
     out: Annotated[Path | None, option("--out", "FILE", "Write the model, as JSON.")] = None,
     report: o.Report = None,
     force: o.Force = False,
     verbose: Annotated[
-        bool, option("--verbose", None, "Also print the candidates, the whole formula and the curve.")
+        bool, option("--verbose", None, "Also print the candidates, the whole formula and the curve.", Section.OUTPUT)
     ] = False,
     json: o.Json = False,
     dask: Annotated[o.Given, o.flags(DaskOptions)],
@@ -25,9 +26,8 @@ def fit(
 ) -> None:
     """Find the best rule for an objective.
 
-    Give one objective: a cap, a floor or both, a precision, an NPV, a budget, alarms, costs,
-    --minimax or --youden. Without one, the rule makes the fewest errors.
-    The options from --delimiter on are needed only when the file is ambiguous.
+    State one objective, such as --max-fpr 5%: catch the most positives while flagging at most 5% of negatives.
+    Without one, the rule makes the fewest errors. Most fits need only the main options.
 
     \b
     Examples:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args
 
 import typer
 
-from rocfront.options.declaration import Option, options_of
+from rocfront.options.declaration import Option, Section, options_of
 from rocfront.options.request import DaskOptions, FileOptions, LimitOptions, Request
 from rocfront.options.spelling import flag
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from rocfront.core.ground.findings import Finding
 
 
-def option(flag: str, metavar: str | None, text: str) -> Any:
-    """A Typer option whose help is exactly ``text``, with no default value appended."""
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+def option(flag: str, metavar: str | None, text: str, section: Section = Section.MAIN) -> Any:
+    """A Typer option whose help is exactly ``text``, with no default value appended, listed under ``section``."""
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False, rich_help_panel=section)
 
 
 Data = Annotated[
@@ -34,11 +34,13 @@ Data = Annotated[
 ModelFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file written by fit or certify.", readable=False)
 ]
-Json = Annotated[bool, option("--json", None, "Print one JSON object instead of text.")]
+Json = Annotated[bool, option("--json", None, "Print one JSON object instead of text.", Section.OUTPUT)]
 Report = Annotated[Path | None, option("--report", "FILE", "Write a report, as one HTML file.")]
-Plot = Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.")]
-Force = Annotated[bool, option("--force", None, "Replace a file that is no untouched output of this kind.")]
-Fill = Annotated[bool, option("--fill", None, "Score rows unlike any in training, in place of undecided.")]
+Plot = Annotated[Path | None, option("--plot", "FILE", "Draw the curves, as .png, .svg or .pdf.", Section.OUTPUT)]
+Force = Annotated[
+    bool, option("--force", None, "Overwrite a file even if it was edited, or is of another kind.", Section.OUTPUT)
+]
+Fill = Annotated[bool, option("--fill", None, "Score rows unlike any in training, instead of leaving them undecided.")]
 Probability = Annotated[bool, option("--probability", None, "Add the probability of the positive label.")]
 ProbabilityAt = Annotated[
     str | None, option("--prevalence", "RATE", "The share of positives for --probability. Default: the model's.")
@@ -70,7 +72,11 @@ Labelled = Annotated[Given, flags("target", "positive", "negative", "where")]
 
 def declared(keyword: str) -> Any:
     """The Typer option of one declared option."""
-    return option(flag(keyword), options_of(Request)[keyword].metavar, options_of(Request)[keyword].help)
+    return _typer_option(keyword, options_of(Request)[keyword])
+
+
+def _typer_option(keyword: str, declaration: Option) -> Any:
+    return option(flag(keyword), declaration.metavar, declaration.help, declaration.section)
 
 
 Confidence = Annotated[str | None, declared("confidence")]
@@ -87,7 +93,7 @@ def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
 
         groups[parameter.name] = get_args(parameter.annotation)[1]
         for name, each in groups[parameter.name].items():
-            annotation = Annotated[each.typed, option(flag(name), each.metavar, each.help)]  # type: ignore[name-defined]
+            annotation = Annotated[each.typed, _typer_option(name, each)]  # type: ignore[name-defined]
             default = False if each.typed is bool else None
             parameters.append(inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=annotation))
 

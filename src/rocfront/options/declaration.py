@@ -7,9 +7,12 @@ import csv
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from functools import cache
 from itertools import chain, pairwise
-from typing import Any, Literal, TypeAlias
+from types import MappingProxyType
+from typing import Any, Literal, TypeAlias, get_args
 
 from rocfront.core.ground.errors import InputError, boolean, one_of, whole
 from rocfront.options.spelling import as_items, flag
@@ -21,9 +24,25 @@ DIRECTIONS = {"up": 1, "down": -1}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?")
 
 
+class Section(StrEnum):
+    """The headings under which ``--help`` lists a command's options, in the order in which it shows them."""
+
+    MAIN = "Main options"
+    OBJECTIVES = "Other objectives"
+    ALARMS = "Alarms on a time series"
+    GUARANTEE = "Guarantee"
+    ROWS = "Rows, and roles of columns"
+    FEATURES = "Features"
+    SCORE = "The score"
+    SCORECARDS = "Scorecards"
+    OUTPUT = "Output"
+    FILE_FORMAT = "File format (detected, unless you say otherwise)"
+    CLUSTER = "Dask cluster"
+
+
 @dataclass(frozen=True)
 class Option:
-    """The annotation that makes a dataclass's field an option."""
+    """The annotation that makes a dataclass's field an option: ``Annotated[type, Option(...), Section.NAME]``."""
 
     metavar: str | None
     help: str
@@ -33,6 +52,8 @@ class Option:
     """Takes the keyword and what the user gave, and returns the field's value or refuses."""
     columns: Literal["one", "several", "keys"] | None = None
     """Where the value names columns: it is one name, a tuple of names, or a mapping from names."""
+    section: Section = Section.MAIN
+    """Its heading in ``--help``. ``options_of`` takes it from the field's annotation."""
 
     def renamed(self, value: Any, name_of: Callable[[Any], str]) -> Any:
         """Apply ``name_of`` to each column that a parsed value names."""
@@ -49,9 +70,14 @@ class Option:
         return value
 
 
-def options_of(group: type) -> dict[str, Option]:
-    """The options that a dataclass declares, by keyword."""
-    return {each.name: getattr(each.type, "__metadata__")[0] for each in fields(group)}  # noqa: B009
+@cache
+def options_of(group: type) -> MappingProxyType[str, Option]:
+    """The options that a dataclass declares, by keyword. One that only Python has needs no section."""
+    options = {}
+    for each in fields(group):
+        _, option, *section = get_args(each.type)
+        options[each.name] = replace(option, section=section[0]) if section else option
+    return MappingProxyType(options)
 
 
 def switch(help: str) -> Option:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from rocfront.core.ground.errors import InputError
 from rocfront.options import declaration as d
-from rocfront.options.declaration import Option, options_of
+from rocfront.options.declaration import Option, Section, options_of
 from rocfront.options.spelling import flag, in_place_of
 
 
@@ -31,37 +31,74 @@ Share = str | float | None
 class RateLimitOptions:
     """The options that state a limit on a share of rows."""
 
-    max_fpr: A[Share, Option("RATE", "Flag at most this share of negatives: 0.05 or 5%.")] = None
-    min_tpr: A[Share, Option("RATE", "Catch at least this share of positives. With --max-fpr: a grey zone.")] = None
-    min_specificity: A[
-        Share, Option("RATE", "Clear at least this share of negatives: the complement of --max-fpr.")
+    max_fpr: A[
+        Share,
+        Option("RATE", "Limit the false positive rate: flag at most this share of negatives, as 0.05 or 5%."),
+        Section.MAIN,
     ] = None
-    min_sensitivity: A[Share, Option("RATE", "The same as --min-tpr.")] = None
-    min_precision: A[Share, Option("RATE", "At least this share of flags are right.")] = None
-    min_ppv: A[Share, Option("RATE", "The same as --min-precision.")] = None
-    min_npv: A[Share, Option("RATE", "At least this share of cleared rows are right.")] = None
-    max_flagged: A[Share, Option("RATE", "Flag at most this share of all rows.")] = None
-    prevalence: A[Share, Option("RATE", "The share of positives in use: for costs, a budget, precision or NPV.")] = None
+    min_tpr: A[
+        Share,
+        Option(
+            "RATE",
+            "Require this true positive rate (recall). With --max-fpr, rows between two thresholds are undecided.",
+        ),
+        Section.MAIN,
+    ] = None
+    min_specificity: A[
+        Share, Option("RATE", "Require this true negative rate: the complement of --max-fpr."), Section.OBJECTIVES
+    ] = None
+    min_sensitivity: A[Share, Option("RATE", "The same as --min-tpr."), Section.OBJECTIVES] = None
+    min_precision: A[
+        Share,
+        Option("RATE", "Require this precision: the share of flagged rows that are positive."),
+        Section.OBJECTIVES,
+    ] = None
+    min_ppv: A[Share, Option("RATE", "The same as --min-precision."), Section.OBJECTIVES] = None
+    min_npv: A[
+        Share,
+        Option("RATE", "Require this negative predictive value: the share of unflagged rows that are negative."),
+        Section.OBJECTIVES,
+    ] = None
+    max_flagged: A[
+        Share, Option("RATE", "Flag at most this share of all rows: a review budget."), Section.OBJECTIVES
+    ] = None
+    prevalence: A[
+        Share,
+        Option("RATE", "The share of positives expected in use. Costs, a budget, precision and NPV depend on it."),
+        Section.OBJECTIVES,
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class LimitOptions(RateLimitOptions):
     """The options that state an objective with a limit in it."""
 
-    max_alarms: A[str | None, Option("N/day", "At most so many false alarms. It takes --time.")] = None
-    hold_off: A[Any, Option("TIME", "A flag this soon after another raises no new alarm. Usual: 30min.")] = None
-    on_delay: A[Any, Option("TIME", "Raise an alarm only when every reading for this long was flagged.")] = None
+    max_alarms: A[
+        str | None,
+        Option("N/day", "Raise at most this many false alarms, such as 2/day. It needs --time."),
+        Section.ALARMS,
+    ] = None
+    hold_off: A[
+        Any, Option("TIME", "A flag this soon after another raises no new alarm. Usual: 30min."), Section.ALARMS
+    ] = None
+    on_delay: A[
+        Any, Option("TIME", "Raise an alarm only when every reading for this long was flagged."), Section.ALARMS
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class LossOptions:
     """The options that state an objective without a limit."""
 
-    cost_fp: A[float | None, d.number("COST", "What a false positive costs. Default: 1.")] = None
-    cost_fn: A[float | None, d.number("COST", "What a false negative costs. Default: 1.")] = None
-    minimax: A[bool, d.switch("Make tpr and tnr equal, and as great as possible.")] = False
-    youden: A[bool, d.switch("Make tpr + tnr as great as possible.")] = False
-    f_beta: A[float | None, d.number("BETA", "Make the F-score as great as possible: 1 for F1, 2 for F2.")] = None
+    cost_fp: A[float | None, d.number("COST", "The cost of a false positive. Default: 1."), Section.OBJECTIVES] = None
+    cost_fn: A[float | None, d.number("COST", "The cost of a false negative. Default: 1."), Section.OBJECTIVES] = None
+    minimax: A[
+        bool,
+        d.switch("Make the true positive and true negative rates equal, and as high as possible."),
+        Section.OBJECTIVES,
+    ] = False
+    youden: A[bool, d.switch("Maximise Youden's index: sensitivity + specificity - 1."), Section.OBJECTIVES] = False
+    f_beta: A[float | None, d.number("BETA", "Maximise the F-score: 1 for F1, 2 for F2."), Section.OBJECTIVES] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +106,14 @@ class ProofOptions:
     """The options that say how sure a limit is to be, and by how many thresholds it is kept."""
 
     guarantee: A[
-        str | None, Option("KIND", "exact, cross-validated, average or none. Default: exact, if the rows allow.")
+        str | None,
+        Option("KIND", "exact, cross-validated, average or none. Default: exact, if the rows allow."),
+        Section.GUARANTEE,
     ] = None
-    confidence: A[Share, Option("LEVEL", "The chance that the limit holds. Default: 95%.")] = None
-    own_thresholds: A[bool, d.switch("Give each segment a threshold of its own.")] = False
+    confidence: A[Share, Option("LEVEL", "The probability that the limit holds. Default: 95%."), Section.GUARANTEE] = (
+        None
+    )
+    own_thresholds: A[bool, d.switch("Give each segment of --per a threshold of its own."), Section.GUARANTEE] = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,10 +125,13 @@ class ChoiceOptions(ProofOptions, LossOptions, RateLimitOptions):
 class ObjectiveOptions(LossOptions, LimitOptions):
     """The options that state any objective."""
 
-    frontier: A[bool, d.switch("Give no limit yet, and hold out rows so that `choose` can prove any.")] = False
+    frontier: A[
+        bool, d.switch("Fit the whole trade-off curve, and pick a limit later with `choose`."), Section.MAIN
+    ] = False
     cut_off: A[
         float | None,
         d.number_or_share("VALUE", "Flag a risk above this, such as 20%. With --score: this value or more."),
+        Section.OBJECTIVES,
     ] = None
 
 
@@ -95,43 +139,98 @@ class ObjectiveOptions(LossOptions, LimitOptions):
 class ColumnOptions:
     """The options that choose rows, and say what columns are for."""
 
-    target: A[str | None, d.column("The labels. Default: the last column, if it has two values.")] = None
-    positive: A[Any, d.words("LABEL", "The label to flag. Default: such as 1, yes or fraud; else the rarer.")] = ()
-    negative: A[Any, d.words("LABEL", "Use only rows with this label or the positive one.")] = ()
-    where: A[Sequence[str], d.words("TEST", "Use only rows such as site=north or 'age>=50'.")] = ()
-    normal_only: A[bool, d.switch("No target: every row is normal. Flag unusual ones.")] = False
-    amount: A[str | None, d.column("The money at stake in a row. Catch the most of it.")] = None
-    per: A[Sequence[str], d.several_columns("Keep the cap, floor or budget in every level. Columns are crossed.")] = ()
-    score: A[Any, d.column("Find the cut-off of this marker or score. Several are combined.", repeats=True)] = None
-    risk: A[str | None, d.column("As --score, for another model's probabilities. They are judged as they stand.")] = (
-        None
-    )
-    time: A[str | None, d.column("Dates or numbers. Folds run forward, and the latest rows certify.")] = None
-    time_format: A[str | None, d.word("FORMAT", "If its dates are ambiguous: dmy, mdy, ymd, or such as %d%m%y.")] = None
-    group: A[str | None, d.column("Rows with one value here stay together. Default: detected. Or none.")] = None
-    weight: A[str | None, d.column("Sampling weights: how much of the population each row stands for.")] = None
-    weight_kind: A[
-        str | None, d.choice("KIND", "sampling (default), or counts if a row occurred that many times.", WEIGHT_KINDS)
+    target: A[
+        str | None, d.column("The column of labels. Default: the last column, if it has two values."), Section.MAIN
     ] = None
-    columns: A[Sequence[str], d.several_columns("Use only these columns.")] = ()
-    log: A[Sequence[str], d.several_columns("Use a column's logarithm.")] = ()
+    positive: A[
+        Any,
+        d.words("LABEL", "The label to flag. Default: one such as 1, yes or fraud, or else the rarer."),
+        Section.MAIN,
+    ] = ()
+    negative: A[Any, d.words("LABEL", "Use only rows with this label or the positive one."), Section.ROWS] = ()
+    where: A[
+        Sequence[str],
+        d.words("TEST", "Use only rows that meet a condition, such as site=north or 'age>=50'."),
+        Section.ROWS,
+    ] = ()
+    normal_only: A[
+        bool, d.switch("Detect anomalies: there is no target, and every training row is normal."), Section.ROWS
+    ] = False
+    amount: A[str | None, d.column("The money at stake in each row. Maximise the amount caught."), Section.ROWS] = None
+    per: A[
+        Sequence[str],
+        d.several_columns("Keep the limit in each level (segment) of this column. Several columns are crossed."),
+        Section.GUARANTEE,
+    ] = ()
+    score: A[
+        Any,
+        d.column("Find the cut-off of an existing marker or score. Several are combined.", repeats=True),
+        Section.SCORE,
+    ] = None
+    risk: A[
+        str | None,
+        d.column("As --score, for another model's probabilities, which are not recalibrated."),
+        Section.SCORE,
+    ] = None
+    time: A[
+        str | None,
+        d.column(
+            "Dates or numbers that order the rows. Validation runs forward in time, and the latest rows are held out."
+        ),
+        Section.ROWS,
+    ] = None
+    time_format: A[
+        str | None,
+        d.word("FORMAT", "How to read ambiguous dates: dmy, mdy, ymd, or a pattern such as %d%m%y."),
+        Section.ROWS,
+    ] = None
+    group: A[
+        str | None,
+        d.column("Rows that share a value, such as a patient's id, are never split. Default: detected. Or none."),
+        Section.ROWS,
+    ] = None
+    weight: A[
+        str | None, d.column("Sampling weights: how much of the population each row stands for."), Section.ROWS
+    ] = None
+    weight_kind: A[
+        str | None,
+        d.choice("KIND", "sampling (default), or counts if a row occurred that many times.", WEIGHT_KINDS),
+        Section.ROWS,
+    ] = None
+    columns: A[Sequence[str], d.several_columns("Use only these columns as features."), Section.FEATURES] = ()
+    log: A[Sequence[str], d.several_columns("Use a column's logarithm."), Section.FEATURES] = ()
     monotone: A[
-        Mapping[Any, Any], d.per_column("WAY", "up or down: the only way in which it moves the score.", d.directions_of)
+        Mapping[Any, Any],
+        d.per_column("WAY", "A monotonic constraint: up or down, as in age=up.", d.directions_of),
+        Section.FEATURES,
     ] = field(default_factory=dict)
     special: A[
-        Mapping[Any, Any], d.per_column("VALUE", "A special value, which gets its own indicator.", d.special_values_of)
+        Mapping[Any, Any],
+        d.per_column(
+            "VALUE", "A special value (sentinel), as in days=-1. It gets its own indicator.", d.special_values_of
+        ),
+        Section.FEATURES,
     ] = field(default_factory=dict)
-    order: A[Mapping[Any, Any], d.per_column("LEVELS", "Ordered levels, as in grade=low,mid,high.", d.orders_of)] = (
-        field(default_factory=dict)
-    )
+    order: A[
+        Mapping[Any, Any],
+        d.per_column("LEVELS", "Ordered levels, as in grade=low,mid,high.", d.orders_of),
+        Section.FEATURES,
+    ] = field(default_factory=dict)
     bands: A[
         Mapping[Any, Any],
-        d.per_column("BANDS", "A scorecard's bands: age=25,40, or 'home=own|mortgage,rent'.", d.bands_of),
+        d.per_column("BANDS", "Set a column's bands (bins): age=25,40, or 'home=own|mortgage,rent'.", d.bands_of),
+        Section.SCORECARDS,
     ] = field(default_factory=dict)
-    categorical: A[Sequence[str], d.several_columns("Read a column as levels.")] = ()
-    keep_case: A[Sequence[str], d.several_columns("Keep its levels AA and Aa apart.")] = ()
-    text: A[Sequence[str], d.several_columns("Use the words of free text.")] = ()
-    ignore: A[Sequence[str], d.several_columns("Leave a column out.")] = ()
+    categorical: A[
+        Sequence[str], d.several_columns("Read a column as categorical, even if it holds numbers."), Section.FEATURES
+    ] = ()
+    keep_case: A[
+        Sequence[str],
+        d.several_columns("Treat a column's levels as case-sensitive, so that AA and Aa differ."),
+        Section.FEATURES,
+    ] = ()
+    text: A[Sequence[str], d.several_columns("Use the words of a column of free text."), Section.FEATURES] = ()
+    ignore: A[Sequence[str], d.several_columns("Leave a column out."), Section.FEATURES] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,44 +238,97 @@ class RuleOptions(ProofOptions):
     """The options that say how the score is learnt, and how sure its limit is to be."""
 
     method: A[
-        str | None, Option("NAME", "auto (default), pareto, smoothed, lda, qda, logistic, least-squares or adaline.")
+        str | None,
+        Option("NAME", "auto (default), pareto, smoothed, lda, qda, logistic, least-squares or adaline."),
+        Section.SCORE,
     ] = None
-    basis: A[str | None, Option("NAME", "auto (default), linear, spline, scorecard, trees or kernel.")] = None
-    rates: A[Any, Option("NAME", "For pareto: gaussian (default), chebyshev or t:DF.")] = None
-    shrinkage: A[Share, Option("S", "Of correlations: auto (default), or 0 to 1.")] = None
-    max_columns: A[int | None, d.count("K", "Find the best rule on at most K columns.")] = None
-    low_is_positive: A[bool, d.switch("With --score: flag the low values.")] = False
-    independent: A[bool, d.switch("Take the rows as independent, even if neighbours look alike.")] = False
-    min_level_rows: A[int | None, d.count("N", "The model spells no level of fewer rows. Default: 5.")] = None
-    min_band: A[Share, Option("RATE", "The least share of rows in a scorecard's band. Default: 5%.")] = None
-    points: A[float | None, d.number("N", "A lender's scale: so many points at --odds. Usual: 600.")] = None
-    odds: A[float | None, d.number("N", "So many negatives to a positive at --points. Usual: 50.")] = None
-    pdo: A[float | None, d.number("N", "So many more points double those odds. Usual: 20.")] = None
-    seed: A[int, d.count("N", "Chooses the splits and samples. Default: 0.", least=0)] = 0
+    basis: A[
+        str | None,
+        Option("NAME", "The score's shape: auto (default), linear, spline, scorecard, trees or kernel."),
+        Section.SCORE,
+    ] = None
+    rates: A[
+        Any,
+        Option("NAME", "The distribution that pareto assumes: gaussian (default), chebyshev or t:DF."),
+        Section.SCORE,
+    ] = None
+    shrinkage: A[
+        Share, Option("S", "How far to shrink correlations towards zero: auto (default), or 0 to 1."), Section.SCORE
+    ] = None
+    max_columns: A[int | None, d.count("K", "Select at most this many columns."), Section.SCORE] = None
+    low_is_positive: A[bool, d.switch("With --score: flag the low values."), Section.SCORE] = False
+    independent: A[
+        bool, d.switch("Treat the rows as independent, even if they show autocorrelation."), Section.GUARANTEE
+    ] = False
+    min_level_rows: A[
+        int | None,
+        d.count("N", "Pool the levels that have fewer rows, and keep their names out of the model. Default: 5."),
+        Section.FEATURES,
+    ] = None
+    min_band: A[Share, Option("RATE", "The smallest share of rows in a band. Default: 5%."), Section.SCORECARDS] = None
+    points: A[
+        float | None,
+        d.number("N", "Scale the card so that this many points mean the odds of --odds. Usual: 600."),
+        Section.SCORECARDS,
+    ] = None
+    odds: A[
+        float | None,
+        d.number("N", "The odds, as negatives to one positive, at --points. Usual: 50."),
+        Section.SCORECARDS,
+    ] = None
+    pdo: A[float | None, d.number("N", "The points that double the odds. Usual: 20."), Section.SCORECARDS] = None
+    seed: A[int, d.count("N", "The random seed of the splits and samples. Default: 0.", least=0), Section.SCORE] = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
     """The options that say how a file is written. They are needed only where the file is ambiguous."""
 
-    delimiter: A[str | None, Option("CHAR", "comma, semicolon, tab, bar, spaces, or a character.")] = None
-    decimal: A[str | None, Option("MARK", "point or comma.")] = None
-    encoding: A[str | None, Option("NAME", "Such as utf-8, utf-16 or cp1252.")] = None
-    header: A[int | str | None, Option("LINE", "The line that holds the names; or yes, or no.")] = None
-    sheet: A[int | str | None, Option("NAME", "A workbook's sheet, by name or number. Default: the largest.")] = None
+    delimiter: A[
+        str | None,
+        Option("CHAR", "The field separator: comma, semicolon, tab, bar, spaces, or a character."),
+        Section.FILE_FORMAT,
+    ] = None
+    decimal: A[str | None, Option("MARK", "The decimal mark: point or comma."), Section.FILE_FORMAT] = None
+    encoding: A[
+        str | None, Option("NAME", "The text encoding, such as utf-8, utf-16 or cp1252."), Section.FILE_FORMAT
+    ] = None
+    header: A[
+        int | str | None,
+        Option("LINE", "The number of the line that holds the column names; or yes, or no."),
+        Section.FILE_FORMAT,
+    ] = None
+    sheet: A[
+        int | str | None,
+        Option("NAME", "A workbook's sheet, by name or number. Default: the largest."),
+        Section.FILE_FORMAT,
+    ] = None
     na: A[
         Any,
-        Option("TEXT", "Also means a missing value; COLUMN=TEXT for one column. May be repeated.", list[str] | None),
+        Option(
+            "TEXT",
+            "More text that means a missing value; COLUMN=TEXT for one column. May be repeated.",
+            list[str] | None,
+        ),
+        Section.FILE_FORMAT,
     ] = None
-    quotes: A[str | None, Option("STYLE", "double (default), backslash, or none if quotes are just text.")] = None
+    quotes: A[
+        str | None,
+        Option("STYLE", "double (default), backslash, or none if quotes are just text."),
+        Section.FILE_FORMAT,
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class DaskOptions:
     """The options that say where the passes over a table run. They have no bearing on the rule."""
 
-    workers: A[int | None, Option("N", "Start a local Dask cluster of N processes.", int | None)] = None
-    scheduler: A[Any, Option("ADDRESS", "Join a Dask cluster: at an address or, in Python, through a client.")] = None
+    workers: A[int | None, Option("N", "Start a local Dask cluster of N processes.", int | None), Section.CLUSTER] = (
+        None
+    )
+    scheduler: A[
+        Any, Option("ADDRESS", "Join a Dask cluster: at an address or, in Python, through a client."), Section.CLUSTER
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
