@@ -33,7 +33,14 @@ class _FitKeywords(DaskOptions, Request):
 
 @with_keywords_of(_FitKeywords)
 def fit(data: Any, y: Any = None, **keywords: Any) -> Model:
-    """Find the best rule for an objective, as ``rocfront fit`` does. Each of its flags is a keyword here.
+    """Fit the best two-class decision rule for an objective, as ``rocfront fit`` does.
+
+    State one objective, such as ``max_fpr=0.05``: catch the most positives while flagging at most 5% of negatives.
+    Without one, the rule makes the fewest errors. The function encodes the columns, chooses a method by
+    cross-validation and, if the rows allow, sets the threshold on holdout rows so that the limit is guaranteed.
+
+    Most calls need only ``target``, ``positive`` and the objective. The other keywords are the command's flags, and
+    a rate may be written as 0.05 or as "5%".
 
     Parameters
     ----------
@@ -47,6 +54,11 @@ def fit(data: Any, y: Any = None, **keywords: Any) -> Model:
     -------
     Model
         The rule, with its certificate and its estimated rates.
+
+    Raises
+    ------
+    InputError
+        If the table cannot be read, the options contradict each other, or the rows are too few for the guarantee.
 
     Examples
     --------
@@ -96,10 +108,58 @@ def compare(
     progress: bool = False,
     **reading: Any,
 ) -> Comparison:
-    """The empirical trade-off of several methods on the same repeated 70/30 splits.
+    """Compare several methods by their trade-off curves, as ``rocfront compare`` does.
 
-    ``methods`` lists names such as "pareto", "kernel" or "logistic:spline". As a mapping it gives each method
-    a title, and may hold scikit-learn classifiers, which are fitted to the encoded columns and labels 0 and 1.
+    Every method is trained and tested on the same repeated 70/30 splits of the rows.
+
+    Parameters
+    ----------
+    data
+        A path, a list of paths, a data frame (pandas, polars, Arrow or Dask), a mapping of columns, or a
+        matrix.
+    y
+        The labels of rows in memory, if they are not in the column ``target``.
+    target
+        The column of labels. By default it is the last column, if that has two values.
+    positive
+        The label to flag. By default it is one such as 1, "yes" or "fraud", or else the rarer.
+    negative
+        Use only the rows with this label or the positive one. It may be a list.
+    where
+        Use only the rows that meet these conditions, such as "site=north" or "age>=50".
+    methods
+        A list of names such as "pareto", "kernel" or "logistic:spline"; by default "pareto", "kernel", "lda"
+        and "logistic". A mapping gives each method a title, and may also hold scikit-learn classifiers, which
+        are fitted to the encoded columns and the labels 0 and 1.
+    splits
+        The number of splits, at least 2.
+    max_fpr
+        The false positive rate, on the test rows, at which the summary compares the methods.
+    group
+        A column such as a patient's id, whose rows are not independent. By default it is detected; "none" turns
+        that off.
+    categorical, text, ignore
+        The columns to read as categorical, to read as free text, and to leave out.
+    keep_case
+        The columns whose levels are case-sensitive.
+    independent
+        Treat the rows as independent, even if they show autocorrelation.
+    seed
+        The random seed of the splits.
+    progress
+        Show progress on standard error.
+    **reading
+        Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+    Returns
+    -------
+    Comparison
+        Each method's curve and rates. Print it for a table, or call its ``plot`` or ``report``.
+
+    Examples
+    --------
+    >>> comparison = rf.compare("mail.csv", target="label", methods=["lda", "logistic:spline"], splits=5)
+    >>> comparison.to_frame()
     """
     keywords = given_to(locals(), "data", "y", "methods", "splits", "max_fpr", "progress")
     with python_call(progress):
@@ -140,7 +200,50 @@ def markers(
     independent: bool = False,
     **reading: Any,
 ) -> Markers:
-    """Each numeric or ordered column as a diagnostic test by itself, as ``rocfront markers`` judges them."""
+    """Evaluate each numeric or ordered column as a diagnostic test by itself, as ``rocfront markers`` does.
+
+    Each column gets its AUC, its partial AUC, Youden's cut-off with the sensitivity and specificity there, and a
+    paired test against the best column.
+
+    Parameters
+    ----------
+    data
+        A path, a list of paths, a data frame (pandas, polars, Arrow or Dask), a mapping of columns, or a
+        matrix.
+    y
+        The labels of rows in memory, if they are not in the column ``target``.
+    target
+        The column of labels. By default it is the last column, if that has two values.
+    positive
+        The label to flag. By default it is one such as 1, "yes" or "fraud", or else the rarer.
+    negative
+        Use only the rows with this label or the positive one. It may be a list.
+    where
+        Use only the rows that meet these conditions, such as "site=north" or "age>=50".
+    min_specificity
+        The partial AUC is the area under the part of the ROC curve with at least this specificity.
+    columns, ignore
+        The only columns to evaluate, or the columns to leave out.
+    order
+        The levels of each ordered column, from the lowest, such as ``{"grade": ["low", "mid", "high"]}``.
+    group
+        A column such as a patient's id, whose rows are not independent. By default it is detected; "none" turns
+        that off.
+    independent
+        Treat the rows as independent, even if they show autocorrelation.
+    **reading
+        Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+    Returns
+    -------
+    Markers
+        Its ``markers`` holds the results by column, and ``best`` names the best column.
+
+    Examples
+    --------
+    >>> study = rf.markers("study.csv", target="diagnosis", positive="cancer")
+    >>> study.markers[study.best].auc
+    """
     keywords = given_to(locals(), "data", "y", "min_specificity")
     with python_call():
         data, request = requested(data, y, keywords)
@@ -171,7 +274,7 @@ def plan(
     confidence: Share = None,
     width: Share = None,
 ) -> Plan:
-    """Count the rows that a guarantee takes, or a study, as ``rocfront plan`` does.
+    """Compute the sample size that a guarantee or a study needs, as ``rocfront plan`` does.
 
     Parameters
     ----------
@@ -187,6 +290,11 @@ def plan(
         "exact", "cross-validated" or "average"; and the chance that the limit holds, by default 95%.
     width
         Size a study whose intervals are this wide, if the sensitivity and specificity are as given.
+
+    Returns
+    -------
+    Plan
+        Its ``parts`` give the number of rows that each limit needs. Print it for an explanation.
 
     Examples
     --------
@@ -210,18 +318,67 @@ def inspect(
     text: str | Iterable[str] | None = None,
     **reading: Any,
 ) -> Inspection:
-    """How a table is read, as ``rocfront inspect`` shows it."""
+    """Show how a table is read, as ``rocfront inspect`` does.
+
+    Use it before a fit to check the file's format, the classes, and the kind that each column is taken to be.
+
+    Parameters
+    ----------
+    data
+        A path, a list of paths, a data frame (pandas, polars, Arrow or Dask), a mapping of columns, or a
+        matrix.
+    target
+        The column of labels. By default it is the last column, if that has two values.
+    positive
+        The label to flag. By default it is one such as 1, "yes" or "fraud", or else the rarer.
+    negative
+        Use only the rows with this label or the positive one. It may be a list.
+    where
+        Use only the rows that meet these conditions, such as "site=north" or "age>=50".
+    categorical, text, ignore
+        The columns to read as categorical, to read as free text, and to leave out.
+    **reading
+        Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+    Returns
+    -------
+    Inspection
+        The format of each file, the classes, and each column's kind, number of missing values and the reason
+        for its kind.
+
+    Examples
+    --------
+    >>> rf.inspect("mail.csv", target="label").to_frame()
+    """
     data, request = requested(data, None, given_to(locals(), "data"))
     with python_call(), opened(data, request) as runner:
         return Inspection(inspect_table(runner, request))
 
 
 def read_table(data: Any, *, categorical: str | Iterable[str] | None = None, **reading: Any) -> Any:
-    """Read files as the commands do, into a ``pyarrow.Table``: float64 for numeric columns, text for the rest.
+    """Read a table as the commands do, with its format detected.
 
-    Everything is detected. Where a file is ambiguous, the error names the option that settles it:
-    ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet``, ``quotes`` or ``na``. Use the result's
-    ``to_pandas()``, or ``polars.from_arrow``, for a data frame.
+    If a file is ambiguous, the error names the option that settles it.
+
+    Parameters
+    ----------
+    data
+        A path or a list of paths: text, Parquet, Feather, Excel, Stata, SPSS, SAS, ARFF or JSON.
+    categorical
+        The columns to keep as text, even if they hold numbers.
+    **reading
+        Any of ``delimiter``, ``decimal``, ``encoding``, ``header``, ``sheet``, ``quotes`` and ``na``, which
+        overrule what is detected. :func:`fit` describes each.
+
+    Returns
+    -------
+    pyarrow.Table
+        Numeric columns are float64, and the rest are text. For a data frame, call its ``to_pandas()`` or pass
+        it to ``polars.from_arrow``.
+
+    Examples
+    --------
+    >>> frame = rf.read_table("mail.csv", na="unknown").to_pandas()
     """
     data, request = requested(data, None, given_to(locals(), "data"))
     with python_call(), opened(data, request) as runner:

@@ -54,11 +54,19 @@ _AS_A_WORD: Any = object()
 
 @public
 class Model(Reportable):
-    """What ``rf.fit`` and ``rf.load`` return. A row is ``positive`` where its score is above zero.
+    """A fitted decision rule, as :func:`fit` and :func:`load` return it.
 
-    Wherever a method takes ``data``, that is a path, a list of paths, a data frame, a mapping of columns, a dict of one
-    record's cells, a list of those, or a matrix; and ``**reading`` are the options of ``rf.read_table``. A row that is
-    unlike any in training has the score NaN and the label "undecided", unless ``fill`` is true.
+    The rule gives each row a score, and predicts the ``positive`` label where the score is above zero.
+
+    Wherever a method takes ``data``, that is a path, a list of paths, a data frame, a mapping of columns, one
+    record as a dict, a list of records, or a matrix. Columns are matched by name. A row that is unlike any in
+    training has the score NaN and the label "undecided", unless ``fill`` is true.
+
+    Examples
+    --------
+    >>> model = rf.fit("mail.csv", target="label", positive="spam", max_fpr=0.05)
+    >>> model.predict("new_mail.csv")
+    >>> model.save("model.json")
     """
 
     def __init__(self, saved: SavedModel) -> None:
@@ -99,8 +107,11 @@ class Model(Reportable):
 
     @property
     def threshold(self) -> float | dict[str, float]:
-        """The cut-off, or each segment's. Under ``score`` it is in that column's own units, and otherwise it is 0,
-        since the score shown is the score less its threshold."""
+        """The threshold, or a mapping from each segment to its own.
+
+        For a model that was fitted with ``score``, it is in that column's units. Otherwise it is 0, because the
+        scores that the model returns have the threshold subtracted.
+        """
         shown = decision_summary(self._saved)
         return shown.get("thresholds", shown["threshold"])
 
@@ -111,12 +122,12 @@ class Model(Reportable):
 
     @property
     def assessment(self) -> Assessment | None:
-        """Counts, rates with intervals and the curve; its ``source`` says where they come from."""
+        """The confusion counts, the rates with their intervals, and the curve. Its ``source`` says which rows."""
         return self._saved.assessment
 
     @property
     def alarm_rates(self) -> AlarmRates | None:
-        """Under ``max_alarms``: the false alarms a day, the incidents caught and their delay, on the latest stretch."""
+        """The false alarms a day, the incidents caught and their delay on the latest rows, under ``max_alarms``."""
         return self._saved.alarm_rates
 
     @property
@@ -125,16 +136,54 @@ class Model(Reportable):
         return self._saved.record.selection if self._saved.record else None
 
     def decision_function(self, data: Any, *, fill: bool = False, **reading: Any) -> Floats:
-        """The score of each row."""
+        """Compute the score of each row, which is above zero where the row is flagged.
+
+        Parameters
+        ----------
+        data
+            The rows to score, in any form that :class:`Model` lists.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One score for each row. It is NaN for a row that cannot be scored.
+
+        Examples
+        --------
+        >>> scores = model.decision_function("new_mail.csv")
+        """
         if one := self._one(data, reading):
             return np.array([one.margin])
         return self._columns(Predictor(self._saved.filling(fill)), data, reading)["score"]
 
     def predict(self, data: Any, *, fill: bool = False, undecided: Any = _AS_A_WORD, **reading: Any) -> Array:
-        """The label of each row. In a grey zone, and where there is no score, it is "undecided".
+        """Predict the label of each row.
 
-        That word makes the array one of objects. To keep the labels' own type, give another value for ``undecided``,
-        such as -1.
+        Parameters
+        ----------
+        data
+            The rows to score, in any form that :class:`Model` lists.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        undecided
+            The value for a row that is in a grey zone or has no score. By default it is the word "undecided", which
+            makes the array one of objects. To keep the labels' own type, give a value such as -1.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One label for each row.
+
+        Examples
+        --------
+        >>> model.predict("new_mail.csv")
+        >>> model.predict({"links": 12, "length": 340})  # One record.
         """
         if one := self._one(data, reading):
             return self._labels(np.array([self._saved.answers[one.verdict]]), undecided)
@@ -150,21 +199,29 @@ class Model(Reportable):
         fill: bool = False,
         **reading: Any,
     ) -> Any:
-        """The columns of ``rocfront predict`` as a data frame.
+        """Return the scores and predictions as a data frame, with the columns of ``rocfront predict``.
 
         Parameters
         ----------
         data
-            The rows. A pandas, polars or Arrow frame gives one of its own kind, and anything else gives pandas.
-        probability, prevalence
-            Add the probability of the positive label, at the model's prevalence or at another.
+            The rows to score. A pandas, polars or Arrow frame gives one of its own kind, and anything else gives
+            pandas.
+        probability
+            Add the probability of the positive label.
         reasons
-            Add so many of the columns that push each row towards the positive label.
+            Add up to this many of the columns that push each row towards the positive label.
+        prevalence
+            The share of positives at which the probabilities are to hold. By default it is the model's.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
 
         Returns
         -------
-        frame
-            With the index of ``data``. Its ``prediction`` has the labels' type, and is missing for an undecided row.
+        DataFrame
+            It has the index of ``data``. Its ``prediction`` has the labels' type, and is missing for an undecided
+            row.
 
         Examples
         --------
@@ -202,32 +259,136 @@ class Model(Reportable):
         return np.array([*labels, undecided], object if mixes_words_and_others else None)[verdicts]
 
     def points(self, data: Any, *, fill: bool = False, **reading: Any) -> Floats:
-        """On a lender's scale: each row's total of points, which is higher for a safer row."""
+        """Compute each row's total on a scorecard that was fitted with ``points``, ``odds`` or ``pdo``.
+
+        Parameters
+        ----------
+        data
+            The rows to score, in any form that :class:`Model` lists.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One total for each row, which is higher for a safer row.
+
+        Examples
+        --------
+        >>> card = rf.fit(loans, target="status", basis="scorecard", points=600)
+        >>> card.points(loans)
+        """
         if not self._saved.form.shows_points:
             raise InputError('Only a card on a lender\'s scale has a total. Fit with basis="scorecard" and points=600.')
         return self._columns(Predictor(self._saved.filling(fill)), data, reading)["points"]
 
     def alarms(self, data: Any, *, fill: bool = False, **reading: Any) -> Array:
-        """Under ``max_alarms``: 1 for each row that raises an alarm, and 0 for any other."""
+        """Find the rows that raise an alarm, for a model that was fitted with ``max_alarms``.
+
+        Parameters
+        ----------
+        data
+            The readings, with their column of times.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        numpy.ndarray
+            It holds 1 for each row that raises an alarm, and 0 for any other.
+
+        Examples
+        --------
+        >>> model = rf.fit("pump.csv", target="fault", time="taken", max_alarms="2/day")
+        >>> model.alarms("today.csv").sum()
+        """
         with python_call():
             predictor = Predictor(self._saved.filling(fill), alarms=True)
         return self._columns(predictor, data, reading)["alarm"].astype(int)
 
     def probability(self, data: Any, *, prevalence: float | None = None, fill: bool = False, **reading: Any) -> Floats:
-        """The chance of the positive label, calibrated out of fold; at the model's prevalence, or at another."""
+        """Estimate each row's probability of the positive label, calibrated on out-of-fold scores.
+
+        Parameters
+        ----------
+        data
+            The rows to score, in any form that :class:`Model` lists.
+        prevalence
+            The share of positives at which the probabilities are to hold. By default it is the model's.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One probability for each row.
+
+        Examples
+        --------
+        >>> model.probability("new_mail.csv", prevalence=0.02)
+        """
         with python_call():
             share = None if prevalence is None else rate_of("prevalence", prevalence)
             predictor = Predictor(self._saved.filling(fill), probability=True, prevalence=share)
         return self._columns(predictor, data, reading)["probability"]
 
     def explain(self, data: Any, n: int = 3, *, fill: bool = False, **reading: Any) -> dict[str, Array]:
-        """The columns of ``predict --explain``: score, prediction, reason_1, effect_1, and so on."""
+        """Find the columns that moved each row's score most, in either direction, as ``predict --explain`` does.
+
+        Parameters
+        ----------
+        data
+            The rows to score, in any form that :class:`Model` lists.
+        n
+            The number of columns to give for each row.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            The arrays ``score``, ``prediction``, ``reason_1``, ``effect_1``, and so on, with an entry for each row.
+
+        Examples
+        --------
+        >>> model.explain("new_mail.csv", n=2)["reason_1"]
+        """
         with python_call():
             predictor = Predictor(self._saved.filling(fill), explain=n)
         return self._columns(predictor, data, reading)
 
     def reasons(self, data: Any, n: int = 4, *, fill: bool = False, **reading: Any) -> dict[str, Array]:
-        """The columns of ``predict --reasons``: score, prediction, adverse_reason_1, and so on, or None."""
+        """Find the reason codes that push each row towards the positive label, as ``predict --reasons`` does.
+
+        Parameters
+        ----------
+        data
+            The rows to score, in any form that :class:`Model` lists.
+        n
+            The greatest number of reasons to give for each row.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            The arrays ``score``, ``prediction``, ``adverse_reason_1``, and so on. An entry is None where a row has
+            no more reasons.
+
+        Examples
+        --------
+        >>> model.reasons("new_mail.csv", n=2)["adverse_reason_1"]
+        """
         with python_call():
             predictor = Predictor(self._saved.filling(fill), reasons=n)
         return self._columns(predictor, data, reading)
@@ -307,6 +468,10 @@ class Model(Reportable):
             Judge the calibration of the probabilities that are issued at this share of positives.
         risk
             A column of another model's probabilities, whose calibration is judged in place of this model's.
+        progress
+            Show progress on standard error.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
 
         Returns
         -------
@@ -342,10 +507,20 @@ class Model(Reportable):
         return Evaluation(self._saved, evaluation)
 
     def frontier(self, *, guarantee: str | None = None, confidence: Share = None, own_thresholds: bool = False) -> Menu:
-        """The menu of caps on false alarms, with what to expect of each, as ``rocfront choose MODEL`` prints it.
+        """List limits on the false positive rate with what to expect of each, as ``rocfront choose MODEL`` does.
 
-        Its figures owe nothing to the scores of the holdout rows, so a cap that is picked from it is still proved.
-        ``guarantee``, ``confidence`` and ``own_thresholds`` are as for ``choose``.
+        The figures do not use the scores of the holdout rows, so a limit that you pick from the list can still be
+        guaranteed by :meth:`choose`.
+
+        Parameters
+        ----------
+        guarantee, confidence, own_thresholds
+            These are as for :meth:`choose`.
+
+        Returns
+        -------
+        Menu
+            For each limit: whether it can be guaranteed, and the rates to expect.
 
         Examples
         --------
@@ -378,7 +553,7 @@ class Model(Reportable):
         own_thresholds: bool = False,
         **unknown: Never,
     ) -> "Model":
-        """The same score with another threshold, from the evidence that the model keeps. It needs no table.
+        """Set another threshold on the same score, from the evidence that the model keeps. It needs no table.
 
         Parameters
         ----------
@@ -447,7 +622,7 @@ class Model(Reportable):
         seed: int = 0,
         **reading: Any,
     ) -> "Model":
-        """The same score with its threshold set on new labelled rows, as ``rocfront certify`` does.
+        """Set the threshold on new labelled rows, with a guarantee, as ``rocfront certify`` does.
 
         Parameters
         ----------
@@ -468,6 +643,8 @@ class Model(Reportable):
             As for ``rf.fit``. They default to the model's own.
         card
             The exported scorecard, with its points edited.
+        **reading
+            Options for a file whose format is ambiguous, as for :func:`read_table`.
 
         Returns
         -------
@@ -500,7 +677,39 @@ class Model(Reportable):
         iso_dates: bool = False,
         reasons: int | None = None,
     ) -> Any:
-        """The rule as "sql" or "python" source, the CSV of a "scorecard", or the bytes of an "onnx" model."""
+        """Export the rule so that it runs without rocfront, as ``rocfront export`` does.
+
+        Parameters
+        ----------
+        format
+            One of "sql", "python", "onnx" and "scorecard".
+        dialect
+            For SQL: "sqlite", "duckdb", "postgres", "mysql", "bigquery", "snowflake", "spark" or "tsql". By default
+            the query runs in SQLite, DuckDB and PostgreSQL.
+        table, schema
+            For SQL: the table to score, by default "data", and its schema.
+        keep
+            For SQL: more columns to select, such as an id.
+        probability
+            Add the probability of the positive label.
+        prevalence
+            The share of positives at which the probabilities are to hold. By default it is the model's.
+        fill
+            Also score the rows that are unlike any in training, by imputing their values.
+        iso_dates
+            For SQL and ONNX: dates will be typed or in ISO format, although those in training were not.
+        reasons
+            For SQL and Python: add this many of the columns that push a row most towards the positive label.
+
+        Returns
+        -------
+        str or bytes
+            The SQL or Python source, the scorecard as CSV, or the bytes of the ONNX model.
+
+        Examples
+        --------
+        >>> query = model.export("sql", dialect="postgres", table="mail", keep="id")
+        """
         with python_call():
             found = exported(
                 self._saved.filling(fill),
@@ -518,21 +727,77 @@ class Model(Reportable):
         return found.content
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the model as JSON, whole or not at all. It takes ``force`` to replace anything but a model."""
+        """Write the model as a JSON file, which :func:`load` and the commands read.
+
+        Parameters
+        ----------
+        path
+            The file to write. It appears whole or not at all.
+        force
+            Overwrite the file even if it is not an unedited model file.
+
+        Examples
+        --------
+        >>> model.save("model.json")
+        """
         with python_call():
             check_outputs({"model": Path(path)}, force=force)
         write_together({Path(path): model_bytes(self._saved)})
 
     def plot(self, ax: Any = None, *, kind: str = "curve") -> Any:
-        """Draw the "curve", its "zoom", the "scores" or predictive values by "prevalence"; return the axes."""
+        """Draw one of the report's figures.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on. By default a new figure is made.
+        kind
+            "curve" is the trade-off curve, "zoom" a closer view of it, "scores" the scores of each class, and
+            "prevalence" the predictive values at each prevalence. "precision", "benefit" and "calibration" are
+            available where those were measured.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> model.plot(kind="scores").figure.savefig("scores.png")
+        """
         return draw(ax, kind, self._saved, pages.recorded_assessment(self._saved))
 
     def summary(self, *, verbose: bool = False) -> str:
-        """The text that ``rocfront fit`` prints. ``verbose`` adds the whole formula, candidates and curve."""
+        """Describe the rule, its guarantee and its rates, as ``rocfront fit`` does.
+
+        Parameters
+        ----------
+        verbose
+            Add the whole formula, the candidate methods and the curve.
+
+        Returns
+        -------
+        str
+            The text that the command prints.
+
+        Examples
+        --------
+        >>> print(model.summary(verbose=True))
+        """
         return text.model_text(self._saved, verbose=verbose)
 
     def to_dict(self) -> dict[str, Any]:
-        """The rule, its certificate and the record of its fit as plain data, as ``fit --json`` prints them."""
+        """Return the rule, its certificate and the record of its fit as plain data.
+
+        Returns
+        -------
+        dict
+            The object that ``rocfront fit --json`` prints.
+
+        Examples
+        --------
+        >>> model.to_dict()["options"]
+        """
         return to_plain(model_summary(self._saved))
 
     def _page(self) -> bytes:
@@ -540,7 +805,21 @@ class Model(Reportable):
 
 
 def save(model: Any, path: str | os.PathLike[str], *, force: bool = False) -> None:
-    """Write a ``Model``, or one of rocfront's fitted two-class estimators, as JSON."""
+    """Write a model as a JSON file, which :func:`load` and the commands read.
+
+    Parameters
+    ----------
+    model
+        A :class:`Model`, or one of rocfront's fitted two-class estimators.
+    path
+        The file to write. It appears whole or not at all.
+    force
+        Overwrite the file even if it is not an unedited model file.
+
+    Examples
+    --------
+    >>> rf.save(rf.LogisticClassifier().fit(X, y), "model.json")
+    """
     if not isinstance(model, Model) and not hasattr(model, "_as_saved"):
         raise InputError(
             f"A {type(model).__name__} is code, and a model file holds only data. Save a rocfront model or estimator; "
@@ -550,5 +829,20 @@ def save(model: Any, path: str | os.PathLike[str], *, force: bool = False) -> No
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file. It is plain data, so opening one runs no code."""
+    """Read a model file. It is plain data, so reading one runs no code.
+
+    Parameters
+    ----------
+    path
+        A file that :func:`save`, :meth:`Model.save` or a command wrote.
+
+    Returns
+    -------
+    Model
+        The saved rule. An estimator that was saved also comes back as a ``Model``.
+
+    Examples
+    --------
+    >>> rf.load("model.json").predict("new_mail.csv")
+    """
     return Model(read_model(Path(path)))

@@ -40,17 +40,51 @@ class Roc(curves.Roc):
     """An empirical ROC curve: ``score > thresholds[i]`` has the rates ``fpr[i]`` and ``tpr[i]``."""
 
     def plot(self, ax: Any = None, *, label: str | None = None) -> Any:
-        """Draw the curve on matplotlib axes, with a diagonal across any tied scores, and return the axes."""
+        """Draw the curve, with a diagonal across any tied scores.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on. By default a new figure is made.
+        label
+            The curve's entry in the legend. By default it gives the AUC.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from rocfront.report.plots import plot_curve
 
         return plot_curve(axes(ax), self.fpr, self.tpr, label or f"AUC {self.auc:.3f}")
 
 
 def roc(scores: ArrayLike, y: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike | None = None) -> Roc:
-    """The trade-off of scores that are higher for the positive label, which is by default the one that ``fit`` takes.
+    """Compute the empirical ROC curve of any model's scores.
 
-    The result has ``fpr``, ``tpr``, ``thresholds``, ``auc``, and ``threshold(objective)`` for the cut that best
-    meets an objective on these rows. That cut promises nothing about other rows; ``certify`` does.
+    The curve's ``threshold(objective)`` is the threshold that best meets an objective on these rows. It promises
+    nothing about other rows: for that, use :func:`certify`.
+
+    Parameters
+    ----------
+    scores
+        One score for each row, higher for the positive label.
+    y
+        The label of each row, from two classes.
+    pos_label
+        The positive label. By default it is the one that :func:`fit` would take.
+    sample_weight
+        The weight of each row. By default they are equal.
+
+    Returns
+    -------
+    Roc
+        The curve, with ``fpr``, ``tpr``, ``thresholds`` and ``auc``.
+
+    Examples
+    --------
+    >>> rf.roc([0.1, 0.4, 0.35, 0.8], [0, 0, 1, 1]).auc
+    0.75
     """
     values = _vector(scores)
     refuse_two_orders(scores, y)
@@ -86,14 +120,17 @@ def certify(
     seed: int = 0,
     independent: bool = False,
 ) -> Certificate:
-    """A threshold at which a limit, by default ``MaxFPR(0.05)``, holds with the stated confidence.
+    """Find a threshold for any model's scores at which a limit holds on new rows, with a stated confidence.
+
+    The default limit is ``MaxFPR(0.05)``: a false positive rate of at most 5%.
 
     Parameters
     ----------
     scores
-        Of rows that played no part in making the score. They are higher for the positive label.
+        The scores of holdout rows, on which the model was not trained. They are higher for the positive label.
     y, pos_label
-        The labels, and the one to flag. Without ``y`` all the rows are those that the limit is about.
+        The labels, and the one to flag. Without ``y``, every row is taken to be of the class that the limit is
+        about, such as the negatives for ``max_fpr``.
     objective
         An objective such as ``MaxFPR(0.02)``, in place of its keywords. Without ``y`` it may come second.
     max_fpr, min_tpr, min_specificity, min_sensitivity, min_precision, min_ppv, min_npv, max_flagged
@@ -103,9 +140,9 @@ def certify(
     guarantee, confidence
         "exact" or "average"; and the chance that the limit holds.
     seed
-        Chooses the rows that plan the test of a precision or an NPV.
+        The random seed that chooses the rows on which the test of a precision or an NPV is planned.
     independent
-        Take the rows as independent. Otherwise the limit is only estimated if neighbouring scores are alike.
+        Treat the rows as independent. Otherwise, if the scores show autocorrelation, the limit is only estimated.
 
     Returns
     -------

@@ -43,27 +43,42 @@ from rocfront.options.recipes import basis_names, recipe_for
 
 @public
 class AutoClassifier(CalibratedClassifier):
-    """Cross-validates several methods on the objective itself, and averages the best.
+    """A classifier that cross-validates several methods on the objective itself, and averages the best.
 
-    The threshold comes from out-of-fold scores. For a limit with a proof, wrap it in ``CertifiedClassifier``.
+    The threshold comes from out-of-fold scores. For a guaranteed limit, wrap it in :class:`CertifiedClassifier`.
     ``X`` may be sparse.
 
     Parameters
     ----------
-    objective : MaxFPR, MinTPR, MinCost or Minimax, default least error
-    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    basis : "linear", "spline" (a curve for each column), "trees" (a stack of those, a network and trees), "auto"
-        (the simplest of the three that the next does not clearly beat), "scorecard" (whole points), or "kernel"
-    max_columns : use at most this many columns, chosen within each fold
-    monotone : such as ``{"age": "up", 3: "down"}``: the only way in which a column, by name or place, moves the score
-    random_state : chooses the folds; None is a fixed seed
-    threshold : "auto" leaves a margin, so that about 19 fits in 20 keep a limit. "model" leaves none, and about
-        half do. Without a limit they are the same.
+    objective : Objective, optional
+        What the rule is to achieve, such as ``MaxFPR(0.05)``. By default it makes the fewest errors.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    basis : str, default "auto"
+        The shape of the score: "linear", "spline" (a curve for each column), "trees" (a stack of those, a
+        neural network and trees), "scorecard" (whole points) or "kernel". "auto" takes the simplest of the
+        first three that the next does not clearly beat.
+    random_state : int, optional
+        The random seed of the folds. None is a fixed seed.
+    max_columns : int, optional
+        Use at most this many columns, which are selected within each fold.
+    monotone : mapping, optional
+        Monotonic constraints by column name or position, such as ``{"age": "up", 3: "down"}``.
+    threshold : {"auto", "model"}, default "auto"
+        "auto" leaves a margin, so that about 19 fits in 20 keep a limit. "model" leaves none, and about half
+        do. Without a limit they are the same.
 
     Attributes
     ----------
-    selection_ : Selection: the candidates with their losses and weights, the reason, and the best at each cap
-    coef_, intercept_ : when the rule is linear
+    selection_ : Selection
+        The candidates with their losses and weights, the reason for the choice, and the best at each limit.
+    coef_, intercept_ : ndarray
+        The rule, if it is linear.
+
+    Examples
+    --------
+    >>> rf.AutoClassifier(rf.MaxFPR(0.05)).fit(X, y).predict(X_new)
     """
 
     max_columns: int | None = None
@@ -92,9 +107,22 @@ class AutoClassifier(CalibratedClassifier):
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """Fit to the rows of ``X``. Rows with the same value in ``groups`` stay in one fold.
+        """Select a method by cross-validation, fit it, and set the threshold.
 
-        By default those are a data frame's repeating identifier, and duplicate rows. ``groups="none"`` overrules that.
+        Parameters
+        ----------
+        X
+            The training rows: an array, a data frame or a sparse matrix of numbers.
+        y
+            The label of each row.
+        groups
+            Rows with the same value stay in one fold. By default the groups are those of a data frame's repeating
+            identifier, and duplicate rows; "none" turns that off.
+
+        Returns
+        -------
+        AutoClassifier
+            The fitted estimator.
         """
         guarantee = GUARANTEE if self._cross_validates() else None
         groups = given_or_handed_on(y, groups)

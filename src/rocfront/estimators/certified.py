@@ -53,28 +53,46 @@ from rocfront.options.guarantees import GUARANTEES, guarantee_of
 
 @public
 class CertifiedClassifier(MetaEstimatorMixin, CalibratedClassifier):
-    """Sets any classifier's threshold so that a limit, such as a cap on fpr, holds with stated confidence.
+    """A wrapper that sets any classifier's threshold so that a limit holds with a stated confidence.
 
     Parameters
     ----------
-    estimator : a scikit-learn classifier or pipeline with ``decision_function`` or ``predict_proba``. Wrap one
-        that is already fitted in ``sklearn.frozen.FrozenEstimator``: then all the rows certify, and they must be
-        new to it. The objective, ``pos_label`` and ``random_state`` pass to a rocfront estimator that has none,
-        also at the end of a pipeline or within a search.
-    objective : MaxFPR, MinTPR, MinPrecision, MinNPV or MaxFlagged, default ``MaxFPR(0.05)``
-    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    confidence : the chance, over samples, that the limit holds
-    guarantee : "exact" holds out rows of the capped class, and has a proof. "cross-validated" fits on all rows,
-        and has none. "average" proves the mean rate over samples, and takes fewer rows.
-        "none" meets the limit on out-of-fold scores, so breaks it about half the time.
-    holdout : for "exact", a number of rows or a share of the capped class; by default about half
-    random_state : chooses the held-out rows and the folds; None is a fixed seed
-    independent : take the rows as independent, even if neighbours look alike. If not, the limit is then only estimated.
+    estimator : classifier
+        A scikit-learn classifier or pipeline with ``decision_function`` or ``predict_proba``. Wrap one that is
+        already fitted in ``sklearn.frozen.FrozenEstimator``: then all the rows are holdout rows, and they must
+        be new to it. The objective, ``pos_label`` and ``random_state`` pass to a rocfront estimator that has
+        none, also at the end of a pipeline or within a search.
+    objective : Objective, optional
+        The limit: :class:`MaxFPR`, :class:`MinTPR`, :class:`MinPrecision`, :class:`MinNPV` or
+        :class:`MaxFlagged`. By default it is ``MaxFPR(0.05)``.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    confidence : float, default 0.95
+        The probability, over samples, that the limit holds.
+    guarantee : str, default "exact"
+        "exact" holds out rows of the class that the limit is about, and has a proof. "cross-validated" fits on
+        all rows, and has none. "average" proves the mean rate over samples, and needs fewer rows. "none" meets
+        the limit on out-of-fold scores, and so breaks it about half the time.
+    holdout : int or float, optional
+        For "exact", the number or the share of that class's rows to hold out. By default it is about half.
+    random_state : int, optional
+        The random seed of the holdout rows and the folds. None is a fixed seed.
+    independent : bool, default False
+        Treat the rows as independent. Otherwise, if they show autocorrelation, the limit is only estimated.
 
     Attributes
     ----------
-    certificate_ : Certificate, or None under "none"
-    estimator_ : the fitted estimator, whose score is cut at ``threshold_``
+    certificate_ : Certificate or None
+        The record of the guarantee. It is None if ``guarantee`` is "none".
+    estimator_ : classifier
+        The fitted estimator, whose score is compared with ``threshold_``.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> classifier = rf.CertifiedClassifier(RandomForestClassifier(), rf.MaxFPR(0.05)).fit(X, y)
+    >>> classifier.certificate_
     """
 
     independent: bool = False
@@ -111,12 +129,26 @@ class CertifiedClassifier(MetaEstimatorMixin, CalibratedClassifier):
 
     @all_or_nothing
     def fit(self, /, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None, **params: Any) -> Self:
-        """Fit and certify. Rows with the same value in ``groups`` stay together, and the limit is then estimated.
+        """Fit the estimator, and set its threshold with a guarantee.
 
-        By default those are a data frame's repeated people, and copies of a row. ``groups="none"`` overrules that.
-        If the estimator would decide by the numbers of those people, or by record numbers, it is given zeros for them.
-        ``params`` go to the estimator's own ``fit``, and any that has an entry for each row is cut to the rows that it
-        is fitted on. So a ``sample_weight`` shapes the score, and the limit still counts every row once.
+        Parameters
+        ----------
+        X
+            The rows, in any form that the estimator takes.
+        y
+            The label of each row.
+        groups
+            Rows with the same value stay together, and the limit is then estimated and not proved. By default the
+            groups are those of a data frame's repeating identifier, and duplicate rows; "none" turns that off. If
+            the estimator would decide by that identifier, or by record numbers, it is given zeros for them.
+        **params
+            These go to the estimator's own ``fit``. Any that has an entry for each row is cut to the training rows.
+            So a ``sample_weight`` shapes the score, and the limit still counts every row once.
+
+        Returns
+        -------
+        CertifiedClassifier
+            The fitted estimator.
         """
         limit, guarantee = self._stated_objective(), self._checked_guarantee()
         self._forget()

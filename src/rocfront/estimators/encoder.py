@@ -36,28 +36,41 @@ from rocfront.tables.table import open_table
 
 @public
 class TableEncoder(VersionedPickle, TransformerMixin, BaseEstimator):
-    """Turns a pandas or polars frame into numbers, as ``rocfront fit`` does.
+    """A transformer that turns a pandas or polars frame into numbers, as ``rocfront fit`` does.
 
     Missing numbers get the training median and an indicator. Special values such as -9999 get indicators too, and
-    outliers are clipped. Levels get indicators, with rare ones pooled and
-    unseen ones counted and scored as the commonest. A list of numbers gives that many. Identifiers are left out,
-    and so is a column that is found to name repeated people. An ``AutoClassifier`` or ``CertifiedClassifier`` that is
-    then fitted to the same ``y``, as in a pipeline, takes those people as its groups. Columns are matched by name.
+    outliers are clipped. Categorical levels get indicators; rare ones are pooled, and unseen ones are counted and
+    scored as the commonest. A list of numbers gives that many columns. Columns are matched by name.
 
-    Given two classes in ``y``, it also learns the risks of many levels, the parts of dates that help, and the words of
-    ``text``. ``fit_transform`` then gives each row values that were learnt from other rows, and so differs from ``fit``
-    followed by ``transform``. Without ``y``, the 100 commonest levels get indicators, and dates are left out.
+    Identifiers are left out, and so is a column that is found to identify groups of rows, such as patients. An
+    :class:`AutoClassifier` or :class:`CertifiedClassifier` that is then fitted to the same ``y``, as in a pipeline,
+    keeps those groups together.
+
+    Given two classes in ``y``, it also learns a target encoding for columns with many levels, the parts of dates
+    that help, and the words of ``text``. ``fit_transform`` then gives each row values that were learnt from other
+    rows, and so differs from ``fit`` followed by ``transform``. Without ``y``, the 100 commonest levels get
+    indicators, and dates are left out.
 
     Parameters
     ----------
-    categorical, ignore : names of columns to read as levels, and to leave out
-    text : names of columns of free text, whose words are to be used
-    na : more spellings of a missing value
-    min_level_rows : levels of fewer rows are pooled, and their names are not kept. ``rocfront fit`` takes 5.
+    categorical, ignore : list of str, optional
+        The columns to read as categorical, and the columns to leave out.
+    text : list of str, optional
+        The columns of free text, whose words are to be used.
+    na : list of str, optional
+        More spellings of a missing value.
+    min_level_rows : int, default 1
+        Levels with fewer rows are pooled, and their names are not kept. ``rocfront fit`` uses 5.
 
     Attributes
     ----------
-    columns_ : each column's ``name``, ``kind``, ``missing`` count and ``why``
+    columns_ : list
+        Each column's ``name``, ``kind``, ``missing`` count and ``why``.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> make_pipeline(rf.TableEncoder(), rf.AutoClassifier()).fit(loans.drop(columns="status"), loans["status"])
     """
 
     min_level_rows: int = 1

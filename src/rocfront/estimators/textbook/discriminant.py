@@ -104,22 +104,38 @@ class _Discriminant(MomentClassifier, PosteriorClassifier):
 
 @public
 class LinearDiscriminant(_Discriminant):
-    """Bayes' rule for Gaussian classes that share a covariance, for any number of classes.
+    """Linear discriminant analysis: Bayes' rule for any number of Gaussian classes that share a covariance.
 
     Parameters
     ----------
-    objective : for two classes only, default least error
-    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    priors : the probabilities of ``classes_``, by default their shares of the rows
-    shrinkage : "auto", or from 0 (the pooled covariance, over count - classes) to 1 (its diagonal)
-    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
-        "model" takes the Gaussian model's, which often breaks the limit. Without a limit they are the same.
+    objective : Objective, optional
+        What the rule is to achieve, such as ``MaxFPR(0.05)``. By default it makes the fewest errors. It applies
+        to two classes only.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    priors : array-like, optional
+        The prior probabilities of ``classes_``. By default they are the classes' shares of the rows.
+    shrinkage : float or "auto", default "auto"
+        From 0, the pooled covariance (divided by the number of rows less the number of classes), to 1, its
+        diagonal.
+    threshold : {"auto", "model"}, default "auto"
+        "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep the limit.
+        "model" takes it from the Gaussian model, which often breaks the limit. Without a limit they are the
+        same.
 
     Attributes
     ----------
-    coef_, intercept_ : one row for two classes, where ``coef_[0]`` is Fisher's direction; else one per class
-    directions_ : (d, classes - 1) Fisher's directions, scaled to unit spread within the classes
-    means_, priors_ : by class
+    coef_, intercept_ : ndarray
+        For two classes there is one row, and ``coef_[0]`` is Fisher's direction. Otherwise each class has one.
+    directions_ : ndarray of shape (n_features, n_classes - 1)
+        Fisher's directions, scaled to unit variance within the classes.
+    means_, priors_ : ndarray
+        The mean and the prior probability of each class.
+
+    Examples
+    --------
+    >>> rf.LinearDiscriminant().fit(X, y).project(X)
     """
 
     def _model(self, moments: list[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:
@@ -148,10 +164,19 @@ class LinearDiscriminant(_Discriminant):
 
 @public
 class QuadraticDiscriminant(_Discriminant):
-    """Bayes' rule for Gaussian classes with a covariance each, singular or not, for any number of classes.
+    """Quadratic discriminant analysis: Bayes' rule for any number of Gaussian classes with a covariance each.
 
-    The parameters are those of ``LinearDiscriminant``. Minimax is met on the training scores, as is a limit under
-    ``threshold="model"``. So both need ``fit``; batches and moments can meet only a cost.
+    A covariance may be singular. Minimax is met on the training scores, as is a limit under ``threshold="model"``.
+    So both need ``fit``; ``partial_fit`` and ``from_moments`` can meet only a cost.
+
+    Parameters
+    ----------
+    objective, pos_label, priors, shrinkage, threshold
+        These are as for :class:`LinearDiscriminant`.
+
+    Examples
+    --------
+    >>> rf.QuadraticDiscriminant().fit(X, y).predict_proba(X_new)
     """
 
     def _model(self, moments: list[Moments], priors: Floats | None, shrinkage: Shrinkage) -> Gaussians:

@@ -27,25 +27,40 @@ from rocfront.estimators.thresholds import Threshold, no_scores
 
 @public
 class KernelParetoClassifier(Classifier):
-    """The Pareto optimal rule among the linear rules of a kernel's space.
+    """The Pareto optimal rule among the linear rules of a kernel's feature space.
 
-    Model rates mean little there, since the rule adapts to its rows. So under ``threshold="model"`` a limit is
-    usually far from kept.
+    The rates that the model predicts mean little there, since the rule adapts to its training rows. So under
+    ``threshold="model"`` a limit is usually far from kept.
 
     Parameters
     ----------
-    objective, pos_label, rates, threshold : as for ``ParetoClassifier``
-    kernel : "rbf", "polynomial", "linear", or ``function(rows, other_rows)`` returning a matrix
-    gamma : of the rbf and polynomial kernels; by default 1 over the columns' total variance
-    degree, coef0 : the polynomial kernel is ``(gamma x'y + coef0)^degree``; by default 3 and 1
-    ridge : added to both covariances, as a share of their mean trace
-    n_components : the fit is exact up to this many distinct rows, and uses this many landmarks beyond
-    standardize : give each column mean 0 and variance 1 first
-    random_state : chooses the landmarks and the folds; None is a fixed seed
+    objective, pos_label, rates, threshold
+        These are as for :class:`ParetoClassifier`.
+    kernel : str or callable, default "rbf"
+        "rbf", "polynomial", "linear", or a ``function(rows, other_rows)`` that returns a matrix.
+    gamma : float, optional
+        The scale of the rbf and polynomial kernels. By default it is 1 over the columns' total variance.
+    degree, coef0 : optional
+        The polynomial kernel is ``(gamma x'y + coef0)^degree``. By default they are 3 and 1.
+    ridge : float, default 0.001
+        It is added to both covariances, as a share of their mean trace.
+    n_components : int, default 1000
+        The fit is exact up to this many distinct rows, and uses this many landmarks beyond.
+    standardize : bool, default True
+        Give each column mean 0 and variance 1 first.
+    random_state : int, optional
+        The random seed of the landmarks and the folds. None is a fixed seed.
 
     Attributes
     ----------
-    frontier_, rule_ : the whole curve and the rule that predicts, in the coordinates that ``features`` gives
+    frontier_ : Frontier
+        The whole trade-off curve, in the coordinates that ``features`` gives.
+    rule_ : Rule
+        The rule that predicts, in the same coordinates.
+
+    Examples
+    --------
+    >>> rf.KernelParetoClassifier(rf.MaxFPR(0.05)).fit(X, y).predict(X_new)
     """
 
     _fold_rows = KernelBasis.most_rows

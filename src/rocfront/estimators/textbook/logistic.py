@@ -47,23 +47,44 @@ class _Sigmoid(PosteriorClassifier):
 class LogisticClassifier(_Sigmoid):
     """Logistic regression by maximum likelihood, unpenalised by default.
 
-    If the classes are separated there is no maximum. The fit then warns, names the columns, and uses a
-    weak ridge. A sparse matrix is nearly always so: it gets a firmer ridge, no warning, and no standard errors.
+    If the classes are perfectly separated there is no maximum. The fit then warns, names the columns, and uses a
+    weak ridge penalty. A sparse matrix is nearly always separated: it gets a stronger penalty, no warning, and no
+    standard errors.
 
     Parameters
     ----------
-    objective : a cost is met through the posterior, and minimax on the training scores. Default least error.
-    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    ridge : adds ``ridge / 2 * sum (coef * sd)²`` to minus the log-likelihood, so units do not matter
-    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
-        "model" takes the training scores', which often breaks the limit. Without a limit they are the same.
+    objective : Objective, optional
+        What the rule is to achieve, such as ``MaxFPR(0.05)``. By default it makes the fewest errors. A cost is
+        met through the posterior, and minimax on the training scores.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    ridge : float, default 0
+        An L2 penalty. It adds ``ridge / 2 * sum((coef * sd)**2)`` to the negative log-likelihood, where ``sd``
+        is each column's standard deviation, so units do not matter.
+    threshold : {"auto", "model"}, default "auto"
+        "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep the limit.
+        "model" takes it from the training scores, which often breaks the limit. Without a limit they are the
+        same.
 
     Attributes
     ----------
-    coef_, intercept_ : the log-odds of ``classes_[1]``, with the intercept moved to the objective's threshold
-    standard_errors_ : (1 + d,), intercept first; NaN for a constant or collinear column
-    odds_ratios_ : (d,), ``exp(coef_)``
-    log_likelihood_, n_iter_, separated_
+    coef_, intercept_ : ndarray
+        The log-odds of ``classes_[1]``, with the intercept moved to the objective's threshold.
+    standard_errors_ : ndarray of shape (1 + n_features,)
+        The intercept's comes first. A constant or collinear column has NaN.
+    odds_ratios_ : ndarray of shape (n_features,)
+        They are ``exp(coef_)``.
+    log_likelihood_ : float
+        The log-likelihood of the fit.
+    n_iter_
+        The number of iterations.
+    separated_ : bool
+        Whether the classes were perfectly separated.
+
+    Examples
+    --------
+    >>> rf.LogisticClassifier(rf.MinCost(fn=5)).fit(X, y).odds_ratios_
     """
 
     _takes_sparse = True
@@ -92,10 +113,23 @@ class LogisticClassifier(_Sigmoid):
 
 @public
 class SigmoidAdaline(_Sigmoid):
-    """One sigmoid neuron, fitted by least squares on labels 0 and 1.
+    """One sigmoid neuron, fitted by least squares on the labels 0 and 1.
 
-    It has the model and the parameters of ``LogisticClassifier``, and a loss that a far-off row cannot
-    dominate. ``squared_error_`` is the sum that it minimised.
+    It has the model of :class:`LogisticClassifier`, and a loss that an outlier cannot dominate.
+
+    Parameters
+    ----------
+    objective, pos_label, ridge, threshold
+        These are as for :class:`LogisticClassifier`.
+
+    Attributes
+    ----------
+    squared_error_ : float
+        The sum of squares that it minimised.
+
+    Examples
+    --------
+    >>> rf.SigmoidAdaline().fit(X, y).predict(X_new)
     """
 
     @all_or_nothing

@@ -24,19 +24,37 @@ class ParetoClassifier(MomentClassifier):
 
     Parameters
     ----------
-    objective : MaxFPR, MinTPR, MinCost, Minimax or Tradeoff, default least error
-    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    rates : "gaussian", "chebyshev", a rates model, or a (negative, positive) pair of them
-    shrinkage : "auto", or from 0 (the sample's correlations) to 1 (none)
-    uncertainty : an ``Uncertainty``, to adjust for error in the estimated moments
-    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
-        "model" takes the frontier's, which often breaks the limit. Without a limit they are the same.
+    objective : Objective, optional
+        What the rule is to achieve, such as ``MaxFPR(0.05)``. By default it makes the fewest errors. It may
+        also be :class:`MinTPR`, :class:`MinCost`, :class:`Minimax` or :class:`Tradeoff`.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    rates : str, rates model or pair, default "gaussian"
+        The distribution that is assumed for the scores: "gaussian", "chebyshev", a model such as
+        :class:`StudentT`, or a (negative, positive) pair of these.
+    shrinkage : float or "auto", default "auto"
+        From 0, which keeps the sample's correlations, to 1, which removes them.
+    uncertainty : Uncertainty, optional
+        Adjust for error in the estimated moments.
+    threshold : {"auto", "model"}, default "auto"
+        "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep the limit.
+        "model" takes it from the frontier, which often breaks the limit. Without a limit they are the same.
 
     Attributes
     ----------
-    frontier_ : Frontier, the whole trade-off curve
-    rule_ : Rule, the one that predicts, facing the positive label. Its rates are the model's, not guaranteed.
-    coef_, intercept_ : the same rule, facing ``classes_[1]``
+    frontier_ : Frontier
+        The whole trade-off curve.
+    rule_ : Rule
+        The rule that predicts, whose score rises towards the positive label. Its rates are the model's, and are
+        not guaranteed.
+    coef_, intercept_ : ndarray
+        The same rule, with a score that rises towards ``classes_[1]``.
+
+    Examples
+    --------
+    >>> classifier = rf.ParetoClassifier(rf.MaxFPR(0.05)).fit(X, y)
+    >>> stricter = classifier.with_objective(rf.MaxFPR(0.02))
     """
 
     def __init__(

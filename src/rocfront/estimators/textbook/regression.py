@@ -57,11 +57,26 @@ class _Regression(PosteriorClassifier):
 
 @public
 class LeastSquaresClassifier(_Regression):
-    """Linear least squares on labels 0 and 1. Its direction is Fisher's.
+    """Linear least squares on the labels 0 and 1. Its direction is Fisher's.
 
-    ``coef_`` is the regression's; ``intercept_`` is the regression's less the threshold, which is one half
-    for least error. A line leaves [0, 1]: ``posterior`` warns, and ``outside_share_`` says for how many rows.
-    ``threshold`` is as for ``LogisticClassifier``.
+    A linear estimate can fall outside [0, 1], and ``posterior`` warns where it does.
+
+    Parameters
+    ----------
+    objective, pos_label, threshold
+        These are as for :class:`LogisticClassifier`.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray
+        The regression's coefficients, and its intercept less the threshold, which is one half for the fewest
+        errors.
+    outside_share_ : float
+        The share of rows whose estimate is outside [0, 1].
+
+    Examples
+    --------
+    >>> rf.LeastSquaresClassifier().fit(X, y).estimate(X_new)
     """
 
     def __init__(
@@ -79,9 +94,24 @@ class LeastSquaresClassifier(_Regression):
 class PlugInClassifier(_Regression):
     """The plug-in rule of any scikit-learn regressor, fitted with 1 for the positive label and 0 for the other.
 
-    A cost is met through the estimates, minimax on the training scores, and a limit on out-of-fold scores, for
-    which the regressor is fitted five more times. ``threshold="model"`` meets a limit on the training scores
-    instead, which are optimistic for a flexible regressor.
+    Parameters
+    ----------
+    regressor : regressor
+        The scikit-learn regressor that estimates the probability of the positive label.
+    objective : Objective, optional
+        What the rule is to achieve, such as ``MaxFPR(0.05)``. By default it makes the fewest errors. A cost is
+        met through the estimates, and minimax on the training scores.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    threshold : {"auto", "model"}, default "auto"
+        "auto" meets a limit on out-of-fold scores, for which the regressor is fitted five more times. "model"
+        meets it on the training scores, which are optimistic for a flexible regressor.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsRegressor
+    >>> rf.PlugInClassifier(KNeighborsRegressor(15)).fit(X, y).predict(X_new)
     """
 
     def __init__(

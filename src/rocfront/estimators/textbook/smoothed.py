@@ -26,18 +26,35 @@ class SmoothedParetoClassifier(Classifier):
 
     Parameters
     ----------
-    objective : MaxFPR, MinTPR, MinCost or Minimax, default least error
-    pos_label : the label to flag. By default the greater of two numbers; of words, the one that ``rf.fit`` takes
-    bandwidth : 1 is the Gaussian model of ``ParetoClassifier``, and small values follow the sample, which
-        overfits a small one. "auto" is ``(columns / rows of the rarer class)^(1/3)``, kept from 0.1 to 1.
-    shrinkage : of the kernel's correlations, as for ``ParetoClassifier``
-    threshold : "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep it.
-        "model" takes the smoothed rates', which often breaks the limit. Without a limit they are the same.
+    objective : Objective, optional
+        What the rule is to achieve, such as ``MaxFPR(0.05)``. By default it makes the fewest errors. It may
+        also be :class:`MinTPR`, :class:`MinCost` or :class:`Minimax`.
+    pos_label : label, optional
+        The label to flag. By default it is the greater of two numbers, or of two words the one that :func:`fit`
+        takes.
+    bandwidth : float or "auto", default "auto"
+        1 is the Gaussian model of :class:`ParetoClassifier`. Small values follow the sample, and overfit a
+        small one. "auto" is ``(columns / rows of the rarer class)^(1/3)``, kept from 0.1 to 1.
+    shrinkage : float or "auto", default "auto"
+        The shrinkage of the kernel's correlations, as for :class:`ParetoClassifier`.
+    threshold : {"auto", "model"}, default "auto"
+        "auto" places a limit's threshold on out-of-fold scores, so that about 19 fits in 20 keep the limit.
+        "model" takes it from the smoothed rates, which often breaks the limit. Without a limit they are the
+        same.
 
     Attributes
     ----------
-    rule_ : Rule, facing the positive label. Its rates are smoothed training rates, and are not guaranteed.
-    bandwidth_, coef_, intercept_
+    rule_ : Rule
+        The rule that predicts, whose score rises towards the positive label. Its rates are smoothed training
+        rates, and are not guaranteed.
+    bandwidth_ : float
+        The bandwidth that was used.
+    coef_, intercept_ : ndarray
+        The same rule, with a score that rises towards ``classes_[1]``.
+
+    Examples
+    --------
+    >>> rf.SmoothedParetoClassifier(rf.MaxFPR(0.05)).fit(X, y).predict(X_new)
     """
 
     def __init__(
