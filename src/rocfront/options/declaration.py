@@ -11,7 +11,6 @@ from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from functools import cache
 from itertools import chain, pairwise
-from types import MappingProxyType
 from typing import Any, Literal, TypeAlias, get_args
 
 from rocfront.core.ground.errors import InputError, boolean, one_of, whole
@@ -70,14 +69,18 @@ class Option:
         return value
 
 
-@cache
-def options_of(group: type) -> MappingProxyType[str, Option]:
+def options_of(group: type) -> dict[str, Option]:
     """The options that a dataclass declares, by keyword. One that only Python has needs no section."""
+    return dict(_declared_by(group))
+
+
+@cache
+def _declared_by(group: type) -> dict[str, Option]:
     options = {}
     for each in fields(group):
         _, option, *section = get_args(each.type)
         options[each.name] = replace(option, section=section[0]) if section else option
-    return MappingProxyType(options)
+    return options
 
 
 def switch(help: str) -> Option:
