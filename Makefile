@@ -4,7 +4,7 @@ VENV ?= .venv
 PINS ?= --constraint requirements.lock
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-oldest lint bench lock
+.PHONY: demo test test-slow test-oldest lint docs bench lock
 
 demo: $(VENV)/.installed
 	$(BIN)/rocfront demo
@@ -26,13 +26,18 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The site opens at build/site/index.html. It is built afresh, since a page that is not read again repeats no warning.
+docs: $(VENV)/.installed-docs
+	rm -rf build/site build/doctrees docs/generated
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs --doctree-dir build/doctrees . build/site
+
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet $(PINS) --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra dev \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra dev --extra docs \
 		--no-header --no-annotate --output-file requirements.lock pyproject.toml
 
 $(BIN)/python:
@@ -45,4 +50,8 @@ $(VENV)/.installed: pyproject.toml requirements.lock | $(BIN)/python
 
 $(VENV)/.installed-dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/python -m pip install --quiet $(PINS) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-docs: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PINS) --editable '.[docs]'
 	@touch $@ $(VENV)/.installed
