@@ -1,6 +1,5 @@
 """Reports, in a real browser."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -17,17 +16,18 @@ pytestmark = pytest.mark.filterwarnings("ignore::rocfront.RocfrontWarning")
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SECTIONS = [
+    "The limit and the rates",
     "The trade-off",
     "Decisions",
-    "Precision",
-    "Net benefit",
-    "The two classes",
+    "Prevalence, net benefit",
     "What matters",
+    "Each column's shape",
     "The formula",
     "The candidates",
     "Rows, columns",
     "Methods",
 ]
+ABBREVIATION = re.compile(r"\b(fpr|tpr|tnr|npv|ppv|auc|gini|psi|ks)\b|\bp [=<]|<=|>=", re.IGNORECASE)
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +59,10 @@ def show(browser):
 def test_the_report_reads_in_order_without_scripts_and_prints(show):
     found = run("fit --max-fpr 5% --basis linear --report r.html --json", write(loans())).json
     page = show(java_script_enabled=False)
-    assert page.inner_text("h1") == found["promise"] and not page.is_visible("#explore")
-    headings = page.locator("h2").all_inner_texts()
+    assert page.inner_text("#promise") == found["promise"]
+    assert page.is_visible("#stops") and not page.is_visible("#explore")
+    headings = page.locator("h2[id]").all_inner_texts()
+    assert page.locator("nav a").all_inner_texts() == headings
     assert all(heading.startswith(section) for heading, section in zip(headings, SECTIONS, strict=True))
     text = page.inner_text("main")
     for words in (
@@ -71,26 +73,100 @@ def test_the_report_reads_in_order_without_scripts_and_prints(show):
         "Calibration slope",
     ):
         assert words in text
-    assert found["reading"]["files"][0]["sha256"] in text and page.locator("svg").count() == 7
+    assert found["reading"]["files"][0]["sha256"] in text
     assert page.pdf().startswith(b"%PDF")
 
 
-@pytest.mark.slow
-def test_the_slider_moves_along_the_scores_own_curve(show):
-    curve = run("fit --max-fpr 5% --report r.html --json", write(loans())).json["assessment"]["curve"]
-    page = show()
-    marker, slider = page.locator(".marker").first, page.locator("#explore input")
-    slider.scroll_into_view_if_needed()
-    before = marker.bounding_box()
-    stops = [stop["x"] for stop in json.loads(page.get_attribute("#explore", "data-points"))]
-    reached = dict(zip(curve["fpr"], curve["reached"], strict=True))
-    slider.fill(str(stops.index(0.2)))
-    assert page.inner_text("#explore .tpr") == f"{reached[0.2]:.1%}"
-    assert marker.bounding_box()["x"] > before["x"] and marker.bounding_box()["y"] < before["y"]
+def counts_in(sentence):
+    return [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", sentence)][:4]
 
-    page.goto("about:blank")
-    page.go_back()
-    assert page.inner_text("#explore .tpr") == f"{reached[stops[int(slider.input_value())]]:.1%}"
+
+@pytest.mark.slow
+def test_the_chooser_works_by_keyboard_and_by_touch_and_its_command_gives_that_rule(show):
+    own = run("fit --max-fpr 5% --out m.json --report r.html --json", write(loans(6000))).json["outcome"]
+    page = show(viewport={"width": 390, "height": 844}, has_touch=True)
+    words, marker = page.locator("[data-shows=words]"), page.locator(".marker")
+    assert counts_in(words.inner_text()) == [own["rows"], own["flagged"], own["tp"], own["fn"]]
+
+    page.focus("#stop")
+    before = marker.evaluate("each => [parseFloat(each.style.left), parseFloat(each.style.bottom)]")
+    page.keyboard.press("ArrowRight")
+    assert (
+        np.array(marker.evaluate("each => [parseFloat(each.style.left), parseFloat(each.style.bottom)]")) > before
+    ).all()
+    command = page.inner_text("[data-shows=command]")
+    assert command == "rocfront choose m.json --max-fpr 10% --out chosen.json"
+    (on_menu,) = [point for point in run("choose m.json --json").json["points"] if point["max_fpr"] == 0.1]
+    assert page.inner_text("[data-shows=precision]") == f"{on_menu['precision']['value']:.1%}"
+    chosen = run(command.removeprefix("rocfront "), "--json").json["outcome"]
+    assert counts_in(words.inner_text())[1:] == pytest.approx([chosen["flagged"], chosen["tp"], chosen["fn"]], rel=0.15)
+
+    chart = page.locator(".marked")
+    chart.tap(position={"x": chart.bounding_box()["width"] - 20, "y": 20})
+    assert "--max-fpr 50%" in page.inner_text("[data-shows=command]")
+
+
+def written(estimate, style=".1%"):
+    return "{} ({} to {})".format(*(format(estimate[end], style) for end in ("value", "low", "high")))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "flags", ["--max-fpr 10%", "--max-flagged 30% --amount income", "--cost-fn 3 --basis scorecard"]
+)
+def test_a_figure_has_one_value_and_one_interval_everywhere(flags, show):
+    data, later = write(loans(2500)), write(loans(1500, seed=1), "later.csv")
+    for command in (f"fit {data} {flags} --out m.json", f"evaluate m.json {later}"):
+        found, terminal = run(command, "--json").json, " ".join(run(command, "--report", "r.html").out.split())
+        page, known, outcome = show(), found["assessment"], found["outcome"]
+        text, counts = page.inner_text("main"), page.inner_text("#counts")
+        assert counts in terminal
+        assert counts_in(counts) == [outcome["rows"], outcome["flagged"], outcome["tp"], outcome["fn"]]
+        assert not ABBREVIATION.search(page.inner_text("header"))
+
+        precision = known["here"]["positive"][0]
+        assert outcome["tp"] / outcome["flagged"] == pytest.approx(precision, abs=0.005)
+        for figure in (written(known["tpr"]), written(known["fpr"]), written(known["auc"], ".3f")):
+            assert figure in terminal
+            assert set(re.findall(rf"{re.escape(figure.split()[0])} \(\S+ to \S+\)", text)) == {figure}
+        assert len(set(re.findall(rf"{precision:.1%} \(\S+ to \S+\)", text))) == 1
+        on_curve = np.interp(known["fpr"]["value"], known["curve"]["fpr"], known["curve"]["tpr"])
+        assert on_curve == pytest.approx(known["tpr"]["value"], abs=1e-4)
+
+
+def pages_of(page):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))
+
+
+@pytest.mark.slow
+def test_an_evaluation_prints_on_three_pages_and_a_card_on_one_of_its_own(show):
+    run("fit --max-fpr 10% --basis scorecard --points 600 --out m.json --report r.html", write(loans(2500)))
+    page = show()
+    page.emulate_media(media="print")
+    assert page.locator("#card").evaluate("each => getComputedStyle(each).breakBefore") == "page"
+    assert "left undecided" in page.inner_text("#card")
+
+    run("evaluate m.json --by job --report r.html", write(loans(1500, seed=1)))
+    assert 1 < pages_of(show()) <= 3
+
+
+@pytest.mark.slow
+def test_the_tables_of_a_marker_study_are_those_of_the_terminal(show):
+    terminal = " ".join(run("markers --report r.html", write(loans())).out.split())
+    rows = [" ".join(row.split()) for row in show().locator("tbody tr").all_inner_texts()]
+    assert len(rows) == 11
+    assert [row for row in rows if row not in terminal] == []
+    assert_nothing_is_cut_off(show)
+
+
+@pytest.mark.slow
+def test_a_long_name_of_segments_stays_on_a_phones_screen(show):
+    name = "the_regional_office_that_handled_the_original_application"
+    run(
+        f"fit --max-fpr 10% --per {name} --own-thresholds --basis linear --report r.html",
+        write(loans(2500).rename(columns={"owner": name})),
+    )
+    assert_nothing_is_cut_off(show)
 
 
 @pytest.mark.parametrize("command", ["fit --out m.json", "evaluate m.json", "compare --splits 2 --method lda"])
@@ -194,7 +270,7 @@ def test_the_rule_as_worded_gives_predicts_labels(flags, show):
     totals = np.array([sum(float(add) * holds(when, row) for add, when in lines) for row in new.to_dict("records")])
 
     rule = page.inner_text("#rule")
-    assert page.inner_text("h1 .rule")[:-1] in rule
+    assert page.inner_text("#promise").partition(": this")[0] in rule
     side, upper = re.search(r"is (above|below) (-?[\d.]*\d)", rule).groups()
     lower = re.search(r"that is at \w+ (-?[\d.]*\d)", rule)
     sign = 1 if side == "above" else -1
@@ -213,7 +289,11 @@ def test_an_evaluations_first_screen_says_what_was_promised_whether_it_held_and_
     run("evaluate --by owner --against age --report r.html", capped, write(new), status=1)
     page = show(viewport={"width": 1000, "height": 700})
     answer = page.locator(".answer")
-    assert answer.bounding_box()["y"] + answer.bounding_box()["height"] < 700 and "is broken" in page.inner_text("h1")
+    assert answer.bounding_box()["y"] + answer.bounding_box()["height"] < 700 and "is broken" in page.inner_text(
+        "#verdict"
+    )
+    assert page.inner_text(".badge") == "FAILED"
+    assert not ABBREVIATION.search(page.inner_text("header"))
     for words in ("at most 5%", "better than age", "clearly over the limit in 'no'."):
         assert words in answer.inner_text()
     assert page.locator("tr.over").all_inner_texts()[0].startswith("no")

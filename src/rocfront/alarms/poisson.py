@@ -44,7 +44,7 @@ def require_watched(quota: Quota, rows: ScoredCases, share: float = 1.0) -> Time
         fact += f" beside those that fit the rule, so a record of {quota.in_units(quota.least / share):g} days"
     else:
         fact += " in the stretch that sets the threshold"
-    raise TooFewToCertifyError(f"{fact}; {readings.days:.3g} were watched{quota.place}, not counting gaps.")
+    raise TooFewToCertifyError(f"{fact}; {readings.days:.3g} were watched{quota.place}, not counting breaks.")
 
 
 def certify(quotas: list[Quota], evidence: Evidence) -> Certificate:

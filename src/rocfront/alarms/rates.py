@@ -1,5 +1,6 @@
 """An alarm's rates on a record of readings."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,16 @@ from rocfront.alarms.timeline import Timeline
 from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.decision import Decision
 from rocfront.core.fitting.fit_rule import FittedRule
+from rocfront.core.ground.arrays import Bools
 from rocfront.core.ground.findings import Finding
+from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.core.measuring.cases import NEGATIVE, ScoredCases
 from rocfront.core.measuring.intervals import Estimate, count_rate, median_interval, share, share_among
 from rocfront.core.measuring.sampling import Sampling
-from rocfront.model.assessment import AlarmRates
+from rocfront.model.assessment import AlarmHistory, AlarmRates
 
 _MUCH_OF_THE_TIME = 0.15
+_FEWEST_DAYS_BY_THE_DAY, _MOST_STRETCHES = 4, 40
 
 
 def with_margins(rows: ScoredCases, decision: Decision, timing: AlarmTiming) -> Timeline:
@@ -41,7 +45,23 @@ def alarm_rates(margins: Timeline) -> AlarmRates | None:
         incidents_caught=share(len(caught), len(delays)) if len(delays) else None,
         delay=median_interval(caught) if len(caught) else None,
         time_in_alarm=time_in_alarm(margins.of_class(NEGATIVE)),
+        history=_history(margins, false_alarms),
     )
+
+
+def _history(margins: Timeline, false_alarms: Bools) -> AlarmHistory:
+    """Count the alarms in each day; or in each hour of a short record, or in several days of a long one."""
+    elapsed = (margins.times - margins.times.min()) / SECONDS_A_DAY
+    unit = 1.0 if elapsed.max() >= _FEWEST_DAYS_BY_THE_DAY else 1 / 24
+    step = unit * max(math.ceil(elapsed.max() / unit / _MOST_STRETCHES), 1)
+    stretch = (elapsed / step).astype(np.intp)
+    delay = margins.with_delays().delay if margins.delay is None else margins.delay
+    assert delay is not None
+
+    counts = (
+        np.bincount(stretch, rows).astype(int).tolist() for rows in (false_alarms, np.isfinite(delay), np.isinf(delay))
+    )
+    return AlarmHistory(step, (np.bincount(stretch, margins.seconds) / SECONDS_A_DAY).round(4).tolist(), *counts)
 
 
 def time_in_alarm(margins: Timeline) -> Estimate | None:

@@ -179,7 +179,7 @@ class Comparison(Reportable):
         return plot_comparison(axes(ax), self._data, zoom=zoom)
 
 
-class Markers(Summary):
+class Markers(Reportable):
     """Each column assessed alone as a diagnostic test: ``markers`` has the results by name, and ``best`` a name."""
 
     _data: MarkerStudy
@@ -191,6 +191,9 @@ class Markers(Summary):
     def to_frame(self) -> Any:
         """A pandas frame with a row for each marker."""
         return frame_of({"marker": name} | result for name, result in self.to_dict()["markers"].items())
+
+    def _page(self) -> bytes:
+        return pages.markers_page(self._data)
 
     def plot(self, ax: Any = None, *, zoom: bool = False) -> Any:
         """Overlay the best eight curves on matplotlib axes, and return the axes."""

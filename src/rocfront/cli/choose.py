@@ -51,7 +51,7 @@ def choose(
 
     chosen = choose_model(saved, request)
     o.warn(chosen.record.current_warnings if chosen.record else ())
-    o.write_all({out: lambda: model_bytes(chosen), report: lambda: model_page(chosen)})
+    o.write_all({out: lambda: model_bytes(chosen), report: lambda: model_page(chosen, out)})
     o.show(model_summary(chosen), chosen_text(chosen), as_json=json)
     if out is None and not json:
         o.say("The rule was not saved. Add --out chosen.json to keep it.")

@@ -64,6 +64,6 @@ def demo(
                 model, "Ionosphere: flagging bad radar returns, with at most 5% false alarms"
             ),
             out / "comparison.png": lambda: comparison_image(comparison, "png"),
-            out / "report.html": lambda: model_page(model),
+            out / "report.html": lambda: model_page(model, out / "model.json"),
         }
     )

@@ -89,7 +89,7 @@ def evaluate(
     for path in images:
         check_outputs({"report": report, "picture": path}, inputs, force=force)
     makers: dict[Path | None, Any] = {path: partial(images.get, path) for path in images}
-    o.write_all({report: lambda: evaluation_page(saved, evaluation), **makers})
+    o.write_all({report: lambda: evaluation_page(saved, evaluation, model), **makers})
     o.show(evaluation, evaluation_text(saved, evaluation), as_json=json)
     if not evaluation.passed:
         raise typer.Exit(1)

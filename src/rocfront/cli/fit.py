@@ -52,7 +52,7 @@ def fit(
     with showing_progress(), opened(data, request, digests, **dask) as runner:
         model = fit_table(runner, settings, baselines=report is not None)
     o.warn(model.record.warnings if model.record else ())
-    o.write_all({out: lambda: model_bytes(model), report: lambda: model_page(model)})
+    o.write_all({out: lambda: model_bytes(model), report: lambda: model_page(model, out)})
     o.show(model_summary(model), model_text(model, verbose=verbose), as_json=json)
     if out is None and not json:
         o.say("The rule was not saved. Add --out model.json to keep it.")

@@ -17,6 +17,7 @@ def markers(
     given: Annotated[
         o.Given, o.flags("ignore", "order", "group", "independent", columns="Only these markers. May be repeated.")
     ],
+    report: o.Report = None,
     plot: o.Plot = None,
     force: o.Force = False,
     json: o.Json = False,
@@ -35,17 +36,17 @@ def markers(
     from rocfront.jobs.markers import markers_of_table
     from rocfront.jobs.opening import opened
     from rocfront.model.output import check_outputs
-    from rocfront.report.pages import format_of, markers_image
+    from rocfront.report.pages import format_of, markers_image, markers_page
     from rocfront.report.progress import showing_progress
     from rocfront.report.text import markers_text
 
     request, floor = Request.of(rows | given | written), rate_of("--min-specificity", min_specificity)
     image_format = format_of(plot)
-    check_outputs({"picture": plot}, data, force=force)
+    check_outputs({"report": report, "picture": plot}, data, force=force)
 
     with showing_progress(), opened(data, request) as runner:
         study = markers_of_table(runner, request, floor)
 
     o.warn(study.reading.warnings)
-    o.write_all({plot: lambda: markers_image(study, image_format)})
+    o.write_all({report: lambda: markers_page(study), plot: lambda: markers_image(study, image_format)})
     o.show(study, markers_text(study), as_json=json)

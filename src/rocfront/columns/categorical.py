@@ -36,6 +36,8 @@ from rocfront.tables.levels import Levels
 from rocfront.tables.names import level_key
 
 MOST_LEVELS = 100
+RARE_LEVELS = "rare levels"
+"""The name of the bin of the levels that share an indicator."""
 
 _ALWAYS_COMMON = 10
 _MOST_RARE_LEVELS = 10_000
@@ -184,7 +186,7 @@ class CategoricalColumn(
 
     def bin_names(self) -> list[str]:
         """The levels that have bins of their own."""
-        return [self.reference, *self.levels, "rare levels"]
+        return [self.reference, *self.levels, RARE_LEVELS]
 
     def bins(self, cells: Levels, edges: Floats, *, discrete: bool) -> Ints:
         """The histogram bin of each cell's level, in the order that ``bin_count`` lists."""

@@ -81,5 +81,5 @@ def _refuse_absent_values(runner: Runner, condition: Condition) -> None:
         if not any(map(len, having.batches(ColumnQuery(())))):
             known = nearest(value, list(counted_labels(runner, condition.column)), "values")
             raise InputError(
-                f"--where: no row has {value!r} in {condition.column!r}. {known} A gap is written as nothing."
+                f"--where: no row has {value!r} in {condition.column!r}. {known} Write nothing for a missing one."
             )

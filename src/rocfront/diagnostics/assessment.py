@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -74,9 +75,14 @@ def assess(performance: Performance, objective: Objective, prevalence: float, fo
     costs = objective.loss if isinstance(objective.loss, Cost) else Cost()
     on_fpr, on_fnr = costs.weights(prevalence)
     rows, missed = performance.rows, fnr.value
-    if costs.counts_money and performance.amount_caught is not None:
-        on_fnr *= float(rows.by_amount().totals[POSITIVE] / rows.totals[POSITIVE])
+    mean_amount = None if rows.amounts is None else float(rows.by_amount().totals[POSITIVE] / rows.totals[POSITIVE])
+    if costs.counts_money and performance.amount_caught is not None and mean_amount is not None:
+        on_fnr *= mean_amount
         missed = 1 - performance.amount_caught.value
+
+    # A cut-off's optimism belongs to that one point, so its curve stays the rows' own.
+    point = None if performance.source == "optimism-corrected" else (fpr.value, tpr.value)
+    on_curve = rows if point is None else _with_shares_flagged(rows, point)
     return Assessment(
         source=performance.source,
         tp=tp,
@@ -89,18 +95,34 @@ def assess(performance: Performance, objective: Objective, prevalence: float, fo
         positive_likelihood_ratio=likelihood_ratio(tpr.value, fpr.value, performance.effective_sizes),
         negative_likelihood_ratio=likelihood_ratio(fnr.value, tnr.value, performance.effective_sizes),
         auc=marker_auc(performance) if isinstance(form, Marker) else performance.auc,
-        curve=_banded(rows.roc(), performance.effective_sizes, objective),
+        curve=_banded(on_curve.roc(), performance.effective_sizes, objective, point),
         prevalence=prevalence,
         here=_predictive_values(tpr, fpr, tnr, fnr, np.array([prevalence])),
         elsewhere=_predictive_values(tpr, fpr, tnr, fnr, _PREVALENCES),
         costs=Costs(costs.fp, costs.fn, on_fpr * fpr.value + on_fnr * missed, on_fnr, on_fpr),
         scores=_histogram(rows),
         undecided=undecided,
-        precision_recall=_precision_recall(rows.at_prevalence(prevalence).roc()),
+        precision_recall=_precision_recall(on_curve.at_prevalence(prevalence).roc()),
         net_benefit=_net_benefit(tpr.value, fpr.value, prevalence),
         amount_caught=performance.amount_caught,
+        mean_amount=mean_amount,
         segment_scores=_segment_scores(rows, len(objective.places())),
     )
+
+
+def _with_shares_flagged(margins: ScoredCases, shares: tuple[float, float]) -> ScoredCases:
+    """Reweight rows so that these shares of the negatives and of the positives are flagged.
+
+    A rule's rates are corrected for how the final fit differs from the folds', or are counted on more rows than these.
+    This spreads the same correction along the curve, which then passes through the rule's own point.
+    """
+    cells = 2 * margins.codes.astype(np.intp) + (margins.scores > 0)
+    own = np.bincount(cells, margins.weights, 4).reshape(2, 2)
+    wanted = own.sum(axis=1, keepdims=True) * np.column_stack([np.subtract(1, shares), shares])
+    growth = np.where(own.all(axis=1, keepdims=True), wanted / np.maximum(own, 1e-300), 1.0)
+    if np.allclose(growth, 1, rtol=1e-9, atol=0):
+        return margins
+    return replace(margins, weights=margins.frequencies * growth.ravel()[cells])
 
 
 def marker_auc(performance: Performance) -> Estimate:
@@ -167,8 +189,10 @@ def table_caps(objective: Objective) -> list[float]:
     return [round(stated * factor, 9) for factor in (0.2, 0.4, 1, 2, 4, 10) if stated * factor < 1]
 
 
-def _banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective) -> Trace:
-    """The ROC curve with an approximate pointwise 95% band, which adds the two classes' errors in quadrature."""
+def _banded(
+    roc: Roc, effective_sizes: tuple[float, float], objective: Objective, point: tuple[float, float] | None
+) -> Trace:
+    """The ROC curve through a rule's ``point``, with a pointwise 95% band from both classes' errors."""
     caps = table_caps(objective)
     near_cap = caps[2] * np.arange(1, 9) / 4
     diagonals = np.flatnonzero(np.diff(roc.fpr) * np.diff(roc.tpr) > _LEAST_DIAGONAL)
@@ -176,7 +200,14 @@ def _banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective
     grid = np.concatenate([FPR_GRID, caps, near_cap]).clip(max=1).round(9)
     grid = np.union1d(grid, np.ceil(1e9 * corners - 1e-3) / 1e9)
     negatives, positives = effective_sizes
-    tpr = roc.height_at(grid)
+    tpr, reached = roc.height_at(grid), roc.tpr_at(grid + 1e-9)
+    if point is not None and not np.isclose(grid, point[0], rtol=0, atol=2e-9).any():
+        place = int(np.searchsorted(grid, point[0]))
+        grid = np.insert(grid, place, point[0])
+        tpr, reached = (
+            np.concatenate([own[:place].clip(max=point[1]), point[1:], own[place:].clip(min=point[1])])
+            for own in (tpr, reached)
+        )
 
     own = np.array([_ends(share_among(rate, positives)) for rate in tpr])
     moved = roc.height_at([_ends(share_among(rate, negatives)) for rate in grid])
@@ -185,7 +216,7 @@ def _banded(roc: Roc, effective_sizes: tuple[float, float], objective: Objective
     high = np.minimum.accumulate(np.minimum(tpr + above, 1)[::-1])[::-1]
     # With hardly a negative above the threshold, the rows cannot show that any positive would be.
     low[grid < 2 / negatives] = 0
-    return trace(grid, tpr, low, high, roc.tpr_at(grid + 1e-9))
+    return trace(grid, tpr, low, high, reached)
 
 
 def _ends(estimate: Estimate) -> tuple[float, float]:

@@ -121,9 +121,9 @@ def compare_table(
     best = reached == reached.max(axis=1, keepdims=True)
     wins = (best / best.sum(axis=1, keepdims=True)).mean(axis=0)
     leader = reached[:, np.argmax(reached.mean(axis=0))]
+    behind = _in_keeping([_paired(leader - own) for own in reached.T])
     results = [
-        _result(name, [split[i] for split in outcomes], float(wins[i]), _paired(leader - reached[:, i]))
-        for i, name in enumerate(named)
+        _result(name, [split[i] for split in outcomes], float(wins[i]), behind[i]) for i, name in enumerate(named)
     ]
     return Comparison(
         methods=results,
@@ -149,6 +149,19 @@ def _paired(differences: Floats) -> Estimate:
     error = differences.std(ddof=1) * math.sqrt(1 / splits + 3 / 7)
     mean, margin = float(differences.mean()), float(special.stdtrit(splits - 1, 0.975) * error)
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def _in_keeping(behind: list[Estimate]) -> list[Estimate]:
+    """Widen the interval of a method that seems clearly behind, if one that is further behind does not.
+
+    A few splits estimate each spread roughly, so the narrower interval is as likely to be the wrong one.
+    """
+    undecided = [each for each in behind if each.low <= 0]
+    widened = []
+    for own in behind:
+        margins = [other.high - other.value for other in undecided if other.value >= own.value and own.low > 0]
+        widened.append(Estimate(own.value, own.value - min(margins), own.value + min(margins)) if margins else own)
+    return widened
 
 
 def _one_split(examples: Examples, recipes: list[Recipe], cap: Objective, split: int) -> list[_Outcome]:

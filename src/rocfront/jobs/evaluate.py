@@ -7,12 +7,13 @@ from msgspec import Struct, structs
 from rocfront.core.deciding.limit import LimitTest
 from rocfront.core.ground.findings import Finding, of_severity
 from rocfront.core.learning.validation import RateSource
-from rocfront.core.measuring.cases import POSITIVE
+from rocfront.core.measuring.cases import FLAGGED, POSITIVE, UNLABELLED
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.measuring.rate import PRECISION, SHARE_FLAGGED
 from rocfront.dataset.runner import Runner
 from rocfront.jobs.surveying import EvaluateOptions, survey_table
-from rocfront.model.assessment import Assessment
+from rocfront.model.assessment import AlarmHistory, Assessment
+from rocfront.model.outcome import Outcome
 from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.monitoring.advice import advice_on
@@ -77,6 +78,9 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     incidents_caught: Estimate | None = None
     delay: Estimate | None = None
     time_in_alarm: Estimate | None = None
+    history: AlarmHistory | None = None
+    outcome: Outcome | None = None
+    """The counts of the labelled rows, rounded, if their labels can show every rate."""
     rates_checked: bool = False
     """Whether there were enough labels to test the rates against those that the fit stated."""
     only_flags_reviewed: bool = False
@@ -147,6 +151,7 @@ def _figures(survey: Survey) -> dict[str, Any]:
         "bounds": whole.bounds,
         "flagged": flagging_of(model, flagged, total.rows, whole.prevalence),
         "assessment": assessment,
+        "outcome": _outcome(whole) if whole.has_random_labels else None,
         "amount_caught": assessment.amount_caught if assessment else None,
         "rates_checked": whole.rates_checked,
         "only_flags_reviewed": is_selective
@@ -158,6 +163,19 @@ def _figures(survey: Survey) -> dict[str, Any]:
         **(ranking_of(observed, model.decision) if assessment else {}),
         **(structs.asdict(whole.alarms) if whole.alarms else {}),
     }
+
+
+def _outcome(whole: Measurements) -> Outcome:
+    counts, money = whole.portion.counts[:UNLABELLED], whole.portion.totals.money.sum(axis=0)
+    (tn, fp, unsure_negatives), (fn, tp, unsure_positives) = counts.round().astype(int).tolist()
+    undecided = unsure_negatives + unsure_positives
+    outcome = Outcome(
+        rows=tn + fp + fn + tp + undecided, flagged=tp + fp, tp=tp, fp=fp, fn=fn, tn=tn, undecided=undecided
+    )
+    if whole.portion.amount_caught is None:
+        return outcome
+    caught = float(money[POSITIVE, FLAGGED])
+    return structs.replace(outcome, amount_caught=caught, amount_missed=float(money[POSITIVE].sum()) - caught)
 
 
 def _parts(survey: Survey) -> dict[str, Any]:

@@ -46,6 +46,8 @@ class MenuPoint(Struct, frozen=True, kw_only=True):
     flagged: Estimate | None = None
     """The share of the labelled rows that are flagged."""
     amount_caught: Estimate | None = None
+    cut_off: float | None = None
+    """About where the threshold would stand, on the scale of the present rule's; None if segments have their own."""
 
 
 class Menu(Struct, frozen=True, kw_only=True):
@@ -197,8 +199,9 @@ class _Outlook:
         else:
             fpr = _share_above(self.above[:, NEGATIVE], edges)
             true_fpr = self._blurred(fpr, self.sizes[NEGATIVE])
+        cut_off = None if objective.segments and objective.segments.own_thresholds else self._cut_off(edges)
         if self.prevalence is None:
-            return MenuPoint(max_fpr=cap, provable=provable, fpr=_summary(fpr, true_fpr))
+            return MenuPoint(max_fpr=cap, provable=provable, fpr=_summary(fpr, true_fpr), cut_off=cut_off)
 
         tpr = _share_above(self.above[:, POSITIVE], edges)
         true_tpr = self._blurred(_share_above(self.above[:, POSITIVE], slipped), self.sizes[POSITIVE])
@@ -220,7 +223,14 @@ class _Outlook:
             precision=precision,
             flagged=_summary(flags, true_flags),
             amount_caught=money,
+            cut_off=cut_off,
         )
+
+    def _cut_off(self, edges: Ints) -> float:
+        """The median of some simulated thresholds, as users see the score. The outer edges are far beyond any row."""
+        known = self.chooser.kept.edges
+        middle = int(np.clip(np.median(edges), 1, max(len(known) - 2, 1)))
+        return self.chooser.model.scale.shown(known[middle])
 
     def _blurred(self, shares: Floats, rows: float) -> Floats:
         """Draws of the true shares that so many rows leave possible: from the two ends' betas of the exact interval."""

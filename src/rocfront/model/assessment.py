@@ -123,6 +123,17 @@ class Breakdown(Struct, frozen=True, kw_only=True):
     """In an evaluation: whether these rows keep the model's limits. "clearly over" is by a one-sided test at 1%."""
 
 
+class AlarmHistory(Struct, frozen=True):
+    """An alarm's counts in each of some equal stretches of a record, which are ``step`` days long."""
+
+    step: float
+    days: list[float]
+    """The days of normal running."""
+    false_alarms: list[int]
+    caught: list[int]
+    missed: list[int]
+
+
 class AlarmRates(Struct, frozen=True, kw_only=True):
     """What an alarm did on a stretch of labelled readings. With several series, a day is one series' day."""
 
@@ -138,6 +149,7 @@ class AlarmRates(Struct, frozen=True, kw_only=True):
     """The median seconds from an incident's first row to its alarm, among those caught. It may be negative."""
     time_in_alarm: Estimate | None = None
     """The share of normal running in which the readings were flagged. Formats 1 to 3 lack it."""
+    history: AlarmHistory | None = None
 
 
 class Assessment(Struct, frozen=True, kw_only=True):
@@ -166,6 +178,8 @@ class Assessment(Struct, frozen=True, kw_only=True):
     calibration: CalibrationCheck | None = None
     amount_caught: Estimate | None = None
     """The flagged rows' share of the positives' money."""
+    mean_amount: float | None = None
+    """The mean amount of a positive row."""
     segment_scores: list[Histogram | None] = []
     """Each segment's histogram of scores; None for a segment with too few rows of a class."""
 

@@ -108,7 +108,9 @@ class Measurements:
         rates = alarm_rates(watched) if at_worst is None else None
         if rates is None or self.has_random_labels:
             return rates
-        return structs.replace(rates, incidents=None, incidents_caught=None, delay=None, time_in_alarm=None)
+        return structs.replace(
+            rates, history=None, incidents=None, incidents_caught=None, delay=None, time_in_alarm=None
+        )
 
     def figure(self, measure: str) -> Figure | None:
         """What these rows show of a measure that a requirement may name, if anything."""

@@ -89,8 +89,13 @@ def _fields(measured: Measurements) -> dict[str, Any]:
         "gini": measured.gini,
         "psi": measured.psi,
         "amount_caught": measured.estimate(AMOUNT_CAUGHT),
-        **(structs.asdict(measured.alarms) if measured.alarms else {}),
+        **_of_alarms(measured),
     }
+
+
+def _of_alarms(measured: Measurements) -> dict[str, Any]:
+    figures = structs.asdict(measured.alarms) if measured.alarms else {}
+    return {name: figure for name, figure in figures.items() if name != "history"}
 
 
 def _standing(measured: Measurements) -> Standing | None:

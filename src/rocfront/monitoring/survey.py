@@ -8,10 +8,11 @@ from msgspec import structs
 
 from rocfront.core.learning.validation import Performance, RateSource
 from rocfront.core.measuring.cases import POSITIVE, UNLABELLED, ScoredCases
+from rocfront.core.measuring.rate import NPV, PRECISION
 from rocfront.dataset.observed import PROBABILITY, Observed, Watch, reused_share
 from rocfront.diagnostics.assessment import assess, with_risks
 from rocfront.diagnostics.calibration import check_calibration, with_prior_moved
-from rocfront.model.assessment import Assessment, CalibrationCheck
+from rocfront.model.assessment import Assessment, CalibrationCheck, PredictiveValues
 from rocfront.model.reading import Reading
 from rocfront.monitoring.against import Against
 from rocfront.monitoring.measurements import Measurements
@@ -56,8 +57,19 @@ class Survey:
         prevalence = float(observed.verdicts[POSITIVE].sum() / observed.verdicts.sum())
         in_use = self.watch.prevalence or objective.stated_prevalence or prevalence
         assessment = assess(performance, objective, in_use, model.form)
+        if in_use == prevalence:
+            assessment = structs.replace(assessment, here=self._predictive_values(assessment.here))
         issued = observed.forecasts.as_rows(observed.reader.mean_weight)
         return with_risks(assessment, issued, self._calibration(issued)) if issued.totals.all() else assessment
+
+    def _predictive_values(self, here: PredictiveValues) -> PredictiveValues:
+        """At these rows' own prevalence they are shares of counted rows, and so have the exact intervals."""
+        precision, npv = self.whole.estimate(PRECISION), self.whole.estimate(NPV)
+        if precision is not None:
+            here = structs.replace(here, positive=[precision.value], positive_band=[(precision.low, precision.high)])
+        if npv is not None:
+            here = structs.replace(here, negative=[npv.value], negative_band=[(npv.low, npv.high)])
+        return here
 
     def _calibration(self, rows: ScoredCases) -> CalibrationCheck | None:
         """The probabilities just as they are issued; and beside them, ours as they would be at this prevalence."""

@@ -14,8 +14,6 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# The margins around an inline figure's axes, in inches.
-_LEFT, _BOTTOM, _RIGHT, _TOP = 0.75, 0.53, 0.2, 0.08
 _SIGNED = {"Creator": "Drawn by rocfront"}
 
 
@@ -39,15 +37,14 @@ def _our_settings() -> Iterator[None]:
 @_our_settings()
 def inline(draw: Callable[[Axes], Axes], height: float = 3.9, width: float = 4.7) -> Picture:
     """Draw a plot as SVG to embed in an HTML page. The height and the width are in inches."""
-    box = (_LEFT / width, _BOTTOM / height, 1 - (_LEFT + _RIGHT) / width, 1 - (_BOTTOM + _TOP) / height)
-    figure, stream = Figure(figsize=(width, height)), io.StringIO()
-    ax = draw(figure.add_axes(box))
+    figure, stream = Figure(figsize=(width, height), layout="constrained"), io.StringIO()
+    ax = draw(figure.add_subplot())
     no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     figure.savefig(stream, format="svg", metadata=no_metadata, transparent=True)
     svg = stream.getvalue()
     # Several figures share a page, so their groups must not share ids. HTML needs no namespaces.
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :])
-    return Picture(Markup(svg), {"box": box, "x": ax.get_xlim(), "y": ax.get_ylim()})
+    return Picture(Markup(svg), {"box": ax.get_position().bounds, "x": ax.get_xlim(), "y": ax.get_ylim()})
 
 
 @_our_settings()

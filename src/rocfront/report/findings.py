@@ -58,8 +58,9 @@ def _rare_labels(count: int, examples: list[str] | None = None) -> str:
 def _undecided(count: int, columns: dict[str, int]) -> str:
     causes = _first([f"{name!r} ({rows:,})" for name, rows in columns.items()])
     return (
-        f"{plural(count, 'row')} had no score, and so no decision. Such a row is unlike any in training, by a gap, an "
-        f"unreadable cell, a far value or a new level in {causes}. Correct the cells, or predict with --fill."
+        f"{plural(count, 'row')} had no score, and so no decision. Such a row is unlike any in training, by a "
+        f"missing or unreadable cell, a far value or a new level in {causes}. Correct the cells, or predict with "
+        "--fill."
     )
 
 
@@ -110,10 +111,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "ranks": "Ordered levels count by their rank: {columns:first}.",
     "date-parts": "Of the dates, the rule uses only the {columns:first}.",
     "unread-text": "Free text is left out. If it is written before the outcome, pass --text {columns[0]:shell}.",
-    "special-codes": "Codes have indicators of their own: {columns:first}. --special adds one.",
+    "special-codes": "Special values have indicators of their own: {columns:first}. --special adds one.",
     "marker-codes": "The marker {column!r} has {code:.15g} in many rows, far from its other values, and it is ranked "
     "as it stands. If it is a code and no reading at the end of the scale, pass it to --na.",
-    "clipped": "Wild values are clipped: {columns:first}.",
+    "clipped": "Outliers are clipped: {columns:first}.",
     "unnamed-levels": "Levels of a few rows are pooled, unnamed, in {columns:first}. See --min-level-rows.",
     "leak": "The column {column!r} all but gives the label away. If it will not be known when the decision is made, "
     "leave it out with --ignore.",
@@ -202,17 +203,17 @@ WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "no-odds-ratios": lambda obstacle: f"There are no odds ratios: {_OBSTACLES[obstacle]} would make them false.",
     "points-against-evidence": "The points of {columns:list} run against their own weights of evidence, since the "
-    "other columns are allowed for. --monotone sets a direction.",
+    "other columns are adjusted for. --monotone sets a direction.",
     "no-marker": "{column!r} is left out: it does not vary, or a class has under two values in it.",
     "words-no-marker": "{column!r} is left out: it holds no numbers. If it has ordered levels, pass --order.",
-    "marker-code": "In {column!r}, {code:.15g} is taken for a code, and its rows are left out of that marker.",
+    "marker-code": "In {column!r}, {code:.15g} is taken for a special value, and its rows are left out of that marker.",
     # New rows.
     "words-in-new-rows": _words,
     "undecided": _undecided,
     "edited": "The model's file was edited, so it promises no rate until it is certified again.",
     "unscored": "{count:count row} had no number in {column!r}, and so no score and no decision.",
     "empty-column": "The column {column!r} is empty in every row, so each is scored with the fill from training.",
-    "filled": "Gaps were filled with typical values in columns that had none in training: {columns:list}.",
+    "filled": "Missing values were filled with typical ones in columns that had none in training: {columns:list}.",
     "unseen-level": _new_level,
     "unseen-segment": lambda per, count, example=None: (
         f"{plural(count, 'row')} had a {per!r} not seen in training{_such_as(example)}. "
@@ -236,7 +237,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "outside-range": "outside the training range in {share:.0%} of rows",
     "new-levels": "a level never seen in {share:.0%} of rows",
     "new-words": "few known words in {share:.0%} of rows",
-    "shifted": "its values have shifted: {share:.0%} of rows lie elsewhere than in training",
+    "shifted": "its values have shifted from those of training, by a distance of {share:.2f}",
     "stopped-varying": "it has stopped varying: {share:.1%} of rows differ, against {expected:.1%} in training",
     # An evaluation's failures and doubts.
     "limit-broken": "The limit {limit} is broken: {name} is {value:rate} ({errors:,} of {rows:,} rows count against "

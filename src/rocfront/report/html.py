@@ -1,7 +1,10 @@
 """Reports: one offline HTML file each, readable without scripts. The templates escape all text."""
 
 import re
+from collections.abc import Mapping
+from datetime import date
 from functools import cache, partial
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
@@ -17,26 +20,46 @@ from rocfront.core.scores.marker import Marker
 from rocfront.core.scores.points import Points
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
+from rocfront.jobs.markers import MarkerStudy
 from rocfront.jobs.menu import menu_if_open
-from rocfront.model.assessment import Assessment
+from rocfront.model.assessment import AlarmHistory, Assessment
 from rocfront.model.formula import Term, formula_of
+from rocfront.model.outcome import Outcome
+from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
-from rocfront.model.shapes import shapes_of
+from rocfront.model.shapes import CycleShape, NumberShape, shapes_of
 from rocfront.monitoring.subgroups import Subgroup
-from rocfront.report import comparator, new_rows, parts_of_rows, phrases, plots, text
+from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, phrases, plots, text
+from rocfront.report import menu as menus
+from rocfront.report import outcome as outcomes
 from rocfront.report.alarms import promise_of
-from rocfront.report.figures import inline
+from rocfront.report.chooser import stops_of
+from rocfront.report.figures import Picture, inline
 from rocfront.report.findings import words
-from rocfront.report.menu import how_to_choose, menu_grid, menu_words
 from rocfront.report.methods import methods_paragraph
-from rocfront.report.period_plots import period_drawings
+from rocfront.report.period_plots import period_drawings, plot_alarms
+from rocfront.report.plain import spelt_out
+from rocfront.report.shape_plots import plot_shape
 
 # This keeps a report under 1 MB however wide the table is.
 _MOST_ROWS = 300
 _MOST_SHAPES = 24
 _MOST_SEGMENTS = 12
-# A point of the curve that is no further than this above a threshold's own is a stop of the slider.
-_NEARLY = 0.01
+# The chooser of a model that has no limit yet starts near here.
+_USUAL_FPR = 0.04
+_MOST_FILES_IN_A_TITLE = 2
+_VERDICTS = {"kept": ("Passed", "good"), "unclear": ("Unclear", "unsure"), "broken": ("FAILED", "bad")}
+
+
+class _Contents:
+    """The headings of a page's details. A template gives them one by one, and then lists them."""
+
+    def __init__(self) -> None:
+        self.titles: list[str] = []
+
+    def heading(self, title: str) -> Markup:
+        self.titles.append(title)
+        return Markup('<h2 id="part-%d">%s</h2>') % (len(self.titles), title)
 
 
 @cache
@@ -54,14 +77,23 @@ def _templates() -> jinja2.Environment:
         comparator=comparator,
         parts_of_rows=parts_of_rows,
         fewest_rows=MIN_ROWS_TO_DISCLOSE,
+        marker_study=marker_study,
+        outcomes=outcomes,
         phrases=phrases,
+        menus=menus,
         plural=plural,
         text=text,
         version=__version__,
         most_rows=_MOST_ROWS,
     )
     environment.filters.update(
-        words=words, unbroken=_unbroken, rate=rate, interval=phrases.interval, percent=percent, count="{:,.10g}".format
+        words=words,
+        plain=spelt_out,
+        unbroken=_unbroken,
+        rate=rate,
+        interval=phrases.interval,
+        percent=percent,
+        count="{:,.10g}".format,
     )
     return environment
 
@@ -74,14 +106,31 @@ def _unbroken(text: str) -> Markup:
     )
 
 
-def model_html(model: SavedModel) -> str:
-    """The HTML report of a fitted model."""
-    menu = menu_if_open(model)
-    on_menu = menu and (menu_words(menu), menu_grid(menu), how_to_choose(menu))
-    return _templates().get_template("model.html").render(_context(model, model.assessment), menu=on_menu)
+def _page(template: str, reading: Reading | None, context: Mapping[str, Any]) -> str:
+    """Render a page, whose title names the files that were read and today's date."""
+    files = [PurePath(file.name).name for file in reading.files] if reading else []
+    if len(files) > _MOST_FILES_IN_A_TITLE:
+        files = [f"{files[0]} and {len(files) - 1:,} more files"]
+    data = " and ".join(files) + (reading.conditions if reading else "")
+    return _templates().get_template(template).render(context, data=data, today=date.today(), contents=_Contents())
 
 
-def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
+def model_html(model: SavedModel, file: str | None) -> str:
+    """The HTML report of a fitted model, which is saved under the name ``file`` if that is known."""
+    known, record, stops = model.assessment, model.record, stops_of(model, file or "model.json")
+    own_stop = min(stops, key=lambda stop: (stop.command is not None, abs(stop.fpr - _USUAL_FPR)), default=None)
+    context = _context(model, known, model.alarm_rates.history if model.alarm_rates else None) | {
+        "file": file,
+        "badge": promise_of(model).badge(),
+        "outcome": Outcome.of(known) if known else None,
+        "menu": menu_if_open(model),
+        "stops": stops,
+        "start": stops.index(own_stop) if own_stop else 0,
+    }
+    return _page("model.html", (record.recertified or record.reading) if record else None, context)
+
+
+def evaluation_html(model: SavedModel, evaluation: Evaluation, file: str | None) -> str:
     """The HTML report of a model's evaluation on new rows. Like a model file, it discloses no individual row."""
     by = {
         column: {level: part for level, part in levels.items() if _may_be_shown(part)}
@@ -94,8 +143,15 @@ def evaluation_html(model: SavedModel, evaluation: Evaluation) -> str:
     shown = structs.replace(evaluation, by=by, periods=periods, reading=reading)
 
     charts = {title: inline(draw, 3.0) for title, draw in period_drawings(model, shown).items()}
-    context = _context(model, evaluation.assessment) | {"hidden": hidden, "period_charts": charts}
-    return _templates().get_template("evaluation.html").render(context, evaluation=shown)
+    context = _context(model, evaluation.assessment, evaluation.history) | {
+        "file": file,
+        "badge": _VERDICTS[evaluation.verdict],
+        "evaluation": shown,
+        "outcome": evaluation.outcome,
+        "hidden": hidden,
+        "period_charts": charts,
+    }
+    return _page("evaluation.html", reading, context)
 
 
 def _may_be_shown(part: Subgroup) -> bool:
@@ -106,7 +162,23 @@ def comparison_html(comparison: Comparison) -> str:
     """The HTML report of a comparison of methods."""
     comparison = structs.replace(comparison, reading=comparison.reading.discreet(named=[comparison.positive]))
     whole, close = (inline(partial(plots.plot_comparison, comparison=comparison, zoom=zoom)) for zoom in (False, True))
-    return _templates().get_template("comparison.html").render(comparison=comparison, whole=whole, close=close)
+    is_close = sum(method.behind.low <= 0 for method in comparison.methods) > 1
+    context = {"comparison": comparison, "whole": whole, "close": close, "badge": _lead(is_close=is_close)}
+    return _page("comparison.html", comparison.reading, context)
+
+
+def markers_html(study: MarkerStudy) -> str:
+    """The HTML report of a marker study."""
+    study = structs.replace(study, reading=study.reading.discreet(named=[study.positive, study.negative]))
+    whole, close = (inline(partial(plots.plot_markers, study=study, zoom=zoom)) for zoom in (False, True))
+    badge = (
+        _lead(is_close=bool(marker_study.close_rivals(study))) if len(study.markers) > 1 else ("One marker", "unsure")
+    )
+    return _page("markers.html", study.reading, {"study": study, "whole": whole, "close": close, "badge": badge})
+
+
+def _lead(*, is_close: bool) -> tuple[str, str]:
+    return ("Too close to call", "unsure") if is_close else ("A clear winner", "good")
 
 
 def in_notebook(page: str) -> str:
@@ -118,12 +190,10 @@ def in_notebook(page: str) -> str:
     return jinja2.Template(frame).render(page=page)
 
 
-def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
+def _context(model: SavedModel, known: Assessment | None, history: AlarmHistory | None) -> dict[str, Any]:
     is_card, is_marker = isinstance(model.form, Points), isinstance(model.form, Marker)
-    shapes = [] if isinstance(model.form.risk, Linear) else shapes_of(model, _MOST_SHAPES)
-    title = "Points" if is_card else "Adds"
     formula, is_cut_short = _formula_rows(model)
-    context = {
+    context: dict[str, Any] = {
         "model": model,
         "record": model.record,
         "promise": promise_of(model),
@@ -132,9 +202,25 @@ def _context(model: SavedModel, known: Assessment | None) -> dict[str, Any]:
         "is_marker": is_marker,
         "formula": formula,
         "is_cut_short": is_cut_short,
-        "shapes": {each.name: inline(partial(plots.plot_shape, shape=each, title=title), 2.0, 3.2) for each in shapes},
+        "shapes": _shapes(model),
     }
-    return context if known is None else context | _pictures(model, known) | _slider(model, known)
+    if history is not None:
+        bound = next((limit.bound for limit in model.objective.restored().limits), None)
+        context["alarms"] = inline(partial(plot_alarms, history=history, limit=bound), 3.4, 5.6)
+    return context if known is None else context | _pictures(model, known)
+
+
+def _shapes(model: SavedModel) -> dict[str, Picture]:
+    """A chart of each column, by its title. A straight line needs none."""
+    form = model.form
+    title, sign = ("Points", form.sign) if isinstance(form, Points) else ("Adds to the score", 1)
+    pictures = {}
+    for shape in shapes_of(model, _MOST_SHAPES):
+        if isinstance(form.risk, Linear) and isinstance(shape, NumberShape):
+            continue
+        name = shape.part if isinstance(shape, CycleShape) else shape.name
+        pictures[name] = inline(partial(plot_shape, shape=shape, title=title, sign=sign), 2.3, 3.2)
+    return pictures
 
 
 def _pictures(model: SavedModel, known: Assessment) -> dict[str, Any]:
@@ -150,22 +236,9 @@ def _pictures(model: SavedModel, known: Assessment) -> dict[str, Any]:
     segments = zip(model.per.levels if model.per else (), known.segment_scores, strict=False)
     drawn = [(level, place) for place, (level, scores) in enumerate(segments) if scores][:_MOST_SEGMENTS]
     panels = {level: inline(partial(drawings["scores"], segment=place), 2.8) for level, place in drawn}
+    if known is model.assessment and model.evidence is not None:
+        drawings["choice"] = partial(plots.plot_choice, model=model, known=known)
     return {"panels": panels} | {name: inline(draw, 3.7) for name, draw in drawings.items()}
-
-
-def _slider(model: SavedModel, known: Assessment) -> dict[str, Any]:
-    """The slider's stops, which are thresholds that the score can attain, and the index of the one nearest the rule."""
-    curve, (most_fpr, most_tpr) = known.curve, plots.uncleared(known) if model.decision.may_abstain else (1, 1)
-    along = zip(curve.fpr, curve.tpr, curve.reached or curve.tpr, strict=True)
-    stops = [(fpr, reached) for fpr, tpr, reached in along if 0 < fpr < most_fpr and tpr - reached < _NEARLY]
-
-    points = []
-    for fpr, tpr in stops:
-        between = (1 - known.prevalence) * (most_fpr - fpr) + known.prevalence * max(most_tpr - tpr, 0)
-        points.append({"x": fpr, "y": tpr, "fpr": rate(fpr), "tpr": rate(tpr), "undecided": rate(between)})
-    negatives = known.fp + known.tn + (known.undecided.negatives if known.undecided else 0)
-    distances = [abs(fpr - known.fp / negatives) for fpr, _ in stops]
-    return {"points": points, "start": distances.index(min(distances)) if stops else 0}
 
 
 def _formula_rows(model: SavedModel) -> tuple[list[Term], bool]:

@@ -12,11 +12,26 @@ def verdict(study: MarkerStudy) -> str:
         f'The marker that best tells "{study.positive}" from "{study.negative}" is {study.best}, with an AUC of '
         f"{interval(best.auc, '.3f')} on {best.rows:,} rows."
     )
-    others = {name: each for name, each in study.markers.items() if name != study.best}
-    close = [name for name, each in others.items() if each.auc_difference is None or each.auc_difference.high >= 0]
-    if close:
+    if close := close_rivals(study):
         return f"{text} It is not clearly better than {listed(close)}."
-    return f"{text} It is clearly better than each other one." if others else text
+    return f"{text} It is clearly better than each other one." if len(study.markers) > 1 else text
+
+
+def close_rivals(study: MarkerStudy) -> list[str]:
+    """The markers that the best one does not clearly beat."""
+    others = {name: each for name, each in study.markers.items() if name != study.best}
+    return [name for name, each in others.items() if each.auc_difference is None or each.auc_difference.high >= 0]
+
+
+def counts_words(study: MarkerStudy) -> str:
+    """What the best marker's cut-off does, as counts."""
+    best = study.markers[study.best]
+    caught, false_alarms = round(100 * best.tpr.value), round(100 * (1 - best.tnr.value))
+    values = _flagged(best).partition(" (")[0]
+    return (
+        f'Flagging a value of {study.best} {values} catches about {caught} of 100 "{study.positive}" rows, and flags '
+        f'about {false_alarms} of 100 "{study.negative}" rows.'
+    )
 
 
 def grids(study: MarkerStudy) -> list[Grid]:

@@ -154,4 +154,4 @@ def _intervals(model: SavedModel, record: FitRecord) -> str:
     is_dependent |= any(note.code in ("copies", "neighbours-alike") for note in record.notes)
     if record.odds_ratios:
         text += f" Those of odds ratios are Wald's{', with cluster-robust standard errors' if is_dependent else ''}."
-    return text + (" All allow for dependence between observations." if is_dependent else "")
+    return text + (" All are adjusted for dependence between observations." if is_dependent else "")

@@ -3,7 +3,6 @@
 from rocfront.core.deciding.limit import SIGNIFICANCE
 from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import p_words, percent, plural, rate
-from rocfront.core.measuring.rate import FALSE_ALARMS
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.saved_model import SavedModel
 from rocfront.monitoring.drift import ColumnDrift
@@ -18,7 +17,6 @@ from rocfront.report.phrases import (
     money_facts,
     note_facts,
 )
-from rocfront.report.promise import quoted_labels
 
 _MOST_DRIFT_NOTES, _MOST_TESTS_SHOWN, _MOST_IN_A_HEADLINE = 5, 6, 12
 # The headline mentions calibration if the positives are clearly more or fewer than expected, by this factor.
@@ -161,20 +159,3 @@ def deciles_grid(evaluation: Evaluation) -> Grid:
         counts = [str(each.decile), f"{each.rows:,.0f}", f"{each.positives:,.0f}"]
         rows.append([*counts, rate(each.positive_rate), f"{each.lift:.2f}", rate(each.tpr), rate(each.fpr)])
     return Grid(["Decile", "rows", "positives", "share", "lift", "tpr so far", "fpr so far"], rows, (1, 2, 3, 4, 5, 6))
-
-
-def found_words(model: SavedModel, evaluation: Evaluation) -> str:
-    """One sentence on what the rule flagged and caught in an evaluation's rows."""
-    negative, positive = quoted_labels(model)
-    found = [f"flagged {_share_flagged(evaluation)}"]
-    if evaluation.precision is not None:
-        found[0] += f", of which {rate(evaluation.precision.value)} were {positive}"
-    if evaluation.fpr is not None:
-        found.append(f"flagged {rate(evaluation.fpr.value)} of {negative} rows")
-    if evaluation.tpr is not None:
-        found.append(f"caught {rate(evaluation.tpr.value)} of {positive} rows")
-    if evaluation.amount_caught is not None:
-        found.append(f"caught {rate(evaluation.amount_caught.value)} of their money")
-    if evaluation.false_alarms_per_day is not None:
-        found.append(f"raised false alarms at {FALSE_ALARMS.measured(evaluation.false_alarms_per_day.value)}")
-    return f"On these {evaluation.rows:,} rows it {'; '.join(found)}."

@@ -16,20 +16,20 @@ from rocfront.model.saved_model import SavedModel
 _EVALUATION_FIGURES = ["curve", "scores", "calibration", "benefit"]
 
 
-def model_page(model: SavedModel) -> bytes:
-    """A fitted model's HTML report, as UTF-8."""
+def model_page(model: SavedModel, file: Path | None = None) -> bytes:
+    """A fitted model's HTML report, as UTF-8. ``file`` is where the model is saved."""
     _load_matplotlib()
     from rocfront.report.html import model_html
 
-    return model_html(model).encode()
+    return model_html(model, file.name if file else None).encode()
 
 
-def evaluation_page(model: SavedModel, evaluation: Evaluation) -> bytes:
+def evaluation_page(model: SavedModel, evaluation: Evaluation, file: Path | None = None) -> bytes:
     """An evaluation's HTML report, as UTF-8."""
     _load_matplotlib()
     from rocfront.report.html import evaluation_html
 
-    return evaluation_html(model, evaluation).encode()
+    return evaluation_html(model, evaluation, file.name if file else None).encode()
 
 
 def comparison_page(comparison: Comparison) -> bytes:
@@ -38,6 +38,14 @@ def comparison_page(comparison: Comparison) -> bytes:
     from rocfront.report.html import comparison_html
 
     return comparison_html(comparison).encode()
+
+
+def markers_page(study: MarkerStudy) -> bytes:
+    """A marker study's HTML report, as UTF-8."""
+    _load_matplotlib()
+    from rocfront.report.html import markers_html
+
+    return markers_html(study).encode()
 
 
 def recorded_assessment(model: SavedModel) -> Assessment:

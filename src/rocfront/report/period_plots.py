@@ -10,16 +10,18 @@ from matplotlib.ticker import ScalarFormatter
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.measuring.rate import FALSE_ALARMS
 from rocfront.jobs.evaluate import Evaluation
+from rocfront.model.assessment import AlarmHistory
 from rocfront.model.saved_model import SavedModel
 from rocfront.monitoring.subgroups import Period
 from rocfront.report.parts_of_rows import estimate_of
 from rocfront.report.phrases import MEASURE_TITLES
-from rocfront.report.plots import BLUE, GREY, ORANGE, add_legend, style
+from rocfront.report.plots import BLUE, GREEN, GREY, LIMIT_LINE, ORANGE, add_legend, style
 
 _RED = "#b02a37"
 _MARKS = {"kept": ("o", BLUE), "unclear": ("o", GREY), "broken": ("X", _RED)}
 _MOST_TICKS = 4
 _LARGE_PSI = 0.25
+_LEAST_OF_A_STRETCH = 0.1
 _TITLES = {"tpr": "positives caught (tpr)", "fpr": "negatives flagged (fpr)", "flagged": "rows flagged"}
 
 
@@ -44,6 +46,28 @@ def period_drawings(model: SavedModel, evaluation: Evaluation) -> dict[str, Call
         title, line = "stability of the score (PSI)", ("A large shift", _LARGE_PSI)
         drawings[title] = partial(_plot, periods=periods, estimates=indices, title=title, line=line, is_share=False)
     return drawings
+
+
+def plot_alarms(ax: Axes, history: AlarmHistory, limit: float | None) -> Axes:
+    """Draw the false alarms a day through a record, with the incidents that were caught and missed above them."""
+    days, middles = np.array(history.days), history.step * (np.arange(len(history.days)) + 0.5)
+    # A sliver of a day, as at the edge of a weekend, has no rate to speak of.
+    is_watched = days >= _LEAST_OF_A_STRETCH * days.max()
+    rates = np.array(history.false_alarms)[is_watched] / days[is_watched]
+    ax.bar(middles[is_watched], rates, 0.8 * history.step, color=BLUE, alpha=0.6, label="False alarms")
+    if limit is not None:
+        ax.axhline(limit, label="Limit", **LIMIT_LINE)
+
+    top = max(rates.max(), limit or 0, 0.1)
+    kinds = (("caught", history.caught, GREEN, 1.1), ("missed", history.missed, _RED, 1.2))
+    for name, counts, colour, height in kinds:
+        for middle, count in zip(middles, counts, strict=True):
+            ax.text(middle, height * top, str(count or ""), color=colour, ha="center", va="center", size="small")
+        ax.plot([], [], "s", color=colour, label=f"Incidents {name}: {sum(counts):,}")
+    style(ax, "Days from the start of the record", "False alarms a day", x_is_share=False)
+    ax.yaxis.set_major_formatter(ScalarFormatter())
+    ax.set_ylim(0, 1.7 * top)
+    return add_legend(ax, "upper left", columns=2)
 
 
 def _plot(

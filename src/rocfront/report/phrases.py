@@ -1,7 +1,7 @@
 """The sentences and small tables that the terminal and the HTML report share."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +13,7 @@ from rocfront.core.ground.findings import Finding
 from rocfront.core.ground.wording import duration, percent, plural, rate
 from rocfront.core.measuring.intervals import Estimate
 from rocfront.core.measuring.rate import FALSE_ALARMS
+from rocfront.core.scores.points import Points
 from rocfront.core.scores.times_amount import TimesAmount
 from rocfront.diagnostics.assessment import table_caps
 from rocfront.jobs.evaluate import Evaluation
@@ -20,6 +21,7 @@ from rocfront.model.assessment import AlarmRates, Breakdown, CalibrationCheck, T
 from rocfront.model.card import evidence_of, lines_of
 from rocfront.model.fit_record import INTERCEPT
 from rocfront.model.formula import fills_of, formula_of
+from rocfront.model.lookups import lookups_of
 from rocfront.model.reading import IGNORED, TARGET, UNCHOSEN, Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import shapes_of
@@ -29,6 +31,8 @@ from rocfront.report.findings import words
 # If the width of an odds ratio's interval, in logarithms, is outside this range, it is restated per 10, 100, ... units.
 _READABLE = (0.01, 10)
 _MOST_TERMS = 41
+# This keeps a report under 1 MB.
+_MOST_LOOKUP_LINES = 3000
 MEASURE_TITLES = {
     "amount_caught": "money caught",
     "false_alarms_per_day": "false alarms a day",
@@ -248,15 +252,33 @@ def fills_words(model: SavedModel) -> str | None:
     if not fills or formula_of(model) is None:
         return None
     listed_fills = "; ".join(f"{name} {fill:.12g}" for name, fill in fills[:100])
-    return f"Where no line says otherwise, a gap counts as: {listed_fills}{'; ...' if fills[100:] else '.'}"
+    return f"Where no line says otherwise, a missing value counts as: {listed_fills}{'; ...' if fills[100:] else '.'}"
+
+
+def lookup_grids(model: SavedModel) -> list[Grid]:
+    """The tables of levels that a formula's features need. One that is very long is cut short, and says so."""
+    if model.form.separable is None or isinstance(model.form, Points):
+        return []
+    lookups, grids = list(lookups_of(model.encoding)), []
+    for lookup in lookups:
+        shown = islice(lookup.values.items(), _MOST_LOOKUP_LINES // len(lookups))
+        rows = [[key, *(f"{value:.6g}" for value in values)] for key, values in shown]
+        if len(rows) < len(lookup.values):
+            rows.append(
+                [f"and {len(lookup.values) - len(rows):,} more, which an export has", *[""] * len(lookup.features)]
+            )
+        grids.append(Grid([lookup.key, *lookup.features], rows, tuple(range(1, len(lookup.features) + 1))))
+    return grids
 
 
 def weights_grid(model: SavedModel, most: int) -> Grid:
     """A table of the ``most`` important columns, and which way each moves the score."""
-    trends = {shape.name: shape.trend() for shape in shapes_of(model, most)}
+    trends = defaultdict[str, list[str]](list)
+    for shape in shapes_of(model, most):
+        trends[shape.name].append(shape.trend())
     weights = islice(model.column_weights.items(), most)
-    rows = [[name, f"{weight:.0%}", trends.get(name, "")] for name, weight in weights if weight]
-    return Grid(["What matters", "weight", "the score"], rows, (1,))
+    rows = [[name, f"{weight:.0%}", "; ".join(trends[name])] for name, weight in weights if weight]
+    return Grid(["What matters", "weight", "the risk" if model.form.shows_points else "the score"], rows, (1,))
 
 
 def evidence_grid(model: SavedModel) -> Grid | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from rocfront.core.deciding.limit import Limit
@@ -20,14 +20,14 @@ from rocfront.jobs.compare import Comparison
 from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
 from rocfront.model.saved_model import SavedModel
-from rocfront.model.shapes import LevelShape, Shape
 from rocfront.report.alarms import promise_of
+from rocfront.report.plain import spelt_out
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
 _PALETTE = [BLUE, ORANGE, GREEN, PURPLE, "#b3922b", "#4aa3c7", "#b5334a", GREY]
 _DOT: dict[str, Any] = {"markersize": 8, "markeredgecolor": "white"}
 _POINT: dict[str, Any] = {"color": ORANGE, "zorder": 5, **_DOT}
-_LIMIT: dict[str, Any] = {"color": ORANGE, "linewidth": 1.2, "linestyle": ":"}
+LIMIT_LINE: dict[str, Any] = {"color": ORANGE, "linewidth": 1.2, "linestyle": ":"}
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.4g}%")
 
 
@@ -61,9 +61,9 @@ def style(ax: Axes, x_label: str, y_label: str, *, x_is_share: bool = True) -> A
     return ax
 
 
-def add_legend(ax: Axes, where: Any = None) -> Axes:
+def add_legend(ax: Axes, where: Any = None, *, columns: int = 1) -> Axes:
     """Add a legend whose labels are shown literally, and return the axes."""
-    for text in ax.legend(loc=where, fontsize="small", framealpha=0.9, edgecolor="none").get_texts():
+    for text in ax.legend(loc=where, ncols=columns, fontsize="small", framealpha=0.9, edgecolor="none").get_texts():
         text.set_parse_math(False)  # Labels are the user's, and may hold dollar signs.
     return ax
 
@@ -138,16 +138,29 @@ def plot_tradeoff(ax: Axes, model: SavedModel, known: Assessment, *, zoom: bool 
     return ax
 
 
+def plot_choice(ax: Axes, model: SavedModel, known: Assessment) -> Axes:
+    """Draw the part of the curve that a chooser offers, with the present rule and axes in the user's own labels."""
+    ax.plot([0, *known.curve.fpr], [0, *known.curve.tpr], color=BLUE, linewidth=2.2)
+    if not model.objective.restored().is_open:
+        ax.plot(known.fpr.value, known.tpr.value, "o", label="The present rule", **_POINT)
+        add_legend(ax, "lower right")
+    negative, positive = (label[:24] for label in model.labels.texts)
+    _rates_axes(ax, min(max(0.55, 1.1 * known.fpr.value), 1.0))
+    ax.set_xlabel(f'False alarms: the share of "{negative}" rows flagged', parse_math=False)
+    ax.set_ylabel(f'The share of "{positive}" rows caught', parse_math=False)
+    return ax
+
+
 def _plot_limits(ax: Axes, limits: tuple[Limit, ...], prevalence: float, *, has_zone: bool) -> None:
     """Draw each limit on a share of rows, which is a straight line on the ROC curve's axes."""
     whose = [", for the upper", ", for the lower"] if has_zone else [""] * len(limits)
     for limit, own in zip(limits, whose, strict=False):
         on_fpr, on_fnr, constant = limit.boundary(prevalence)
-        label = f"Limit{own}: {limit.promise().partition(' at a')[0]}"
+        label = f"Limit{own}: {spelt_out(limit.promise().partition(' at a')[0])}"
         if on_fnr:
-            ax.plot([0, 1], 1 + (on_fpr * np.array([0, 1]) + constant) / on_fnr, label=label, **_LIMIT)
+            ax.plot([0, 1], 1 + (on_fpr * np.array([0, 1]) + constant) / on_fnr, label=label, **LIMIT_LINE)
         else:
-            ax.axvline(-constant / on_fpr, label=label, **_LIMIT)
+            ax.axvline(-constant / on_fpr, label=label, **LIMIT_LINE)
 
 
 def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
@@ -160,7 +173,7 @@ def plot_limited_rate(ax: Axes, known: Assessment, limit: Limit) -> Axes:
 
     fpr, tpr = np.array(known.curve.fpr[:-1]), np.array(known.curve.tpr[:-1])
     ax.plot(*placed(fpr, tpr), color=BLUE, linewidth=2, label=f"This score, {known.scores_source}")
-    ax.axvline(limit.bound, label=f"Limit, {percent(limit.bound)}", **_LIMIT)
+    ax.axvline(limit.bound, label=f"Limit, {percent(limit.bound)}", **LIMIT_LINE)
     ax.plot(*placed(np.array([known.fpr.value]), np.array([known.tpr.value])), "o", label="The rule", **_POINT)
 
     if limit.rate.lower_is_better:
@@ -255,7 +268,7 @@ def plot_precision_recall(ax: Axes, model: SavedModel, known: Assessment, curve:
     ax.axhline(known.prevalence, color=GREY, linewidth=1, linestyle="--", label="Chance")
     for limit in model.objective.restored().limits:
         if limit.rate == PRECISION:
-            ax.axhline(limit.bound, label=f"Target: precision at least {percent(limit.bound)}", **_LIMIT)
+            ax.axhline(limit.bound, label=f"Target: precision at least {percent(limit.bound)}", **LIMIT_LINE)
     ax.plot(known.tpr.value, np.array(known.here.positive, float), "o", color=ORANGE, label="The rule", **_DOT)
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     return add_legend(style(ax, "Recall (true positive rate)", f"Precision, {known.scores_source}"), "best")
@@ -283,29 +296,3 @@ def plot_calibration(ax: Axes, check: CalibrationCheck) -> Axes:
     ax.plot(check.predicted, observed, "o-", color=BLUE, linewidth=1.5, markersize=5)
     ax.set(xlim=(-0.01 * top, top), ylim=(-0.01 * top, top))
     return style(ax, "The model's probability", "Share that was positive")
-
-
-def plot_shape(ax: Axes, shape: Shape, title: str) -> Axes:
-    """What a column adds to the score: by level, or along its values with the training rows' density beneath."""
-    if isinstance(shape, LevelShape):
-        bars = ax.barh(range(len(shape.terms)), list(shape.terms.values()), color=BLUE, alpha=0.35)
-        by_bar = ax.get_yaxis_transform()
-        for place, name in enumerate(shape.terms):
-            ax.text(0.02, place, name[:32], transform=by_bar, va="center", size="small", parse_math=False)
-        style(ax, "", "", x_is_share=False).set(yticks=[], ylim=(len(bars) - 0.5, -0.5))
-        ax.axvline(0, color=GREY, linewidth=1)
-        return ax
-
-    beneath = ax.twinx()
-    beneath.stairs(shape.density, shape.edges, fill=True, color=GREY, alpha=0.3)
-    beneath.set(ylim=(0, 4 * shape.density.max()), yticks=[])
-    beneath.spines[:].set_visible(False)
-    marker = "o" if len(shape.values) < 20 else ""
-    ax.plot(shape.values, shape.terms, color=BLUE, linewidth=2, marker=marker, markersize=4)
-    if shape.if_missing is not None:
-        ax.axhline(shape.if_missing, label="a gap", **_LIMIT)
-        add_legend(ax, "best")
-    style(ax, "", title, x_is_share=False).yaxis.set_major_formatter(ScalarFormatter())
-    ax.set_xlim(shape.edges[0], shape.edges[-1])
-    ax.xaxis.set_major_locator(MaxNLocator(4))
-    return ax

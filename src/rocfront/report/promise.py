@@ -1,5 +1,7 @@
 """A model's rule and its promise, in plain words."""
 
+import numpy as np
+
 from rocfront.columns.segmentation import Segmentation
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.limit import Limit
@@ -42,6 +44,35 @@ class Promise:
     def row_limits(self) -> tuple[Limit, ...]:
         """The limits on a share of rows. Only these have a place in the table of rates and on the ROC curve."""
         return self.objective.limits
+
+    def badge(self) -> tuple[str, str]:
+        """How far the rule can be trusted, in a word or two; and its tone, which is "good", "unsure" or "bad"."""
+        certificate = self.model.certificate
+        if self.objective.is_open:
+            return "No limit chosen yet", "unsure"
+        if self._idle():
+            return "Of little use", "bad"
+        if certificate is None:
+            return "No promise", "unsure"
+        if certificate.doubts:
+            return "Limit in doubt", "unsure"
+        if not certificate.guaranteed:
+            return "Limit estimated, not proved", "unsure"
+        return "Limit guaranteed" if certificate.confidence is not None else "Limit proved on average", "good"
+
+    def discrepancy(self) -> str | None:
+        """Explain an estimated rate that lies on the wrong side of its own limit."""
+        known = self.model.assessment
+        if known is None or self.model.certificate is None or self.objective.is_grey_zone:
+            return None
+        fpr, fnr = np.array(known.fpr.value), np.array(1 - known.tpr.value)
+        if all(limit.holds(fpr, fnr, known.prevalence) for limit in self.row_limits()):
+            return None
+        return (
+            f"The {known.source} estimate is on the wrong side of the limit. It comes from other rows than those on "
+            "which the limit was tested, and each set of rows has its own sampling error. The rule is probably close "
+            "to its limit, so check it on new rows."
+        )
 
     def headline(self) -> str:
         """The opening of a summary: the rule, its promise or its estimated rates, and any caveats."""
@@ -97,7 +128,7 @@ class Promise:
         beyond, within = ("above", "at most") if scale.direction > 0 else ("below", "at least")
         flag = f"Flag a row as {self.positive} when {scale.name}"
         if model.decision.by_segment and scale.is_margin:
-            return f"{flag}, which allows for its {model.segment_column}, is above 0"
+            return f"{flag}, which is adjusted for its {model.segment_column}, is above 0"
         if model.decision.by_segment:
             return f"{flag} is {beyond} the cut-off of its {model.segment_column}"
         if self.objective.cut_off is not None:

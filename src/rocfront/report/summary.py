@@ -7,6 +7,7 @@ from msgspec import structs
 from rocfront.core.scores.linear import Linear
 from rocfront.core.scores.points import Points
 from rocfront.jobs.menu import menu_if_open
+from rocfront.model.outcome import Outcome
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.alarms import promise_of
 from rocfront.report.findings import worded
@@ -54,6 +55,7 @@ def model_summary(model: SavedModel) -> dict[str, Any]:
         record["points"] = menu.points
     return {
         "promise": promise_of(model).headline(),
+        "outcome": Outcome.of(model.assessment) if model.assessment else None,
         "target": model.target,
         "negative": model.labels.negative,
         "positive": model.labels.positive,

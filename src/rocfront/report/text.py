@@ -20,6 +20,7 @@ from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, p
 from rocfront.report import menu as menus
 from rocfront.report.alarms import promise_of
 from rocfront.report.findings import words
+from rocfront.report.outcome import expected_words, found_words
 from rocfront.report.phrases import Grid
 from rocfront.report.promise import Promise
 
@@ -97,6 +98,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
         menu_text(menu) if menu else None,
         _rule(model),
         _prose(phrases.fills_words(model)),
+        *map(_grid, phrases.lookup_grids(model)),
         _grid(phrases.odds_grid(model)),
         _facts(phrases.equation_facts(model)),
         _grid(phrases.curve_grid(model)),
@@ -110,7 +112,8 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
 
 def _answer(promise: Promise) -> str:
     rates = [_grid(promise.rates_grid()), _facts(promise.outcome_facts())]
-    return _page(_prose(promise.headline()), "\n".join(filter(None, rates)))
+    opening = _prose(expected_words(promise.model)), _prose(promise.headline())
+    return _page(*opening, "\n".join(filter(None, rates)), _prose(promise.discrepancy()))
 
 
 def _brief_rule(model: SavedModel) -> str:
@@ -200,6 +203,7 @@ def evaluation_text(model: SavedModel, evaluation: Evaluation) -> str:
     rest = f"\n  ... and {plural(others, 'more column')} with less drift" if others else ""
     return _page(
         _prose(" ".join([new_rows.verdict(evaluation), *map(words, evaluation.remedies)])),
+        _prose(found_words(model, evaluation)),
         _prose(" ".join(new_rows.conclusions(model, evaluation))),
         _facts([*new_rows.evaluation_facts(evaluation), *phrases.reading_facts(reading), _defaults(reading)]),
         _grid(comparator.deployed_grid(evaluation.against)),
@@ -233,7 +237,8 @@ def comparison_words(comparison: Comparison) -> str:
     return (
         f"Held-out rates: means over {comparison.splits} stratified 70/30 splits of {comparison.rows:,} rows "
         f"(seed {comparison.seed}), the same for every method. "
-        "The splits share rows, so sd is their spread, not a standard error. The paired 95% intervals allow for that."
+        "The splits share rows, so sd is their spread, not a standard error. The paired 95% intervals are "
+        "adjusted for that."
     )
 
 
@@ -252,7 +257,8 @@ def markers_text(study: MarkerStudy) -> str:
     """What ``rocfront markers`` prints."""
     facts = _table_facts(study.reading, study.positive)
     grids = marker_study.grids(study)
-    return _page(_prose(marker_study.verdict(study)), *map(_grid, grids), _prose(marker_study.methods(study)), facts)
+    opening = map(_prose, (marker_study.verdict(study), marker_study.counts_words(study)))
+    return _page(*opening, *map(_grid, grids), _prose(marker_study.methods(study)), facts)
 
 
 def _study_size_text(size: StudySize) -> str:

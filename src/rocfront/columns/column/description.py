@@ -39,6 +39,10 @@ class Described(Encoded):
         """The ordered levels above a cut-off, or below it for a ``direction`` of -1. Other kinds give None."""
         return None
 
+    def cycles(self, first: int) -> list[tuple[str, list[str], int, Floats]]:
+        """For each part of a date: its title, the name of each value, its first feature's place, and their features."""
+        return []
+
     def plain_value(self, feature: float) -> float | None:
         """The plain number whose first feature has this value; or None if there is no one such number."""
         return None

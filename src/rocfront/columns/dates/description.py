@@ -30,7 +30,7 @@ class DateDescription(DateEncoding, frozen=True):
             phrases.append(pa.array(labels).take(pa.array(part.places(cells), mask=np.isnan(cells))))
         return pc.binary_join_element_wise(*phrases, ", ")
 
-    def _named_parts(self, first: int) -> list[tuple[str, list[str], int, Floats]]:
+    def cycles(self, first: int) -> list[tuple[str, list[str], int, Floats]]:
         """For each part: its title, the name of each value, its first feature's place, and the values' features."""
         found = []
         for place, part in enumerate(self.parts):
@@ -44,7 +44,7 @@ class DateDescription(DateEncoding, frozen=True):
         """A line for each hour, weekday and month."""
         return [
             (f"{term:+.{digits}g}", f"if {title} is {label}")
-            for title, labels, start, table in self._named_parts(first)
+            for title, labels, start, table in self.cycles(first)
             for label, term in zip(labels, form.terms_of(start, table), strict=True)
         ]
 
@@ -55,7 +55,7 @@ class DateDescription(DateEncoding, frozen=True):
 
     def card_lines(self, card: Points, first: int) -> list[CardLine]:
         """The scorecard's lines for each part. Values with the same points share a line."""
-        parts = self._named_parts(first)
+        parts = self.cycles(first)
         return [
             line for title, labels, start, table in parts for line in lines_by_points(title, labels, card, start, table)
         ]

@@ -188,7 +188,7 @@ class NumericEncoding(Column, Struct, frozen=True, forbid_unknown_fields=True):
         """Write the values, clipped, filled and perhaps as logarithms; and then the indicators."""
         if self.fill is None and not self.keeps_gaps and np.isnan(cells).any():
             raise InputError(
-                f"The column {self.name!r} has a gap or a word, and a model saved from an estimator has no fill."
+                f"The column {self.name!r} has a missing value or a word, and a saved estimator has no fill."
             )
         for place, feature in enumerate(encoded_number(ON_ARRAYS, cells, structs.asdict(self))):
             out[place] = feature

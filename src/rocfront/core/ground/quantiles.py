@@ -23,7 +23,8 @@ def disclosable_range(values: Floats, rows: Array) -> tuple[float, float]:
     digits = -math.floor(math.log10(scale / 5))
     step = 10.0**-digits
     if rows[0] < MIN_ROWS_TO_DISCLOSE:
-        low = min(round((math.ceil(low / step - 1e-9) - 1) * step, digits), low)
+        rounded = min(round((math.ceil(low / step - 1e-9) - 1) * step, digits), low)
+        low = max(rounded, 0.0) if low >= 0 else rounded  # A column that is never negative must not seem to be.
     if rows[-1] < MIN_ROWS_TO_DISCLOSE:
         high = max(round((math.floor(high / step + 1e-9) + 1) * step, digits), high)
     return low, high

@@ -1,0 +1,84 @@
+"""The points of a curve that a report offers, each with its counts and the command that takes it."""
+
+import shlex
+from dataclasses import dataclass
+
+from rocfront.core.ground.wording import percent, rate, roundest
+from rocfront.core.measuring.rate import FPR
+from rocfront.jobs.menu import Menu, MenuPoint, menu_of
+from rocfront.model.outcome import Outcome
+from rocfront.model.saved_model import SavedModel
+from rocfront.options.request import Request
+from rocfront.report.outcome import counts_words, normal_words
+
+# An expected cut-off is shown to within this share of its distance from the nearest other.
+_ROUNDING = 0.1
+
+
+@dataclass(frozen=True)
+class Stop:
+    """One point that can be had: the present rule, or the rule that ``command`` would give."""
+
+    name: str
+    fpr: float
+    tpr: float | None
+    outcome: Outcome | None
+    words: str
+    precision: str
+    cut_off: str
+    command: str | None = None
+
+
+def stops_of(model: SavedModel, file: str) -> list[Stop]:
+    """The lines of the model's menu, with the present rule among them, by rising false alarms.
+
+    There are none unless the model keeps the evidence to choose from.
+    """
+    if model.evidence is None:
+        return []
+    menu, objective = menu_of(model, Request()), model.objective.restored()
+    own_cap = objective.limits[0].bound if [limit.rate for limit in objective.limits] == [FPR] else None
+    has_own_stop = model.assessment is not None and not objective.is_open
+    points = [point for point in menu.points if not (has_own_stop and point.max_fpr == own_cap)]
+    stops = [_of_a_cap(model, menu, point, file) for point in points]
+    return sorted([*stops, _present(model)] if has_own_stop else stops, key=lambda stop: stop.fpr)
+
+
+def _present(model: SavedModel) -> Stop:
+    known = model.assessment
+    assert known is not None
+    outcome = Outcome.of(known)
+    cut_off = (
+        "that of its segment" if model.decision.by_segment else f"{model.scale.shown(model.decision.cut.upper):.12g}"
+    )
+    if (given := model.objective.restored().cut_off) is not None:
+        cut_off = f"{given:.15g}"
+    words = counts_words(model, outcome, "are")
+    return Stop(
+        "The present rule", known.fpr.value, known.tpr.value, outcome, words, rate(known.here.positive[0]), cut_off
+    )
+
+
+def _of_a_cap(model: SavedModel, menu: Menu, point: MenuPoint, file: str) -> Stop:
+    outcome, words = None, normal_words(point.fpr.value)
+    if point.tpr is not None and menu.prevalence is not None:
+        mean_amount = model.assessment.mean_amount if model.assessment else None
+        money = (mean_amount, point.amount_caught.value) if mean_amount and point.amount_caught else None
+        outcome = Outcome.expected(menu.prevalence, point.tpr.value, point.fpr.value, money=money)
+        words = counts_words(model, outcome, "are")
+
+    cut_off = "that of its segment"
+    if point.cut_off is not None:
+        distances = [abs(other.cut_off - point.cut_off) for other in menu.points if other.cut_off is not None]
+        cut_off = f"about {roundest(point.cut_off, _ROUNDING * min(filter(None, distances), default=0.0)):.12g}"
+    cap, guarantee = percent(point.max_fpr), "" if point.provable else " --guarantee none"
+    return Stop(
+        name=f"At most {cap} false alarms" if point.provable else f"About {cap} false alarms, with no promise",
+        fpr=point.fpr.value,
+        tpr=point.tpr.value if point.tpr else None,
+        outcome=outcome,
+        words=words,
+        precision=rate(point.precision.value if point.precision else None),
+        cut_off=cut_off,
+        command=f"rocfront choose {shlex.quote(file)} --max-fpr {cap}{guarantee} --out chosen.json",
+    )
