@@ -195,9 +195,10 @@ def fitted(*arguments, **keywords):
 
 
 def as_worded_now(promise):
-    """0.2.0's words took a segment's threshold off a score that is already shown less it."""
+    """0.2.0's words took a segment's threshold off a score that is already shown less it. Some terms have changed."""
     old = r"its score is above 0, after taking off the threshold of its (\w+)"
-    return re.sub(old, r"its score, which allows for its \1, is above 0", promise)
+    promise = re.sub(old, r"its score, which allows for its \1, is above 0", promise)
+    return promise.replace("allows for its", "is adjusted for its").replace("and ring if", "and raise an alarm if")
 
 
 def warnings_of(model):

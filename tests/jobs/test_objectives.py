@@ -68,7 +68,7 @@ def test_an_objective_holds_on_new_rows_without_waste_in_every_output(flags):
 def test_a_report_and_a_summary_say_the_objective(flags):
     printed = run(f"fit {flags} --out m.json", write(sited(2000))).out
     headline = rf.load("m.json").to_dict()["promise"]
-    assert " ".join(printed.split()).startswith(headline) and len(printed.splitlines()) <= 30
+    assert " ".join(printed.split("\n\n")[1].split()) == headline and len(printed.splitlines()) <= 30
     assert headline.replace('"', "&#34;").replace("'", "&#39;") in rf.load("m.json").report()
 
 

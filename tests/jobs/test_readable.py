@@ -112,7 +112,7 @@ def test_a_scorecard_can_be_worked_by_hand_and_is_what_was_certified():
     assert totals - card.flag_above[0] == pytest.approx(model.decision_function(fresh))
     assert model.assessment.auc.value > rf.fit(table, max_fpr=0.05, basis="linear").assessment.auc.value - 0.01
     assert_exports_agree(model, fresh)
-    assert "Each column's shape" in model.report()
+    assert "Each column&#39;s shape" in model.report()
 
 
 def test_a_cards_words_stay_text_in_a_spreadsheet():

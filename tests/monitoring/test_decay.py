@@ -12,7 +12,9 @@ def test_a_dead_model_fails_though_it_keeps_its_cap(capped):
     assert not dead.cap.broken and "clearly worse than was stated: its tpr" in dead.failures[0]
     page = dead.report()
     (guarantee,) = [line for line in page.splitlines() if "guaranteed with" in line]
-    assert guarantee.startswith("<p>The promise was that") and page.index('<h1 class="failed">') < page.index(guarantee)
+    assert guarantee.startswith("<p>The promise was that") and page.index('<p class="badge bad">') < page.index(
+        guarantee
+    )
     assert page.index("What to do") < page.index("The trade-off")
 
 

@@ -114,7 +114,8 @@ def test_a_leak_is_warned_of_before_a_comparisons_charts():
     [
         (
             "The limit fpr <= 5% is broken: fpr is 9.0% (9 of 100 rows count against it, p = 0.004).",
-            "The limit on the false alarm rate of at most 5% is broken: the false alarm rate is 9.0% (9 of 100 rows count against it).",
+            "The limit on the false alarm rate of at most 5% is broken: the false alarm rate is 9.0% "
+            "(9 of 100 rows count against it).",
         ),
         (
             "The column 'psi' has failed: its AUC is 0.5.",

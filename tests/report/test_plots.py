@@ -49,10 +49,14 @@ def test_the_curve_of_a_marker_with_five_grades_has_its_auc_for_its_area():
 
 def test_each_cut_off_of_a_grey_zone_is_drawn_on_the_right_side_of_its_own_limit():
     lines = drawn(fitted(loans(3000), max_fpr=0.05, min_tpr=0.9, basis="linear"), "curve")
-    assert lines["Upper cut-off: flagged"][0, 0] < lines["Limit, for the upper: fpr <= 5%"][0, 0] == pytest.approx(0.05)
+    assert (
+        lines["Upper cut-off: flagged"][0, 0]
+        < lines["Limit, for the upper: the false alarm rate at most 5%"][0, 0]
+        == pytest.approx(0.05)
+    )
     assert (
         lines["Lower cut-off: not cleared"][0, 1]
-        > lines["Limit, for the lower: fnr <= 10%"][0, 1]
+        > lines["Limit, for the lower: the share missed at most 10%"][0, 1]
         == pytest.approx(0.9)
     )
 
@@ -70,8 +74,11 @@ def test_a_cards_shapes_are_its_own_points(points):
     card = pd.read_csv(io.StringIO(model.export("scorecard")))
     (debt,) = (shape for shape in shapes_of(model._saved, 9) if shape.name == "debt")
     own = card[card.column == "debt"]
-    assert debt.terms.tolist() == own.points.to_numpy()[np.searchsorted(own.up_to.dropna(), debt.values)].tolist()
-    assert debt.if_missing == own.points.iloc[-1]
+    sign = -1 if points else 1  # A lender gives the safer rows more points.
+    assert (sign * debt.terms).tolist() == own.points.to_numpy()[
+        np.searchsorted(own.up_to.dropna(), debt.values)
+    ].tolist()
+    assert sign * debt.if_missing == own.points.iloc[-1]
 
 
 def test_a_stack_says_which_way_each_column_moves_it():

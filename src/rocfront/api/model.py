@@ -311,7 +311,10 @@ class Model(Reportable):
         return self._columns(predictor, data, reading)["alarm"].astype(int)
 
     def probability(self, data: Any, *, prevalence: float | None = None, fill: bool = False, **reading: Any) -> Floats:
-        """Estimate each row's probability of the positive label, calibrated on out-of-fold scores.
+        """Estimate each row's probability of the positive label.
+
+        A plain logistic regression gives that of its equation, and a lender's scale the one that it states. Any other
+        rule's is calibrated on out-of-fold scores.
 
         Parameters
         ----------

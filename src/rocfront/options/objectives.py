@@ -31,13 +31,12 @@ def objective_keywords() -> set[str]:
 def stated_objective(request: Request, like: NamedObjective | None = None) -> Objective | None:
     """The request's objective, which is either given whole or stated by keywords such as ``max_fpr``."""
     stated = objective_of(like, **request.values_of(ObjectiveOptions))
-    if isinstance(stated, CutOff) and request.score is None:
-        stated = _at_a_risk(stated)
     if stated is not None and request.objective is not None:
         raise InputError(
             f"{request.objective} and {stated} are two objectives, and a rule can meet one. Give only one."
         )
-    return stated or request.objective
+    objective = stated or request.objective
+    return _at_a_risk(objective) if isinstance(objective, CutOff) and request.score is None else objective
 
 
 def _at_a_risk(given: CutOff) -> RiskCutOff:

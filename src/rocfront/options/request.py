@@ -64,7 +64,7 @@ class RateLimitOptions:
     ] = None
     prevalence: A[
         Share,
-        Option("RATE", "The share of positives expected in use. Costs, a budget, precision and NPV depend on it."),
+        Option("RATE", "The share of positives in use. Costs, risks, a budget, precision and NPV depend on it."),
         Section.OBJECTIVES,
     ] = None
 
@@ -79,7 +79,9 @@ class LimitOptions(RateLimitOptions):
         Section.ALARMS,
     ] = None
     hold_off: A[
-        Any, Option("TIME", "A flag this soon after another raises no new alarm. Usual: 30min."), Section.ALARMS
+        Any,
+        Option("TIME", "A flag this soon after another raises no new alarm. Default: 30min, or two steps."),
+        Section.ALARMS,
     ] = None
     on_delay: A[
         Any, Option("TIME", "Raise an alarm only when every reading for this long was flagged."), Section.ALARMS
@@ -239,7 +241,7 @@ class RuleOptions(ProofOptions):
 
     method: A[
         str | None,
-        Option("NAME", "auto (default), pareto, smoothed, lda, qda, logistic, least-squares or adaline."),
+        Option("NAME", "auto (default), pareto, kernel, smoothed, lda, qda, logistic, least-squares or adaline."),
         Section.SCORE,
     ] = None
     basis: A[

@@ -6,7 +6,7 @@ from rocfront.core.deciding.limit import Limit
 from rocfront.core.ground.wording import duration, plural
 from rocfront.core.measuring.rate import FALSE_ALARMS
 from rocfront.model.saved_model import SavedModel
-from rocfront.report.phrases import alarm_facts
+from rocfront.report.phrases import alarm_facts, days_words
 from rocfront.report.promise import Promise
 
 
@@ -46,9 +46,7 @@ class AlarmPromise(Promise):
 
     def certificate_words(self, certificate: Certificate) -> str:
         """Sentences on how many false alarms the certificate's test allowed, and what it assumes."""
-        allowed = (
-            f"{plural(certificate.allowed_errors, 'false alarm')} in {certificate.days:,.1f} days of normal running"
-        )
+        allowed = f"{plural(certificate.allowed_errors, 'false alarm')} in {certificate.days:,.1f} days watched"
         where = "" if certificate.segment is None else f" in the strictest segment, {certificate.segment!r}"
         tau = certificate.tau or 1
         bursts = f" They come in bursts, so {tau:.1f} count as one." if tau > 1.05 else ""
@@ -58,7 +56,7 @@ class AlarmPromise(Promise):
         if self.rates is None:
             return super()._uncertified_headline()
         frequency = FALSE_ALARMS.measured(self.rates.false_alarms_per_day.value)
-        days = f"in {self.rates.days_watched:,.1f} days of normal running"
+        days = f"in {days_words(self.rates)}"
         found = f"raised false alarms at {frequency}{self._for_each_series()} {days}{self._incidents()}"
         return f"{self.rule()}: this {found}. That is not a promise."
 

@@ -10,6 +10,7 @@ from rocfront.model.outcome import Outcome
 from rocfront.model.saved_model import SavedModel
 from rocfront.options.request import Request
 from rocfront.report.outcome import counts_words, normal_words
+from rocfront.report.phrases import interval
 
 # An expected cut-off is shown to within this share of its distance from the nearest other.
 _ROUNDING = 0.1
@@ -24,6 +25,7 @@ class Stop:
     tpr: float | None
     outcome: Outcome | None
     words: str
+    caught: str
     precision: str
     cut_off: str
     command: str | None = None
@@ -55,7 +57,14 @@ def _present(model: SavedModel) -> Stop:
         cut_off = f"{given:.15g}"
     words = counts_words(model, outcome, "are")
     return Stop(
-        "The present rule", known.fpr.value, known.tpr.value, outcome, words, rate(known.here.positive[0]), cut_off
+        "The present rule",
+        known.fpr.value,
+        known.tpr.value,
+        outcome,
+        words,
+        interval(known.tpr),
+        rate(known.here.positive[0]),
+        cut_off,
     )
 
 
@@ -78,6 +87,7 @@ def _of_a_cap(model: SavedModel, menu: Menu, point: MenuPoint, file: str) -> Sto
         tpr=point.tpr.value if point.tpr else None,
         outcome=outcome,
         words=words,
+        caught=interval(point.tpr),
         precision=rate(point.precision.value if point.precision else None),
         cut_off=cut_off,
         command=f"rocfront choose {shlex.quote(file)} --max-fpr {cap}{guarantee} --out chosen.json",

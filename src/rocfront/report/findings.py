@@ -213,7 +213,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "edited": "The model's file was edited, so it promises no rate until it is certified again.",
     "unscored": "{count:count row} had no number in {column!r}, and so no score and no decision.",
     "empty-column": "The column {column!r} is empty in every row, so each is scored with the fill from training.",
-    "filled": "Missing values were filled with typical ones in columns that had none in training: {columns:list}.",
+    "filled": "Missing or unknown values were filled in, in columns that had none in training: {columns:list}.",
     "unseen-level": _new_level,
     "unseen-segment": lambda per, count, example=None: (
         f"{plural(count, 'row')} had a {per!r} not seen in training{_such_as(example)}. "

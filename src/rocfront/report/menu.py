@@ -44,6 +44,7 @@ def menu_words(menu: Menu) -> str:
     if any(point.provable for point in menu.points):
         sureness = _SURENESS[menu.guarantee].format(confidence=percent(menu.confidence or 0), negatives=menu.negatives)
         sentences.append(f"A provable cap is {sureness}.")
+        sentences.append("Its figures are means over the thresholds that such rows might set.")
     if not all(point.provable for point in menu.points):
         sentences.append("For a cap that is not provable, the figures are those of --guarantee none.")
     if menu.why_not and menu.negatives and not any(point.provable for point in menu.points):

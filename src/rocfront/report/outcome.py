@@ -5,7 +5,7 @@ from rocfront.jobs.evaluate import Evaluation
 from rocfront.model.assessment import AlarmRates
 from rocfront.model.outcome import Outcome
 from rocfront.model.saved_model import SavedModel
-from rocfront.report.phrases import Grid
+from rocfront.report.phrases import Grid, days_words
 from rocfront.report.promise import quoted_labels
 
 
@@ -83,7 +83,7 @@ def _alarm_words(model: SavedModel, rates: AlarmRates | Evaluation) -> str:
     summed, each = (
         ("", "") if model.series is None else (f", summed over every {model.series}", f" for one {model.series}")
     )
-    text = f"In {rates.days_watched:,.1f} days of normal running{summed}, the rule raised "
+    text = f"In {days_words(rates)}{summed}, the rule raised "
     text += f"{plural(rates.false_alarms, 'false alarm')}: {rates.false_alarms_per_day.value:.2f} a day{each}."
     if rates.incidents and rates.incidents_caught is not None:
         caught = round(rates.incidents_caught.value * rates.incidents)

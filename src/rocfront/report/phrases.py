@@ -97,7 +97,7 @@ def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tupl
     """Headed lines on the false alarms, the incidents caught and their delay."""
     if rates.false_alarms_per_day is None:
         return []
-    raised = f"{rates.false_alarms:,} false in {rates.days_watched:,.1f} days of normal running"
+    raised = f"{rates.false_alarms:,} false in {days_words(rates)}"
     facts = [("Alarms", f"{raised}: {interval(rates.false_alarms_per_day, '.2f')} a day, {source}")]
     if rates.incidents_caught is not None:
         delay = "" if rates.delay is None else _median_delay(rates.delay.value)
@@ -105,6 +105,11 @@ def alarm_facts(rates: AlarmRates | Evaluation, source: str | None) -> list[tupl
     if rates.time_in_alarm is not None:
         facts.append(("In alarm", f"{interval(rates.time_in_alarm)} of normal running"))
     return facts
+
+
+def days_words(rates: AlarmRates | Evaluation) -> str:
+    """The time in which alarms were counted. Without a history, as in format 3, it may include that in incidents."""
+    return f"{rates.days_watched:,.1f} days {'watched' if rates.history is None else 'of normal running'}"
 
 
 def _median_delay(seconds: float) -> str:

@@ -33,7 +33,7 @@ def _plot_bars(ax: Axes, names: list[str], terms: list[float], title: str) -> Ax
         name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}\N{HORIZONTAL ELLIPSIS}" for name in names
     ]
     ax.set_yticks(range(len(terms)), short, fontsize="small" if len(terms) < 10 else "x-small", parse_math=False)
-    ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.xaxis.set_major_locator(MaxNLocator(3))
     ax.grid(visible=False, axis="y")
     ax.axvline(0, color=GREY, linewidth=1)
     return ax

@@ -32,7 +32,7 @@ def test_a_column_of_mostly_zeros_is_not_the_whole_rule_under_a_floor(limits):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_headline_says_when_a_floor_takes_in_the_rows_of_zeros(seed):
     model = fitted(claims(400, seed, with_signal=False), target="label", min_tpr=0.9, basis="linear")
-    headline = " ".join(model.summary().split("\n\n")[0].split())
+    headline = " ".join(model.summary().split("\n\n")[1].split())
     assert "is of no use" in headline or "is of little use" in headline
 
 

@@ -99,7 +99,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
         """How sure the promise is, in words."""
         aim = "on average" if self.confidence is None else f"with {percent(self.confidence)} confidence"
         if self.days is not None:
-            return f"estimated {aim} from {self.days:,.1f} days of normal running, with no proof"
+            return f"estimated {aim} from {self.days:,.1f} days watched, with no proof"
         if self.tau is not None:
             return f"estimated {aim}, but with no proof, since {self.why_estimated}"
         if self.confidence is None:

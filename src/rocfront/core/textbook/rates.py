@@ -117,7 +117,7 @@ class ScaleMixture(Rates):
 
     ``scales`` is a list, with ``weights`` (equal by default), or a frozen scipy.stats distribution of the
     scale. They are divided by their mean, since ``Moments`` holds the true covariance. With ``unit_variance=False``
-    they stand as given, as in the slides: ``Moments`` then holds the matrix that each scale multiplies.
+    they stand as given, and need no mean: ``Moments`` then holds the matrix that each scale multiplies.
     """
 
     name = "normal scale mixture"
