@@ -118,13 +118,14 @@ def sensors(days=30, seed=0, correlation=0.8, machines=1, minutes=10, incidents_
 
 def rung(table, flagged, hold_off="30min", group=None, on_delay="0s"):
     """Which rows raise an alarm, by a plain loop."""
-    since, last, raises = {}, {}, np.zeros(len(table), int)
+    since, last, previous, raises = {}, {}, {}, np.zeros(len(table), int)
     times = pd.to_datetime(table["taken"], utc=True, format="mixed")
     for row in np.argsort(times.to_numpy(), kind="stable"):
         machine, time = table[group].iloc[row] if group else None, times.iloc[row]
-        if not flagged[row]:
+        if not flagged[row] or time - previous.get(machine, time) > pd.Timedelta("1h"):
             since.pop(machine, None)
-        elif time - since.setdefault(machine, time) >= pd.Timedelta(on_delay):
+        previous[machine] = time
+        if flagged[row] and time - since.setdefault(machine, time) >= pd.Timedelta(on_delay):
             raises[row] = machine not in last or time - last[machine] > pd.Timedelta(hold_off)
             last[machine] = time
     return raises

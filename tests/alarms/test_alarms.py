@@ -275,7 +275,8 @@ def test_an_on_delay_lowers_the_threshold_and_keeps_the_limit(delayed, plant):
 )
 def test_an_on_delay_is_the_same_in_predict_and_the_exports(engine, delayed):
     table = sensors(6, seed=1, machines=2).sample(frac=0.9, random_state=0, ignore_index=True)
-    table["heat"] += 1
+    table["heat"] += 1 + 9 * table.taken.str.contains("02 23:50|04 00:00")
+    table = table[~table.taken.str.contains("-03 ")].reset_index(drop=True)  # A spike on each side of a break.
     expected = rung(table, delayed.predict(table), "30min", "machine", "20min").tolist()
     assert sum(expected) > 20
     assert delayed.alarms(table).tolist() == expected
@@ -301,6 +302,8 @@ def test_a_set_point_is_audited_on_the_whole_record():
     assert stated["false_alarms"] == false_alarms == model.evaluate(table).false_alarms
     assert stated["incidents_caught"]["value"] == pytest.approx(delays.notna().mean())
     assert not model.evaluate(table, require="false_alarms_per_day<=1").passed
+    assert model.evaluate(table, require="false_alarms_per_day<=24").requirements_met == ["false_alarms_per_day <= 24"]
+    assert model.certify(sensors(seed=1, machines=2), max_alarms="1/day").objective == rf.MaxAlarms(1, 3600)
 
 
 def two_runs(lag):
@@ -316,6 +319,9 @@ def two_runs(lag):
 def test_two_runs_at_overlapping_times_are_refused(lag):
     files = [write(table, f"run{number}.csv") for number, table in enumerate(two_runs(lag))]
     assert "name it with --group" in refusal("fit --score heat --max-alarms 2/day --time taken", *files)
+    assert "name it with --group" in refusal(
+        "fit --score heat --max-alarms 2/day --time taken", write(pd.concat(two_runs(lag)))
+    )
 
 
 @pytest.mark.parametrize("shared_by", ["chance", "fault"])

@@ -159,3 +159,27 @@ def test_reasons_are_refused_for_a_rule_or_a_format_that_has_none(card):
         card.export("onnx", reasons=2)
     with pytest.raises(rf.InputError, match="Only a scorecard, linear or spline"):
         fitted(loans(1000), basis="trees").export("sql", reasons=2)
+
+
+@pytest.mark.parametrize("engine", [engines.sqlite, engines.duck])
+def test_a_date_is_the_same_reason_in_the_exports(engine):
+    rng = np.random.default_rng(0)
+    paid = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 90 * 24, 4000), "h")
+    log_odds = 2.5 * (paid.hour > 19) + 2 * (paid.day_of_week == 6) - 2
+    table = pd.DataFrame({"paid": paid.astype(str), "bad": rng.random(4000) < special.expit(log_odds)})
+    model, rows = fitted(table, basis="linear"), table[:200]
+    expected = model.reasons(rows, 1)["adverse_reason_1"].tolist()
+    assert any(reason and reason.endswith(", Sunday") for reason in expected)
+    with engine() as connect, connect() as connection:
+        assert [row[-1] for row in engines.query(connection, rows, model.export("sql", reasons=1))] == expected
+    module = {}
+    exec(model.export("python", reasons=1), module)
+    assert [module["reasons"](row)["adverse_reason_1"] for row in rows.to_dict("records")] == expected
+
+
+def test_a_percentage_is_no_cut_off_of_a_column_that_holds_no_shares():
+    assert "holds no shares" in " ".join(refusal("fit --score income --cut-off 20%", write(loans(500))).split())
+
+
+def test_grouped_levels_have_no_direction_in_a_report(card):
+    assert "highest for debt" in card.report()

@@ -47,7 +47,8 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path):
         assert model.decision_function(rows) == pytest.approx(scores, rel=1e-9, nan_ok=True)
         assert model.predict(rows).astype(str).tolist() == labels
         assert model.to_dict()["promise"] == promise
-    assert html.escape(promise[:60]).replace("&quot;", "&#34;") in model.report() and promise[:60] in model.summary()
+    assert html.escape(promise[:60]).replace("&quot;", "&#34;") in model.report()
+    assert promise[:60].partition(". ")[0] in model.summary()
 
     # Nothing is lost but the tags of old types, and a grey zone's floor on tpr, which is now a cap on fnr.
     old, new = (json.loads(file.read_bytes())["model"] for file in (path, Path("again.json")))

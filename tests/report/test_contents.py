@@ -125,3 +125,9 @@ def test_a_leak_is_warned_of_before_a_comparisons_charts():
 )
 def test_abbreviations_are_spelt_out_but_not_the_users_own_names(terse, plain):
     assert spelt_out(terse) == plain
+
+
+def test_the_command_of_a_model_that_has_no_file_names_none():
+    page = fitted(loans(1500), max_fpr=0.1, basis="linear").report()
+    assert "rocfront choose MODEL " in page
+    assert "model.json" not in page

@@ -51,12 +51,12 @@ def test_each_cut_off_of_a_grey_zone_is_drawn_on_the_right_side_of_its_own_limit
     lines = drawn(fitted(loans(3000), max_fpr=0.05, min_tpr=0.9, basis="linear"), "curve")
     assert (
         lines["Upper cut-off: flagged"][0, 0]
-        < lines["Limit, for the upper: the false alarm rate at most 5%"][0, 0]
+        < lines["Limit of the upper cut-off: fpr <= 5%"][0, 0]
         == pytest.approx(0.05)
     )
     assert (
         lines["Lower cut-off: not cleared"][0, 1]
-        > lines["Limit, for the lower: the share missed at most 10%"][0, 1]
+        > lines["Limit of the lower cut-off: fnr <= 10%"][0, 1]
         == pytest.approx(0.9)
     )
 

@@ -10,6 +10,8 @@ from rocfront.core.measuring.cases import NEGATIVE, POSITIVE, UNLABELLED
 
 # Labels may disagree at the edge of an incident, where a clock is coarse. So a few disagreements are allowed.
 _FEW = 5
+# Labels that are tossed like a coin alternate so long in about one of a million million stretches.
+_MOST_ALTERNATIONS = 40
 _WAY_OUT = "If they are of several machines or runs, add a column that tells them apart, and name it with --group."
 
 
@@ -25,6 +27,8 @@ def refuse_overlap(readings: Timeline, files: Ints) -> None:
     is_same_series = np.append(False, series[1:] == series[:-1])
     if _disagree_at_equal_times(codes, is_same_series & (np.diff(times, prepend=np.nan) == 0)):
         raise InputError(f"Many readings with the same time have different labels. {_WAY_OUT}")
+    if _alternate(codes, is_same_series):
+        raise InputError(f"For a long stretch, every other reading is a fault. That is two records in one. {_WAY_OUT}")
     if _files_cut_incidents(codes, series, files[readings.places[labelled]]):
         raise InputError(f"The files cover the same period, and their labels differ there. {_WAY_OUT}")
 
@@ -35,6 +39,13 @@ def _disagree_at_equal_times(codes: Ints, repeats_time: Bools) -> bool:
     has_positive, has_negative = (np.logical_or.reduceat(codes == code, starts) for code in (POSITIVE, NEGATIVE))
     is_inside = has_positive[:-2] & has_positive[1:-1] & has_positive[2:]
     return bool(np.count_nonzero(is_inside & has_negative[1:-1]) > max(_FEW, is_inside.sum() / 2))
+
+
+def _alternate(codes: Ints, is_same_series: Bools) -> bool:
+    """Whether the label changes at every reading for longer than chance allows, as when two clocks interleave."""
+    changes = is_same_series & (np.diff(codes.astype(np.int8), prepend=0) != 0)
+    lengths = np.diff(np.flatnonzero(~changes), append=len(changes))
+    return bool(lengths.max(initial=0) > _MOST_ALTERNATIONS)
 
 
 def _files_cut_incidents(codes: Ints, series: Keys, files: Ints) -> bool:

@@ -187,7 +187,9 @@ def _after_on_delay(scores: Floats, times: Floats, series: Keys, timing: AlarmTi
         starts = np.searchsorted(times[own], times[own] - timing.shortest_run, "right") - 1
         ends = np.arange(len(starts)) + 1
         in_window = -_greatest_in(-scores[own], starts.clip(0, ends - 1), ends)
-        least[own] = np.where(starts >= 0, in_window, -np.inf)
+        follows_a_break = np.diff(times[own], prepend=-np.inf) > timing.longest_step
+        resumed = np.maximum.accumulate(np.where(follows_a_break, ends - 1, 0))
+        least[own] = np.where(starts >= resumed, in_window, -np.inf)
     return least
 
 

@@ -53,6 +53,8 @@ class Evaluation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The columns that have drifted, where the rates give the verdict instead."""
     checks: list[Judgement]
     """The test of each thing that the fit stated."""
+    requirements_met: list[str] = []
+    """Those of ``--require`` that hold. The others are among the failures."""
     rows: int
     labels: LabelsName
     """How the rows came to have their labels."""
@@ -112,6 +114,7 @@ def evaluate_table(runner: Runner, model: SavedModel, request: Request, options:
     verdict, whole = verdict_of(findings), survey.whole
     failed_periods = [each.facts["period"] for each in of_severity(findings, "failure") if each.code == "in-period"]
     limit_tests = [judgement.test for judgement in whole.of_limits if judgement.test is not None]
+    unmet = {each.facts.get("finding", each).facts.get("requirement") for each in findings}
     return Evaluation(
         verdict=verdict,
         passed=verdict != "broken",
@@ -120,6 +123,7 @@ def evaluate_table(runner: Runner, model: SavedModel, request: Request, options:
         remedies=advice_on(findings, [*(survey.periods[name] for name in failed_periods[:1]), whole]),
         notes=[finding for finding in findings if finding.code == COLUMN_CHANGED],
         checks=whole.judgements,
+        requirements_met=[str(each) for each in whole.requirements if str(each) not in unmet],
         cap=min(limit_tests, key=lambda test: test.p_value, default=None),
         limits=limit_tests,
         reading=survey.reading.with_findings([finding for finding in findings if finding.code != COLUMN_CHANGED]),

@@ -43,6 +43,7 @@ from rocfront.model.drift_baseline import DriftBaseline
 from rocfront.model.fingerprints import Fingerprints
 from rocfront.model.saved_model import SavedModel, SavedObjective
 from rocfront.model.strictness import strict_encoding
+from rocfront.options.declaration import Percentage
 from rocfront.options.request import Request
 from rocfront.tables import limits
 from rocfront.tables.table import ChangedError, ColumnQuery, Table
@@ -134,6 +135,12 @@ def _refuse_unfit(table: TrainingTable, settings: Settings) -> None:
         _refuse_tiny_segments(table, settings.min_level_rows)
     if settings.objective.cut_off is not None and table.plan.score_is_ordered:
         raise InputError(f"--cut-off takes a column of numbers, and {table.request.score!r} holds ordered levels.")
+    score = table.request.score
+    if isinstance(table.request.cut_off, Percentage) and score and np.nanmedian(table.features.frame[score]) > 1:
+        raise InputError(
+            f"With --score, --cut-off is a value of {score!r}, which holds no shares. Give that value without the "
+            "percent sign; or, to flag a risk, name the column with --columns in place of --score."
+        )
     refuse_undecided_label(table.labels, settings.objective)
     if table.examples.amounts is not None and not table.examples.by_amount().totals[POSITIVE]:
         raise InputError(f"Every positive row's {table.request.amount!r} is 0, so there is no money to catch.")

@@ -137,6 +137,9 @@ def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBase
     if len(values) < 2:
         return None
     labels = column.spelt(values).to_pylist() if is_stepped else []
+    if column.is_nominal and all(labels):
+        by_term = sorted(zip(labels, terms.tolist(), strict=True), key=lambda pair: -pair[1])
+        return LevelShape(column.name, dict(by_term))
     return NumberShape(
         column.name, values, terms, edges, density, if_missing, labels if labels and all(labels) else None
     )

@@ -98,12 +98,16 @@ def number_or_share(metavar: str, help: str) -> Option:
     return Option(metavar, help, parse=_number_or_share)
 
 
+class Percentage(float):
+    """A share that the user wrote with a percent sign."""
+
+
 def _number_or_share(keyword: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = value.strip()
     try:
-        return float(text[:-1] + "e-2") if text.endswith("%") else float(text)
+        return Percentage(text[:-1] + "e-2") if text.endswith("%") else float(text)
     except ValueError:
         raise InputError(f"{flag(keyword)} takes a number, such as 37, or a risk, such as 20%; got {text!r}.") from None
 

@@ -67,6 +67,8 @@ def objective_of(like: NamedObjective | None = None, /, **keywords: Any) -> Name
         standard["alarm_period"] = _alarms_and_period(given["max_alarms"])[1]
     if like is not None and len(like.limits) == 1 and is_once_each and standard.keys() <= like.keywords.keys():
         return like.built(like.parameters | {like.keywords[keyword]: value for keyword, value in standard.items()})
+    if like is not None and like.timing is not None and "max_alarms" in given:  # An audited set point keeps its timers.
+        standard = {"hold_off": like.timing.hold_off, "on_delay": like.timing.on_delay} | standard
     for keyword in _OF_TIMING:
         if keyword in given and not given.keys() & {"max_alarms", "cut_off"}:
             raise InputError(

@@ -19,6 +19,7 @@ _ELLIPSE = -2 * math.log(0.05)
 _LINES = [(INK, "-"), (GREEN, "--"), (PURPLE, "-."), (INK, ":")]
 _CLASSES = (BLUE, ORANGE, GREEN, PURPLE)
 _MOST_DOTS = 2000
+_UNLIKE_UNITS = 3
 
 
 def has_boundary(ax: Axes) -> bool:
@@ -65,24 +66,30 @@ def plot_moments(ax: Axes, classes: Mapping[Any, Moments], direction: Floats | N
         ax.plot(*moments.mean, "o", color=colour, label=f" {answer}: mean and 95% ellipse")
         _add_ellipse(ax, moments.mean, moments.covariance, colour)
 
+    # A projection looks perpendicular only in the units that the axes show as equal.
+    units = np.sqrt(np.mean([each.variances for each in classes.values()], axis=0))
+    if not units.all() or units.max() < _UNLIKE_UNITS * units.min():
+        units = np.ones(2)
+    ax.set_aspect(units[0] / units[1])
     if direction is not None and direction.any():
-        along = direction / np.linalg.norm(direction)
-        aside = np.array([along[1], -along[0]])
-        # The line of projection passes just outside the ellipses.
-        beyond = max(each.mean @ aside + 1.15 * _reach(each, aside) for each in classes.values())
-        centres = np.array([each.mean @ along for each in classes.values()])
-        reaches = np.array([_reach(each, along) for each in classes.values()])
-        start, end = (
-            beyond * aside + distance * along for distance in (np.min(centres - reaches), np.max(centres + reaches))
-        )
-        ax.plot(*np.transpose([start, end]), color=GREY, linewidth=1.2, label="Direction, with the projected means")
-        ax.annotate("", tuple(end), tuple(start), arrowprops={"arrowstyle": "-|>", "color": GREY, "shrinkB": 0})
-        for moments, colour in zip(classes.values(), cycle(_CLASSES)):
-            projected = beyond * aside + (moments.mean @ along) * along
-            ax.plot(*np.transpose([moments.mean, projected]), ":s", color=colour, markevery=[1], markersize=5)
-    ax.set_aspect("equal")  # Only then does a projection look perpendicular.
+        scaled = [Moments(each.mean / units, each.covariance / np.outer(units, units)) for each in classes.values()]
+        _plot_projection(ax, scaled, direction * units, units)
     ax.margins(0.15)
     _fix_view(ax, names)
+
+
+def _plot_projection(ax: Axes, classes: Sequence[Moments], direction: Floats, units: Floats) -> None:
+    """Draw a line along ``direction``, just outside the ellipses, with the means on it. All are given in ``units``."""
+    along = direction / np.linalg.norm(direction)
+    aside = np.array([along[1], -along[0]])
+    beyond = max(float(each.mean @ aside) + 1.15 * _reach(each, aside) for each in classes)
+    ends = [float(each.mean @ along) + side * _reach(each, along) for each in classes for side in (-1, 1)]
+    start, end = (units * (beyond * aside + distance * along) for distance in (min(ends), max(ends)))
+    ax.plot(*np.transpose([start, end]), color=GREY, linewidth=1.2, label="Direction, with the projected means")
+    ax.annotate("", tuple(end), tuple(start), arrowprops={"arrowstyle": "-|>", "color": GREY, "shrinkB": 0})
+    for moments, colour in zip(classes, cycle(_CLASSES)):
+        projected = beyond * aside + (moments.mean @ along) * along
+        ax.plot(*(units * [moments.mean, projected]).T, ":s", color=colour, markevery=[1], markersize=5)
 
 
 def _reach(moments: Moments, unit: Floats) -> float:

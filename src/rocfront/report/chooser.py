@@ -14,6 +14,7 @@ from rocfront.report.phrases import interval
 
 # An expected cut-off is shown to within this share of its distance from the nearest other.
 _ROUNDING = 0.1
+_USUAL_FPR = 0.04
 
 
 @dataclass(frozen=True)
@@ -40,21 +41,39 @@ def stops_of(model: SavedModel, file: str) -> list[Stop]:
         return []
     menu, objective = menu_of(model, Request()), model.objective.restored()
     own_cap = objective.limits[0].bound if [limit.rate for limit in objective.limits] == [FPR] else None
-    has_own_stop = model.assessment is not None and not objective.is_open
+    has_own_stop = not objective.is_open and (model.assessment is not None or model.certificate is not None)
     points = [point for point in menu.points if not (has_own_stop and point.max_fpr == own_cap)]
+    # A rule with no promise is looser than its name suggests, and is not offered among those that have one.
+    strictest_proved = min((point.fpr.value for point in menu.points if point.provable), default=1.0)
+    points = [point for point in points if point.provable or point.fpr.value < strictest_proved]
     stops = [_of_a_cap(model, menu, point, file) for point in points]
     return sorted([*stops, _present(model)] if has_own_stop else stops, key=lambda stop: stop.fpr)
 
 
+def first_stop(stops: list[Stop]) -> Stop:
+    """Where the chooser starts: at the present rule, or at a usual limit if none has been chosen."""
+    return min(stops, key=lambda stop: (stop.command is not None, abs(stop.fpr - _USUAL_FPR)))
+
+
+def example_words(model: SavedModel) -> str:
+    """The counts with which the summary of a model opens while it has no limit."""
+    stop = first_stop(stops_of(model, ""))
+    return f"{stop.words} That is one choice of limit: {stop.name[0].lower()}{stop.name[1:]}."
+
+
 def _present(model: SavedModel) -> Stop:
     known = model.assessment
-    assert known is not None
-    outcome = Outcome.of(known)
     cut_off = (
         "that of its segment" if model.decision.by_segment else f"{model.scale.shown(model.decision.cut.upper):.12g}"
     )
     if (given := model.objective.restored().cut_off) is not None:
         cut_off = f"{given:.15g}"
+    if known is None:
+        assert model.certificate is not None
+        fpr = model.certificate.expected
+        return Stop("The present rule", fpr, None, None, normal_words(fpr), interval(None), rate(None), cut_off)
+
+    outcome = Outcome.of(known)
     words = counts_words(model, outcome, "are")
     return Stop(
         "The present rule",

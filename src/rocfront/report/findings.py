@@ -148,7 +148,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "greater one is left undecided. Pass record numbers to --ignore, or name measurements in --columns.",
     "same-traits": "Rows that share a fraction in one column agree in others too, as one person's or household's do, "
     "so they stay together. --group none overrules that.",
-    "copies": "{share:.0%} of the rows are copies of others, and stay with them. --group none overrules that.",
+    "copies": "{share:.0%} of the rows are copies of others, if any dates are ignored, and stay with them. "
+    "--group none overrules that.",
     "neighbours-alike": "Rows that are close in order or in time are alike, so they are split in whole runs and "
     "count for fewer. In a fit, --independent overrules that.",
     "sampled": lambda part, rows: f"{_SAMPLED[part]} used a seeded, stratified sample of {rows:,} rows.",

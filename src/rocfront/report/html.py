@@ -33,7 +33,7 @@ from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, p
 from rocfront.report import menu as menus
 from rocfront.report import outcome as outcomes
 from rocfront.report.alarms import promise_of
-from rocfront.report.chooser import stops_of
+from rocfront.report.chooser import example_words, first_stop, stops_of
 from rocfront.report.figures import Picture, inline
 from rocfront.report.findings import words
 from rocfront.report.methods import methods_paragraph
@@ -45,8 +45,6 @@ from rocfront.report.shape_plots import plot_shape
 _MOST_ROWS = 300
 _MOST_SHAPES = 24
 _MOST_SEGMENTS = 12
-# The chooser of a model that has no limit yet starts near here.
-_USUAL_FPR = 0.04
 _MOST_FILES_IN_A_TITLE = 2
 _VERDICTS = {"kept": ("Passed", "good"), "unclear": ("Unclear", "unsure"), "broken": ("FAILED", "bad")}
 
@@ -117,15 +115,16 @@ def _page(template: str, reading: Reading | None, context: Mapping[str, Any]) ->
 
 def model_html(model: SavedModel, file: str | None) -> str:
     """The HTML report of a fitted model, which is saved under the name ``file`` if that is known."""
-    known, record, stops = model.assessment, model.record, stops_of(model, file or "model.json")
-    own_stop = min(stops, key=lambda stop: (stop.command is not None, abs(stop.fpr - _USUAL_FPR)), default=None)
+    known, record, stops = model.assessment, model.record, stops_of(model, file or "MODEL")
+    menu = menu_if_open(model)
     context = _context(model, known, model.alarm_rates.history if model.alarm_rates else None) | {
         "file": file,
         "badge": promise_of(model).badge(),
         "outcome": Outcome.of(known) if known else None,
-        "menu": menu_if_open(model),
+        "menu": menu,
+        "counts": example_words(model) if menu else outcomes.expected_words(model),
         "stops": stops,
-        "start": stops.index(own_stop) if own_stop else 0,
+        "start": stops.index(first_stop(stops)) if stops else 0,
     }
     return _page("model.html", (record.recertified or record.reading) if record else None, context)
 
@@ -145,13 +144,22 @@ def evaluation_html(model: SavedModel, evaluation: Evaluation, file: str | None)
     charts = {title: inline(draw, 3.0) for title, draw in period_drawings(model, shown).items()}
     context = _context(model, evaluation.assessment, evaluation.history) | {
         "file": file,
-        "badge": _VERDICTS[evaluation.verdict],
+        "badge": _verdict_badge(evaluation),
         "evaluation": shown,
         "outcome": evaluation.outcome,
         "hidden": hidden,
         "period_charts": charts,
     }
     return _page("evaluation.html", reading, context)
+
+
+def _verdict_badge(evaluation: Evaluation) -> tuple[str, str]:
+    """A pass is not shown in green if the rows could not have tested the rates."""
+    if evaluation.verdict == "kept" and evaluation.labels == "none":
+        return "Passed, without labels", "unsure"
+    if evaluation.verdict == "kept" and evaluation.source == "training":
+        return "Passed, on its own training rows", "unsure"
+    return _VERDICTS[evaluation.verdict]
 
 
 def _may_be_shown(part: Subgroup) -> bool:

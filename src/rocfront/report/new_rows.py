@@ -39,7 +39,7 @@ def verdict(evaluation: Evaluation) -> str:
     limits = [check.claim for check in evaluation.checks if check.is_a_limit and check.verdict == "kept"]
     checks = [f"the limit {limits[0]} is kept"] if limits else []
     if len(limits) > 1 and all(check.verdict == "kept" for check in evaluation.checks if check.is_a_limit):
-        checks = [f"all {len(limits)} tests of the limits are kept"]
+        checks = [f"{'both' if len(limits) == 2 else f'all {len(limits)}'} tests of the limits are kept"]
     if not all(check.is_a_limit for check in evaluation.checks) and evaluation.labels != "none":
         checks.append("the rule does about as well as was stated")
     if evaluation.drift and not evaluation.notes:
@@ -102,6 +102,8 @@ def evaluation_facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     stated = [check for check in evaluation.checks if not check.is_a_limit and check.value is not None]
     for check in sorted(stated, key=lambda check: check.p_value or 0.0)[:_MOST_TESTS_SHOWN]:
         facts.append(("Stated", f"{check.claim}: {rate(check.value)} here; {check.verdict}"))
+    if evaluation.requirements_met:
+        facts.append(("Required", f"{'; '.join(evaluation.requirements_met)}: met"))
     facts.append(("Flagged", _flagged_words(evaluation)))
     if evaluation.psi is not None and evaluation.psi.score is not None:
         stability = f"the score's PSI is {evaluation.psi.score:.3f}; over 0.25 is by custom a large shift"

@@ -37,6 +37,7 @@ def spelt_out(text: str) -> str:
         return words
 
     plain = _P_VALUE.sub("", _TERM.sub(in_words, text))
+    plain = re.sub(r"\b(limit|requirement) flagged\b", r"\1 the share flagged", plain)
     plain = re.sub(r"\b(limit|requirement) ([^.:]*?) ([<>]=) ", r"\1 on \2 of \3 ", plain)
     for sign, words in _SIGNS.items():
         plain = plain.replace(sign, words)

@@ -21,7 +21,6 @@ from rocfront.jobs.markers import MarkerStudy
 from rocfront.model.assessment import Assessment, CalibrationCheck, NetBenefit, PrecisionRecall
 from rocfront.model.saved_model import SavedModel
 from rocfront.report.alarms import promise_of
-from rocfront.report.plain import spelt_out
 
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#1f5fa8", "#d1620a", "#14866d", "#9b4f96", "#1c2430", "#8a93a0"
 _PALETTE = [BLUE, ORANGE, GREEN, PURPLE, "#b3922b", "#4aa3c7", "#b5334a", GREY]
@@ -153,10 +152,11 @@ def plot_choice(ax: Axes, model: SavedModel, known: Assessment) -> Axes:
 
 def _plot_limits(ax: Axes, limits: tuple[Limit, ...], prevalence: float, *, has_zone: bool) -> None:
     """Draw each limit on a share of rows, which is a straight line on the ROC curve's axes."""
-    whose = [", for the upper", ", for the lower"] if has_zone else [""] * len(limits)
+    whose = [" of the upper cut-off", " of the lower cut-off"] if has_zone else [""] * len(limits)
     for limit, own in zip(limits, whose, strict=False):
         on_fpr, on_fnr, constant = limit.boundary(prevalence)
-        label = f"Limit{own}: {spelt_out(limit.promise().partition(' at a')[0])}"
+        inequality = limit.promise().partition(" at a")[0]
+        label = f"Limit{own}: {inequality}"
         if on_fnr:
             ax.plot([0, 1], 1 + (on_fpr * np.array([0, 1]) + constant) / on_fnr, label=label, **LIMIT_LINE)
         else:

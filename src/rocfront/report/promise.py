@@ -63,9 +63,11 @@ class Promise:
     def discrepancy(self) -> str | None:
         """Explain an estimated rate that lies on the wrong side of its own limit."""
         known = self.model.assessment
-        if known is None or self.model.certificate is None or self.objective.is_grey_zone:
+        if known is None or self.model.certificate is None:
             return None
         fpr, fnr = np.array(known.fpr.value), np.array(1 - known.tpr.value)
+        if known.undecided is not None and self.objective.is_grey_zone:  # Only a positive that is cleared is missed.
+            fnr = np.array(known.fn / (known.fn + known.tp + known.undecided.positives))
         if all(limit.holds(fpr, fnr, known.prevalence) for limit in self.row_limits()):
             return None
         return (
@@ -327,5 +329,5 @@ def _limit_row(certificate: Certificate) -> list[str]:
         if limited.only_class is None:
             row[0] += f"{', and' if ': ' in row[0] else ':'} {limited.name} {bound}"
         else:
-            row[1 + limited.only_class] = bound if limited.event == Subset.FLAGGED else f"{bound} cleared"
+            row[1 + limited.only_class] = bound if limited.event == Subset.FLAGGED else f"{bound} missed"
     return row

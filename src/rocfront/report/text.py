@@ -19,6 +19,7 @@ from rocfront.model.saved_model import SavedModel
 from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, phrases
 from rocfront.report import menu as menus
 from rocfront.report.alarms import promise_of
+from rocfront.report.chooser import example_words
 from rocfront.report.findings import words
 from rocfront.report.outcome import expected_words, found_words
 from rocfront.report.phrases import Grid
@@ -78,9 +79,8 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
     menu = menu_if_open(model)
     if menu is not None and not verbose:
-        return _page(
-            "No limit has been chosen yet.", menu_text(menu), _facts([*promise.outcome_facts(), *facts]), hints
-        )
+        opening = _prose(example_words(model)), "No limit has been chosen yet."
+        return _page(*opening, menu_text(menu), _facts([*promise.outcome_facts(), *facts]), hints)
     if not verbose:
         answer, thresholds = _answer(promise), _grid(promise.thresholds_grid())
         odds = phrases.odds_grid(model)
@@ -316,5 +316,7 @@ def comparison_verdict(comparison: Comparison) -> str:
     )
     close = [f'"{method.name}"' for method in others if method.behind.low <= 0]
     if close:
-        return f"{text} Against {' and '.join(close)}, that is too close to call."
+        return (
+            f"{text} Against {', '.join(close[:-1])}{' and ' * (len(close) > 1)}{close[-1]}, that is too close to call."
+        )
     return f"{text} It is clearly ahead of the rest." if others else text

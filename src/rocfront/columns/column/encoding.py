@@ -19,7 +19,7 @@ class Encoded:
     __slots__ = ()
 
     name: str
-    # A kind that can have any of the next four declares it again, as a field.
+    # A kind that can have any of the next five declares it again, as a field.
     indicator: bool = False
     """Whether its last feature says that the cell was missing, as it does when training had missing values."""
     had_gaps: bool = False
@@ -28,6 +28,8 @@ class Encoded:
     """Whether a row with a missing value here is unlike any in training, and gets no score."""
     cased: bool = False
     """Whether its text is matched as it is, and not in lower case."""
+    is_nominal: bool = False
+    """Whether its numbers stand for levels whose order means nothing."""
 
     is_text: ClassVar[bool] = True
     """Whether ``parse`` is given the cells as written. If not, numbers reach it as floats, whatever their dialect."""

@@ -26,8 +26,7 @@ class DateDescription(DateEncoding, frozen=True):
         """The parts that are used, such as "hour 23, Sunday"."""
         phrases = []
         for part in self.parts:
-            labels = [f"hour {label}" if label.isdecimal() else label for label in part.cycle.labels]
-            phrases.append(pa.array(labels).take(pa.array(part.places(cells), mask=np.isnan(cells))))
+            phrases.append(pa.array(part.words).take(pa.array(part.places(cells), mask=np.isnan(cells))))
         return pc.binary_join_element_wise(*phrases, ", ")
 
     def cycles(self, first: int) -> list[tuple[str, list[str], int, Floats]]:

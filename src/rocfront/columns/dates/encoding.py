@@ -87,6 +87,11 @@ class DatePart(Struct, frozen=True, forbid_unknown_fields=True):
         return np.where(np.isnan(seconds), self.fill, steps % len(self.cycle.labels))
 
     @property
+    def words(self) -> list[str]:
+        """Each value as a reason gives it, such as "hour 23" or "Sunday"."""
+        return [f"hour {label}" if label.isdecimal() else label for label in self.cycle.labels]
+
+    @property
     def table(self) -> Floats:
         """The features of each place, shaped (2, places)."""
         return np.array([np.arange(len(self.risks)) + self.cycle.first, self.risks])

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from rocfront.columns.column import lower_case
 from rocfront.columns.dates.encoding import YEARS, DateEncoding, DatePart
-from rocfront.columns.dates.plain import date_features
+from rocfront.columns.dates.plain import date_features, date_words
 from rocfront.core.ground import sql
 from rocfront.core.ground.errors import InputError, boolean
 from rocfront.core.ground.findings import Finding
@@ -110,6 +110,21 @@ class DateExport(DateEncoding, frozen=True):
     def sql_features(self, cleaned: str, na: Sequence[str]) -> list[SqlFeature]:
         """The fields that ``sql_steps`` found."""
         return [SqlFeature(sql.field(name)) for part in self.parts for name in self._sql_fields(part)]
+
+    def sql_spelt(self, cleaned: str, written: str, na: Sequence[str]) -> str:
+        """The words for each part's number. A missing date has been filled by then, so the cell itself is asked."""
+        phrases = []
+        for part in self.parts:
+            number = sql.field(self._sql_fields(part)[0])
+            branches = [(f"{number} = {at}", sql.string(word)) for at, word in enumerate(part.words, part.cycle.first)]
+            phrases.append(sql.case(branches, "NULL"))
+        is_missing = f"{super().sql_spelt(cleaned, written, na)} IS NULL"
+        return sql.case([(is_missing, "NULL")], " || ', ' || ".join(phrases))
+
+    def python_spelt(self, na: Sequence[str]) -> Call:
+        """A call of ``date_words`` with the words for each part's number."""
+        words = [[part.cycle.first, part.words] for part in self.parts]
+        return Call(date_words, features_of=structs.replace(self, required=True).python(na), words=words)
 
     def onnx(self, graph: Graph, cells: Tensor, na: Sequence[str]) -> Tensor:
         """The features of ISO text, or NaN where the row is to have no score."""

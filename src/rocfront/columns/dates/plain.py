@@ -11,6 +11,14 @@ from rocfront.core.ground.wording import SECONDS_A_DAY
 from rocfront.tables.times import FIRST_YEAR_OF_1900S, MONTHS, SERIAL_OF_1970
 
 
+def date_words(cell: Any, features_of: Any, words: list[Any]) -> str | None:
+    """The parts of one cell's time for a reason, such as "hour 23, Sunday"; or None for a missing value."""
+    numbers = features_of(cell)[::2]
+    if math.isnan(numbers[0]):
+        return None
+    return ", ".join(labels[int(number) - first] for number, (first, labels) in zip(numbers, words, strict=True))
+
+
 def date_features(
     cell: Any, reading: dict[str, Any], placeholders: list[int], parts: list[Any], required: bool, na: list[Any]
 ) -> list[float]:

@@ -8,6 +8,7 @@ TIME_SLACK = 1e-5
 _USUAL_HOLD_OFF = 1800.0
 # Two steps, so that a late or a lost reading does not split one alarm in two.
 _STEPS_HELD_OFF = 2
+_SHORTEST_BREAK = 3600.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class AlarmTiming:
         """The longest time after an active reading at which another raises no alarm, with room for rounding."""
         assert self.hold_off is not None
         return self.hold_off + TIME_SLACK
+
+    @property
+    def longest_step(self) -> float:
+        """The longest time between two readings of one run of flags. A longer break, such as a weekend, restarts it."""
+        return max(self.longest_held_off, 2 * self.on_delay + TIME_SLACK, _SHORTEST_BREAK + TIME_SLACK)
 
     @property
     def shortest_run(self) -> float:

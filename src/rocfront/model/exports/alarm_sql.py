@@ -8,7 +8,7 @@ from rocfront.tables.numbers import missing_words
 from rocfront.tables.options import missing_spellings
 
 _SECONDS, _SERIES = "rocfront: seconds", "rocfront: series"
-_RUN, _ACTIVE = "rocfront: run", "rocfront: active"
+_RESTARTS, _RUN, _ACTIVE = "rocfront: restarts", "rocfront: run", "rocfront: active"
 
 
 def cleaned(model: SavedModel) -> dict[str, str]:
@@ -33,13 +33,16 @@ def raised(timing: AlarmTiming, margin: str, place: str) -> tuple[list[sql.Compu
     seconds, series = sql.field(_SECONDS), sql.field(_SERIES)
     steps, is_active = [], sql.case([(f"{margin} > 0", "1")], "0")
     if timing.on_delay:
-        # Each row that is not flagged starts a new run.
-        in_order = f"PARTITION BY {series} ORDER BY {seconds}, {place} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
-        run = f"SUM(1 - {is_active}) OVER ({in_order})"
+        # Each row that is not flagged, or that follows a break, starts a new run.
+        in_order = f"PARTITION BY {series} ORDER BY {seconds} NULLS FIRST, {place} NULLS FIRST"
+        follows_a_break = f"{seconds} - LAG({seconds}) OVER ({in_order}) > {sql.double(timing.longest_step)}"
+        restarts = sql.case([(follows_a_break, "1")], f"1 - {is_active}")
+        run = f"SUM({sql.field(_RESTARTS)}) OVER ({in_order} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)"
         flagged_at = sql.case([(f"{margin} > 0", seconds)], "NULL")
         began = f"MIN({flagged_at}) OVER (PARTITION BY {series}, {sql.field(_RUN)})"
         has_lasted = f"{flagged_at} - {began} >= {sql.double(timing.shortest_run)}"
-        steps = [sql.Computed({_RUN: run}), sql.Computed({_ACTIVE: sql.case([(has_lasted, "1")], "0")})]
+        values = {_RESTARTS: restarts, _RUN: run, _ACTIVE: sql.case([(has_lasted, "1")], "0")}
+        steps = [sql.Computed({name: value}) for name, value in values.items()]
         is_active = sql.field(_ACTIVE)
 
     last = f"LAG({seconds}) OVER (PARTITION BY {series}, {is_active} ORDER BY {seconds}, {place})"

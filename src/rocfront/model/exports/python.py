@@ -89,6 +89,7 @@ def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:
         "series": model.series,
         "hold_off": timing.longest_held_off,
         "on_delay": max(timing.shortest_run, 0.0),
+        "longest_step": timing.longest_step,
         "unit": calendar.unit,
         "na": lower_case(missing_spellings(calendar.name, model.na)),
         "patterns": patterns,

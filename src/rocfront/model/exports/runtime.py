@@ -120,6 +120,8 @@ class Alarm:
 
         if seconds < self.last_flags.get(series, -math.inf):
             raise ValueError(f"{ALARM['time']!r} has gone back in time. Feed each series' readings in order")
+        if seconds - self.last_flags.get(series, seconds) > ALARM["longest_step"]:
+            self.flagged_since.pop(series, None)
         self.last_flags[series] = seconds
         if seconds - self.flagged_since.setdefault(series, seconds) < ALARM["on_delay"]:
             return False
