@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from scipy import signal
 
 import rocfront as rf
-from benchmarks.alarms import sensors
+from benchmarks.alarms import Plant, sensors
 from benchmarks.timing import table
 
 FITS, BATCHES, SOUND_BATCHES = 4, 3, 25
@@ -159,13 +159,15 @@ def verdicts_on_alarms(correlation, fit):
     """The same for three machines, in a week and in a month."""
     warnings.simplefilter("ignore")
     options = {"time": "minute", "time_format": "minutes", "group": "machine", "basis": "linear"}
-    model = rf.fit(sensors(30, correlation, [0] * 3, fit), max_alarms="2/day", **options)
+    model = rf.fit(sensors(30, Plant(correlation, (0, 0, 0)), fit), max_alarms="2/day", **options)
     found, seeds = [], iter(range(1000 * fit + 100, 1000 * fit + 1000))
     for size, days in ((300, 7), (2000, 30)):
         for _ in range(SOUND_BATCHES):
-            found.append(("sound", size, model.evaluate(sensors(days, correlation, [0] * 3, next(seeds))).verdict))
+            found.append(
+                ("sound", size, model.evaluate(sensors(days, Plant(correlation, (0, 0, 0)), next(seeds))).verdict)
+            )
         for name, broken in [*ALARM_BREAKAGES.items()] * BATCHES:
-            rows = sensors(days, correlation, [0] * 3, next(seeds))
+            rows = sensors(days, Plant(correlation, (0, 0, 0)), next(seeds))
             found.append((name, size, model.evaluate(rows.assign(**broken(rows))).verdict))
     return [("serial" if correlation else "independent", "alarms", *line) for line in found]
 
