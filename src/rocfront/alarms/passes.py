@@ -131,7 +131,7 @@ def _model_scores(model: SavedModel, batch: Batch) -> Floats:
 
 def alarm_rows(runner: Runner, model: SavedModel) -> Ints:
     """The places of the rows that raise a model's alarm. The rows may come in any order."""
-    calendar, timing = model.calendar, model.objective.restored().timing
+    calendar, timing = model.calendar, model.timing
     assert calendar is not None and timing is not None
 
     def needed(batch: Batch) -> tuple[Ints, Bools, Floats, Keys]:

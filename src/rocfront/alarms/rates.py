@@ -55,8 +55,7 @@ def _history(margins: Timeline, false_alarms: Bools) -> AlarmHistory:
     unit = 1.0 if elapsed.max() >= _FEWEST_DAYS_BY_THE_DAY else 1 / 24
     step = unit * max(math.ceil(elapsed.max() / unit / _MOST_STRETCHES), 1)
     stretch = (elapsed / step).astype(np.intp)
-    delay = margins.with_delays().delay if margins.delay is None else margins.delay
-    assert delay is not None
+    delay = margins.delays_by_row()
 
     counts = (
         np.bincount(stretch, rows).astype(int).tolist() for rows in (false_alarms, np.isfinite(delay), np.isinf(delay))

@@ -161,7 +161,12 @@ class Timeline(ScoredCases):
 
         That is negative if the alarm was standing already, and infinite if the incident was missed.
         """
-        return self.with_delays().delays() if self.delay is None else self.delay[~np.isnan(self.delay)]
+        by_row = self.delays_by_row()
+        return by_row[~np.isnan(by_row)]
+
+    def delays_by_row(self) -> Floats:
+        """Each incident's delay on its first row, and NaN on any other row."""
+        return self.with_delays().delays_by_row() if self.delay is None else self.delay
 
 
 def _runs(keys: Keys) -> list[slice]:

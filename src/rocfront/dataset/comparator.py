@@ -35,7 +35,7 @@ class Comparator:
     @property
     def timing(self) -> AlarmTiming | None:
         """The other model's on-delay and hold-off, if it raises alarms."""
-        return self.model.objective.restored().timing if self.model else None
+        return self.model.timing if self.model else None
 
     def request(self, model: SavedModel) -> ColumnQuery:
         """The columns that the comparator needs. It must agree with ``model`` on their kinds and on the label."""

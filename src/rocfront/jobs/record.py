@@ -63,10 +63,8 @@ def _assessment(rule: FittedRule, calibration: Calibration | None) -> Assessment
         return None
 
     prevalence = rule.objective.stated_prevalence or rule.scores.examples.prevalence
-    assessment, rows = (
-        assess(rule.performance, rule.objective, prevalence, rule.score.form),
-        rule.scores.for_calibration,
-    )
+    assessment = assess(rule.performance, rule.objective, prevalence, rule.score.form)
+    rows = rule.scores.for_calibration
     if calibration is None or rows is None:
         return assessment
 

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from rocfront.columns.encoding import Encoding
 from rocfront.columns.segmentation import Segmentation
+from rocfront.core.deciding.alarm_timing import AlarmTiming
 from rocfront.core.deciding.certificate import Certificate
 from rocfront.core.deciding.decision import Cut, Decision
 from rocfront.core.deciding.named import OBJECTIVES, NamedObjective
@@ -204,9 +205,14 @@ class SavedModel(Struct, frozen=True, dict=True, kw_only=True, eq=False, forbid_
         return self.record.alarm_rates if self.record else None
 
     @property
+    def timing(self) -> AlarmTiming | None:
+        """The hold-off and the on-delay, if the rule raises alarms."""
+        return self.objective.restored().timing
+
+    @property
     def calendar(self) -> Calendar | None:
         """How to read the times of new rows, if the rule raises alarms."""
-        if self.time is None or not self.objective.restored().counts_alarms:
+        if self.time is None or self.timing is None:
             return None
         return Calendar(self.time, self.time_format)
 

@@ -125,10 +125,8 @@ def _shape(model: SavedModel, column: Column, features: slice, known: ColumnBase
     is_stepped = column.is_text or (known.discrete and len(edges) <= _MOST_BARS)
     if form is not None:
         values = edges if is_stepped and not column.is_text else column.grid(edges, _POINTS)
-        terms, if_missing = (
-            _own_terms(form, column, features.start, values),
-            _missing_term(form, column, features.start),
-        )
+        terms = _own_terms(form, column, features.start, values)
+        if_missing = _missing_term(form, column, features.start)
     else:
         middles = edges if known.discrete else np.append(edges[0], (edges[:-1] + edges[1:]) / 2)
         is_known = ~np.isnan(means[: len(edges)])

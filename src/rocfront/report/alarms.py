@@ -12,7 +12,7 @@ from rocfront.report.promise import Promise
 
 def promise_of(model: SavedModel) -> Promise:
     """The wording that suits a model. This is the one place where a report asks whether the rule raises alarms."""
-    timing = model.objective.restored().timing
+    timing = model.timing
     return Promise(model) if timing is None else AlarmPromise(model, timing)
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from rocfront.core.ground.wording import percent, rate, roundest
 from rocfront.core.measuring.rate import FPR
-from rocfront.jobs.menu import Menu, MenuPoint, menu_of
+from rocfront.jobs.menu import Menu, MenuPoint
 from rocfront.model.outcome import Outcome
 from rocfront.model.saved_model import SavedModel
-from rocfront.options.request import Request
 from rocfront.report.outcome import counts_words, normal_words
 from rocfront.report.phrases import interval
 
@@ -32,21 +31,16 @@ class Stop:
     command: str | None = None
 
 
-def stops_of(model: SavedModel, file: str) -> list[Stop]:
-    """The lines of the model's menu, with the present rule among them, by rising false alarms.
-
-    There are none unless the model keeps the evidence to choose from.
-    """
-    if model.evidence is None:
-        return []
-    menu, objective = menu_of(model, Request()), model.objective.restored()
+def stops_of(model: SavedModel, menu: Menu, file: str | None = None) -> list[Stop]:
+    """The lines of the model's menu, with the present rule among them, by rising false alarms."""
+    objective = model.objective.restored()
     own_cap = objective.limits[0].bound if [limit.rate for limit in objective.limits] == [FPR] else None
     has_own_stop = not objective.is_open and (model.assessment is not None or model.certificate is not None)
     points = [point for point in menu.points if not (has_own_stop and point.max_fpr == own_cap)]
     # A rule with no promise is looser than its name suggests, and is not offered among those that have one.
     strictest_proved = min((point.fpr.value for point in menu.points if point.provable), default=1.0)
     points = [point for point in points if point.provable or point.fpr.value < strictest_proved]
-    stops = [_of_a_cap(model, menu, point, file) for point in points]
+    stops = [_of_a_cap(model, menu, point, file or "MODEL") for point in points]
     return sorted([*stops, _present(model)] if has_own_stop else stops, key=lambda stop: stop.fpr)
 
 
@@ -55,9 +49,9 @@ def first_stop(stops: list[Stop]) -> Stop:
     return min(stops, key=lambda stop: (stop.command is not None, abs(stop.fpr - _USUAL_FPR)))
 
 
-def example_words(model: SavedModel) -> str:
+def example_words(stops: list[Stop]) -> str:
     """The counts with which the summary of a model opens while it has no limit."""
-    stop = first_stop(stops_of(model, ""))
+    stop = first_stop(stops)
     return f"{stop.words} That is one choice of limit: {stop.name[0].lower()}{stop.name[1:]}."
 
 

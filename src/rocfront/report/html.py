@@ -21,7 +21,7 @@ from rocfront.core.scores.points import Points
 from rocfront.jobs.compare import Comparison
 from rocfront.jobs.evaluate import Evaluation
 from rocfront.jobs.markers import MarkerStudy
-from rocfront.jobs.menu import menu_if_open
+from rocfront.jobs.menu import menu_of
 from rocfront.model.assessment import AlarmHistory, Assessment
 from rocfront.model.formula import Term, formula_of
 from rocfront.model.outcome import Outcome
@@ -29,6 +29,7 @@ from rocfront.model.reading import Reading
 from rocfront.model.saved_model import SavedModel
 from rocfront.model.shapes import CycleShape, NumberShape, shapes_of
 from rocfront.monitoring.subgroups import Subgroup
+from rocfront.options.request import Request
 from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, phrases, plots, text
 from rocfront.report import menu as menus
 from rocfront.report import outcome as outcomes
@@ -115,14 +116,16 @@ def _page(template: str, reading: Reading | None, context: Mapping[str, Any]) ->
 
 def model_html(model: SavedModel, file: str | None) -> str:
     """The HTML report of a fitted model, which is saved under the name ``file`` if that is known."""
-    known, record, stops = model.assessment, model.record, stops_of(model, file or "MODEL")
-    menu = menu_if_open(model)
+    known, record = model.assessment, model.record
+    menu = None if model.evidence is None else menu_of(model, Request())
+    stops = stops_of(model, menu, file) if menu else []
+    open_menu = menu if model.objective.restored().is_open else None
     context = _context(model, known, model.alarm_rates.history if model.alarm_rates else None) | {
         "file": file,
         "badge": promise_of(model).badge(),
         "outcome": Outcome.of(known) if known else None,
-        "menu": menu,
-        "counts": example_words(model) if menu else outcomes.expected_words(model),
+        "menu": open_menu,
+        "counts": example_words(stops) if open_menu else outcomes.expected_words(model),
         "stops": stops,
         "start": stops.index(first_stop(stops)) if stops else 0,
     }

@@ -19,7 +19,7 @@ from rocfront.model.saved_model import SavedModel
 from rocfront.report import comparator, marker_study, new_rows, parts_of_rows, phrases
 from rocfront.report import menu as menus
 from rocfront.report.alarms import promise_of
-from rocfront.report.chooser import example_words
+from rocfront.report.chooser import example_words, stops_of
 from rocfront.report.findings import words
 from rocfront.report.outcome import expected_words, found_words
 from rocfront.report.phrases import Grid
@@ -79,7 +79,7 @@ def model_text(model: SavedModel, *, verbose: bool = False) -> str:
     hints = _facts(("Hint", words(hint)) for hint in record.hints) if record else ""
     menu = menu_if_open(model)
     if menu is not None and not verbose:
-        opening = _prose(example_words(model)), "No limit has been chosen yet."
+        opening = _prose(example_words(stops_of(model, menu))), "No limit has been chosen yet."
         return _page(*opening, menu_text(menu), _facts([*promise.outcome_facts(), *facts]), hints)
     if not verbose:
         answer, thresholds = _answer(promise), _grid(promise.thresholds_grid())

@@ -80,7 +80,7 @@ def _reasons(model: SavedModel, reasons: Reasons) -> dict[str, Any]:
 
 
 def _alarm(model: SavedModel, calendar: Calendar) -> dict[str, Any]:
-    timing, patterns = model.objective.restored().timing, []
+    timing, patterns = model.timing, []
     assert timing is not None
     if calendar.spelling is not None and calendar.has_dates:
         patterns = list(dict.fromkeys(patterns_of(calendar.spelling) + patterns_of(UNAMBIGUOUS)))

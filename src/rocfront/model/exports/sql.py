@@ -97,7 +97,7 @@ def _in_steps(
     decided = {"score": sql.field("score"), "prediction": _prediction(model, sql.field(_CLEARING))}
     if model.form.shows_points:
         decided["points"] = sql.case([(f"{sql.field('score')} IS NOT NULL", sql.field(_POINTS))], "NULL")
-    timing, later_steps = model.objective.restored().timing, list[sql.Computed]()
+    timing, later_steps = model.timing, list[sql.Computed]()
     if timing is not None:
         later_steps, decided["alarm"] = alarm_sql.raised(timing, sql.field("score"), sql.field(_PLACE))
     if probability is not None:
